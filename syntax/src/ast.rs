@@ -1,0 +1,223 @@
+//! Typed views of the tree. Any part may be missing, since any text has a tree.
+
+use crate::{SyntaxKind, SyntaxNode, SyntaxToken, TextRange, literal};
+
+pub trait AstNode: Sized {
+    fn cast(node: SyntaxNode) -> Option<Self>;
+    fn syntax(&self) -> &SyntaxNode;
+
+    fn range(&self) -> TextRange {
+        self.syntax().text_range()
+    }
+
+    /// Whether this statement, or this function's header, holds a syntax error of its own.
+    fn is_broken(&self) -> bool {
+        let last = self.syntax().green().children().next_back();
+        last.is_some_and(|child| child.kind() == SyntaxKind::Broken.into())
+    }
+}
+
+macro_rules! nodes {
+    ($($name:ident)*) => {$(
+        #[derive(Clone, Debug, PartialEq, Eq)]
+        pub struct $name(pub(crate) SyntaxNode);
+
+        impl AstNode for $name {
+            fn cast(node: SyntaxNode) -> Option<Self> {
+                (node.kind() == SyntaxKind::$name).then(|| Self(node))
+            }
+
+            fn syntax(&self) -> &SyntaxNode {
+                &self.0
+            }
+        }
+    )*};
+}
+
+nodes! {
+    File Package Import Function Param Type FieldType Body Binding Bless Return
+    Literal Text NameRef Call Arg Step Paren Chain Negation Column Record Field FieldAccess
+}
+
+macro_rules! expressions {
+    ($($name:ident)*) => {
+        /// `Text` and `Step` stand only as arguments.
+        #[derive(Clone, Debug, PartialEq, Eq)]
+        pub enum Expr { $($name($name),)* }
+
+        impl AstNode for Expr {
+            fn cast(node: SyntaxNode) -> Option<Self> {
+                match node.kind() {
+                    $(SyntaxKind::$name => Some(Self::$name($name(node))),)*
+                    _ => None,
+                }
+            }
+
+            fn syntax(&self) -> &SyntaxNode {
+                match self { $(Self::$name(node) => &node.0,)* }
+            }
+        }
+    };
+}
+
+expressions! { Literal Text NameRef Call Step Paren Chain Negation Column Record FieldAccess }
+
+fn children<N: AstNode>(node: &SyntaxNode) -> impl Iterator<Item = N> + use<N> {
+    node.children().filter_map(N::cast)
+}
+
+fn child<N: AstNode>(node: &SyntaxNode) -> Option<N> {
+    children(node).next()
+}
+
+/// The nodes inside the child of kind `list`.
+fn listed<N: AstNode>(node: &SyntaxNode, list: SyntaxKind) -> impl Iterator<Item = N> + use<N> {
+    node.children().find(|child| child.kind() == list).into_iter().flat_map(|list| children(&list))
+}
+
+fn tokens(node: &SyntaxNode) -> impl Iterator<Item = SyntaxToken> + use<> {
+    node.children_with_tokens().filter_map(|child| child.into_token())
+}
+
+fn token(node: &SyntaxNode, kind: SyntaxKind) -> Option<SyntaxToken> {
+    tokens(node).find(|token| token.kind() == kind)
+}
+
+macro_rules! parts {
+    ($method:ident -> $part:ty = $find:expr; for $($name:ident)*) => {$(
+        impl $name {
+            pub fn $method(&self) -> Option<$part> {
+                $find(&self.0)
+            }
+        }
+    )*};
+}
+
+parts!(name -> SyntaxToken = |node| token(node, SyntaxKind::Name);
+    for Package Function Param Type FieldType Binding NameRef Field FieldAccess);
+parts!(label -> SyntaxToken = |node| token(node, SyntaxKind::Name); for Arg);
+parts!(class -> SyntaxToken = |node| tokens(node).find(|token| token.kind().is_class()); for Function Param Binding);
+parts!(ungrounded -> SyntaxToken = |node| token(node, SyntaxKind::UngroundedKw); for Function);
+parts!(string -> SyntaxToken = |node| token(node, SyntaxKind::String); for Import Bless Text);
+parts!(number -> SyntaxToken = |node| token(node, SyntaxKind::Number); for Bless Literal);
+parts!(value -> Expr = child; for Binding Return Arg Paren Negation Field FieldAccess Step);
+parts!(ty -> Type = child; for Function Param FieldType);
+parts!(body -> Body = child; for Function Step);
+parts!(bless -> Bless = child; for Binding);
+parts!(package -> Package = child; for File);
+parts!(result -> Return = child; for Body);
+
+impl File {
+    pub fn imports(&self) -> impl Iterator<Item = Import> + use<> {
+        children(&self.0)
+    }
+
+    pub fn functions(&self) -> impl Iterator<Item = Function> + use<> {
+        children(&self.0)
+    }
+}
+
+impl Import {
+    pub fn path(&self) -> Option<String> {
+        literal::string(self.string()?.text()).ok()
+    }
+}
+
+impl Function {
+    pub fn params(&self) -> impl Iterator<Item = Param> + use<> {
+        listed(&self.0, SyntaxKind::ParamList)
+    }
+}
+
+impl Type {
+    pub fn fields(&self) -> impl Iterator<Item = FieldType> + use<> {
+        children(&self.0)
+    }
+}
+
+impl Body {
+    pub fn bindings(&self) -> impl Iterator<Item = Binding> + use<> {
+        children(&self.0)
+    }
+}
+
+impl Literal {
+    pub fn value(&self) -> Option<f64> {
+        literal::number(self.number()?.text()).ok()
+    }
+}
+
+impl Text {
+    pub fn value(&self) -> Option<String> {
+        literal::string(self.string()?.text()).ok()
+    }
+}
+
+impl Call {
+    /// The package, if one is written, and the function's name.
+    pub fn callee(&self) -> Option<(Option<SyntaxToken>, SyntaxToken)> {
+        let mut names = tokens(&self.0).filter(|token| token.kind() == SyntaxKind::Name);
+        let first = names.next()?;
+        Some(match names.next() {
+            Some(second) => (Some(first), second),
+            None => (None, first),
+        })
+    }
+
+    pub fn args(&self) -> impl Iterator<Item = Arg> + use<> {
+        listed(&self.0, SyntaxKind::ArgList)
+    }
+}
+
+impl Step {
+    pub fn params(&self) -> impl Iterator<Item = SyntaxToken> + use<> {
+        let params = self.0.children().find(|child| child.kind() == SyntaxKind::StepParams);
+        params.into_iter().flat_map(|params| tokens(&params)).filter(|token| token.kind() == SyntaxKind::Name)
+    }
+}
+
+impl Chain {
+    /// Each operand with the operator before it.
+    pub fn links(&self) -> impl Iterator<Item = (Option<SyntaxToken>, Expr)> + use<> {
+        let mut operator = None;
+        self.0.children_with_tokens().filter_map(move |child| match child {
+            rowan::NodeOrToken::Node(node) => Some((operator.take(), Expr::cast(node)?)),
+            rowan::NodeOrToken::Token(token) => {
+                if token.kind().is_operator() {
+                    operator = Some(token);
+                }
+                None
+            }
+        })
+    }
+}
+
+impl Column {
+    pub fn elements(&self) -> impl Iterator<Item = f64> + use<> {
+        let mut negative = false;
+        tokens(&self.0).filter_map(move |token| {
+            negative |= token.kind() == SyntaxKind::Minus;
+            let value =
+                (token.kind() == SyntaxKind::Number).then(|| literal::number(token.text()).ok())??;
+            Some(if std::mem::take(&mut negative) { -value } else { value })
+        })
+    }
+}
+
+impl Record {
+    pub fn fields(&self) -> impl Iterator<Item = Field> + use<> {
+        children(&self.0)
+    }
+}
+
+impl Expr {
+    pub fn without_parens(self) -> Self {
+        let mut expr = self;
+        while let Self::Paren(paren) = &expr
+            && let Some(inner) = paren.value()
+        {
+            expr = inner;
+        }
+        expr
+    }
+}

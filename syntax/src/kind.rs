@@ -1,0 +1,139 @@
+//! The kinds of tokens and nodes, and their tie to rowan.
+
+macro_rules! syntax_kinds {
+    ($($(#[$doc:meta])* $kind:ident,)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[repr(u16)]
+        pub enum SyntaxKind { $($(#[$doc])* $kind,)* }
+
+        const KINDS: &[SyntaxKind] = &[$(SyntaxKind::$kind,)*];
+    };
+}
+
+syntax_kinds! {
+    /// Blanks, line ends and a leading byte-order mark.
+    Whitespace,
+    Comment,
+    Name,
+    Number,
+    String,
+    /// A character that the language does not use.
+    Stray,
+    PackageKw,
+    ImportKw,
+    FuncKw,
+    ReturnKw,
+    BlessKw,
+    ExactKw,
+    ReplayKw,
+    ApproxKw,
+    UngroundedKw,
+    LParen,
+    RParen,
+    LBracket,
+    RBracket,
+    LBrace,
+    RBrace,
+    Comma,
+    Colon,
+    Dot,
+    At,
+    /// `:=`
+    Define,
+    /// `=>`
+    Arrow,
+    /// `=`, which is only ever a slip.
+    Equals,
+    Plus,
+    Minus,
+    Star,
+    Slash,
+    Less,
+    LessEqual,
+    Greater,
+    GreaterEqual,
+    EqualEqual,
+    NotEqual,
+    /// The end of the tokens; never in a tree.
+    End,
+
+    File,
+    Package,
+    Import,
+    Function,
+    ParamList,
+    Param,
+    Type,
+    FieldType,
+    Body,
+    Binding,
+    Bless,
+    Return,
+    /// A number as an expression.
+    Literal,
+    /// A string as an argument.
+    Text,
+    NameRef,
+    Call,
+    ArgList,
+    Arg,
+    Step,
+    StepParams,
+    Paren,
+    /// Operands with operators of one precedence between them. Flat, since dropping a left-deep
+    /// tree would overflow the stack.
+    Chain,
+    Negation,
+    Column,
+    Record,
+    Field,
+    FieldAccess,
+    /// Tokens that the parser skipped.
+    Error,
+    /// An empty last child that marks its statement or function header as holding a syntax error.
+    Broken,
+}
+
+impl SyntaxKind {
+    pub fn is_trivia(self) -> bool {
+        matches!(self, Self::Whitespace | Self::Comment)
+    }
+
+    pub fn is_class(self) -> bool {
+        matches!(self, Self::ExactKw | Self::ReplayKw | Self::ApproxKw)
+    }
+
+    pub fn is_comparison(self) -> bool {
+        use SyntaxKind::*;
+        matches!(self, Less | LessEqual | Greater | GreaterEqual | EqualEqual | NotEqual)
+    }
+
+    pub fn is_operator(self) -> bool {
+        matches!(self, Self::Plus | Self::Minus | Self::Star | Self::Slash) || self.is_comparison()
+    }
+}
+
+impl From<SyntaxKind> for rowan::SyntaxKind {
+    fn from(kind: SyntaxKind) -> Self {
+        Self(kind as u16)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Lane {}
+
+impl rowan::Language for Lane {
+    type Kind = SyntaxKind;
+
+    fn kind_from_raw(raw: rowan::SyntaxKind) -> SyntaxKind {
+        KINDS[usize::from(raw.0)]
+    }
+
+    fn kind_to_raw(kind: SyntaxKind) -> rowan::SyntaxKind {
+        kind.into()
+    }
+}
+
+pub type SyntaxNode = rowan::SyntaxNode<Lane>;
+pub type SyntaxToken = rowan::SyntaxToken<Lane>;
+pub type SyntaxElement = rowan::SyntaxElement<Lane>;

@@ -1,0 +1,20 @@
+//! The text of a `.lane` file: tokens, a lossless tree, typed views of it, and the formatter.
+//!
+//! This crate knows no database and no meaning. It is internal to Lanekeeper: its items may change
+//! in any release.
+
+pub mod ast;
+mod kind;
+mod lexer;
+mod lines;
+pub mod literal;
+mod parse;
+mod parser;
+pub mod spelling;
+
+pub use kind::{Lane, SyntaxElement, SyntaxKind, SyntaxNode, SyntaxToken};
+pub use lexer::is_name;
+pub use lines::{LineColumn, LineIndex};
+pub use parse::{Parse, Repair, SyntaxError};
+pub use parser::NESTING_LIMIT;
+pub use rowan::{GreenNode, TextRange, TextSize};

@@ -1,0 +1,203 @@
+//! The package line, imports, function headers and types.
+
+use super::Parser;
+use crate::SyntaxKind::*;
+use crate::spelling::closest;
+
+const TYPES: &str = "a type (`Float`, `Column[Float]` or `Record[…]`)";
+
+impl Parser<'_> {
+    pub(super) fn items(&mut self, is_header: bool) {
+        if is_header {
+            self.package();
+        }
+        let mut may_import = is_header;
+        while !self.at(End) {
+            if self.at_word("import") {
+                self.import(may_import);
+            } else if self.at_function() {
+                may_import = false;
+                self.function();
+            } else {
+                self.stray_item();
+            }
+        }
+    }
+
+    fn package(&mut self) {
+        self.node(Package, |parser| {
+            parser.statement(|parser| {
+                if parser.at(Name) && closest(parser.word(0), ["package"]).is_some() {
+                    parser.slip("package", "A file starts with `package` and a name.");
+                } else if !parser.at_word("package") {
+                    return parser.error("A file starts with `package` and a name, such as `package app`.");
+                }
+                parser.bump_as(PackageKw);
+                if parser.token(0).starts_line && parser.at_function() && parser.kind(2) == LParen {
+                    parser.expected("the package's name");
+                } else {
+                    parser.name("the package's name");
+                }
+            });
+        });
+    }
+
+    fn import(&mut self, may_import: bool) {
+        self.node(Import, |parser| {
+            let broken = parser.statement(|parser| {
+                if !may_import {
+                    parser.error("Imports come straight after the `package` line, before any function.");
+                }
+                parser.bump_as(ImportKw);
+                if parser.at(String) {
+                    parser.string();
+                } else {
+                    parser.expected("a file name in quotes, such as `\"stats.lane\"`,");
+                }
+            });
+            if broken {
+                parser.last_error_at = Some(parser.next);
+            }
+        });
+    }
+
+    fn at_function(&self) -> bool {
+        let other_word =
+            self.at(Name) && self.token(0).starts_line && self.kind(1) == Name && self.kind(2) == LParen;
+        self.at_word("func") || (other_word && !self.at_word("return")) || self.at_qualified_function()
+    }
+
+    fn at_qualified_function(&self) -> bool {
+        (self.kind(0).is_class() || self.at(UngroundedKw)) && self.word(1) == "func"
+    }
+
+    fn stray_item(&mut self) {
+        self.node(Error, |parser| {
+            parser.statement(|parser| {
+                match parser.kind(0) {
+                    _ if parser.at_statement() => {
+                        parser.error("Bindings and `return` belong inside a function.")
+                    }
+                    RBrace => parser.error("This `}` closes nothing."),
+                    Stray => parser.expected("`func`"),
+                    _ => parser.error("Expected a function, such as `func main() Float { … }`."),
+                }
+                parser.bump();
+                while !parser.at(End) && !parser.at_word("func") && !parser.at_word("import") {
+                    parser.bump();
+                }
+            });
+        });
+    }
+
+    fn function(&mut self) {
+        self.return_is_a_name = false;
+        self.node(Function, |parser| {
+            parser.statement(|parser| {
+                parser.header();
+                if !parser.at(LBrace) {
+                    parser.expected("`{`");
+                    parser.skip_to(&[LBrace]);
+                }
+                if parser.at(LBrace) || parser.at_statement() {
+                    parser.body(false);
+                }
+            });
+        });
+    }
+
+    fn header(&mut self) {
+        if self.at_qualified_function() {
+            let word = self.word(0);
+            self.error(format!("`{word}` goes before the return type: `func name(…) {word} Float`."));
+            self.skip_one();
+        } else if !self.at_word("func") {
+            self.slip("func", "A function starts with `func`.");
+        }
+        self.bump_as(FuncKw);
+        self.name("a function's name");
+        if self.at(LParen) {
+            self.node(ParamList, |parser| parser.list(RParen, Self::param));
+        } else {
+            self.expected("`(`");
+        }
+        self.eat(UngroundedKw);
+        self.qualifier();
+        if self.at(UngroundedKw) {
+            self.error("`ungrounded` comes before the class.");
+            self.skip_one();
+        }
+        self.misspelt_qualifier(self.kind(1) == Name && !self.token(1).starts_line);
+        self.value_type();
+        if (self.kind(0).is_class() || self.at(UngroundedKw)) && !self.at_statement() {
+            self.error(format!("`{}` goes before the return type.", self.word(0)));
+        }
+    }
+
+    fn param(&mut self) {
+        self.node(Param, |parser| {
+            parser.qualifier();
+            parser.misspelt_qualifier(parser.kind(1) == Name && parser.kind(2) == Name);
+            parser.return_is_a_name |= parser.at_word("return");
+            parser.name("a parameter's name");
+            if parser.at(Colon) {
+                parser.slip("", "A parameter is a name and a type, with no `:` between: `x Float`.");
+                parser.skip_one();
+            }
+            if parser.kind(0).is_class() {
+                parser
+                    .error(format!("`{0}` goes before the parameter's name: `{0} x Float`.", parser.word(0)));
+                parser.skip_one();
+            }
+            parser.value_type();
+        });
+    }
+
+    fn value_type(&mut self) {
+        if !self.at(Name) || self.at_statement() {
+            return self.expected(TYPES);
+        }
+        self.node(Type, |parser| match parser.word(0) {
+            "Float" => parser.bump(),
+            "Column" => parser.column_type(),
+            "Record" => parser.record_type(),
+            other => {
+                match closest(other, ["Float", "Column", "Record"]) {
+                    Some(meant) => {
+                        parser.slip(meant, format!("There is no type `{other}`. Did you mean `{meant}`?"))
+                    }
+                    None => parser.expected(TYPES),
+                }
+                parser.bump();
+            }
+        });
+    }
+
+    fn column_type(&mut self) {
+        self.bump();
+        if self.at(LBracket) && self.word(1) == "Float" && self.kind(2) == RBracket {
+            (0..3).for_each(|_| self.bump());
+        } else {
+            self.error_at(self.tokens[self.next - 1].range, "The only column type is `Column[Float]`.");
+            self.skip_to(&[Comma, RParen, LBrace]);
+        }
+    }
+
+    fn record_type(&mut self) {
+        self.bump();
+        if !self.at(LBracket) || self.kind(1) == RBracket {
+            return self.error("A record type lists its fields: `Record[mean Float, spread Float]`.");
+        }
+        self.list(RBracket, |parser| {
+            parser.node(FieldType, |parser| {
+                parser.name("a field's name");
+                if parser.at_word("Record") {
+                    parser.error("A field cannot be a record.");
+                } else if parser.kind(0).is_class() {
+                    parser.error("A class goes before the whole `Record[…]`, not on a field.");
+                }
+                parser.value_type();
+            });
+        });
+    }
+}

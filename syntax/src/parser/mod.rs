@@ -1,0 +1,342 @@
+//! A recursive-descent parser that always yields a tree.
+//!
+//! A statement (or a function's header) reports only its first error and is then marked `Broken`, so
+//! that a half-typed line costs one message. Line breaks mean nothing in valid text; they only guide
+//! recovery. Recursion is bounded by [`NESTING_LIMIT`].
+
+mod expressions;
+mod items;
+mod statements;
+
+use std::cell::Cell;
+
+use rowan::{Checkpoint, GreenNodeBuilder, NodeCache};
+
+use crate::SyntaxKind::{self, *};
+use crate::lexer::{BYTE_ORDER_MARK, first_token, is_line_end};
+use crate::parse::Section;
+use crate::spelling::shorten;
+use crate::{Repair, SyntaxError, TextRange};
+
+type Message = std::string::String;
+
+pub const NESTING_LIMIT: u32 = 256;
+
+/// No rule looks at one token this often, not even with every bracket open; a stuck loop does.
+const STUCK_AFTER_LOOKS: u32 = 1_000_000;
+
+pub(crate) fn section(text: &str, is_header: bool, cache: &mut NodeCache) -> Section {
+    let tokens = significant_tokens(text, is_header);
+    let count = |kind| tokens.iter().filter(|token| token.kind == kind).count();
+    let mut parser = Parser {
+        text,
+        lacks_a_brace: count(LBrace) > count(RBrace),
+        tokens,
+        next: 0,
+        written: 0,
+        builder: GreenNodeBuilder::with_cache(cache),
+        errors: Vec::new(),
+        last_error_at: None,
+        broken: false,
+        depth: 0,
+        return_is_a_name: false,
+        looks: Cell::new(0),
+    };
+    parser.builder.start_node(File.into());
+    parser.items(is_header);
+    parser.write_trivia();
+    parser.builder.finish_node();
+    Section { green: parser.builder.finish(), errors: parser.errors }
+}
+
+#[derive(Clone, Copy)]
+struct Token {
+    kind: SyntaxKind,
+    starts_line: bool,
+    /// The blanks before the first token of this token's line.
+    indent: u16,
+    range: TextRange,
+}
+
+/// Every token but trivia, then `End`.
+fn significant_tokens(text: &str, is_header: bool) -> Vec<Token> {
+    let mut tokens = Vec::with_capacity(text.len() / 4);
+    let mut at = if is_header && text.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 };
+    let (mut starts_line, mut indent) = (true, 0);
+    let range = |start: usize, length: usize| TextRange::at((start as u32).into(), (length as u32).into());
+    while at < text.len() {
+        let (kind, length) = first_token(&text[at..]);
+        if kind.is_trivia() {
+            if let Some(blanks) = text[at..at + length].bytes().rev().position(is_line_end) {
+                (starts_line, indent) = (true, u16::try_from(blanks).unwrap_or(u16::MAX));
+            }
+        } else {
+            tokens.push(Token { kind, starts_line, indent, range: range(at, length) });
+            starts_line = false;
+        }
+        at += length;
+    }
+    tokens.push(Token { kind: End, starts_line: true, indent: 0, range: range(at, 0) });
+    tokens
+}
+
+struct Parser<'a> {
+    text: &'a str,
+    tokens: Vec<Token>,
+    next: usize,
+    /// How many bytes the tree holds. Trivia is written as late as it can be, so nodes start and end on words.
+    written: usize,
+    builder: GreenNodeBuilder<'a>,
+    errors: Vec<SyntaxError>,
+    last_error_at: Option<usize>,
+    /// The statement being parsed has had its one error.
+    broken: bool,
+    depth: u32,
+    /// Some `{` is never closed, so the text is broken and indentation may say where.
+    lacks_a_brace: bool,
+    /// This function has a parameter named `return`.
+    return_is_a_name: bool,
+    looks: Cell<u32>,
+}
+
+impl<'a> Parser<'a> {
+    fn token(&self, ahead: usize) -> Token {
+        self.looks.set(self.looks.get() + 1);
+        assert!(self.looks.get() < STUCK_AFTER_LOOKS, "the parser is stuck at byte {}", self.written);
+        self.tokens[(self.next + ahead).min(self.tokens.len() - 1)]
+    }
+
+    fn kind(&self, ahead: usize) -> SyntaxKind {
+        self.token(ahead).kind
+    }
+
+    fn word(&self, ahead: usize) -> &'a str {
+        &self.text[self.token(ahead).range]
+    }
+
+    fn at(&self, kind: SyntaxKind) -> bool {
+        self.kind(0) == kind
+    }
+
+    fn at_word(&self, word: &str) -> bool {
+        self.word(0) == word
+    }
+
+    fn write_trivia(&mut self) {
+        let end = usize::from(self.tokens[self.next].range.start());
+        while self.written < end {
+            let rest = &self.text[self.written..end];
+            let (kind, length) = first_token(rest);
+            // The only stray character between tokens is the byte-order mark.
+            let kind = if kind == Stray { Whitespace } else { kind };
+            self.builder.token(kind.into(), &rest[..length]);
+            self.written += length;
+        }
+    }
+
+    fn bump(&mut self) {
+        self.bump_as(self.kind(0));
+    }
+
+    fn bump_as(&mut self, kind: SyntaxKind) {
+        if self.at(End) {
+            return;
+        }
+        self.write_trivia();
+        self.builder.token(kind.into(), self.word(0));
+        self.written = self.token(0).range.end().into();
+        self.next += 1;
+        self.looks.set(0);
+    }
+
+    fn eat(&mut self, kind: SyntaxKind) -> bool {
+        let found = self.at(kind);
+        if found {
+            self.bump();
+        }
+        found
+    }
+
+    fn checkpoint(&mut self) -> Checkpoint {
+        self.write_trivia();
+        self.builder.checkpoint()
+    }
+
+    /// Makes a node of all that was parsed since `start`.
+    fn wrap(&mut self, start: Checkpoint, kind: SyntaxKind) {
+        self.builder.start_node_at(start, kind.into());
+        self.builder.finish_node();
+    }
+
+    fn node(&mut self, kind: SyntaxKind, contents: impl FnOnce(&mut Self)) {
+        let start = self.checkpoint();
+        contents(self);
+        self.wrap(start, kind);
+    }
+
+    /// Parses something that gets one error at most, and marks it if it had one.
+    fn statement(&mut self, contents: impl FnOnce(&mut Self)) -> bool {
+        let outer = std::mem::replace(&mut self.broken, false);
+        contents(self);
+        let broken = std::mem::replace(&mut self.broken, outer);
+        if broken {
+            self.builder.start_node(Broken.into());
+            self.builder.finish_node();
+        }
+        broken
+    }
+
+    fn report(&mut self, error: SyntaxError) {
+        // Several rules may give up at one token; the innermost knows best.
+        if !self.broken && self.last_error_at != Some(self.next) {
+            self.errors.push(error);
+        }
+        self.last_error_at = Some(self.next);
+        self.broken = true;
+    }
+
+    fn error_at(&mut self, range: TextRange, message: impl Into<Message>) {
+        self.report(SyntaxError { range, message: message.into(), past_limit: false, repair: None });
+    }
+
+    fn error(&mut self, message: impl Into<Message>) {
+        self.error_at(self.token(0).range, message);
+    }
+
+    /// An error at this token, which should have been `meant`.
+    fn slip(&mut self, meant: &str, message: impl Into<Message>) {
+        let (range, repair) = (self.token(0).range, Some(Repair(meant.to_owned())));
+        self.report(SyntaxError { range, message: message.into(), past_limit: false, repair });
+    }
+
+    /// Points at the token in the way, or at the end of the line that stopped short.
+    fn expected(&mut self, what: &str) {
+        let found = self.token(0);
+        match self.next.checked_sub(1).map(|previous| self.tokens[previous].range) {
+            _ if found.kind == Stray => self.error(stray_message(self.word(0))),
+            Some(previous) if found.starts_line => {
+                self.error_at(
+                    previous,
+                    format!("Expected {what} after `{}`.", shorten(&self.text[previous])),
+                );
+            }
+            _ => self.error(format!("Expected {what}, but found `{}`.", shorten(self.word(0)))),
+        }
+    }
+
+    fn name(&mut self, what: &str) {
+        if self.at(UngroundedKw) || (self.kind(0).is_class() && !self.at_statement()) {
+            self.error(format!("`{}` is a reserved word, so it cannot be {what}.", self.word(0)));
+            self.skip_one();
+        } else if !self.eat(Name) {
+            self.expected(what);
+        }
+    }
+
+    fn skip_one(&mut self) {
+        self.node(Error, Self::bump);
+    }
+
+    /// Skips to the next statement, or to a token of `stops` outside any bracket opened on the way.
+    fn skip_to(&mut self, stops: &[SyntaxKind]) {
+        let (mut brackets, mut braces) = (0u32, 0u32);
+        let stopped = |parser: &Self, brackets, braces| {
+            let at_stop = brackets == 0 && stops.contains(&parser.kind(0));
+            parser.at(End) || (braces == 0 && (at_stop || parser.at(RBrace) || parser.at_statement()))
+        };
+        if stopped(self, 0, 0) {
+            return;
+        }
+        self.node(Error, |parser| {
+            while !stopped(parser, brackets, braces) {
+                match parser.kind(0) {
+                    LParen | LBracket => brackets += 1,
+                    RParen | RBracket => brackets = brackets.saturating_sub(1),
+                    LBrace => braces += 1,
+                    RBrace => braces -= 1,
+                    _ => {}
+                }
+                parser.bump();
+            }
+        });
+        self.last_error_at = Some(self.next);
+    }
+
+    /// Whether one more level fits. If not, reports the limit and skips what is nested too deep.
+    fn can_nest(&mut self, levels: u32) -> bool {
+        if self.depth + levels <= NESTING_LIMIT {
+            return true;
+        }
+        let message = format!("This is nested too deeply: the limit on nesting is {NESTING_LIMIT}.");
+        self.report(SyntaxError { range: self.token(0).range, message, past_limit: true, repair: None });
+        self.skip_to(&[Comma, RParen, RBracket]);
+        false
+    }
+
+    fn nested(&mut self, contents: impl FnOnce(&mut Self)) {
+        if self.can_nest(1) {
+            self.depth += 1;
+            contents(self);
+            self.depth -= 1;
+        }
+    }
+
+    /// The bracket at hand, then `item`s with commas between and perhaps after, then `close`.
+    fn list(&mut self, close: SyntaxKind, mut item: impl FnMut(&mut Self)) {
+        self.nested(|parser| {
+            let open = parser.token(0).range;
+            parser.bump();
+            while !parser.at_list_end() {
+                item(parser);
+                if !parser.at(Comma) && !parser.at_list_end() {
+                    parser.expected_after_value(&format!("`,` or `{}`", closing_text(close)));
+                    parser.skip_to(&[Comma, RParen, RBracket, LBrace]);
+                }
+                if !parser.eat(Comma) {
+                    break;
+                }
+            }
+            parser.close(open, close);
+        });
+    }
+
+    fn at_list_end(&self) -> bool {
+        matches!(self.kind(0), RParen | RBracket | RBrace | End) || self.at_statement()
+    }
+
+    fn close(&mut self, open: TextRange, close: SyntaxKind) {
+        if !self.eat(close) {
+            let message = format!("This `{}` has no closing `{}`.", &self.text[open], closing_text(close));
+            self.error_at(open, message);
+        }
+    }
+}
+
+fn closing_text(close: SyntaxKind) -> &'static str {
+    match close {
+        RParen => ")",
+        RBracket => "]",
+        _ => "}",
+    }
+}
+
+fn stray_message(text: &str) -> Message {
+    let advice = match text {
+        ";" => " A binding needs nothing to end it.",
+        "#" => " Comments start with `//`.",
+        "^" => " Use `pow(a, b)`.",
+        "%" => " Use `mod(a, b)`.",
+        "&" | "|" | "!" => " Comparisons give 1 or 0: combine them with `*`, `max` and `1 - x`.",
+        "'" | "“" | "”" | "‘" | "’" => " Strings use plain double quotes.",
+        "−" | "–" | "—" => " Use the plain `-`.",
+        "\u{a0}" => " It is a no-break space; use a plain one.",
+        _ if text.chars().all(char::is_alphabetic) => " Names use ASCII letters, digits and `_`.",
+        _ => "",
+    };
+    match text.chars().next() {
+        Some(shown) if shown.is_ascii_graphic() => format!("`{shown}` is not part of the language.{advice}"),
+        other => {
+            format!("The character U+{:04X} is not part of the language.{advice}", other.map_or(0, u32::from))
+        }
+    }
+}

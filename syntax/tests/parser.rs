@@ -1,0 +1,143 @@
+use lanekeeper_syntax::Parse;
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed};
+
+fn messages(text: &str) -> Vec<String> {
+    Parse::new(text.to_owned()).errors().map(|error| error.message).collect()
+}
+
+fn in_main(line: &str) -> String {
+    format!("package p\nfunc main() Float {{\n    a := 1\n    {line}\n    replay b := a\n    return b\n}}\n")
+}
+
+#[test]
+fn a_slip_costs_one_message_that_names_it() {
+    for (line, expected) in [
+        ("x = 1", "`:=`, not `=`"),
+        ("replayy x := 1", "Did you mean `replay`?"),
+        ("x replay := 1", "goes before the name"),
+        ("x := replay sum(a)", "goes on a named value"),
+        ("exact approx x := 1", "one class"),
+        ("replay @bless x := a", "before the class"),
+        ("x := iterate(times: 2, from: 0, with: (c) => c)", "two parameters"),
+        ("x := iterate(times: 2, from: 0, with: c => c)", "two parameters"),
+        ("x := indices(count = 2)", "`:`, not `=`"),
+        ("x := 1;", "nothing to end it"),
+        ("x := a ** 2", "pow"),
+        ("x := a[0]", "gather"),
+        ("x := .5", "starts with a digit"),
+        ("x := 1 < a < 3", "do not chain"),
+        ("x := []", "at least one"),
+        ("x := 1e999", "too large"),
+        ("x := sum(a", "no closing `)`"),
+        ("x := sum(a))", "closes nothing"),
+        ("x: Float = 1", "takes no type"),
+        ("return := 1", "cannot name a binding"),
+        ("# note", "Comments start with"),
+    ] {
+        let messages = messages(&in_main(line));
+        assert!(matches!(&messages[..], [only] if only.contains(expected)), "{line}: {messages:?}");
+    }
+}
+
+#[test]
+fn a_slip_in_a_header_costs_one_message() {
+    for (header, expected) in [
+        ("replay func f() Float", "before the return type"),
+        ("func f() Float replay", "before the return type"),
+        ("func f() replayy Float", "Did you mean `replay`?"),
+        ("func f(x replay Float) Float", "before the parameter's name"),
+        ("func f(x: Float) Float", "no `:`"),
+        ("func f(x float) Float", "Did you mean `Float`?"),
+        ("func f(x Column) Float", "`Column[Float]`"),
+        ("func f()", "a type"),
+        ("fn f() Float", "starts with `func`"),
+    ] {
+        let messages = messages(&format!("package p\n{header} {{\n    return 1\n}}\n"));
+        assert!(matches!(&messages[..], [only] if only.contains(expected)), "{header}: {messages:?}");
+    }
+}
+
+#[test]
+fn every_prefix_of_a_line_costs_one_message_at_most() {
+    for line in [
+        "@bless(12) replay x := source(file: \"a.csv\", column: \"b\") * [1, -2.5e3]",
+        "x := iterate(times: 3, from: {u: a, v: -a}, with: (s, t) => {u: s.v, v: stats.f(s.u) <= (t + 1)})",
+    ] {
+        assert_eq!(messages(&in_main(line)), [""; 0]);
+        for end in 0..line.len() {
+            let text = in_main(&line[..end]);
+            assert!(messages(&text).len() <= 1, "{}: {:?}", &line[..end], messages(&text));
+            let body = Parse::new(text).file().functions().next().unwrap().body().unwrap();
+            let last = body.bindings().last().unwrap();
+            assert_eq!(last.name().unwrap().text(), "b", "{}", &line[..end]);
+        }
+    }
+}
+
+#[test]
+fn only_four_words_are_reserved_and_line_breaks_are_blanks() {
+    let words = "package func func sum ( replay return Float , exact Float Column [ Float ] , ) replay Float { \
+        func := return package := func import := { return : 1 } return ( func ) } \
+        func main ( ) ungrounded exact Float { replay Float := 1 return sum ( return : Float ) }";
+    for blank in [" ", "\n", "\r\n\t"] {
+        assert_eq!(messages(&words.replace(' ', blank)), [""; 0], "{blank:?}");
+    }
+}
+
+#[test]
+fn nesting_stops_at_its_limit_and_a_flat_chain_is_not_nesting() {
+    let nested = |open: &str, close: &str, depth| {
+        in_main(&format!("x := {}a{}", open.repeat(depth), close.repeat(depth)))
+    };
+    for (open, close) in [("(", ")"), ("-", ""), ("f(", ")"), ("", ".f"), ("{f: ", "}")] {
+        // The function's own brace is the first level.
+        assert_eq!(messages(&nested(open, close, 255)), [""; 0]);
+        for depth in [256, 100_000] {
+            let errors: Vec<_> = Parse::new(nested(open, close, depth)).errors().collect();
+            assert!(matches!(&errors[..], [only] if only.past_limit), "{open}{close} {depth}: {errors:?}");
+        }
+    }
+    assert_eq!(messages(&nested("a + ", "", 100_000)), [""; 0]);
+}
+
+#[test]
+fn an_edit_reuses_the_other_functions() {
+    let text =
+        "package p\nfunc a() Float { return 1 }\nfunc b() Float { return 2 }\nfunc c() Float { return 3 }\n";
+    let before = Parse::new(text.to_owned());
+    let after = before.reparse(text.replace("return 2 }", "return 4 }\nfunc d() Float { return 5 }"));
+    let greens =
+        |parse: &Parse| parse.syntax().children().map(|node| &*node.green() as *const _).collect::<Vec<_>>();
+    let old = greens(&before);
+    assert_eq!(
+        greens(&after).iter().map(|node| old.contains(node)).collect::<Vec<_>>(),
+        [true, true, false, false, true]
+    );
+}
+
+fn soup() -> impl Strategy<Value = String> {
+    let pieces: Vec<_> =
+        "package p|\nfunc f(|func |import |\"a\"|\"|x|y | Float|Column|Record|return |replay |ungrounded \
+        |@|bless|(|)|[|]|{|}|,|:|:=|=>|=|.|-|*|<|1|1e|\n|\r| |// é\n|\u{feff}|\0|with: (a, b) => "
+            .split('|')
+            .collect();
+    prop::collection::vec(prop::sample::select(pieces), 0..60).prop_map(|pieces| pieces.concat())
+}
+
+proptest! {
+    #![proptest_config(Config { cases: 4000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+
+    #[test]
+    fn the_tree_holds_exactly_its_text(text in prop_oneof![soup(), soup().prop_map(|line| in_main(&line)), ".*"]) {
+        let parse = Parse::new(text.clone());
+        prop_assert_eq!(parse.syntax().to_string(), &*text);
+        prop_assert!(parse.errors().all(|error| text.get(std::ops::Range::<usize>::from(error.range)).is_some()));
+    }
+
+    #[test]
+    fn reparsing_equals_parsing((start, old, new, end) in (soup(), soup(), soup(), soup())) {
+        let edited = format!("{start}{new}{end}");
+        prop_assert_eq!(Parse::new(format!("{start}{old}{end}")).reparse(edited.clone()), Parse::new(edited));
+    }
+}
