@@ -1,0 +1,43 @@
+//! What a program means: names, the value graph, healing, classes, blame, diagnostics and fixes.
+//!
+//! This crate does no I/O and knows no LSP type. It is internal to Lanekeeper: its items may change
+//! in any release.
+
+mod body;
+pub mod catalogue;
+mod class;
+mod db;
+mod describe;
+mod diagnostics;
+mod drawing;
+mod entry;
+mod fixes;
+pub mod graph;
+mod items;
+mod limits;
+mod positions;
+pub mod program;
+mod root;
+pub mod scalar;
+mod signatures;
+mod source;
+
+pub use body::{Local, LocalKind, Reference, SourceMap, called_builtin, called_function, source_map};
+pub use class::{Class, Family, Kernel};
+pub use db::{Database, Defect, File, Interrupted, Poll, Span};
+pub use describe::{KernelChoice, KernelFacts, Mention, PartFacts, ValueFacts, kernels_in, value_at};
+pub use diagnostics::{
+    BindingClass, Code, Diagnostic, Link, Report, Role, Severity, Verdict, check, local_classes, values,
+};
+pub use drawing::{Drawing, DrawnEdge, DrawnNode};
+pub use entry::{Entry, ListedKernel};
+pub use fixes::{Edit, Fix, SourceToBless, apply_edits, fixes, pin_all, sources_to_bless};
+pub use items::{
+    Function, FunctionKey, Import, Name, function_at, function_named, functions, imported_package, imports,
+    with_imports,
+};
+pub use limits::SOURCE_BYTES;
+pub use positions::{Location, Positioned};
+pub use salsa::CancellationToken;
+pub use signatures::{Declared, Fields, Shape, Signature, signature};
+pub use source::{Checksum, Data, FileSource};

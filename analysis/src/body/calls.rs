@@ -1,0 +1,130 @@
+//! Resolves a call's name, and lowers calls of the user's functions.
+
+use lanekeeper_syntax::ast::{self, AstNode, Expr};
+use lanekeeper_syntax::spelling::{counted, shorten};
+use lanekeeper_syntax::{SyntaxToken, TextRange};
+
+use super::Instruction;
+use super::lower::Lowering;
+use crate::catalogue::{CORE_NAMES, builtins_named};
+use crate::db::{Db, File};
+use crate::diagnostics::{Code, Problem, Unresolved};
+use crate::items::{Function, Import, function_named, imported_package, imports};
+use crate::signatures::{Shape, Signature, signature};
+
+/// The user's function that a call in `file` names. Any other call is of a builtin, or of nothing.
+pub fn called_function<'db>(db: &'db Db, file: File, call: &ast::Call) -> Option<Function<'db>> {
+    let (package, name) = call.callee()?;
+    let file = match package {
+        Some(package) => imported_package(db, file, package.text())?,
+        None if CORE_NAMES.contains(&name.text()) => return None,
+        None => file,
+    };
+    function_named(db, file, name.text().into())
+}
+
+impl<'db> Lowering<'db> {
+    pub(super) fn call(&mut self, call: &ast::Call) -> Shape {
+        let Some((package, name)) = call.callee() else { return self.unknown(call.range()) };
+        let arguments: Vec<_> = call.args().collect();
+        if let Some(function) = called_function(self.db, self.file, call) {
+            return self.function_call(function, &name, &arguments);
+        }
+        let unresolved = match package {
+            None if builtins_named(name.text()).next().is_some() => {
+                return self.builtin_call(&name, &arguments);
+            }
+            None => Some(Problem::unresolved(Unresolved::Function(None), name.text_range())),
+            Some(package) => match imported_package(self.db, self.file, package.text()) {
+                Some(imported) => {
+                    Some(Problem::unresolved(Unresolved::Function(Some(imported)), name.text_range()))
+                }
+                // A failed import may be the package that is meant, and has its own message.
+                None => imports(self.db, self.file)
+                    .iter()
+                    .all(|import| matches!(import, Import::Package(..)))
+                    .then(|| Problem::unresolved(Unresolved::Package, package.text_range())),
+            },
+        };
+        unresolved.into_iter().for_each(|problem| self.report(problem));
+        self.failed_call(&arguments, name.text_range())
+    }
+
+    /// Still lowers the arguments, so that their names resolve and have hovers.
+    pub(super) fn failed_call(&mut self, arguments: &[ast::Arg], range: TextRange) -> Shape {
+        let outer = std::mem::replace(&mut self.quiet, true);
+        for argument in arguments {
+            let shape = match argument.value() {
+                Some(Expr::Step(step)) => self.stray_step(&step),
+                value => self.expression(value, range),
+            };
+            self.emit(Instruction::Discard(shape.width() as u32), range);
+        }
+        self.quiet = outer;
+        self.unknown(range)
+    }
+
+    fn function_call(
+        &mut self,
+        function: Function<'db>,
+        name: &SyntaxToken,
+        arguments: &[ast::Arg],
+    ) -> Shape {
+        let (signature, range) = (signature(self.db, function), name.text_range());
+        if signature.broken {
+            return self.failed_call(arguments, range);
+        }
+        if let Some(problem) = argument_problem(signature, range, arguments) {
+            self.report(problem);
+            return self.failed_call(arguments, range);
+        }
+        for (argument, parameter) in arguments.iter().zip(&signature.parameters) {
+            let shape = self.expression(argument.value(), range);
+            let role = || format!("The argument for `{}`", shorten(&parameter.name));
+            self.convert(&shape, &parameter.shape, argument.range(), &role);
+        }
+        let key = function.key(self.db);
+        let index = *self.callee_indices.entry(key.clone()).or_insert_with(|| {
+            self.body.callees.push((key.clone(), 0));
+            self.body.callees.len() as u32 - 1
+        });
+        self.body.callees[index as usize].1 += 1;
+        let taken = signature.parameters.iter().map(|parameter| parameter.shape.width() as u32).sum();
+        self.emit(
+            Instruction::Call { callee: index, taken, given: signature.result.shape.width() as u32 },
+            range,
+        );
+        signature.result.shape.clone()
+    }
+}
+
+fn argument_problem(signature: &Signature, callee: TextRange, arguments: &[ast::Arg]) -> Option<Problem> {
+    let (function, parameters) = (shorten(&signature.result.name), &signature.parameters);
+    if arguments.len() != parameters.len() {
+        let message = format!(
+            "`{function}` takes {}, but this call has {}: `{function}({})`.",
+            counted(parameters.len(), "argument"),
+            arguments.len(),
+            parameters
+                .iter()
+                .take(12)
+                .map(|parameter| shorten(&parameter.name))
+                .collect::<Vec<_>>()
+                .join(", "),
+        );
+        return Some(Problem::new(Code::BadCall, callee, message));
+    }
+    let (label, parameter) = arguments.iter().zip(parameters).find_map(|(argument, parameter)| {
+        Some((argument.label().filter(|label| *label.text() != *parameter.name)?, parameter))
+    })?;
+    let (written, wanted) = (shorten(label.text()), shorten(&parameter.name));
+    Some(if parameters.iter().any(|other| *other.name == *label.text()) {
+        let message = format!(
+            "`{written}:` stands where `{function}` takes `{wanted}`. Arguments come in the order of the parameters."
+        );
+        Problem::new(Code::BadCall, label.text_range(), message)
+    } else {
+        let message = format!("`{function}` has no parameter `{written}`.");
+        Problem::new(Code::BadCall, label.text_range(), message).meaning(Some(&parameter.name))
+    })
+}

@@ -1,0 +1,308 @@
+//! Lowers a function's statements, and keeps its scopes.
+
+use std::sync::Arc;
+
+use lanekeeper_syntax::ast::{self, AstNode};
+use lanekeeper_syntax::spelling::shorten;
+use lanekeeper_syntax::{SyntaxToken, TextRange, literal};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{Body, Instruction, Local, LocalKind, Slots, SourceMap};
+use crate::catalogue::CORE_NAMES;
+use crate::class::Class;
+use crate::db::{Db, File, Poll};
+use crate::diagnostics::{Code, Problem};
+use crate::graph::Op;
+use crate::items::{Function, FunctionKey, Name};
+use crate::scalar::is_whole;
+use crate::signatures::{Shape, signature};
+use crate::source::Checksum;
+
+pub(super) struct Lowering<'db> {
+    pub(super) db: &'db Db,
+    pub(super) file: File,
+    pub(super) body: Body,
+    pub(super) map: SourceMap,
+    pub(super) callee_indices: FxHashMap<FunctionKey, u32>,
+    /// The local that each name means here, and how many scopes were open when it was declared.
+    visible: FxHashMap<Name, (u32, usize)>,
+    /// Open scopes, innermost last. Closing one undoes its changes to `visible`, so none is ever copied.
+    scopes: Vec<Scope>,
+    /// Inside a broken statement, whose syntax error is its one message.
+    pub(super) quiet: bool,
+}
+
+struct Scope {
+    range: TextRange,
+    hidden: Vec<(Name, Option<(u32, usize)>)>,
+}
+
+pub(super) fn function<'db>(db: &'db Db, function: Function<'db>) -> (Body, SourceMap) {
+    let (syntax, signature) = (function.syntax(db), signature(db, function));
+    let mut lowering = Lowering {
+        db,
+        file: function.key(db).file,
+        body: Body {
+            signature: signature.clone(),
+            code: Vec::new(),
+            slots: 0,
+            columns: Vec::new(),
+            permutations: Vec::new(),
+            files: Vec::new(),
+            checksums: Vec::new(),
+            callees: Vec::new(),
+            size: 0,
+        },
+        map: SourceMap { has_broken_statement: signature.broken, ..SourceMap::default() },
+        callee_indices: FxHashMap::default(),
+        visible: FxHashMap::default(),
+        scopes: Vec::new(),
+        quiet: signature.broken,
+    };
+    lowering.open_scope(syntax.range());
+    lowering.header(&syntax, function.key(db));
+    lowering.statements(syntax.body(), LocalKind::Binding, &signature.result.shape);
+    lowering.check_returned_name(&syntax);
+    let promise = syntax.class().map(|class| class.text_range()).or(syntax.ty().map(|ty| ty.range()));
+    lowering.emit(Instruction::Return, promise.unwrap_or_default());
+    (lowering.body, lowering.map)
+}
+
+impl Lowering<'_> {
+    pub(super) fn emit(&mut self, instruction: Instruction, range: TextRange) {
+        Poll::of(self.db).at(self.body.code.len());
+        self.body.size += match instruction {
+            Instruction::Load(Slots { width, .. })
+            | Instruction::Unknowns(width)
+            | Instruction::Call { given: width, .. } => u64::from(width),
+            Instruction::Apply(..)
+            | Instruction::Column(_)
+            | Instruction::Reduce { .. }
+            | Instruction::Mean { .. }
+            | Instruction::CountedSource
+            | Instruction::FileSource(_)
+            | Instruction::LoopStart { .. } => 1,
+            _ => 0,
+        };
+        self.body.code.push(instruction);
+        self.map.ranges.push(range);
+    }
+
+    pub(super) fn report(&mut self, problem: Problem) {
+        if !self.quiet {
+            self.map.problems.push(problem);
+        }
+    }
+
+    pub(super) fn problem(&mut self, code: Code, range: TextRange, message: impl Into<String>) {
+        self.report(Problem::new(code, range, message));
+    }
+
+    /// Pushes a value that causes no further errors.
+    pub(super) fn unknown(&mut self, range: TextRange) -> Shape {
+        self.emit(Instruction::Apply(Op::Unknown, 0), range);
+        Shape::Unknown
+    }
+
+    /// Replaces what is on top of the stack by an unknown value.
+    pub(super) fn spoil(&mut self, width: usize, range: TextRange) -> Shape {
+        self.emit(Instruction::Discard(width as u32), range);
+        self.unknown(range)
+    }
+
+    pub(super) fn open_scope(&mut self, range: TextRange) {
+        self.scopes.push(Scope { range, hidden: Vec::new() });
+    }
+
+    pub(super) fn close_scope(&mut self) {
+        for (name, hidden) in self.scopes.pop().into_iter().flat_map(|scope| scope.hidden).rev() {
+            match hidden {
+                Some(local) => self.visible.insert(name, local),
+                None => self.visible.remove(&name),
+            };
+        }
+    }
+
+    pub(super) fn look_up(&self, name: &str) -> Option<u32> {
+        self.visible.get(name).map(|&(local, _)| local)
+    }
+
+    pub(super) fn allocate(&mut self, width: usize) -> Slots {
+        let slots = Slots { first: self.body.slots, width: width as u32 };
+        self.body.slots = self.body.slots.saturating_add(slots.width);
+        slots
+    }
+
+    /// Brings a name into the innermost scope, from the end of its declaration on.
+    pub(super) fn declare(
+        &mut self,
+        name: &SyntaxToken,
+        kind: LocalKind,
+        declaration: TextRange,
+        shape: Shape,
+        slots: Slots,
+    ) -> &mut Local {
+        let (index, depth) = (self.map.locals.len(), self.scopes.len());
+        let text = Name::from(name.text());
+        let hidden = self.visible.insert(text.clone(), (index as u32, depth));
+        if let Some((earlier, _)) = hidden.filter(|&(_, earlier_depth)| earlier_depth == depth) {
+            let earlier = &self.map.locals[earlier as usize];
+            let what = if earlier.enter.is_some() { "a binding of this body" } else { "a parameter" };
+            let message =
+                format!("`{}` is already {what}. A name is bound once; choose another.", shorten(&text));
+            self.report(Problem::new(Code::DuplicateName, name.text_range(), message).after(earlier.range));
+        }
+        let scope = self.scopes.last_mut().expect("the function's scope is open");
+        scope.hidden.push((text.clone(), hidden));
+        self.map.locals.push(Local {
+            name: text,
+            kind,
+            range: name.text_range(),
+            declaration,
+            scope: TextRange::new(declaration.end(), scope.range.end().max(declaration.end())),
+            written_class: None,
+            shape,
+            slots,
+            enter: None,
+            is_read: false,
+            has_checksum: false,
+        });
+        &mut self.map.locals[index]
+    }
+
+    fn header(&mut self, syntax: &ast::Function, key: &FunctionKey) {
+        let name = syntax.name().map(|name| name.text_range()).unwrap_or_default();
+        if CORE_NAMES.contains(&&*key.name) {
+            self.problem(
+                Code::DuplicateName,
+                name,
+                format!("`{}` is a core builtin, so no function can have that name.", key.name),
+            );
+        } else if key.repeat > 0 {
+            self.problem(
+                Code::DuplicateName,
+                name,
+                format!("There is already a function `{}` in this file.", shorten(&key.name)),
+            );
+        }
+        if let Some(first) = syntax.params().next().filter(|_| &*key.name == "main") {
+            let message = "`main` takes no parameters. Give the function another name, and run it with `--entry` and `--arg`.";
+            self.problem(Code::MainParameters, first.range(), message);
+        }
+        let signature = Arc::clone(&self.body.signature);
+        for (index, (param, declared)) in (0..).zip(syntax.params().zip(&signature.parameters)) {
+            let slots = self.allocate(declared.shape.width());
+            let range = param.class().or(param.name()).map_or(param.range(), |token| token.text_range());
+            self.emit(Instruction::Parameter { index, first_slot: slots.first }, range);
+            self.check_field_types(param.ty());
+            if let Some(name) = param.name() {
+                self.declare(&name, LocalKind::Parameter, param.range(), declared.shape.clone(), slots)
+                    .written_class = declared.class;
+            }
+        }
+        self.check_field_types(syntax.ty());
+        self.quiet = false;
+    }
+
+    fn check_field_types(&mut self, ty: Option<ast::Type>) {
+        let mut seen = FxHashSet::default();
+        for name in ty.iter().flat_map(ast::Type::fields).filter_map(|field| field.name()) {
+            if !seen.insert(name.text().to_owned()) {
+                self.repeated_field(&name);
+            }
+        }
+    }
+
+    pub(super) fn repeated_field(&mut self, name: &SyntaxToken) {
+        self.problem(
+            Code::RecordMismatch,
+            name.text_range(),
+            format!("The field `{}` is written twice.", shorten(name.text())),
+        );
+    }
+
+    /// Lowers a body into the open scope, and leaves its result on the stack in the shape `wanted`.
+    pub(super) fn statements(&mut self, body: Option<ast::Body>, kind: LocalKind, wanted: &Shape) {
+        for binding in body.iter().flat_map(ast::Body::bindings) {
+            self.statement(&binding, |lowering| lowering.binding(&binding, kind));
+        }
+        let Some(result) = body.as_ref().and_then(ast::Body::result) else {
+            self.map.has_broken_statement = true;
+            let range = body.map(|body| body.range()).unwrap_or_default();
+            let shape = self.unknown(range);
+            return self.convert(&shape, wanted, range, &String::new);
+        };
+        self.statement(&result, |lowering| {
+            let shape = lowering.statement_value(&result, result.value());
+            let range = result.value().map_or(result.range(), |value| value.range());
+            let role = if kind == LocalKind::Binding { "The result" } else { "The step's result" };
+            lowering.convert(&shape, wanted, range, &|| role.to_owned());
+        });
+    }
+
+    fn statement(&mut self, statement: &impl AstNode, lower: impl FnOnce(&mut Self)) {
+        let outer = self.quiet;
+        self.quiet |= statement.is_broken();
+        self.map.has_broken_statement |= self.quiet;
+        lower(self);
+        self.quiet = outer;
+    }
+
+    fn statement_value(&mut self, statement: &impl AstNode, value: Option<ast::Expr>) -> Shape {
+        let shape = self.expression(value, statement.range());
+        if statement.is_broken() { self.spoil(shape.width(), statement.range()) } else { shape }
+    }
+
+    fn binding(&mut self, binding: &ast::Binding, kind: LocalKind) {
+        let (name, qualifier) = (binding.name(), binding.class());
+        let range = qualifier.as_ref().or(name.as_ref()).map_or(binding.range(), SyntaxToken::text_range);
+        let (enter, class) = (self.body.code.len() as u32, Class::written(qualifier));
+        self.emit(Instruction::Enter(class), range);
+        let shape = self.statement_value(binding, binding.value());
+        let slots = self.allocate(shape.width());
+        let mut checksum = None;
+        if let Some(bless) = binding.bless() {
+            checksum = self.checksum(&bless);
+            self.emit(Instruction::Bless { width: slots.width, checksum }, bless.range());
+        }
+        self.emit(Instruction::Bind { slots, is_record: matches!(shape, Shape::Record(_)) }, range);
+        if let Some(name) = name {
+            let local = self.declare(&name, kind, binding.range(), shape, slots);
+            (local.written_class, local.enter, local.has_checksum) = (class, Some(enter), checksum.is_some());
+        }
+    }
+
+    fn checksum(&mut self, bless: &ast::Bless) -> Option<u32> {
+        let token = bless.number().or(bless.string())?;
+        let checksum = match literal::number(token.text()) {
+            Ok(number) => {
+                (is_whole(number) && number <= f64::from(u32::MAX)).then_some(Checksum::Fnv(number as u32))
+            }
+            Err(_) => literal::string(token.text()).ok().and_then(|text| Checksum::from_text(&text)),
+        };
+        let Some(checksum) = checksum else {
+            let message = "A checksum is a whole number below 2^32, or `\"blake3:\"` with 64 hexadecimal digits. `lane bless` writes one.";
+            self.problem(Code::BadBless, token.text_range(), message);
+            return None;
+        };
+        self.body.checksums.push(checksum);
+        Some(self.body.checksums.len() as u32 - 1)
+    }
+
+    /// A function cannot promise a class and return a binding that is declared weaker.
+    fn check_returned_name(&mut self, function: &ast::Function) -> Option<()> {
+        let promised = self.body.signature.result.class?;
+        let result = function.body()?.result().filter(|result| !result.is_broken())?;
+        let ast::Expr::NameRef(name) = result.value()?.without_parens() else { return None };
+        let local = &self.map.locals[self.look_up(name.name()?.text())? as usize];
+        let declared = local
+            .written_class
+            .filter(|class| local.kind == LocalKind::Binding && !class.satisfies(promised))?;
+        let message = format!(
+            "The function promises {promised}, but returns `{}`, which is declared {declared}.",
+            shorten(&local.name)
+        );
+        self.report(Problem::new(Code::WeakerReturn, name.range(), message).after(local.range));
+        Some(())
+    }
+}

@@ -1,0 +1,247 @@
+//! Every builtin, declared once. The checker, the editor features and the reference page all read this.
+
+use crate::class::{Family, Kernel};
+use crate::graph::{Extreme, Generator};
+use crate::scalar::Elementwise;
+
+/// One way to call a builtin. `min`, `max` and `source` have two.
+#[derive(Debug)]
+pub struct Builtin {
+    pub name: &'static str,
+    /// In the order that their operands are built.
+    pub parameters: &'static [Parameter],
+    pub meaning: Meaning,
+    pub documentation: &'static str,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Parameter {
+    pub name: &'static str,
+    pub labelled: bool,
+    pub optional: bool,
+    pub takes: Takes,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Takes {
+    Value,
+    /// A value that must be known before any kernel runs.
+    Size,
+    /// A literal count of ticks.
+    Times,
+    Step,
+    /// One of [`Family::orders`].
+    Order,
+    Text,
+    Number,
+    /// The word `key`.
+    Key,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Meaning {
+    Map(Elementwise),
+    Generate(Generator),
+    /// A reduction whose kernel follows its `order:`, the ambient class and healing.
+    Reduce(Family),
+    /// A reduction with one kernel.
+    Kernel(Kernel),
+    Mean,
+    Dot,
+    Extreme(Extreme),
+    Gather,
+    Shift,
+    Len,
+    Groups,
+    CountedSource,
+    FileSource,
+    Iterate,
+}
+
+/// A function cannot take one of these names. It may hide any other builtin.
+pub const CORE_NAMES: [&str; 8] =
+    ["indices", "integers", "source", "sum", "isum", "scan", "choose", "iterate"];
+
+pub fn builtins_named(name: &str) -> impl Iterator<Item = &'static Builtin> {
+    BUILTINS.iter().filter(move |builtin| builtin.name == name)
+}
+
+impl Builtin {
+    /// As in `sum_by(x, key: …, groups: …, [order: …])`.
+    pub fn signature(&self) -> String {
+        let parameters: Vec<_> =
+            self.parameters.iter().map(|parameter| self.show_parameter(parameter)).collect();
+        format!("{}({})", self.name, parameters.join(", "))
+    }
+
+    pub fn show_parameter(&self, parameter: &Parameter) -> String {
+        let argument = match parameter.takes {
+            _ if !parameter.labelled => return parameter.name.to_owned(),
+            Takes::Value => "value".to_owned(),
+            Takes::Size => "size".to_owned(),
+            Takes::Times | Takes::Number => "number".to_owned(),
+            Takes::Step => "(carry, tick) => …".to_owned(),
+            Takes::Text => "\"…\"".to_owned(),
+            Takes::Key => "key".to_owned(),
+            Takes::Order => self.orders().iter().map(|&(word, _)| word).collect::<Vec<_>>().join("|"),
+        };
+        let shown = format!("{}: {argument}", parameter.name);
+        if parameter.optional { format!("[{shown}]") } else { shown }
+    }
+
+    pub fn family(&self) -> Option<Family> {
+        match self.meaning {
+            Meaning::Reduce(family) => Some(family),
+            Meaning::Mean | Meaning::Dot => Some(Family::Fold),
+            _ => None,
+        }
+    }
+
+    pub fn orders(&self) -> &'static [(&'static str, Kernel)] {
+        self.family().map_or(&[], Family::orders)
+    }
+
+    /// Every kernel that a call can end up with.
+    pub fn kernels(&self) -> Vec<Kernel> {
+        match (self.meaning, self.family()) {
+            (Meaning::Kernel(kernel), _) => vec![kernel],
+            (_, Some(family)) => std::iter::once(family.kernel_under(None))
+                .chain(family.orders().iter().rev().map(|order| order.1))
+                .collect(),
+            _ => Vec::new(),
+        }
+    }
+
+    pub fn length_rule(&self) -> &'static str {
+        let family = match self.meaning {
+            Meaning::Kernel(kernel) => Some(kernel.family()),
+            _ => self.family(),
+        };
+        match (self.meaning, family) {
+            (Meaning::Map(_), _) => "that of the arguments; a scalar spreads",
+            (Meaning::Generate(_) | Meaning::CountedSource, _) => "`count`",
+            (Meaning::FileSource, _) => "the number of rows",
+            (Meaning::Gather, _) => "that of `at`",
+            (Meaning::Shift, _) | (_, Some(Family::Scan)) => "that of `x`",
+            (Meaning::Iterate, _) => "that of the step's result",
+            (_, Some(Family::Keyed)) => "`groups`",
+            _ => "1",
+        }
+    }
+
+    /// The builtin's page, in Markdown.
+    pub fn page(&self) -> String {
+        let mut page = format!(
+            "```lane\n{}\n```\n\n{}\n\nLength: {}.\n",
+            self.signature(),
+            self.documentation,
+            self.length_rule()
+        );
+        let kernels = self.kernels();
+        if !kernels.is_empty() {
+            page += "\n| kernel | class | `order:` | grouping |\n|---|---|---|---|\n";
+        }
+        for kernel in kernels {
+            let order = self.orders().iter().find(|order| order.1 == kernel).map_or("", |order| order.0);
+            page += &format!(
+                "| `{}` | {} | {order} | {} |\n",
+                kernel.name(),
+                kernel.class(),
+                kernel.obligation()
+            );
+        }
+        page
+    }
+}
+
+const fn plain(name: &'static str) -> Parameter {
+    Parameter { name, labelled: false, optional: false, takes: Takes::Value }
+}
+
+const fn labelled(name: &'static str, takes: Takes) -> Parameter {
+    Parameter { name, labelled: true, optional: false, takes }
+}
+
+const fn optional(name: &'static str, takes: Takes) -> Parameter {
+    Parameter { name, labelled: true, optional: true, takes }
+}
+
+const X: Parameter = plain("x");
+const A: Parameter = plain("a");
+const B: Parameter = plain("b");
+const ORDER: Parameter = optional("order", Takes::Order);
+const COUNT: Parameter = labelled("count", Takes::Size);
+const KEY: Parameter = labelled("key", Takes::Value);
+const GROUPS: Parameter = labelled("groups", Takes::Size);
+
+macro_rules! builtins {
+    ($($name:literal [$($parameter:expr),*] $meaning:expr, $documentation:literal;)*) => {
+        pub static BUILTINS: &[Builtin] = {
+            use {Elementwise as E, Meaning::*};
+            &[$(Builtin { name: $name, parameters: &[$($parameter),*], meaning: $meaning, documentation: $documentation },)*]
+        };
+    };
+}
+
+builtins! {
+    "sum" [X, ORDER] Reduce(Family::Fold),
+        "Adds the elements of `x`. Without `order:`, the ambient class and healing pick the kernel.";
+    "fsum" [X] Kernel(crate::Kernel::FoldRounded),
+        "The true sum of `x`, rounded once. It is `exact`, runs in parallel, and does not depend on the order of the rows. \
+         A sum of zero is +0. Any NaN, or both infinities, give NaN.";
+    "isum" [X] Kernel(crate::Kernel::FoldInteger),
+        "Adds whole numbers without rounding. The run fails unless every element is whole and their magnitudes add up to less than 2^53.";
+    "mean" [X, ORDER] Mean, "`sum(x) / len(x)`.";
+    "dot" [A, B, ORDER] Dot, "`sum(a * b)`. The products are rounded before they are added.";
+    "scan" [X, ORDER] Reduce(Family::Scan),
+        "The running sums of `x`. A demand raises it to `replay` at most; only `order: oracle` makes it `exact`.";
+    "sum_by" [X, KEY, GROUPS, ORDER] Reduce(Family::Keyed),
+        "One total for each key from 0 to `groups` − 1. `x` may be a scalar, so `sum_by(1, …)` counts rows. \
+         A key that is not whole and in range fails the run.";
+    "fsum_by" [X, KEY, GROUPS] Kernel(crate::Kernel::KeyedRounded),
+        "`fsum` of each group: `exact`, parallel, and indifferent to the order of the rows.";
+    "min" [X] Extreme(self::Extreme::Min), "The least element of `x`. Any NaN gives NaN, and −0 is below +0.";
+    "min" [A, B] Map(E::Min), "The lesser of `a` and `b`, element by element, by the same rules as `min(x)`.";
+    "max" [X] Extreme(self::Extreme::Max), "The greatest element of `x`. Any NaN gives NaN, and +0 is above −0.";
+    "max" [A, B] Map(E::Max), "The greater of `a` and `b`, element by element, by the same rules as `max(x)`.";
+    "argmin" [X] Extreme(self::Extreme::ArgMin), "The lowest index that holds `min(x)`.";
+    "argmax" [X] Extreme(self::Extreme::ArgMax), "The lowest index that holds `max(x)`.";
+    "choose" [labelled("when", Takes::Value), labelled("then", Takes::Value), labelled("else", Takes::Value)] Map(E::Choose),
+        "`then` where the mask `when` is not zero (NaN is not zero), and `else` elsewhere. Both sides are computed. \
+         The labels come in this order.";
+    "iterate" [labelled("times", Takes::Times), labelled("from", Takes::Value), labelled("with", Takes::Step), optional("until", Takes::Step)] Iterate,
+        "Runs the step `with` for ticks 0 to `times` − 1, starting from the carry `from`, and gives the last carry. \
+         After each tick, the scalar `until` sees the new carry and stops the loop if it is not zero.";
+    "gather" [X, labelled("at", Takes::Value), optional("fill", Takes::Value)] Gather,
+        "The elements of `x` at the indices `at`. Where one is no index of `x`, the result is the scalar `fill`; \
+         without `fill:`, the run fails.";
+    "shift" [X, labelled("by", Takes::Size), labelled("fill", Takes::Value)] Shift,
+        "Element *i* is element *i* + `by` of `x`, or the scalar `fill` where that is outside the column.";
+    "len" [X] Len, "The length of `x`. It reads no element, so it is `exact` whatever `x` is.";
+    "groups" [plain("k")] Groups, "The number of distinct texts in `k`, a source read with `as: key`.";
+    "range" [COUNT] Generate(Generator::Range), "0, 1, …, `count` − 1.";
+    "random" [COUNT, labelled("stream", Takes::Value)] Generate(Generator::Random),
+        "Uniform numbers in [0, 1) from Philox4x32-10. Each depends only on its index and on `stream`, a whole scalar from 0 to 2^53.";
+    "indices" [COUNT] Generate(Generator::Indices),
+        "Test data whose sum is very sensitive to order: pairs that nearly cancel. For 0, 1, 2, … use `range`.";
+    "integers" [COUNT] Generate(Generator::Integers), "Test data: whole numbers of alternating sign, whose sum is the same in any order.";
+    "source" [COUNT] CountedSource,
+        "Stands in for outside data: like `indices`, but seeded by `--world`. A demand that reads it needs `@bless`.";
+    "source" [labelled("file", Takes::Text), optional("column", Takes::Text), optional("missing", Takes::Number), optional("as", Takes::Key)] FileSource,
+        "Reads a `.npy` file, or one `column` of a CSV file. The path is relative to the `.lane` file. `missing` stands in for \
+         empty cells. `as: key` reads texts as keys 0, 1, … in their byte order. A demand that reads it needs `@bless`.";
+    "abs" [X] Map(E::Abs), "The magnitude of each element.";
+    "sqrt" [X] Map(E::Sqrt), "The correctly rounded square root.";
+    "floor" [X] Map(E::Floor), "Rounds toward −∞.";
+    "ceil" [X] Map(E::Ceil), "Rounds toward +∞.";
+    "trunc" [X] Map(E::Trunc), "Rounds toward zero.";
+    "round" [X] Map(E::Round), "Rounds to the nearest whole number, and a tie to the even one.";
+    "fma" [A, B, plain("c")] Map(E::Fma), "`a * b + c`, rounded once. Nothing else is ever fused.";
+    "mod" [A, B] Map(E::Mod), "The remainder of `a / b` with the sign of `a`, as C's `fmod`.";
+    "exp" [X] Map(E::Exp), "e to the power `x`, within 1 ulp, and the same on every machine.";
+    "log" [X] Map(E::Log), "The natural logarithm, within 1 ulp, and the same on every machine.";
+    "sin" [X] Map(E::Sin), "The sine of `x` radians, within 1 ulp, and the same on every machine.";
+    "cos" [X] Map(E::Cos), "The cosine of `x` radians, within 1 ulp, and the same on every machine.";
+    "tanh" [X] Map(E::Tanh), "The hyperbolic tangent, within 3 ulps, and the same on every machine.";
+    "pow" [A, B] Map(E::Pow), "`a` to the power `b`, within 1 ulp, and the same on every machine.";
+}

@@ -1,0 +1,180 @@
+//! The database and its one kind of input, a file.
+
+use std::panic::AssertUnwindSafe;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use lanekeeper_syntax::{LineColumn, Parse, TextRange, TextSize};
+use salsa::Setter;
+
+use crate::limits::SOURCE_BYTES;
+
+pub(crate) type Db = dyn salsa::Database;
+
+/// A clone is a snapshot. A write cancels every snapshot's work, and waits until they are dropped.
+#[salsa::db]
+#[derive(Clone, Default)]
+pub struct Database {
+    storage: salsa::Storage<Self>,
+}
+
+#[salsa::db]
+impl salsa::Database for Database {}
+
+/// Inputs are never freed, so the loader keeps one for each path, even for a path that is missing.
+#[salsa::input(debug)]
+pub struct File {
+    pub path: PathBuf,
+    pub parse: Arc<Parse>,
+    pub defect: Option<Defect>,
+    /// The file that each `import` line names, in order; `None` for a line without a usable path.
+    pub imports: Vec<Option<File>>,
+}
+
+/// Why a file's bytes cannot be taken as a program.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Defect {
+    /// With the reason, such as "no such file".
+    Unreadable(String),
+    TooLarge,
+    NotUtf8(TextSize),
+    Nul(TextSize),
+}
+
+/// A range of bytes in a file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Span {
+    pub file: File,
+    pub range: TextRange,
+}
+
+impl Span {
+    pub fn start(self, db: &Database) -> LineColumn {
+        self.file.parse(db).lines().line_column(self.range.start())
+    }
+
+    pub fn end(self, db: &Database) -> LineColumn {
+        self.file.parse(db).lines().line_column(self.range.end())
+    }
+
+    pub fn text(self, db: &Database) -> &str {
+        &self.file.parse(db).text()[self.range]
+    }
+
+    /// "line 5", or "line 5 of stats.lane" for a reader of another file.
+    pub fn line_seen_from(self, db: &Database, reader: File) -> String {
+        let line = self.start(db).line;
+        if self.file == reader {
+            format!("line {line}")
+        } else {
+            format!("line {line} of {}", self.file.name(db))
+        }
+    }
+}
+
+impl File {
+    /// The last part of the path.
+    pub fn name(self, db: &Database) -> String {
+        self.path(db).file_name().unwrap_or_default().to_string_lossy().into_owned()
+    }
+}
+
+/// The work was given up, for a write or because its token was cancelled.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Interrupted {
+    ByWrite,
+    ByToken,
+}
+
+impl Database {
+    /// A database that tells `observe` the name of each query that it executes.
+    pub fn observed(observe: impl Fn(&str) + Send + Sync + 'static) -> Self {
+        let callback = move |event: salsa::Event| {
+            if let salsa::EventKind::WillExecute { database_key } = event.kind {
+                observe(format!("{database_key:?}").split('(').next().unwrap_or_default());
+            }
+        };
+        Self { storage: salsa::Storage::new(Some(Box::new(callback))) }
+    }
+
+    /// A file that has not been read yet.
+    pub fn add_file(&self, path: &Path) -> File {
+        let unread = Defect::Unreadable("it has not been read".to_owned());
+        File::new(self, path.to_owned(), Arc::new(Parse::new(String::new())), Some(unread), Vec::new())
+    }
+
+    /// Gives a file its bytes, or the reason why it has none. Returns whether anything changed.
+    pub fn set_contents(&mut self, file: File, contents: Result<Vec<u8>, String>) -> bool {
+        let (text, defect) = decode(contents);
+        let (text_changed, defect_changed) = (text != file.parse(self).text(), defect != *file.defect(self));
+        if text_changed {
+            // Running work is about to be stale, and should not compete with the parser.
+            salsa::Database::trigger_cancellation(self);
+            let parse = file.parse(self).reparse(text);
+            file.set_parse(self).to(Arc::new(parse));
+        }
+        if defect_changed {
+            file.set_defect(self).to(defect);
+        }
+        text_changed || defect_changed
+    }
+
+    pub fn link_imports(&mut self, file: File, imports: Vec<Option<File>>) {
+        if imports != *file.imports(self) {
+            file.set_imports(self).to(imports);
+        }
+    }
+
+    /// Cancels the work of this snapshot alone.
+    pub fn token(&self) -> salsa::CancellationToken {
+        salsa::Database::cancellation_token(self)
+    }
+
+    /// Runs `work`, and stops the unwinding that cancels it. A real panic passes through.
+    pub fn attempt<T>(&self, work: impl FnOnce(&Self) -> T) -> Result<T, Interrupted> {
+        salsa::Cancelled::catch(AssertUnwindSafe(|| work(self))).map_err(|cancelled| match cancelled {
+            salsa::Cancelled::Local => Interrupted::ByToken,
+            _ => Interrupted::ByWrite,
+        })
+    }
+}
+
+fn decode(contents: Result<Vec<u8>, String>) -> (String, Option<Defect>) {
+    let offset = |at: usize| TextSize::new(at as u32);
+    match contents {
+        Err(reason) => (String::new(), Some(Defect::Unreadable(reason))),
+        Ok(bytes) if bytes.len() > SOURCE_BYTES => (String::new(), Some(Defect::TooLarge)),
+        Ok(bytes) => match String::from_utf8(bytes) {
+            Ok(text) => {
+                let nul = text.find('\0').map(|at| Defect::Nul(offset(at)));
+                (text, nul)
+            }
+            Err(error) => {
+                let defect = Defect::NotUtf8(offset(error.utf8_error().valid_up_to()));
+                (String::from_utf8_lossy(error.as_bytes()).into_owned(), Some(defect))
+            }
+        },
+    }
+}
+
+/// Lets a long pure pass be cancelled, without knowing the database.
+#[derive(Clone, Copy)]
+pub struct Poll<'a>(Option<&'a Db>);
+
+impl<'a> Poll<'a> {
+    pub const NEVER: Self = Self(None);
+
+    pub(crate) fn of(db: &'a Db) -> Self {
+        Self(Some(db))
+    }
+
+    /// Call with a rising count; now and then it unwinds if the work has been cancelled.
+    #[inline]
+    pub(crate) fn at(self, step: usize) {
+        if step.is_multiple_of(4096)
+            && let Some(db) = self.0
+        {
+            db.unwind_if_revision_cancelled();
+        }
+    }
+}

@@ -1,0 +1,278 @@
+//! Words a failure: the path back to its origin, the calls it crosses, and why healing did not help.
+
+use std::cell::OnceCell;
+
+use lanekeeper_syntax::ast::{self, AstNode};
+use lanekeeper_syntax::spelling::{counted, shorten};
+
+use super::{Code, Diagnostic, Link, Remedy, Role};
+use crate::class::{Class, Family, Kernel};
+use crate::db::{Database, File, Span};
+use crate::graph::blame::{Fault, Observer, Obstacles};
+use crate::graph::{Checked, NodeId, Op, Site};
+use crate::items::Function;
+use crate::positions::{Positioned, enclosing};
+use crate::root::{Finding, FindingKind, graph};
+
+const MOST_STEPS: usize = 64;
+/// Between two steps, in each direction.
+const MOST_CROSSINGS: usize = 8;
+const MOST_OTHER_ORIGINS: usize = 5;
+
+/// Words the findings of one root, for a reader of `file`.
+pub(crate) struct Blamer<'db> {
+    db: &'db Database,
+    file: File,
+    root: Positioned,
+    obstacles: OnceCell<Obstacles>,
+}
+
+impl Finding {
+    /// The value to walk back from, and what is wrong with it.
+    pub(crate) fn fault(&self, checked: &Checked) -> Option<(NodeId, Fault)> {
+        match self.kind {
+            FindingKind::Failure(failure) => Some((failure.demand, checked.fault_of(failure))),
+            FindingKind::Unstable(decision) => Some((decision.input, Fault::Unstable)),
+            _ => None,
+        }
+    }
+}
+
+impl<'db> Blamer<'db> {
+    pub(super) fn new(db: &'db Database, file: File, root: Function<'db>) -> Self {
+        Self { db, file, root: Positioned::new(db, graph(db, root)), obstacles: OnceCell::new() }
+    }
+
+    fn link(&self, role: Role, site: Site, message: impl Into<String>) -> Link {
+        Link { role, span: self.root.span(site), message: message.into() }
+    }
+
+    /// `message` is given for a finding that has no origin.
+    pub(super) fn diagnostic(&self, code: Code, finding: &Finding, message: Option<&str>) -> Diagnostic {
+        let checked = &*self.root.checked;
+        let mut diagnostic = Diagnostic::new(code, self.root.span(finding.site), message.unwrap_or_default());
+        let mut in_file = checked
+            .call_path(finding.site)
+            .map(|site| self.root.span(site))
+            .filter(|span| span.file == self.file);
+        diagnostic.anchor = in_file.next().unwrap_or(diagnostic.span);
+        self.cross(Site::default(), finding.site, &mut diagnostic.chain);
+        let Some((start, fault)) = finding.fault(checked) else { return diagnostic };
+
+        let path = checked.blame(start, fault);
+        let origin = *path.last().expect("a value with a fault has an origin");
+        let line = self.root.span(checked[origin].site).line_seen_from(self.db, diagnostic.anchor.file);
+        let line = match diagnostic.span.file == diagnostic.anchor.file {
+            true => line,
+            false => format!(
+                "line {} of {}",
+                self.root.location_of(origin).start().line,
+                self.root.location_of(origin).file_name()
+            ),
+        };
+        let cause = format!("it depends on {} ({line})", self.root.describe_origin(origin));
+        diagnostic.computed = checked.class(start);
+        diagnostic.message = match finding.kind {
+            FindingKind::Unstable(decision) => {
+                format!("This {} may come out differently on another schedule: {cause}.", decision.noun)
+            }
+            _ => {
+                let demanded = *diagnostic.demanded.insert(checked.demanded(start));
+                let found = if fault == Fault::Ungrounded {
+                    "ungrounded"
+                } else {
+                    diagnostic.computed.map_or("unknown", Class::name)
+                };
+                format!(
+                    "{} demands {demanded}, but is {found}: {cause}.",
+                    capitalised(&self.root.subject(start))
+                )
+            }
+        };
+        self.walk(finding.site, &path, &mut diagnostic.chain);
+        if let Fault::WeakerThan(demanded) = fault {
+            diagnostic.chain.extend(self.obstacle(&path, demanded));
+        }
+        let others = checked
+            .origins([start], fault)
+            .into_iter()
+            .filter(|&other| checked.place(checked[other].site) != checked.place(checked[origin].site));
+        let mut seen = rustc_hash::FxHashSet::default();
+        for other in
+            others.filter(|&other| seen.insert(checked.place(checked[other].site))).take(MOST_OTHER_ORIGINS)
+        {
+            let message = format!("it also depends on {}", self.root.describe_origin(other));
+            diagnostic.chain.push(self.link(Role::OtherOrigin, checked[other].site, message));
+        }
+        diagnostic.help = Some(help(checked[origin].op, fault, &self.root.quoted(checked[origin].site)));
+        diagnostic.remedy =
+            Remedy::Blamed { root: checked.functions[0].key.clone(), finding: finding.clone() };
+        diagnostic
+    }
+
+    /// Adds the steps and the origin of `path`, starting from `from`.
+    fn walk(&self, mut from: Site, path: &[NodeId], chain: &mut Vec<Link>) {
+        let checked = &*self.root.checked;
+        let nodes: Vec<_> =
+            path.iter().copied().filter(|&node| checked[node].op.demand().is_none()).collect();
+        let steps = nodes.len() - 1;
+        let elided = if steps > MOST_STEPS { MOST_STEPS / 2..steps - MOST_STEPS / 2 } else { 0..0 };
+        for (index, &node) in nodes.iter().enumerate() {
+            let site = checked[node].site;
+            if !elided.contains(&index) {
+                self.cross(from, site, chain);
+                chain.push(if index < steps { self.step(node, nodes[index + 1]) } else { self.origin(node) });
+            } else if index == elided.start {
+                chain.push(self.link(
+                    Role::Elided,
+                    site,
+                    format!("and through {} more", counted(elided.len(), "step")),
+                ));
+            }
+            from = site;
+        }
+    }
+
+    /// Adds the calls that lie between two sites.
+    fn cross(&self, from: Site, to: Site, chain: &mut Vec<Link>) {
+        let checked = &*self.root.checked;
+        let frame = |site: Site| checked.frames[site.frame as usize];
+        let (mut left, mut entered) = (Vec::new(), Vec::new());
+        let (mut from, mut to) = (from, to);
+        while from.frame != to.frame {
+            let (site, calls) = if frame(from).depth > frame(to).depth {
+                (&mut from, &mut left)
+            } else {
+                (&mut to, &mut entered)
+            };
+            *site = frame(*site).called_at.expect("only the root has no caller");
+            calls.push(*site);
+        }
+        for &call in left.iter().take(MOST_CROSSINGS) {
+            chain.push(self.link(
+                Role::Argument,
+                call,
+                format!("passed in by this call of {}", self.root.quoted(call)),
+            ));
+        }
+        for &call in entered.iter().rev().take(MOST_CROSSINGS) {
+            chain.push(self.link(
+                Role::Call,
+                call,
+                format!("inside this call of {}", self.root.quoted(call)),
+            ));
+        }
+    }
+
+    fn step(&self, node: NodeId, next: NodeId) -> Link {
+        let checked = &*self.root.checked;
+        let site = checked[node].site;
+        let is_next = |input: &NodeId| checked.under_demands(*input) == next;
+        let what = match (checked[node].op, checked.inputs(node).iter().position(is_next)) {
+            (Op::Recurrence(_), Some(0)) => "the seed of the loop".to_owned(),
+            (Op::Recurrence(_), Some(2)) => "the `until:` of the loop".to_owned(),
+            (Op::Recurrence(_), _) => "the carry of the loop".to_owned(),
+            _ => self.root.quoted(site),
+        };
+        self.link(Role::Step, site, format!("through {what} in {}", self.root.holder(site)))
+    }
+
+    fn origin(&self, origin: NodeId) -> Link {
+        let site = self.root.checked[origin].site;
+        let word = self.root.quoted(site);
+        let message = match self.root.checked[origin].op {
+            Op::Reduce { kernel, .. } if kernel.class() == Class::Approx => {
+                format!("this {word} is free ({}): its grouping follows the schedule", kernel.name())
+            }
+            Op::Reduce { kernel, .. } => format!(
+                "this {word} is only replay ({}): it does not add in the oracle's order",
+                kernel.name()
+            ),
+            Op::Opaque => format!("{word} is declared `ungrounded`, and this call is not blessed"),
+            _ => format!("this {word} is not blessed, so its data may change from run to run"),
+        };
+        self.link(Role::Origin, site, message)
+    }
+
+    /// Why the demand at the start of `path` did not heal the origin at its end.
+    fn obstacle(&self, path: &[NodeId], demanded: Class) -> Option<Link> {
+        let (checked, origin) = (&*self.root.checked, *path.last()?);
+        let (site, Op::Reduce { kernel, healable }) = (checked[origin].site, checked[origin].op) else {
+            return None;
+        };
+        if !healable {
+            let span = self.root.span(site);
+            let order =
+                enclosing::<ast::Call>(self.db, span).and_then(|call| crate::fixes::order_argument(&call));
+            let span = order.map_or(span, |order| Span { range: order.range(), ..span });
+            return Some(Link {
+                role: Role::Barrier,
+                span,
+                message: "not healed: this `order:` fixes the kernel".to_owned(),
+            });
+        }
+        if kernel == Kernel::ScanReplay {
+            return Some(self.link(
+                Role::Barrier,
+                site,
+                "not healed: only `order: oracle` makes a scan exact",
+            ));
+        }
+        if let Some(barrier) = Obstacles::barrier(checked, path) {
+            let (subject, class) = (self.root.subject(barrier), checked.demanded(barrier));
+            let message = format!(
+                "not healed: {subject} is declared {class}, and a demand for {demanded} does not reach past that"
+            );
+            return Some(self.link(Role::Barrier, checked[barrier].site, message));
+        }
+        let reason = "and would see its bits change";
+        Some(
+            match self.obstacles.get_or_init(|| Obstacles::new(checked)).observer(checked, path[0], origin)? {
+                Observer::Node(reader) => {
+                    let site = checked[reader].site;
+                    self.link(
+                        Role::Escape,
+                        site,
+                        format!(
+                            "not healed: {} also reads it, outside the demand, {reason}",
+                            self.root.holder(site)
+                        ),
+                    )
+                }
+                Observer::Result => {
+                    let key = &checked.functions[0].key;
+                    let function = key.function(self.db)?;
+                    let range = function.syntax(self.db).body()?.result()?.value()?.range()
+                        + function.range(self.db).start();
+                    let message = format!(
+                        "not healed: the result of `{}` also holds it, outside the demand, {reason}",
+                        shorten(&key.name)
+                    );
+                    Link { role: Role::Escape, span: Span { file: key.file, range }, message }
+                }
+            },
+        )
+    }
+}
+
+fn help(origin: Op, fault: Fault, word: &str) -> String {
+    let Some(family) = origin.kernel().map(Kernel::family) else {
+        let checksum = if origin.is_source() { " `lane bless` also records its checksum." } else { "" };
+        return format!(
+            "Write `@bless` before the binding of {word}, to vouch that its data stays the same.{checksum}"
+        );
+    };
+    let class = if fault == Fault::WeakerThan(Class::Exact) { Class::Exact } else { Class::Replay };
+    let other = match (class, family, word) {
+        (Class::Exact, Family::Fold, "`sum`") => " It is then serial; `fsum` is exact and stays parallel.",
+        (Class::Exact, Family::Keyed, _) => " It is then serial; `fsum_by` is exact and stays parallel.",
+        (Class::Exact, ..) => " It is then serial.",
+        _ if fault == Fault::Unstable => " Or declare the value `approx`, if that is acceptable.",
+        _ => "",
+    };
+    format!("Give the {word} `order: {}`, as `lane fix` does.{other}", family.order_for(class))
+}
+
+fn capitalised(text: &str) -> String {
+    text.strip_prefix('t').map_or_else(|| text.to_owned(), |rest| format!("T{rest}"))
+}

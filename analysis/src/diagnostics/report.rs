@@ -1,0 +1,194 @@
+//! Checks a file: gathers what is wrong, drops repeats, caps the list, and only then words it.
+
+use std::cell::OnceCell;
+use std::rc::Rc;
+
+use lanekeeper_syntax::TextRange;
+use lanekeeper_syntax::ast::AstNode;
+use rustc_hash::FxHashMap;
+
+use super::chain::Blamer;
+use super::{Code, Diagnostic, Report, Severity, Verdict, text};
+use crate::body::{LocalKind, source_map};
+use crate::class::Class;
+use crate::db::{Database, File, Span};
+use crate::items::{Function, Name, function_named, functions, imports_by_line, with_imports};
+use crate::limits::{SOURCE_BYTES, expansion};
+use crate::root::{FindingKind, is_expandable, summary};
+use crate::signatures::signature;
+
+const MOST_OF_A_SEVERITY: usize = 200;
+
+struct Candidate<'db> {
+    code: Code,
+    span: Span,
+    word: Box<dyn FnOnce() -> Diagnostic + 'db>,
+}
+
+#[derive(Default)]
+pub(super) struct Candidates<'db>(Vec<Candidate<'db>>);
+
+impl<'db> Candidates<'db> {
+    pub(super) fn add(&mut self, diagnostic: Diagnostic) {
+        self.add_later(diagnostic.code, diagnostic.span, || diagnostic);
+    }
+
+    /// `word` runs only if the diagnostic is reported.
+    pub(super) fn add_later(&mut self, code: Code, span: Span, word: impl FnOnce() -> Diagnostic + 'db) {
+        self.0.push(Candidate { code, span, word: Box::new(word) });
+    }
+}
+
+/// Every function of `file` and of all that it imports, unless a limit forbids expanding them.
+pub(crate) fn roots(db: &Database, file: File) -> Vec<Function<'_>> {
+    let expansion = expansion(db, file);
+    let within_limits = expansion.too_large.is_empty() && !expansion.total_too_large;
+    let files = with_imports(db, file).into_iter().filter(|file| within_limits && file.defect(db).is_none());
+    files.flat_map(|file| functions(db, file)).copied().collect()
+}
+
+fn is_too_much_source(db: &Database, file: File) -> bool {
+    with_imports(db, file).iter().map(|file| file.parse(db).text().len()).sum::<usize>() > SOURCE_BYTES
+}
+
+pub fn check(db: &Database, file: File) -> Report {
+    let files = imports_by_line(db, file);
+    let mut found = Candidates::default();
+    let mut checked_roots = Vec::new();
+    if is_too_much_source(db, file) {
+        found.add(Diagnostic::new(
+            Code::LimitExceeded,
+            Span { file, range: TextRange::default() },
+            text::TOO_MUCH_SOURCE,
+        ));
+    } else if text::check_bytes(db, file, false, &mut found) {
+        for &(other, _) in &files {
+            if other == file || text::check_bytes(db, other, true, &mut found) {
+                text::check_syntax(db, other, &mut found);
+                text::check_imports(db, other, &mut found);
+                text::check_functions(db, other, other == file, &mut found);
+            }
+        }
+        text::check_limits(db, file, expansion(db, file), &mut found);
+        checked_roots = roots(db, file);
+        checked_roots.iter().for_each(|&root| check_root(db, file, root, &mut found));
+    }
+
+    let order: FxHashMap<_, _> =
+        files.iter().enumerate().map(|(rank, &(file, line))| (file, (rank, line))).collect();
+    let mut found = found.0;
+    // Stable, so that of failures at one position the first root's is kept.
+    found.sort_by_key(|found| {
+        (found.code.severity(), order[&found.span.file].0, found.span.range.start(), found.code.verdict())
+    });
+    let both_fail =
+        |one: Code, other: Code| one.verdict() == Verdict::Rejected && other.verdict() == Verdict::Rejected;
+    found.dedup_by(|later, first| {
+        later.span == first.span && (later.code == first.code || both_fail(later.code, first.code))
+    });
+    let verdict = found.iter().map(|found| found.code.verdict()).max().unwrap_or(Verdict::Accepted);
+    let warnings = found.split_off(found.partition_point(|found| found.code.severity() == Severity::Error));
+    let [omitted_errors, omitted_warnings] =
+        [&found, &warnings].map(|all| all.len().saturating_sub(MOST_OF_A_SEVERITY));
+    let reported = [found, warnings].into_iter().flat_map(|all| all.into_iter().take(MOST_OF_A_SEVERITY));
+    let anchored = |mut diagnostic: Diagnostic| {
+        let import =
+            order[&diagnostic.anchor.file].1.and_then(|line| file.parse(db).file().imports().nth(line));
+        diagnostic.anchor = import.map_or(diagnostic.anchor, |import| Span { file, range: import.range() });
+        diagnostic
+    };
+
+    checked_roots.retain(|root| root.key(db).file == file);
+    let main = function_named(db, file, "main".into()).filter(|main| checked_roots.contains(main));
+    Report {
+        verdict,
+        result_class: main.and_then(|main| summary(db, main).result_class),
+        diagnostics: reported.map(|found| anchored((found.word)())).collect(),
+        omitted_errors,
+        omitted_warnings,
+        demands: checked_roots.iter().map(|&root| written_classes(db, root)).sum(),
+        healed: main
+            .as_ref()
+            .map_or(&checked_roots[..], std::slice::from_ref)
+            .iter()
+            .map(|&root| summary(db, root).healed)
+            .sum(),
+    }
+}
+
+fn written_classes(db: &Database, function: Function) -> usize {
+    let on_locals =
+        source_map(db, function).locals.iter().filter(|local| local.written_class.is_some()).count();
+    on_locals + usize::from(signature(db, function).result.class.is_some())
+}
+
+fn check_root<'db>(db: &'db Database, file: File, root: Function<'db>, found: &mut Candidates<'db>) {
+    let (findings, key) = (&summary(db, root).findings, root.key(db));
+    if findings.is_empty() {
+        return;
+    }
+    // One root's failures share its positions and its table of readers, which are made only if needed.
+    let blamer = Rc::new(OnceCell::new());
+    for finding in findings {
+        let (code, message) = match &finding.kind {
+            FindingKind::Failure(failure) if failure.ungrounded => (Code::UngroundedDemand, None),
+            FindingKind::Failure(_) => (Code::ClassViolation, None),
+            FindingKind::BadBless(cause) => (Code::BadBless, Some(*cause)),
+            // An import's own warnings show when it is checked itself.
+            _ if key.file != file => continue,
+            // A caller may pin what this function leaves free.
+            FindingKind::Unstable(_) if expansion(db, file).called.contains(key) => continue,
+            FindingKind::Unstable(_) => (Code::UnstableDecision, None),
+            FindingKind::LengthMismatch(message) => (Code::LengthMismatch, Some(&**message)),
+            FindingKind::TypeMismatch(message) => (Code::TypeMismatch, Some(&**message)),
+        };
+        let (span, blamer) = (finding.place.span(db), blamer.clone());
+        found.add_later(code, span, move || match message {
+            Some(message) if finding.site.frame == 0 => Diagnostic::new(code, span, message),
+            _ => blamer.get_or_init(|| Blamer::new(db, file, root)).diagnostic(code, finding, message),
+        });
+    }
+}
+
+/// A binding of a function's own body, with its class when that function is the root.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct BindingClass {
+    pub function: Name,
+    pub name: Name,
+    pub span: Span,
+    /// `None` if it reads broken code.
+    pub class: Option<Class>,
+}
+
+pub fn values(db: &Database, file: File) -> Vec<BindingClass> {
+    if is_too_much_source(db, file) {
+        return Vec::new();
+    }
+    let mut values = Vec::new();
+    for function in roots(db, file).into_iter().filter(|root| root.key(db).file == file) {
+        let (start, locals) = (function.range(db).start(), &source_map(db, function).locals);
+        for (local, class) in locals
+            .iter()
+            .zip(local_classes(db, function))
+            .filter(|(local, _)| local.kind == LocalKind::Binding)
+        {
+            let span = Span { file, range: local.range + start };
+            values.push(BindingClass {
+                function: function.key(db).name.clone(),
+                name: local.name.clone(),
+                span,
+                class,
+            });
+        }
+    }
+    values
+}
+
+/// The class of each of [`crate::SourceMap::locals`], with the function as the root. It builds no graph.
+pub fn local_classes<'db>(db: &'db Database, function: Function<'db>) -> Vec<Option<Class>> {
+    let classes = is_expandable(db, function).then(|| &summary(db, function).classes);
+    let class = |local: &crate::Local| {
+        Class::join(classes?[local.slots.first as usize..][..local.slots.width as usize].iter().copied())
+    };
+    source_map(db, function).locals.iter().map(class).collect()
+}

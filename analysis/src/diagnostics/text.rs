@@ -1,0 +1,166 @@
+//! Diagnostics that need no value graph: a file's bytes, syntax, imports, names and limits.
+
+use lanekeeper_syntax::ast::AstNode;
+use lanekeeper_syntax::spelling::shorten;
+use lanekeeper_syntax::{Repair, TextRange, TextSize};
+
+use super::report::Candidates;
+use super::{Code, Diagnostic, Remedy};
+use crate::body::{Instruction, body, source_map};
+use crate::db::{Database, Defect, File, Span};
+use crate::items::{Function, Import, functions, imports};
+use crate::limits::{Expansion, recursive};
+
+pub(super) const TOO_MUCH_SOURCE: &str =
+    "This file, with all that it imports, is larger than 16 MiB, which is the limit on source text.";
+
+/// Returns false if the file is not program text at all, so that nothing more should be said of it.
+pub(super) fn check_bytes(db: &Database, file: File, is_imported: bool, found: &mut Candidates) -> bool {
+    let text = file.parse(db).text();
+    let character =
+        |at: TextSize| TextRange::at(at, text[at.into()..].chars().next().map_or(0.into(), TextSize::of));
+    let (code, range, message) = match file.defect(db) {
+        // The importer's line says it.
+        Some(Defect::Unreadable(_)) if is_imported => return false,
+        Some(Defect::Unreadable(reason)) => {
+            (Code::InvalidText, TextRange::default(), format!("This file cannot be read: {reason}."))
+        }
+        Some(Defect::TooLarge) => (Code::LimitExceeded, TextRange::default(), TOO_MUCH_SOURCE.to_owned()),
+        Some(Defect::NotUtf8(at)) => {
+            let message =
+                "This is not UTF-8 text: the file may be saved as Latin-1 or UTF-16. Save it as UTF-8.";
+            (Code::InvalidText, character(*at), message.to_owned())
+        }
+        Some(Defect::Nul(at)) => {
+            let message =
+                "This is a NUL byte: the file may be binary, or saved as UTF-16. Save it as UTF-8 text.";
+            (Code::InvalidText, character(*at), message.to_owned())
+        }
+        None if text.trim_start_matches('\u{feff}').trim().is_empty() => (
+            Code::InvalidText,
+            TextRange::default(),
+            "This file is empty. A file starts with `package` and a name.".to_owned(),
+        ),
+        None => return true,
+    };
+    found.add(Diagnostic::new(code, Span { file, range }, message));
+    false
+}
+
+pub(super) fn check_syntax(db: &Database, file: File, found: &mut Candidates) {
+    for error in file.parse(db).errors() {
+        let code = if error.past_limit { Code::LimitExceeded } else { Code::SyntaxError };
+        let remedy = error.repair.map_or(Remedy::None, |Repair(text)| Remedy::Replace(text));
+        found.add(Diagnostic {
+            remedy,
+            ..Diagnostic::new(code, Span { file, range: error.range }, error.message)
+        });
+    }
+}
+
+pub(super) fn check_imports(db: &Database, file: File, found: &mut Candidates) {
+    for (outcome, line) in imports(db, file).iter().zip(file.parse(db).file().imports()) {
+        let (Some(path), Some(token), false) = (line.path(), line.string(), line.is_broken()) else {
+            continue;
+        };
+        let shown = shorten(&path);
+        let message = match outcome {
+            _ if !path.ends_with(".lane") => format!(
+                "An import names a `.lane` file, which `{shown}` is not. Data is read with `source(file: …)`."
+            ),
+            Import::Package(..) | Import::Broken => continue,
+            Import::Unreadable(reason) => {
+                format!("`{shown}` cannot be imported: {reason}. The path is relative to this file.")
+            }
+            Import::Cycle => {
+                format!("Importing `{shown}` leads back to this file. Imports cannot form a cycle.")
+            }
+            Import::RepeatedPackage(name) => {
+                format!("`{shown}` has the package name `{name}`, as an earlier import does.")
+            }
+        };
+        found.add(Diagnostic::new(Code::BadImport, Span { file, range: token.text_range() }, message));
+    }
+}
+
+pub(super) fn check_functions<'db>(db: &'db Database, file: File, warn: bool, found: &mut Candidates<'db>) {
+    for &function in functions(db, file) {
+        let map = source_map(db, function);
+        for problem in &map.problems {
+            let start = function.range(db).start();
+            found.add_later(problem.code, Span { file, range: problem.range + start }, move || {
+                problem.diagnostic(db, file, start, map)
+            });
+        }
+        // The line that is being typed, or the misspelt name, may be the missing reader.
+        if !warn || map.has_broken_statement || !map.problems.is_empty() {
+            continue;
+        }
+        let is_kept = |local: &crate::body::Local| {
+            local.is_read
+                || local.has_checksum
+                || local.written_class.is_some()
+                || local.name.starts_with('_')
+        };
+        for local in map.locals.iter().filter(|local| local.enter.is_some() && !is_kept(local)) {
+            let span = Span { file, range: local.range + function.range(db).start() };
+            found.add_later(Code::UnusedBinding, span, move || {
+                let message =
+                    format!("Nothing reads `{0}`. Remove it, or name it `_{0}`.", shorten(&local.name));
+                Diagnostic {
+                    remedy: Remedy::MarkUnused,
+                    ..Diagnostic::new(Code::UnusedBinding, span, message)
+                }
+            });
+        }
+    }
+    check_recursion(db, file, found);
+}
+
+/// Reports each cycle once, at its first call.
+fn check_recursion(db: &Database, file: File, found: &mut Candidates) {
+    let cycles = recursive(db, file);
+    let mut reported = rustc_hash::FxHashSet::default();
+    for &function in functions(db, file).iter().filter(|_| !cycles.is_empty()) {
+        let caller = function.key(db);
+        let Some(cycle) = cycles.get(caller).filter(|&cycle| reported.insert(cycle)) else { continue };
+        let body = body(db, function);
+        let closing_call =
+            body.code.iter().zip(&source_map(db, function).ranges).find_map(|(instruction, &range)| {
+                match instruction {
+                    Instruction::Call { callee, .. } => Some((&body.callees[*callee as usize].0, range))
+                        .filter(|(key, _)| cycles.get(key) == Some(cycle)),
+                    _ => None,
+                }
+            });
+        let Some((callee, range)) = closing_call else { continue };
+        let route =
+            if callee == caller { String::new() } else { format!(" by way of `{}`", shorten(&callee.name)) };
+        let message = format!(
+            "`{}` calls itself{route}. There is no recursion; to repeat a step, use `iterate`.",
+            shorten(&caller.name)
+        );
+        found.add(Diagnostic::new(
+            Code::Recursion,
+            Span { file, range: range + function.range(db).start() },
+            message,
+        ));
+    }
+}
+
+pub(super) fn check_limits(db: &Database, file: File, expansion: &Expansion, found: &mut Candidates) {
+    let name_span = |function: Function| {
+        let name = function.syntax(db).name().map(|name| name.text_range()).unwrap_or_default();
+        Span { file: function.key(db).file, range: name + function.range(db).start() }
+    };
+    for (key, excess) in &expansion.culprits {
+        let span = name_span(key.function(db).expect("the expansion is of this revision"));
+        found.add(Diagnostic::new(Code::LimitExceeded, span, format!("`{}` {excess}.", shorten(&key.name))));
+    }
+    if expansion.total_too_large && expansion.culprits.is_empty() {
+        let range = file.parse(db).file().package().map(|package| package.range()).unwrap_or_default();
+        let message = "The functions of this file and its imports expand to more than 20 million names, literals, operators and calls, \
+                       which is the limit on the size of all roots.";
+        found.add(Diagnostic::new(Code::LimitExceeded, Span { file, range }, message));
+    }
+}

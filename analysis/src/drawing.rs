@@ -1,0 +1,172 @@
+//! The value graph as something to draw, and as text for Graphviz.
+
+use std::fmt::Write;
+
+use lanekeeper_syntax::spelling::shorten;
+use rustc_hash::FxHashSet;
+
+use crate::class::Class;
+use crate::entry::Entry;
+use crate::graph::blame::Fault;
+use crate::graph::{NodeId, Op};
+use crate::positions::Location;
+use crate::scalar::show;
+
+/// Each walk can cross the whole graph, and a drawing with more bold paths says nothing more.
+const MOST_BLAME_PATHS: usize = 200;
+
+#[derive(Clone, Debug)]
+pub struct Drawing {
+    pub name: String,
+    pub nodes: Vec<DrawnNode>,
+    pub edges: Vec<DrawnEdge>,
+}
+
+#[derive(Clone, Debug)]
+pub struct DrawnNode {
+    pub id: NodeId,
+    pub name: Option<String>,
+    /// The operation, with its kernel if it has one.
+    pub label: String,
+    pub class: Option<Class>,
+    pub is_demand: bool,
+    pub is_result: bool,
+    pub is_blamed: bool,
+    pub location: Location,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct DrawnEdge {
+    pub from: NodeId,
+    pub reader: NodeId,
+    pub is_carried: bool,
+    pub is_blamed: bool,
+}
+
+impl Entry {
+    pub fn drawing(&self) -> Drawing {
+        let checked = &*self.checked;
+        let failures = checked
+            .failures
+            .iter()
+            .filter(|failure| !failure.hidden)
+            .map(|&failure| (failure.demand, checked.fault_of(failure)));
+        let decisions = checked.unstable.decisions.iter().map(|decision| (decision.input, Fault::Unstable));
+        let paths: Vec<_> = failures
+            .chain(decisions)
+            .take(MOST_BLAME_PATHS)
+            .map(|(start, fault)| checked.blame(start, fault))
+            .collect();
+        let blamed_nodes: FxHashSet<_> = paths.iter().flatten().collect();
+        let blamed_edges: FxHashSet<_> =
+            paths.iter().flat_map(|path| path.windows(2)).map(|pair| (pair[0], pair[1])).collect();
+        let results: FxHashSet<_> = checked.result.iter().collect();
+        let is_drawn = |node: &NodeId| match checked[*node].op {
+            Op::LiteralSize(_) => false,
+            Op::Unknown => checked.is_partial,
+            _ => true,
+        };
+
+        let mut names = self.names();
+        let mut drawing = Drawing { name: self.name().to_owned(), nodes: Vec::new(), edges: Vec::new() };
+        for id in checked.ids().filter(is_drawn) {
+            drawing.nodes.push(DrawnNode {
+                id,
+                name: names[id.index()].take(),
+                label: self.label(id),
+                class: checked.class(id),
+                is_demand: checked[id].op.demand().is_some(),
+                is_result: results.contains(&id),
+                is_blamed: blamed_nodes.contains(&id),
+                location: self.location_of(id),
+            });
+            for (index, &from) in checked.inputs(id).iter().enumerate().filter(|(_, from)| is_drawn(from)) {
+                let (is_carried, is_blamed) =
+                    (index >= checked[id].operands.len(), blamed_edges.contains(&(id, from)));
+                drawing.edges.push(DrawnEdge { from, reader: id, is_carried, is_blamed });
+            }
+        }
+        drawing
+    }
+
+    fn label(&self, node: NodeId) -> String {
+        let checked = &*self.checked;
+        let written = || shorten(self.location_of(node).text()).into_owned();
+        let label = match checked[node].op {
+            Op::Unknown => "unknown".to_owned(),
+            Op::Constant(bits) => show(f64::from_bits(bits)),
+            Op::Column(index) => format!("[{} numbers]", checked.columns[index as usize].len()),
+            Op::Parameter(_) => "parameter".to_owned(),
+            Op::FileSource(index) => {
+                let source = &checked.files[index as usize];
+                let file = source.path.file_name().unwrap_or_default().to_string_lossy();
+                format!(
+                    "source {}{}",
+                    shorten(&file),
+                    source.column.as_ref().map_or_else(String::new, |column| format!(":{}", shorten(column)))
+                )
+            }
+            Op::Map(op) => op.name().to_owned(),
+            Op::Reduce { kernel, .. } => format!("{} ({})", written(), kernel.name()),
+            Op::Len => "len".to_owned(),
+            Op::Demand(demand) => format!("demand {}", demand.class),
+            Op::Opaque => format!("ungrounded {}", written()),
+            Op::Tick(_) => "tick".to_owned(),
+            _ => written(),
+        };
+        let literal = checked[node].operands.iter().find_map(|&operand| match checked[operand].op {
+            Op::LiteralSize(bits) => Some(show(f64::from_bits(bits))),
+            _ => None,
+        });
+        literal.map_or(label.clone(), |size| format!("{label} {size}"))
+    }
+}
+
+impl Drawing {
+    pub fn to_dot(&self) -> String {
+        let mut dot = format!("digraph {} {{\n", quoted(&self.name));
+        dot += "    node [shape=box, style=\"filled,rounded\", fontname=\"Helvetica\", color=\"#5f6368\"];\n    edge [color=\"#5f6368\"];\n";
+        const BOLD: &str = ", penwidth=3, color=\"#b3261e\"";
+        for node in &self.nodes {
+            let fill = match node.class {
+                Some(Class::Exact) => "#cdebd3",
+                Some(Class::Replay) => "#cfe2fb",
+                Some(Class::Approx) => "#fde2b8",
+                None => "#e8e8e8",
+            };
+            let name = node.name.as_ref().map_or_else(String::new, |name| format!("{} := ", shorten(name)));
+            let label = format!(
+                "{name}{}\n{}, line {}",
+                node.label,
+                node.class.map_or("unknown", Class::name),
+                node.location.start().line
+            );
+            let _ = writeln!(
+                dot,
+                "    n{} [label={}, tooltip={}, fillcolor=\"{fill}\"{}{}{}];",
+                node.id.0,
+                quoted(&label),
+                quoted(&node.location.to_string()),
+                if node.is_demand { ", shape=hexagon" } else { "" },
+                if node.is_result { ", peripheries=2" } else { "" },
+                if node.is_blamed { BOLD } else { "" },
+            );
+        }
+        for edge in &self.edges {
+            let style = match (edge.is_carried, edge.is_blamed) {
+                (false, false) => String::new(),
+                (true, false) => " [style=dashed]".to_owned(),
+                (false, true) => format!(" [style=bold{BOLD}]"),
+                (true, true) => format!(" [style=\"dashed,bold\"{BOLD}]"),
+            };
+            let _ = writeln!(dot, "    n{} -> n{}{style};", edge.from.0, edge.reader.0);
+        }
+        dot + "}\n"
+    }
+}
+
+/// A DOT string that shows `text` as it is. Graphviz reads both backslash escapes and HTML entities in one.
+fn quoted(text: &str) -> String {
+    let escaped = text.replace('\\', "\\\\").replace('"', "\\\"").replace('&', "&amp;").replace('\n', "\\n");
+    format!("\"{}\"", escaped.replace(char::is_control, "\u{fffd}"))
+}

@@ -1,0 +1,153 @@
+//! What a file declares: its functions and its imports.
+//!
+//! `functions` runs after every edit, and is cheap. Everything after it hangs on one function's green
+//! node, or on a name lookup that has a query of its own, so an edit or a new function leaves the
+//! other functions' work standing.
+
+use std::sync::Arc;
+
+use lanekeeper_syntax::ast::{self, AstNode};
+use lanekeeper_syntax::{GreenNode, SyntaxNode, TextRange, TextSize};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::db::{Db, Defect, File};
+
+pub type Name = Arc<str>;
+
+/// Names a function across revisions.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct FunctionKey {
+    pub file: File,
+    pub name: Name,
+    /// How many earlier functions of the file have this name. Calls reach only the first.
+    pub repeat: u32,
+}
+
+#[salsa::tracked(debug)]
+pub struct Function<'db> {
+    pub key: FunctionKey,
+    #[tracked]
+    green: GreenNode,
+}
+
+impl<'db> Function<'db> {
+    /// The function's tree on its own, so that its ranges count from the function's start.
+    pub fn syntax(self, db: &'db Db) -> ast::Function {
+        ast::Function::cast(SyntaxNode::new_root(self.green(db).clone())).expect("made from a function node")
+    }
+
+    /// Where it is in its file.
+    pub fn range(self, db: &'db Db) -> TextRange {
+        let key = self.key(db);
+        function_ranges(db, key.file)[declared(db, key.file).index[&(key.name.clone(), key.repeat)]]
+    }
+}
+
+impl FunctionKey {
+    pub fn function<'db>(&self, db: &'db Db) -> Option<Function<'db>> {
+        let declared = declared(db, self.file);
+        declared.index.get(&(self.name.clone(), self.repeat)).map(|&index| declared.functions[index])
+    }
+}
+
+#[derive(PartialEq, salsa::SalsaValue)]
+struct Declared<'db> {
+    functions: Vec<Function<'db>>,
+    index: FxHashMap<(Name, u32), usize>,
+}
+
+#[salsa::tracked]
+fn declared(db: &dyn salsa::Database, file: File) -> Declared<'_> {
+    let mut declared = Declared { functions: Vec::new(), index: FxHashMap::default() };
+    let mut seen = FxHashMap::<Name, u32>::default();
+    for function in file.parse(db).file().functions() {
+        let name = Name::from(function.name().as_ref().map_or("", |name| name.text()));
+        let repeat = *seen.entry(name.clone()).and_modify(|count| *count += 1).or_default();
+        declared.index.insert((name.clone(), repeat), declared.functions.len());
+        let green = function.syntax().green().to_owned();
+        declared.functions.push(Function::new(db, FunctionKey { file, name, repeat }, green));
+    }
+    declared
+}
+
+/// A file's functions, in written order.
+pub fn functions(db: &Db, file: File) -> &[Function<'_>] {
+    &declared(db, file).functions
+}
+
+#[salsa::tracked]
+fn function_ranges(db: &dyn salsa::Database, file: File) -> Vec<TextRange> {
+    file.parse(db).file().functions().map(|function| function.range()).collect()
+}
+
+/// The function that holds `offset`, or ends there.
+pub fn function_at(db: &Db, file: File, offset: TextSize) -> Option<Function<'_>> {
+    let ranges = function_ranges(db, file);
+    let index = ranges.partition_point(|range| range.start() <= offset).checked_sub(1)?;
+    ranges[index].contains_inclusive(offset).then(|| functions(db, file)[index])
+}
+
+#[salsa::tracked(returns(copy))]
+pub fn function_named(db: &dyn salsa::Database, file: File, name: Name) -> Option<Function<'_>> {
+    FunctionKey { file, name, repeat: 0 }.function(db)
+}
+
+#[salsa::tracked]
+fn package_name(db: &dyn salsa::Database, file: File) -> Option<Name> {
+    Some(file.parse(db).file().package()?.name()?.text().into())
+}
+
+/// What became of one `import` line.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Import {
+    Package(Name, File),
+    /// The line, or the file that it names, has an error that is reported by itself.
+    Broken,
+    Unreadable(String),
+    /// The file imports this one, directly or not.
+    Cycle,
+    RepeatedPackage(Name),
+}
+
+#[salsa::tracked]
+pub fn imports(db: &dyn salsa::Database, file: File) -> Vec<Import> {
+    let mut packages = FxHashSet::default();
+    let outcome = |imported: &Option<File>| {
+        let Some(imported) = *imported else { return Import::Broken };
+        match (imported.defect(db), package_name(db, imported)) {
+            (Some(Defect::Unreadable(reason)), _) => Import::Unreadable(reason.clone()),
+            (Some(_), _) | (_, None) => Import::Broken,
+            _ if with_imports(db, imported).contains(&file) => Import::Cycle,
+            (_, Some(name)) if !packages.insert(name) => Import::RepeatedPackage(name.clone()),
+            (_, Some(name)) => Import::Package(name.clone(), imported),
+        }
+    };
+    file.imports(db).iter().map(outcome).collect()
+}
+
+/// The file that `package` names in `file`.
+pub fn imported_package(db: &Db, file: File, package: &str) -> Option<File> {
+    imports(db, file).iter().find_map(|import| match import {
+        Import::Package(name, imported) if **name == *package => Some(*imported),
+        _ => None,
+    })
+}
+
+/// `file`, then all that it imports at any distance, each once. Missing files are among them.
+pub fn with_imports(db: &Db, file: File) -> Vec<File> {
+    imports_by_line(db, file).into_iter().map(|(file, _)| file).collect()
+}
+
+/// Like [`with_imports`], and with each import the index of the line in `file` that leads to it.
+pub(crate) fn imports_by_line(db: &Db, file: File) -> Vec<(File, Option<usize>)> {
+    let mut found = vec![(file, None)];
+    let mut seen = FxHashSet::from_iter([file]);
+    let mut next = 0;
+    while let Some(&(importer, line)) = found.get(next) {
+        for (index, imported) in importer.imports(db).iter().enumerate() {
+            found.extend(imported.filter(|&file| seen.insert(file)).map(|file| (file, line.or(Some(index)))));
+        }
+        next += 1;
+    }
+    found
+}

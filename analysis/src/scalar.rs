@@ -1,0 +1,125 @@
+//! The scalar operations. Sizes, constant folding and every target share this one implementation.
+
+/// The only NaN that leaves a program.
+pub const NAN_BITS: u64 = 0x7ff8_0000_0000_0000;
+
+/// Whole numbers up to here are all representable.
+pub const LARGEST_WHOLE: f64 = 9_007_199_254_740_992.0;
+
+/// The bits of `value` as they leave a program.
+pub fn canonical_bits(value: f64) -> u64 {
+    if value.is_nan() { NAN_BITS } else { value.to_bits() }
+}
+
+pub fn is_whole(value: f64) -> bool {
+    value.is_finite() && value.trunc() == value
+}
+
+/// Any NaN wins, and −0 is below +0. `f64::min` promises neither.
+#[inline(always)]
+pub fn min(a: f64, b: f64) -> f64 {
+    let low = if a < b { a } else { b };
+    let tie = f64::from_bits(a.to_bits() | b.to_bits());
+    let ordered = if a == b { tie } else { low };
+    if a.is_nan() { a } else { ordered }
+}
+
+#[inline(always)]
+pub fn max(a: f64, b: f64) -> f64 {
+    -min(-a, -b)
+}
+
+/// A number for a message: short, and exact when read back.
+pub fn show(value: f64) -> String {
+    if is_whole(value) && value.abs() < 1e16 { format!("{value}") } else { format!("{value:?}") }
+}
+
+/// Calls `$then!` with every elementwise operation: variant, spelling, operands and definition.
+/// A target that expands this gets one tight loop per operation.
+#[macro_export]
+macro_rules! with_elementwise {
+    ($then:ident) => {
+        $then! {
+            Add "+" |a, b| a + b;
+            Subtract "-" |a, b| a - b;
+            Multiply "*" |a, b| a * b;
+            Divide "/" |a, b| a / b;
+            Negate "-" |a| -a;
+            Less "<" |a, b| if a < b { 1.0 } else { 0.0 };
+            LessEqual "<=" |a, b| if a <= b { 1.0 } else { 0.0 };
+            Greater ">" |a, b| if a > b { 1.0 } else { 0.0 };
+            GreaterEqual ">=" |a, b| if a >= b { 1.0 } else { 0.0 };
+            Equal "==" |a, b| if a == b { 1.0 } else { 0.0 };
+            NotEqual "!=" |a, b| if a != b { 1.0 } else { 0.0 };
+            Choose "choose" |when, then, otherwise| if when != 0.0 { then } else { otherwise };
+            Abs "abs" |a| a.abs();
+            Sqrt "sqrt" |a| a.sqrt();
+            Floor "floor" |a| a.floor();
+            Ceil "ceil" |a| a.ceil();
+            Trunc "trunc" |a| a.trunc();
+            Round "round" |a| a.round_ties_even();
+            Fma "fma" |a, b, c| a.mul_add(b, c);
+            Mod "mod" |a, b| $crate::scalar::libm::fmod(a, b);
+            Exp "exp" |a| $crate::scalar::libm::exp(a);
+            Log "log" |a| $crate::scalar::libm::log(a);
+            Sin "sin" |a| $crate::scalar::libm::sin(a);
+            Cos "cos" |a| $crate::scalar::libm::cos(a);
+            Tanh "tanh" |a| $crate::scalar::libm::tanh(a);
+            Pow "pow" |a, b| $crate::scalar::libm::pow(a, b);
+            Min "min" |a, b| $crate::scalar::min(a, b);
+            Max "max" |a, b| $crate::scalar::max(a, b);
+        }
+    };
+}
+
+// The host's `exp` and its kin differ from machine to machine; these do not.
+pub use libm;
+
+macro_rules! declare {
+    ($($variant:ident $name:literal |$($operand:ident),+| $definition:expr;)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        pub enum Elementwise { $($variant,)* }
+
+        impl Elementwise {
+            pub const ALL: &[Self] = &[$(Self::$variant,)*];
+
+            pub fn name(self) -> &'static str {
+                match self { $(Self::$variant => $name,)* }
+            }
+
+            pub fn arity(self) -> usize {
+                match self { $(Self::$variant => [$(stringify!($operand)),+].len(),)* }
+            }
+
+            /// Operands past the arity are ignored.
+            #[inline(always)]
+            pub fn apply(self, operands: [f64; 3]) -> f64 {
+                match self {
+                    $(Self::$variant => {
+                        let [$($operand,)+ ..] = operands;
+                        $definition
+                    })*
+                }
+            }
+        }
+    };
+}
+
+with_elementwise!(declare);
+
+impl Elementwise {
+    pub fn is_comparison(self) -> bool {
+        use Elementwise::*;
+        matches!(self, Less | LessEqual | Greater | GreaterEqual | Equal | NotEqual)
+    }
+
+    /// Whether it is written as a symbol, not called.
+    pub fn is_operator(self) -> bool {
+        !self.name().starts_with(char::is_alphabetic)
+    }
+
+    /// Whether its result is only within some ulps of the true one, so that implementations differ.
+    pub fn is_elementary(self) -> bool {
+        matches!(self, Self::Exp | Self::Log | Self::Sin | Self::Cos | Self::Tanh | Self::Pow)
+    }
+}

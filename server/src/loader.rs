@@ -1,0 +1,146 @@
+//! Supplies the database with text: open buffers first, then the disk. The server and the command line share it.
+
+use std::io::{self, Read};
+use std::path::{Component, Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use lanekeeper_analysis::{Database, File, SOURCE_BYTES, with_imports};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+#[derive(Default)]
+pub struct Loader {
+    /// By real path, so that a file reached by two spellings is one file.
+    files: FxHashMap<PathBuf, File>,
+    /// The files that hold text now.
+    held: FxHashMap<File, Held>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Held {
+    Buffer,
+    /// With the size and time of what was read, if those are sure to tell a later change.
+    Disk(Option<(u64, SystemTime)>),
+}
+
+impl Loader {
+    /// The input for a path. It reads nothing.
+    pub fn file(&mut self, db: &Database, path: &Path) -> File {
+        *self.files.entry(real_path(path)).or_insert_with_key(|path| db.add_file(path))
+    }
+
+    /// Brings a file and all that it imports up to date with the disk. An open buffer stays as it is.
+    pub fn load(&mut self, db: &mut Database, path: &Path) -> File {
+        let file = self.file(db, path);
+        self.refresh(db, [file]);
+        file
+    }
+
+    /// Gives a file the text of a buffer, which hides the disk until [`Loader::close`], and loads its imports.
+    pub fn open(&mut self, db: &mut Database, path: &Path, contents: Vec<u8>) -> File {
+        let file = self.file(db, path);
+        self.held.insert(file, Held::Buffer);
+        db.set_contents(file, Ok(contents));
+        self.refresh(db, [file]);
+        file
+    }
+
+    /// Goes back to the disk's text where an open buffer imports the file, and drops the text otherwise.
+    pub fn close(&mut self, db: &mut Database, file: File) {
+        self.held.insert(file, Held::Disk(None));
+        let buffers: Vec<_> =
+            self.held.iter().filter(|(_, held)| **held == Held::Buffer).map(|(&file, _)| file).collect();
+        self.refresh(db, buffers.iter().copied());
+        self.keep_only(db, buffers);
+    }
+
+    /// Drops the text of every file but open buffers, `wanted`, and what those import.
+    pub fn keep_only(&mut self, db: &mut Database, wanted: impl IntoIterator<Item = File>) {
+        let buffers = self.held.iter().filter(|(_, held)| **held == Held::Buffer).map(|(&file, _)| file);
+        let kept: FxHashSet<_> = buffers.chain(wanted).flat_map(|file| with_imports(db, file)).collect();
+        for (file, _) in self.held.extract_if(|file, _| !kept.contains(file)) {
+            db.set_contents(file, Err("it has not been read".to_owned()));
+            db.link_imports(file, Vec::new());
+            // Asking again is what frees the functions that the old text declared, and all that hangs on them.
+            lanekeeper_analysis::functions(db, file);
+        }
+    }
+
+    /// Reads again what has changed on disk among `files` and their imports. Returns the files that changed.
+    pub fn refresh(&mut self, db: &mut Database, files: impl IntoIterator<Item = File>) -> Vec<File> {
+        let mut pending: Vec<_> = files.into_iter().collect();
+        let (mut seen, mut changed) = (FxHashSet::default(), Vec::new());
+        while let Some(file) = pending.pop() {
+            if !seen.insert(file) {
+                continue;
+            }
+            if self.read(db, file) {
+                changed.push(file);
+            }
+            let folder = file.path(db).parent().unwrap_or(Path::new("")).to_owned();
+            let paths = file
+                .parse(db)
+                .file()
+                .imports()
+                .map(|import| import.path().filter(|path| path.ends_with(".lane")));
+            let imports: Vec<_> = paths.map(|path| Some(self.file(db, &folder.join(path?)))).collect();
+            pending.extend(imports.iter().flatten());
+            db.link_imports(file, imports);
+        }
+        changed
+    }
+
+    fn read(&mut self, db: &mut Database, file: File) -> bool {
+        let held = self.held.get(&file).copied();
+        if held == Some(Held::Buffer) {
+            return false;
+        }
+        let stamp = stamp(file.path(db));
+        if stamp.is_some() && held == Some(Held::Disk(stamp)) {
+            return false;
+        }
+        self.held.insert(file, Held::Disk(stamp));
+        let contents = read_source(file.path(db)).map_err(|error| match error.kind() {
+            io::ErrorKind::NotFound => "there is no such file".to_owned(),
+            io::ErrorKind::PermissionDenied => "permission is denied".to_owned(),
+            _ => error.to_string(),
+        });
+        db.set_contents(file, contents)
+    }
+}
+
+/// `None` for a file written just now: a coarse clock could give its next version the same time.
+fn stamp(path: &Path) -> Option<(u64, SystemTime)> {
+    const COARSEST_CLOCK: Duration = Duration::from_secs(2);
+    let metadata = path.metadata().ok()?;
+    let modified = metadata.modified().ok()?;
+    (modified.elapsed().ok()? > COARSEST_CLOCK).then_some((metadata.len(), modified))
+}
+
+fn read_source(path: &Path) -> io::Result<Vec<u8>> {
+    // Opening a named pipe would wait for ever.
+    let metadata = path.metadata()?;
+    if !metadata.is_file() {
+        return Err(io::Error::other("it is not a regular file"));
+    }
+    // One byte past the limit is enough to refuse the file.
+    let most = SOURCE_BYTES as u64 + 1;
+    let mut bytes = Vec::with_capacity(metadata.len().min(most) as usize);
+    std::fs::File::open(path)?.take(most).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+/// The path with its links followed, as far as it exists.
+fn real_path(path: &Path) -> PathBuf {
+    let path = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
+    let existing = path
+        .ancestors()
+        .find_map(|ancestor| Some((ancestor.canonicalize().ok()?, path.strip_prefix(ancestor).ok()?)));
+    let Some((mut real, missing)) = existing else { return path };
+    for component in missing.components() {
+        match component {
+            Component::ParentDir => _ = real.pop(),
+            other => real.push(other),
+        }
+    }
+    real
+}
