@@ -1,0 +1,24 @@
+//! `lane lsp`: the language server, on standard input and output.
+
+use std::process::ExitCode;
+
+use lanekeeper_server::Ending;
+
+#[derive(clap::Args)]
+pub(crate) struct Arguments {
+    /// Accepted because editors pass it; there is no other transport
+    #[arg(long)]
+    stdio: bool,
+}
+
+/// The protocol sets the status: 0 after `shutdown`, else 1.
+pub(crate) fn run(_: Arguments) -> ExitCode {
+    match lanekeeper_server::serve(std::io::stdin(), std::io::stdout()) {
+        Ok(Ending::AfterShutdown) => ExitCode::SUCCESS,
+        Ok(Ending::WithoutShutdown) => ExitCode::FAILURE,
+        Err(error) => {
+            eprintln!("error: the language server could not start: {error}");
+            ExitCode::FAILURE
+        }
+    }
+}

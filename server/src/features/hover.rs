@@ -1,0 +1,217 @@
+//! What a value promises and why, or how a reduction adds.
+
+use lanekeeper_analysis::{
+    Class, Database, File, KernelChoice, KernelFacts, LocalKind, Mention, PartFacts, Span, ValueFacts,
+    kernels_in, value_at,
+};
+use lanekeeper_syntax::TextSize;
+
+use super::markdown;
+
+/// The most kernels, and the most fields, that one hover lists.
+const LONGEST_LIST: usize = 12;
+
+pub(crate) struct Hover {
+    pub(crate) span: Span,
+    pub(crate) markdown: String,
+}
+
+pub(crate) fn hover(db: &Database, file: File, offset: TextSize) -> Option<Hover> {
+    let page = Page { db, file };
+    if let Some(value) = value_at(db, file, offset) {
+        return Some(Hover { span: value.span, markdown: page.value(&value) });
+    }
+    let token = file.parse(db).token_at(offset)?;
+    let reduction = kernels_in(db, file, token.text_range()).into_iter().next()?;
+    let class = reduction.kernel.class();
+    let markdown =
+        format!("{}\n\nIts own class is **{class}**: {}.", page.kernel(&reduction), class.promise());
+    Some(Hover { span: reduction.span, markdown })
+}
+
+/// Writes Markdown for a reader of `file`.
+struct Page<'a> {
+    db: &'a Database,
+    file: File,
+}
+
+impl Page<'_> {
+    fn value(&self, value: &ValueFacts) -> String {
+        let signature =
+            format!("```lane\n{} {} {}\n```", class_name(value.class), value.name, value.type_text);
+        let mut details = Vec::new();
+        details.extend(self.contract(value));
+        details.extend(value.ungrounded_by.as_ref().map(|source| {
+            format!(
+                "Ungrounded: it depends on {}, so it meets no `replay` or `exact` demand.",
+                self.mention(source)
+            )
+        }));
+        details.extend(capped(value.parts.iter().filter_map(part).collect()));
+        details.extend(capped(value.kernels.iter().map(|kernel| self.kernel(kernel)).collect()));
+        let details: String = details.iter().map(|detail| format!("\n- {detail}")).collect();
+        format!("{signature}\n\n{}\n{details}", self.promise(value)).trim_end().to_owned()
+    }
+
+    fn promise(&self, value: &ValueFacts) -> String {
+        let Some(class) = value.class else {
+            return "Its class is unknown, because it reads code that has an error.".to_owned();
+        };
+        let cause =
+            value.weakened_by.as_ref().map(|origin| format!(" It depends on {}.", self.mention(origin)));
+        format!("**{class}**: {}.{}", class.promise(), cause.unwrap_or_default())
+    }
+
+    /// What is written about its class, where that is not the class it has.
+    fn contract(&self, value: &ValueFacts) -> Option<String> {
+        match (value.kind, value.written_class, value.class) {
+            (LocalKind::Parameter, Some(written @ (Class::Exact | Class::Replay)), _) => Some(format!(
+                "A parameter counts as exact inside its function. Each caller must pass `{written}`."
+            )),
+            (LocalKind::Parameter, ..) => Some(
+                "A parameter counts as exact inside its function. A caller may pass any class.".to_owned(),
+            ),
+            (_, Some(written), Some(class)) if !class.satisfies(written) => {
+                Some(format!("It is declared `{written}`, and that demand is not met."))
+            }
+            (_, Some(written), Some(class)) if class != written => {
+                Some(format!("It is declared `{written}`, and is stronger than that."))
+            }
+            _ => None,
+        }
+    }
+
+    fn kernel(&self, reduction: &KernelFacts) -> String {
+        let KernelFacts { span, kernel, chosen_by } = reduction;
+        let reason = match chosen_by {
+            KernelChoice::Written => "The call fixes it.".to_owned(),
+            KernelChoice::Ambient(class) => format!("The `{class}` binding around it picks that."),
+            KernelChoice::Healed(demand) => {
+                format!("Healed to {} by {}.", kernel.class(), self.mention(demand))
+            }
+            KernelChoice::Default => "No demand heals it.".to_owned(),
+        };
+        let serial = if kernel.is_serial() { ", serial" } else { "" };
+        let (word, name, obligation) = (span.text(self.db), kernel.name(), kernel.obligation());
+        format!("`{word}` runs as `{name}` ({obligation}{serial}). {reason}")
+    }
+
+    fn mention(&self, mention: &Mention) -> String {
+        format!("{} ({})", mention.words, markdown::escape(&mention.span.line_seen_from(self.db, self.file)))
+    }
+}
+
+fn class_name(class: Option<Class>) -> &'static str {
+    class.map_or("unknown", Class::name)
+}
+
+fn part(part: &PartFacts) -> Option<String> {
+    Some(match (&part.field, part.length) {
+        (None, length) => format!("Length {}.", length?),
+        (Some(field), None) => format!("`{field}` is {}.", class_name(part.class)),
+        (Some(field), Some(length)) => {
+            format!("`{field}` is {}, of length {length}.", class_name(part.class))
+        }
+    })
+}
+
+fn capped(mut items: Vec<String>) -> Vec<String> {
+    if items.len() > LONGEST_LIST {
+        let more = items.drain(LONGEST_LIST - 1..).count();
+        items.push(format!("And {more} more."));
+    }
+    items
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::features::testing::{Fixture, in_main};
+
+    fn shown(Fixture { db, file, cursor }: Fixture) -> Option<String> {
+        hover(&db, file, cursor).map(|hover| hover.markdown)
+    }
+
+    #[track_caller]
+    fn assert_says(text: &str, parts: &[&str]) {
+        let shown = shown(Fixture::new(text)).expect("there is no hover");
+        assert!(parts.iter().all(|part| shown.contains(part)), "expected {parts:?} in\n{shown}");
+    }
+
+    #[test]
+    fn a_weak_value_names_its_origin() {
+        assert_eq!(
+            shown(Fixture::new(&in_main("s := sum(x)\ny := x / s\nreturn sum($0y)"))).unwrap(),
+            "```lane\napprox y Column[Float]\n```\n\n\
+             **approx**: the bits may move with the schedule. It depends on the free `sum` in `s` (line 4).\n\n\
+             - Length 100."
+        );
+    }
+
+    #[test]
+    fn a_kernel_says_what_chose_it() {
+        for (lines, expected) in [
+            (
+                "$0s := sum(x)\nreplay t := s * 2\nreturn t",
+                ["replay s Float", "Healed to replay by `t` (line 5)"],
+            ),
+            ("$0s := sum(x)\nreturn s", ["`sum` runs as `fold_free`", "No demand heals it"]),
+            ("$0s := sum(x, order: tree)\nreturn s", ["`fold_tree`", "The call fixes it"]),
+            (
+                "exact s$0 := sum(x)\nreturn s",
+                ["`fold_strict` (left to right, serial)", "The `exact` binding"],
+            ),
+            ("return f$0sum(x)", ["`fsum` runs as `fold_rounded`", "own class is **exact**"]),
+        ] {
+            assert_says(&in_main(lines), &expected);
+        }
+    }
+
+    #[test]
+    fn a_written_class_does_not_hide_the_real_one() {
+        assert_says(
+            &in_main("s := sum(x)\nreplay $0t := s * 2\nreturn s + t"),
+            &["approx t Float", "not met"],
+        );
+        assert_says(&in_main("replay $0t := fsum(x)\nreturn t"), &["exact t Float", "is stronger"]);
+        assert_says(
+            "package p func f(replay $0a Float) Float { return a }",
+            &["exact a Float", "pass `replay`"],
+        );
+        assert_says(&in_main("$0d := source(count: 100)\nreturn sum(d * x)"), &["Ungrounded", "(line 4)"]);
+    }
+
+    #[test]
+    fn a_record_lists_its_fields() {
+        let lines = "$0r := {all: x, total: sum(x)}\nreturn r.total";
+        let signature = "approx r Record[all Column[Float], total Float]";
+        assert_says(&in_main(lines), &[signature, "`all` is exact, of length 100", "`total` is approx"]);
+    }
+
+    #[test]
+    fn a_long_list_is_cut_short() {
+        let sums: Vec<_> = (0..20).map(|factor| format!("sum(x * {factor})")).collect();
+        assert_says(&in_main(&format!("$0s := {}\nreturn s", sums.join(" + "))), &["- And 9 more."]);
+    }
+
+    #[test]
+    fn broken_code_spoils_only_what_reads_it() {
+        assert_says(&in_main("a := x *\nb := a + 1\nc := x * 2\nreturn $0b + c"), &["unknown b"]);
+        assert_says(&in_main("a := x *\nb := a + 1\nc := x * 2\nreturn b + $0c"), &["exact c Column[Float]"]);
+    }
+
+    #[test]
+    fn a_file_name_stays_text() {
+        let lib = "package lib\nfunc total(x Column[Float]) Float { return sum(x) }";
+        let main = "package m\nimport \"lib.lane\"\nfunc main() Float { $0s := lib.total([1, 2]) return s }";
+        let shown = shown(Fixture::importing(main, &[("![a](b)\n*<i>`.lane", lib)])).unwrap();
+        assert!(shown.contains(r"(line 2 of \!\[a\]\(b\) \*\<i\>\`.lane)"), "{shown}");
+    }
+
+    #[test]
+    fn other_places_have_no_hover() {
+        for lines in ["ret$0urn x", "return x // $0x", "return x * 2$05", "return $0missing"] {
+            assert_eq!(shown(Fixture::new(&in_main(lines))), None, "{lines}");
+        }
+    }
+}

@@ -1,0 +1,16 @@
+//! What the editor shows and offers, one file for each feature.
+//!
+//! A feature reads a snapshot of the database, and speaks in byte offsets. It knows no LSP type.
+
+mod fix_all;
+mod hover;
+mod markdown;
+mod marks;
+mod quick_fixes;
+#[cfg(test)]
+mod testing;
+
+pub(crate) use fix_all::fix_all;
+pub(crate) use hover::{Hover, hover};
+pub(crate) use marks::{Level, Mark, marks};
+pub(crate) use quick_fixes::{Action, quick_fixes};

@@ -1,0 +1,41 @@
+//! The Language Server Protocol. This is the only module that names its types.
+//!
+//! ```text
+//! frames → incoming → transport → handlers → worker (owns documents) → snapshot → features → convert
+//!                         └───────────────────────┴→ outbox → frames
+//! ```
+
+mod abilities;
+mod convert;
+mod documents;
+mod frames;
+mod handlers;
+mod incoming;
+mod outbox;
+mod positions;
+mod snapshot;
+mod transport;
+mod uri;
+mod worker;
+
+use std::io::{self, Read, Write};
+
+use self::handlers::Handlers;
+pub use self::transport::Ending;
+use self::worker::Worker;
+
+/// Parsing and lowering recurse as deep as the language's nesting limit allows.
+const STACK_BYTES: usize = 16 << 20;
+
+/// Serves one client until it sends `exit` or goes away.
+///
+/// Threads that are blocked on `input` or still analysing are left behind, so end the process next.
+pub fn serve(input: impl Read + Send + 'static, output: impl Write + Send + 'static) -> io::Result<Ending> {
+    // Handlers only pass messages, so one thread carries them all.
+    let runtime =
+        tokio::runtime::Builder::new_current_thread().enable_time().thread_stack_size(STACK_BYTES).build()?;
+    let ending = runtime
+        .block_on(transport::run(input, output, |_, outbox| Handlers { worker: Worker::start(outbox) }));
+    runtime.shutdown_background();
+    Ok(ending)
+}

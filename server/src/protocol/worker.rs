@@ -1,0 +1,223 @@
+//! The analysis thread. It owns the database, and takes the handlers' messages in order.
+//!
+//! It never checks a file itself, so it is always ready for the next edit: checks and requests run on
+//! snapshots, on blocking threads, and a write interrupts them. There is no debounce. Edits that
+//! arrive while the thread is busy are parsed together, and an overtaken check is dropped.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::mpsc::{self, Receiver, Sender};
+use std::time::Duration;
+
+use lanekeeper_analysis::File;
+use tokio::task::spawn_blocking;
+use tower_lsp::jsonrpc::{self, Error};
+use tower_lsp::lsp_types::notification::{PublishDiagnostics, ShowMessage};
+use tower_lsp::lsp_types::{
+    Diagnostic, DidChangeTextDocumentParams, MessageType, PublishDiagnosticsParams, ShowMessageParams,
+    TextDocumentItem, Url,
+};
+
+use super::abilities::Abilities;
+use super::documents::Documents;
+use super::outbox::Outbox;
+use super::snapshot::{Failure, Snapshot, Stamp};
+use super::{STACK_BYTES, convert, transport};
+
+/// How long an edit waits for the requests before it, so that quick ones are answered and not interrupted.
+const PATIENCE: Duration = Duration::from_millis(20);
+
+pub(super) enum Message {
+    Configure(Abilities),
+    Open(TextDocumentItem),
+    Change(DidChangeTextDocumentParams),
+    Close(Url),
+    /// Starts a request's work, on a snapshot that holds every edit before it.
+    Read(Box<dyn FnOnce(Snapshot, Reading) + Send>),
+    Checked {
+        uri: Url,
+        stamp: Stamp,
+        diagnostics: Vec<Diagnostic>,
+    },
+    /// A round of checks is over, whether it finished or not.
+    ChecksEnded,
+}
+
+/// Held by a request while it works. Nothing is sent: the channel only tells when all are dropped.
+pub(super) struct Reading {
+    _held: Sender<()>,
+}
+
+/// The handlers' end of the analysis thread.
+pub(super) struct Worker(Sender<Message>);
+
+impl Worker {
+    pub(super) fn start(outbox: Outbox) -> Self {
+        let (sender, inbox) = mpsc::channel();
+        let state = State {
+            documents: Documents::default(),
+            outbox,
+            to_self: sender.clone(),
+            readers: None,
+            is_checking: false,
+        };
+        let runtime = tokio::runtime::Handle::current();
+        let thread = std::thread::Builder::new().name("analysis".into()).stack_size(STACK_BYTES);
+        let work = move || {
+            let _runtime = runtime.enter();
+            state.run(&inbox);
+        };
+        thread.spawn(work).expect("the system has no room for another thread");
+        Self(sender)
+    }
+
+    pub(super) fn send(&self, message: Message) {
+        // The thread outlives every handler.
+        let _ = self.0.send(message);
+    }
+
+    /// Answers from the document as it was when the request came, or `None` if it was not open.
+    ///
+    /// Work that a write interrupts starts again, unless the document itself has changed by then.
+    /// Dropping the future cancels the work.
+    pub(super) async fn ask<T: Send + 'static>(
+        &self,
+        uri: Url,
+        question: impl Fn(&Snapshot, File) -> T + Clone + Send + 'static,
+    ) -> jsonrpc::Result<Option<T>> {
+        let mut asked_of = None;
+        loop {
+            let (starting, started) = tokio::sync::oneshot::channel();
+            let (uri, question) = (uri.clone(), question.clone());
+            self.send(Message::Read(Box::new(move |snapshot, reading| {
+                let document = snapshot.document(&uri).cloned();
+                let edited = document.as_ref().map(|document| document.edited);
+                if starting.is_closed() || asked_of.is_some_and(|asked_of| asked_of != edited) {
+                    let _ = starting.send(None);
+                    return;
+                }
+                let cancel = CancelOnDrop(snapshot.db.token());
+                let work = spawn_blocking(move || {
+                    let _reading = reading;
+                    snapshot.attempt(|snapshot| Some(question(snapshot, document?.file)))
+                });
+                let _ = starting.send(Some((edited, work, cancel)));
+            })));
+            let started = started.await.map_err(|_| transport::internal_error())?;
+            let (edited, work, _cancel) = started.ok_or_else(Error::content_modified)?;
+            asked_of = Some(edited);
+            match work.await {
+                Ok(Ok(answer)) => return Ok(answer),
+                Ok(Err(Failure::Interrupted)) => {}
+                Ok(Err(Failure::Panicked)) | Err(_) => return Err(transport::internal_error()),
+            }
+        }
+    }
+}
+
+struct CancelOnDrop(salsa::CancellationToken);
+
+impl Drop for CancelOnDrop {
+    fn drop(&mut self) {
+        self.0.cancel();
+    }
+}
+
+struct State {
+    documents: Documents,
+    outbox: Outbox,
+    to_self: Sender<Message>,
+    /// The requests that have started since the last write.
+    readers: Option<(Sender<()>, Receiver<()>)>,
+    is_checking: bool,
+}
+
+impl State {
+    fn run(mut self, inbox: &Receiver<Message>) {
+        while let Ok(first) = inbox.recv() {
+            for message in std::iter::once(first).chain(inbox.try_iter()) {
+                self.survive(|state| state.handle(message));
+            }
+            self.survive(Self::store_edits);
+            self.survive(Self::start_checks);
+        }
+    }
+
+    /// Without this thread no request would be answered again, so it outlasts a panic.
+    fn survive(&mut self, step: impl FnOnce(&mut Self)) {
+        if catch_unwind(AssertUnwindSafe(|| step(self))).is_err() {
+            let message = "Lanekeeper failed to read a change, which is a bug. Results may be out of date.";
+            self.outbox.notify::<ShowMessage>(ShowMessageParams {
+                typ: MessageType::ERROR,
+                message: message.into(),
+            });
+        }
+    }
+
+    fn handle(&mut self, message: Message) {
+        match message {
+            Message::Configure(abilities) => self.documents.abilities = abilities,
+            Message::Open(document) => {
+                self.let_readers_finish();
+                self.documents.open(document);
+            }
+            Message::Change(change) => self.documents.change(change),
+            Message::Close(uri) => {
+                self.let_readers_finish();
+                if self.documents.close(&uri) {
+                    self.publish(uri, Vec::new(), None);
+                }
+            }
+            Message::Read(start) => {
+                self.store_edits();
+                let (held, _) = self.readers.get_or_insert_with(mpsc::channel);
+                start(self.documents.snapshot(), Reading { _held: held.clone() });
+            }
+            Message::Checked { uri, stamp, diagnostics } => {
+                if let Some(version) = self.documents.mark_checked(&uri, stamp) {
+                    self.publish(uri, diagnostics, Some(version));
+                }
+            }
+            Message::ChecksEnded => self.is_checking = false,
+        }
+    }
+
+    fn let_readers_finish(&mut self) {
+        if let Some((held, all_dropped)) = self.readers.take() {
+            drop(held);
+            let _ = all_dropped.recv_timeout(PATIENCE);
+        }
+    }
+
+    fn store_edits(&mut self) {
+        if self.documents.has_unstored_edits() {
+            self.let_readers_finish();
+            self.documents.store_edits();
+        }
+    }
+
+    /// One round at a time. A round that is interrupted ends, and the next takes up what is still owed.
+    fn start_checks(&mut self) {
+        let owed = self.documents.unchecked();
+        if self.is_checking || owed.is_empty() {
+            return;
+        }
+        self.is_checking = true;
+        let (snapshot, results) = (self.documents.snapshot(), self.to_self.clone());
+        spawn_blocking(move || {
+            for (document, stamp) in owed {
+                let diagnostics =
+                    match snapshot.attempt(|snapshot| convert::diagnostics(snapshot, document.file)) {
+                        Ok(diagnostics) => diagnostics,
+                        Err(Failure::Interrupted) => break,
+                        Err(Failure::Panicked) => vec![convert::failed_check()],
+                    };
+                let _ = results.send(Message::Checked { uri: document.uri, stamp, diagnostics });
+            }
+            let _ = results.send(Message::ChecksEnded);
+        });
+    }
+
+    fn publish(&self, uri: Url, diagnostics: Vec<Diagnostic>, version: Option<i32>) {
+        self.outbox.notify::<PublishDiagnostics>(PublishDiagnosticsParams { uri, diagnostics, version });
+    }
+}

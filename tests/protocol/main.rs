@@ -1,0 +1,11 @@
+//! The language server as an editor meets it: the real binary, over its standard streams.
+
+mod actions;
+mod buffer;
+mod client;
+mod diagnostics;
+mod documents;
+mod imports;
+mod lifecycle;
+mod malformed;
+mod requests;
