@@ -1,0 +1,9 @@
+---@type vim.lsp.Config
+return {
+  cmd = { 'lane', 'lsp' },
+  filetypes = { 'lane' },
+  -- Imports are relative to their file, so there is no project root. One server sees every open buffer.
+  reuse_client = function(client, config)
+    return client.name == config.name
+  end,
+}

@@ -1,0 +1,43 @@
+" Few words are reserved: `func`, `sum` or `Float` can name a value. So most are matched by their place.
+" Where two matches start together, the later one wins.
+
+if exists('b:current_syntax')
+  finish
+endif
+
+syntax match laneOperator  /:=\|=>\|[<>=!]=\|[-+*/<>]/
+syntax match laneNumber    /\<\%(0[xX]\x\+\|\d\+\%(\.\d*\)\=\%([eE][-+]\=\d\+\)\=\)/
+syntax match laneType      /\<\%(Float\|Column\|Record\)\>\%(\s*:\)\@!/
+syntax match laneCall      /\<\h\w*\ze\s*(/
+syntax match laneLabel     /\<\h\w*\ze\s*:=\@!/
+syntax match laneOrderLabel /\<order\s*:=\@!/ nextgroup=laneOrder skipwhite skipnl
+syntax match laneOrder     /\<\%(oracle\|blocks\|tree\)\>/ contained
+syntax match laneKeyword   /^\s*\zs\<\%(func\|package\)\ze\s\+\h/
+syntax match laneImport    /\<import\ze\s*"/
+syntax match laneBless     /@\s*bless\>/
+
+syntax keyword laneKeyword   return
+syntax keyword laneQualifier exact replay approx ungrounded
+
+syntax match   laneEscape  /\\["\\]/ contained
+syntax region  laneString  start=/"/ skip=/\\./ end=/"/ end=/$/ contains=laneEscape
+syntax keyword laneTodo    TODO FIXME contained
+syntax match   laneComment "//.*" contains=laneTodo,@Spell
+
+highlight default link laneOperator   Operator
+highlight default link laneNumber     Number
+highlight default link laneType       Type
+highlight default link laneCall       Function
+highlight default link laneLabel      Identifier
+highlight default link laneOrderLabel laneLabel
+highlight default link laneOrder      Constant
+highlight default link laneKeyword    Keyword
+highlight default link laneImport     Include
+highlight default link laneBless      PreProc
+highlight default link laneQualifier  StorageClass
+highlight default link laneEscape     SpecialChar
+highlight default link laneString     String
+highlight default link laneTodo       Todo
+highlight default link laneComment    Comment
+
+let b:current_syntax = 'lane'

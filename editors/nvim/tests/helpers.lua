@@ -1,0 +1,47 @@
+-- Shared by the scripts in this folder, which `tests/neovim.rs` runs in a headless Neovim.
+local M = {}
+
+function M.equal(actual, expected)
+  if not vim.deep_equal(actual, expected) then
+    error(('expected %s\nbut found %s'):format(vim.inspect(expected), vim.inspect(actual)), 2)
+  end
+end
+
+function M.contains(text, part)
+  if not text:find(part, 1, true) then
+    error(('expected %q in\n%s'):format(part, text), 2)
+  end
+end
+
+--- Returns the first true value of `find`. The deadline only turns a hang into a failure.
+function M.wait_for(what, find)
+  local found
+  vim.wait(60000, function()
+    found = find()
+    return found and true or false
+  end, 10)
+  return found or error('gave up waiting for ' .. what, 2)
+end
+
+function M.open(name, text)
+  vim.fn.writefile(vim.split(text, '\n'), name)
+  vim.cmd.edit(vim.fn.fnameescape(name))
+end
+
+--- The row and byte column, both from 0, where `text` first stands in the buffer.
+function M.place(text)
+  for row, line in ipairs(vim.api.nvim_buf_get_lines(0, 0, -1, true)) do
+    local column = line:find(text, 1, true)
+    if column then
+      return row - 1, column - 1
+    end
+  end
+  error(('%q is not in the buffer'):format(text), 2)
+end
+
+function M.move_to(text)
+  local row, column = M.place(text)
+  vim.api.nvim_win_set_cursor(0, { row + 1, column })
+end
+
+return M

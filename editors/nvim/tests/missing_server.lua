@@ -1,0 +1,15 @@
+-- Without `lane`, opening a file says what to do, once.
+local t = require('helpers')
+
+vim.env.PATH = vim.fn.getcwd()
+local warnings = {}
+vim.notify = function(message)
+  if message:find('^Lanekeeper') then
+    table.insert(warnings, message)
+  end
+end
+
+t.open('a.lane', 'package a')
+t.open('b.lane', 'package b')
+t.equal(#warnings, 1)
+t.contains(warnings[1], '`lane` was not found')
