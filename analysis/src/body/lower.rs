@@ -62,7 +62,12 @@ pub(super) fn function<'db>(db: &'db Db, function: Function<'db>) -> (Body, Sour
     lowering.open_scope(syntax.range());
     lowering.header(&syntax, function.key(db));
     lowering.statements(syntax.body(), LocalKind::Binding, &signature.result.shape);
-    lowering.check_returned_name(&syntax);
+    if lowering.check_returned_name(&syntax).is_some() {
+        // The broken promise has had its message, and should not fail as a demand too.
+        let width = signature.result.shape.width() as u32;
+        lowering.emit(Instruction::Discard(width), syntax.range());
+        lowering.emit(Instruction::Unknowns(width), syntax.range());
+    }
     let promise = syntax.class().map(|class| class.text_range()).or(syntax.ty().map(|ty| ty.range()));
     lowering.emit(Instruction::Return, promise.unwrap_or_default());
     (lowering.body, lowering.map)
@@ -289,7 +294,7 @@ impl Lowering<'_> {
         Some(self.body.checksums.len() as u32 - 1)
     }
 
-    /// A function cannot promise a class and return a binding that is declared weaker.
+    /// A function cannot promise a class and return a binding that is declared weaker. `Some` if it does.
     fn check_returned_name(&mut self, function: &ast::Function) -> Option<()> {
         let promised = self.body.signature.result.class?;
         let result = function.body()?.result().filter(|result| !result.is_broken())?;

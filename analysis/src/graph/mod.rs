@@ -292,6 +292,12 @@ impl Graph {
         if self[node].op.reads_operands() { self.inputs(node) } else { Operands::default() }
     }
 
+    /// A reduction's kernel before any healing.
+    pub fn kernel_as_built(&self, node: NodeId) -> Option<Kernel> {
+        let Op::Reduce { kernel, healable } = self[node].op else { return None };
+        Some(if healable { kernel.family().kernel_under(self[node].context.ambient) } else { kernel })
+    }
+
     pub fn needs_blessing(&self, node: NodeId) -> bool {
         (self[node].op.is_source() || self[node].op == Op::Opaque) && !self.blessings.contains_key(&node)
     }

@@ -1,0 +1,89 @@
+use lanekeeper_analysis::{Role, check};
+use lanekeeper_testing::database;
+
+use crate::{diagnostics, in_main};
+
+/// The first diagnostic's message, then a line for each link.
+fn explained(text: &str) -> Vec<String> {
+    let (db, file) = database(text);
+    let diagnostic = check(&db, file).diagnostics.remove(0);
+    let links = diagnostic
+        .chain
+        .iter()
+        .map(|link| format!("{:?} {} {}", link.role, link.span.start(&db).line, link.span.text(&db)));
+    std::iter::once(diagnostic.message.clone()).chain(links).collect()
+}
+
+#[test]
+fn the_chain_ends_with_the_reader_that_kept_the_origin_from_healing() {
+    assert_eq!(
+        explained(&in_main(
+            "partial := sum(x)\nother := partial * 2\nreplay total := sum(x - partial)\nreturn total + other"
+        )),
+        [
+            "`total` demands replay, but is approx: it depends on the free `sum` in `partial` (line 4).",
+            "Step 6 sum",
+            "Step 6 -",
+            "Origin 4 sum",
+            "Escape 5 *"
+        ]
+    );
+}
+
+#[test]
+fn each_obstacle_to_healing_is_named() {
+    for (lines, obstacle) in [
+        ("approx s := sum(x)\nreplay t := s\nreturn t", "Barrier 4 approx"),
+        ("s := sum(x, order: tree)\nexact t := s\nreturn t", "Barrier 4 order: tree"),
+        ("exact t := fsum(scan(x))\nreturn t", "Barrier 4 scan"),
+        ("s := sum(x)\nreplay t := s\nreturn s", "Escape 6 s"),
+    ] {
+        assert_eq!(explained(&in_main(lines)).last().unwrap(), obstacle);
+    }
+}
+
+#[test]
+fn the_chain_shows_the_calls_that_it_crosses() {
+    let text = "package p\nfunc total(x Column[Float]) Float { return sum(x) }\nfunc needs(replay v Float) Float { return v }\n\
+        func main() Float {\ns := total([1, 2]) + scan(3)\nreturn needs(s) + s\n}";
+    assert_eq!(
+        explained(text),
+        [
+            "The parameter `v` of `needs` demands replay, but is approx: it depends on the free `sum` in the result of `total` (line 2).",
+            "Call 6 needs",
+            "Argument 6 needs",
+            "Step 5 +",
+            "Call 5 total",
+            "Origin 2 sum",
+            "Escape 6 +",
+            "OtherOrigin 5 scan"
+        ]
+    );
+}
+
+#[test]
+fn a_long_chain_keeps_64_steps() {
+    for (steps, elided) in [(64, 0), (65, 1), (5000, 1)] {
+        let text = in_main(&format!("s := sum(x)\nreplay t := s{}\nreturn t + s", " + 1".repeat(steps)));
+        let chain = diagnostics(&text).remove(0).chain;
+        let count = |role| chain.iter().filter(|link| link.role == role).count();
+        assert_eq!([Role::Step, Role::Elided, Role::Origin].map(count), [64, elided, 1]);
+    }
+}
+
+#[test]
+fn a_misspelt_word_is_told_what_was_meant() {
+    for (lines, meant) in [
+        ("pressure := 1\nreturn presure", "`pressure`"),
+        ("return summ(x)", "`sum`"),
+        ("return sum(x, ordre: tree)", "`order`"),
+        ("return sum(x, order: tre)", "`tree`"),
+        ("return {mean: 1}.maen", "`mean`"),
+    ] {
+        let found = diagnostics(&in_main(lines));
+        assert!(
+            matches!(&found[..], [only] if only.message.ends_with(&format!("Did you mean {meant}?"))),
+            "{found:?}"
+        );
+    }
+}

@@ -1,0 +1,74 @@
+use std::path::Path;
+use std::sync::{Arc, Mutex};
+
+use lanekeeper_analysis::{Database, File, check, fixes, value_at, values};
+use lanekeeper_testing::{Style, database, random_program};
+
+const TEXT: &str = "package p
+func leaf(x Column[Float]) Float { part := sum(x) return part * 2 }
+func middle(x Column[Float]) Float { return leaf(x) + 1 }
+func apart(x Column[Float]) Float { return sum(x) + 3 }
+func main() Float { replay total := middle([1, 2]) return total }
+";
+
+/// How many bodies are lowered, how many roots are summarised, and how many graphs are kept, after an edit.
+fn work_after(from: &str, to: &str) -> [usize; 3] {
+    let executed = Arc::new(Mutex::new(Vec::new()));
+    let log = executed.clone();
+    let mut db = Database::observed(move |query| log.lock().unwrap().push(query.to_owned()));
+    let file = db.add_file(Path::new("main.lane"));
+    for text in [TEXT.to_owned(), TEXT.replace(from, to)] {
+        executed.lock().unwrap().clear();
+        db.set_contents(file, Ok(text.into()));
+        assert_eq!(check(&db, file).diagnostics, []);
+    }
+    ["lowered", "summary", "graph"]
+        .map(|query| executed.lock().unwrap().iter().filter(|name| *name == query).count())
+}
+
+#[test]
+fn comments_blank_lines_and_local_names_rebuild_no_graph() {
+    assert_eq!(work_after("package p", "// A note.\n\npackage p"), [0, 0, 0]);
+    assert_eq!(work_after(" return part", " // A note.\n\n return part"), [1, 0, 0]);
+    assert_eq!(work_after(" part ", " piece "), [1, 0, 0]);
+}
+
+#[test]
+fn a_body_edit_rebuilds_only_the_roots_that_reach_it() {
+    assert_eq!(work_after("* 2", "* 4"), [1, 3, 1]);
+    assert_eq!(work_after("+ 1", "+ 4"), [1, 2, 1]);
+    assert_eq!(work_after("+ 3", "+ 4"), [1, 1, 0]);
+    assert_eq!(work_after("func main", "func added() Float { return 1 }\nfunc main"), [1, 1, 0]);
+}
+
+fn everything(db: &Database, file: File, offset: u32) -> String {
+    let report = check(db, file);
+    let offered: Vec<_> = report.diagnostics.iter().take(3).map(|diagnostic| fixes(db, diagnostic)).collect();
+    format!("{report:?} {:?} {offered:?} {:?}", values(db, file), value_at(db, file, offset.into()))
+}
+
+#[test]
+fn an_edited_database_answers_as_a_fresh_one() {
+    let mut rng = fastrand::Rng::with_seed(1);
+    for seed in 0..60 {
+        let (original, donor) =
+            (random_program(seed, Style::default()), random_program(seed + 1, Style::default()));
+        let (mut db, file) = database(&original);
+        let mut text = original.clone();
+        for _ in 0..25 {
+            let (at, from) = (rng.usize(..=text.len()), rng.usize(..donor.len() - 60));
+            match rng.u32(..6) {
+                0 => text.replace_range(at..(at + rng.usize(1..40)).min(text.len()), ""),
+                1 => text.insert_str(at, &donor[from..from + rng.usize(1..60)]),
+                2 => text = text.replacen("replay ", rng.choice(["", "exact "]).unwrap(), 1),
+                3 => text = text.replacen("    v", "\n    replay v", 1),
+                4 => text = text.replacen("func f", "func g", 1),
+                _ => text = original.clone(),
+            }
+            db.set_contents(file, Ok(text.clone().into()));
+            let (fresh, fresh_file) = database(&text);
+            let offset = rng.u32(..=text.len() as u32);
+            assert_eq!(everything(&db, file, offset), everything(&fresh, fresh_file, offset), "{text}");
+        }
+    }
+}

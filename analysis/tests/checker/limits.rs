@@ -1,0 +1,66 @@
+use lanekeeper_analysis::{Code, Verdict, check};
+use lanekeeper_testing::database;
+
+use crate::{diagnostics, in_main};
+
+fn assert_limit(within: &str, past: &str, named: &str) {
+    assert_eq!(diagnostics(within), []);
+    let found = diagnostics(past);
+    assert!(
+        matches!(&found[..], [only] if only.code == Code::LimitExceeded && only.message.contains(named)),
+        "{found:?}"
+    );
+}
+
+/// `f0` returns `leaf`, and each later function makes the given number of calls of the one before.
+fn tower(leaf: &str, calls: &[usize]) -> String {
+    let level = |(index, &count): (usize, &usize)| {
+        format!(
+            "func f{}(x Float) Float {{ return {} }}\n",
+            index + 1,
+            vec![format!("f{index}(x)"); count].join(" + ")
+        )
+    };
+    format!(
+        "package p\nfunc f0(x Float) Float {{ return {leaf} }}\n{}",
+        calls.iter().enumerate().map(level).collect::<String>()
+    )
+}
+
+#[test]
+fn each_limit_on_expansion_is_named_when_passed() {
+    assert_limit(&tower("x", &[1; 256]), &tower("x", &[1; 257]), "depth of calls");
+    assert_limit(&tower("x", &[499, 400]), &tower("x", &[499, 400, 1]), "calls in one root");
+    assert_limit(&tower("x", &[2; 10]), &tower("x", &[2; 200]), "calls in one root");
+    let long = vec!["x"; 5000].join(" + ");
+    assert_limit(&tower(&long, &[10]), &tower(&long, &[500]), "size of one root");
+    assert_limit(&tower(&long, &[10, 1, 1, 1, 1]), &tower(&long, &[490, 1, 1, 1, 1]), "size of all roots");
+    assert_limit("package p", &format!("package p{}", " ".repeat(16 << 20)), "16 MiB");
+}
+
+#[test]
+fn a_file_reports_200_of_a_severity_and_counts_the_rest() {
+    let lines: String =
+        (0..250).map(|index| format!("replay a{index} := s + {index}\nb{index} := 1\n")).collect();
+    let (db, file) = database(&in_main(&format!("s := sum(x)\n{lines}return s")));
+    let report = check(&db, file);
+    assert_eq!((report.diagnostics.len(), report.omitted_errors, report.omitted_warnings), (400, 50, 50));
+}
+
+#[test]
+fn a_malformed_file_is_not_merely_rejected() {
+    let (db, file) = database(&in_main("s := sum(x)\nreplay t := s\nu := missing\nreturn t + s"));
+    assert_eq!(check(&db, file).verdict, Verdict::Malformed);
+}
+
+#[test]
+fn deep_programs_fit_a_small_stack() {
+    let chain: String = (0..30_000).map(|index| format!("v{} := v{index} + x\n", index + 1)).collect();
+    let nest =
+        format!("{}x{}", "iterate(times: 2, from: 0, with: (c, t) => c + x + ".repeat(250), ")".repeat(250));
+    // Each of these carries grows after tick 0, so following their lengths exactly would take 2^250 steps.
+    assert_eq!(
+        diagnostics(&in_main(&format!("v0 := sum({nest})\n{chain}replay t := sum(v30000)\nreturn t"))),
+        []
+    );
+}

@@ -1,0 +1,36 @@
+//! What the tests of several crates share: seeded random programs, and a database holding one text.
+
+mod programs;
+
+use std::path::Path;
+
+use lanekeeper_analysis::{Database, Entry, File, Verdict, apply_edits, check, pin_all};
+pub use programs::{Style, random_program};
+
+/// A database whose one file holds `text`.
+pub fn database(text: &str) -> (Database, File) {
+    let mut db = Database::default();
+    let file = db.add_file(Path::new("main.lane"));
+    db.set_contents(file, Ok(text.into()));
+    (db, file)
+}
+
+/// `main` of a program that must be accepted.
+pub fn entry(text: &str) -> Entry {
+    let (db, file) = database(text);
+    let report = check(&db, file);
+    assert_eq!(report.verdict, Verdict::Accepted, "{text}\n{}", report.diagnostics[0].message);
+    Entry::new(&db, file, "main").expect("the program has a `main`")
+}
+
+/// A random program that is accepted and runs: the preferred fixes mend what it violates.
+pub fn runnable_program(seed: u64, style: Style) -> String {
+    let (mut db, file) = database(&random_program(seed, Style { unblessed: false, ..style }));
+    while check(&db, file).verdict == Verdict::Rejected {
+        let edits = pin_all(&db, file, |_| true);
+        assert!(!edits.is_empty(), "seed {seed} is rejected and has no fix");
+        let fixed = apply_edits(&db, file, &edits);
+        db.set_contents(file, Ok(fixed.into()));
+    }
+    file.parse(&db).text().to_owned()
+}
