@@ -1,1 +1,68 @@
-fn main(){}
+//! The `lane` command. Each subcommand has a file; `console`, `inputs`, `report` and `status` serve them all.
+
+mod check;
+mod console;
+mod dot;
+mod explain;
+mod fix;
+mod inputs;
+mod lower;
+mod lsp;
+mod report;
+mod status;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::console::{Colour, Console};
+use crate::status::Status;
+
+/// Checks which floating-point results keep their bits under every schedule
+#[derive(Parser)]
+#[command(name = "lane", version, after_help = status::HELP)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+    /// When to colour diagnostics
+    #[arg(long, global = true, value_enum, default_value_t, value_name = "WHEN", display_order = 100)]
+    color: Colour,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Check that every demand is met, and blame the operation where one is not
+    Check(check::Arguments),
+    /// Pin the reductions that break a demand; never weakens a demand, never blesses
+    Fix(fix::Arguments),
+    /// List the kernel that each reduction gets
+    Lower(lower::Arguments),
+    /// Print the value graph for Graphviz, coloured by class, with blame in bold
+    Dot(dot::Arguments),
+    /// Print a diagnostic's page
+    Explain(explain::Arguments),
+    /// Serve an editor on standard input and output
+    Lsp(lsp::Arguments),
+}
+
+fn main() -> ExitCode {
+    let arguments = match Arguments::try_parse() {
+        Ok(arguments) => arguments,
+        Err(error) => {
+            let _ = error.print();
+            // clap's own status for a usage error is 2, which here means a malformed program.
+            return if error.use_stderr() { Status::Usage } else { Status::Fine }.into();
+        }
+    };
+    let console = &mut Console::new(arguments.color);
+    let outcome = match arguments.command {
+        Command::Check(arguments) => check::run(arguments, console),
+        Command::Fix(arguments) => fix::run(arguments, console),
+        Command::Lower(arguments) => lower::run(arguments, console),
+        Command::Dot(arguments) => dot::run(arguments, console),
+        Command::Explain(arguments) => explain::run(arguments, console),
+        Command::Lsp(arguments) => return lsp::run(arguments),
+    };
+    let (Ok(status) | Err(status)) = outcome;
+    status.max(console.status()).into()
+}

@@ -1,0 +1,78 @@
+//! `lane check`: the verdict on each file, in one of four formats.
+
+use std::path::PathBuf;
+
+use lanekeeper_analysis::{Severity, Verdict};
+use lanekeeper_syntax::spelling::counted;
+
+use crate::console::{Console, ERROR};
+use crate::inputs::Inputs;
+use crate::report::{CheckedFile, Seen, human, json, sarif, short};
+use crate::status::{Outcome, Status};
+
+#[derive(clap::Args)]
+pub(crate) struct Arguments {
+    /// Files, or folders to search for .lane files; `-` is standard input
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// How to report
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+    /// Exit with status 1 if there is a warning
+    #[arg(long)]
+    deny_warnings: bool,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
+enum Format {
+    /// Source excerpts with the chain of blame
+    #[default]
+    Human,
+    /// One line for each diagnostic
+    Short,
+    /// One object a line for each file, with classes and kernels
+    Json,
+    /// One SARIF 2.1.0 log for all files
+    Sarif,
+}
+
+pub(crate) fn run(arguments: Arguments, console: &mut Console) -> Outcome {
+    let inputs = Inputs::new();
+    let files = inputs.collect(&arguments.paths, console);
+    let is_named = files.len() > 1 || arguments.paths.iter().any(|path| path.is_dir());
+    let (mut status, mut warnings) = (Status::Fine, 0);
+    let (mut seen, mut log) = (Seen::default(), sarif::Log::default());
+    for file in files {
+        if inputs.load(file, console).is_err() {
+            continue;
+        }
+        inputs.keep_only(file);
+        let checked = CheckedFile::new(inputs, file);
+        status = status.max(checked.report.verdict.into());
+        warnings += checked.count(Severity::Warning);
+        match arguments.format {
+            Format::Human => human::print(&checked, &mut seen, console),
+            Format::Short => short::print(&checked, &mut seen, console),
+            Format::Json => console.result(|out| json::write(&checked, out)),
+            Format::Sarif => log.add(&checked, &mut seen),
+        }
+        if matches!(arguments.format, Format::Human | Format::Short) {
+            match checked.report.verdict {
+                Verdict::Accepted => console.result(|out| writeln!(out, "{}", checked.summary(is_named))),
+                _ => console.message(checked.summary(is_named)),
+            }
+        }
+    }
+    if arguments.format == Format::Sarif {
+        let log = log.finish(console.errors());
+        console.result(|out| writeln!(out, "{log:#}"));
+    }
+    if arguments.deny_warnings && warnings > 0 {
+        console.message(format_args!(
+            "{ERROR}error{ERROR:#}: {}, with --deny-warnings",
+            counted(warnings, "warning")
+        ));
+        status = status.max(Status::Rejected);
+    }
+    Ok(status)
+}

@@ -1,0 +1,109 @@
+//! Standard output and standard error. Commands print only through here, so a closed pipe is never a panic.
+
+use std::borrow::Cow;
+use std::fmt::Display;
+use std::io::{self, BufWriter, ErrorKind, Write};
+
+use anstream::{AutoStream, ColorChoice};
+use anstyle::{AnsiColor, Style};
+
+use crate::status::Status;
+
+pub(crate) const ERROR: Style = AnsiColor::Red.on_default().bold();
+pub(crate) const WARNING: Style = AnsiColor::Yellow.on_default().bold();
+
+#[derive(Clone, Copy, Default, clap::ValueEnum)]
+pub(crate) enum Colour {
+    /// On a terminal, unless NO_COLOR is set
+    #[default]
+    Auto,
+    Always,
+    Never,
+}
+
+pub(crate) struct Console {
+    /// Strips styles where they are not wanted, so callers always write them.
+    messages: AutoStream<io::Stderr>,
+    results_are_closed: bool,
+    errors: Vec<String>,
+}
+
+impl Console {
+    pub(crate) fn new(colour: Colour) -> Self {
+        let choice = match colour {
+            Colour::Auto => AutoStream::choice(&io::stderr()),
+            Colour::Always => ColorChoice::Always,
+            Colour::Never => ColorChoice::Never,
+        };
+        Self {
+            messages: AutoStream::new(io::stderr(), choice),
+            results_are_closed: false,
+            errors: Vec::new(),
+        }
+    }
+
+    /// Writes to standard output, byte for byte.
+    ///
+    /// A reader that has seen enough, as `head` has, is no error: the command goes on to its usual status.
+    pub(crate) fn result(&mut self, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) {
+        if self.results_are_closed {
+            return;
+        }
+        let mut results = BufWriter::new(io::stdout().lock());
+        if let Err(error) = write(&mut results).and_then(|()| results.flush()) {
+            self.results_are_closed = true;
+            if error.kind() != ErrorKind::BrokenPipe {
+                self.error(format_args!("cannot write to standard output: {}", reason(&error)));
+            }
+        }
+    }
+
+    /// Writes a line to standard error. If that fails there is nowhere left to say so.
+    pub(crate) fn message(&mut self, message: impl Display) {
+        let line = format!("{message}\n");
+        // Stripping on the way out would make a system call of each piece between two styles.
+        let _ = match self.messages.current_choice() {
+            ColorChoice::Never => {
+                self.messages.write_all(anstream::adapter::strip_str(&line).to_string().as_bytes())
+            }
+            _ => self.messages.write_all(line.as_bytes()),
+        };
+    }
+
+    /// Reports trouble that is not the program's fault. The process will end with at least the status returned.
+    pub(crate) fn error(&mut self, message: impl Display) -> Status {
+        let message = message.to_string();
+        self.message(format_args!("{ERROR}error{ERROR:#}: {}", printable(&message)));
+        self.errors.push(message);
+        Status::Usage
+    }
+
+    pub(crate) fn errors(&self) -> &[String] {
+        &self.errors
+    }
+
+    pub(crate) fn status(&self) -> Status {
+        if self.errors.is_empty() { Status::Fine } else { Status::Usage }
+    }
+}
+
+/// The system's words for an error, fit to end a sentence: no capital and no number.
+pub(crate) fn reason(error: &io::Error) -> String {
+    let text = error.to_string();
+    uncapitalised(text.split(" (os error").next().unwrap_or_default())
+}
+
+pub(crate) fn uncapitalised(text: &str) -> String {
+    let mut characters = text.chars();
+    characters.next().map(|first| first.to_ascii_lowercase()).into_iter().chain(characters).collect()
+}
+
+/// Text from a file or a path, without the characters that would steer a terminal or break a line.
+/// Each is replaced by one character, so columns stay as they are.
+pub(crate) fn printable(text: &str) -> Cow<'_, str> {
+    let steers = |character: char| {
+        matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+            || (character.is_control() && character != '\t')
+    };
+    if text.contains(steers) { text.replace(steers, "\u{fffd}").into() } else { text.into() }
+}

@@ -1,0 +1,119 @@
+//! `lane fix`: applies preferred fixes in memory until none is left, and only then writes.
+
+use std::collections::{HashMap, HashSet};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use lanekeeper_analysis::{File, SOURCE_BYTES, Verdict, apply_edits, check, pin_all};
+use lanekeeper_backend::atomic;
+use lanekeeper_syntax::spelling::counted;
+use similar::{Algorithm, TextDiff};
+
+use crate::console::{Console, reason};
+use crate::inputs::Inputs;
+use crate::report::{CheckedFile, Seen, human};
+use crate::status::{Outcome, Status};
+
+#[derive(clap::Args)]
+pub(crate) struct Arguments {
+    /// Files, or folders to search for .lane files; `-` reads standard input and prints the fixed text
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// Print the changes as a unified diff, and write nothing
+    #[arg(long)]
+    diff: bool,
+}
+
+struct Change {
+    original: String,
+    edits: usize,
+}
+
+pub(crate) fn run(arguments: Arguments, console: &mut Console) -> Outcome {
+    let inputs = Inputs::new();
+    let mut files = inputs.collect(&arguments.paths, console);
+    files.retain(|&file| inputs.load(file, console).is_ok());
+    let changes = pin_until_settled(inputs, &files, console)?;
+
+    for &file in &files {
+        let (label, text) = (inputs.label(file, file), inputs.text(file));
+        match changes.get(&file) {
+            Some(change) if arguments.diff => {
+                console.result(|out| write_diff(&label, &change.original, text, out))
+            }
+            // Text that is not UTF-8 was mended on the way in, so it cannot be passed through.
+            _ if inputs.is_standard_input(file) && !arguments.diff && file.defect(&inputs.db).is_none() => {
+                console.result(|out| out.write_all(text.as_bytes()));
+            }
+            Some(change) => match save(file.path(&inputs.db), &change.original, text) {
+                Ok(()) => console.message(format_args!("fixed {label}: {}", counted(change.edits, "edit"))),
+                Err(error) => _ = console.error(format_args!("cannot write {label}: {}", reason(&error))),
+            },
+            None => {}
+        }
+    }
+
+    let (mut status, mut seen) = (Status::Fine, Seen::default());
+    for file in files {
+        let checked = CheckedFile::new(inputs, file);
+        human::print(&checked, &mut seen, console);
+        if checked.report.verdict != Verdict::Accepted {
+            console.message(checked.summary(true));
+        }
+        status = status.max(checked.report.verdict.into());
+    }
+    if changes.is_empty() && status.max(console.status()) == Status::Fine {
+        console.message("nothing to fix");
+    }
+    Ok(status)
+}
+
+/// Pinning an import for one file can matter to another, so all are asked again until none has an edit.
+/// That ends, because an edit only ever strengthens a reduction.
+fn pin_until_settled(
+    inputs: &mut Inputs,
+    files: &[File],
+    console: &mut Console,
+) -> Outcome<HashMap<File, Change>> {
+    let is_well_formed = |file: &File| check(&inputs.db, *file).verdict != Verdict::Malformed;
+    let files: Vec<_> = files.iter().copied().filter(is_well_formed).collect();
+    let editable: HashSet<_> = files.iter().copied().collect();
+    let mut changes = HashMap::new();
+    let mut is_settled = false;
+    while !is_settled {
+        is_settled = true;
+        for &file in &files {
+            let edits = pin_all(&inputs.db, file, |file| editable.contains(&file));
+            for edits in edits.chunk_by(|one, next| one.span.file == next.span.file) {
+                let edited = edits[0].span.file;
+                let text = apply_edits(&inputs.db, edited, edits);
+                if text.len() > SOURCE_BYTES {
+                    let label = inputs.label(edited, file);
+                    return Err(console.error(format_args!(
+                        "fixing {label} would take it past 16 MiB, so no file was changed"
+                    )));
+                }
+                let unchanged = || Change { original: inputs.text(edited).to_owned(), edits: 0 };
+                changes.entry(edited).or_insert_with(unchanged).edits += edits.len();
+                inputs.set_text(edited, text.into_bytes());
+                is_settled = false;
+            }
+        }
+    }
+    Ok(changes)
+}
+
+fn save(path: &Path, original: &str, text: &str) -> io::Result<()> {
+    if std::fs::read(path)? != original.as_bytes() {
+        return Err(io::Error::other("it changed while it was being fixed"));
+    }
+    atomic::replace(path, |file| file.write_all(text.as_bytes()))
+}
+
+fn write_diff(label: &str, old: &str, new: &str, out: &mut dyn Write) -> io::Result<()> {
+    // Past this the diff is still right, though it may not be the shortest.
+    const PATIENCE: Duration = Duration::from_secs(2);
+    let diff = TextDiff::configure().algorithm(Algorithm::Patience).timeout(PATIENCE).diff_lines(old, new);
+    diff.unified_diff().header(label, label).to_writer(out)
+}

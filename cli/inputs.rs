@@ -1,0 +1,144 @@
+//! Turns the paths on a command line into files of a database, and files back into paths to show.
+
+use std::collections::HashMap;
+use std::collections::hash_map::Entry as Slot;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use lanekeeper_analysis::{Database, Defect, File, SOURCE_BYTES};
+use lanekeeper_server::Loader;
+use walkdir::{DirEntry, WalkDir};
+
+use crate::console::{Console, printable, reason};
+use crate::status::{Outcome, Status};
+
+const STANDARD_INPUT: &str = "-";
+const STANDARD_INPUT_LABEL: &str = "<stdin>";
+
+pub(crate) struct Inputs {
+    pub(crate) db: Database,
+    loader: Loader,
+    /// How each file was spelt on the command line, or found under a folder there.
+    given: HashMap<File, PathBuf>,
+    working_folder: Option<PathBuf>,
+}
+
+impl Inputs {
+    /// Never dropped: freeing a large database takes a good part of the time that filling it did.
+    pub(crate) fn new() -> &'static mut Self {
+        let working_folder = Path::new(".").canonicalize().ok();
+        let (db, loader, given) = Default::default();
+        Box::leak(Box::new(Self { db, loader, given, working_folder }))
+    }
+
+    /// The files that `paths` name or hold, each once and in order. They are not read until [`Inputs::load`].
+    pub(crate) fn collect(&mut self, paths: &[PathBuf], console: &mut Console) -> Vec<File> {
+        let mut files = Vec::new();
+        for path in paths {
+            let is_folder = path != Path::new(STANDARD_INPUT) && path.is_dir();
+            let found = if is_folder { lane_files_under(path, console) } else { vec![path.clone()] };
+            for path in found {
+                // Standard input gets a place in the working folder, where its imports are looked for.
+                let place =
+                    if path == Path::new(STANDARD_INPUT) { Path::new(STANDARD_INPUT_LABEL) } else { &path };
+                let file = self.loader.file(&self.db, place);
+                if let Slot::Vacant(slot) = self.given.entry(file) {
+                    slot.insert(path);
+                    files.push(file);
+                }
+            }
+        }
+        files
+    }
+
+    /// Reads a collected file and its imports.
+    pub(crate) fn load(&mut self, file: File, console: &mut Console) -> Outcome<()> {
+        if self.is_standard_input(file) {
+            let mut bytes = Vec::new();
+            // One byte past the limit is enough to refuse the text.
+            let read = io::stdin().take(SOURCE_BYTES as u64 + 1).read_to_end(&mut bytes);
+            read.map_err(|error| {
+                console.error(format_args!("cannot read standard input: {}", reason(&error)))
+            })?;
+            self.set_text(file, bytes);
+        } else {
+            self.loader.refresh(&mut self.db, [file]);
+        }
+        match file.defect(&self.db) {
+            Some(Defect::Unreadable(why)) => {
+                Err(console.error(format_args!("cannot read {}: {why}", self.label(file, file))))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// For a command that takes one file.
+    pub(crate) fn load_one(&mut self, path: &Path, console: &mut Console) -> Outcome<File> {
+        if path != Path::new(STANDARD_INPUT) && path.is_dir() {
+            return Err(console.error(format_args!("{} is a folder; name one .lane file", path.display())));
+        }
+        let file = self.collect(&[path.to_owned()], console).pop().ok_or(Status::Usage)?;
+        self.load(file, console).map(|()| file)
+    }
+
+    /// Frees all but `file` and its imports, so that a large folder needs no more memory than its largest program.
+    pub(crate) fn keep_only(&mut self, file: File) {
+        self.loader.keep_only(&mut self.db, [file]);
+    }
+
+    /// Changes the file in the database alone.
+    pub(crate) fn set_text(&mut self, file: File, text: Vec<u8>) {
+        let path = file.path(&self.db).clone();
+        self.loader.open(&mut self.db, &path, text);
+    }
+
+    pub(crate) fn text(&self, file: File) -> &str {
+        file.parse(&self.db).text()
+    }
+
+    pub(crate) fn is_standard_input(&self, file: File) -> bool {
+        self.given.get(&file).is_some_and(|path| path == Path::new(STANDARD_INPUT))
+    }
+
+    /// The path as it was given. An import's is relative to the working folder if that of `checked` was.
+    pub(crate) fn path(&self, file: File, checked: File) -> PathBuf {
+        self.given.get(&file).cloned().unwrap_or_else(|| {
+            let real = file.path(&self.db);
+            let base = self.working_folder.as_ref().filter(|_| self.given[&checked].is_relative());
+            base.and_then(|base| pathdiff::diff_paths(real, base)).unwrap_or_else(|| real.clone())
+        })
+    }
+
+    /// [`Inputs::path`], for a person to read.
+    pub(crate) fn label(&self, file: File, checked: File) -> String {
+        match self.is_standard_input(file) {
+            true => STANDARD_INPUT_LABEL.to_owned(),
+            false => printable(&self.path(file, checked).to_string_lossy()).into_owned(),
+        }
+    }
+}
+
+/// Leaves out hidden names, which covers editors' lock files, and does not follow links to folders.
+fn lane_files_under(folder: &Path, console: &mut Console) -> Vec<PathBuf> {
+    let is_shown =
+        |entry: &DirEntry| entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".");
+    let (mut files, errors_before) = (Vec::new(), console.errors().len());
+    for entry in WalkDir::new(folder).sort_by_file_name().into_iter().filter_entry(is_shown) {
+        match entry.map(DirEntry::into_path) {
+            Ok(path) if path.extension().is_some_and(|extension| extension == "lane") && !path.is_dir() => {
+                files.push(path)
+            }
+            Ok(_) => {}
+            Err(error) => {
+                let why = error.io_error().map_or_else(|| error.to_string(), reason);
+                console
+                    .error(format_args!("cannot read {}: {why}", error.path().unwrap_or(folder).display()));
+            }
+        }
+    }
+    // A mistyped folder must not pass for a clean one.
+    if files.is_empty() && console.errors().len() == errors_before {
+        console.error(format_args!("there are no .lane files under {}", folder.display()));
+    }
+    files
+}

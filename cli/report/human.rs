@@ -1,0 +1,82 @@
+//! A diagnostic for a person: the demand first, then each link of the chain in order, each on its source line.
+
+use anstyle::{AnsiColor, Style};
+use ariadne::Color;
+use lanekeeper_analysis::{Code, Diagnostic, Role, Severity};
+
+use super::excerpt::{Excerpt, Mark};
+use super::{CheckedFile, Seen, severity_name};
+use crate::console::{Console, ERROR, WARNING, printable, uncapitalised};
+
+const FRAME: Style = Style::new().dimmed();
+const MESSAGE: Style = Style::new().bold();
+const HELP: Style = AnsiColor::Green.on_default().bold();
+
+pub(crate) fn print(checked: &CheckedFile, seen: &mut Seen, console: &mut Console) {
+    for diagnostic in checked.unseen(seen) {
+        console.message(render(checked, diagnostic));
+    }
+    checked.omissions().for_each(|omission| console.message(omission));
+}
+
+fn render(checked: &CheckedFile, diagnostic: &Diagnostic) -> String {
+    let style = if diagnostic.severity() == Severity::Error { ERROR } else { WARNING };
+    let (severity, code) = (severity_name(diagnostic.severity()), diagnostic.code.name());
+    let heading = format!(
+        "{style}{severity}[{code}]{style:#}: {MESSAGE}{}{MESSAGE:#}\n",
+        printable(&diagnostic.message)
+    );
+    let place = checked.place(diagnostic.span);
+    if checked.inputs.text(diagnostic.span.file).trim_start_matches('\u{feff}').trim().is_empty() {
+        return format!("{heading}   {FRAME}─[{FRAME:#} {place} {FRAME}]{FRAME:#}\n");
+    }
+
+    let excerpts = Excerpt::group(checked.db(), marks(diagnostic));
+    let width = excerpts.iter().map(|excerpt| excerpt.line.to_string().len()).max().unwrap_or_default();
+    let row = |number: &str, text: &str| format!("{FRAME} {number:>width$} │{FRAME:#}{text}\n");
+    let title = |corner: char, place: &str| {
+        format!("{FRAME} {:width$} {corner}─[{FRAME:#} {place} {FRAME}]{FRAME:#}\n", "")
+    };
+
+    let mut text = heading + &title('╭', &place) + &row("", "");
+    let mut file = diagnostic.span.file;
+    for excerpt in &excerpts {
+        if excerpt.first_span().file != file {
+            file = excerpt.first_span().file;
+            text += &(row("", "") + &title('├', &checked.place(excerpt.first_span())) + &row("", ""));
+        }
+        let mut number = excerpt.line.to_string();
+        for drawn in excerpt.draw() {
+            text += &row(&std::mem::take(&mut number), &drawn);
+        }
+    }
+    if let Some(help) = &diagnostic.help {
+        text += &(row("", "") + &row("", &format!(" {HELP}help{HELP:#}: {}", printable(help))));
+    }
+    text + &format!("{FRAME}{}╯{FRAME:#}\n", "─".repeat(width + 2))
+}
+
+/// The path to the origin is numbered, since it jumps about the file. What follows the origin is not on it.
+fn marks(diagnostic: &Diagnostic) -> Vec<Mark> {
+    let message = match (diagnostic.demanded, diagnostic.code) {
+        (Some(demanded), _) => format!("{demanded} is demanded here"),
+        (None, Code::UnstableDecision) => "the decision is made here".to_owned(),
+        (None, Code::InvalidText) => "the first such byte".to_owned(),
+        (None, code) => uncapitalised(code.summary()),
+    };
+    let colour = if diagnostic.severity() == Severity::Error { Color::Red } else { Color::Yellow };
+    let mut marks = vec![Mark { span: diagnostic.span, message, colour }];
+    let path_length =
+        diagnostic.chain.iter().position(|link| link.role == Role::Origin).map_or(0, |origin| origin + 1);
+    for (number, link) in (1..).zip(&diagnostic.chain) {
+        let is_numbered = path_length > 1 && number <= path_length;
+        let message = if is_numbered { format!("{number}. {}", link.message) } else { link.message.clone() };
+        let colour = match link.role {
+            Role::Origin | Role::OtherOrigin => Color::Magenta,
+            Role::Escape | Role::Barrier => Color::Cyan,
+            Role::Step | Role::Call | Role::Argument | Role::Elided | Role::Declaration => Color::Blue,
+        };
+        marks.push(Mark { span: link.span, message, colour });
+    }
+    marks
+}

@@ -1,0 +1,126 @@
+//! Shows what checking found. Each format has a file, and all render the same [`CheckedFile`].
+
+mod excerpt;
+pub(crate) mod human;
+pub(crate) mod json;
+pub(crate) mod sarif;
+pub(crate) mod short;
+
+use std::collections::HashSet;
+
+use lanekeeper_analysis::{Code, Database, Diagnostic, Entry, File, Report, Severity, Span, Verdict, check};
+use lanekeeper_syntax::LineColumn;
+use lanekeeper_syntax::spelling::counted;
+
+use crate::console::Console;
+use crate::inputs::Inputs;
+use crate::status::Outcome;
+
+pub(crate) struct CheckedFile<'a> {
+    inputs: &'a Inputs,
+    file: File,
+    pub(crate) report: Report,
+}
+
+/// The diagnostics shown so far. One in a file that several others import is shown once.
+#[derive(Default)]
+pub(crate) struct Seen(HashSet<(Code, Span, Option<Span>)>);
+
+impl<'a> CheckedFile<'a> {
+    pub(crate) fn new(inputs: &'a Inputs, file: File) -> Self {
+        Self { inputs, file, report: check(&inputs.db, file) }
+    }
+
+    /// Including those that are past the cap on diagnostics.
+    pub(crate) fn count(&self, severity: Severity) -> usize {
+        let listed = self.report.diagnostics.iter().filter(|diagnostic| diagnostic.severity() == severity);
+        listed.count() + self.omitted(severity)
+    }
+
+    /// The verdict in one line, after the file's path if it `is_named`.
+    pub(crate) fn summary(&self, is_named: bool) -> String {
+        let Report { verdict, demands, healed, result_class, .. } = self.report;
+        let mut parts = Vec::new();
+        if verdict == Verdict::Accepted {
+            parts.push(format!("{} checked", counted(demands, "declaration")));
+            parts.push(format!("{} healed", counted(healed, "producer")));
+            parts.extend(result_class.map(|class| format!("result lane {class}")));
+        } else {
+            let present =
+                [Severity::Error, Severity::Warning].into_iter().filter(|&severity| self.count(severity) > 0);
+            parts.extend(present.map(|severity| counted(self.count(severity), severity_name(severity))));
+        }
+        let path = if is_named { format!("{}: ", self.label(self.file)) } else { String::new() };
+        let verdict = match verdict {
+            Verdict::Accepted => "accepted",
+            Verdict::Rejected => "rejected",
+            Verdict::Malformed => "malformed",
+        };
+        format!("{path}{verdict}: {}", parts.join(", "))
+    }
+
+    fn db(&self) -> &'a Database {
+        &self.inputs.db
+    }
+
+    fn unseen(&self, seen: &mut Seen) -> Vec<&Diagnostic> {
+        let is_new = |diagnostic: &&Diagnostic| {
+            seen.0.insert((diagnostic.code, diagnostic.span, diagnostic.origin().map(|origin| origin.span)))
+        };
+        self.report.diagnostics.iter().filter(is_new).collect()
+    }
+
+    fn omitted(&self, severity: Severity) -> usize {
+        match severity {
+            Severity::Error => self.report.omitted_errors,
+            Severity::Warning => self.report.omitted_warnings,
+        }
+    }
+
+    /// As in "mix.lane: 12 more errors not shown".
+    fn omissions(&self) -> impl Iterator<Item = String> {
+        [Severity::Error, Severity::Warning].into_iter().filter(|&severity| self.omitted(severity) > 0).map(
+            |severity| {
+                let more = counted(self.omitted(severity), &format!("more {}", severity_name(severity)));
+                format!("{}: {more} not shown", self.label(self.file))
+            },
+        )
+    }
+
+    fn label(&self, file: File) -> String {
+        self.inputs.label(file, self.file)
+    }
+
+    /// As in `mix.lane:8:5`, which terminals and editors can follow.
+    fn place(&self, span: Span) -> String {
+        let LineColumn { line, column } = span.start(self.db());
+        format!("{}:{line}:{column}", self.label(span.file))
+    }
+}
+
+fn severity_name(severity: Severity) -> &'static str {
+    match severity {
+        Severity::Error => "error",
+        Severity::Warning => "warning",
+    }
+}
+
+/// Checks a file and shows its diagnostics. Gives the function `name`, unless the verdict is past `worst`.
+pub(crate) fn checked_entry(
+    inputs: &Inputs,
+    file: File,
+    name: &str,
+    worst: Verdict,
+    console: &mut Console,
+) -> Outcome<(Entry, Verdict)> {
+    let checked = CheckedFile::new(inputs, file);
+    let verdict = checked.report.verdict;
+    human::print(&checked, &mut Seen::default(), console);
+    if verdict != Verdict::Accepted {
+        console.message(checked.summary(false));
+    }
+    if verdict > worst {
+        return Err(verdict.into());
+    }
+    Ok((Entry::new(&inputs.db, file, name).map_err(|message| console.error(message))?, verdict))
+}

@@ -1,0 +1,96 @@
+//! SARIF 2.1.0, for code-scanning services: one log with one run, in which a chain is a code flow.
+
+use std::path::{MAIN_SEPARATOR, Path};
+
+use lanekeeper_analysis::{Code, Diagnostic, Link, Span};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
+use serde_json::{Value, json};
+
+use super::{CheckedFile, Seen};
+
+#[derive(Default)]
+pub(crate) struct Log {
+    results: Vec<Value>,
+    notifications: Vec<Value>,
+}
+
+impl Log {
+    pub(crate) fn add(&mut self, checked: &CheckedFile, seen: &mut Seen) {
+        self.results.extend(checked.unseen(seen).into_iter().map(|diagnostic| result(checked, diagnostic)));
+        self.notifications.extend(checked.omissions().map(|omission| notification("note", &omission)));
+    }
+
+    /// `errors` are those that kept a file from being checked.
+    pub(crate) fn finish(mut self, errors: &[String]) -> Value {
+        self.notifications.extend(errors.iter().map(|error| notification("error", error)));
+        let rules: Vec<_> = Code::ALL.iter().copied().map(rule).collect();
+        json!({
+            "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
+            "version": "2.1.0",
+            "runs": [{
+                "tool": {"driver": {"name": "lane", "version": env!("CARGO_PKG_VERSION"), "rules": rules}},
+                "invocations": [{"executionSuccessful": errors.is_empty(), "toolExecutionNotifications": self.notifications}],
+                "columnKind": "unicodeCodePoints",
+                "newlineSequences": ["\r\n", "\n", "\r"],
+                "results": self.results,
+            }],
+        })
+    }
+}
+
+fn notification(level: &str, text: &str) -> Value {
+    json!({"level": level, "message": {"text": text}})
+}
+
+fn rule(code: Code) -> Value {
+    json!({
+        "id": code.name(),
+        "shortDescription": {"text": code.summary()},
+        "help": {"text": code.page(), "markdown": code.page()},
+        "defaultConfiguration": {"level": code.severity()},
+    })
+}
+
+fn result(checked: &CheckedFile, diagnostic: &Diagnostic) -> Value {
+    let mut result = json!({
+        "ruleId": diagnostic.code.name(),
+        "ruleIndex": Code::ALL.iter().position(|&code| code == diagnostic.code),
+        "level": diagnostic.severity(),
+        "message": {"text": diagnostic.message},
+        "locations": [{"physicalLocation": location(checked, diagnostic.span)}],
+    });
+    if !diagnostic.chain.is_empty() {
+        let linked = |link: &Link| json!({"physicalLocation": location(checked, link.span), "message": {"text": link.message}});
+        let flow: Vec<_> = diagnostic
+            .chain
+            .iter()
+            .map(|link| json!({"location": linked(link), "kinds": [link.role]}))
+            .collect();
+        result["codeFlows"] = json!([{"threadFlows": [{"locations": flow}]}]);
+        // Related locations must be distinct, and a chain can pass one place twice.
+        let numbered = |(id, link)| {
+            let mut related = linked(link);
+            related["id"] = json!(id);
+            related
+        };
+        result["relatedLocations"] = diagnostic.chain.iter().enumerate().map(numbered).collect();
+    }
+    result
+}
+
+fn location(checked: &CheckedFile, span: Span) -> Value {
+    let (start, end) = (span.start(checked.db()), span.end(checked.db()));
+    json!({
+        "artifactLocation": {"uri": uri(&checked.inputs.path(span.file, checked.file))},
+        "region": {"startLine": start.line, "startColumn": start.column, "endLine": end.line, "endColumn": end.column},
+    })
+}
+
+/// A relative path stays relative, which is how a service finds the file in its own checkout.
+fn uri(path: &Path) -> String {
+    const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+    let bytes = path.strip_prefix(".").unwrap_or(path).as_os_str().as_encoded_bytes();
+    let parts = bytes.split(|&byte| byte == b'/' || char::from(byte) == MAIN_SEPARATOR);
+    let escaped = parts.map(|part| percent_encode(part, ESCAPED).to_string()).collect::<Vec<_>>().join("/");
+    if path.is_absolute() { format!("file:///{}", escaped.trim_start_matches('/')) } else { escaped }
+}

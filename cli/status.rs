@@ -1,0 +1,38 @@
+//! Exit statuses. Scripts rely on the numbers.
+
+use std::process::ExitCode;
+
+use lanekeeper_analysis::Verdict;
+
+pub(crate) const HELP: &str =
+    "Exit status: 0 fine, 1 rejected, 2 malformed, 3 usage or a file that cannot be read or written.";
+
+/// Ordered, so that the status of several files is their maximum.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Status {
+    #[default]
+    Fine = 0,
+    Rejected = 1,
+    Malformed = 2,
+    /// Also a file that cannot be read or written, or no entry function.
+    Usage = 3,
+}
+
+/// How a command ended. `Err` means that it stopped early, and has already said why.
+pub(crate) type Outcome<T = Status> = Result<T, Status>;
+
+impl From<Verdict> for Status {
+    fn from(verdict: Verdict) -> Self {
+        match verdict {
+            Verdict::Accepted => Self::Fine,
+            Verdict::Rejected => Self::Rejected,
+            Verdict::Malformed => Self::Malformed,
+        }
+    }
+}
+
+impl From<Status> for ExitCode {
+    fn from(status: Status) -> Self {
+        Self::from(status as u8)
+    }
+}
