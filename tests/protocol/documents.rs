@@ -72,3 +72,20 @@ fn opening_again_replaces_the_text() {
     assert_eq!(again.codes(&mut client), ["class-violation"]);
     again.close(&mut client);
 }
+
+#[test]
+fn texts_at_and_past_the_limits_get_their_verdicts() {
+    let nested = |depth| CLEAN.replace('1', &format!("{}1{}", "abs(".repeat(depth), ")".repeat(depth)));
+    let mut client = Client::new();
+    let mut buffer = Buffer::open(&mut client, "untitled:limits", &nested(250));
+    assert!(buffer.diagnostics(&mut client).is_empty());
+    buffer.set_text(&mut client, &nested(100_000));
+    assert_eq!(buffer.codes(&mut client), ["limit-exceeded"]);
+
+    // The server keeps up with the edits to a text that is too large to check.
+    buffer.set_text(&mut client, &format!("{CLEAN}//{}\n", "x".repeat(17 << 20)));
+    assert_eq!(buffer.codes(&mut client), ["limit-exceeded"]);
+    let comment = json!({"start": {"line": 5, "character": 0}, "end": {"line": 6, "character": 0}});
+    buffer.send_changes(&mut client, json!([{"range": comment, "text": ""}]));
+    assert!(buffer.diagnostics(&mut client).is_empty());
+}

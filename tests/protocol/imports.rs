@@ -95,3 +95,18 @@ fn chains_and_fixes_reach_into_an_import() {
     let edited = &actions[0]["edit"]["documentChanges"][0]["textDocument"];
     assert_eq!(*edited, json!({"uri": folder.uri("stats.lane"), "version": null}));
 }
+
+#[test]
+fn a_change_on_disk_that_one_importer_finds_reaches_the_others() {
+    let folder = Folder::with(&[("stats.lane", FREE)]);
+    let mut client = Client::new();
+    let [mut edited, idle] = ["edited.lane", "idle.lane"].map(|name| {
+        let buffer = Buffer::open(&mut client, &folder.uri(name), MAIN);
+        assert_eq!(buffer.codes(&mut client), ["class-violation"]);
+        buffer
+    });
+    folder.write("stats.lane", PINNED);
+    edited.replace(&mut client, "0.8", "0.9");
+    assert!(edited.diagnostics(&mut client).is_empty());
+    assert!(idle.diagnostics(&mut client).is_empty());
+}
