@@ -15,6 +15,8 @@ const WIDEST: usize = 120;
 const CONTEXT_BEFORE: usize = 40;
 /// More arrows than this under one line are hard to follow, so the line is shown again.
 const MOST_MARKS: usize = 4;
+/// ariadne's fixed colour for unmarked source, which cannot be read on a light background.
+const PALE_GREY: &str = "\x1b[38;5;249m";
 
 pub(super) struct Mark {
     pub(super) span: Span,
@@ -92,7 +94,7 @@ impl<'db> Excerpt<'db> {
         report.finish().write(Source::from(line), &mut drawn).expect("writing to memory cannot fail");
 
         // Inside ariadne's gutter are a blank row, the line, the underlines, and arrows with spacers between them.
-        let drawn = String::from_utf8_lossy(&drawn);
+        let drawn = String::from_utf8_lossy(&drawn).replace(PALE_GREY, "");
         let rows = drawn.lines().filter_map(|row| Some(row.split_once('│')?.1.trim_end().to_owned()));
         rows.enumerate().filter(|(index, _)| index % 2 == 1 || *index == 2).map(|(_, row)| row).collect()
     }
