@@ -1,0 +1,94 @@
+//! Columns in files: `.npy` and CSV, read and written.
+
+mod column;
+mod npy;
+mod output;
+mod table;
+
+use std::fmt::Display;
+use std::fs::File;
+use std::io;
+use std::path::Path;
+
+use lanekeeper_analysis::FileSource;
+use rustc_hash::FxHashMap;
+
+pub use self::column::Column;
+pub use self::npy::Npy;
+pub use self::output::{Named, check_destination, write};
+
+#[derive(Debug)]
+pub struct ReadError {
+    /// The index of the source in the request.
+    pub source: usize,
+    /// Names the file and the cause, and the row and column if there is one.
+    pub message: String,
+}
+
+/// One column for each source, none of them empty. Each CSV file takes one pass, and equal sources share a column.
+pub fn read(sources: &[FileSource]) -> Result<Vec<Column>, ReadError> {
+    let mut first_index: FxHashMap<&FileSource, usize> = FxHashMap::default();
+    let mut by_file: FxHashMap<(&Path, bool), Vec<usize>> = FxHashMap::default();
+    for (index, source) in sources.iter().enumerate() {
+        if *first_index.entry(source).or_insert(index) == index {
+            by_file.entry((&source.path, is_table(source))).or_default().push(index);
+        }
+    }
+    let mut files: Vec<Vec<usize>> = by_file.into_values().collect();
+    files.sort();
+
+    let mut columns: FxHashMap<&FileSource, Column> = FxHashMap::default();
+    for indices in files {
+        let of_file: Vec<&FileSource> = indices.iter().map(|&index| &sources[index]).collect();
+        let read = if is_table(of_file[0]) { table::read(&of_file) } else { read_array(&of_file) };
+        let read = read.map_err(|error| ReadError { source: indices[error.source], ..error })?;
+        columns.extend(of_file.into_iter().zip(read));
+    }
+    Ok(sources.iter().map(|source| columns[source].clone()).collect())
+}
+
+fn is_table(source: &FileSource) -> bool {
+    has_extension(&source.path, "csv") || (source.column.is_some() && !has_extension(&source.path, "npy"))
+}
+
+fn read_array(sources: &[&FileSource]) -> Result<Vec<Column>, ReadError> {
+    let path = &sources[0].path;
+    if let Some(source) = sources.iter().position(|source| source.column.is_some() || source.as_key) {
+        let message = cannot_read(path, "it is one array of numbers, so `column:` and `as:` do not apply");
+        return Err(ReadError { source, message });
+    }
+    let column = Npy::open(path).and_then(|array| array.read(0..array.length()));
+    Ok(vec![column.map_err(|message| ReadError { source: 0, message })?; sources.len()])
+}
+
+fn has_extension(path: &Path, extension: &str) -> bool {
+    path.extension().is_some_and(|found| found.eq_ignore_ascii_case(extension))
+}
+
+/// Looks before it opens, because opening a named pipe waits for a writer.
+fn open_regular(path: &Path) -> io::Result<File> {
+    match path.metadata()? {
+        found if found.is_dir() => Err(io::Error::other("it is a folder")),
+        found if !found.is_file() => Err(io::Error::other("it is a pipe or a device, not a regular file")),
+        found if found.len() == 0 => Err(io::Error::other("it is empty")),
+        _ => File::open(path),
+    }
+}
+
+fn cannot_read(path: &Path, cause: impl Display) -> String {
+    format!("cannot read {}: {}", path.display(), as_clause(cause))
+}
+
+/// The system's words for an error start with a capital and end with a number.
+fn as_clause(cause: impl Display) -> String {
+    let cause = cause.to_string();
+    cause.split_once(" (os error").map_or_else(|| cause.clone(), |(words, _)| words.to_lowercase())
+}
+
+/// Text from a file, short enough for a message and safe for a terminal.
+fn quoted(text: &str) -> String {
+    const MOST_CHARACTERS: usize = 40;
+    let shown: String =
+        text.chars().take(MOST_CHARACTERS).map(|c| if c.is_control() { '\u{fffd}' } else { c }).collect();
+    format!("`{shown}{}`", if text.chars().nth(MOST_CHARACTERS).is_some() { "…" } else { "" })
+}
