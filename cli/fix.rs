@@ -104,9 +104,9 @@ fn pin_until_settled(
     Ok(changes)
 }
 
-fn save(path: &Path, original: &str, text: &str) -> io::Result<()> {
+pub(crate) fn save(path: &Path, original: &str, text: &str) -> io::Result<()> {
     if std::fs::read(path)? != original.as_bytes() {
-        return Err(io::Error::other("it changed while it was being fixed"));
+        return Err(io::Error::other("it changed since it was read"));
     }
     atomic::replace(path, |file| file.write_all(text.as_bytes()))
 }

@@ -4,6 +4,7 @@
 //! in any release.
 
 pub mod ast;
+mod format;
 mod kind;
 mod lexer;
 mod lines;
@@ -12,6 +13,7 @@ mod parse;
 mod parser;
 pub mod spelling;
 
+pub use format::format;
 pub use kind::{Lane, SyntaxElement, SyntaxKind, SyntaxNode, SyntaxToken};
 pub use lexer::is_name;
 pub use lines::{LineColumn, LineIndex};

@@ -63,7 +63,8 @@ impl Buffer {
 
     fn offset(&self, position: &Value) -> usize {
         let mut offsets = (0..=self.text.len()).filter(|&offset| self.text.is_char_boundary(offset));
-        offsets.find(|&offset| self.position(offset) == *position).expect("a position outside the text")
+        // The last match, since the middle of a CRLF has the position of the next line.
+        offsets.rfind(|&offset| self.position(offset) == *position).expect("a position outside the text")
     }
 
     fn find(&self, part: &str) -> usize {

@@ -3,6 +3,7 @@
 //! A feature reads a snapshot of the database, and speaks in byte offsets. It knows no LSP type.
 
 mod fix_all;
+mod formatting;
 mod hover;
 mod markdown;
 mod marks;
@@ -11,6 +12,7 @@ mod quick_fixes;
 mod testing;
 
 pub(crate) use fix_all::fix_all;
+pub(crate) use formatting::formatting;
 pub(crate) use hover::{Hover, hover};
 pub(crate) use marks::{Level, Mark, marks};
 pub(crate) use quick_fixes::{Action, quick_fixes};

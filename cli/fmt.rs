@@ -1,0 +1,69 @@
+//! `lane fmt`: rewrites files in the one style, or says which ones differ from it.
+
+use std::path::PathBuf;
+
+use lanekeeper_analysis::{File, SOURCE_BYTES};
+use lanekeeper_syntax::format;
+
+use crate::console::{Console, reason};
+use crate::fix::save;
+use crate::inputs::Inputs;
+use crate::report::{CheckedFile, Seen, human};
+use crate::status::{Outcome, Status};
+
+#[derive(clap::Args)]
+pub(crate) struct Arguments {
+    /// Files, or folders to search for .lane files; `-` reads standard input and prints the formatted text
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// Write nothing; list the files that would change, and exit with status 5 if there are any
+    #[arg(long)]
+    check: bool,
+}
+
+pub(crate) fn run(arguments: Arguments, console: &mut Console) -> Outcome {
+    let inputs = Inputs::new();
+    let (mut status, mut seen) = (Status::Fine, Seen::default());
+    for file in inputs.collect(&arguments.paths, console) {
+        inputs.keep_only(file);
+        if inputs.load(file, console).is_ok() {
+            status = status.max(format_file(inputs, file, arguments.check, &mut seen, console));
+        }
+    }
+    Ok(status)
+}
+
+fn format_file(
+    inputs: &Inputs,
+    file: File,
+    only_check: bool,
+    seen: &mut Seen,
+    console: &mut Console,
+) -> Status {
+    let (label, original) = (inputs.label(file, file), inputs.text(file));
+    // Bytes that are not text were mended on the way in, and writing the result would lose them.
+    let formatted = file.defect(&inputs.db).is_none().then(|| format(file.parse(&inputs.db))).flatten();
+    let Some(formatted) = formatted else {
+        human::print(&CheckedFile::new(inputs, file), seen, console);
+        console.message(format_args!("left {label} alone: it is malformed"));
+        return Status::Malformed;
+    };
+    if formatted.len() > SOURCE_BYTES {
+        console.message(format_args!("left {label} alone: formatting would take it past 16 MiB"));
+        return Status::Malformed;
+    }
+    let differs = formatted != original;
+    if only_check && differs {
+        console.result(|out| writeln!(out, "{label}"));
+        return Status::Difference;
+    }
+    if !only_check && inputs.is_standard_input(file) {
+        console.result(|out| out.write_all(formatted.as_bytes()));
+    } else if differs {
+        match save(file.path(&inputs.db), original, &formatted) {
+            Ok(()) => console.message(format_args!("formatted {label}")),
+            Err(error) => return console.error(format_args!("cannot write {label}: {}", reason(&error))),
+        }
+    }
+    Status::Fine
+}
