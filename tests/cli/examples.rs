@@ -1,0 +1,184 @@
+//! Runs each example on the oracle, against answers that are worked out here.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use crate::harness::{Project, Ran};
+
+const EXAMPLES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/examples");
+
+fn lane(words: &str) -> Ran {
+    Ran::from(Project::new().command(words).current_dir(EXAMPLES))
+}
+
+fn outputs(example: &str) -> BTreeMap<String, Vec<f64>> {
+    let report = lane(&format!("run {example}.lane --target oracle --format json")).exits(0).json();
+    let number = |bits: &str| f64::from_bits(u64::from_str_radix(&bits[2..], 16).unwrap());
+    let outputs = report["outputs"].as_array().unwrap().iter().map(|output| {
+        let values = output["bits"].as_array().unwrap().iter().map(|bits| number(bits.as_str().unwrap()));
+        (output["name"].as_str().unwrap().to_owned(), values.collect())
+    });
+    outputs.collect()
+}
+
+/// The last two cells of each row that starts with a number.
+fn last_cells(file: &str, delimiter: char) -> Vec<(String, String)> {
+    let text = std::fs::read_to_string(Path::new(EXAMPLES).join("data").join(file)).unwrap();
+    let rows =
+        text.lines().filter(|row| row.starts_with(|first: char| first.is_ascii_digit() || first == '-'));
+    let cells = rows.map(|row| {
+        let mut cells = row.rsplit(delimiter).map(|cell| cell.trim().to_owned());
+        let last = cells.next().unwrap();
+        (cells.next().unwrap(), last)
+    });
+    cells.collect()
+}
+
+/// A decimal in units of its last digit, so that the expected sums are exact.
+fn whole(decimal: &str) -> i64 {
+    if decimal.is_empty() { 0 } else { decimal.replace(['.', ','], "").parse().unwrap() }
+}
+
+/// Each key's total in cents, and its number of rows.
+fn ledger(file: &str, delimiter: char) -> Vec<(i64, f64)> {
+    let mut ledger = BTreeMap::<_, (i64, f64)>::new();
+    for (key, amount) in last_cells(file, delimiter) {
+        let (cents, rows) = ledger.entry(key).or_default();
+        (*cents, *rows) = (*cents + whole(&amount), *rows + 1.0);
+    }
+    ledger.into_values().collect()
+}
+
+/// For answers that come from another formula, and so round differently.
+#[track_caller]
+fn assert_close(found: &[f64], expected: impl IntoIterator<Item = f64>) {
+    let expected: Vec<_> = expected.into_iter().collect();
+    let are_close =
+        found.iter().zip(&expected).all(|(found, expected)| (found / expected - 1.0).abs() < 1e-12);
+    assert!(found.len() == expected.len() && are_close, "{found:?} is not {expected:?}");
+}
+
+#[test]
+fn every_example_is_formatted() {
+    lane("fmt --check .").prints("").exits(0);
+}
+
+#[test]
+fn every_example_is_listed_and_has_only_the_diagnostic_that_it_is_about() {
+    let listing = include_str!("../../examples/README.md");
+    for line in lane("check --format json .").exits(1).stdout.lines() {
+        let report: serde_json::Value = serde_json::from_str(line).unwrap();
+        let name = Path::new(report["path"].as_str().unwrap()).file_name().unwrap().to_str().unwrap();
+        let codes: Vec<_> =
+            report["diagnostics"].as_array().unwrap().iter().map(|found| &found["code"]).collect();
+        let expected: &[&str] = match name {
+            "mix.lane" => &["class-violation"],
+            "top_supplier.lane" => &["unstable-decision"],
+            _ => &[],
+        };
+        assert_eq!(codes, expected, "{name}");
+        assert!(listing.contains(&format!("({name})")), "examples/README.md does not list {name}");
+    }
+}
+
+#[test]
+fn four_numbers() {
+    let sums = outputs("four_numbers");
+    let sums = ["free", "serial", "blocks", "tree", "reversed", "fsum"].map(|name| sums[name][0]);
+    assert_eq!(sums, [1.0, 1.0, 1.0, 1.0, 0.0, 2.0]);
+}
+
+#[test]
+fn sales_by_region() {
+    let (found, regions) = (outputs("sales_by_region"), ledger("sales.csv", ','));
+    let all: i64 = regions.iter().map(|&(cents, _)| cents).sum();
+    assert_eq!(regions.len(), 4);
+    assert_close(&found["total"], regions.iter().map(|&(cents, _)| cents as f64 / 100.0));
+    assert_close(&found["share"], regions.iter().map(|&(cents, _)| cents as f64 / all as f64));
+    assert_close(&found["orders"], regions.iter().map(|&(_, rows)| rows));
+}
+
+#[test]
+fn top_supplier() {
+    let (found, suppliers) = (outputs("top_supplier"), ledger("invoices.csv", ';'));
+    let most = suppliers.iter().map(|&(cents, _)| cents).max().unwrap();
+    let top: Vec<_> = suppliers.iter().map(|&(cents, _)| f64::from(cents == most)).collect();
+    assert_eq!(found["sound"], top);
+    assert_eq!(found["fragile"], [0.0; 5]);
+}
+
+#[test]
+fn conjugate_gradient() {
+    let found = outputs("conjugate_gradient");
+    assert_close(&found["x"], (1..=100).map(|at| 0.001 * f64::from(at * (101 - at)) / 2.0));
+    // A symmetric load excites only half of the 100 modes, and each step removes one.
+    assert_eq!(found["steps"], [50.0]);
+}
+
+#[test]
+fn kmeans() {
+    let found = outputs("kmeans");
+    let cells = last_cells("points.csv", ',');
+    let points = cells.iter().map(|(x, y)| (whole(x) as f64 / 1000.0, whole(y) as f64 / 1000.0));
+    // The points were scattered around these, too closely for any to belong elsewhere.
+    for (cluster, (around_x, around_y)) in [(1.0, 1.0), (6.0, 2.0), (3.0, 7.0)].into_iter().enumerate() {
+        let near = points.clone().filter(|(x, y)| (x - around_x).hypot(y - around_y) < 2.6);
+        let (x, y, members) =
+            near.fold((0.0, 0.0, 0.0), |sums, (x, y)| (sums.0 + x, sums.1 + y, sums.2 + 1.0));
+        assert_close(
+            &["x", "y", "members"].map(|name| found[name][cluster]),
+            [x / members, y / members, members],
+        );
+    }
+    assert_eq!(found["members"].iter().sum::<f64>(), cells.len() as f64);
+}
+
+/// Element `index` of `random`, from the definition of Philox4x32-10.
+fn random(stream: u32, index: u32) -> f64 {
+    let (mut words, mut key) = ([index / 2, 0, 0, 0], [stream, 0]);
+    for _ in 0..10 {
+        let (left, right) = (u64::from(words[0]) * 0xD251_1F53, u64::from(words[2]) * 0xCD9E_8D57);
+        let high = |product: u64| (product >> 32) as u32;
+        words = [high(right) ^ words[1] ^ key[0], right as u32, high(left) ^ words[3] ^ key[1], left as u32];
+        key = [key[0].wrapping_add(0x9E37_79B9), key[1].wrapping_add(0xBB67_AE85)];
+    }
+    let pair = &words[index as usize % 2 * 2..];
+    ((u64::from(pair[1]) << 32 | u64::from(pair[0])) >> 11) as f64 / (1u64 << 53) as f64
+}
+
+#[test]
+fn monte_carlo() {
+    let found = outputs("monte_carlo");
+    let points = (0..100_000).map(|index| (random(1, index), random(2, index)));
+    let hits = points.filter(|(x, y)| x * x + y * y < 1.0).count();
+    assert_eq!(found["pi"], [4.0 * (hits as f64 / 100_000.0)]);
+    let (miss, standard_error) = ((found["pi"][0] - std::f64::consts::PI).abs(), found["standard_error"][0]);
+    assert!(miss < 3.0 * standard_error && (0.0051..0.0053).contains(&standard_error), "{found:?}");
+}
+
+#[test]
+fn heat() {
+    // With one cold cell beyond each end.
+    let mut rod = [0.0; 43];
+    rod[16..=26].fill(100.0);
+    for _ in 0..500 {
+        let next: Vec<f64> = rod.windows(3).map(|at| at[1] + 0.2 * (at[0] - 2.0 * at[1] + at[2])).collect();
+        rod[1..42].copy_from_slice(&next);
+    }
+    let found = outputs("heat");
+    assert_eq!(found["temperature"], rod[1..42]);
+    assert_eq!(found["heat_left"], [rod.iter().sum::<f64>() / 1100.0]);
+}
+
+#[test]
+fn two_files() {
+    let rows = last_cells("readings.csv", ',');
+    let (x, y): (Vec<_>, Vec<_>) = rows.iter().map(|(x, y)| (whole(x), whole(y))).unzip();
+    let scatter = |a: &[i64], b: &[i64]| {
+        let products: i64 = a.iter().zip(b).map(|(a, b)| a * b).sum();
+        (rows.len() as i64 * products - a.iter().sum::<i64>() * b.iter().sum::<i64>()) as f64
+    };
+    let found = outputs("two_files");
+    assert_close(&found["slope"], [scatter(&x, &y) / scatter(&x, &x)]);
+    assert_close(&found["correlation"], [scatter(&x, &y) / (scatter(&x, &x) * scatter(&y, &y)).sqrt()]);
+}
