@@ -132,7 +132,7 @@ impl Table<'_> {
                     Cells::Numbers(numbers) => numbers.push(cell, offset),
                     Cells::Keys(keys) => keys.push(cell, &row),
                 };
-                pushed.map_err(|cause| self.error_at(offset, Some(source), &cause))?;
+                pushed.map_err(|cause| self.cell_error(&row, source, &cause))?;
             }
             std::mem::swap(&mut row, &mut last_row);
         }
@@ -178,6 +178,16 @@ impl Table<'_> {
         self.header.end + row.position().map_or(0, csv::Position::byte)
     }
 
+    fn cell_error(&self, row: &ByteRecord, source: usize, cause: &str) -> ReadError {
+        let is_gap_in_total = cause == EMPTY_CELL && has_total_label(row);
+        let cause = if is_gap_in_total {
+            "the cell is empty, in what looks like a row of totals; delete the row"
+        } else {
+            cause
+        };
+        self.error_at(self.offset(row), Some(source), cause)
+    }
+
     fn error_at(&self, row_offset: u64, source: Option<usize>, cause: &str) -> ReadError {
         self.error(text::find_line(self.path, |offset, _| offset >= row_offset), source, cause)
     }
@@ -196,14 +206,17 @@ impl Table<'_> {
 
 /// Whether the last row is labelled as a total, and its number bears that out.
 fn is_total(last_row: &ByteRecord, elements: &[f64]) -> bool {
-    let is_label = |cell: &[u8]| {
-        let label = text::of_cell(cell).to_lowercase();
-        matches!(label.trim_end_matches(':'), "total" | "totals" | "grand total" | "sum")
-    };
     let [above @ .., total] = elements else { return false };
     // Loose, since a spreadsheet rounds what it shows.
     let is_sum = || (above.iter().sum::<f64>() - total).abs() < 1e-3 * total.abs();
-    above.len() > 1 && last_row.iter().any(is_label) && is_sum()
+    above.len() > 1 && has_total_label(last_row) && is_sum()
+}
+
+fn has_total_label(row: &ByteRecord) -> bool {
+    row.iter().any(|cell| {
+        let label = text::of_cell(cell).to_lowercase();
+        matches!(label.trim_end_matches(':'), "total" | "totals" | "grand total" | "sum")
+    })
 }
 
 #[inline]

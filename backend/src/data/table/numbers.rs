@@ -146,8 +146,11 @@ impl Numbers {
 }
 
 fn not_a_number(cell: &str) -> String {
-    let advice = if cell.contains(|c: char| c.is_ascii_digit()) {
-        "write it with no unit, currency sign or other text"
+    let has_digits = cell.contains(char::is_numeric) && !cell.starts_with('#');
+    let advice = if has_digits && (cell.starts_with('(') || cell.ends_with('-')) {
+        "write a negative number with `-` before it"
+    } else if has_digits {
+        "write it in the digits 0 to 9, with no unit, currency sign or other text"
     } else {
         "for a gap, empty the cell and give `missing:`; for a column of texts, give `as: key`"
     };

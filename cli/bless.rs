@@ -1,0 +1,119 @@
+//! `lane bless`: writes today's checksum on each source that a demand needs.
+
+use std::path::PathBuf;
+
+use lanekeeper_analysis::{Edit, File, SOURCE_BYTES, SourceToBless, Verdict, apply_edits, sources_to_bless};
+use lanekeeper_backend::checksum;
+use lanekeeper_syntax::spelling::counted;
+
+use crate::console::{Console, ERROR, WARNING, printable, reason};
+use crate::fix::save;
+use crate::inputs::Inputs;
+use crate::report::{CheckedFile, Seen, human};
+use crate::status::{Outcome, Status};
+
+#[derive(clap::Args)]
+pub(crate) struct Arguments {
+    /// The program to edit; its imports are left as they are
+    file: PathBuf,
+    /// Also replace checksums that the data no longer has
+    #[arg(long)]
+    update: bool,
+    /// The seed of `source(count:)`
+    #[arg(long, default_value_t = 1, value_name = "N")]
+    world: u64,
+}
+
+/// Why a source is left without today's checksum.
+enum Obstacle {
+    /// No run fails for it.
+    Warning(String),
+    Error(String),
+}
+
+pub(crate) fn run(arguments: Arguments, console: &mut Console) -> Outcome {
+    let inputs = Inputs::new();
+    let file = inputs.load_one(&arguments.file, console)?;
+    if inputs.is_standard_input(file) {
+        return Err(console.error("`lane bless` edits a file, so it cannot read standard input"));
+    }
+    if lanekeeper_analysis::check(&inputs.db, file).verdict == Verdict::Malformed {
+        return Ok(report_what_is_left(inputs, file, console));
+    }
+
+    let (mut status, mut is_hindered) = (Status::Fine, false);
+    let mut blessings: Vec<Vec<Edit>> = Vec::new();
+    for source in sources_to_bless(&inputs.db, file) {
+        let (span, label) = (source.span, inputs.label(source.span.file, file));
+        let import = (span.file != file).then_some(label.as_str());
+        let (style, severity, cause) = match blessing(source, import, &arguments) {
+            Ok(edits) => {
+                blessings.extend(edits);
+                continue;
+            }
+            Err(Obstacle::Warning(cause)) => (WARNING, "warning", cause),
+            Err(Obstacle::Error(cause)) => {
+                status = Status::RunFailed;
+                (ERROR, "error", cause)
+            }
+        };
+        is_hindered = true;
+        let line = span.file.parse(&inputs.db).lines().line_column(span.range.start()).line;
+        console.message(format_args!("{style}{severity}{style:#}: {label}:{line}: {}", printable(&cause)));
+    }
+
+    if !blessings.is_empty() {
+        let (label, text) = (inputs.label(file, file), apply_edits(&inputs.db, file, &blessings.concat()));
+        if text.len() > SOURCE_BYTES {
+            return Err(console.error(format_args!("blessing {label} would take it past 16 MiB")));
+        }
+        save(file.path(&inputs.db), inputs.text(file), &text)
+            .map_err(|error| console.error(format_args!("cannot write {label}: {}", reason(&error))))?;
+        console.message(format_args!("blessed {} in {label}", counted(blessings.len(), "source")));
+        inputs.set_text(file, text.into_bytes());
+    } else if !is_hindered {
+        console.message("nothing to bless");
+    }
+    Ok(status.max(report_what_is_left(inputs, file, console)))
+}
+
+/// The edits that a source needs, if any. `import` names its file, if that is not the one to edit.
+fn blessing(
+    source: SourceToBless,
+    import: Option<&str>,
+    arguments: &Arguments,
+) -> Result<Option<Vec<Edit>>, Obstacle> {
+    let mut fix = source
+        .fix
+        .map_err(|why| Obstacle::Warning(format!("this source cannot be given a checksum: {why}")))?;
+    let data = fix.needs_checksum.as_ref().expect("a source's fix waits for its checksum");
+    let today = || checksum::of_data(data, arguments.world).map_err(Obstacle::Error);
+    match (source.present, import) {
+        (Some(present), _)
+            if checksum::matches(data, arguments.world, present).map_err(Obstacle::Error)? =>
+        {
+            Ok(None)
+        }
+        (Some(present), _) if import.is_some() || !arguments.update => Err(Obstacle::Error(format!(
+            "the data has changed: it was blessed as {present} and is now {}; to accept it, run `lane bless --update {}`",
+            today()?,
+            import.map_or_else(|| arguments.file.to_string_lossy(), Into::into),
+        ))),
+        (_, Some(import)) => Err(Obstacle::Warning(format!(
+            "this source has no checksum, and imports are not edited; run `lane bless {import}`"
+        ))),
+        (_, None) => {
+            fix.fill_in(today()?);
+            Ok(Some(fix.edits))
+        }
+    }
+}
+
+fn report_what_is_left(inputs: &Inputs, file: File, console: &mut Console) -> Status {
+    let checked = CheckedFile::new(inputs, file);
+    if checked.report.verdict != Verdict::Accepted {
+        human::print(&checked, &mut Seen::default(), console);
+        console.message(checked.summary(true));
+    }
+    checked.report.verdict.into()
+}
