@@ -1,14 +1,18 @@
 //! The `lane` command. Each subcommand has a file; `console`, `inputs`, `report` and `status` serve them all.
 
+mod bless;
 mod check;
 mod console;
 mod dot;
 mod explain;
 mod fix;
+mod fmt;
 mod inputs;
 mod lower;
 mod lsp;
 mod report;
+mod run;
+mod running;
 mod status;
 
 use std::process::ExitCode;
@@ -35,6 +39,12 @@ enum Command {
     Check(check::Arguments),
     /// Pin the reductions that break a demand; never weakens a demand, never blesses
     Fix(fix::Arguments),
+    /// Write today's checksum on each source that a demand needs
+    Bless(bless::Arguments),
+    /// Lay files out in the one style; keeps comments, and leaves a file with syntax errors alone
+    Fmt(fmt::Arguments),
+    /// Check a program, then compute it
+    Run(run::Arguments),
     /// List the kernel that each reduction gets
     Lower(lower::Arguments),
     /// Print the value graph for Graphviz, coloured by class, with blame in bold
@@ -57,7 +67,10 @@ fn main() -> ExitCode {
     let console = &mut Console::new(arguments.color);
     let outcome = match arguments.command {
         Command::Check(arguments) => check::run(arguments, console),
+        Command::Bless(arguments) => bless::run(arguments, console),
         Command::Fix(arguments) => fix::run(arguments, console),
+        Command::Run(arguments) => run::run(arguments, console),
+        Command::Fmt(arguments) => fmt::run(arguments, console),
         Command::Lower(arguments) => lower::run(arguments, console),
         Command::Dot(arguments) => dot::run(arguments, console),
         Command::Explain(arguments) => explain::run(arguments, console),

@@ -5,7 +5,8 @@ use std::process::ExitCode;
 use lanekeeper_analysis::Verdict;
 
 pub(crate) const HELP: &str =
-    "Exit status: 0 fine, 1 rejected, 2 malformed, 3 usage or a file that cannot be read or written.";
+    "Exit status: 0 fine, 1 rejected, 2 malformed, 3 usage or a file that cannot be read or written, \
+     4 the run failed, 5 a difference was found.";
 
 /// Ordered, so that the status of several files is their maximum.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -16,6 +17,11 @@ pub(crate) enum Status {
     Malformed = 2,
     /// Also a file that cannot be read or written, or no entry function.
     Usage = 3,
+    RunFailed = 4,
+    /// `verify` or `fmt --check` found a difference.
+    Difference = 5,
+    /// Ctrl-C, numbered as shells number it.
+    Interrupted = 130,
 }
 
 /// How a command ended. `Err` means that it stopped early, and has already said why.

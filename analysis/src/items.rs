@@ -27,13 +27,25 @@ pub struct FunctionKey {
 pub struct Function<'db> {
     pub key: FunctionKey,
     #[tracked]
-    green: GreenNode,
+    green: Green,
+}
+
+/// An edit leaves the other functions' nodes in place, and rowan would compare even those child by child.
+#[derive(Clone, Debug)]
+#[allow(unreachable_pub, reason = "salsa names it in a public impl")]
+pub struct Green(GreenNode);
+
+impl PartialEq for Green {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(&*self.0, &*other.0) || self.0 == other.0
+    }
 }
 
 impl<'db> Function<'db> {
     /// The function's tree on its own, so that its ranges count from the function's start.
     pub fn syntax(self, db: &'db Db) -> ast::Function {
-        ast::Function::cast(SyntaxNode::new_root(self.green(db).clone())).expect("made from a function node")
+        ast::Function::cast(SyntaxNode::new_root(self.green(db).0.clone()))
+            .expect("made from a function node")
     }
 
     /// Where it is in its file.
@@ -64,7 +76,7 @@ fn declared(db: &dyn salsa::Database, file: File) -> Declared<'_> {
         let name = Name::from(function.name().as_ref().map_or("", |name| name.text()));
         let repeat = *seen.entry(name.clone()).and_modify(|count| *count += 1).or_default();
         declared.index.insert((name.clone(), repeat), declared.functions.len());
-        let green = function.syntax().green().to_owned();
+        let green = Green(function.syntax().green().to_owned());
         declared.functions.push(Function::new(db, FunctionKey { file, name, repeat }, green));
     }
     declared

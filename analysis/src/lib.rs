@@ -4,6 +4,7 @@
 //! in any release.
 
 mod body;
+pub mod bytes;
 pub mod catalogue;
 mod class;
 mod db;

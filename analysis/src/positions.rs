@@ -104,6 +104,11 @@ impl Positioned {
         Span { file: written.file, range: written.map.ranges[site.instruction as usize] + written.start }
     }
 
+    /// The site, then the call that led into its function, and so on out to the root.
+    pub fn spans_out_from(&self, site: Site) -> impl Iterator<Item = Span> {
+        self.checked.call_path(site).map(|site| self.span(site))
+    }
+
     pub fn location(&self, site: Site) -> Location {
         let written = self.written(site);
         Location { span: self.span(site), path: written.path.clone(), parse: written.parse.clone() }

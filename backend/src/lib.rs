@@ -3,3 +3,17 @@
 //! This crate is internal to Lanekeeper: its items may change in any release.
 
 pub mod atomic;
+pub mod checksum;
+mod control;
+pub mod data;
+mod failure;
+mod generators;
+mod job;
+mod memory;
+pub mod oracle;
+pub mod printing;
+mod true_sum;
+
+pub use control::Control;
+pub use failure::{Cause, Failure};
+pub use job::{Argument, Job, Output, Request};

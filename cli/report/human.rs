@@ -2,7 +2,7 @@
 
 use anstyle::{AnsiColor, Style};
 use ariadne::Color;
-use lanekeeper_analysis::{Code, Diagnostic, Role, Severity};
+use lanekeeper_analysis::{Code, Diagnostic, Role, Severity, Span};
 
 use super::excerpt::{Excerpt, Mark};
 use super::{CheckedFile, Seen, severity_name};
@@ -26,12 +26,30 @@ fn render(checked: &CheckedFile, diagnostic: &Diagnostic) -> String {
         "{style}{severity}[{code}]{style:#}: {MESSAGE}{}{MESSAGE:#}\n",
         printable(&diagnostic.message)
     );
-    let place = checked.place(diagnostic.span);
-    if checked.inputs.text(diagnostic.span.file).trim_start_matches('\u{feff}').trim().is_empty() {
+    framed(checked, heading, marks(diagnostic), diagnostic.help.as_deref())
+}
+
+/// `path` is the operation that failed, then the calls that led to it.
+pub(crate) fn failed_run(checked: &CheckedFile, message: &str, path: &[Span]) -> String {
+    const MOST_CALLS: usize = 8;
+    let lines: Vec<_> = message.lines().map(printable).collect();
+    let heading = format!("{ERROR}error{ERROR:#}: {MESSAGE}{}{MESSAGE:#}\n", lines.join("\n"));
+    let mark = |(depth, &span): (usize, &Span)| match depth {
+        0 => Mark { span, message: "the run failed here".to_owned(), colour: Color::Red },
+        _ => Mark { span, message: "in this call".to_owned(), colour: Color::Blue },
+    };
+    framed(checked, heading, path.iter().enumerate().take(1 + MOST_CALLS).map(mark).collect(), None)
+}
+
+/// The first mark is the place that the heading is about.
+fn framed(checked: &CheckedFile, heading: String, marks: Vec<Mark>, help: Option<&str>) -> String {
+    let span = marks[0].span;
+    let place = checked.place(span);
+    if checked.inputs.text(span.file).trim_start_matches('\u{feff}').trim().is_empty() {
         return format!("{heading}   {FRAME}─[{FRAME:#} {place} {FRAME}]{FRAME:#}\n");
     }
 
-    let excerpts = Excerpt::group(checked.db(), marks(diagnostic));
+    let excerpts = Excerpt::group(checked.db(), marks);
     let width = excerpts.iter().map(|excerpt| excerpt.line.to_string().len()).max().unwrap_or_default();
     let row = |number: &str, text: &str| format!("{FRAME} {number:>width$} │{FRAME:#}{text}\n");
     let title = |corner: char, place: &str| {
@@ -39,7 +57,7 @@ fn render(checked: &CheckedFile, diagnostic: &Diagnostic) -> String {
     };
 
     let mut text = heading + &title('╭', &place) + &row("", "");
-    let mut file = diagnostic.span.file;
+    let mut file = span.file;
     for excerpt in &excerpts {
         if excerpt.first_span().file != file {
             file = excerpt.first_span().file;
@@ -50,7 +68,7 @@ fn render(checked: &CheckedFile, diagnostic: &Diagnostic) -> String {
             text += &row(&std::mem::take(&mut number), &drawn);
         }
     }
-    if let Some(help) = &diagnostic.help {
+    if let Some(help) = help {
         text += &(row("", "") + &row("", &format!(" {HELP}help{HELP:#}: {}", printable(help))));
     }
     text + &format!("{FRAME}{}╯{FRAME:#}\n", "─".repeat(width + 2))

@@ -108,7 +108,7 @@ fn an_edit_reuses_the_other_functions() {
     let before = Parse::new(text.to_owned());
     let after = before.reparse(text.replace("return 2 }", "return 4 }\nfunc d() Float { return 5 }"));
     let greens =
-        |parse: &Parse| parse.syntax().children().map(|node| &*node.green() as *const _).collect::<Vec<_>>();
+        |parse: &Parse| parse.syntax().children().map(|node| std::ptr::from_ref(node.green())).collect::<Vec<_>>();
     let old = greens(&before);
     assert_eq!(
         greens(&after).iter().map(|node| old.contains(node)).collect::<Vec<_>>(),

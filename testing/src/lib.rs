@@ -7,11 +7,13 @@ use std::path::Path;
 use lanekeeper_analysis::{Database, Entry, File, Verdict, apply_edits, check, pin_all};
 pub use programs::{Style, random_program};
 
-/// A database whose one file holds `text`.
+/// A database whose one file holds `text`. What it imports is missing.
 pub fn database(text: &str) -> (Database, File) {
     let mut db = Database::default();
     let file = db.add_file(Path::new("main.lane"));
     db.set_contents(file, Ok(text.into()));
+    let missing = db.add_file(Path::new("missing.lane"));
+    db.link_imports(file, file.parse(&db).file().imports().map(|_| Some(missing)).collect());
     (db, file)
 }
 

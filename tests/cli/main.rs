@@ -1,10 +1,16 @@
 //! The real `lane` binary, run in scratch folders.
 
+mod builtins_page;
+mod bless;
 mod check;
+mod data;
 mod docs;
+mod examples;
 mod fix;
+mod fmt;
 mod formats;
 mod harness;
 mod inspect;
+mod run;
 mod streams;
 mod text;

@@ -119,6 +119,8 @@ pub enum Operation {
     Generate(Generator),
     /// Operands of length 1 spread.
     Map(Elementwise),
+    /// Its operand again. Only the plan makes these, to give a carry a column of its own.
+    Copy,
     /// Of the column; a keyed one also reads the keys, and its length is the number of groups.
     Reduce(Kernel),
     Extreme(Extreme),

@@ -1,0 +1,39 @@
+//! Lets another thread watch a run and stop it.
+
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+
+use crate::failure::Failure;
+
+#[derive(Debug, Default)]
+pub struct Control {
+    stopped: AtomicBool,
+    done: AtomicU64,
+    expected: AtomicU64,
+}
+
+impl Control {
+    pub fn stop(&self) {
+        self.stopped.store(true, Relaxed);
+    }
+
+    pub fn is_stopped(&self) -> bool {
+        self.stopped.load(Relaxed)
+    }
+
+    /// From 0 to 1. A loop with `until:` counts for all its ticks, so a run may end well before 1.
+    pub fn progress(&self) -> f64 {
+        (self.done.load(Relaxed) as f64 / self.expected.load(Relaxed).max(1) as f64).min(1.0)
+    }
+
+    /// Starts counting afresh, toward this much work.
+    pub(crate) fn expect(&self, work: u64) {
+        self.done.store(0, Relaxed);
+        self.expected.store(work, Relaxed);
+    }
+
+    /// Counts work that is done, and fails if the run should stop.
+    pub(crate) fn advance(&self, work: u64) -> Result<(), Failure> {
+        self.done.fetch_add(work, Relaxed);
+        if self.is_stopped() { Err(Failure::stopped()) } else { Ok(()) }
+    }
+}

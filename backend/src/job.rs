@@ -1,0 +1,291 @@
+//! Gets an entry ready to run on any target: its arguments, its open inputs and its lengths.
+
+use std::str::FromStr;
+use std::sync::Arc;
+
+use lanekeeper_analysis::graph::{NodeId, Op};
+use lanekeeper_analysis::program::{Blessed, Input, Opened, Program, Source, ValueId};
+use lanekeeper_analysis::{Class, Entry, Family, FileSource, Poll};
+use lanekeeper_syntax::spelling::{closest, list};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::checksum::Hasher;
+use crate::control::Control;
+use crate::data::{self, Column};
+use crate::failure::{Failure, Fault};
+
+/// What to compute, apart from how.
+#[derive(Clone, Debug)]
+pub struct Request {
+    pub arguments: Vec<Argument>,
+    /// Bindings of the entry to add to the outputs.
+    pub show: Vec<String>,
+    /// The seed of `source(count:)`.
+    pub world: u64,
+}
+
+impl Default for Request {
+    fn default() -> Self {
+        Self { arguments: Vec::new(), show: Vec::new(), world: 1 }
+    }
+}
+
+/// `NAME=VALUE`, where the value is a number, `F.npy` or `F.csv:COLUMN`.
+#[derive(Clone, Debug)]
+pub struct Argument {
+    pub name: String,
+    /// As it was written.
+    pub text: String,
+    value: Given,
+}
+
+#[derive(Clone, Debug)]
+enum Given {
+    Number(f64),
+    File(FileSource),
+}
+
+impl FromStr for Argument {
+    type Err = String;
+
+    fn from_str(written: &str) -> Result<Self, String> {
+        const FORMS: &str = "write NAME=NUMBER, NAME=FILE.npy or NAME=FILE.csv:COLUMN";
+        let (name, text) = written.split_once('=').ok_or(FORMS)?;
+        let file = |path: &str, column: Option<&str>| {
+            Given::File(FileSource {
+                path: path.into(),
+                column: column.map(str::to_owned),
+                missing: None,
+                as_key: false,
+            })
+        };
+        let lower_case = text.to_ascii_lowercase();
+        let (sign, digits) =
+            text.strip_prefix('-').map_or((1.0, text.trim_start_matches('+')), |digits| (-1.0, digits));
+        let value = match [".csv:", ".tsv:", ".txt:"]
+            .iter()
+            .find_map(|ending| Some(lower_case.find(ending)? + ending.len()))
+        {
+            Some(column) => file(&text[..column - 1], Some(&text[column..])),
+            None if [".npy", ".csv", ".tsv"].iter().any(|ending| lower_case.ends_with(ending)) => {
+                file(text, None)
+            }
+            None if !digits.starts_with(|first: char| first.is_ascii_digit() || first == '.') => {
+                return Err(FORMS.to_owned());
+            }
+            None => Given::Number(sign * lanekeeper_syntax::literal::number(digits)?),
+        };
+        Ok(Self { name: name.to_owned(), text: text.to_owned(), value })
+    }
+}
+
+/// An accepted entry with all its inputs open and all its lengths known.
+#[derive(Clone)]
+pub struct Job {
+    pub entry: Entry,
+    pub program: Program,
+    pub inputs: FxHashMap<Input, Column>,
+    pub world: u64,
+    opened: FxHashMap<Input, Opened>,
+}
+
+/// One result of a run.
+#[derive(Clone)]
+pub struct Output {
+    pub name: String,
+    pub class: Class,
+    pub elements: Column,
+}
+
+impl Job {
+    /// Opens the inputs and compares the checksums.
+    pub fn new(entry: Entry, request: &Request, control: &Control) -> Result<Self, Failure> {
+        let job = Self::unverified(entry, request)?;
+        job.program.blessed.iter().try_for_each(|blessed| job.verify_checksum(blessed, control))?;
+        Ok(job)
+    }
+
+    /// Opens the inputs, and leaves the checksums to the caller.
+    pub(crate) fn unverified(entry: Entry, request: &Request) -> Result<Self, Failure> {
+        let outputs = requested_outputs(&entry, &request.show)?;
+        let arguments = match_arguments(&entry, &request.arguments)?;
+        let (mut inputs, mut opened, mut files) = (FxHashMap::default(), FxHashMap::default(), Vec::new());
+        for (input, node) in entry.checked.needed_inputs(outputs.iter().map(|output| output.1)) {
+            match input {
+                Input::File(index) => files.push((input, node, entry.checked.files[index as usize].clone())),
+                Input::Parameter(index) => match &arguments[index as usize].value {
+                    Given::File(source) => files.push((input, node, source.clone())),
+                    Given::Number(number) => {
+                        inputs.insert(input, Column::from(vec![*number]));
+                        opened.insert(input, Opened { length: 1, scalar: Some(*number), groups: None });
+                    }
+                },
+            }
+        }
+        let sources: Vec<_> = files.iter().map(|(.., source)| source.clone()).collect();
+        let columns = data::read(&sources)
+            .map_err(|error| Failure::at(entry.checked[files[error.source].1].site, error.message))?;
+        for ((input, ..), column) in files.into_iter().zip(columns) {
+            let scalar = matches!((input, column.len()), (Input::Parameter(_), 1)).then(|| column[0]);
+            opened.insert(
+                input,
+                Opened {
+                    length: column.len() as u64,
+                    scalar,
+                    groups: column.key_texts().map(|texts| texts.len() as u64),
+                },
+            );
+            inputs.insert(input, column);
+        }
+        Self { entry, program: Program::default(), inputs, world: request.world, opened }.computing(&outputs)
+    }
+
+    /// The same job for other outputs, which must need no other inputs.
+    pub(crate) fn computing(self, outputs: &[(String, NodeId)]) -> Result<Self, Failure> {
+        let program = Program::new(&self.entry.checked, outputs, Some(&self.opened), Poll::NEVER);
+        Ok(Self { program: program.map_err(|fault| Failure::at(fault.site, fault.message))?, ..self })
+    }
+
+    pub(crate) fn verify_checksum(&self, blessed: &Blessed, control: &Control) -> Result<(), Failure> {
+        let hasher = Hasher::like(blessed.checksum);
+        let found = match blessed.source {
+            Source::Input(input) => hasher.of_column(&self.inputs[&input]),
+            Source::Counted(length) => {
+                hasher.of_counted(length.known().expect("the inputs are open"), self.world, control)?
+            }
+        };
+        if found == blessed.checksum {
+            return Ok(());
+        }
+        let location = self.entry.location(self.entry.checked.blessings[&blessed.node].site);
+        let world = if self.world == 1 { String::new() } else { format!(" --world {}", self.world) };
+        let message = format!(
+            "The data of this source has changed since it was blessed.\n  blessed: {}\n  now:     {found}\n\
+             If the new data is right, accept it with `lane bless --update{world} {}`.",
+            blessed.checksum,
+            location.file_name()
+        );
+        Err(Failure::at(self.entry.checked[blessed.node].site, message))
+    }
+
+    /// A fault of the operation that `node` stands for.
+    pub(crate) fn failure(&self, node: NodeId, fault: Fault) -> Failure {
+        Failure::at(self.entry.checked[node].site, fault.message())
+    }
+
+    /// Names the columns that a target computed, one for each of the program's outputs.
+    pub(crate) fn outputs(&self, columns: impl IntoIterator<Item = Column>) -> Vec<Output> {
+        let output = |(output, elements): (&lanekeeper_analysis::program::Output, Column)| Output {
+            name: output.name.clone(),
+            class: output.class,
+            elements,
+        };
+        self.program.outputs.iter().zip(columns).map(output).collect()
+    }
+
+    /// The header and the texts of the key that an output has one total for each of, if there is one.
+    pub fn key_of(&self, output: usize) -> Option<(&str, &Arc<[String]>)> {
+        let (checked, output) = (&*self.entry.checked, &self.program.outputs[output]);
+        let (mut pending, mut seen) = (vec![output.node], FxHashSet::default());
+        while let Some(node) = pending.pop() {
+            match checked[node].op {
+                _ if !seen.insert(node) => {}
+                Op::Map(_) | Op::Demand(_) | Op::Opaque | Op::Recurrence(_) => {
+                    pending.extend(checked.inputs(node).iter())
+                }
+                Op::Reduce { kernel, .. } if kernel.family() == Family::Scan => {
+                    pending.push(checked[node].operands[0])
+                }
+                Op::Reduce { kernel, .. } if kernel.family() == Family::Keyed => {
+                    let key = self.key_source(checked[node].operands[1], output.value);
+                    if key.is_some() {
+                        return key;
+                    }
+                }
+                _ => {}
+            }
+        }
+        None
+    }
+
+    fn key_source(&self, key: NodeId, totals: ValueId) -> Option<(&str, &Arc<[String]>)> {
+        let checked = &*self.entry.checked;
+        let Op::FileSource(index) = checked[checked.under_demands(key)].op else { return None };
+        let texts = self
+            .inputs
+            .get(&Input::File(index))?
+            .key_texts()
+            .filter(|texts| texts.len() as u64 == self.program.length(totals))?;
+        Some((checked.files[index as usize].column.as_deref()?, texts))
+    }
+}
+
+fn unknown(what: &str, name: &str, entry: &Entry, known: &[&str]) -> Failure {
+    let advice = match closest(name, known.iter().copied()) {
+        Some(meant) => format!("; did you mean `{meant}`?"),
+        None if known.is_empty() => String::new(),
+        None => format!("; it has {}", list(known, "and")),
+    };
+    Failure::usage(format!("`{}` has no {what} `{name}`{advice}", entry.name()))
+}
+
+fn requested_outputs(entry: &Entry, show: &[String]) -> Result<Vec<(String, NodeId)>, Failure> {
+    let mut outputs = entry.outputs();
+    let bindings = if show.is_empty() { Vec::new() } else { entry.bindings() };
+    for name in show {
+        let is_asked = |binding: &&(String, NodeId)| {
+            binding.0.strip_prefix(name).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+        };
+        let shown: Vec<_> = bindings.iter().filter(is_asked).collect();
+        if shown.is_empty() {
+            return Err(unknown(
+                "binding",
+                name,
+                entry,
+                &bindings.iter().map(|binding| &*binding.0).collect::<Vec<_>>(),
+            ));
+        }
+        for (name, node) in shown {
+            // A field of the result may have the binding's name, and may or may not be the same value.
+            let same_value =
+                |other: NodeId| entry.checked.under_demands(other) == entry.checked.under_demands(*node);
+            let name = match outputs.iter().find(|output| output.0 == *name) {
+                Some(output) if same_value(output.1) => continue,
+                Some(_) => format!("{}.{name}", entry.name()),
+                None => name.clone(),
+            };
+            if outputs.iter().all(|output| output.0 != name) {
+                outputs.push((name, *node));
+            }
+        }
+    }
+    Ok(outputs)
+}
+
+/// The argument for each parameter, in order.
+fn match_arguments<'a>(entry: &Entry, arguments: &'a [Argument]) -> Result<Vec<&'a Argument>, Failure> {
+    let names = entry.parameter_names();
+    for (index, argument) in arguments.iter().enumerate() {
+        if !names.contains(&argument.name) {
+            return Err(unknown(
+                "parameter",
+                &argument.name,
+                entry,
+                &names.iter().map(String::as_str).collect::<Vec<_>>(),
+            ));
+        }
+        if arguments[..index].iter().any(|earlier| earlier.name == argument.name) {
+            return Err(Failure::usage(format!("`--arg {}` is given twice", argument.name)));
+        }
+    }
+    let argument = |name: &String| {
+        let missing = || {
+            Failure::usage(format!(
+                "`{}` needs `--arg {name}=…`: a number, FILE.npy or FILE.csv:COLUMN",
+                entry.name()
+            ))
+        };
+        arguments.iter().find(|argument| argument.name == *name).ok_or_else(missing)
+    };
+    names.iter().map(argument).collect()
+}

@@ -1,0 +1,95 @@
+use serde_json::json;
+
+use crate::harness::{MIX, Project, program};
+
+const STATS: &str = "package stats
+func scaled(x Column[Float], by Float) Record[total Float, head Column[Float]] {
+    part := sum(x * by)
+    replay total := part
+    return {total: total, head: gather(x, at: range(count: abs(by)))}
+}
+";
+
+#[test]
+fn a_value_prints_one_element_a_line_or_as_bits() {
+    let project = Project::new().with(
+        "a.lane",
+        program("return [0.1, -0, 1e22, 1, 0] / [1, 1, 1, 0, 0]").replace("Float", "Column[Float]"),
+    );
+    project.lane("run a.lane --target oracle").exits(0).prints("0.10000000000000001\n-0\n1e+22\ninf\nnan\n");
+    let bits = [
+        "0x3fb999999999999a",
+        "0x8000000000000000",
+        "0x4480f0cf064dd592",
+        "0x7ff0000000000000",
+        "0x7ff8000000000000",
+    ];
+    let expected = json!({"outputs": [{"name": "result", "class": "exact", "length": 5, "bits": bits}]});
+    assert_eq!(project.lane("run a.lane --format json").exits(0).json(), expected);
+}
+
+#[test]
+fn an_entry_takes_numbers_and_columns_and_shows_bindings_as_healed() {
+    let project =
+        Project::new().with("stats.lane", STATS).with("d.csv", "id,net amount\n1,1.5\n2,2.5\n3,4\n");
+    let mut command = project.command("run stats.lane --entry scaled --arg by=-2 --show part --show total");
+    crate::harness::Ran::from(command.args(["--arg", "x=d.csv:net amount"]))
+        .exits(0)
+        .prints("# total (replay)\n-16\n# head (exact)\n1.5\n2.5\n# part (replay)\n-16\n");
+}
+
+#[test]
+fn options_that_do_not_fit_the_program_are_usage_errors() {
+    let project = Project::new().with("stats.lane", STATS);
+    for (options, cause) in [
+        ("", "no function `main`"),
+        ("--entry scaled --arg x=1", "needs `--arg by="),
+        ("--entry scaled --arg x=1 --arg bye=1", "did you mean `by`"),
+        ("--entry scaled --arg x=1 --arg x=2", "twice"),
+        ("--entry scaled --arg x=one", "NAME=NUMBER"),
+        ("--entry scaled --arg x=1 --arg by=1 --show parts", "did you mean `part`"),
+        ("--entry scaled --arg x=1 --arg by=1 --output both.npy", "both.npy"),
+    ] {
+        project.lane(&format!("run stats.lane {options}")).exits(3).prints("").says(cause);
+    }
+}
+
+#[test]
+fn the_world_seeds_a_counted_source() {
+    let project =
+        Project::new().with("a.lane", program("return isum(source(count: 10) != indices(count: 10))"));
+    project.lane("run a.lane").exits(0).prints("0\n");
+    project.lane("run a.lane --world 2").exits(0).prints("10\n");
+}
+
+#[test]
+fn a_run_that_fails_or_is_rejected_prints_no_result() {
+    let failing = "package app\nfunc pick(i Column[Float]) Float {\n    return sum(gather([7, 8], at: i))\n}\nfunc main() Float {\n    return pick([0, 1, 2, 3])\n}\n";
+    let project = Project::new().with("a.lane", failing).with("mix.lane", MIX);
+    project
+        .lane("run a.lane --output out.npy")
+        .exits(4)
+        .prints("")
+        .says("a.lane:3:16")
+        .says("row 2")
+        .says("pick([0, 1, 2, 3])");
+    assert!(!project.path("out.npy").exists());
+    project.lane("run mix.lane").exits(1).prints("").says("class-violation");
+}
+
+#[test]
+fn totals_over_a_text_key_are_written_beside_its_texts() {
+    let text = "package app
+func main() Record[total Column[Float], average Column[Float]] {
+    region := source(file: \"d.csv\", column: \"region\", as: key)
+    total := fsum_by(source(file: \"d.csv\", column: \"amount\"), key: region, groups: groups(region))
+    return {total: total, average: total / sum_by(1, key: region, groups: groups(region))}
+}";
+    let project =
+        Project::new().with("a.lane", text).with("d.csv", "region,amount\nwest,1.5\neast,0.25\nwest,3\n");
+    project.lane("run a.lane --output out.csv").exits(0).prints("");
+    assert_eq!(
+        project.read("out.csv").lines().collect::<Vec<_>>(),
+        ["region,total,average", "east,0.25,0.25", "west,4.5,2.25"]
+    );
+}
