@@ -1,12 +1,15 @@
-//! `lane lower`: the kernel that each reduction of an accepted program gets.
+//! `lane lower`: what an accepted program becomes.
 
+use std::io::{self, Write};
 use std::path::PathBuf;
 
-use lanekeeper_analysis::Verdict;
+use lanekeeper_analysis::plan::{Options, PlanView};
+use lanekeeper_analysis::{Entry, Verdict, bytes};
+use lanekeeper_backend::atomic;
 
-use crate::console::Console;
+use crate::console::{Console, reason};
 use crate::inputs::Inputs;
-use crate::report::checked_entry;
+use crate::report::{CheckedFile, checked_entry, human};
 use crate::status::{Outcome, Status};
 
 #[derive(clap::Args)]
@@ -16,17 +19,79 @@ pub(crate) struct Arguments {
     /// The function to lower
     #[arg(long, default_value = "main", value_name = "NAME")]
     entry: String,
+    /// What to lower it for
+    #[arg(long, value_enum, default_value_t)]
+    target: Target,
+    /// What to show
+    #[arg(long, value_enum, default_value_t)]
+    emit: Emit,
+    /// The most that stored columns may hold at once, such as 512M
+    #[arg(long, value_name = "SIZE", value_parser = bytes::parse)]
+    memory: Option<u64>,
+    /// Plan each value as a task of its own
+    #[arg(long)]
+    no_rewrites: bool,
+    /// Write to this file, in place of printing
+    #[arg(long, short, value_name = "PATH")]
+    output: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, Default, clap::ValueEnum)]
+enum Target {
+    #[default]
+    Cpu,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
+enum Emit {
+    /// The kernel of each reduction
+    #[default]
+    Kernels,
+    /// The fused loops, with their obligations, groups and slots
+    Plan,
+    /// The plan, for tools
+    Json,
+    /// Every rewrite that was proposed, then those that the plan needs
+    Tape,
 }
 
 pub(crate) fn run(arguments: Arguments, console: &mut Console) -> Outcome {
     let inputs = Inputs::new();
     let file = inputs.load_one(&arguments.file, console)?;
     let (entry, _) = checked_entry(inputs, file, &arguments.entry, Verdict::Accepted, console)?;
-    console.result(|out| {
-        let kernels = entry.kernels();
-        kernels.iter().try_for_each(|listed| {
-            writeln!(out, "kernel n{} {} {}", listed.node.0, listed.name, listed.kernel.name())
-        })
-    });
+    if arguments.emit == Emit::Kernels {
+        return deliver(&arguments, console, |out| kernels(&entry, out));
+    }
+    let plan = entry.plan(Options { rewrite: !arguments.no_rewrites, memory: arguments.memory });
+    let plan = plan.map_err(|(site, message)| {
+        let path: Vec<_> = entry.spans_out_from(site).collect();
+        console.message(human::failed_run(&CheckedFile::new(inputs, file), &message, &path));
+        Status::RunFailed
+    })?;
+    let view = PlanView::new(&entry, &plan);
+    deliver(&arguments, console, |out| match arguments.emit {
+        Emit::Json => writeln!(out, "{}", view.json()),
+        Emit::Tape => out.write_all(view.tape_text().as_bytes()),
+        _ => out.write_all(view.text().as_bytes()),
+    })
+}
+
+fn kernels(entry: &Entry, out: &mut dyn Write) -> io::Result<()> {
+    entry.kernels().iter().try_for_each(|listed| {
+        writeln!(out, "kernel n{} {} {}", listed.node.0, listed.name, listed.kernel.name())
+    })
+}
+
+fn deliver(
+    arguments: &Arguments,
+    console: &mut Console,
+    write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> Outcome {
+    match &arguments.output {
+        None => console.result(write),
+        Some(path) => atomic::replace(path, write).map_err(|error| {
+            console.error(format_args!("cannot write {}: {}", path.display(), reason(&error)))
+        })?,
+    }
     Ok(Status::Fine)
 }

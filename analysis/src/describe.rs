@@ -87,6 +87,17 @@ pub fn kernels_in(db: &Database, file: File, range: TextRange) -> Vec<KernelFact
 }
 
 impl Positioned {
+    /// The reduction that gives a value its class, unless that is `exact`.
+    pub fn weakened_by(&self, node: NodeId) -> Option<Mention> {
+        (self.checked.class(node)? > Class::Exact)
+            .then(|| self.origin(node, Fault::WeakerThan(Class::Exact)))?
+    }
+
+    fn origin(&self, start: NodeId, fault: Fault) -> Option<Mention> {
+        let origin = *self.checked.blame(start, fault).last()?;
+        Some(Mention { span: self.span(self.checked[origin].site), words: self.describe_origin(origin) })
+    }
+
     /// `local` belongs to the function of `frame`, and is declared in the range `declaration` of its file.
     pub(crate) fn value_facts(
         &self,
@@ -105,10 +116,6 @@ impl Positioned {
         let parts: Vec<_> = nodes.iter().enumerate().map(part).collect();
         let scalars: Vec<_> = parts.iter().map(|part| part.length == Some(1)).collect();
         let class = checked.joined_class(nodes).filter(|_| local.shape != Shape::Unknown);
-        let origin = |start: Option<&NodeId>, fault| {
-            let origin = *checked.blame(*start?, fault).last()?;
-            Some(Mention { span: self.span(checked[origin].site), words: self.describe_origin(origin) })
-        };
         let weakest = nodes.iter().find(|&&node| checked.class(node) == class && class > Some(Class::Exact));
 
         let mut kernels = self.kernels_in(frame, declaration);
@@ -125,8 +132,11 @@ impl Positioned {
             type_text: type_text(&local.shape, &scalars),
             parts,
             kernels,
-            weakened_by: origin(weakest, Fault::WeakerThan(Class::Exact)),
-            ungrounded_by: origin(nodes.iter().find(|&&node| checked.is_ungrounded(node)), Fault::Ungrounded),
+            weakened_by: weakest.and_then(|&node| self.weakened_by(node)),
+            ungrounded_by: nodes
+                .iter()
+                .find(|&&node| checked.is_ungrounded(node))
+                .and_then(|&node| self.origin(node, Fault::Ungrounded)),
         }
     }
 

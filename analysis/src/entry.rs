@@ -6,10 +6,12 @@ use lanekeeper_syntax::spelling::{closest, list};
 
 use crate::body::LocalKind;
 use crate::class::Kernel;
-use crate::db::{Database, File};
-use crate::graph::NodeId;
-use crate::items::{function_named, functions};
+use crate::db::{Database, File, Poll};
+use crate::graph::{Graph, NodeId, Site};
+use crate::items::{Function, function_named, functions};
+use crate::plan::{Options, Plan};
 use crate::positions::{Location, Positioned};
+use crate::program::Program;
 use crate::root::{graph, is_expandable};
 
 #[derive(Clone, Debug)]
@@ -38,9 +40,7 @@ impl Entry {
     pub fn new(db: &Database, file: File, name: &str) -> Result<Self, String> {
         let names = || functions(db, file).iter().map(|function| &*function.key(db).name);
         match function_named(db, file, name.into()) {
-            Some(function) if is_expandable(db, function) => {
-                Ok(Self(Positioned::new(db, graph(db, function))))
-            }
+            Some(function) if is_expandable(db, function) => Ok(Self::of(db, function)),
             Some(_) => Err(format!("`{name}` passes a limit, so it cannot be expanded")),
             None if names().next().is_none() => Err(format!("{} has no functions", file.name(db))),
             None => Err(match closest(name, names()) {
@@ -58,12 +58,22 @@ impl Entry {
         &self.checked.signature().result.name
     }
 
+    /// The function must be within the limits.
+    pub(crate) fn of<'db>(db: &'db Database, function: Function<'db>) -> Self {
+        Self(Positioned::new(db, graph(db, function)))
+    }
+
     /// `result`, or each field of a record under its own name.
     pub fn outputs(&self) -> Vec<(String, NodeId)> {
-        let fields = self.checked.signature().result.shape.fields();
-        let name =
-            |index: usize| fields.get(index).map_or_else(|| "result".to_owned(), |field| field.to_string());
-        self.checked.result.iter().enumerate().map(|(index, &node)| (name(index), node)).collect()
+        named_outputs(&self.checked)
+    }
+
+    /// The plan from the text alone, with no input open. If there is none, the place and the reason.
+    pub fn plan(&self, options: Options) -> Result<Plan, (Site, String)> {
+        let program = Program::new(&self.checked, &self.outputs(), None, Poll::NEVER)
+            .map_err(|fault| (fault.site, fault.message))?;
+        Plan::new(&program, options, Poll::NEVER)
+            .map_err(|misfit| (self.checked[misfit.node].site, misfit.message()))
     }
 
     /// The bindings of the entry's own body in written order, with a record's fields as `name.field`.
@@ -104,4 +114,11 @@ impl Entry {
         };
         self.checked.ids().filter_map(listed).collect()
     }
+}
+
+pub(crate) fn named_outputs(graph: &Graph) -> Vec<(String, NodeId)> {
+    let fields = graph.signature().result.shape.fields();
+    let name =
+        |index: usize| fields.get(index).map_or_else(|| "result".to_owned(), |field| field.to_string());
+    graph.result.iter().enumerate().map(|(index, &node)| (name(index), node)).collect()
 }

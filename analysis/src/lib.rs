@@ -16,6 +16,7 @@ mod fixes;
 pub mod graph;
 mod items;
 mod limits;
+pub mod plan;
 mod positions;
 pub mod program;
 mod root;

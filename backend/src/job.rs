@@ -4,6 +4,7 @@ use std::str::FromStr;
 use std::sync::Arc;
 
 use lanekeeper_analysis::graph::{NodeId, Op};
+use lanekeeper_analysis::plan::{self, Plan};
 use lanekeeper_analysis::program::{Blessed, Input, Opened, Program, Source, ValueId};
 use lanekeeper_analysis::{Class, Entry, Family, FileSource, Poll};
 use lanekeeper_syntax::spelling::{closest, list};
@@ -144,6 +145,11 @@ impl Job {
     pub(crate) fn computing(self, outputs: &[(String, NodeId)]) -> Result<Self, Failure> {
         let program = Program::new(&self.entry.checked, outputs, Some(&self.opened), Poll::NEVER);
         Ok(Self { program: program.map_err(|fault| Failure::at(fault.site, fault.message))?, ..self })
+    }
+
+    pub fn plan(&self, options: plan::Options) -> Result<Plan, Failure> {
+        Plan::new(&self.program, options, Poll::NEVER)
+            .map_err(|misfit| Failure::at(self.entry.checked[misfit.node].site, misfit.message()))
     }
 
     pub(crate) fn verify_checksum(&self, blessed: &Blessed, control: &Control) -> Result<(), Failure> {

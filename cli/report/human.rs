@@ -35,7 +35,7 @@ pub(crate) fn failed_run(checked: &CheckedFile, message: &str, path: &[Span]) ->
     let lines: Vec<_> = message.lines().map(printable).collect();
     let heading = format!("{ERROR}error{ERROR:#}: {MESSAGE}{}{MESSAGE:#}\n", lines.join("\n"));
     let mark = |(depth, &span): (usize, &Span)| match depth {
-        0 => Mark { span, message: "the run failed here".to_owned(), colour: Color::Red },
+        0 => Mark { span, message: "the run fails here".to_owned(), colour: Color::Red },
         _ => Mark { span, message: "in this call".to_owned(), colour: Color::Blue },
     };
     framed(checked, heading, path.iter().enumerate().take(1 + MOST_CALLS).map(mark).collect(), None)

@@ -107,8 +107,9 @@ fn an_edit_reuses_the_other_functions() {
         "package p\nfunc a() Float { return 1 }\nfunc b() Float { return 2 }\nfunc c() Float { return 3 }\n";
     let before = Parse::new(text.to_owned());
     let after = before.reparse(text.replace("return 2 }", "return 4 }\nfunc d() Float { return 5 }"));
-    let greens =
-        |parse: &Parse| parse.syntax().children().map(|node| std::ptr::from_ref(node.green())).collect::<Vec<_>>();
+    let greens = |parse: &Parse| {
+        parse.syntax().children().map(|node| std::ptr::from_ref(node.green())).collect::<Vec<_>>()
+    };
     let old = greens(&before);
     assert_eq!(
         greens(&after).iter().map(|node| old.contains(node)).collect::<Vec<_>>(),

@@ -1,10 +1,12 @@
 //! The language server as an editor meets it: the real binary, over its standard streams.
 
 mod actions;
+mod blessing;
 mod buffer;
 mod client;
 mod diagnostics;
 mod documents;
+mod formatting;
 mod imports;
 mod lifecycle;
 mod malformed;

@@ -231,6 +231,17 @@ impl Program {
         (0..self.values.len() as u32).map(ValueId)
     }
 
+    /// Replaces every mention of a value.
+    pub(crate) fn redirect(&mut self, to: impl Fn(ValueId) -> ValueId) {
+        let operands = self.values.iter_mut().flat_map(|value| value.operands.iter_mut());
+        let of_loops = self.loops.iter_mut().flat_map(|of_loop| {
+            let carried = of_loop.carries.iter_mut().flat_map(|carry| [&mut carry.seed, &mut carry.next]);
+            carried.chain(&mut of_loop.until).chain(&mut of_loop.stopped).chain([&mut of_loop.value])
+        });
+        let outputs = self.outputs.iter_mut().map(|output| &mut output.value);
+        operands.chain(of_loops).chain(outputs).for_each(|value| *value = to(*value));
+    }
+
     /// The value's length. The program must have been made with its inputs open.
     pub fn length(&self, value: ValueId) -> u64 {
         self[value].length.known().expect("the inputs are open")

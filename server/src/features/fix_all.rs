@@ -28,7 +28,13 @@ pub(crate) fn fix_all(db: &Database, file: File) -> Option<Action> {
         text = apply_edits(&scratch, copy, &more);
         edits = vec![difference(db, file, &text)];
     }
-    Some(Action { title: "Apply every preferred fix".to_owned(), edits, preferred: false, mends: Vec::new() })
+    Some(Action {
+        title: "Apply every preferred fix".to_owned(),
+        edits,
+        preferred: false,
+        mends: Vec::new(),
+        needs_checksum: None,
+    })
 }
 
 fn copy_with_imports(db: &Database, file: File) -> (Database, File) {

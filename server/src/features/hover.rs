@@ -1,5 +1,6 @@
 //! What a value promises and why, or how a reduction adds.
 
+use lanekeeper_analysis::plan::{Placement, Storage, placement_at};
 use lanekeeper_analysis::{
     Class, Database, File, KernelChoice, KernelFacts, LocalKind, Mention, PartFacts, Span, ValueFacts,
     kernels_in, value_at,
@@ -19,7 +20,8 @@ pub(crate) struct Hover {
 pub(crate) fn hover(db: &Database, file: File, offset: TextSize) -> Option<Hover> {
     let page = Page { db, file };
     if let Some(value) = value_at(db, file, offset) {
-        return Some(Hover { span: value.span, markdown: page.value(&value) });
+        let placed = placement_at(db, file, offset).and_then(|placement| placed(&placement));
+        return Some(Hover { span: value.span, markdown: page.value(&value) + &placed.unwrap_or_default() });
     }
     let token = file.parse(db).token_at(offset)?;
     let reduction = kernels_in(db, file, token.text_range()).into_iter().next()?;
@@ -101,6 +103,26 @@ impl Page<'_> {
     }
 }
 
+/// A last paragraph on where the plan puts the value, if the plan has any work to do for it.
+fn placed(placement: &Placement) -> Option<String> {
+    let loops = placement.loops.iter().map(|(task, group)| format!("loop {} (group {group})", task.0));
+    let place = match placement.group {
+        Some(group) => format!("group {group}"),
+        None => Some(capped(loops.collect()).join(", ")).filter(|loops| !loops.is_empty())?,
+    };
+    let storage = match placement.storage {
+        Storage::Slot(slot) => format!("stored in slot {}", slot.0),
+        Storage::Fused => "never stored".to_owned(),
+        Storage::Scalar | Storage::Given => "kept as a scalar".to_owned(),
+    };
+    let when = if placement.each_tick { " each tick" } else { "" };
+    let conflicts: String =
+        placement.conflicts.iter().map(|conflict| format!("\n- Conflicts with {conflict}.")).collect();
+    Some(
+        format!("\n\n**Plan**: computed{when} in {place}, and {storage}.\n{conflicts}").trim_end().to_owned(),
+    )
+}
+
 fn class_name(class: Option<Class>) -> &'static str {
     class.map_or("unknown", Class::name)
 }
@@ -144,7 +166,19 @@ mod tests {
             shown(Fixture::new(&in_main("s := sum(x)\ny := x / s\nreturn sum($0y)"))).unwrap(),
             "```lane\napprox y Column[Float]\n```\n\n\
              **approx**: the bits may move with the schedule. It depends on the free `sum` in `s` (line 4).\n\n\
-             - Length 100."
+             - Length 100.\n\n\
+             **Plan**: computed in loop 1 (group 1), and never stored."
+        );
+    }
+
+    #[test]
+    fn a_stored_column_shows_its_slot_and_conflicts() {
+        assert_says(
+            &in_main("a := scan(x)\n$0b := scan(a)\nreturn sum(a * b)"),
+            &[
+                "loop 1 (group 1), and stored in slot 1",
+                "Conflicts with `scan` in `a` (line 4) in slot 0, which is alive",
+            ],
         );
     }
 

@@ -1,6 +1,6 @@
 //! The fixes at the cursor, which may be at a diagnostic or at its origin.
 
-use lanekeeper_analysis::{Database, Edit, File, fixes};
+use lanekeeper_analysis::{Data, Database, Edit, File, fixes};
 use lanekeeper_syntax::TextRange;
 
 use super::{Mark, marks};
@@ -15,6 +15,8 @@ pub(crate) struct Action {
     pub(crate) edits: Vec<Edit>,
     pub(crate) preferred: bool,
     pub(crate) mends: Vec<Mark>,
+    /// If set, the edits wait for this data's checksum, and no data file is opened until the user asks.
+    pub(crate) needs_checksum: Option<Data>,
 }
 
 /// Best first. With no mark under `selection`, those on its lines count.
@@ -34,8 +36,7 @@ pub(crate) fn quick_fixes(db: &Database, file: File, selection: TextRange) -> Ve
     let diagnostics =
         near.iter().flat_map(|&mark| mark.stands_for.iter().map(move |diagnostic| (mark, diagnostic)));
     for (mark, diagnostic) in diagnostics.take(MOST_DIAGNOSTICS) {
-        // A checksum means reading the data, and no data file is opened until the user asks.
-        for fix in fixes(db, diagnostic).into_iter().filter(|fix| fix.needs_checksum.is_none()) {
+        for fix in fixes(db, diagnostic) {
             match actions.iter_mut().find(|action| action.edits == fix.edits) {
                 Some(same) => {
                     same.preferred |= fix.preferred;
@@ -48,6 +49,7 @@ pub(crate) fn quick_fixes(db: &Database, file: File, selection: TextRange) -> Ve
                     edits: fix.edits,
                     preferred: fix.preferred,
                     mends: vec![mark.clone()],
+                    needs_checksum: fix.needs_checksum,
                 }),
             }
         }
@@ -131,7 +133,8 @@ mod tests {
     #[test]
     fn a_source_is_blessed_without_reading_it() {
         let lines = "d := source(count: 8)\n$0replay s := sum(d * x)\nreturn s";
-        let expected = [format!("@bless {lines}"), lines.replace("replay", "approx")];
+        let expected =
+            [format!("@bless {lines}"), format!("@bless(\0) {lines}"), lines.replace("replay", "approx")];
         assert_eq!(texts(lines), expected.map(|lines| in_main(&lines.replace("$0", ""))));
     }
 }

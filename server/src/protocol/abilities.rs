@@ -9,13 +9,17 @@ pub(super) struct Abilities {
     pub(super) encoding: Encoding,
     /// It can refuse an edit that was made for another version of a document.
     pub(super) versioned_edits: bool,
+    /// It asks for a code action's edit when the action is picked.
+    pub(super) resolves_edits: bool,
 }
 
 impl Abilities {
     pub(super) fn of(client: &ClientCapabilities) -> Self {
         let encodings = || client.general.as_ref()?.position_encodings.as_deref();
         let versioned_edits = || client.workspace.as_ref()?.workspace_edit.as_ref()?.document_changes;
+        let resolved = || client.text_document.as_ref()?.code_action.as_ref()?.resolve_support.as_ref();
         Self {
+            resolves_edits: resolved().is_some_and(|it| it.properties.iter().any(|name| name == "edit")),
             encoding: Encoding::negotiate(encodings().unwrap_or_default()),
             versioned_edits: versioned_edits().unwrap_or(false),
         }

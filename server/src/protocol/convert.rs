@@ -3,6 +3,7 @@
 use lanekeeper_analysis::{Code, Edit, File};
 use tower_lsp::lsp_types::*;
 
+use super::blessing::Offer;
 use super::snapshot::Snapshot;
 use crate::features::{self, Action, Level, Mark};
 
@@ -55,20 +56,27 @@ pub(super) fn code_action(
     snapshot: &Snapshot,
     kind: CodeActionKind,
     action: Action,
+    offer: &Offer,
 ) -> Option<CodeActionOrCommand> {
+    let (edit, data) = match action.needs_checksum {
+        None => (Some(workspace_edit(snapshot, action.edits)?), None),
+        Some(_) if snapshot.abilities.resolves_edits => (None, serde_json::to_value(offer).ok()),
+        Some(_) => return None,
+    };
     let mends: Vec<_> = action.mends.into_iter().map(|mark| diagnostic(snapshot, mark)).collect();
     Some(CodeActionOrCommand::CodeAction(CodeAction {
         title: action.title,
         kind: Some(kind),
         diagnostics: (!mends.is_empty()).then_some(mends),
-        edit: Some(workspace_edit(snapshot, action.edits)?),
+        edit,
+        data,
         is_preferred: action.preferred.then_some(true),
         ..CodeAction::default()
     }))
 }
 
 /// `None` if a file has no URI, since half a fix is worse than none.
-fn workspace_edit(snapshot: &Snapshot, mut edits: Vec<Edit>) -> Option<WorkspaceEdit> {
+pub(super) fn workspace_edit(snapshot: &Snapshot, mut edits: Vec<Edit>) -> Option<WorkspaceEdit> {
     edits.sort_by_key(|edit| {
         (edit.span.file.path(&snapshot.db), edit.span.range.start(), edit.span.range.end())
     });

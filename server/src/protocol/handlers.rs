@@ -6,6 +6,7 @@ use tower_lsp::jsonrpc::Result;
 use tower_lsp::lsp_types::*;
 
 use super::abilities::Abilities;
+use super::blessing::{self, Offer};
 use super::convert;
 use super::worker::{Message, Worker};
 use crate::features;
@@ -28,6 +29,7 @@ impl LanguageServer for Handlers {
         };
         let code_actions = CodeActionOptions {
             code_action_kinds: Some(vec![CodeActionKind::QUICKFIX, FIX_ALL]),
+            resolve_provider: Some(true),
             ..Default::default()
         };
         Ok(InitializeResult {
@@ -35,6 +37,7 @@ impl LanguageServer for Handlers {
                 position_encoding: Some(abilities.encoding.kind()),
                 text_document_sync: Some(sync.into()),
                 hover_provider: Some(true.into()),
+                document_formatting_provider: Some(OneOf::Left(true)),
                 code_action_provider: Some(code_actions.into()),
                 ..Default::default()
             },
@@ -70,11 +73,24 @@ impl LanguageServer for Handlers {
         Ok(answer.await?.flatten())
     }
 
+    async fn formatting(&self, params: DocumentFormattingParams) -> Result<Option<Vec<TextEdit>>> {
+        let answer = self.worker.ask(params.text_document.uri, |snapshot, file| {
+            let edits = features::formatting(&snapshot.db, file)?.into_iter();
+            Some(edits.map(|edit| TextEdit::new(snapshot.range(edit.span), edit.text)).collect())
+        });
+        Ok(answer.await?.flatten())
+    }
+
+    async fn code_action_resolve(&self, action: CodeAction) -> Result<CodeAction> {
+        blessing::resolve(&self.worker, action).await
+    }
+
     async fn code_action(&self, params: CodeActionParams) -> Result<Option<CodeActionResponse>> {
         let (range, only) = (params.range, params.context.only.filter(|only| !only.is_empty()));
         let wants_quick_fixes = only.as_ref().is_none_or(|only| includes(only, &CodeActionKind::QUICKFIX));
         // Editors ask without a kind each time the cursor moves, which is too often to fix a whole file.
         let wants_fix_all = only.as_ref().is_some_and(|only| includes(only, &FIX_ALL));
+        let offer = Offer { uri: params.text_document.uri.clone(), range };
         let answer = self.worker.ask(params.text_document.uri, move |snapshot, file| {
             let mut actions = Vec::new();
             if wants_quick_fixes {
@@ -84,7 +100,8 @@ impl LanguageServer for Handlers {
             if wants_fix_all {
                 actions.extend(features::fix_all(&snapshot.db, file).map(|fix| (FIX_ALL, fix)));
             }
-            actions.into_iter().filter_map(|(kind, fix)| convert::code_action(snapshot, kind, fix)).collect()
+            let offered = |(kind, fix)| convert::code_action(snapshot, kind, fix, &offer);
+            actions.into_iter().filter_map(offered).collect()
         });
         Ok(Some(answer.await?.unwrap_or_default()))
     }

@@ -6,6 +6,7 @@
 //! ```
 
 mod abilities;
+mod blessing;
 mod convert;
 mod documents;
 mod frames;

@@ -8,7 +8,8 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::Duration;
 
-use lanekeeper_analysis::File;
+use lanekeeper_analysis::plan::plan_of;
+use lanekeeper_analysis::{File, function_named};
 use tokio::task::spawn_blocking;
 use tower_lsp::jsonrpc::{self, Error};
 use tower_lsp::lsp_types::notification::{PublishDiagnostics, ShowMessage};
@@ -204,6 +205,7 @@ impl State {
         self.is_checking = true;
         let (snapshot, results) = (self.documents.snapshot(), self.to_self.clone());
         spawn_blocking(move || {
+            let files: Vec<_> = owed.iter().map(|(document, _)| document.file).collect();
             for (document, stamp) in owed {
                 let diagnostics =
                     match snapshot.attempt(|snapshot| convert::diagnostics(snapshot, document.file)) {
@@ -214,6 +216,12 @@ impl State {
                 let _ = results.send(Message::Checked { uri: document.uri, stamp, diagnostics });
             }
             let _ = results.send(Message::ChecksEnded);
+            // So that hovers find the plan ready. The next edit interrupts this like any other work.
+            let _ = snapshot.attempt(|Snapshot { db, .. }| {
+                for main in files.into_iter().filter_map(|file| function_named(db, file, "main".into())) {
+                    plan_of(db, main);
+                }
+            });
         });
     }
 

@@ -30,7 +30,9 @@ impl Parser<'_> {
 
     /// `return` may name a parameter, and so a label, or a field.
     fn at_return_as_name(&self) -> bool {
-        self.kind(1) == Colon || (self.depth <= 1 && self.tokens[self.next.saturating_sub(1)].kind == LParen)
+        let is_typed = matches!(self.word(1), "Float" | "Column" | "Record");
+        let in_list = matches!(self.tokens[self.next.saturating_sub(1)].kind, LParen | LBracket | Comma);
+        self.kind(1) == Colon || (in_list && (is_typed || self.kind(1) == Comma))
     }
 
     pub(super) fn body(&mut self, of_step: bool) {
