@@ -14,6 +14,7 @@ mod report;
 mod run;
 mod running;
 mod status;
+mod timings;
 
 use std::process::ExitCode;
 
@@ -45,7 +46,7 @@ enum Command {
     Fmt(fmt::Arguments),
     /// Check a program, then compute it
     Run(run::Arguments),
-    /// List the kernel that each reduction gets
+    /// Show the kernels or the plan that a program becomes
     Lower(lower::Arguments),
     /// Print the value graph for Graphviz, coloured by class, with blame in bold
     Dot(dot::Arguments),

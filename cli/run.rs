@@ -3,35 +3,31 @@
 use std::path::PathBuf;
 
 use lanekeeper_backend::data::{self, Named};
-use lanekeeper_backend::{Failure, Job, Output, oracle, printing};
+use lanekeeper_backend::{Control, Failure, Job, Output, cpu, oracle, printing};
 
 use crate::console::Console;
-use crate::running::{Program, Running};
+use crate::running::{Program, Running, ScheduleOptions, Target};
 use crate::status::{Outcome, Status};
+use crate::timings::Timings;
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
     #[command(flatten)]
     program: Program,
-    /// Where to run it
-    #[arg(long, value_enum, default_value_t)]
-    target: Target,
+    #[command(flatten)]
+    schedule: ScheduleOptions,
     /// Add a binding of the entry to the outputs; looking changes no kernel
     #[arg(long, value_name = "NAME")]
     show: Vec<String>,
     /// Write the result to F.npy, F.csv or a folder, in place of printing it
     #[arg(long, short, value_name = "PATH")]
     output: Option<PathBuf>,
+    /// Say where the time went, on standard error
+    #[arg(long)]
+    timings: bool,
     /// How to print the result
     #[arg(long, value_enum, default_value_t)]
     format: Format,
-}
-
-#[derive(Clone, Copy, Default, clap::ValueEnum)]
-enum Target {
-    /// The serial reference
-    #[default]
-    Oracle,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
@@ -44,17 +40,49 @@ enum Format {
 }
 
 pub(crate) fn run(arguments: Arguments, console: &mut Console) -> Outcome {
+    let mut timings = Timings::start();
     let running = Running::new(&arguments.program, &arguments.show, console)?;
+    timings.end_phase("check");
     let (job, outputs) = running.compute(console, |job, control| {
+        timings.end_phase("open the inputs");
         if let Some(path) = &arguments.output {
             data::check_destination(path, job.program.outputs.len()).map_err(Failure::usage)?;
         }
-        let outputs = match arguments.target {
-            Target::Oracle => oracle::run(&job, control)?,
-        };
+        let outputs = compute(&arguments, &job, control, &mut timings)?;
         Ok((job, outputs))
     })?;
-    deliver(&arguments, &job, &outputs, console)
+    let status = deliver(&arguments, &job, &outputs, console)?;
+    timings.end_phase("write the result");
+    if arguments.timings {
+        console.message(timings);
+    }
+    Ok(status)
+}
+
+fn compute(
+    arguments: &Arguments,
+    job: &Job,
+    control: &Control,
+    timings: &mut Timings,
+) -> Result<Vec<Output>, Failure> {
+    match arguments.schedule.target {
+        Target::Oracle => {
+            let outputs = oracle::run(job, control)?;
+            timings.end_phase("compute, serial");
+            Ok(outputs)
+        }
+        Target::Cpu => {
+            let plan = job.plan(arguments.schedule.plan_options())?;
+            timings.end_phase("plan");
+            let schedule = arguments.schedule.schedule();
+            let run = cpu::run(job, &plan, schedule, control)?;
+            timings.end_phase(&format!("compute (--workers {} --simd {})", schedule.workers, schedule.simd));
+            if arguments.timings {
+                timings.add_tasks(&job.entry, &plan, run.timings);
+            }
+            Ok(run.outputs)
+        }
+    }
 }
 
 fn deliver(arguments: &Arguments, job: &Job, outputs: &[Output], console: &mut Console) -> Outcome {

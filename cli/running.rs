@@ -1,11 +1,13 @@
 //! What `run` and `verify` share: their options, getting a job ready, progress, Ctrl-C and failures.
 
+use std::num::NonZero;
 use std::path::PathBuf;
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
-use lanekeeper_analysis::{Entry, File, Verdict};
+use lanekeeper_analysis::{Entry, File, Verdict, bytes, plan};
+use lanekeeper_backend::cpu::{Schedule, Simd};
 use lanekeeper_backend::{Argument, Cause, Control, Failure, Job, Request};
 
 use crate::console::Console;
@@ -27,6 +29,56 @@ pub(crate) struct Program {
     /// The seed of `source(count:)`
     #[arg(long, default_value_t = 1, value_name = "N")]
     pub(crate) world: u64,
+}
+
+/// Where and how to compute it. None of this moves a pinned bit, though the oracle is no schedule.
+#[derive(clap::Args)]
+pub(crate) struct ScheduleOptions {
+    /// Where to run it
+    #[arg(long, value_enum, default_value_t)]
+    pub(crate) target: Target,
+    /// How many workers share the rows; it may be more than the machine has cores [default: all cores]
+    #[arg(long, value_name = "N")]
+    pub(crate) workers: Option<NonZero<usize>>,
+    /// The vector instructions: auto, scalar, sse2, avx2, avx512 or neon [default: auto]
+    #[arg(long, value_name = "SET")]
+    pub(crate) simd: Option<Simd>,
+    /// The rows that a fused loop takes at a time, rounded up to a multiple of 64 [default: 512]
+    #[arg(long, value_name = "ROWS")]
+    pub(crate) tile: Option<NonZero<usize>>,
+    /// The seed of a device's dispatch order; the CPU has no use for it
+    #[arg(long, value_name = "N")]
+    pub(crate) seed: Option<u64>,
+    /// The most that stored columns may take at once, such as 512M or 2GiB
+    #[arg(long, value_name = "SIZE", value_parser = bytes::parse)]
+    pub(crate) memory: Option<u64>,
+    /// Merge, fold, hoist and fuse nothing
+    #[arg(long)]
+    pub(crate) no_rewrites: bool,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
+pub(crate) enum Target {
+    /// Fused loops, with SIMD and threads
+    #[default]
+    Cpu,
+    /// The serial reference
+    Oracle,
+}
+
+impl ScheduleOptions {
+    pub(crate) fn schedule(&self) -> Schedule {
+        let default = Schedule::default();
+        Schedule {
+            workers: self.workers.map_or(default.workers, NonZero::get),
+            simd: self.simd.unwrap_or(default.simd),
+            tile: self.tile.map_or(default.tile, NonZero::get),
+        }
+    }
+
+    pub(crate) fn plan_options(&self) -> plan::Options {
+        plan::Options { rewrite: !self.no_rewrites, memory: self.memory }
+    }
 }
 
 /// An accepted program that is about to run.

@@ -5,10 +5,12 @@
 pub mod atomic;
 pub mod checksum;
 mod control;
+pub mod cpu;
 pub mod data;
 mod failure;
 mod generators;
 mod job;
+mod kernels;
 mod memory;
 pub mod oracle;
 pub mod printing;

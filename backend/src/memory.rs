@@ -1,9 +1,12 @@
 //! Columns that are refused with a message when memory cannot hold them.
 
+use std::ops::{Deref, DerefMut};
+
 use crate::failure::Fault;
 
 /// Below this, asking the system what is free costs more than it can save.
 const WORTH_ASKING: u64 = 64 << 20;
+const CACHE_LINE: usize = 64;
 
 /// A column of zeros. Its pages cost nothing until they are written.
 pub(crate) fn zeros(elements: u64) -> Result<Vec<f64>, Fault> {
@@ -12,7 +15,93 @@ pub(crate) fn zeros(elements: u64) -> Result<Vec<f64>, Fault> {
     if !fits(elements.saturating_mul(8)) {
         return Err(refusal);
     }
-    bytemuck::try_zeroed_vec(usize::try_from(elements).map_err(|_| refusal)?).map_err(|()| refusal)
+    let mut column =
+        bytemuck::try_zeroed_vec(usize::try_from(elements).map_err(|_| refusal)?).map_err(|()| refusal)?;
+    ask_for_huge_pages(&mut column);
+    Ok(column)
+}
+
+/// Faulting small pages in takes longer than most passes take to fill them.
+fn ask_for_huge_pages(_column: &mut [f64]) {
+    #[cfg(target_os = "linux")]
+    {
+        const HUGE_PAGE: usize = 2 << 20;
+        let bytes: &mut [u8] = bytemuck::cast_slice_mut(_column);
+        let skipped = bytes.as_ptr().align_offset(HUGE_PAGE);
+        if let Some(pages) = bytes.get_mut(skipped..).filter(|pages| pages.len() >= HUGE_PAGE) {
+            // SAFETY: the range is ours, and this advice changes no contents. If it is refused, nothing is lost.
+            #[allow(unsafe_code)]
+            unsafe {
+                libc::madvise(
+                    pages.as_mut_ptr().cast(),
+                    pages.len() / HUGE_PAGE * HUGE_PAGE,
+                    libc::MADV_HUGEPAGE,
+                );
+            }
+        }
+    }
+}
+
+/// Pads a table with zeros to at least this length.
+pub(crate) fn grow<T: Clone + Default>(table: &mut Vec<T>, length: usize) -> Result<(), Fault> {
+    if let Some(more @ 1..) = length.checked_sub(table.len()) {
+        let bytes = more.saturating_mul(size_of::<T>()) as u64;
+        if !fits(bytes) || table.try_reserve(more).is_err() {
+            return Err(Fault::OutOfMemory { elements: bytes / 8 });
+        }
+        table.resize(length, T::default());
+    }
+    Ok(())
+}
+
+/// How many elements come before the first that starts a cache line. Fewer than 8.
+pub(crate) fn before_cache_line(elements: &[f64]) -> usize {
+    elements.as_ptr().addr().wrapping_neg() % CACHE_LINE / size_of::<f64>()
+}
+
+/// The memory of a slot.
+#[derive(Debug, Default)]
+pub(crate) struct Buffer {
+    elements: Vec<f64>,
+    skipped: usize,
+}
+
+impl Buffer {
+    /// One that starts a cache line.
+    pub(crate) fn aligned(length: u64) -> Result<Self, Fault> {
+        let spare = (CACHE_LINE / size_of::<f64>()) as u64;
+        let mut elements =
+            zeros(length.saturating_add(spare)).map_err(|_| Fault::OutOfMemory { elements: length })?;
+        let skipped = before_cache_line(&elements);
+        elements.truncate(skipped + length as usize);
+        Ok(Self { elements, skipped })
+    }
+
+    /// One that becomes a vector without moving.
+    pub(crate) fn unaligned(length: u64) -> Result<Self, Fault> {
+        Ok(Self { elements: zeros(length)?, skipped: 0 })
+    }
+
+    pub(crate) fn into_vec(mut self) -> Vec<f64> {
+        self.elements.drain(..self.skipped);
+        self.elements
+    }
+}
+
+impl Deref for Buffer {
+    type Target = [f64];
+
+    #[inline]
+    fn deref(&self) -> &[f64] {
+        &self.elements[self.skipped..]
+    }
+}
+
+impl DerefMut for Buffer {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut [f64] {
+        &mut self.elements[self.skipped..]
+    }
 }
 
 pub(crate) fn fits(bytes: u64) -> bool {

@@ -115,12 +115,8 @@ fn two_sum(a: f64, b: f64) -> (f64, f64) {
 impl TrueSum {
     /// One empty sum for each group.
     pub(crate) fn table(groups: usize) -> Result<Vec<Self>, Fault> {
-        let bytes = groups.saturating_mul(size_of::<Self>()) as u64;
         let mut table = Vec::new();
-        if !memory::fits(bytes) || table.try_reserve_exact(groups).is_err() {
-            return Err(Fault::OutOfMemory { elements: bytes / 8 });
-        }
-        table.resize(groups, Self::default());
+        memory::grow(&mut table, groups)?;
         Ok(table)
     }
 

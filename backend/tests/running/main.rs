@@ -1,7 +1,10 @@
 mod language;
 mod rounding;
+mod schedules;
 
+use lanekeeper_analysis::plan::Options;
 use lanekeeper_analysis::scalar::canonical_bits;
+use lanekeeper_backend::cpu::{self, Schedule, Simd};
 use lanekeeper_backend::{Control, Failure, Job, Output, Request};
 
 fn job(text: &str) -> Result<Job, Failure> {
@@ -20,5 +23,39 @@ type Target = Box<dyn Fn(&Job) -> Result<Vec<Output>, Failure>>;
 
 /// Every way to run a job that must give the oracle's bits for `exact` values.
 fn targets() -> Vec<(String, Target)> {
-    vec![("oracle".to_owned(), Box::new(|job| lanekeeper_backend::oracle::run(job, &Control::default())))]
+    let mut targets: Vec<(String, Target)> = vec![(
+        "oracle".to_owned(),
+        Box::new(|job| lanekeeper_backend::oracle::run(job, &Control::default())),
+    )];
+    for (schedule, rewrite) in schedules() {
+        targets.push((
+            format!("{schedule:?}, rewrite: {rewrite}"),
+            Box::new(move |job| on_cpu(job, schedule, rewrite)),
+        ));
+    }
+    targets
+}
+
+/// Each SIMD width and several worker counts and tiles, and whether to rewrite.
+fn schedules() -> Vec<(Schedule, bool)> {
+    let shapes = [
+        (1, 1024, true),
+        (2, 1, true),
+        (3, 320, false),
+        (7, 4096, true),
+        (64, 512, false),
+        (usize::MAX, usize::MAX, true),
+        (2, 512, true),
+    ];
+    let widths = Simd::available().into_iter().rev().cycle();
+    shapes
+        .into_iter()
+        .zip(widths)
+        .map(|((workers, tile, rewrite), simd)| (Schedule { workers, simd, tile }, rewrite))
+        .collect()
+}
+
+fn on_cpu(job: &Job, schedule: Schedule, rewrite: bool) -> Result<Vec<Output>, Failure> {
+    let plan = job.plan(Options { rewrite, memory: None })?;
+    Ok(cpu::run(job, &plan, schedule, &Control::default())?.outputs)
 }

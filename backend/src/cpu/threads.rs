@@ -1,0 +1,47 @@
+//! The threads of one run. None starts until some work is large enough to need it.
+
+use std::sync::{LazyLock, OnceLock};
+
+use rayon::{ThreadPool, ThreadPoolBuilder};
+
+pub(super) fn cores() -> usize {
+    static CORES: LazyLock<usize> =
+        LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
+    *CORES
+}
+
+pub(super) struct Threads {
+    /// With the one that called the engine, which works too.
+    count: usize,
+    /// `None` if the system refused them.
+    helpers: OnceLock<Option<ThreadPool>>,
+}
+
+impl Threads {
+    pub(super) fn new(workers: u64) -> Self {
+        Self { count: workers.min(cores() as u64) as usize, helpers: OnceLock::new() }
+    }
+
+    pub(super) fn count(&self) -> usize {
+        self.count
+    }
+
+    /// Calls `work` on up to `threads` threads at once. The calls must share the work out among themselves, so
+    /// that one alone would do it all.
+    pub(super) fn together(&self, threads: usize, work: &(dyn Fn() + Sync)) {
+        let start = || {
+            ThreadPoolBuilder::new()
+                .num_threads(self.count - 1)
+                .thread_name(|index| format!("lane-{index}"))
+                .build()
+                .ok()
+        };
+        let helpers =
+            if threads > 1 && self.count > 1 { self.helpers.get_or_init(start).as_ref() } else { None };
+        let Some(helpers) = helpers else { return work() };
+        helpers.in_place_scope(|scope| {
+            (1..threads.min(self.count)).for_each(|_| scope.spawn(|_| work()));
+            work();
+        });
+    }
+}

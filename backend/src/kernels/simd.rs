@@ -1,0 +1,151 @@
+//! Picks the instruction set at run time.
+
+use std::fmt;
+use std::str::FromStr;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Simd {
+    Scalar,
+    Sse2,
+    Avx2,
+    Avx512,
+    Neon,
+}
+
+impl Simd {
+    const ALL: [Self; 5] = [Self::Scalar, Self::Sse2, Self::Neon, Self::Avx2, Self::Avx512];
+
+    /// Those that this machine has, narrowest first.
+    pub fn available() -> Vec<Self> {
+        Self::ALL.into_iter().filter(|simd| simd.lanes().is_ok()).collect()
+    }
+
+    pub fn best() -> Self {
+        Self::available().pop().unwrap_or(Self::Scalar)
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Scalar => "scalar",
+            Self::Sse2 => "sse2",
+            Self::Avx2 => "avx2",
+            Self::Avx512 => "avx512",
+            Self::Neon => "neon",
+        }
+    }
+
+    pub(crate) fn lanes(self) -> Result<Lanes, Self> {
+        let lanes = match self {
+            Self::Scalar => Some(Lanes::Scalar),
+            Self::Sse2 if cfg!(target_arch = "x86_64") => Some(Lanes::Baseline),
+            Self::Neon if cfg!(target_arch = "aarch64") => Some(Lanes::Baseline),
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx2 => pulp::x86::V3::try_new().map(Lanes::Avx2),
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx512 => pulp::x86::V4::try_new().map(Lanes::Avx512),
+            _ => None,
+        };
+        lanes.ok_or(self)
+    }
+
+    /// Why it cannot be used.
+    pub(crate) fn refusal(self) -> String {
+        format!("this machine has no {self}; it has {}", names(&Self::available(), "and"))
+    }
+}
+
+fn names(sets: &[Simd], conjunction: &str) -> String {
+    lanekeeper_syntax::spelling::list(&sets.iter().map(|simd| simd.name()).collect::<Vec<_>>(), conjunction)
+}
+
+impl fmt::Display for Simd {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(self.name())
+    }
+}
+
+/// Also reads `auto`. One that the machine lacks is an error.
+impl FromStr for Simd {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, String> {
+        match Self::ALL.into_iter().find(|simd| simd.name() == name) {
+            Some(simd) => simd.lanes().map(|_| simd).map_err(Self::refusal),
+            None if name == "auto" => Ok(Self::best()),
+            None => Err(format!("write `auto`, {}", names(&Self::ALL, "or"))),
+        }
+    }
+}
+
+/// An instruction set, with the proof that the machine has it.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Lanes {
+    Scalar,
+    /// Two lanes, in what every machine of this architecture has: SSE2 or NEON.
+    Baseline,
+    #[cfg(target_arch = "x86_64")]
+    Avx2(pulp::x86::V3),
+    #[cfg(target_arch = "x86_64")]
+    Avx512(pulp::x86::V4),
+}
+
+/// Compiles a function once for each instruction set. Callers pass [`Lanes`] in place of the first parameter.
+///
+/// Only what is inlined into the body gets the wider instructions, so its helpers are `#[inline(always)]`.
+macro_rules! vectorized {
+    ($(#[$attribute:meta])* $visibility:vis fn $name:ident<$set:ident>($simd:ident: $_set:ty, $($argument:ident: $type:ty),* $(,)?) $(-> $result:ty)? $body:block) => {
+        $(#[$attribute])*
+        $visibility fn $name(lanes: $crate::kernels::Lanes, $($argument: $type),*) $(-> $result)? {
+            use $crate::kernels::Lanes;
+            #[inline(always)]
+            fn body<$set: pulp::Simd>($simd: $set, $($argument: $type),*) $(-> $result)? $body
+            // Kept apart, so that a call does not set up the stack frames of all the versions.
+            #[inline(never)]
+            fn plain<$set: pulp::Simd>(simd: $set, $($argument: $type),*) $(-> $result)? {
+                body(simd, $($argument),*)
+            }
+            match lanes {
+                Lanes::Scalar => plain(pulp::Scalar, $($argument),*),
+                Lanes::Baseline => plain(pulp::Scalar128b, $($argument),*),
+                #[cfg(target_arch = "x86_64")]
+                Lanes::Avx2(simd) => simd.vectorize(#[inline(always)] move || body(simd, $($argument),*)),
+                #[cfg(target_arch = "x86_64")]
+                Lanes::Avx512(simd) => simd.vectorize(#[inline(always)] move || body(simd, $($argument),*)),
+            }
+        }
+    };
+}
+pub(super) use vectorized;
+
+/// The elements in a cache line.
+pub(super) const LINE: usize = 8;
+
+/// Where the coming tile of up to two columns lies. A kernel asks for it while it works on this one, so that
+/// memory is never idle. The addresses are only hints, and are never read.
+#[derive(Clone, Copy)]
+pub(super) struct Ahead(pub(super) [*const f64; 2]);
+
+impl Ahead {
+    /// Asks for the line that holds this row of the coming tile.
+    #[inline(always)]
+    pub(super) fn fetch(self, row: usize) {
+        for column in self.0 {
+            prefetch(column.wrapping_add(row));
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn skip(self, rows: usize) -> Self {
+        Self([self.0[0].wrapping_add(rows), self.0[1].wrapping_add(rows)])
+    }
+}
+
+#[inline(always)]
+fn prefetch(_address: *const f64) {
+    // SAFETY: every x86-64 machine has SSE, and a prefetch of any address has no effect that a program can see.
+    #[cfg(target_arch = "x86_64")]
+    #[allow(unsafe_code)]
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(_address.cast());
+    }
+}

@@ -1,0 +1,203 @@
+//! Runs a compiled pass: a range a tile at a time, then the merging of what the ranges leave.
+
+use std::ops::Range;
+
+use lanekeeper_analysis::program::ValueId;
+use smallvec::SmallVec;
+
+use super::View;
+use super::code::{Action, Code, Instruction, Operand, Place};
+use super::elementwise::{gather, generate, map, shift};
+use super::reduction::{Partials, Tile};
+use super::simd::{Ahead, LINE};
+use crate::failure::Fault;
+use crate::generators::Generated;
+use crate::memory;
+
+/// A worker's room for what is never stored. Any pass can use it, and it grows to fit.
+#[derive(Default)]
+pub(crate) struct Registers {
+    elements: Vec<f64>,
+    generators: Vec<Option<Generated>>,
+}
+
+/// What the instructions of one range work on.
+struct Frame<'a> {
+    code: &'a Code,
+    sources: &'a [View<'a>],
+    places: SmallVec<[&'a mut [f64]; 8]>,
+    generators: &'a mut [Option<Generated>],
+    range_start: u64,
+    /// The tile's first row, and how many it has.
+    first: u64,
+    count: usize,
+}
+
+impl Code {
+    /// Runs `rows`, which must start at a multiple of the block and not be empty.
+    ///
+    /// `sources` has a view for each of [`Code::sources`], and `targets` just these rows of each of
+    /// [`Code::targets`]. A serial pass goes on from the `partials` that the range before left.
+    pub(crate) fn run(
+        &self,
+        rows: Range<u64>,
+        sources: &[View],
+        targets: &mut [&mut [f64]],
+        registers: &mut Registers,
+        partials: &mut Partials,
+    ) {
+        if !self.is_serial || rows.start == 0 {
+            partials.clear(self.reductions.len());
+        }
+        // The extra line keeps the registers from all falling on the same cache sets.
+        let stride = self.shape.tile + LINE;
+        if registers.elements.len() < self.registers * stride + LINE {
+            registers.elements.resize(self.registers * stride + LINE, 0.0);
+        }
+        registers.generators.clear();
+        registers.generators.resize(self.generators, None);
+        let mut places = SmallVec::new();
+        targets.iter_mut().for_each(|target| places.push(&mut **target));
+        let skipped = memory::before_cache_line(&registers.elements);
+        registers.elements[skipped..]
+            .chunks_mut(stride)
+            .take(self.registers)
+            .for_each(|register| places.push(register));
+        let generators = &mut registers.generators[..];
+        let mut frame = Frame {
+            code: self,
+            sources,
+            places,
+            generators,
+            range_start: rows.start,
+            first: rows.start,
+            count: 0,
+        };
+        while frame.first < rows.end && !self.is_decided(partials) {
+            frame.count = (rows.end - frame.first).min(self.shape.tile as u64) as usize;
+            for instruction in &self.instructions {
+                // An earlier step may yet fail in a later row, and that is the fault which the oracle reports.
+                if partials.fault.is_none_or(|(failed, _)| instruction.step < failed)
+                    && let Err(fault) = frame.execute(instruction, partials)
+                {
+                    partials.record(instruction.step, fault);
+                }
+            }
+            frame.first += frame.count as u64;
+        }
+    }
+
+    /// Whether there is a fault that no later row can take the place of.
+    pub(crate) fn is_decided(&self, partials: &Partials) -> bool {
+        partials.fault.is_some_and(|(failed, _)| self.first_fallible.is_none_or(|first| failed <= first))
+    }
+
+    /// Merges the partials of `rows` into `totals`, which are those of all the rows before.
+    pub(crate) fn merge(&self, rows: Range<u64>, partials: &mut Partials, totals: &mut Partials) {
+        if rows.start == 0 {
+            totals.clear(self.reductions.len());
+        }
+        if let Some((step, fault)) = partials.fault {
+            totals.record(step, fault);
+        }
+        for (index, reducing) in self.reductions.iter().enumerate() {
+            if totals.fault.is_none()
+                && let Err(fault) =
+                    reducing.kernel.merge(rows.clone(), &mut partials.each[index], &mut totals.each[index])
+            {
+                totals.record(reducing.step, fault);
+            }
+        }
+    }
+
+    /// Completes the scans among the `targets` of `rows`, from the partials that were merged without a fault.
+    pub(crate) fn add_bases(&self, rows: Range<u64>, partials: &Partials, targets: &mut [&mut [f64]]) {
+        for (reducing, bases) in self.reductions.iter().zip(&partials.each) {
+            if let Some(target) = reducing.target {
+                reducing.kernel.add_bases(self.shape.lanes, rows.clone(), bases, targets[target]);
+            }
+        }
+    }
+
+    /// Writes the one of [`Code::results`] that has this index, from the totals of all rows. They must have no fault.
+    pub(crate) fn finish(
+        &self,
+        result: usize,
+        totals: &mut Partials,
+        out: &mut [f64],
+    ) -> Result<(), (ValueId, Fault)> {
+        let reducing = &self.reductions[result];
+        reducing.kernel.finish(&mut totals.each[result], out).map_err(|fault| (reducing.step, fault))
+    }
+}
+
+impl Frame<'_> {
+    /// Where the tile lies in a place.
+    fn span(&self, place: Place) -> Range<usize> {
+        let start =
+            if place < self.code.targets.len() { (self.first - self.range_start) as usize } else { 0 };
+        start..start + self.count
+    }
+
+    #[inline(always)]
+    fn execute(&mut self, instruction: &Instruction, partials: &mut Partials) -> Result<(), Fault> {
+        let Some(place) = instruction.out else { return self.compute(instruction, &mut [], partials) };
+        // Taken out, so that the other places can be read meanwhile.
+        let out = std::mem::take(&mut self.places[place]);
+        let result = self.compute(instruction, &mut out[self.span(place)], partials);
+        self.places[place] = out;
+        result
+    }
+
+    fn compute(
+        &mut self,
+        instruction: &Instruction,
+        out: &mut [f64],
+        partials: &mut Partials,
+    ) -> Result<(), Fault> {
+        let (code, first) = (self.code, self.first);
+        let lanes = code.shape.lanes;
+        let mut operands: [&[f64]; 3] = [&[]; 3];
+        for (elements, operand) in operands.iter_mut().zip(instruction.operands.iter()) {
+            *elements = match *operand {
+                Operand::Rows(source) => self.sources[source].rows(first, self.count),
+                Operand::Scalar(source) => self.sources[source].elements,
+                Operand::Place(place) => &self.places[place][self.span(place)],
+            };
+        }
+        match instruction.action {
+            Action::Map(op) => map(lanes, op, &operands, out),
+            Action::Copy => out.copy_from_slice(operands[0]),
+            Action::Spread => out.fill(operands[0][0]),
+            Action::Generate(generator, index) => {
+                let stream = operands[0].first().copied().unwrap_or(0.0);
+                let generated = match &mut self.generators[index] {
+                    Some(generated) => generated,
+                    unstarted => {
+                        unstarted.insert(Generated::new(generator, code.rows, stream, code.shape.world)?)
+                    }
+                };
+                generate(lanes, generated, first, out);
+            }
+            Action::Gather(source) => {
+                gather(self.sources[source].elements, operands[0], operands[1].first().copied(), first, out)?
+            }
+            Action::Shift { source, by } => {
+                shift(self.sources[source], code.rows, first as i64 + by, operands[0][0], out)
+            }
+            Action::Reduce(index) => {
+                let reducing = &code.reductions[index];
+                let [elements, keys, _] = operands;
+                let coming = |source: Option<usize>| {
+                    source.map_or(elements.as_ptr(), |source| {
+                        self.sources[source].rows(first, 0).as_ptr().wrapping_add(code.shape.tile)
+                    })
+                };
+                let ahead = Ahead(reducing.fetches.map(coming));
+                let tile = Tile { lanes, range_start: self.range_start, first, elements, keys, out, ahead };
+                reducing.kernel.absorb(tile, &mut partials.each[index])?;
+            }
+        }
+        Ok(())
+    }
+}

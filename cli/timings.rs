@@ -1,0 +1,96 @@
+//! What `lane run --timings` prints: each phase, and the slowest tasks.
+
+use std::cmp::Reverse;
+use std::fmt;
+use std::time::{Duration, Instant};
+
+use lanekeeper_analysis::Entry;
+use lanekeeper_analysis::plan::{Plan, TaskId, Work};
+use lanekeeper_analysis::program::{Operation, ValueId};
+use lanekeeper_backend::cpu::Timing;
+
+use crate::console::printable;
+
+const MOST_TASKS: usize = 20;
+
+pub(crate) struct Timings {
+    phase_started: Instant,
+    rows: Vec<(Duration, String)>,
+}
+
+impl Timings {
+    pub(crate) fn start() -> Self {
+        Self { phase_started: Instant::now(), rows: Vec::new() }
+    }
+
+    pub(crate) fn end_phase(&mut self, name: &str) {
+        let started = std::mem::replace(&mut self.phase_started, Instant::now());
+        self.rows.push((self.phase_started - started, name.to_owned()));
+    }
+
+    /// Lists the tasks under the phase that has just ended.
+    pub(crate) fn add_tasks(&mut self, entry: &Entry, plan: &Plan, mut tasks: Vec<Timing>) {
+        tasks.sort_by_key(|timing| Reverse(timing.time));
+        let rest = tasks.split_off(MOST_TASKS.min(tasks.len()));
+        self.rows
+            .extend(tasks.iter().map(|timing| (timing.time, format!("  {}", describe(entry, plan, timing)))));
+        if !rest.is_empty() {
+            self.rows
+                .push((rest.iter().map(|timing| timing.time).sum(), format!("  and {} more", rest.len())));
+        }
+    }
+}
+
+impl fmt::Display for Timings {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let row = |(time, what): &(Duration, String)| {
+            format!("{:>10.3} ms  {}", time.as_secs_f64() * 1e3, printable(what))
+        };
+        formatter.write_str(&self.rows.iter().map(row).collect::<Vec<_>>().join("\n"))
+    }
+}
+
+fn counted(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// The task's reductions, or those of a loop's own tick, each named once.
+fn kernels(plan: &Plan, task: TaskId) -> Vec<String> {
+    let tasks = match plan[task].work {
+        Work::Loop(id) => plan.block(Some(id)).groups.concat(),
+        _ => vec![task],
+    };
+    let name = |&value: &ValueId| match plan.program[value].operation {
+        Operation::Reduce(kernel) if kernel.is_serial() => Some(format!("{} (serial)", kernel.name())),
+        Operation::Reduce(kernel) => Some(kernel.name().to_owned()),
+        _ => None,
+    };
+    let mut names: Vec<_> = tasks.iter().flat_map(|&task| &plan[task].writes).filter_map(name).collect();
+    names.sort();
+    names.dedup();
+    names
+}
+
+fn describe(entry: &Entry, plan: &Plan, timing: &Timing) -> String {
+    let last = |steps: &[ValueId]| *steps.last().expect("no task is empty");
+    let (value, mut what) = match &plan[timing.task].work {
+        Work::Scalars(steps) => (last(steps), counted(steps.len() as u64, "scalar step")),
+        Work::Loop(id) => (plan.program[*id].value, "a loop, with all that is in it".to_owned()),
+        Work::Pass(pass) => {
+            let (steps, rows) =
+                (counted(pass.steps.len() as u64, "step"), counted(pass.rows.known().unwrap_or(0), "row"));
+            (
+                last(&pass.steps),
+                format!("{steps} over {rows} on {}", counted(timing.threads as u64, "thread")),
+            )
+        }
+    };
+    if timing.runs > 1 {
+        what += &format!(", {} times", timing.runs);
+    }
+    let kernels = kernels(plan, timing.task);
+    if !kernels.is_empty() {
+        what += &format!(": {}", kernels.join(", "));
+    }
+    format!("{}  {what}", entry.location(entry.checked[plan.program[value].node].site))
+}
