@@ -15,6 +15,7 @@ mod run;
 mod running;
 mod status;
 mod timings;
+mod verify;
 
 use std::process::ExitCode;
 
@@ -46,6 +47,8 @@ enum Command {
     Fmt(fmt::Arguments),
     /// Check a program, then compute it
     Run(run::Arguments),
+    /// Run a program under many schedules, and compare the bits with each other or with a golden file
+    Verify(verify::Arguments),
     /// Show the kernels or the plan that a program becomes
     Lower(lower::Arguments),
     /// Print the value graph for Graphviz, coloured by class, with blame in bold
@@ -71,6 +74,7 @@ fn main() -> ExitCode {
         Command::Bless(arguments) => bless::run(arguments, console),
         Command::Fix(arguments) => fix::run(arguments, console),
         Command::Run(arguments) => run::run(arguments, console),
+        Command::Verify(arguments) => verify::run(arguments, console),
         Command::Fmt(arguments) => fmt::run(arguments, console),
         Command::Lower(arguments) => lower::run(arguments, console),
         Command::Dot(arguments) => dot::run(arguments, console),

@@ -9,12 +9,14 @@ pub mod cpu;
 pub mod data;
 mod failure;
 mod generators;
+pub mod golden;
 mod job;
 mod kernels;
 mod memory;
 pub mod oracle;
 pub mod printing;
 mod true_sum;
+pub mod verify;
 
 pub use control::Control;
 pub use failure::{Cause, Failure};

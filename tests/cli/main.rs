@@ -11,6 +11,8 @@ mod fmt;
 mod formats;
 mod harness;
 mod inspect;
+mod lower;
 mod run;
 mod streams;
 mod text;
+mod verify;

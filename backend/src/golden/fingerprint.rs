@@ -1,0 +1,96 @@
+//! Fingerprints of a program and of its inputs, kept apart so that a mismatch can say which changed.
+//!
+//! A program's is the hash of a listing that docs/verify.md defines. Stored files depend on every word of it.
+
+use std::collections::BTreeMap;
+use std::hash::Hash as Key;
+
+use blake3::Hash;
+use lanekeeper_analysis::Checksum;
+use lanekeeper_analysis::graph::{NodeId, Op};
+use lanekeeper_analysis::program::Input;
+use rustc_hash::FxHashMap;
+
+use super::Golden;
+use crate::checksum::Hasher;
+use crate::job::Job;
+
+/// The same as `@bless` takes.
+pub(super) fn of_column(elements: &[f64]) -> Hash {
+    match Hasher::blake3().of_column(elements) {
+        Checksum::Blake3(bytes) => bytes.into(),
+        Checksum::Fnv(_) => unreachable!("the hasher is BLAKE3"),
+    }
+}
+
+/// A golden file that has no outputs yet.
+pub(super) fn of_job(job: &Job) -> Golden {
+    let (checked, parameters) = (&*job.entry.checked, job.entry.parameter_names());
+    let computing = |mut node: NodeId| {
+        while matches!(checked[node].op, Op::Demand(_) | Op::Opaque) {
+            node = checked[node].operands[0];
+        }
+        node
+    };
+    let (mut nodes, mut loops, mut files) =
+        (Numbering::default(), Numbering::default(), Numbering::default());
+    let (mut listing, mut inputs, mut world) = (blake3::Hasher::new(), BTreeMap::new(), None);
+    for (name, node) in job.entry.outputs().into_iter().collect::<BTreeMap<_, _>>() {
+        listing.update(format!("output {name} {}\n", nodes.number(computing(node))).as_bytes());
+    }
+    let mut listed = 0;
+    while let Some(&node) = nodes.in_order.get(listed) {
+        let mut input = |name: String, input: Input| {
+            let words = format!("input {name}");
+            inputs.insert(name, of_column(&job.inputs[&input]));
+            words
+        };
+        let mut line = match checked[node].op {
+            Op::Constant(bits) | Op::LiteralSize(bits) => format!("number {bits:016x}"),
+            Op::Column(index) => format!("column {}", of_column(&checked.columns[index as usize])),
+            Op::Parameter(slot) => input(parameters[slot as usize].clone(), Input::Parameter(slot)),
+            Op::FileSource(index) => input(format!("file#{}", files.number(index)), Input::File(index)),
+            Op::CountedSource => {
+                world = Some(job.world);
+                "source".to_owned()
+            }
+            Op::Generate(generator) => generator.name().to_owned(),
+            Op::Map(operation) => operation.name().to_owned(),
+            Op::Reduce { kernel, .. } => kernel.name().to_owned(),
+            Op::Extreme(extreme) => extreme.name().to_owned(),
+            Op::Gather => "gather".to_owned(),
+            Op::Shift => "shift".to_owned(),
+            Op::Len => "len".to_owned(),
+            Op::Groups => "groups".to_owned(),
+            Op::Recurrence(index) => {
+                format!("iterate {} {}", loops.number(index), checked.loops[index as usize].times)
+            }
+            Op::Tick(index) => format!("tick {}", loops.number(index)),
+            Op::Demand(_) | Op::Opaque | Op::Unknown => {
+                unreachable!("an accepted program computes each listed node")
+            }
+        };
+        for &operand in checked.inputs(node).iter() {
+            line += &format!(" {}", nodes.number(computing(operand)));
+        }
+        listing.update(line.as_bytes()).update(b"\n");
+        listed += 1;
+    }
+    Golden { program: listing.finalize(), inputs, world, outputs: BTreeMap::new() }
+}
+
+/// Numbers things from 0 as they are first mentioned, so that no id of the checker's reaches a file.
+#[derive(Default)]
+struct Numbering<T> {
+    numbers: FxHashMap<T, usize>,
+    in_order: Vec<T>,
+}
+
+impl<T: Copy + Eq + Key> Numbering<T> {
+    fn number(&mut self, thing: T) -> usize {
+        *self.numbers.entry(thing).or_insert_with(|| {
+            self.in_order.push(thing);
+            self.in_order.len() - 1
+        })
+    }
+}

@@ -1,0 +1,121 @@
+//! The schedules that are tried, how each is run, and the `lane run` command that repeats it.
+
+use std::path::Path;
+
+use lanekeeper_analysis::plan;
+
+use crate::control::Control;
+use crate::cpu::{self, Simd};
+use crate::failure::Failure;
+use crate::job::{Job, Output, Request};
+use crate::oracle;
+
+/// The larger ones cut columns at odd places, and leave some workers of a short column idle.
+const WORKERS: [usize; 12] = [1, 2, 3, 4, 5, 6, 7, 8, 13, 16, 64, 257];
+/// One block, an odd number of blocks, and more than a cache holds.
+const TILES: [usize; 3] = [64, 448, 16384];
+
+/// A target, with all that it may choose.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Schedule {
+    /// What `exact` outputs are compared with. It is never counted, as `replay` promises nothing about it.
+    Oracle,
+    Cpu(cpu::Schedule, plan::Options),
+}
+
+impl Default for Schedule {
+    fn default() -> Self {
+        Self::Cpu(cpu::Schedule::default(), plan::Options::default())
+    }
+}
+
+impl Schedule {
+    /// This schedule, then the usual departures from it, each once.
+    pub fn with_variations(self) -> Vec<Self> {
+        let mut schedules = vec![self];
+        let mut add = |schedule: Self| {
+            if !schedules.contains(&schedule) {
+                schedules.push(schedule);
+            }
+        };
+        match self {
+            Self::Oracle => {}
+            Self::Cpu(given, options) => {
+                WORKERS
+                    .into_iter()
+                    .for_each(|workers| add(Self::Cpu(cpu::Schedule { workers, ..given }, options)));
+                // Each other choice is tried on a whole column and on a split one.
+                for workers in [1, 3] {
+                    let given = cpu::Schedule { workers, ..given };
+                    Simd::available()
+                        .into_iter()
+                        .for_each(|simd| add(Self::Cpu(cpu::Schedule { simd, ..given }, options)));
+                    TILES
+                        .into_iter()
+                        .for_each(|tile| add(Self::Cpu(cpu::Schedule { tile, ..given }, options)));
+                    add(Self::Cpu(given, plan::Options { rewrite: !options.rewrite, ..options }));
+                }
+            }
+        }
+        schedules
+    }
+
+    pub fn run(self, job: &Job, control: &Control) -> Result<Vec<Output>, Failure> {
+        match self {
+            Self::Oracle => oracle::run(job, control),
+            Self::Cpu(schedule, options) => {
+                Ok(cpu::run(job, &job.plan(options)?, schedule, control)?.outputs)
+            }
+        }
+    }
+
+    /// Whether it has a plan within its memory budget.
+    pub(super) fn fits(self, job: &Job) -> bool {
+        match self {
+            Self::Oracle => true,
+            Self::Cpu(_, options) => options.memory.is_none() || job.plan(options).is_ok(),
+        }
+    }
+
+    /// The options of `lane run` that pick it. What the machine would otherwise decide is always among them.
+    fn options(self) -> String {
+        match self {
+            Self::Oracle => "--target oracle".to_owned(),
+            Self::Cpu(cpu::Schedule { workers, simd, tile }, plan::Options { rewrite, memory }) => {
+                let mut words = vec![format!("--workers {workers} --simd {}", simd.name())];
+                words.extend((tile != cpu::Schedule::TILE).then(|| format!("--tile {tile}")));
+                words.extend(memory.map(|bytes| format!("--memory {bytes}")));
+                words.extend((!rewrite).then(|| "--no-rewrites".to_owned()));
+                words.join(" ")
+            }
+        }
+    }
+}
+
+/// The `lane run` command for a job, quoted for a POSIX shell, still without a schedule.
+#[derive(Clone, Debug)]
+pub struct RunCommand(String);
+
+impl RunCommand {
+    pub fn new(file: &Path, entry: &str, request: &Request) -> Self {
+        let file = file.to_string_lossy();
+        let looks_like_an_option = file.starts_with('-') && file != "-";
+        let mut words = vec![if looks_like_an_option { format!("./{file}") } else { file.into_owned() }];
+        if entry != "main" {
+            words.extend(["--entry".to_owned(), entry.to_owned()]);
+        }
+        for argument in &request.arguments {
+            words.extend(["--arg".to_owned(), format!("{}={}", argument.name, argument.text)]);
+        }
+        if request.world != Request::default().world {
+            words.extend(["--world".to_owned(), request.world.to_string()]);
+        }
+        // No path that could be opened holds a NUL, so there is none to refuse.
+        let quoted = shlex::Quoter::new().allow_nul(true).join(words.iter().map(String::as_str));
+        Self(format!("lane run {}", quoted.expect("only a NUL cannot be quoted")))
+    }
+
+    pub(super) fn under(&self, schedule: Schedule) -> String {
+        format!("{} {}", self.0, schedule.options())
+    }
+}

@@ -1,0 +1,92 @@
+//! Whether agreement means anything: could another order of additions have changed a bit on this data?
+
+use std::cell::Cell;
+
+use lanekeeper_analysis::program::{Operation, Value};
+use lanekeeper_analysis::{Family, Kernel};
+
+use crate::control::Control;
+use crate::failure::Failure;
+use crate::job::Job;
+use crate::oracle;
+
+/// Why nothing could have moved.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Immovable {
+    /// No result depends on an order of additions, whatever the data.
+    Program,
+    /// Every reduction gives the same in any order.
+    Data,
+}
+
+thread_local! {
+    /// The oracle adds through a plain function, on the thread that called it. This is that function's answer.
+    static ORDER_MAY_MATTER: Cell<bool> = const { Cell::new(false) };
+}
+
+/// `None` unless that is certain.
+pub(super) fn immovable(job: &Job, control: &Control) -> Result<Option<Immovable>, Failure> {
+    let has_an_order = |value: &&Value| {
+        matches!(value.operation, Operation::Reduce(kernel)
+            if !matches!(kernel, Kernel::FoldInteger | Kernel::FoldRounded | Kernel::KeyedRounded))
+    };
+    let Some(first) = job.program.values.iter().find(has_an_order) else {
+        return Ok(Some(Immovable::Program));
+    };
+    // The oracle stores every column. On real data the first reduction settles it, which spares the rest.
+    if first.scope.is_none()
+        && order_may_matter(&job.clone().computing(&[(String::new(), first.node)])?, control)?
+    {
+        return Ok(None);
+    }
+    Ok((!order_may_matter(job, control)?).then_some(Immovable::Data))
+}
+
+fn order_may_matter(job: &Job, control: &Control) -> Result<bool, Failure> {
+    ORDER_MAY_MATTER.set(false);
+    oracle::run_adding(job, control, add_and_watch)?;
+    Ok(ORDER_MAY_MATTER.get())
+}
+
+fn add_and_watch(kernel: Kernel, column: &[f64], keys: &[usize], out: &mut [f64]) {
+    let family = kernel.family();
+    let mut sums = vec![WatchedSum::EMPTY; if family == Family::Keyed { out.len() } else { 1 }];
+    for row in 0..column.len().max(keys.len()) {
+        let group = if family == Family::Keyed { keys[row.min(keys.len() - 1)] } else { 0 };
+        sums[group].add(column[row.min(column.len() - 1)]);
+        out[if family == Family::Scan { row } else { group }] = sums[group].total;
+    }
+    if !sums.iter().all(WatchedSum::is_the_same_in_any_order) {
+        ORDER_MAY_MATTER.set(true);
+    }
+}
+
+#[derive(Clone, Copy)]
+struct WatchedSum {
+    total: f64,
+    magnitudes: f64,
+    /// The greatest power of two that every term is a multiple of.
+    unit: f64,
+    nonzero_terms: u64,
+}
+
+impl WatchedSum {
+    const EMPTY: Self = Self { total: 0.0, magnitudes: 0.0, unit: f64::INFINITY, nonzero_terms: 0 };
+
+    fn add(&mut self, term: f64) {
+        self.total += term;
+        if term != 0.0 {
+            let (magnitude, bits) = (term.abs(), term.abs().to_bits());
+            let is_power_of_two = bits.trailing_zeros() >= f64::MANTISSA_DIGITS - 1;
+            let without_lowest_bit = if is_power_of_two { 0.0 } else { f64::from_bits(bits & (bits - 1)) };
+            self.unit = self.unit.min(magnitude - without_lowest_bit);
+            self.magnitudes += magnitude;
+            self.nonzero_terms += 1;
+        }
+    }
+
+    /// Two terms commute. More are safe if every partial sum is below 2^53 units, since then none rounds.
+    fn is_the_same_in_any_order(&self) -> bool {
+        self.nonzero_terms <= 2 || self.magnitudes < self.unit * lanekeeper_analysis::scalar::LARGEST_WHOLE
+    }
+}

@@ -1,0 +1,110 @@
+//! How far apart the runs of one output lie.
+
+use std::fmt;
+
+use lanekeeper_analysis::Checksum;
+use lanekeeper_analysis::scalar::canonical_bits;
+use lanekeeper_syntax::spelling::counted;
+use rustc_hash::FxHashSet;
+
+use super::Schedule;
+use crate::checksum::Hasher;
+use crate::data::Column;
+
+/// The distance between results, in the element where it is greatest.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Spread {
+    /// Steps from one double to the next. The two zeros are no step apart, and infinity follows the largest.
+    pub ulps: u64,
+    /// An element was NaN in one result and a number in another, which no count of steps describes.
+    pub nan: bool,
+}
+
+impl Spread {
+    pub fn between(a: f64, b: f64) -> Self {
+        let rank = |value: f64| value.abs().to_bits() as i64 * if value < 0.0 { -1 } else { 1 };
+        let ulps = if a.is_nan() || b.is_nan() { 0 } else { rank(a).abs_diff(rank(b)) };
+        Self { ulps, nan: a.is_nan() != b.is_nan() }
+    }
+
+    pub fn widest(self, other: Self) -> Self {
+        Self { ulps: self.ulps.max(other.ulps), nan: self.nan || other.nan }
+    }
+}
+
+/// For results that are known to differ.
+impl fmt::Display for Spread {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(&match (self.ulps, self.nan) {
+            (0, false) => "the sign of a zero".to_owned(),
+            (0, true) => "NaN against a number".to_owned(),
+            (ulps, false) => counted(ulps, "ulp"),
+            (ulps, true) => format!("{}, and NaN against a number", counted(ulps, "ulp")),
+        })
+    }
+}
+
+/// Two runs that disagree, and the first row in which they do.
+#[derive(Clone, Copy, Debug)]
+pub struct Disagreement {
+    pub schedules: [Schedule; 2],
+    pub row: usize,
+    pub values: [f64; 2],
+}
+
+/// All runs of one output so far. It holds one copy of the output, or three once that has moved.
+pub(super) struct Tally {
+    first: (Schedule, Column),
+    other_patterns: FxHashSet<Checksum>,
+    /// Each element's lowest and highest number.
+    bounds: Vec<(f64, f64)>,
+    nan: bool,
+    pub(super) disagreement: Option<Disagreement>,
+}
+
+impl Tally {
+    pub(super) fn new(schedule: Schedule, elements: Column) -> Self {
+        Self {
+            first: (schedule, elements),
+            other_patterns: FxHashSet::default(),
+            bounds: Vec::new(),
+            nan: false,
+            disagreement: None,
+        }
+    }
+
+    pub(super) fn add(&mut self, schedule: Schedule, elements: &[f64]) {
+        let (first_schedule, first) = (self.first.0, &*self.first.1);
+        let Some(row) = first_difference(first, elements) else { return };
+        if self.disagreement.is_none() {
+            let values = [first[row], elements[row]];
+            self.disagreement = Some(Disagreement { schedules: [first_schedule, schedule], row, values });
+            self.bounds = first.iter().map(|&element| (element, element)).collect();
+        }
+        if self.other_patterns.insert(Hasher::blake3().of_column(elements)) {
+            for ((bounds, &element), first) in self.bounds.iter_mut().zip(elements).zip(first) {
+                // These two pass over a NaN.
+                *bounds = (bounds.0.min(element), bounds.1.max(element));
+                self.nan |= element.is_nan() != first.is_nan();
+            }
+        }
+    }
+
+    pub(super) fn patterns(&self) -> usize {
+        1 + self.other_patterns.len()
+    }
+
+    pub(super) fn spread(&self) -> Spread {
+        let spreads = self.bounds.iter().map(|&(lowest, highest)| Spread::between(lowest, highest));
+        spreads.fold(Spread { ulps: 0, nan: self.nan }, Spread::widest)
+    }
+
+    pub(super) fn into_first(self) -> Column {
+        self.first.1
+    }
+}
+
+pub(super) fn first_difference(a: &[f64], b: &[f64]) -> Option<usize> {
+    assert_eq!(a.len(), b.len(), "lengths are settled before any schedule runs");
+    a.iter().zip(b).position(|(&a, &b)| canonical_bits(a) != canonical_bits(b))
+}
