@@ -34,10 +34,25 @@ fn a_slip_costs_one_message_that_names_it() {
         ("x: Float = 1", "takes no type"),
         ("return := 1", "cannot name a binding"),
         ("# note", "Comments start with"),
+        ("/* note */", "Comments start with"),
+        ("x := 1 /* note */ + 2", "Comments start with"),
+        ("größe := 1", "The letter `ö`"),
     ] {
         let messages = messages(&in_main(line));
         assert!(matches!(&messages[..], [only] if only.contains(expected)), "{line}: {messages:?}");
     }
+}
+
+#[test]
+fn what_cannot_start_a_statement_is_blamed_itself() {
+    let text = "package p\nfunc main() Float {\n    * 2\n    return 1\n}\n";
+    let errors: Vec<_> =
+        Parse::new(text.to_owned()).errors().map(|error| (&text[error.range], error.message)).collect();
+    assert_eq!(errors, [("*", "Expected a binding or `return`, but found `*`.".to_owned())]);
+    assert_eq!(
+        messages("package p\nimport stats\n"),
+        ["Expected a file name in quotes, such as `\"stats.lane\"`, but found `stats`."]
+    );
 }
 
 #[test]

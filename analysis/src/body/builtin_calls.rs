@@ -69,7 +69,14 @@ impl Arguments {
                         .iter()
                         .position(|parameter| parameter.labelled && parameter.name == text)
                         .ok_or_else(|| {
-                            let meant = closest(&text, labels.map(|parameter| parameter.name));
+                            let labels: Vec<_> = labels.map(|parameter| parameter.name).collect();
+                            if labels.contains(&&*text) {
+                                return refuse(
+                                    range,
+                                    format!("`{text}:` does not go with the other arguments."),
+                                );
+                            }
+                            let meant = closest(&text, labels);
                             refuse(range, format!("`{name}` has no label `{text}:`.")).meaning(meant)
                         })?;
                     if filled[index].is_some() {

@@ -227,7 +227,7 @@ impl<'a> Unfolded<'a> {
                 _ if !changes(lengths) => carry.seed,
                 [Ok(Length::Known(first)), Ok(Length::Known(second))] => {
                     let message = format!(
-                        "This loop's carry has {first} elements after tick 0 but {second} after tick 1. It must keep one length."
+                        "This loop's carry has length {first} after tick 0 but {second} after tick 1. It must keep one length."
                     );
                     let fault = self.sizes.fault_at(site, message, true);
                     self.add_fault(first_node, fault)

@@ -214,14 +214,28 @@ impl<'a> Parser<'a> {
         let found = self.token(0);
         match self.next.checked_sub(1).map(|previous| self.tokens[previous].range) {
             _ if found.kind == Stray => self.error(stray_message(self.word(0))),
+            _ if self.at_block_comment() => {
+                self.error("There are no `/* */` comments. Comments start with `//`.")
+            }
             Some(previous) if found.starts_line => {
                 self.error_at(
                     previous,
                     format!("Expected {what} after `{}`.", shorten(&self.text[previous])),
                 );
             }
-            _ => self.error(format!("Expected {what}, but found `{}`.", shorten(self.word(0)))),
+            _ => self.found_instead(what),
         }
+    }
+
+    fn found_instead(&mut self, what: &str) {
+        let what = what.trim_end_matches(',');
+        self.error(format!("Expected {what}, but found `{}`.", shorten(self.word(0))));
+    }
+
+    /// On either character of a `/*`, since the first may have passed for a division.
+    fn at_block_comment(&self) -> bool {
+        let start = usize::from(self.token(0).range.start()).saturating_sub(self.at(Star).into());
+        self.text.as_bytes()[start..].starts_with(b"/*")
     }
 
     fn name(&mut self, what: &str) {
@@ -335,6 +349,12 @@ fn stray_message(text: &str) -> Message {
     };
     match text.chars().next() {
         Some(shown) if shown.is_ascii_graphic() => format!("`{shown}` is not part of the language.{advice}"),
+        Some(letter) if letter.is_alphabetic() => {
+            format!(
+                "The letter `{letter}` (U+{:04X}) is not part of the language.{advice}",
+                u32::from(letter)
+            )
+        }
         other => {
             format!("The character U+{:04X} is not part of the language.{advice}", other.map_or(0, u32::from))
         }

@@ -120,6 +120,11 @@ impl Parser<'_> {
     }
 
     fn binding(&mut self) {
+        // The line before is complete, so the blame must not fall on its end.
+        let is_explained = matches!(self.kind(0), Stray | UngroundedKw) || self.at_block_comment();
+        if !(matches!(self.kind(0), Name | At) || self.kind(0).is_class() || is_explained) {
+            return self.found_instead("a binding or `return`");
+        }
         if self.at(At) {
             self.bless();
         }
