@@ -8,7 +8,7 @@ use lanekeeper_syntax::spelling::{counted, shorten};
 use super::{Code, Diagnostic, Link, Remedy, Role};
 use crate::class::{Class, Family, Kernel};
 use crate::db::{Database, File, Span};
-use crate::graph::blame::{Fault, Observer, Obstacles};
+use crate::graph::blame::{Fault, Observer, Tracer, Trail};
 use crate::graph::{Checked, NodeId, Op, Site};
 use crate::items::Function;
 use crate::positions::{Positioned, enclosing};
@@ -24,7 +24,9 @@ pub(crate) struct Blamer<'db> {
     db: &'db Database,
     file: File,
     root: Positioned,
-    obstacles: OnceCell<Obstacles>,
+    tracer: OnceCell<Tracer>,
+    /// Where the root's result is written. Finding it passes every statement.
+    result: OnceCell<Option<Span>>,
 }
 
 impl Finding {
@@ -40,7 +42,26 @@ impl Finding {
 
 impl<'db> Blamer<'db> {
     pub(super) fn new(db: &'db Database, file: File, root: Function<'db>) -> Self {
-        Self { db, file, root: Positioned::new(db, graph(db, root)), obstacles: OnceCell::new() }
+        Self {
+            db,
+            file,
+            root: Positioned::new(db, graph(db, root)),
+            tracer: OnceCell::new(),
+            result: OnceCell::new(),
+        }
+    }
+
+    fn tracer(&self) -> &Tracer {
+        self.tracer.get_or_init(|| Tracer::new(&self.root.checked))
+    }
+
+    fn result(&self) -> Option<Span> {
+        *self.result.get_or_init(|| {
+            let key = &self.root.checked.functions[0].key;
+            let function = key.function(self.db)?;
+            let range = function.syntax(self.db).body()?.result()?.value()?.range();
+            Some(Span { file: key.file, range: range + function.range(self.db).start() })
+        })
     }
 
     fn link(&self, role: Role, site: Site, message: impl Into<String>) -> Link {
@@ -59,7 +80,7 @@ impl<'db> Blamer<'db> {
         self.cross(Site::default(), finding.site, &mut diagnostic.chain);
         let Some((start, fault)) = finding.fault(checked) else { return diagnostic };
 
-        let path = checked.blame(start, fault);
+        let (path, trail) = self.tracer().trace(checked, start, fault);
         let origin = *path.last().expect("a value with a fault has an origin");
         let line = self.root.span(checked[origin].site).line_seen_from(self.db, diagnostic.anchor.file);
         let line = match diagnostic.span.file == diagnostic.anchor.file {
@@ -91,16 +112,11 @@ impl<'db> Blamer<'db> {
         };
         self.walk(finding.site, &path, &mut diagnostic.chain);
         if let Fault::WeakerThan(demanded) = fault {
-            diagnostic.chain.extend(self.obstacle(&path, demanded));
+            diagnostic.chain.extend(self.obstacle(&path, &trail, demanded));
         }
-        let others = checked
-            .origins([start], fault)
-            .into_iter()
-            .filter(|&other| checked.place(checked[other].site) != checked.place(checked[origin].site));
-        let mut seen = rustc_hash::FxHashSet::default();
-        for other in
-            others.filter(|&other| seen.insert(checked.place(checked[other].site))).take(MOST_OTHER_ORIGINS)
-        {
+        let is_other =
+            |other: &&NodeId| checked.place(checked[**other].site) != checked.place(checked[origin].site);
+        for &other in trail.origins.iter().filter(is_other).take(MOST_OTHER_ORIGINS) {
             let message = format!("it also depends on {}", self.root.describe_origin(other));
             diagnostic.chain.push(self.link(Role::OtherOrigin, checked[other].site, message));
         }
@@ -195,7 +211,7 @@ impl<'db> Blamer<'db> {
     }
 
     /// Why the demand at the start of `path` did not heal the origin at its end.
-    fn obstacle(&self, path: &[NodeId], demanded: Class) -> Option<Link> {
+    fn obstacle(&self, path: &[NodeId], trail: &Trail, demanded: Class) -> Option<Link> {
         let (checked, origin) = (&*self.root.checked, *path.last()?);
         let (site, Op::Reduce { kernel, healable }) = (checked[origin].site, checked[origin].op) else {
             return None;
@@ -218,7 +234,7 @@ impl<'db> Blamer<'db> {
                 "not healed: only `order: oracle` makes a scan exact",
             ));
         }
-        if let Some(barrier) = Obstacles::barrier(checked, path) {
+        if let Some(barrier) = Tracer::barrier(checked, path) {
             let (subject, class) = (self.root.subject(barrier), checked.demanded(barrier));
             let message = format!(
                 "not healed: {subject} is declared {class}, and a demand for {demanded} does not reach past that"
@@ -226,32 +242,27 @@ impl<'db> Blamer<'db> {
             return Some(self.link(Role::Barrier, checked[barrier].site, message));
         }
         let reason = "and would see its bits change";
-        Some(
-            match self.obstacles.get_or_init(|| Obstacles::new(checked)).observer(checked, path[0], origin)? {
-                Observer::Node(reader) => {
-                    let site = checked[reader].site;
-                    self.link(
-                        Role::Escape,
-                        site,
-                        format!(
-                            "not healed: {} also reads it, outside the demand, {reason}",
-                            self.root.holder(site)
-                        ),
-                    )
-                }
-                Observer::Result => {
-                    let key = &checked.functions[0].key;
-                    let function = key.function(self.db)?;
-                    let range = function.syntax(self.db).body()?.result()?.value()?.range()
-                        + function.range(self.db).start();
-                    let message = format!(
-                        "not healed: the result of `{}` also holds it, outside the demand, {reason}",
-                        shorten(&key.name)
-                    );
-                    Link { role: Role::Escape, span: Span { file: key.file, range }, message }
-                }
-            },
-        )
+        Some(match self.tracer().observer(checked, path[0], trail)? {
+            Observer::Node(reader) => {
+                let site = checked[reader].site;
+                self.link(
+                    Role::Escape,
+                    site,
+                    format!(
+                        "not healed: {} also reads it, outside the demand, {reason}",
+                        self.root.holder(site)
+                    ),
+                )
+            }
+            Observer::Result => {
+                let key = &checked.functions[0].key;
+                let message = format!(
+                    "not healed: the result of `{}` also holds it, outside the demand, {reason}",
+                    shorten(&key.name)
+                );
+                Link { role: Role::Escape, span: self.result()?, message }
+            }
+        })
     }
 }
 

@@ -1,5 +1,10 @@
 //! Walks from a weak value back to the operations that made it so.
 
+use std::cell::{OnceCell, RefCell};
+use std::rc::Rc;
+
+use rustc_hash::FxHashSet;
+
 use super::decisions::undecided_reads;
 use super::heal::{is_barrier, reads_table, vertex};
 use super::{Checked, Failure, NodeId, Table};
@@ -102,15 +107,60 @@ pub(crate) enum Observer {
     Result,
 }
 
-/// Explains why demands of one graph did not heal their origins.
-pub(crate) struct Obstacles {
-    reads: Table,
-    vertices: usize,
+/// All that lies behind a value with a fault.
+pub(crate) struct Trail {
+    fault: Fault,
+    /// As [`Checked::blame`] gives it.
+    path: Vec<NodeId>,
+    /// The first node of each written origin, in build order.
+    pub(crate) origins: Vec<NodeId>,
+    /// [`Tracer::search`] from the start of the path.
+    read: OnceCell<Vec<Option<u32>>>,
 }
 
-impl Obstacles {
+/// Traces many faults of one graph.
+///
+/// One weak value often spoils many demands in a row. Each of them walks only as far as that value,
+/// and they share the trail behind it.
+pub(crate) struct Tracer {
+    /// Counted up to 255.
+    readers: Vec<u8>,
+    /// A trail may be as large as the graph, so only one is kept.
+    last_trail: RefCell<Option<Rc<Trail>>>,
+    reads: OnceCell<Table>,
+    /// [`Tracer::search`] from the result.
+    live: OnceCell<Vec<Option<u32>>>,
+}
+
+impl Tracer {
     pub(crate) fn new(checked: &Checked) -> Self {
-        Self { reads: reads_table(checked), vertices: checked.nodes.len() + 1 }
+        let mut readers = vec![0u8; checked.nodes.len()];
+        for node in checked.ids() {
+            for input in checked.inputs(node).iter() {
+                readers[input.index()] = readers[input.index()].saturating_add(1);
+            }
+        }
+        Self { readers, last_trail: RefCell::default(), reads: OnceCell::new(), live: OnceCell::new() }
+    }
+
+    /// The path that [`Checked::blame`] gives, and the trail that it ends in, which has all origins of `start`.
+    pub(crate) fn trace(&self, checked: &Checked, start: NodeId, fault: Fault) -> (Vec<NodeId>, Rc<Trail>) {
+        let (mut path, mut node) = (Vec::new(), start);
+        while (node == start || self.readers[node.index()] < 2) && !checked.causes(node, fault) {
+            let suspects = checked.suspects(node, fault);
+            let mut faulty = suspects.iter().filter(|&&next| checked.has(next, fault));
+            let (Some(&only), None) = (faulty.next(), faulty.next()) else { break };
+            path.push(std::mem::replace(&mut node, only));
+        }
+        let last = self.last_trail.take().filter(|trail| (trail.path[0], trail.fault) == (node, fault));
+        let trail = last.unwrap_or_else(|| {
+            let (mut origins, mut seen) = (checked.origins([node], fault), FxHashSet::default());
+            origins.retain(|&origin| seen.insert(checked.place(checked[origin].site)));
+            Rc::new(Trail { fault, path: checked.blame(node, fault), origins, read: OnceCell::new() })
+        });
+        self.last_trail.replace(Some(trail.clone()));
+        path.extend(&trail.path);
+        (path, trail)
     }
 
     /// The binding demand nearest the origin that stopped the healing on its way down `path`.
@@ -119,26 +169,43 @@ impl Obstacles {
         path.iter().rev().copied().find(|&node| is_barrier(checked[node].op, class))
     }
 
-    /// The reader outside `demand` through which the root's result sees `origin`, if there is one.
-    pub(crate) fn observer(&self, checked: &Checked, demand: NodeId, origin: NodeId) -> Option<Observer> {
+    /// The reader outside `demand` through which the root's result sees the origin of its trail, if there is one.
+    pub(crate) fn observer(&self, checked: &Checked, demand: NodeId, trail: &Trail) -> Option<Observer> {
         let (demand, entry) = (vertex(checked, demand), checked.nodes.len() as u32);
-        let reached_from = self.search(entry, demand, origin.0);
-        reached_from[origin.index()]?;
-        let inside = self.search(demand, entry, entry);
-        let mut way_out = std::iter::successors(Some(origin.0), |&node| {
-            reached_from[node as usize].filter(|_| node != entry)
-        });
-        let outside = way_out.find(|&node| inside[node as usize].is_none())?;
+        let origin = trail.path.last()?.0;
+        let way_from = |reached_from: &[Option<u32>]| {
+            reached_from[origin as usize]?;
+            let before = |&node: &u32| reached_from[node as usize].filter(|_| node != entry);
+            Some(std::iter::successors(Some(origin), before).collect::<Vec<_>>())
+        };
+        let mut way_out = way_from(self.live.get_or_init(|| self.search(checked, entry, entry)))?;
+        if way_out.contains(&demand) {
+            way_out = way_from(&self.search(checked, entry, demand))?;
+        }
+
+        let behind = trail.read.get_or_init(|| self.search(checked, vertex(checked, trail.path[0]), entry));
+        let (mut before, mut pending) = (FxHashSet::default(), vec![demand]);
+        while let Some(node) = pending.pop() {
+            if behind[node as usize].is_none() && before.insert(node) {
+                pending.extend(self.reads(checked).row(node as usize));
+            }
+        }
+        let outside =
+            way_out.into_iter().find(|node| behind[*node as usize].is_none() && !before.contains(node))?;
         Some(if outside == entry { Observer::Result } else { Observer::Node(NodeId(outside)) })
     }
 
-    /// For each vertex that a breadth-first search meets before `goal`, without entering `wall`, the one before it.
-    fn search(&self, start: u32, wall: u32, goal: u32) -> Vec<Option<u32>> {
-        let mut reached_from = vec![None; self.vertices];
+    fn reads(&self, checked: &Checked) -> &Table {
+        self.reads.get_or_init(|| reads_table(checked))
+    }
+
+    /// For each vertex that a breadth-first search meets without entering `wall`, the one before it.
+    fn search(&self, checked: &Checked, start: u32, wall: u32) -> Vec<Option<u32>> {
+        let (reads, mut reached_from) = (self.reads(checked), vec![None; checked.nodes.len() + 1]);
         reached_from[start as usize] = Some(start);
         let mut pending = std::collections::VecDeque::from([start]);
-        while let Some(node) = pending.pop_front().filter(|&node| node != goal) {
-            for &read in self.reads.row(node as usize) {
+        while let Some(node) = pending.pop_front() {
+            for &read in reads.row(node as usize) {
                 if read != wall && reached_from[read as usize].is_none() {
                     reached_from[read as usize] = Some(node);
                     pending.push_back(read);

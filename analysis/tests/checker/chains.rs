@@ -87,3 +87,31 @@ fn a_misspelt_word_is_told_what_was_meant() {
         );
     }
 }
+
+#[test]
+fn failures_behind_one_value_keep_their_own_readers_and_origins() {
+    let text = in_main(
+        "s := sum(x)\nv := s + 1\nw := v * 2\nreplay a := v - 1\nreplay b := v - len(w)\n\
+        exact c := v - sum(x + 1, order: tree)\nreplay d := w - v\nreturn w / 3",
+    );
+    let (db, file) = database(&text);
+    let links = |diagnostic: &lanekeeper_analysis::Diagnostic| {
+        let links = diagnostic.chain.iter().filter(|link| link.role != Role::Step);
+        links.map(|link| format!("{:?} {}", link.role, link.span.text(&db))).collect::<Vec<_>>().join(", ")
+    };
+    assert_eq!(
+        check(&db, file).diagnostics.iter().map(links).collect::<Vec<_>>(),
+        [
+            "Origin sum, Escape *",
+            "Origin sum, Escape *",
+            "Origin sum, Escape *, OtherOrigin sum",
+            "Origin sum, Escape /"
+        ]
+    );
+}
+
+#[test]
+fn a_label_of_another_form_is_not_called_unknown() {
+    let found = diagnostics(&in_main("return source(count: 3, file: \"a.npy\")"));
+    assert!(found[0].message.starts_with("`file:` does not go with the other arguments."), "{found:?}");
+}
