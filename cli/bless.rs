@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use lanekeeper_analysis::{Edit, File, SOURCE_BYTES, SourceToBless, Verdict, apply_edits, sources_to_bless};
 use lanekeeper_backend::checksum;
 use lanekeeper_syntax::spelling::counted;
+use lanekeeper_syntax::{Parse, format};
 
 use crate::console::{Console, ERROR, WARNING, printable, reason};
 use crate::fix::save;
@@ -64,6 +65,9 @@ pub(crate) fn run(arguments: Arguments, console: &mut Console) -> Outcome {
 
     if !blessings.is_empty() {
         let (label, text) = (inputs.label(file, file), apply_edits(&inputs.db, file, &blessings.concat()));
+        // A checksum or a moved source can change where lines break.
+        let was_formatted = format(file.parse(&inputs.db)).is_some_and(|old| old == inputs.text(file));
+        let text = was_formatted.then(|| format(&Parse::new(text.clone()))).flatten().unwrap_or(text);
         if text.len() > SOURCE_BYTES {
             return Err(console.error(format_args!("blessing {label} would take it past 16 MiB")));
         }

@@ -169,7 +169,7 @@ impl Job {
             "The data of this source has changed since it was blessed.\n  blessed: {}\n  now:     {found}\n\
              If the new data is right, accept it with `lane bless --update{world} {}`.",
             blessed.checksum,
-            location.file_name()
+            data::shown(&location.path)
         );
         Err(Failure::at(self.entry.checked[blessed.node].site, message))
     }

@@ -15,14 +15,14 @@ fn a_blessing_is_of_the_values_and_only_update_replaces_it() {
     project.lane("bless p.lane").exits(0).says("blessed 1 source in p.lane");
     let blessed = project.read("p.lane");
     let checksum = blessed.split('"').nth(1).unwrap();
-    assert_eq!(blessed, program(&format!("@bless(\"{checksum}\") {TOTAL}")));
+    assert_eq!(blessed, program(&format!("@bless(\"{checksum}\")\n{TOTAL}")));
 
     let project = project.with("t.csv", "id;X\r\n1;0,50\r\n2;2\r\n");
     project.lane("bless --update p.lane").exits(0).says("nothing to bless");
     project.lane("run p.lane").exits(0).prints("2.5\n");
 
     let project = project.with("t.csv", "x\n2\n0.5\n");
-    let stale = project.lane("bless p.lane").exits(4).says("p.lane:3").says("lane bless --update p.lane");
+    let stale = project.lane("bless p.lane").exits(4).says("p.lane:4").says("lane bless --update p.lane");
     let failed = project.lane("run p.lane").exits(4).prints("");
     assert_eq!(project.read("p.lane"), blessed);
     project.lane("bless --update p.lane").exits(0);
@@ -69,4 +69,55 @@ fn a_source_that_can_have_no_checksum_is_explained() {
         .lane("bless p.lane")
         .exits(1)
         .says("known only when the program runs");
+}
+
+#[test]
+fn a_formatted_file_stays_formatted() {
+    let long = "x := source(file: \"t.csv\", column: \"x\")\n@bless y := source(file: \"t.csv\", column: \"x\")\n\
+        replay total := sum(x + y) + sum(source(file: \"t.csv\", column: \"x\")) + sum(source(count: 1000)) + 1000000\nreturn total";
+    let project = unblessed().with("p.lane", program(long));
+    project.lane("fmt p.lane").exits(0);
+    project.lane("bless p.lane").exits(0).says("blessed 4 sources");
+    project.lane("fmt --check p.lane").exits(0);
+}
+
+#[test]
+fn messages_give_paths_from_the_working_folder() {
+    let project = Project::new().with("app/p.lane", program(&format!("@bless(1) {TOTAL}")));
+    project.lane("run app/p.lane").exits(4).says("cannot read app/t.csv");
+    let project = project.with("app/t.csv", "x\none\n");
+    project.lane("run app/p.lane").exits(4).says(" app/t.csv, row 2");
+    project
+        .with("app/t.csv", "x\n1\n")
+        .lane("run app/p.lane")
+        .exits(4)
+        .says("`lane bless --update app/p.lane`");
+}
+
+#[test]
+fn one_checksum_is_not_put_on_a_record_of_sources() {
+    let text = program(
+        "r := {a: source(count: 2), b: source(count: 3)}\n@bless s := r\nreplay t := sum(s.a)\nreturn t",
+    );
+    let project = Project::new().with("p.lane", &text);
+    project.lane("bless p.lane").exits(0).says("covers a whole record");
+    assert_eq!(project.read("p.lane"), text);
+}
+
+#[test]
+fn each_caller_that_blesses_a_source_gets_its_own_checksum() {
+    let text = program("@bless(1) a := f(2)\n@bless(1) b := f(3)\nreplay t := sum(a) + sum(b)\nreturn t")
+        + "func f(n Float) Column[Float] { return source(count: n) }\n";
+    let project = Project::new().with("p.lane", text);
+    project.lane("bless --update p.lane").exits(0).says("blessed 2 sources");
+    project.lane("run p.lane").exits(0);
+}
+
+#[test]
+fn a_source_inside_another_is_blessed_by_a_second_run() {
+    let project = Project::new()
+        .with("p.lane", program("replay t := sum(source(count: len(source(count: 3))))\nreturn t"));
+    project.lane("bless p.lane").exits(1).says("run `lane bless` again");
+    project.lane("bless p.lane").exits(0);
+    project.lane("run p.lane").exits(0);
 }

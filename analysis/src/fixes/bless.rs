@@ -1,11 +1,11 @@
 //! Fixes that bless a source or an opaque call.
 
 use lanekeeper_syntax::ast::{self, AstNode};
-use lanekeeper_syntax::{SyntaxKind, TextRange};
+use lanekeeper_syntax::{SyntaxKind, TextRange, TextSize};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Blamed, CHECKSUM_GAP, Edit, Fix};
-use crate::body::source_map;
+use crate::body::{Instruction, source_map};
 use crate::class::Class;
 use crate::db::{Database, File, Span};
 use crate::diagnostics::roots;
@@ -18,11 +18,11 @@ use crate::source::{Checksum, Data};
 pub(super) fn fixes(blamed: &Blamed) -> Vec<Fix> {
     let span = blamed.root.span(blamed.root.checked[blamed.origin].site);
     let (word, place) = (span.text(blamed.db), blamed.elsewhere(span));
-    let plain = bless(blamed.db, span, "@bless", &mut FxHashSet::default()).map(|edits| {
+    let plain = bless(blamed.db, span, Annotation::PLAIN, &mut 0).map(|edits| {
         Fix::new(format!("Bless this `{word}`{place}: vouch that its data stays the same"), edits)
     });
-    let with_checksum = data(&blamed.root, blamed.origin)
-        .and_then(|data| with_checksum(blamed.db, span, None, data, &mut FxHashSet::default()));
+    let with_checksum =
+        data(&blamed.root, blamed.origin).and_then(|data| with_checksum(blamed.db, span, None, data, &mut 0));
     plain.into_iter().chain(with_checksum.map(|fix| Fix { title: fix.title + &place, ..fix })).collect()
 }
 
@@ -35,18 +35,64 @@ fn data(root: &Positioned, source: NodeId) -> Option<Data> {
     }
 }
 
+#[derive(Clone, Copy)]
+struct Annotation<'a> {
+    text: &'a str,
+    /// As the formatter has it for a checksum in quotes.
+    has_own_line: bool,
+}
+
+impl Annotation<'_> {
+    const PLAIN: Self = Self { text: "@bless", has_own_line: false };
+
+    /// The text and the blanks after it, for a statement that starts `at`.
+    fn before(self, db: &Database, file: File, at: TextSize) -> String {
+        format!(
+            "{}{}",
+            self.text,
+            if self.has_own_line { statement_gap(db, file, at) } else { " ".to_owned() }
+        )
+    }
+}
+
+/// A line break and the indent if the statement that starts `at` also starts its line; otherwise a blank.
+fn statement_gap(db: &Database, file: File, at: TextSize) -> String {
+    let parse = file.parse(db);
+    let line = parse.lines().line_range(parse.lines().line_column(at).line);
+    let (before, line) = (&parse.text()[TextRange::new(line.start(), at)], &parse.text()[line]);
+    let line_end = &line[line.trim_end_matches(['\r', '\n']).len()..];
+    if before.trim().is_empty() && !line_end.is_empty() {
+        format!("{line_end}{before}")
+    } else {
+        " ".to_owned()
+    }
+}
+
 /// `blessing` is where an `@bless` for the source is written already.
 fn with_checksum(
     db: &Database,
     source: Span,
     blessing: Option<Span>,
     data: Data,
-    names: &mut FxHashSet<String>,
+    names_tried: &mut usize,
 ) -> Option<Fix> {
-    let annotation = format!("@bless({CHECKSUM_GAP})");
+    let text = format!("@bless({CHECKSUM_GAP})");
+    let annotation = Annotation { text: &text, has_own_line: matches!(data, Data::File(_)) };
     let edits = match blessing {
-        Some(span) => vec![Edit { span, text: annotation }],
-        None => bless(db, source, &annotation, names)?,
+        Some(span) => {
+            let rest = &span.file.parse(db).text()[span.range.end().into()..];
+            let next = rest.trim_start_matches([' ', '\t']);
+            vec![if next.starts_with(['\r', '\n', '/']) {
+                Edit { span, text }
+            } else {
+                let range = TextRange::at(
+                    span.range.start(),
+                    span.range.len() + TextSize::of(&rest[..rest.len() - next.len()]),
+                );
+                Edit::replace(span.file, range, annotation.before(db, span.file, range.start()))
+            }]
+        }
+        None => bless(db, source, annotation, names_tried)?,
     };
     Some(Fix {
         needs_checksum: Some(data),
@@ -55,21 +101,22 @@ fn with_checksum(
 }
 
 /// Puts the annotation on the binding of the call at `span`. A call that has no binding to itself gets one,
-/// with a name that is not among `taken`.
-fn bless(db: &Database, span: Span, annotation: &str, taken: &mut FxHashSet<String>) -> Option<Vec<Edit>> {
+/// with a name after the first `names_tried`.
+fn bless(db: &Database, span: Span, annotation: Annotation, names_tried: &mut usize) -> Option<Vec<Edit>> {
     let call = enclosing::<ast::Call>(db, span)?;
     let statement = call
         .syntax()
         .ancestors()
         .find(|node| matches!(node.kind(), SyntaxKind::Binding | SyntaxKind::Return))?;
     let start = statement.text_range().start();
+    let annotation = annotation.before(db, span.file, start);
     let is_bound = |binding: &ast::Binding| {
         binding.value().is_some_and(|value| value.without_parens().syntax() == call.syntax())
     };
     if ast::Binding::cast(statement.clone())
         .is_some_and(|binding| is_bound(&binding) && binding.bless().is_none())
     {
-        return Some(vec![Edit::insert(span.file, start, format!("{annotation} "))]);
+        return Some(vec![Edit::insert(span.file, start, annotation)]);
     }
 
     let function = function_at(db, span.file, start)?;
@@ -83,19 +130,13 @@ fn bless(db: &Database, span: Span, annotation: &str, taken: &mut FxHashSet<Stri
     if reads_step_name {
         return None;
     }
-    let mut names = (1..).map(|number| if number == 1 { "data".to_owned() } else { format!("data{number}") });
-    let name = names
-        .find(|name| map.locals.iter().all(|local| *local.name != **name) && taken.insert(name.clone()))?;
-    let parse = span.file.parse(db);
-    let line = parse.lines().line_range(parse.lines().line_column(start).line);
-    let (before, line) = (&parse.text()[TextRange::new(line.start(), start)], &parse.text()[line]);
-    let line_end = &line[line.trim_end_matches(['\r', '\n']).len()..];
-    let gap = if before.trim().is_empty() && !line_end.is_empty() {
-        format!("{line_end}{before}")
-    } else {
-        " ".to_owned()
+    let next_name = || {
+        *names_tried += 1;
+        if *names_tried == 1 { "data".to_owned() } else { format!("data{names_tried}") }
     };
-    let binding = format!("{annotation} {name} := {}{gap}", call.syntax());
+    let name = std::iter::repeat_with(next_name)
+        .find(|name| map.locals.iter().all(|local| *local.name != **name))?;
+    let binding = format!("{annotation}{name} := {}{}", call.syntax(), statement_gap(db, span.file, start));
     Some(vec![Edit::insert(span.file, start, binding), Edit::replace(span.file, call.range(), name)])
 }
 
@@ -108,10 +149,17 @@ pub struct SourceToBless {
     pub fix: Result<Fix, &'static str>,
 }
 
+/// The expansions of one written source that have one written `@bless`, or none.
+#[derive(Default)]
+struct Reading {
+    present: Option<Checksum>,
+    covers_a_record: bool,
+    data: FxHashSet<Data>,
+}
+
 /// What `lane bless` works on, for a file that is not malformed. The sources may be in imported files.
 pub fn sources_to_bless(db: &Database, file: File) -> Vec<SourceToBless> {
-    // Each written source, with its blessing and the different data that its expansions read.
-    let mut found = FxHashMap::<Span, (Option<(Span, Option<Checksum>)>, FxHashSet<Data>)>::default();
+    let mut found = FxHashMap::<(Span, Option<Span>), Reading>::default();
     for root in roots(db, file) {
         let root = Positioned::new(db, graph(db, root));
         let checked = &*root.checked;
@@ -122,31 +170,50 @@ pub fn sources_to_bless(db: &Database, file: File) -> Vec<SourceToBless> {
             .into_iter()
             .filter(|&node| checked[node].op.is_source())
         {
-            let (blessing, read) = found.entry(root.span(checked[source].site)).or_default();
-            *blessing = blessing.or(checked
-                .blessings
-                .get(&source)
-                .map(|blessing| (root.span(blessing.site), blessing.checksum)));
-            read.extend(data(&root, source));
+            let blessing = checked.blessings.get(&source);
+            let written =
+                (root.span(checked[source].site), blessing.map(|blessing| root.span(blessing.site)));
+            let reading = found.entry(written).or_default();
+            reading.data.extend(data(&root, source));
+            if let Some(blessing) = blessing {
+                reading.present = blessing.checksum;
+                reading.covers_a_record =
+                    matches!(checked.instruction(blessing.site), Instruction::Bless { width: 2.., .. });
+            }
         }
     }
-    let mut found: Vec<_> = found.into_iter().collect();
-    found.sort_by_key(|(span, _)| (span.file.path(db), span.range.start()));
-    let mut names = FxHashSet::default();
-    let mut source = |span: Span, blessing: Option<(Span, Option<Checksum>)>, read: FxHashSet<Data>| {
-        let covers_a_record = blessing
-            .and_then(|(span, _)| enclosing::<ast::Binding>(db, span)?.value())
-            .is_some_and(|value| matches!(value, ast::Expr::Record(_)));
-        let fix = match Vec::from_iter(read).as_slice() {
-            _ if covers_a_record => {
+    // Blessing a source where it is written would bless it twice for a caller that does so itself.
+    let blessed: FxHashSet<_> =
+        found.keys().filter(|(_, blessing)| blessing.is_some()).map(|key| key.0).collect();
+    let mut found: Vec<_> = found
+        .into_iter()
+        .filter(|((span, blessing), _)| blessing.is_some() || !blessed.contains(span))
+        .collect();
+    found.sort_by_key(|((span, blessing), _)| {
+        (
+            span.file.path(db),
+            span.range.start(),
+            blessing.map(|span| (span.file.path(db), span.range.start())),
+        )
+    });
+    let (mut names_tried, mut last_moved) = (0, None::<Span>);
+    let mut source = |span: Span, blessing: Option<Span>, reading: Reading| {
+        let is_moved =
+            last_moved.is_some_and(|moved| moved.file == span.file && moved.range.contains_range(span.range));
+        let fix = match Vec::from_iter(reading.data).as_slice() {
+            _ if reading.covers_a_record => {
                 Err("its `@bless` covers a whole record; bind and bless each source by itself")
             }
-            [data] => with_checksum(db, span, blessing.map(|(span, _)| span), data.clone(), &mut names)
+            _ if is_moved => Err("it is inside another source, which comes first; run `lane bless` again"),
+            [data] => with_checksum(db, span, blessing, data.clone(), &mut names_tried)
                 .ok_or("it has no binding of its own"),
             [] => Err("its count is known only when the program runs"),
             _ => Err("it gives different data to different calls"),
         };
-        SourceToBless { span, present: blessing.and_then(|(_, checksum)| checksum), fix }
+        if let Ok([_new_binding, call]) = fix.as_ref().map(|fix| fix.edits.as_slice()) {
+            last_moved = Some(call.span);
+        }
+        SourceToBless { span, present: reading.present, fix }
     };
-    found.into_iter().map(|(span, (blessing, read))| source(span, blessing, read)).collect()
+    found.into_iter().map(|((span, blessing), reading)| source(span, blessing, reading)).collect()
 }

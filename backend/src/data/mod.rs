@@ -75,8 +75,14 @@ fn open_regular(path: &Path) -> io::Result<File> {
     }
 }
 
+/// A path for a message: from the working folder if it lies there, since a program's own path is absolute.
+pub(crate) fn shown(path: &Path) -> impl Display {
+    let inside = std::env::current_dir().ok().and_then(|folder| path.strip_prefix(folder).ok());
+    inside.filter(|inside| !inside.as_os_str().is_empty()).unwrap_or(path).display()
+}
+
 fn cannot_read(path: &Path, cause: impl Display) -> String {
-    format!("cannot read {}: {}", path.display(), as_clause(cause))
+    format!("cannot read {}: {}", shown(path), as_clause(cause))
 }
 
 /// The system's words for an error start with a capital and end with a number.

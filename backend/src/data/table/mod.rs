@@ -199,7 +199,7 @@ impl Table<'_> {
         let column = name.map(|name| format!(", column {name}")).unwrap_or_default();
         ReadError {
             source: source.unwrap_or(0),
-            message: format!("{}{row}{column}: {cause}", self.path.display()),
+            message: format!("{}{row}{column}: {cause}", super::shown(self.path)),
         }
     }
 }
