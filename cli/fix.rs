@@ -55,11 +55,20 @@ pub(crate) fn run(arguments: Arguments, console: &mut Console) -> Outcome {
     }
 
     let (mut status, mut seen) = (Status::Fine, Seen::default());
-    for file in files {
+    for &file in &files {
         let checked = CheckedFile::new(inputs, file);
         human::print(&checked, &mut seen, console);
         if checked.report.verdict != Verdict::Accepted {
             console.message(checked.summary(true));
+        }
+        if checked.report.verdict == Verdict::Rejected {
+            let left = pin_all(&inputs.db, file, |_| true);
+            for edits in left.chunk_by(|one, next| one.span.file == next.span.file) {
+                let (label, import) = (inputs.label(file, file), inputs.label(edits[0].span.file, file));
+                console.message(format_args!(
+                    "{import} needs an edit, but only the files named are changed; run `lane fix {label} {import}`"
+                ));
+            }
         }
         status = status.max(checked.report.verdict.into());
     }

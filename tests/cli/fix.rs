@@ -80,3 +80,12 @@ fn a_fix_never_takes_a_file_past_the_size_limit() {
     project.lane("fix mix.lane").exits(3).says("past 16 MiB");
     assert!(project.read("mix.lane") == text);
 }
+
+#[test]
+fn an_import_that_needs_the_edit_is_named() {
+    let project = Project::new()
+        .with("lib.lane", "package lib\nfunc total(x Column[Float]) Float { return sum(x) }\n")
+        .with("p.lane", "package p\nimport \"lib.lane\"\nfunc main() Float {\na := lib.total([1, 2])\nreplay b := a\nreturn a + b\n}\n");
+    project.lane("fix p.lane").exits(1).says("run `lane fix p.lane lib.lane`");
+    project.lane("fix p.lane lib.lane").exits(0);
+}
