@@ -1,11 +1,11 @@
 //! `lane lower`: what an accepted program becomes.
 
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use lanekeeper_analysis::plan::{Options, PlanView};
 use lanekeeper_analysis::{Entry, Verdict, bytes};
-use lanekeeper_backend::atomic;
+use lanekeeper_backend::{atomic, c};
 
 use crate::console::{Console, reason};
 use crate::inputs::Inputs;
@@ -53,6 +53,8 @@ enum Emit {
     Json,
     /// Every rewrite that was proposed, then those that the plan needs
     Tape,
+    /// C11; with -o X.c, also the header X.h
+    C,
 }
 
 pub(crate) fn run(arguments: Arguments, console: &mut Console) -> Outcome {
@@ -68,6 +70,9 @@ pub(crate) fn run(arguments: Arguments, console: &mut Console) -> Outcome {
         console.message(human::failed_run(&CheckedFile::new(inputs, file), &message, &path));
         Status::RunFailed
     })?;
+    if arguments.emit == Emit::C {
+        return deliver_c(&arguments, console, c::emit(&entry, &plan));
+    }
     let view = PlanView::new(&entry, &plan);
     deliver(&arguments, console, |out| match arguments.emit {
         Emit::Json => writeln!(out, "{}", view.json()),
@@ -82,6 +87,20 @@ fn kernels(entry: &Entry, out: &mut dyn Write) -> io::Result<()> {
     })
 }
 
+fn deliver_c(arguments: &Arguments, console: &mut Console, emitted: Result<c::Emitted, String>) -> Outcome {
+    let emitted = emitted.map_err(|message| console.error(message))?;
+    if let Some(caveat) = &emitted.caveat {
+        console.message(format_args!("note: {caveat}"));
+    }
+    let status = deliver(arguments, console, |out| out.write_all(emitted.source.as_bytes()))?;
+    if let Some(path) =
+        arguments.output.as_ref().filter(|path| path.extension().is_some_and(|ending| ending == "c"))
+    {
+        save(&path.with_extension("h"), console, |out| out.write_all(emitted.header.as_bytes()))?;
+    }
+    Ok(status)
+}
+
 fn deliver(
     arguments: &Arguments,
     console: &mut Console,
@@ -89,9 +108,22 @@ fn deliver(
 ) -> Outcome {
     match &arguments.output {
         None => console.result(write),
-        Some(path) => atomic::replace(path, write).map_err(|error| {
-            console.error(format_args!("cannot write {}: {}", path.display(), reason(&error)))
-        })?,
+        Some(path) if path.extension().is_some_and(|ending| ending == "lane") => {
+            return Err(console.error(format_args!(
+                "{} is a program's name; lowered code would replace it",
+                path.display()
+            )));
+        }
+        Some(path) => save(path, console, write)?,
     }
     Ok(Status::Fine)
+}
+
+fn save(
+    path: &Path,
+    console: &mut Console,
+    write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> Outcome<()> {
+    atomic::replace(path, write)
+        .map_err(|error| console.error(format_args!("cannot write {}: {}", path.display(), reason(&error))))
 }

@@ -40,7 +40,7 @@ impl Failure {
 
 /// What a kernel found wrong with its data.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Fault {
+pub(crate) enum Fault {
     BadKey { row: u64, key: f64, groups: u64 },
     BadIndex { row: u64, index: f64, length: u64 },
     NotWhole { row: u64, element: f64 },
@@ -51,14 +51,14 @@ pub enum Fault {
 
 impl Fault {
     /// Of several faults of one operation, the one in the lowest row is reported.
-    pub fn row(self) -> u64 {
+    pub(crate) fn row(self) -> u64 {
         match self {
             Self::BadKey { row, .. } | Self::BadIndex { row, .. } | Self::NotWhole { row, .. } => row,
             _ => u64::MAX,
         }
     }
 
-    pub fn message(self) -> String {
+    pub(crate) fn message(self) -> String {
         let row = format!("row {} (counting from 0)", self.row());
         match self {
             Self::BadKey { key, groups, .. } => {

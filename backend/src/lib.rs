@@ -3,6 +3,7 @@
 //! This crate is internal to Lanekeeper: its items may change in any release.
 
 pub mod atomic;
+pub mod c;
 pub mod checksum;
 mod control;
 pub mod cpu;

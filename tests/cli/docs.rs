@@ -6,6 +6,7 @@ use crate::harness::{MIX, Project};
 
 const README: &str = include_str!("../../README.md");
 const MANUAL: &str = include_str!("../../docs/language.md");
+const PLAN: &str = include_str!("../../docs/plan.md");
 const COMMANDS: &str = include_str!("../../docs/commands.md");
 
 /// The bodies of the fenced blocks in one language.
@@ -56,7 +57,7 @@ fn the_manuals_examples_check_as_their_comments_say() {
 /// The commands of one block run in turn in one folder. Each shows its standard error, then its standard output.
 #[test]
 fn transcripts_show_what_lane_prints() {
-    for transcript in [README, COMMANDS].into_iter().flat_map(|page| blocks(page, "console")) {
+    for transcript in [README, COMMANDS, PLAN].into_iter().flat_map(|page| blocks(page, "console")) {
         let project = Project::new().with("examples/mix.lane", MIX);
         let replayed = transcript.lines().filter_map(|line| line.strip_prefix("$ lane ")).map(|words| {
             let ran = project.lane(words);

@@ -1,0 +1,263 @@
+//! The emitted function as its callers see it: the header, and the optional `main`.
+
+use lanekeeper_analysis::Entry;
+use lanekeeper_analysis::plan::PlanView;
+use lanekeeper_analysis::program::{Input, Length, Operation, Output};
+use rustc_hash::FxHashSet;
+
+use super::text::{Text, in_identifier};
+
+/// Each one's number is its place here. Callers rely on the numbers.
+const STATUSES: [(&str, &str); 10] = [
+    ("LANE_OK", "the outputs are written"),
+    ("LANE_UNSAFE_ARITHMETIC", "the compiler's flags or the processor's mode would change the bits"),
+    ("LANE_OUTPUT_TOO_SMALL", "an output has too little room"),
+    ("LANE_OUT_OF_MEMORY", "there is too little memory"),
+    ("LANE_BAD_LENGTH", "a column is empty, lengths do not agree, or a size is not one"),
+    ("LANE_BAD_KEY", "a key is not whole and in range"),
+    ("LANE_BAD_INDEX", "an index is not whole and in range"),
+    ("LANE_BAD_INTEGERS", "isum met a number that is not whole, or magnitudes that reach 2^53"),
+    ("LANE_BAD_STREAM", "a stream is not a whole number from 0 to 2^53"),
+    ("LANE_BAD_CHECKSUM", "a source is not the data that was blessed"),
+];
+
+pub(super) struct Argument {
+    pub(super) input: Input,
+    /// Follows `in_`, `len_` and `groups_`.
+    pub(super) name: String,
+    pub(super) is_scalar: bool,
+    pub(super) has_groups: bool,
+    description: String,
+}
+
+pub(super) struct Result<'a> {
+    pub(super) output: &'a Output,
+    /// Follows `out_` and `room_`.
+    pub(super) name: String,
+    pub(super) is_scalar: bool,
+}
+
+pub(super) struct Interface<'a> {
+    view: &'a PlanView<'a>,
+    function: String,
+    pub(super) arguments: Vec<Argument>,
+    pub(super) results: Vec<Result<'a>>,
+}
+
+/// Records' fields and sources' columns can spell the same identifier.
+fn unique(taken: &mut FxHashSet<String>, name: &str) -> String {
+    let name = in_identifier(name);
+    (1..)
+        .map(|count| if count == 1 { name.clone() } else { format!("{name}_{count}") })
+        .find(|name| taken.insert(name.clone()))
+        .unwrap_or(name)
+}
+
+fn package(entry: &Entry) -> String {
+    let package =
+        entry.location(Default::default()).parse.file().package().and_then(|package| package.name());
+    package.map_or_else(String::new, |name| name.text().to_owned())
+}
+
+impl<'a> Interface<'a> {
+    pub(super) fn new(view: &'a PlanView<'a>) -> Self {
+        let (entry, program) = (view.entry, &view.plan.program);
+        let (signature, names, mut taken) = (entry.checked.signature(), entry.names(), FxHashSet::default());
+        let needs_groups =
+            |input| program.formulas.contains(&lanekeeper_analysis::program::Formula::GroupsOf(input));
+        let scalars = signature.parameters.iter().flat_map(|parameter| parameter.scalars.iter().copied());
+        let mut arguments = Vec::new();
+        for (index, (name, is_scalar)) in (0..).zip(entry.parameter_names().into_iter().zip(scalars)) {
+            let (input, description) = (Input::Parameter(index), format!("the parameter `{name}`"));
+            arguments.push(Argument {
+                input,
+                name: unique(&mut taken, &name),
+                is_scalar,
+                has_groups: needs_groups(input),
+                description,
+            });
+        }
+        for (input, node) in entry.checked.needed_inputs(entry.checked.result.iter().copied()) {
+            let Input::File(index) = input else { continue };
+            let source = &entry.checked.files[index as usize];
+            let name = unique(
+                &mut taken,
+                names[node.index()].as_deref().or(source.column.as_deref()).unwrap_or("source"),
+            );
+            let keys = if source.as_key { ", as keys in the byte order of its texts" } else { "" };
+            let description = format!("the values of the source {}{keys}", view.input_name(input));
+            arguments.push(Argument {
+                input,
+                name,
+                is_scalar: false,
+                has_groups: source.as_key,
+                description,
+            });
+        }
+
+        let mut taken = FxHashSet::default();
+        let result = |(output, &is_float): (&'a Output, &bool)| Result {
+            output,
+            name: unique(&mut taken, &output.name),
+            is_scalar: is_float && program[output.value].length == Length::SCALAR,
+        };
+        let results = program.outputs.iter().zip(&signature.result.scalars).map(result).collect();
+        Self { view, function: format!("lane_{}_{}", package(entry), entry.name()), arguments, results }
+    }
+
+    pub(super) fn argument(&self, input: Input) -> &Argument {
+        self.arguments
+            .iter()
+            .find(|argument| argument.input == input)
+            .expect("every input that is needed is an argument")
+    }
+
+    pub(super) fn declaration(&self) -> String {
+        let arguments = self.arguments.iter().map(|Argument { name, is_scalar, has_groups, .. }| {
+            let groups = if *has_groups { format!(", size_t groups_{name}") } else { String::new() };
+            if *is_scalar {
+                format!("double in_{name}{groups}")
+            } else {
+                format!("const double *in_{name}, size_t len_{name}{groups}")
+            }
+        });
+        let results = self.results.iter().map(|Result { name, is_scalar, .. }| {
+            if *is_scalar {
+                format!("double *out_{name}")
+            } else {
+                format!("double *out_{name}, size_t *room_{name}")
+            }
+        });
+        format!(
+            "int {}(\n    {})",
+            self.function,
+            arguments.chain(results).collect::<Vec<_>>().join(",\n    ")
+        )
+    }
+
+    /// The functions whose last bits depend on the C library.
+    pub(super) fn host_functions(&self) -> Vec<&'static str> {
+        let mut names: Vec<_> = self
+            .view
+            .plan
+            .program
+            .values
+            .iter()
+            .filter_map(|value| match value.operation {
+                Operation::Map(op) if op.is_elementary() => Some(op.name()),
+                _ => None,
+            })
+            .collect();
+        names.sort_unstable();
+        names.dedup();
+        names
+    }
+
+    fn documentation(&self) -> Vec<String> {
+        let mut lines = vec![self.view.entry.checked.signature().to_string(), String::new()];
+        lines.extend(
+            self.arguments.iter().map(|argument| format!("in_{}: {}", argument.name, argument.description)),
+        );
+        for Result { output, name, is_scalar } in &self.results {
+            let length = if *is_scalar {
+                String::new()
+            } else {
+                format!("; its length is {}", self.view.length(self.view.plan.program[output.value].length))
+            };
+            lines.push(format!("out_{name}: {}, so {}{length}", output.class, output.class.promise()));
+        }
+        lines.extend(["", "Returns a lane_status, and writes the outputs only for LANE_OK. It keeps no state, so threads may call it at once."].map(String::from));
+        if self.results.iter().any(|result| !result.is_scalar) {
+            lines.push("Set each *room_ to the elements that its output can take; the call sets it to the output's length. With too".into());
+            lines.push("little room nothing is computed, so a call with room 0 asks for the lengths.".into());
+        }
+        if !self.host_functions().is_empty() {
+            lines.extend([String::new(), host_warning(&self.host_functions())]);
+        }
+        lines
+    }
+
+    pub(super) fn header(&self) -> String {
+        let mut text = Text::default();
+        let guard = format!("LANE_HEADER_{}", self.function);
+        text.line(format!("#ifndef {guard}\n#define {guard}\n\n#include <stddef.h>\n\n#ifndef LANE_STATUSES\n#define LANE_STATUSES"));
+        text.line("enum lane_status {");
+        for (number, (name, meaning)) in STATUSES.iter().enumerate() {
+            text.line(format!("{:28} /* {meaning} */", format!("{name} = {number},")));
+        }
+        text.line("};\n#endif\n");
+        text.comment(&self.documentation());
+        text.line(format!("#ifdef __cplusplus\nextern \"C\"\n#endif\n{};\n\n#endif", self.declaration()));
+        text.text
+    }
+
+    /// Prints what `lane run` prints.
+    pub(super) fn main(&self) -> String {
+        let mut text = Text::default();
+        text.line("#ifdef LANE_MAIN");
+        if !self.arguments.is_empty() {
+            text.line(
+                "#error \"LANE_MAIN is for a function that takes no arguments and reads no files.\"\n#endif",
+            );
+            return text.text;
+        }
+        text.line("#include <stdio.h>\n");
+        text.line("int main(void) {");
+        text.line("static const char *const meanings[] = {");
+        STATUSES.iter().for_each(|(_, meaning)| text.line(format!("\"{meaning}\",")));
+        text.line("};");
+        let names: Vec<_> = self
+            .results
+            .iter()
+            .map(|result| format!("\"# {} ({})\\n\"", result.output.name, result.output.class))
+            .collect();
+        let is_plain = matches!(&self.results[..], [only] if only.output.name == "result");
+        text.line(format!(
+            "static const char *const headings[] = {{{}}};",
+            if is_plain { "\"\"".to_owned() } else { names.join(", ") }
+        ));
+        let (count, lengths) =
+            (self.results.len(), self.results.iter().map(|result| if result.is_scalar { "1" } else { "0" }));
+        text.line(format!("size_t lengths[] = {{{}}};", lengths.collect::<Vec<_>>().join(", ")));
+        text.line(format!("double *outputs[{count}] = {{NULL}};"));
+        let argument = |(index, result): (usize, &Result)| {
+            if result.is_scalar {
+                format!("outputs[{index}]")
+            } else {
+                format!("outputs[{index}], &lengths[{index}]")
+            }
+        };
+        let call = format!(
+            "{}({})",
+            self.function,
+            self.results.iter().enumerate().map(argument).collect::<Vec<_>>().join(", ")
+        );
+        let asked =
+            if self.results.iter().all(|result| result.is_scalar) { "LANE_OUTPUT_TOO_SMALL" } else { &call };
+        for line in [
+            &format!("int status = {asked};"),
+            &format!("for (size_t k = 0; k < {count} && status == LANE_OUTPUT_TOO_SMALL; k++) {{"),
+            "if ((outputs[k] = calloc(lengths[k], sizeof(double))) == NULL) status = LANE_OUT_OF_MEMORY;",
+            "}",
+            &format!("if (status == LANE_OUTPUT_TOO_SMALL) status = {call};"),
+            "if (status != LANE_OK) fprintf(stderr, \"error: %s\\n\", meanings[status]);",
+            &format!("for (size_t k = 0; k < {count}; k++) {{"),
+            "if (status == LANE_OK) fputs(headings[k], stdout);",
+            "for (size_t i = 0; status == LANE_OK && i < lengths[k]; i++) printf(\"%.17g\\n\", outputs[k][i]);",
+            "free(outputs[k]);",
+            "}",
+            "return status == LANE_OK ? 0 : 4;",
+            "}\n#endif",
+        ] {
+            text.line(line);
+        }
+        text.text
+    }
+}
+
+pub(super) fn host_warning(functions: &[&str]) -> String {
+    let functions = lanekeeper_syntax::spelling::list(functions, "and");
+    format!(
+        "The C library supplies {functions}, so results that use them may differ from `lane run`'s and between machines."
+    )
+}

@@ -1,0 +1,407 @@
+/* The kernels of the emitted C. Each section starts with a line of four slashes and the name that it
+ * defines, and uses only those above it. An emitted file gets the sections that it needs. */
+
+//// LK_PARALLEL
+/* Which thread runs which tile changes no bit. Each loop that uses this has `rows` and `status` in scope. */
+#ifdef _OPENMP
+#define LK_PARALLEL _Pragma("omp parallel for schedule(static) reduction(max : status) if (rows >= 32768)")
+#else
+#define LK_PARALLEL
+#endif
+
+//// lk_bits
+/* Every NaN leaves the program as the same one. */
+static inline uint64_t lk_bits(double x) {
+    uint64_t bits;
+    memcpy(&bits, &x, sizeof bits);
+    return x != x ? UINT64_C(0x7ff8000000000000) : bits;
+}
+
+//// lk_arithmetic_is_strict
+/* Fails if the compiler fused, regrouped or simplified anyway, or the processor flushes tiny numbers or
+ * rounds another way. Not every unsafe flag defines a macro, so this has to be tried. */
+static int lk_arithmetic_is_strict(void) {
+    volatile double inputs[] = {1.0 + 0x1p-30, 1.0 - 0x1p-30, 1.0, 1e16, 5.0, -0.0, 0x1p-1022, 0x1p-60};
+    const double above = inputs[0], below = inputs[1], one = inputs[2], large = inputs[3];
+    const double five = inputs[4], zero = inputs[5], tiny = inputs[6], speck = inputs[7];
+    volatile double results[] = {above * below - one, (one + large) - large, five / 3.0, zero + 0.0,
+                                 tiny / 2.0,          one + speck,           one - speck};
+    const double expected[] = {0.0, 0.0, 0x1.aaaaaaaaaaaabp+0, 0.0, 0x1p-1023, 1.0, 1.0};
+    for (size_t i = 0; i < sizeof expected / sizeof expected[0]; i++) {
+        const double result = results[i];
+        if (memcmp(&result, &expected[i], sizeof result) != 0) return 0;
+    }
+    const double not_a_number = zero / inputs[5];
+    return not_a_number != not_a_number;
+}
+
+//// lk_allocate
+/* Records the block in *owner, from where it is freed, and any failure in *status. */
+static void *lk_allocate(void **owner, size_t count, size_t size, int *status) {
+    *owner = count <= (size_t)PTRDIFF_MAX / size ? malloc(count * size) : NULL;
+    if (*owner == NULL) *status = LANE_OUT_OF_MEMORY;
+    return *owner;
+}
+
+//// lk_parts
+static inline size_t lk_parts(size_t rows, size_t rows_each) {
+    return rows / rows_each + (rows % rows_each != 0);
+}
+
+//// lk_least
+static inline size_t lk_least(size_t a, size_t b) {
+    return a < b ? a : b;
+}
+
+//// lk_exchange
+static inline void lk_exchange(double **a, double **b) {
+    double *const first = *a;
+    *a = *b;
+    *b = first;
+}
+
+//// lk_deliver
+static void lk_deliver(double *out, const double *x, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        const uint64_t bits = lk_bits(x[i]);
+        memcpy(&out[i], &bits, sizeof bits);
+    }
+}
+
+//// lk_is_whole
+static inline int lk_is_whole(double x) {
+    return x - x == 0.0 && trunc(x) == x;
+}
+
+//// lk_is_index
+static inline int lk_is_index(double x, size_t bound) {
+    return x >= 0.0 && x < (double)bound && (double)(int64_t)x == x;
+}
+
+//// lk_min
+/* Any NaN wins, and -0 is below +0. */
+static inline double lk_min(double a, double b) {
+    return a != a || a < b || (a == b && signbit(a)) ? a : b;
+}
+
+//// lk_max
+/* Any NaN wins, and +0 is above -0. */
+static inline double lk_max(double a, double b) {
+    return a != a || a > b || (a == b && !signbit(a)) ? a : b;
+}
+
+//// lk_offset
+/* A shift as a whole number of rows. One past either end is as far as any. */
+static inline int64_t lk_offset(double by, size_t rows) {
+    return by > (double)rows ? (int64_t)rows : by < -(double)rows ? -(int64_t)rows : (int64_t)by;
+}
+
+//// lk_shifted
+static inline double lk_shifted(const double *x, size_t rows, size_t i, int64_t by, double fill) {
+    const uint64_t row = (uint64_t)i + (uint64_t)by;
+    return row < rows ? x[row] : fill;
+}
+
+//// lk_integers
+static inline double lk_integers(size_t i) {
+    const double magnitude = (double)(i % 997 * 1021 + 1);
+    return i % 2 == 0 ? magnitude : -magnitude;
+}
+
+//// lk_random
+/* Philox4x32-10. */
+static inline double lk_random(uint64_t i, uint64_t stream) {
+    uint32_t a = (uint32_t)(i / 2), b = (uint32_t)(i / 2 >> 32), c = 0, d = 0;
+    uint32_t low_key = (uint32_t)stream, high_key = (uint32_t)(stream >> 32);
+    for (int turn = 0; turn < 10; turn++) {
+        const uint64_t first = UINT64_C(0xD2511F53) * a, second = UINT64_C(0xCD9E8D57) * c;
+        a = (uint32_t)(second >> 32) ^ b ^ low_key;
+        b = (uint32_t)second;
+        c = (uint32_t)(first >> 32) ^ d ^ high_key;
+        d = (uint32_t)first;
+        low_key += UINT32_C(0x9E3779B9);
+        high_key += UINT32_C(0xBB67AE85);
+    }
+    const uint64_t word = i % 2 == 0 ? (uint64_t)b << 32 | a : (uint64_t)d << 32 | c;
+    return (double)(int64_t)(word >> 11) * 0x1p-53;
+}
+
+//// LANE_WORLD
+#ifndef LANE_WORLD
+#define LANE_WORLD 1
+#endif
+
+//// lk_cancelling
+/* The test data of `indices` and `source(count:)`: pairs that nearly cancel, from xorshift64*. */
+static void lk_cancelling(double *out, size_t rows, uint64_t seed) {
+    uint64_t state = seed ^ UINT64_C(0x9E3779B97F4A7C15) * 3;
+    for (size_t i = 0; i + 1 < rows; i += 2) {
+        uint64_t draws[2];
+        for (int draw = 0; draw < 2; draw++) {
+            state ^= state >> 12;
+            state ^= state << 25;
+            state ^= state >> 27;
+            draws[draw] = state * UINT64_C(0x2545F4914F6CDD1D);
+        }
+        const double mantissa = (double)((int64_t)(draws[0] >> 11) - (INT64_C(1) << 52)) * 0x1p-52;
+        out[i] = ldexp(mantissa, (int)(draws[1] % 41) - 20);
+        out[i + 1] = -out[i] + out[i] * 0x1p-30;
+    }
+    if (rows % 2 == 1) out[rows - 1] = 0x1p-10;
+}
+
+//// lk_fold_strict
+static inline double lk_fold_strict(double total, const double *x, size_t count) {
+    for (size_t i = 0; i < count; i++) total += x[i];
+    return total;
+}
+
+//// lk_fold_free
+static inline double lk_fold_free(const double *x, size_t count) {
+    double lanes[16] = {0};
+    size_t i = 0;
+    for (; i + 16 <= count; i += 16) {
+        for (size_t lane = 0; lane < 16; lane++) lanes[lane] += x[i + lane];
+    }
+    return lk_fold_strict(lk_fold_strict(0.0, lanes, 16), x + i, count - i);
+}
+
+//// lk_block_totals
+/* The total of each block of 64, left to right. Eight blocks go side by side, to hide the adder's latency. */
+static inline void lk_block_totals(double *totals, const double *x, size_t count) {
+    size_t first = 0;
+    for (; first + 8 * 64 <= count; first += 8 * 64) {
+        double lanes[8] = {0};
+        for (size_t i = 0; i < 64; i++) {
+            for (size_t lane = 0; lane < 8; lane++) lanes[lane] += x[first + lane * 64 + i];
+        }
+        memcpy(&totals[first / 64], lanes, sizeof lanes);
+    }
+    for (; first < count; first += 64) totals[first / 64] = lk_fold_strict(0.0, x + first, lk_least(64, count - first));
+}
+
+//// lk_fold_tree
+/* Adds neighbours and passes an odd last element up, until one is left. `work` holds half of x, and may be x. */
+static inline double lk_fold_tree(double *work, const double *x, size_t count) {
+    for (; count > 1; count = (count + 1) / 2, x = work) {
+        for (size_t i = 0; i < count / 2; i++) work[i] = x[2 * i] + x[2 * i + 1];
+        if (count % 2 == 1) work[count / 2] = x[count - 1];
+    }
+    return x[0];
+}
+
+//// lk_whole_sum
+typedef struct {
+    double total, magnitude;
+} lk_whole_sum;
+
+//// lk_whole_tile
+/* An element that is not whole makes the magnitude NaN. */
+static inline lk_whole_sum lk_whole_tile(const double *x, size_t count) {
+    lk_whole_sum sum = {0.0, 0.0};
+    for (size_t i = 0; i < count; i++) {
+        sum.total += x[i];
+        sum.magnitude += lk_is_whole(x[i]) ? fabs(x[i]) : (double)NAN;
+    }
+    return sum;
+}
+
+//// lk_whole_total
+static double lk_whole_total(const lk_whole_sum *parts, size_t count, int *status) {
+    double total = 0.0, magnitude = 0.0;
+    for (size_t i = 0; i < count; i++) {
+        total += parts[i].total;
+        magnitude += parts[i].magnitude;
+    }
+    if (!(magnitude < 0x1p53)) *status = LANE_BAD_INTEGERS;
+    return total;
+}
+
+//// lk_true_sum
+/* A sum without rounding: digits of 32 bits in units of 2^-1074, least significant first. */
+typedef struct {
+    int64_t digits[69];
+    double non_finite;
+    int32_t additions;
+} lk_true_sum;
+
+/* Leaves every digit in range but the last, which keeps the sign. */
+static void lk_true_carry(lk_true_sum *sum) {
+    for (size_t i = 0; i < 68; i++) {
+        const int64_t low = (int64_t)((uint64_t)sum->digits[i] & 0xffffffff);
+        sum->digits[i + 1] += (sum->digits[i] - low) / (INT64_C(1) << 32);
+        sum->digits[i] = low;
+    }
+    sum->additions = 0;
+}
+
+static inline void lk_true_add(lk_true_sum *sum, double x) {
+    const uint64_t bits = lk_bits(x), exponent = bits >> 52 & 0x7ff;
+    if (exponent == 0x7ff) {
+        sum->non_finite += x;
+        return;
+    }
+    const uint64_t significand = (bits & ((UINT64_C(1) << 52) - 1)) | (uint64_t)(exponent != 0) << 52;
+    const uint64_t position = exponent - (exponent != 0), above = significand >> (32 - position % 32);
+    const int64_t sign = bits >> 63 ? -1 : 1;
+    sum->digits[position / 32] += sign * (int64_t)(significand << position % 32 & 0xffffffff);
+    sum->digits[position / 32 + 1] += sign * (int64_t)(above & 0xffffffff);
+    sum->digits[position / 32 + 2] += sign * (int64_t)(above >> 32);
+    if (++sum->additions == 1 << 29) lk_true_carry(sum);
+}
+
+/* Merges every `stride`th of some sums, and rounds once, to nearest even. */
+static double lk_true_total(const lk_true_sum *parts, size_t count, size_t stride) {
+    lk_true_sum sum = {{0}, 0.0, 0};
+    for (size_t part = 0; part < count; part++) {
+        for (size_t i = 0; i < 69; i++) sum.digits[i] += parts[part * stride].digits[i];
+        sum.non_finite += parts[part * stride].non_finite;
+        lk_true_carry(&sum);
+    }
+    if (sum.non_finite != 0.0) return sum.non_finite;
+    const int negative = sum.digits[68] < 0;
+    for (size_t i = 0; negative && i < 69; i++) sum.digits[i] = -sum.digits[i];
+    lk_true_carry(&sum);
+    /* The leading 62 bits or fewer. Those below them can only break a tie. */
+    int lowest = 69 * 32;
+    int64_t head = 0, sticky = 0;
+    while (lowest > 0 && head == 0 && sum.digits[lowest / 32 - 1] == 0) lowest -= 32;
+    for (; lowest > 0 && head >> 61 == 0; lowest--) head = head * 2 + (sum.digits[(lowest - 1) / 32] >> (lowest - 1) % 32 & 1);
+    for (int i = 0; i < lowest / 32; i++) sticky |= sum.digits[i];
+    if (lowest % 32 != 0) sticky |= sum.digits[lowest / 32] & ((INT64_C(1) << lowest % 32) - 1);
+    const double magnitude = ldexp((double)(head | (sticky != 0)), lowest - 1074);
+    return negative ? -magnitude : magnitude;
+}
+
+//// lk_true_tile
+static inline void lk_true_tile(lk_true_sum *sum, const double *x, size_t count) {
+    memset(sum, 0, sizeof *sum);
+    for (size_t i = 0; i < count; i++) lk_true_add(sum, x[i]);
+}
+
+//// lk_extreme
+typedef struct {
+    double value;
+    size_t row;
+} lk_extreme;
+
+/* `sign` is 1 for the least and -1 for the greatest. Of equals, the earlier stays. */
+static inline lk_extreme lk_extreme_pick(lk_extreme best, lk_extreme later, double sign) {
+    return lk_bits(lk_min(sign * best.value, sign * later.value)) == lk_bits(sign * best.value) ? best : later;
+}
+
+static inline lk_extreme lk_extreme_tile(const double *x, size_t first, size_t count, double sign) {
+    lk_extreme best = {x[0], first};
+    for (size_t i = 1; i < count; i++) {
+        if (!(sign * x[i] > sign * best.value)) best = lk_extreme_pick(best, (lk_extreme){x[i], first + i}, sign);
+    }
+    return best;
+}
+
+static lk_extreme lk_extreme_total(const lk_extreme *parts, size_t count, double sign) {
+    lk_extreme best = parts[0];
+    for (size_t i = 1; i < count; i++) best = lk_extreme_pick(best, parts[i], sign);
+    return best;
+}
+
+//// lk_scan_strict
+static inline double lk_scan_strict(double running, double *out, const double *x, size_t count) {
+    for (size_t i = 0; i < count; i++) out[i] = running += x[i];
+    return running;
+}
+
+//// lk_scan_blocks
+/* Runs along each block of 64 from +0. */
+static inline void lk_scan_blocks(double *totals, double *out, const double *x, size_t count) {
+    for (size_t first = 0; first < count; first += 64) {
+        totals[first / 64] = lk_scan_strict(0.0, out + first, x + first, lk_least(64, count - first));
+    }
+}
+
+//// lk_scan_bases
+/* Adds to each block the totals before it, which are summed in order. */
+static int lk_scan_bases(double *totals, double *out, size_t rows) {
+    const size_t blocks = lk_parts(rows, 64);
+    int status = LANE_OK;
+    lk_scan_strict(0.0, totals, totals, blocks);
+    LK_PARALLEL
+    for (size_t block = 0; block < blocks; block++) {
+        const double base = block == 0 ? 0.0 : totals[block - 1];
+        for (size_t i = block * 64; i < lk_least(rows, block * 64 + 64); i++) out[i] = base + out[i];
+    }
+    return status;
+}
+
+//// lk_keyed_block
+static inline size_t lk_keyed_block(size_t groups, size_t rows_a_group) {
+    return groups > 65536 / rows_a_group ? groups * rows_a_group : 65536;
+}
+
+//// lk_add_tables
+static void lk_add_tables(double *totals, const double *tables, size_t count, size_t groups) {
+    for (size_t group = 0; group < groups; group++) totals[group] = 0.0;
+    for (size_t table = 0; table < count; table++) {
+        for (size_t group = 0; group < groups; group++) totals[group] += tables[table * groups + group];
+    }
+}
+
+//// lk_fnv
+static uint32_t lk_fnv(const double *x, size_t count) {
+    uint32_t hash = UINT32_C(0x811c9dc5);
+    for (size_t i = 0; i < count; i++) {
+        for (int shift = 0; shift < 64; shift += 8) hash = (hash ^ (uint32_t)(lk_bits(x[i]) >> shift & 0xff)) * UINT32_C(0x01000193);
+    }
+    return hash;
+}
+
+//// lk_blake3
+static const uint32_t lk_blake3_start[8] = {0x6A09E667, 0xBB67AE85, 0x3C6EF372, 0xA54FF53A,
+                                            0x510E527F, 0x9B05688C, 0x1F83D9AB, 0x5BE0CD19};
+
+static void lk_blake3_compress(uint32_t chain[8], uint32_t block[16], uint64_t counter, size_t bytes, uint32_t flags) {
+    static const int shuffle[16] = {2, 6, 3, 10, 7, 0, 4, 13, 1, 11, 12, 5, 9, 14, 15, 8};
+    uint32_t v[16] = {[12] = (uint32_t)counter, (uint32_t)(counter >> 32), (uint32_t)bytes, flags}, shuffled[16];
+    memcpy(v, chain, 32);
+    memcpy(v + 8, lk_blake3_start, 16);
+    for (int turn = 0; turn < 7; turn++) {
+        /* Four columns, then four diagonals, each mixed with two words. */
+        for (int word = 0; word < 16; word++) {
+            const int a = word / 2 % 4, slant = word / 8, wide = word % 2 ? 8 : 16, narrow = word % 2 ? 7 : 12;
+            const int b = 4 + (a + slant) % 4, c = 8 + (a + 2 * slant) % 4, d = 12 + (a + 3 * slant) % 4;
+            v[a] += v[b] + block[word];
+            v[d] = (v[d] ^ v[a]) >> wide | (v[d] ^ v[a]) << (32 - wide);
+            v[c] += v[d];
+            v[b] = (v[b] ^ v[c]) >> narrow | (v[b] ^ v[c]) << (32 - narrow);
+        }
+        for (int word = 0; word < 16; word++) shuffled[word] = block[shuffle[word]];
+        memcpy(block, shuffled, sizeof shuffled);
+    }
+    for (int word = 0; word < 8; word++) chain[word] = v[word] ^ v[word + 8];
+}
+
+/* The hash of a subtree whose first chunk is `chunk`. A chunk is 128 elements, and `root` is 8 at the top. */
+static void lk_blake3_tree(uint32_t chain[8], const double *x, size_t count, uint64_t chunk, uint32_t root) {
+    uint32_t block[16];
+    memcpy(chain, lk_blake3_start, 32);
+    if (count > 128) {
+        size_t left = 128;
+        while (2 * left < count) left *= 2;
+        lk_blake3_tree(block, x, left, chunk, 0);
+        lk_blake3_tree(block + 8, x + left, count - left, chunk + left / 128, 0);
+        lk_blake3_compress(chain, block, 0, 64, 4 | root);
+        return;
+    }
+    for (size_t first = 0; first < count; first += 8) {
+        for (size_t word = 0; word < 16; word++) {
+            block[word] = first + word / 2 < count ? (uint32_t)(lk_bits(x[first + word / 2]) >> word % 2 * 32) : 0;
+        }
+        const uint32_t flags = (first == 0 ? 1 : 0) | (first + 8 >= count ? 2 | root : 0);
+        lk_blake3_compress(chain, block, chunk, 8 * lk_least(8, count - first), flags);
+    }
+}
+
+static int lk_blake3_is(const double *x, size_t count, const uint32_t expected[8]) {
+    uint32_t hash[8];
+    lk_blake3_tree(hash, x, count, 0, 8);
+    return memcmp(hash, expected, sizeof hash) == 0;
+}

@@ -1,0 +1,317 @@
+//! Compiles emitted C with gcc and clang, and holds its bits against the engine's.
+
+use std::fs;
+use std::path::Path;
+use std::process::{Command, Output};
+
+use lanekeeper_analysis::program::Input;
+use lanekeeper_analysis::scalar::canonical_bits;
+use lanekeeper_analysis::{Class, Database, Entry, Verdict, check, plan};
+use lanekeeper_backend::{Control, Job, Request, c, cpu};
+use lanekeeper_server::Loader;
+use lanekeeper_testing::{Style, entry, runnable_program};
+use tempfile::TempDir;
+
+const BUILDS: [&str; 4] =
+    ["gcc -O0", "gcc -O3 -march=native -fopenmp", "clang -O0 -fopenmp", "clang -O3 -march=native -fopenmp"];
+
+/// Builds `main.c` of the folder. Warnings are errors.
+fn compile(folder: &Path, build: &str) -> Result<(), String> {
+    let mut words = build.split(' ');
+    let mut command = Command::new(words.next().unwrap());
+    let compiled = command
+        .args(words)
+        .args(["-Wall", "-Wextra", "-Werror", "main.c", "-lm"])
+        .current_dir(folder)
+        .output()
+        .unwrap();
+    if compiled.status.success() {
+        Ok(())
+    } else {
+        Err(format!("{build}: {}", String::from_utf8_lossy(&compiled.stderr)))
+    }
+}
+
+fn execute(folder: &Path, threads: u32) -> Output {
+    Command::new(folder.join("a.out"))
+        .env("OMP_NUM_THREADS", threads.to_string())
+        .env("OMP_WAIT_POLICY", "passive")
+        .output()
+        .unwrap()
+}
+
+/// A program that calls the function as its header declares it, and prints its status and then each output's bits.
+fn caller(entry: &Entry, inputs: &[(&[f64], usize)]) -> TempDir {
+    let emitted = c::emit(entry, &entry.plan(plan::Options::default()).unwrap()).unwrap();
+    let (function, parameters) =
+        emitted.header.rsplit_once("\nint ").unwrap().1.split_once(");").unwrap().0.split_once('(').unwrap();
+    let (mut data, mut arguments, mut printing, mut inputs) =
+        (String::new(), Vec::new(), String::new(), inputs.iter());
+    for (index, line) in parameters.trim().lines().enumerate() {
+        if line.contains("*out_") {
+            data += &format!(
+                "static double out{index}[200000]; static size_t room{index} = {};\n",
+                if line.contains("*room_") { 200_000 } else { 1 }
+            );
+            arguments.push(if line.contains("*room_") {
+                format!("out{index}, &room{index}")
+            } else {
+                format!("out{index}")
+            });
+            printing += &format!("print(out{index}, room{index});\n");
+            continue;
+        }
+        let (elements, groups) = inputs.next().unwrap();
+        data += &format!(
+            "static const double in{index}[] = {{{}}};\n",
+            elements.iter().map(|element| format!("{element:?}")).collect::<Vec<_>>().join(",")
+        );
+        arguments.push(if line.contains("*in_") {
+            format!("in{index}, {}", elements.len())
+        } else {
+            format!("in{index}[0]")
+        });
+        arguments.extend(line.contains(" groups_").then(|| groups.to_string()));
+    }
+    let main = format!(
+        "#include \"lowered.h\"\n#include \"lowered.c\"\n#include <stdio.h>\n{data}\
+         static void print(const double *x, size_t count) {{\n\
+             for (size_t i = 0; i < count; i++) {{ unsigned long long bits; memcpy(&bits, &x[i], 8); printf(\"%llu \", bits); }}\n\
+             puts(\"\");\n}}\n\
+         int main(void) {{ int status = {function}({}); if (status == LANE_OK) {{ {printing} }} return status; }}\n",
+        arguments.join(", ")
+    );
+    let folder = tempfile::tempdir().unwrap();
+    for (name, text) in [("lowered.c", emitted.source), ("lowered.h", emitted.header), ("main.c", main)] {
+        fs::write(folder.path().join(name), text).unwrap();
+    }
+    folder
+}
+
+fn printed_bits(output: &Output) -> Vec<Vec<u64>> {
+    assert!(output.status.success(), "{:?}", output.status);
+    String::from_utf8_lossy(&output.stdout)
+        .lines()
+        .map(|line| line.split_whitespace().map(|word| word.parse().unwrap()).collect())
+        .collect()
+}
+
+/// Returns how many pinned outputs it compared.
+fn matches_the_engine(entry: &Entry, builds: &[&str], context: &str) -> usize {
+    let job = Job::new(entry.clone(), &Request::default(), &Control::default()).unwrap();
+    let plan = job.plan(plan::Options::default()).unwrap();
+    let expected = cpu::run(&job, &plan, cpu::Schedule::default(), &Control::default()).unwrap().outputs;
+    let mut files: Vec<(&Input, _)> = job.inputs.iter().collect();
+    files.sort_by_key(|file| file.0);
+    let inputs: Vec<_> = files
+        .iter()
+        .map(|(_, column)| (&column[..], column.key_texts().map_or(0, |texts| texts.len())))
+        .collect();
+    let folder = caller(entry, &inputs);
+    let uses_the_c_library =
+        fs::read_to_string(folder.path().join("lowered.h")).unwrap().contains("The C library supplies");
+    for build in builds {
+        compile(folder.path(), build).unwrap_or_else(|errors| panic!("{context}\n{errors}"));
+        for threads in [1, 3] {
+            let found = printed_bits(&execute(folder.path(), threads));
+            assert_eq!(
+                found.iter().map(Vec::len).collect::<Vec<_>>(),
+                expected.iter().map(|output| output.elements.len()).collect::<Vec<_>>()
+            );
+            for (found, output) in
+                found.iter().zip(&expected).filter(|(_, output)| output.class != Class::Approx)
+            {
+                let agrees = |(&found, &expected): (&u64, &f64)| match uses_the_c_library {
+                    true => (f64::from_bits(found) - expected).abs() <= 1e-9 * expected.abs(),
+                    false => found == canonical_bits(expected),
+                };
+                assert!(
+                    found.iter().zip(output.elements.iter()).all(agrees),
+                    "`{}` with {build} on {threads} threads: {context}",
+                    output.name
+                );
+            }
+        }
+    }
+    expected.iter().filter(|output| output.class != Class::Approx).count()
+}
+
+#[test]
+fn the_examples_give_the_engines_bits() {
+    let mut compared = 0;
+    for path in fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("examples"))
+        .unwrap()
+        .map(|found| found.unwrap().path())
+    {
+        let mut db = Database::default();
+        let file = Loader::default().load(&mut db, &path);
+        if let (Verdict::Accepted, Ok(entry)) = (check(&db, file).verdict, Entry::new(&db, file, "main")) {
+            compared += matches_the_engine(&entry, &BUILDS, &path.to_string_lossy());
+        }
+    }
+    assert!(compared >= 15, "{compared}");
+}
+
+#[test]
+fn random_programs_give_the_engines_bits() {
+    let mut compared = 0;
+    for seed in 0..60 {
+        let rows = [70_001, 300, 1, 1025, 64][seed % 5];
+        let text = runnable_program(seed as u64, Style { rows, elementary: false, ..Style::default() });
+        compared += matches_the_engine(&entry(&text), &[BUILDS[seed % 4]], &text);
+    }
+    assert!(compared >= 90, "{compared}");
+}
+
+#[test]
+fn every_kernel_gives_the_engines_bits_at_its_edges() {
+    let fields = [
+        "sum(x, order: blocks)",
+        "sum(x * y, order: tree)",
+        "sum(x, order: oracle)",
+        "fsum(x)",
+        "fsum(x * 1e300) + fsum(x * 1e-300)",
+        "fsum([9007199254740992, 1, 5e-324])",
+        "fsum([5e-324, 1e308, -1e308])",
+        "fsum([1.7e308, 1.7e308])",
+        "isum(integers(count: n))",
+        "scan(x, order: blocks)",
+        "scan(x * y, order: oracle)",
+        "sum_by(x, key: k, groups: 9000, order: blocks)",
+        "sum_by(x, key: mod(k, 7), groups: 7, order: blocks)",
+        "sum_by(x, key: k, groups: 9000, order: oracle)",
+        "fsum_by(x, key: k, groups: 9000)",
+        "min(odd, -odd) + max(odd, 0)",
+        "min([0, -0]) / max([-0, 0, 1])",
+        "argmin(odd) + argmax(k) * 10 + argmin([0, -0, -0]) / 10",
+        "x * y + x",
+        "fma(x, y, x)",
+        "round(odd * 2.5) + mod(odd, 0.3) + (odd != odd)",
+        "shift(x, by: 1e300, fill: 2) + shift(y, by: -65, fill: 1)",
+        "gather(x, at: odd, fill: -0)",
+        "random(count: 3, stream: 9007199254740992)",
+    ];
+    let listed = |item: fn(usize, &str) -> String| {
+        fields.iter().enumerate().map(|(index, field)| item(index, field)).collect::<Vec<_>>().join(", ")
+    };
+    let text = format!(
+        "package p func main() Record[{}] {{ n := 150001 x := indices(count: n) y := random(count: n, stream: 1) k := floor(y * 9000) \
+         odd := [1, -0, 0, 0.2, -1, 0] / [1, 1, 1, 1, 0, 0] return {{{}}} }}",
+        listed(|index, _| format!("f{index} Column[Float]")),
+        listed(|index, field| format!("f{index}: {field}"))
+    );
+    assert_eq!(matches_the_engine(&entry(&text), &BUILDS, ""), fields.len());
+}
+
+fn function(text: &str, name: &str) -> Entry {
+    let (db, file) = lanekeeper_testing::database(text);
+    assert_eq!(check(&db, file).verdict, Verdict::Accepted);
+    Entry::new(&db, file, name).unwrap()
+}
+
+#[test]
+fn arguments_spread_and_bad_ones_are_return_codes() {
+    let text = "package p func f(x Column[Float], k Column[Float], g Float) Column[Float] {
+        grown := iterate(times: 3, from: 0, with: (c, t) => c + x * k, until: (c, t) => g == 4)
+        return fsum_by(grown, key: k, groups: g) + isum(x) + gather([0, 0, 0], at: g - 2) + 0 * random(count: 1, stream: min(x)) }";
+    let call = |x: &[f64], k: &[f64], g: f64| {
+        let folder = caller(&function(text, "f"), &[(x, 0), (k, 0), (&[g], 0)]);
+        compile(folder.path(), "clang -O1 -fsanitize=undefined -fsanitize-trap=all").unwrap();
+        let output = execute(folder.path(), 1);
+        if output.status.success() {
+            Ok(printed_bits(&output).remove(0).into_iter().map(f64::from_bits).collect())
+        } else {
+            Err(output.status.code().unwrap())
+        }
+    };
+    assert_eq!(call(&[2.0, 5.0], &[1.0, 1.0], 2.0), Ok(vec![7.0, 28.0]));
+    assert_eq!(call(&[2.0], &[1.0, 1.0, 0.0], 2.0), Ok(vec![2.0, 14.0]));
+    assert_eq!(call(&[2.0, 5.0], &[1.0], 4.0), Ok(vec![7.0, 14.0, 7.0, 7.0]));
+    assert_eq!(call(&[2.0, 5.0], &[1.0, 1.0, 1.0], 2.0), Err(4));
+    assert_eq!(call(&[2.0], &[1.0], 2.5), Err(4));
+    assert_eq!(call(&[2.0], &[2.0], 2.0), Err(5));
+    assert_eq!(call(&[2.0], &[1.0], 5.0), Err(6));
+    assert_eq!(call(&[-2.0], &[1.0], 2.0), Err(8));
+    assert_eq!(call(&[2.0, 2.5], &[1.0], 2.0), Err(7));
+}
+
+fn lane(folder: &Path, arguments: &[&str]) -> Output {
+    Command::new(env!("CARGO_BIN_EXE_lane")).args(arguments).current_dir(folder).output().unwrap()
+}
+
+/// Lowers `text` to `main.c` through the command line.
+fn lowered(file_name: &str, text: &str) -> TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join(file_name), text).unwrap();
+    let lowering =
+        lane(folder.path(), &["lower", file_name, "--target", "cpu", "--emit", "c", "-o", "main.c"]);
+    assert!(lowering.status.success() && folder.path().join("main.h").exists(), "{lowering:?}");
+    folder
+}
+
+#[test]
+fn any_name_is_safe_and_the_executable_prints_what_run_prints() {
+    let name = "*\"??\\ é\n.lane";
+    let text = "package int\nfunc main() Record[for Float, errno Column[Float], NAN Float] {\n\
+        status := [0.1, -0, 1e22] // */ ??/\n    replay rows := sum(status) // /* \\\n    __x86_64 := {i: rows * 3, M_PI: 0 / 0}\n\
+        return {for: __x86_64.i, errno: status / [1, 1, 0], NAN: -__x86_64.M_PI}\n}\n";
+    let folder = lowered(name, text);
+    for build in ["gcc -std=c11 -pedantic -O2 -DLANE_MAIN", "clang -std=c11 -pedantic -O2 -DLANE_MAIN"] {
+        compile(folder.path(), build).unwrap();
+        assert_eq!(
+            String::from_utf8(execute(folder.path(), 1).stdout),
+            String::from_utf8(lane(folder.path(), &["run", name]).stdout)
+        );
+    }
+}
+
+#[test]
+fn a_checksum_of_either_kind_is_compared() {
+    for count in [1, 9, 128, 129, 1000] {
+        let program = |checksum: &str| {
+            format!(
+                "package p func main() Float {{ @bless({checksum}) x := source(count: {count}) return fsum(x) }}"
+            )
+        };
+        for wrong in ["1".to_owned(), format!("\"blake3:{}\"", "0".repeat(64))] {
+            let failure = Job::new(entry(&program(&wrong)), &Request::default(), &Control::default())
+                .err()
+                .unwrap()
+                .message;
+            let right = failure.split_once("now:").unwrap().1.split_whitespace().next().unwrap();
+            for (checksum, status) in [(right, 0), (&wrong, 9)] {
+                let folder = caller(&entry(&program(checksum)), &[]);
+                compile(folder.path(), "gcc -O0").unwrap();
+                assert_eq!(execute(folder.path(), 1).status.code(), Some(status), "{count} {checksum}");
+            }
+        }
+    }
+}
+
+#[test]
+fn an_unsafe_build_is_refused_or_fails_its_self_test() {
+    let folder =
+        lowered("a.lane", "package p func main() Float { return sum(indices(count: 99), order: blocks) }");
+    for compiler in ["gcc", "clang"] {
+        for flags in ["-ffast-math", "-Ofast", "-ffinite-math-only"] {
+            assert!(
+                compile(folder.path(), &format!("{compiler} -O2 -DLANE_MAIN {flags}"))
+                    .unwrap_err()
+                    .contains("Fast-math")
+            );
+        }
+        for flags in [
+            "-funsafe-math-optimizations",
+            "-fassociative-math -fno-signed-zeros -fno-trapping-math",
+            "-freciprocal-math",
+        ] {
+            compile(folder.path(), &format!("{compiler} -O2 -DLANE_MAIN {flags}")).unwrap();
+            let output = execute(folder.path(), 1);
+            assert!(
+                output.stdout.is_empty()
+                    && String::from_utf8_lossy(&output.stderr).contains("would change the bits"),
+                "{compiler} {flags}"
+            );
+        }
+    }
+}
