@@ -34,10 +34,10 @@ class Cost:
     mebibytes: float
 
 
-def check_once(binary: str, program: Path, verdict: str) -> Cost:
+def check_once(command: list[str], program: Path, verdict: str) -> Cost:
     """The time includes starting the process and drawing its report."""
     start = time.perf_counter()
-    process = subprocess.Popen([binary, "check", program], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    process = subprocess.Popen([*command, program], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     watchdog = threading.Timer(GIVE_UP_SECONDS, process.kill)
     watchdog.start()
     try:
@@ -52,9 +52,9 @@ def check_once(binary: str, program: Path, verdict: str) -> Cost:
     return Cost(seconds, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10))
 
 
-def measure(binary: str, program: Path, verdict: str, runs: int) -> Cost:
+def measure(command: list[str], program: Path, verdict: str, runs: int) -> Cost:
     """The best time, since other work on the machine only adds to it, and the worst memory."""
-    costs = [check_once(binary, program, verdict) for _ in range(runs)]
+    costs = [check_once(command, program, verdict) for _ in range(runs)]
     return Cost(min(cost.seconds for cost in costs), max(cost.mebibytes for cost in costs))
 
 
@@ -96,6 +96,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--baseline", metavar="BINARY", help="another `lane`, timed at the larger size")
     parser.add_argument("--lines", type=int, default=10_000, help=f"the smaller size; the larger is {GROWTH} times it")
     parser.add_argument("--runs", type=int, default=3, help="how often to check each program")
+    parser.add_argument("--plan", action="store_true", help="also make and print the plan of each accepted shape")
     parser.add_argument("--only", default="", metavar="TEXT", help="the shapes whose name holds this")
     arguments = parser.parse_args()
     if arguments.lines < 1 or arguments.runs < 1:
@@ -107,10 +108,12 @@ def benchmark(arguments: argparse.Namespace, folder: Path) -> None:
     shapes = {name: verdict for name, verdict in list_shapes(arguments.generator).items() if arguments.only in name}
     if not shapes:
         sys.exit(f"error: no shape's name holds {arguments.only!r}")
+    words = ["lower", "--emit", "plan"] if arguments.plan else ["check"]
+    ours, baseline = [arguments.binary, *words], [arguments.baseline, *words]
     sizes = (arguments.lines, GROWTH * arguments.lines)
     tiny = folder / "tiny.lane"
     tiny.write_text(TINY_PROGRAM)
-    floor = measure(arguments.binary, tiny, "accepted", arguments.runs)
+    floor = measure(ours, tiny, "accepted", arguments.runs)
     print(f"Baseline, a two-line program: {floor.seconds:.3f} s, {floor.mebibytes:.0f} MiB.\n")
 
     compared = ["`--baseline` (s)"] if arguments.baseline else []
@@ -119,9 +122,9 @@ def benchmark(arguments: argparse.Namespace, folder: Path) -> None:
     print_row(*["---"] * len(titles))
     for shape, verdict in shapes.items():
         programs = [generate(arguments.generator, shape, size, folder) for size in sizes]
-        costs = small, large = [measure(arguments.binary, program, verdict, arguments.runs) for program in programs]
+        costs = small, large = [measure(ours, program, verdict, arguments.runs) for program in programs]
         if arguments.baseline:
-            costs.append(measure(arguments.baseline, programs[-1], verdict, arguments.runs))
+            costs.append(measure(baseline, programs[-1], verdict, arguments.runs))
         times = (f"{cost.seconds:.3f}" for cost in costs)
         ratio, memory = f"{large.seconds / small.seconds:.1f}", f"{large.mebibytes:.0f}"
         print_row(f"`{shape}`", verdict, *times, ratio, memory, missed_targets(shape, small, large))
