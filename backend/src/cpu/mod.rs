@@ -23,13 +23,14 @@ pub struct Schedule {
     /// Free kernels group by this many. No more threads start than the machine has cores.
     pub workers: usize,
     pub simd: Simd,
-    /// In rows. It is rounded up to whole blocks of 64, and shrinks for a pass with very many live values.
+    /// In rows. It is rounded up to a block of 64 for each lane. It shrinks for a pass with very many live
+    /// values, and grows for one with none.
     pub tile: usize,
 }
 
 impl Schedule {
-    /// A few tiles of this size fit the first-level cache together.
-    pub const TILE: usize = 512;
+    /// Short tiles overlap best with the fetching of the next.
+    pub const TILE: usize = 256;
 }
 
 impl Default for Schedule {

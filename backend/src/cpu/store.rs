@@ -90,12 +90,12 @@ impl<'a> Store<'a> {
 
     #[inline(always)]
     pub(super) fn get(&self, scalar: ValueId) -> f64 {
-        f64::from_bits(self.cells[scalar.index()].load(Relaxed))
+        f64::from_bits(self.cells[scalar.0 as usize].load(Relaxed))
     }
 
     #[inline(always)]
     pub(super) fn set(&self, scalar: ValueId, number: f64) {
-        self.cells[scalar.index()].store(number.to_bits(), Relaxed);
+        self.cells[scalar.0 as usize].store(number.to_bits(), Relaxed);
     }
 
     fn given(&self, value: ValueId) -> &'a [f64] {

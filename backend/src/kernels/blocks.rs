@@ -1,54 +1,60 @@
 //! Works on blocks of 64 with one block in each lane, so that the SIMD width never changes a grouping.
+//!
+//! Each lane walks a stretch of the tile of its own, not every few blocks of the whole. The machine then sees
+//! a few plain streams, and fetches them ahead faster than it does a single one.
 
 use bytemuck::{Zeroable, cast_slice, cast_slice_mut};
 use pulp::Simd;
 
 use super::BLOCK;
-use super::simd::{Ahead, LINE, vectorized};
+use super::simd::{LINE, vectorized};
 
 type Block = [f64; BLOCK];
 
-/// Two vectors' worth of blocks go at once, which hides the latency of an addition.
-const STREAMS: usize = 2;
-
-/// Elements `row` and `row + 1` of as many blocks as there are lanes. Which block gets which lane is up to
-/// the instruction set; [`store_pair`] and [`store_totals`] put them back in order.
-#[inline(always)]
-fn load_pair<S: Simd>(simd: S, blocks: &[Block], row: usize) -> [S::f64s; 2] {
-    let mut vectors = [S::f64s::zeroed(); 2];
-    let pairs: &mut [[f64; 2]] = cast_slice_mut(&mut vectors);
-    for lane in 0..S::F64_LANES {
-        pairs[lane] = blocks[lane].as_chunks().0[row / 2];
-    }
-    simd.deinterleave_shfl_f64s(vectors)
+/// One block for each lane.
+#[derive(Clone, Copy)]
+struct Across {
+    first: usize,
+    stride: usize,
 }
 
-#[inline(always)]
-fn store_pair<S: Simd>(simd: S, vectors: [S::f64s; 2], blocks: &mut [Block], row: usize) {
-    let vectors = simd.interleave_shfl_f64s(vectors);
-    let pairs: &[[f64; 2]] = cast_slice(&vectors);
-    for lane in 0..S::F64_LANES {
-        blocks[lane].as_chunks_mut().0[row / 2] = pairs[lane];
+impl Across {
+    /// Elements `row` and `row + 1` of each block. Which block gets which lane is up to the instruction set;
+    /// storing puts them back in order.
+    #[inline(always)]
+    fn load_pair<S: Simd>(self, simd: S, blocks: &[Block], row: usize) -> [S::f64s; 2] {
+        let mut vectors = [S::f64s::zeroed(); 2];
+        let pairs: &mut [[f64; 2]] = cast_slice_mut(&mut vectors);
+        for lane in 0..S::F64_LANES {
+            pairs[lane] = blocks[self.first + lane * self.stride].as_chunks().0[row / 2];
+        }
+        simd.deinterleave_shfl_f64s(vectors)
+    }
+
+    #[inline(always)]
+    fn pair_sum<S: Simd>(self, simd: S, blocks: &[Block], row: usize) -> S::f64s {
+        let [first, second] = self.load_pair(simd, blocks, row);
+        simd.add_f64s(first, second)
+    }
+
+    #[inline(always)]
+    fn store_pair<S: Simd>(self, simd: S, vectors: [S::f64s; 2], blocks: &mut [Block], row: usize) {
+        let vectors = simd.interleave_shfl_f64s(vectors);
+        for (lane, &pair) in cast_slice::<_, [f64; 2]>(&vectors).iter().enumerate() {
+            blocks[self.first + lane * self.stride].as_chunks_mut().0[row / 2] = pair;
+        }
+    }
+
+    #[inline(always)]
+    fn store_totals<S: Simd>(self, simd: S, vector: S::f64s, totals: &mut [f64]) {
+        let vectors = simd.interleave_shfl_f64s([vector; 2]);
+        for (lane, pair) in cast_slice::<_, [f64; 2]>(&vectors).iter().enumerate() {
+            totals[self.first + lane * self.stride] = pair[0];
+        }
     }
 }
 
-#[inline(always)]
-fn store_totals<S: Simd>(simd: S, vector: S::f64s, totals: &mut [f64]) {
-    let vectors = simd.interleave_shfl_f64s([vector; 2]);
-    let pairs: &[[f64; 2]] = cast_slice(&vectors);
-    for lane in 0..S::F64_LANES {
-        totals[lane] = pairs[lane][0];
-    }
-}
-
-/// Asks for as many lines as reading one line of each of `blocks` blocks uses up.
-#[inline(always)]
-fn fetch_lines(ahead: Ahead, blocks: usize, row: usize) {
-    for line in 0..blocks {
-        ahead.fetch(row * blocks + line * LINE);
-    }
-}
-
+#[inline]
 pub(super) fn left_to_right(start: f64, elements: &[f64]) -> f64 {
     elements.iter().fold(start, |sum, element| sum + element)
 }
@@ -74,37 +80,39 @@ fn tree(elements: &[f64]) -> f64 {
     }
 }
 
-vectorized! {
-    /// Adds each block from left to right. The last may be short.
-    pub(super) fn strict_totals<S>(simd: S, elements: &[f64], totals: &mut [f64], ahead: Ahead) {
-        let width = STREAMS * S::F64_LANES;
-        let mut done = 0;
-        for blocks in elements.as_chunks::<BLOCK>().0.chunks_exact(width) {
-            let mut sums = [simd.splat_f64s(0.0); STREAMS];
-            for line in 0..BLOCK / LINE {
-                fetch_lines(ahead.skip(done * BLOCK), width, line * LINE);
-                for pair in 0..LINE / 2 {
-                    for (stream, sum) in sums.iter_mut().enumerate() {
-                        let [first, second] = load_pair(simd, &blocks[stream * S::F64_LANES..], line * LINE + 2 * pair);
-                        *sum = simd.add_f64s(simd.add_f64s(*sum, first), second);
-                    }
+/// Adds as many blocks as fill `VECTORS` vectors at a time, and returns how many that was.
+#[inline(always)]
+fn strict_across<S: Simd, const VECTORS: usize>(simd: S, blocks: &[Block], totals: &mut [f64]) -> usize {
+    let stride = blocks.len() / (VECTORS * S::F64_LANES);
+    for first in 0..stride {
+        let across = |vector: usize| Across { first: first + vector * S::F64_LANES * stride, stride };
+        let mut sums = [simd.splat_f64s(0.0); VECTORS];
+        for line in 0..BLOCK / LINE {
+            for pair in 0..LINE / 2 {
+                for (vector, sum) in sums.iter_mut().enumerate() {
+                    let [first, second] = across(vector).load_pair(simd, blocks, line * LINE + 2 * pair);
+                    *sum = simd.add_f64s(simd.add_f64s(*sum, first), second);
                 }
             }
-            for sum in sums {
-                store_totals(simd, sum, &mut totals[done..]);
-                done += S::F64_LANES;
-            }
         }
-        for (total, block) in totals.iter_mut().zip(elements.chunks(BLOCK)).skip(done) {
+        for (vector, &sum) in sums.iter().enumerate() {
+            across(vector).store_totals(simd, sum, totals);
+        }
+    }
+    stride * VECTORS * S::F64_LANES
+}
+
+vectorized! {
+    /// Adds each block from left to right. The last may be short.
+    pub(super) fn strict_totals<S>(simd: S, elements: &[f64], totals: &mut [f64]) {
+        let (blocks, _) = elements.as_chunks::<BLOCK>();
+        // Two vectors at once hide the latency of an addition.
+        let mut done = strict_across::<S, 2>(simd, blocks, totals);
+        done += strict_across::<S, 1>(simd, &blocks[done..], &mut totals[done..]);
+        for (total, block) in totals[done..].iter_mut().zip(elements[done * BLOCK..].chunks(BLOCK)) {
             *total = left_to_right(0.0, block);
         }
     }
-}
-
-#[inline(always)]
-fn pair_sum<S: Simd>(simd: S, blocks: &[Block], row: usize) -> S::f64s {
-    let [first, second] = load_pair(simd, blocks, row);
-    simd.add_f64s(first, second)
 }
 
 #[inline(always)]
@@ -114,26 +122,26 @@ fn tree_of_four<S: Simd>(simd: S, [a, b, c, d]: [S::f64s; 4]) -> S::f64s {
 
 vectorized! {
     /// Adds each block as a tree of neighbouring pairs. The last may be short.
-    pub(super) fn tree_totals<S>(simd: S, elements: &[f64], totals: &mut [f64], ahead: Ahead) {
-        let mut done = 0;
-        for blocks in elements.as_chunks::<BLOCK>().0.chunks_exact(S::F64_LANES) {
+    pub(super) fn tree_totals<S>(simd: S, elements: &[f64], totals: &mut [f64]) {
+        let (blocks, _) = elements.as_chunks::<BLOCK>();
+        let stride = blocks.len() / S::F64_LANES;
+        for first in 0..stride {
+            let across = Across { first, stride };
             let mut halves = [[S::f64s::zeroed(); 4]; 2];
             for (line, sum) in halves.as_flattened_mut().iter_mut().enumerate() {
-                let row = line * LINE;
-                fetch_lines(ahead.skip(done * BLOCK), S::F64_LANES, row);
                 let pairs = [
-                    pair_sum(simd, blocks, row),
-                    pair_sum(simd, blocks, row + 2),
-                    pair_sum(simd, blocks, row + 4),
-                    pair_sum(simd, blocks, row + 6),
+                    across.pair_sum(simd, blocks, line * LINE),
+                    across.pair_sum(simd, blocks, line * LINE + 2),
+                    across.pair_sum(simd, blocks, line * LINE + 4),
+                    across.pair_sum(simd, blocks, line * LINE + 6),
                 ];
                 *sum = tree_of_four(simd, pairs);
             }
             let sum = simd.add_f64s(tree_of_four(simd, halves[0]), tree_of_four(simd, halves[1]));
-            store_totals(simd, sum, &mut totals[done..]);
-            done += S::F64_LANES;
+            across.store_totals(simd, sum, totals);
         }
-        for (total, block) in totals.iter_mut().zip(elements.chunks(BLOCK)).skip(done) {
+        let done = stride * S::F64_LANES;
+        for (total, block) in totals[done..].iter_mut().zip(elements[done * BLOCK..].chunks(BLOCK)) {
             *total = tree(block);
         }
     }
@@ -141,26 +149,24 @@ vectorized! {
 
 vectorized! {
     /// Writes each block's running sums from +0.0, and its total. The last may be short.
-    pub(super) fn local_sums<S>(simd: S, elements: &[f64], out: &mut [f64], totals: &mut [f64], ahead: Ahead) {
-        let width = S::F64_LANES;
-        let mut done = 0;
-        let outs = out.as_chunks_mut::<BLOCK>().0.chunks_exact_mut(width);
-        for (blocks, out) in elements.as_chunks::<BLOCK>().0.chunks_exact(width).zip(outs) {
+    pub(super) fn local_sums<S>(simd: S, elements: &[f64], out: &mut [f64], totals: &mut [f64]) {
+        let (blocks, _) = elements.as_chunks::<BLOCK>();
+        let (out_blocks, _) = out.as_chunks_mut::<BLOCK>();
+        let stride = blocks.len() / S::F64_LANES;
+        for first in 0..stride {
+            let across = Across { first, stride };
             let mut sum = simd.splat_f64s(0.0);
-            for line in 0..BLOCK / LINE {
-                fetch_lines(ahead.skip(done * BLOCK), width, line * LINE);
-                for pair in 0..LINE / 2 {
-                    let row = line * LINE + 2 * pair;
-                    let [first, second] = load_pair(simd, blocks, row);
-                    let first = simd.add_f64s(sum, first);
-                    sum = simd.add_f64s(first, second);
-                    store_pair(simd, [first, sum], out, row);
-                }
+            for pair in 0..BLOCK / 2 {
+                let [first, second] = across.load_pair(simd, blocks, 2 * pair);
+                let first = simd.add_f64s(sum, first);
+                sum = simd.add_f64s(first, second);
+                across.store_pair(simd, [first, sum], out_blocks, 2 * pair);
             }
-            store_totals(simd, sum, &mut totals[done..]);
-            done += width;
+            across.store_totals(simd, sum, totals);
         }
-        for ((total, block), out) in totals.iter_mut().zip(elements.chunks(BLOCK)).zip(out.chunks_mut(BLOCK)).skip(done) {
+        let done = stride * S::F64_LANES;
+        let rest = elements[done * BLOCK..].chunks(BLOCK).zip(out[done * BLOCK..].chunks_mut(BLOCK));
+        for (total, (block, out)) in totals[done..].iter_mut().zip(rest) {
             *total = running(0.0, block, out);
         }
     }

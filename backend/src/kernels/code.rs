@@ -1,5 +1,7 @@
 //! Compiles a pass to instructions that each work on one tile.
 
+use std::ops::Range;
+
 use lanekeeper_analysis::graph::Generator;
 use lanekeeper_analysis::plan::{Pass, Plan, Storage};
 use lanekeeper_analysis::program::{Operands, Operation, ValueId};
@@ -13,16 +15,22 @@ use super::keyed::{self, BlockwiseKeyed, RoundedKeyed, StrictKeyed};
 use super::reduction::Reduction;
 use super::rounded::RoundedFold;
 use super::scans::{PiecewiseScan, StrictScan};
-use super::simd::Lanes;
+use super::simd::{LINE, Lanes};
 
 /// Tiles shrink until the registers of a pass hold no more elements than this.
 const MOST_REGISTER_ELEMENTS: usize = 1 << 20;
+/// A short pass with no registers takes this many tiles as one, and leaves the fetching to the machine.
+const TILES_WITHOUT_REGISTERS: usize = 128;
+const LONGEST_SHORT_PASS: usize = 4;
+/// Shorter columns are likely to be in cache, and more columns than this would push each other out of it.
+const SHORTEST_FETCHED: u64 = 1 << 17;
+const MOST_STREAMED: usize = 6;
 
 /// What the code of a pass depends on, beside the plan.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Shape {
     pub(crate) lanes: Lanes,
-    /// Rounded up to whole blocks.
+    /// Rounded up to a block for each lane.
     pub(crate) tile: usize,
     /// How many chunks the free kernels group their additions by, whoever runs the ranges.
     pub(crate) workers: u64,
@@ -48,6 +56,8 @@ pub(crate) struct Code {
     pub(super) instructions: Vec<Instruction>,
     /// Those of `results`, then the scans.
     pub(super) reductions: Vec<Reducing>,
+    /// The sources that are fetched a tile ahead.
+    pub(super) streamed: Vec<usize>,
     pub(super) registers: usize,
     pub(super) generators: usize,
     /// The earliest step that can find a fault in its data.
@@ -59,8 +69,6 @@ pub(super) struct Reducing {
     pub(super) kernel: Box<dyn Reduction>,
     /// A scan's place among the targets.
     pub(super) target: Option<usize>,
-    /// The sources whose next tile it fetches.
-    pub(super) fetches: [Option<usize>; 2],
 }
 
 pub(super) struct Instruction {
@@ -68,6 +76,8 @@ pub(super) struct Instruction {
     pub(super) action: Action,
     pub(super) operands: Operands<Operand>,
     pub(super) out: Option<Place>,
+    /// The cache lines of the next tile that it asks for, of each streamed column.
+    pub(super) fetches: Range<usize>,
 }
 
 #[derive(Clone, Copy)]
@@ -125,6 +135,7 @@ impl Code {
             shape,
             instructions: Vec::new(),
             reductions: Vec::new(),
+            streamed: Vec::new(),
             registers: 0,
             generators: 0,
             first_fallible: None,
@@ -183,10 +194,7 @@ impl<'a> Compiler<'a> {
         }
         let mut code = self.code;
         code.reductions.extend(self.scans);
-        code.share_out_fetching();
-        let most_rows =
-            (MOST_REGISTER_ELEMENTS / code.registers.max(1)).min(code.rows.try_into().unwrap_or(usize::MAX));
-        code.shape.tile = code.shape.tile.min(most_rows).max(1).next_multiple_of(BLOCK);
+        code.fit_to_the_cache();
         code
     }
 
@@ -289,7 +297,7 @@ impl<'a> Compiler<'a> {
         } else {
             (0, &mut self.code.reductions)
         };
-        list.push(Reducing { step, kernel, target, fetches: [None; 2] });
+        list.push(Reducing { step, kernel, target });
         Action::Reduce(before + list.len() - 1)
     }
 
@@ -327,22 +335,35 @@ impl<'a> Compiler<'a> {
             action,
             operands: operands.into_iter().collect(),
             out,
+            fetches: 0..0,
         });
     }
 }
 
 impl Code {
-    /// Deals the columns that are read row by row out among the reductions.
-    fn share_out_fetching(&mut self) {
+    /// Settles the tile. While one is worked on, each instruction asks for its share of the next, so that
+    /// memory is never idle.
+    fn fit_to_the_cache(&mut self) {
+        let is_direct = self.registers == 0 && self.instructions.len() <= LONGEST_SHORT_PASS;
+        let wanted = self.shape.tile.saturating_mul(if is_direct { TILES_WITHOUT_REGISTERS } else { 1 });
+        let most =
+            (MOST_REGISTER_ELEMENTS / self.registers.max(1)).min(self.rows.try_into().unwrap_or(usize::MAX));
+        let filling_lanes = wanted.clamp(1, most.max(1)).next_multiple_of(BLOCK * self.shape.lanes.count());
+        self.shape.tile = filling_lanes.min(most.max(1).next_multiple_of(BLOCK));
+
         let operands = self.instructions.iter().flat_map(|instruction| instruction.operands.iter());
-        let mut streamed: Vec<_> = operands
-            .filter_map(|operand| if let Operand::Rows(source) = *operand { Some(source) } else { None })
-            .collect();
+        let source =
+            |operand: &Operand| if let Operand::Rows(source) = *operand { Some(source) } else { None };
+        let mut streamed: Vec<_> = operands.filter_map(source).collect();
         streamed.sort_unstable();
         streamed.dedup();
-        let mut streamed = streamed.into_iter();
-        for turn in 0..2 {
-            self.reductions.iter_mut().for_each(|reducing| reducing.fetches[turn] = streamed.next());
+        if is_direct || self.rows < SHORTEST_FETCHED || streamed.len() > MOST_STREAMED {
+            return;
+        }
+        self.streamed = streamed;
+        let (lines, count) = (self.shape.tile / LINE, self.instructions.len());
+        for (index, instruction) in self.instructions.iter_mut().enumerate() {
+            instruction.fetches = index * lines / count..(index + 1) * lines / count;
         }
     }
 }

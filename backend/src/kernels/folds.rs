@@ -8,7 +8,7 @@ use lanekeeper_analysis::scalar::{self, LARGEST_WHOLE, canonical_bits, is_whole}
 use super::BLOCK;
 use super::blocks::{left_to_right, strict_totals, tree_totals};
 use super::reduction::{Partial, Reduction, Tile, pieces};
-use super::simd::{Ahead, LINE, vectorized};
+use super::simd::{LINE, vectorized};
 use crate::failure::Fault;
 
 /// `fold_strict`. Its partial is the accumulator that is handed along.
@@ -32,12 +32,7 @@ pub(super) struct ReplayFold;
 
 impl Reduction for ReplayFold {
     fn absorb(&self, tile: Tile, partial: &mut Partial) -> Result<(), Fault> {
-        strict_totals(
-            tile.lanes,
-            tile.elements,
-            partial.append(tile.elements.len().div_ceil(BLOCK)),
-            tile.ahead,
-        );
+        strict_totals(tile.lanes, tile.elements, partial.append(tile.elements.len().div_ceil(BLOCK)));
         Ok(())
     }
 
@@ -63,12 +58,7 @@ impl TreeFold {
 
 impl Reduction for TreeFold {
     fn absorb(&self, tile: Tile, partial: &mut Partial) -> Result<(), Fault> {
-        tree_totals(
-            tile.lanes,
-            tile.elements,
-            partial.append(tile.elements.len().div_ceil(BLOCK)),
-            tile.ahead,
-        );
+        tree_totals(tile.lanes, tile.elements, partial.append(tile.elements.len().div_ceil(BLOCK)));
         Ok(())
     }
 
@@ -125,9 +115,7 @@ impl Reduction for FreeFold {
         }
         for (rows, is_new) in tile.pieces(self.chunk) {
             let before = partial.numbers.pop_if(|_| !is_new).unwrap_or(0.0);
-            partial.numbers.push(
-                before + any_order(tile.lanes, &tile.elements[rows.clone()], tile.ahead.skip(rows.start)),
-            );
+            partial.numbers.push(before + any_order(tile.lanes, &tile.elements[rows.clone()]));
         }
         Ok(())
     }
@@ -153,25 +141,23 @@ impl Reduction for FreeFold {
 }
 
 vectorized! {
-    fn any_order<S>(simd: S, elements: &[f64], ahead: Ahead) -> f64 {
-        const ACCUMULATORS: usize = 8;
-        let (groups, _) = S::as_simd_f64s(elements).0.as_chunks::<ACCUMULATORS>();
-        let group_rows = ACCUMULATORS * S::F64_LANES;
-        let mut sums = [simd.splat_f64s(0.0); ACCUMULATORS];
-        for (index, group) in groups.iter().enumerate() {
-            for line in 0..group_rows / LINE {
-                ahead.fetch(index * group_rows + line * LINE);
-            }
-            for (sum, &vector) in sums.iter_mut().zip(group) {
-                *sum = simd.add_f64s(*sum, vector);
-            }
-        }
-        for half in [4, 2, 1] {
-            for index in 0..half {
-                sums[index] = simd.add_f64s(sums[index], sums[index + half]);
+    fn any_order<S>(simd: S, elements: &[f64]) -> f64 {
+        // The machine fetches a few streams faster than one.
+        const STREAMS: usize = 4;
+        let (pairs, _) = S::as_simd_f64s(elements).0.as_chunks::<2>();
+        let stride = pairs.len() / STREAMS;
+        let mut sums = [[simd.splat_f64s(0.0); 2]; STREAMS];
+        for index in 0..stride {
+            for (stream, [first, second]) in sums.iter_mut().enumerate() {
+                let pair = pairs[stream * stride + index];
+                (*first, *second) = (simd.add_f64s(*first, pair[0]), simd.add_f64s(*second, pair[1]));
             }
         }
-        left_to_right(simd.reduce_sum_f64s(sums[0]), &elements[groups.len() * group_rows..])
+        let mut sum = simd.splat_f64s(0.0);
+        for [first, second] in sums {
+            sum = simd.add_f64s(sum, simd.add_f64s(first, second));
+        }
+        left_to_right(simd.reduce_sum_f64s(sum), &elements[stride * STREAMS * 2 * S::F64_LANES..])
     }
 }
 

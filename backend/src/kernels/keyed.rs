@@ -2,15 +2,32 @@
 
 use std::ops::Range;
 
+use lanekeeper_analysis::scalar::LARGEST_WHOLE;
+
 use super::reduction::{Partial, Reduction, Tile, pieces};
-use super::simd::LINE;
-use crate::failure::{Fault, as_index};
+use super::simd::vectorized;
+use crate::failure::Fault;
 use crate::memory;
 use crate::true_sum::TrueSum;
 
 /// The rows in a block of `keyed_replay`.
 pub(super) fn block_rows(groups: usize) -> u64 {
     (groups as u64).saturating_mul(8).max(65536)
+}
+
+/// The keys that are turned into indices at a time.
+const BATCH: usize = 128;
+
+vectorized! {
+    /// A key that is negative, huge or not whole gets an index that no table has.
+    fn as_indices<S>(_simd: S, keys: &[f64], indices: &mut [u64]) {
+        // From here to twice this, a number's last bit is worth 1.
+        const WHOLE_BITS: f64 = LARGEST_WHOLE / 2.0;
+        for (index, &key) in indices.iter_mut().zip(keys) {
+            let moved = key + WHOLE_BITS;
+            *index = if moved - WHOLE_BITS == key { moved.to_bits().wrapping_sub(WHOLE_BITS.to_bits()) } else { u64::MAX };
+        }
+    }
 }
 
 /// Calls `add` with the group and the element of each of these rows of the tile, in order.
@@ -21,15 +38,21 @@ fn each_row(
     groups: usize,
     mut add: impl FnMut(usize, f64),
 ) -> Result<(), Fault> {
-    for ((&key, &element), row) in tile.keys[rows.clone()].iter().zip(&tile.elements[rows.clone()]).zip(rows)
-    {
-        if row % LINE == 0 {
-            tile.ahead.fetch(row);
+    let mut indices = [0; BATCH];
+    for first in rows.clone().step_by(BATCH) {
+        let batch = first..rows.end.min(first + BATCH);
+        as_indices(tile.lanes, &tile.keys[batch.clone()], &mut indices);
+        for (offset, (&index, &element)) in indices.iter().zip(&tile.elements[batch]).enumerate() {
+            if index >= groups as u64 {
+                let row = first + offset;
+                return Err(Fault::BadKey {
+                    row: tile.first + row as u64,
+                    key: tile.keys[row],
+                    groups: groups as u64,
+                });
+            }
+            add(index as usize, element);
         }
-        let Some(group) = as_index(key, groups) else {
-            return Err(Fault::BadKey { row: tile.first + row as u64, key, groups: groups as u64 });
-        };
-        add(group, element);
     }
     Ok(())
 }

@@ -42,10 +42,12 @@ pub(crate) struct View<'a> {
 }
 
 impl<'a> View<'a> {
+    #[inline]
     pub(crate) fn whole(elements: &'a [f64]) -> Self {
         Self { first: 0, elements }
     }
 
+    #[inline]
     fn rows(self, first: u64, count: usize) -> &'a [f64] {
         &self.elements[(first - self.first) as usize..][..count]
     }

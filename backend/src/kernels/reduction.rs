@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use lanekeeper_analysis::program::ValueId;
 
-use super::simd::{Ahead, Lanes};
+use super::simd::Lanes;
 use crate::failure::Fault;
 use crate::true_sum::TrueSum;
 
@@ -27,6 +27,7 @@ impl Partial {
     }
 
     /// Room for `count` more numbers.
+    #[inline]
     pub(super) fn append(&mut self, count: usize) -> &mut [f64] {
         let start = self.numbers.len();
         self.numbers.resize(start + count, 0.0);
@@ -43,6 +44,7 @@ pub(crate) struct Partials {
 }
 
 impl Partials {
+    #[inline]
     pub(super) fn clear(&mut self, reductions: usize) {
         if self.each.len() < reductions {
             self.each.resize_with(reductions, Partial::default);
@@ -72,7 +74,6 @@ pub(super) struct Tile<'a> {
     pub(super) keys: &'a [f64],
     /// Where a scan writes.
     pub(super) out: &'a mut [f64],
-    pub(super) ahead: Ahead,
 }
 
 impl Tile<'_> {

@@ -9,7 +9,7 @@ use std::ops::Range;
 use pulp::Simd;
 
 use super::reduction::{Partial, Reduction, Tile};
-use super::simd::{Ahead, LINE, vectorized};
+use super::simd::{LINE, vectorized};
 use crate::failure::Fault;
 use crate::true_sum::TrueSum;
 
@@ -35,7 +35,7 @@ impl Reduction for RoundedFold {
         let sum = only_sum(partial);
         let (lines, rest) = tile.elements.split_at(tile.elements.len() / (2 * LINE) * (2 * LINE));
         if !lines.is_empty() {
-            extract(tile.lanes, lines, sum, tile.ahead);
+            extract(tile.lanes, lines, sum);
         }
         add_each(rest, sum);
         Ok(())
@@ -78,10 +78,10 @@ fn in_pairs<S: Simd>(elements: &mut [f64]) -> &mut [[S::f64s; 2]] {
 
 vectorized! {
     /// The elements must fill pairs of cache lines.
-    fn extract<S>(simd: S, elements: &[f64], sum: &mut TrueSum, ahead: Ahead) {
+    fn extract<S>(simd: S, elements: &[f64], sum: &mut TrueSum) {
         let (mut buffer, zeros) = ([0.0; BATCH], [simd.splat_f64s(0.0); 2]);
-        for (index, batch) in elements.chunks(BATCH).enumerate() {
-            let (left, ahead) = (&mut buffer[..batch.len()], ahead.skip(index * BATCH));
+        for batch in elements.chunks(BATCH) {
+            let left = &mut buffer[..batch.len()];
             let mut magnitudes = zeros;
             for (copy, pair) in in_pairs::<S>(left).iter_mut().zip(S::as_simd_f64s(batch).0.as_chunks::<2>().0) {
                 *copy = *pair;
@@ -97,8 +97,7 @@ vectorized! {
                 let cut = 4.0 * f64::from_bits(magnitude.to_bits() & f64::INFINITY.to_bits());
                 let (mut uppers, mut middles) = (zeros, zeros);
                 magnitudes = zeros;
-                for (index, pair) in in_pairs::<S>(left).iter_mut().enumerate() {
-                    ahead.fetch(index * 2 * S::F64_LANES);
+                for pair in in_pairs::<S>(left) {
                     for (side, vector) in pair.iter_mut().enumerate() {
                         uppers[side] = simd.add_f64s(uppers[side], split(simd, vector, cut));
                         middles[side] = simd.add_f64s(middles[side], split(simd, vector, cut * NEXT_CUT));

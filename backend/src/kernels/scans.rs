@@ -50,7 +50,7 @@ impl Reduction for PiecewiseScan {
     fn absorb(&self, tile: Tile, partial: &mut Partial) -> Result<(), Fault> {
         if self.piece == BLOCK as u64 {
             let totals = partial.append(tile.elements.len().div_ceil(BLOCK));
-            local_sums(tile.lanes, tile.elements, tile.out, totals, tile.ahead);
+            local_sums(tile.lanes, tile.elements, tile.out, totals);
             return Ok(());
         }
         for (rows, is_new) in tile.pieces(self.piece) {

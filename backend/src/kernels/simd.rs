@@ -89,6 +89,19 @@ pub(crate) enum Lanes {
     Avx512(pulp::x86::V4),
 }
 
+impl Lanes {
+    pub(super) fn count(self) -> usize {
+        match self {
+            Self::Scalar => 1,
+            Self::Baseline => 2,
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx2(_) => 4,
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx512(_) => 8,
+        }
+    }
+}
+
 /// Compiles a function once for each instruction set. Callers pass [`Lanes`] in place of the first parameter.
 ///
 /// Only what is inlined into the body gets the wider instructions, so its helpers are `#[inline(always)]`.
@@ -97,6 +110,11 @@ macro_rules! vectorized {
         $(#[$attribute])*
         $visibility fn $name(lanes: $crate::kernels::Lanes, $($argument: $type),*) $(-> $result)? {
             use $crate::kernels::Lanes;
+            // A closure that could be called twice gets a wrapper, which is not inlined.
+            #[cfg(target_arch = "x86_64")]
+            fn once<R, F: FnOnce() -> R>(closure: F) -> F {
+                closure
+            }
             #[inline(always)]
             fn body<$set: pulp::Simd>($simd: $set, $($argument: $type),*) $(-> $result)? $body
             // Kept apart, so that a call does not set up the stack frames of all the versions.
@@ -108,9 +126,9 @@ macro_rules! vectorized {
                 Lanes::Scalar => plain(pulp::Scalar, $($argument),*),
                 Lanes::Baseline => plain(pulp::Scalar128b, $($argument),*),
                 #[cfg(target_arch = "x86_64")]
-                Lanes::Avx2(simd) => simd.vectorize(#[inline(always)] move || body(simd, $($argument),*)),
+                Lanes::Avx2(simd) => simd.vectorize(once(#[inline(always)] move || body(simd, $($argument),*))),
                 #[cfg(target_arch = "x86_64")]
-                Lanes::Avx512(simd) => simd.vectorize(#[inline(always)] move || body(simd, $($argument),*)),
+                Lanes::Avx512(simd) => simd.vectorize(once(#[inline(always)] move || body(simd, $($argument),*))),
             }
         }
     };
@@ -120,28 +138,9 @@ pub(super) use vectorized;
 /// The elements in a cache line.
 pub(super) const LINE: usize = 8;
 
-/// Where the coming tile of up to two columns lies. A kernel asks for it while it works on this one, so that
-/// memory is never idle. The addresses are only hints, and are never read.
-#[derive(Clone, Copy)]
-pub(super) struct Ahead(pub(super) [*const f64; 2]);
-
-impl Ahead {
-    /// Asks for the line that holds this row of the coming tile.
-    #[inline(always)]
-    pub(super) fn fetch(self, row: usize) {
-        for column in self.0 {
-            prefetch(column.wrapping_add(row));
-        }
-    }
-
-    #[inline(always)]
-    pub(super) fn skip(self, rows: usize) -> Self {
-        Self([self.0[0].wrapping_add(rows), self.0[1].wrapping_add(rows)])
-    }
-}
-
+/// Asks for the cache line of an address, which need not be valid.
 #[inline(always)]
-fn prefetch(_address: *const f64) {
+pub(super) fn prefetch(_address: *const f64) {
     // SAFETY: every x86-64 machine has SSE, and a prefetch of any address has no effect that a program can see.
     #[cfg(target_arch = "x86_64")]
     #[allow(unsafe_code)]

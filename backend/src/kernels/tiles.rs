@@ -9,7 +9,7 @@ use super::View;
 use super::code::{Action, Code, Instruction, Operand, Place};
 use super::elementwise::{gather, generate, map, shift};
 use super::reduction::{Partials, Tile};
-use super::simd::{Ahead, LINE};
+use super::simd::{LINE, prefetch};
 use crate::failure::Fault;
 use crate::generators::Generated;
 use crate::memory;
@@ -22,10 +22,10 @@ pub(crate) struct Registers {
 }
 
 /// What the instructions of one range work on.
-struct Frame<'a> {
+struct Frame<'a, 'places> {
     code: &'a Code,
     sources: &'a [View<'a>],
-    places: SmallVec<[&'a mut [f64]; 8]>,
+    places: &'a mut [&'places mut [f64]],
     generators: &'a mut [Option<Generated>],
     range_start: u64,
     /// The tile's first row, and how many it has.
@@ -56,7 +56,7 @@ impl Code {
         }
         registers.generators.clear();
         registers.generators.resize(self.generators, None);
-        let mut places = SmallVec::new();
+        let mut places = SmallVec::<[&mut [f64]; 8]>::new();
         targets.iter_mut().for_each(|target| places.push(&mut **target));
         let skipped = memory::before_cache_line(&registers.elements);
         registers.elements[skipped..]
@@ -67,7 +67,7 @@ impl Code {
         let mut frame = Frame {
             code: self,
             sources,
-            places,
+            places: &mut places,
             generators,
             range_start: rows.start,
             first: rows.start,
@@ -76,6 +76,7 @@ impl Code {
         while frame.first < rows.end && !self.is_decided(partials) {
             frame.count = (rows.end - frame.first).min(self.shape.tile as u64) as usize;
             for instruction in &self.instructions {
+                frame.fetch(&instruction.fetches);
                 // An earlier step may yet fail in a later row, and that is the fault which the oracle reports.
                 if partials.fault.is_none_or(|(failed, _)| instruction.step < failed)
                     && let Err(fault) = frame.execute(instruction, partials)
@@ -131,24 +132,39 @@ impl Code {
     }
 }
 
-impl Frame<'_> {
+impl Frame<'_, '_> {
     /// Where the tile lies in a place.
+    #[inline(always)]
     fn span(&self, place: Place) -> Range<usize> {
         let start =
             if place < self.code.targets.len() { (self.first - self.range_start) as usize } else { 0 };
         start..start + self.count
     }
 
+    /// Asks for these lines of the next tile.
+    #[inline(always)]
+    fn fetch(&self, lines: &Range<usize>) {
+        for &source in &self.code.streamed {
+            let next_tile = self.sources[source].rows(self.first, self.count).as_ptr_range().end;
+            lines.clone().for_each(|line| prefetch(next_tile.wrapping_add(line * LINE)));
+        }
+    }
+
     #[inline(always)]
     fn execute(&mut self, instruction: &Instruction, partials: &mut Partials) -> Result<(), Fault> {
-        let Some(place) = instruction.out else { return self.compute(instruction, &mut [], partials) };
         // Taken out, so that the other places can be read meanwhile.
-        let out = std::mem::take(&mut self.places[place]);
-        let result = self.compute(instruction, &mut out[self.span(place)], partials);
-        self.places[place] = out;
+        let (out, span) = match instruction.out {
+            Some(place) => (std::mem::take(&mut self.places[place]), self.span(place)),
+            None => (&mut [][..], 0..0),
+        };
+        let result = self.compute(instruction, &mut out[span], partials);
+        if let Some(place) = instruction.out {
+            self.places[place] = out;
+        }
         result
     }
 
+    #[inline(always)]
     fn compute(
         &mut self,
         instruction: &Instruction,
@@ -188,13 +204,7 @@ impl Frame<'_> {
             Action::Reduce(index) => {
                 let reducing = &code.reductions[index];
                 let [elements, keys, _] = operands;
-                let coming = |source: Option<usize>| {
-                    source.map_or(elements.as_ptr(), |source| {
-                        self.sources[source].rows(first, 0).as_ptr().wrapping_add(code.shape.tile)
-                    })
-                };
-                let ahead = Ahead(reducing.fetches.map(coming));
-                let tile = Tile { lanes, range_start: self.range_start, first, elements, keys, out, ahead };
+                let tile = Tile { lanes, range_start: self.range_start, first, elements, keys, out };
                 reducing.kernel.absorb(tile, &mut partials.each[index])?;
             }
         }
