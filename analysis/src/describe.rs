@@ -9,7 +9,7 @@ use crate::graph::blame::Fault;
 use crate::graph::{NodeId, Op, Site};
 use crate::items::{Function, Name, function_at};
 use crate::positions::Positioned;
-use crate::root::{graph, is_expandable};
+use crate::root::{graph, is_expandable, summary};
 use crate::signatures::{Shape, type_text};
 
 /// A named value, as checked with its function as the root.
@@ -77,13 +77,26 @@ pub fn value_at(db: &Database, file: File, offset: TextSize) -> Option<ValueFact
     let (map, start) = (source_map(db, function), function.range(db).start());
     let (index, range) = map.local_at(offset - start)?;
     let (root, local) = (positioned(db, function)?, &map.locals[index]);
-    Some(root.value_facts(0, local, Span { file, range: range + start }, local.declaration + start))
+    Some(root.value_facts(local, Span { file, range: range + start }, local.declaration + start))
 }
 
 /// The reductions written inside `range` of one function, with that function as the root.
 pub fn kernels_in(db: &Database, file: File, range: TextRange) -> Vec<KernelFacts> {
     let root = function_at(db, file, range.start()).and_then(|function| positioned(db, function));
-    root.map_or_else(Vec::new, |root| root.kernels_in(0, range))
+    root.map_or_else(Vec::new, |root| root.kernels_in(range))
+}
+
+/// Each reduction written in a function, with that function as the root: its name's range, its kernel, and
+/// whether a demand healed it. It builds no graph.
+pub fn implicit_kernels<'db>(db: &'db Database, function: Function<'db>) -> Vec<(TextRange, Kernel, bool)> {
+    if !is_expandable(db, function) {
+        return Vec::new();
+    }
+    let (ranges, start) = (&source_map(db, function).ranges, function.range(db).start());
+    let placed = |&(instruction, kernel, is_healed): &(u32, Kernel, bool)| {
+        (ranges[instruction as usize] + start, kernel, is_healed)
+    };
+    summary(db, function).kernels.iter().map(placed).collect()
 }
 
 impl Positioned {
@@ -98,16 +111,10 @@ impl Positioned {
         Some(Mention { span: self.span(self.checked[origin].site), words: self.describe_origin(origin) })
     }
 
-    /// `local` belongs to the function of `frame`, and is declared in the range `declaration` of its file.
-    pub(crate) fn value_facts(
-        &self,
-        frame: u32,
-        local: &Local,
-        span: Span,
-        declaration: TextRange,
-    ) -> ValueFacts {
+    /// `local` belongs to the root, and is declared in the range `declaration` of its file.
+    fn value_facts(&self, local: &Local, span: Span, declaration: TextRange) -> ValueFacts {
         let checked = &*self.checked;
-        let nodes = checked.slots(frame, local.slots);
+        let nodes = checked.slots(0, local.slots);
         let part = |(index, &node): (usize, &NodeId)| PartFacts {
             field: local.shape.fields().get(index).cloned(),
             class: checked.class(node),
@@ -118,7 +125,7 @@ impl Positioned {
         let class = checked.joined_class(nodes).filter(|_| local.shape != Shape::Unknown);
         let weakest = nodes.iter().find(|&&node| checked.class(node) == class && class > Some(Class::Exact));
 
-        let mut kernels = self.kernels_in(frame, declaration);
+        let mut kernels = self.kernels_in(declaration);
         let named = checked.under_demands(nodes[0]);
         if kernels.is_empty() && nodes.len() == 1 {
             kernels.extend(self.kernel_facts(named, checked[named].site));
@@ -140,13 +147,13 @@ impl Positioned {
         }
     }
 
-    pub(crate) fn kernels_in(&self, frame: u32, range: TextRange) -> Vec<KernelFacts> {
-        let is_inside = |site: Site| site.frame == frame && range.contains_range(self.span(site).range);
+    fn kernels_in(&self, range: TextRange) -> Vec<KernelFacts> {
+        let is_inside = |site: Site| site.frame == 0 && range.contains_range(self.span(site).range);
         let written = self.checked.reductions.iter().filter(|&&(_, site)| is_inside(site));
         written.filter_map(|&(node, site)| self.kernel_facts(node, site)).collect()
     }
 
-    fn kernel_facts(&self, node: NodeId, site: Site) -> Option<KernelFacts> {
+    pub(crate) fn kernel_facts(&self, node: NodeId, site: Site) -> Option<KernelFacts> {
         use crate::body::Instruction::{Mean, Reduce};
         let checked = &*self.checked;
         let Op::Reduce { kernel, .. } = checked[node].op else { return None };

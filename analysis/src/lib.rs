@@ -5,6 +5,7 @@
 
 mod body;
 pub mod bytes;
+mod callers;
 pub mod catalogue;
 mod class;
 mod db;
@@ -25,9 +26,12 @@ mod signatures;
 mod source;
 
 pub use body::{Local, LocalKind, Reference, SourceMap, called_builtin, called_function, source_map};
+pub use callers::{CallerView, caller_views};
 pub use class::{Class, Family, Kernel};
 pub use db::{Database, Defect, File, Interrupted, Poll, Span};
-pub use describe::{KernelChoice, KernelFacts, Mention, PartFacts, ValueFacts, kernels_in, value_at};
+pub use describe::{
+    KernelChoice, KernelFacts, Mention, PartFacts, ValueFacts, implicit_kernels, kernels_in, value_at,
+};
 pub use diagnostics::{
     BindingClass, Code, Diagnostic, Link, Report, Role, Severity, Verdict, check, local_classes, values,
 };

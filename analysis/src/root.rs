@@ -9,7 +9,7 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::body::{Instruction, Slots, body, callees};
-use crate::class::Class;
+use crate::class::{Class, Kernel};
 use crate::db::{Db, Poll};
 use crate::graph::{Checked, Decision, Failure, NodeId, Reached, ScalarClaim, Site};
 use crate::items::{Function, FunctionKey};
@@ -101,6 +101,8 @@ pub(crate) struct Summary {
     /// One of each kind at a place, at most.
     pub(crate) findings: Vec<Finding>,
     pub(crate) healed: usize,
+    /// The reductions in the root's own text: the instruction, the kernel, and whether it was healed.
+    pub(crate) kernels: Vec<(u32, Kernel, bool)>,
     /// The reductions that a demand for `exact` relies on. A fix must not give them a weaker order.
     pub(crate) serial: Vec<Place>,
 }
@@ -142,12 +144,21 @@ fn summarise(checked: &Checked) -> Summary {
     let is_serial = |node: NodeId| checked[node].op.kernel().is_some_and(|kernel| kernel.is_serial());
     let serial =
         checked.reductions.iter().filter(|&&(node, site)| is_serial(node) && seen.insert(written_at(site)));
+    let own_kernel = |&(node, site): &(NodeId, Site)| {
+        Some((site.instruction, checked[node].op.kernel()?, checked.healed_by.contains_key(&node)))
+    };
     let own_slots = Slots { first: 0, width: checked.functions[0].body.slots };
     Summary {
         classes: checked.slots(0, own_slots).iter().map(|&node| checked.class(node)).collect(),
         result_class: checked.joined_class(&checked.result),
         findings,
         healed: checked.healed_by.len(),
+        kernels: checked
+            .reductions
+            .iter()
+            .filter(|(_, site)| site.frame == 0)
+            .filter_map(own_kernel)
+            .collect(),
         serial: serial.map(|&(_, site)| checked.place(site)).collect(),
     }
 }

@@ -1,0 +1,120 @@
+//! How a function's callers change it. Ambient classes, healing and arguments all reach inside a call.
+
+use std::sync::Arc;
+
+use lanekeeper_syntax::{TextRange, TextSize};
+use rustc_hash::FxHashMap;
+
+use crate::body::{Slots, SourceMap, source_map};
+use crate::class::{Class, Kernel};
+use crate::db::{Database, File, Span};
+use crate::describe::KernelFacts;
+use crate::graph::{Checked, NodeId, Site};
+use crate::items::{Function, Name, function_at, functions};
+use crate::limits::expansion;
+use crate::positions::Positioned;
+use crate::root::{graph, is_expandable, reached};
+
+/// Each root costs a whole graph, which a hover has little time for.
+const MOST_ROOTS: usize = 4;
+const MOST_VIEWS: usize = 4;
+
+/// A value or a reduction as one call has it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct CallerView {
+    pub root: Name,
+    /// The call in the root that leads to it.
+    pub call: Span,
+    pub class: Option<Class>,
+    pub kernels: Vec<KernelFacts>,
+}
+
+/// The part of a function that is asked about.
+struct Subject {
+    /// Those of a named value.
+    slots: Option<Slots>,
+    /// Counted from the start of the function.
+    range: TextRange,
+    map: Arc<SourceMap>,
+}
+
+impl Subject {
+    /// For each of some frames of the subject's function: its class there, and its reductions.
+    fn in_frames(&self, checked: &Checked, frames: &[u32]) -> Vec<(Option<Class>, Vec<(NodeId, Site)>)> {
+        let mut reductions: FxHashMap<u32, Vec<_>> =
+            frames.iter().map(|&frame| (frame, Vec::new())).collect();
+        for &(node, site) in &checked.reductions {
+            if let Some(found) = reductions.get_mut(&site.frame)
+                && self.range.contains_range(self.map.ranges[site.instruction as usize])
+            {
+                found.push((node, site));
+            }
+        }
+        let view = |&frame: &u32| {
+            let reductions = reductions.remove(&frame).unwrap_or_default();
+            let class = match self.slots {
+                Some(slots) => checked.joined_class(checked.slots(frame, slots)),
+                None => Class::join(reductions.iter().map(|&(node, _)| checked[node].op.own_class())),
+            };
+            (class, reductions)
+        };
+        frames.iter().map(view).collect()
+    }
+}
+
+/// The distinct ways in which the file's uncalled functions see the value or reduction at `offset`, where
+/// they differ from how its own function does.
+pub fn caller_views(db: &Database, file: File, offset: TextSize) -> Vec<CallerView> {
+    let called = &expansion(db, file).called;
+    let Some(function) = function_at(db, file, offset)
+        .filter(|&function| called.contains(function.key(db)) && is_expandable(db, function))
+    else {
+        return Vec::new();
+    };
+    let (map, at) = (source_map(db, function), offset - function.range(db).start());
+    let local = map.local_at(at).map(|(index, _)| &map.locals[index]);
+    let Some(range) = local
+        .map(|local| local.declaration)
+        .or_else(|| map.ranges.iter().copied().find(|range| range.contains(at)))
+    else {
+        return Vec::new();
+    };
+    let subject = Subject { slots: local.map(|local| local.slots), range, map: map.clone() };
+    let outline = |checked: &Checked,
+                   (class, reductions): &(Option<Class>, Vec<(NodeId, Site)>)|
+     -> (_, Vec<Option<Kernel>>) {
+        (*class, reductions.iter().map(|&(node, _)| checked[node].op.kernel()).collect())
+    };
+    let own = graph(db, function);
+    let mut seen = vec![outline(&own, &subject.in_frames(&own, &[0])[0])];
+
+    let leads_here = |root: &&Function| {
+        !called.contains(root.key(db))
+            && is_expandable(db, **root)
+            && reached(db, **root).iter().any(|other| other.key == *function.key(db))
+    };
+    let mut views = Vec::new();
+    for &root in functions(db, file).iter().filter(leads_here).take(MOST_ROOTS) {
+        let checked = graph(db, root);
+        let is_subject = |frame: &u32| {
+            checked.functions[checked.frames[*frame as usize].function as usize].key == *function.key(db)
+        };
+        let frames: Vec<_> = (0..checked.frames.len() as u32).filter(is_subject).collect();
+        for (&frame, view) in frames.iter().zip(subject.in_frames(&checked, &frames)) {
+            let outline = outline(&checked, &view);
+            if views.len() == MOST_VIEWS || view.0.is_none() || seen.contains(&outline) {
+                continue;
+            }
+            seen.push(outline);
+            let positioned = Positioned::new(db, checked.clone());
+            let call = positioned
+                .spans_out_from(Site { frame, instruction: 0 })
+                .last()
+                .expect("a path has its own site");
+            let kernels =
+                view.1.iter().filter_map(|&(node, site)| positioned.kernel_facts(node, site)).collect();
+            views.push(CallerView { root: root.key(db).name.clone(), call, class: view.0, kernels });
+        }
+    }
+    views
+}
