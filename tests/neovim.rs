@@ -37,6 +37,11 @@ fn the_editing_loop() {
 }
 
 #[test]
+fn lowering_and_running() {
+    run("commands.lua");
+}
+
+#[test]
 fn file_type_colours_and_indentation() {
     run("filetype.lua");
 }

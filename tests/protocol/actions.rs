@@ -11,7 +11,7 @@ fn the_preferred_fix_comes_first_at_both_ends_and_clears_the_error() {
     for end in ["replay", "sum(amounts)"] {
         let mut buffer = Buffer::open(&mut client, "untitled:ends", POISONED);
         let published = buffer.diagnostics(&mut client);
-        let actions = buffer.actions(&mut client, end, &[]);
+        let actions = buffer.actions(&mut client, end, &["quickfix"]);
         assert!(
             actions.len() > 1 && actions.iter().all(|action| action["kind"] == "quickfix"),
             "{actions:?}"

@@ -48,7 +48,11 @@ fn read_message(output: &mut impl BufRead) -> Option<Value> {
 
 impl Client {
     pub(crate) fn uninitialized() -> Self {
-        let mut server = server_command().spawn().unwrap();
+        Self::of(&mut server_command())
+    }
+
+    pub(crate) fn of(command: &mut Command) -> Self {
+        let mut server = command.spawn().unwrap();
         let mut stdout = BufReader::new(server.stdout.take().unwrap());
         let (sender, output) = channel();
         thread::spawn(move || {
@@ -151,7 +155,7 @@ impl Client {
         }
     }
 
-    fn take(&mut self, wanted: impl Fn(&Value) -> bool) -> Value {
+    pub(crate) fn take(&mut self, wanted: impl Fn(&Value) -> bool) -> Value {
         if let Some(index) = self.unconsumed.iter().position(&wanted) {
             return self.unconsumed.remove(index);
         }

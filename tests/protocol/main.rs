@@ -4,6 +4,7 @@ mod actions;
 mod blessing;
 mod buffer;
 mod client;
+mod commands;
 mod diagnostics;
 mod documents;
 mod formatting;

@@ -1,1 +1,1 @@
-vim.filetype.add({ extension = { lane = 'lane' } })
+vim.filetype.add({ extension = { lane = 'lane', laneplan = 'laneplan' } })

@@ -5,7 +5,7 @@ use lanekeeper_analysis::{File, Fix};
 use lanekeeper_backend::checksum;
 use serde::{Deserialize, Serialize};
 use tokio::task::spawn_blocking;
-use tower_lsp::jsonrpc::{Error, ErrorCode, Result};
+use tower_lsp::jsonrpc::{Error, Result};
 use tower_lsp::lsp_types::{CodeAction, Range, Url};
 
 use super::snapshot::Snapshot;
@@ -14,7 +14,6 @@ use super::{convert, transport};
 use crate::features;
 
 const DEFAULT_WORLD: u64 = 1;
-const REQUEST_FAILED: ErrorCode = ErrorCode::ServerError(-32803);
 
 /// Where an action was offered, so that it can be found again. It travels in the action's `data`.
 #[derive(Clone, Serialize, Deserialize)]
@@ -44,7 +43,7 @@ pub(super) async fn resolve(worker: &Worker, action: CodeAction) -> Result<CodeA
     let data = fix.and_then(|fix| fix.needs_checksum).ok_or_else(Error::content_modified)?;
     let reading = spawn_blocking(move || (checksum::of_data(&data, DEFAULT_WORLD), data));
     let (checksum, data) = reading.await.map_err(|_| transport::internal_error())?;
-    let checksum = checksum.map_err(|why| Error { code: REQUEST_FAILED, message: why.into(), data: None })?;
+    let checksum = checksum.map_err(transport::request_failed)?;
 
     let edit = worker.ask(uri, move |snapshot, file| {
         let mut fix = find(snapshot, file).filter(|fix| fix.needs_checksum.as_ref() == Some(&data))?;

@@ -1,20 +1,37 @@
 //! The protocol's methods. Each hands its message to the analysis thread before its first await,
 //! which is what keeps edits and requests in order.
 
-use tower_lsp::LanguageServer;
 use tower_lsp::jsonrpc::Result;
 use tower_lsp::lsp_types::*;
+use tower_lsp::{ClientSocket, LanguageServer, LspService};
 
 use super::abilities::Abilities;
 use super::blessing::{self, Offer};
+use super::commands::{self, Commands};
 use super::convert;
+use super::outbox::Outbox;
 use super::worker::{Message, Worker};
 use crate::features;
 
 const FIX_ALL: CodeActionKind = CodeActionKind::new("source.fixAll.lane");
 
 pub(super) struct Handlers {
-    pub(super) worker: Worker,
+    worker: Worker,
+    commands: Commands,
+}
+
+impl Handlers {
+    pub(super) fn service(outbox: Outbox) -> (LspService<Self>, ClientSocket) {
+        let handlers =
+            |client| Self { worker: Worker::start(outbox.clone()), commands: Commands::new(client, outbox) };
+        LspService::build(handlers)
+            .custom_method("window/workDoneProgress/cancel", Self::cancel_progress)
+            .finish()
+    }
+
+    async fn cancel_progress(&self, params: WorkDoneProgressCancelParams) {
+        self.commands.cancel(&params.token);
+    }
 }
 
 #[tower_lsp::async_trait]
@@ -39,6 +56,7 @@ impl LanguageServer for Handlers {
                 hover_provider: Some(true.into()),
                 document_formatting_provider: Some(OneOf::Left(true)),
                 code_action_provider: Some(code_actions.into()),
+                execute_command_provider: Some(Commands::options()),
                 ..Default::default()
             },
             server_info: Some(ServerInfo {
@@ -81,6 +99,10 @@ impl LanguageServer for Handlers {
         Ok(answer.await?.flatten())
     }
 
+    async fn execute_command(&self, params: ExecuteCommandParams) -> Result<Option<LSPAny>> {
+        self.commands.execute(&self.worker, params).await.map(Some)
+    }
+
     async fn code_action_resolve(&self, action: CodeAction) -> Result<CodeAction> {
         blessing::resolve(&self.worker, action).await
     }
@@ -90,6 +112,7 @@ impl LanguageServer for Handlers {
         let wants_quick_fixes = only.as_ref().is_none_or(|only| includes(only, &CodeActionKind::QUICKFIX));
         // Editors ask without a kind each time the cursor moves, which is too often to fix a whole file.
         let wants_fix_all = only.as_ref().is_some_and(|only| includes(only, &FIX_ALL));
+        let wants_lowerings = only.is_none();
         let offer = Offer { uri: params.text_document.uri.clone(), range };
         let answer = self.worker.ask(params.text_document.uri, move |snapshot, file| {
             let mut actions = Vec::new();
@@ -101,7 +124,11 @@ impl LanguageServer for Handlers {
                 actions.extend(features::fix_all(&snapshot.db, file).map(|fix| (FIX_ALL, fix)));
             }
             let offered = |(kind, fix)| convert::code_action(snapshot, kind, fix, &offer);
-            actions.into_iter().filter_map(offered).collect()
+            let mut actions: Vec<_> = actions.into_iter().filter_map(offered).collect();
+            if wants_lowerings {
+                actions.extend(commands::actions(snapshot, file, &offer.uri, range.start));
+            }
+            actions
         });
         Ok(Some(answer.await?.unwrap_or_default()))
     }

@@ -7,6 +7,7 @@
 
 mod abilities;
 mod blessing;
+mod commands;
 mod convert;
 mod documents;
 mod frames;
@@ -23,7 +24,6 @@ use std::io::{self, Read, Write};
 
 use self::handlers::Handlers;
 pub use self::transport::Ending;
-use self::worker::Worker;
 
 /// Parsing and lowering recurse as deep as the language's nesting limit allows.
 const STACK_BYTES: usize = 16 << 20;
@@ -36,7 +36,7 @@ pub fn serve(input: impl Read + Send + 'static, output: impl Write + Send + 'sta
     let runtime =
         tokio::runtime::Builder::new_current_thread().enable_time().thread_stack_size(STACK_BYTES).build()?;
     let ending = runtime
-        .block_on(transport::run(input, output, |_, outbox| Handlers { worker: Worker::start(outbox) }));
+        .block_on(transport::run(input, output, Handlers::service));
     runtime.shutdown_background();
     Ok(ending)
 }

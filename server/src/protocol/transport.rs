@@ -17,7 +17,7 @@ use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 use tokio::time::timeout;
 use tower_lsp::jsonrpc::{Error, ErrorCode, Request, Response};
-use tower_lsp::{Client, LanguageServer, LspService};
+use tower_lsp::{ClientSocket, LanguageServer, LspService};
 use tower_service::Service;
 
 use super::frames;
@@ -37,10 +37,10 @@ pub enum Ending {
 pub(super) async fn run<S: LanguageServer>(
     input: impl Read + Send + 'static,
     output: impl Write + Send + 'static,
-    server: impl FnOnce(Client, Outbox) -> S,
+    service: impl FnOnce(Outbox) -> (LspService<S>, ClientSocket),
 ) -> Ending {
     let (outbox, mut output_closed) = Outbox::new(output);
-    let (mut service, socket) = LspService::new(|client| server(client, outbox.clone()));
+    let (mut service, socket) = service(outbox.clone());
     let (mut calls_to_client, mut replies) = socket.split();
     let mut messages = read_in_background(input);
     let mut waiting = JoinSet::new();
@@ -120,6 +120,11 @@ fn answer<S: LanguageServer>(
 pub(super) fn internal_error() -> Error {
     let message = "Lanekeeper failed on this request, which is a bug. The server's log has the details.";
     Error { code: ErrorCode::InternalError, message: message.into(), data: None }
+}
+
+/// The answer to a sound request that cannot be met. Editors show the message.
+pub(super) fn request_failed(message: String) -> Error {
+    Error { code: ErrorCode::ServerError(-32803), message: message.into(), data: None }
 }
 
 #[cfg(test)]

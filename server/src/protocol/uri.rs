@@ -38,7 +38,7 @@ pub(super) fn restore(message: &mut Value) {
     }
 }
 
-fn spelling(uri: &str) -> String {
+pub(super) fn spelling(uri: &str) -> String {
     match uri.strip_prefix(WRAPPER) {
         Some(wrapped) => percent_decode_str(wrapped).decode_utf8_lossy().into_owned(),
         None => uri.to_owned(),

@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicI32, Ordering};
 use std::sync::mpsc::{Receiver, channel};
 
 use serde_json::{Value, json};
+use tower_lsp::Client;
 use tower_lsp::jsonrpc::Result;
 use tower_lsp::lsp_types::*;
 
@@ -57,7 +58,9 @@ impl Peer {
         let ((server_input, input), (output, server_output)) = (pipe().unwrap(), pipe().unwrap());
         std::thread::spawn(move || {
             let server = |client, _| Unruly { client, version: AtomicI32::new(0) };
-            tokio::runtime::Runtime::new().unwrap().block_on(run(server_input, server_output, server))
+            tokio::runtime::Runtime::new().unwrap().block_on(run(server_input, server_output, |outbox| {
+                LspService::new(|client| server(client, outbox))
+            }))
         });
         let (sender, messages) = channel();
         std::thread::spawn(move || {

@@ -1,0 +1,60 @@
+//! What `lane lower` prints, for each target.
+
+use lanekeeper_analysis::plan::{Options, PlanView};
+use lanekeeper_analysis::{Entry, ListedKernel, bytes};
+use lanekeeper_backend::{Control, Failure, Job, Request, c, device};
+
+use super::run::printed;
+use super::{Emit, Product, Target};
+
+/// Half of some C or JSON is of no use, so a longer text is refused and not shortened.
+const MOST_BYTES: u64 = 32 << 20;
+
+pub(super) fn lower(
+    entry: &Entry,
+    target: Target,
+    emit: Emit,
+    control: &Control,
+) -> Result<Product, Failure> {
+    let plan = || entry.plan(Options::default()).map_err(|(site, message)| Failure::at(site, message));
+    let (request, options) = (Request::default(), device::Options::default());
+    let product = match (target, emit) {
+        (_, Emit::Kernels) => {
+            let line =
+                |it: &ListedKernel| format!("kernel n{} {} {}\n", it.node.0, it.name, it.kernel.name());
+            Product::new(entry.kernels().iter().map(line).collect(), "kernels.txt")
+        }
+        (_, Emit::Json) => {
+            Product::new(format!("{:#}\n", PlanView::new(entry, &plan()?).json()), "plan.json")
+        }
+        (_, Emit::Tape) => Product::new(PlanView::new(entry, &plan()?).tape_text(), "tape.laneplan"),
+        (Target::Cpu, Emit::Plan) => Product::new(PlanView::new(entry, &plan()?).text(), "cpu.laneplan"),
+        (Target::Cpu, Emit::C) => {
+            let emitted = c::emit(entry, &plan()?).map_err(Failure::run)?;
+            Product { header: Some(emitted.header), ..Product::new(emitted.source, "c") }
+        }
+        (Target::Device, Emit::Plan) => {
+            Product::new(device::lower(entry, &request, &options, control)?, "device.laneplan")
+        }
+        (Target::Device, Emit::Timeline) => {
+            let options = device::Options { timeline: Some(device::Timeline::TRACE_SPANS), ..options };
+            let run = device::run(&Job::new(entry.clone(), &request, control)?, &options, control)?;
+            let timeline = run.timeline.expect("it was asked for");
+            Product::new(printed(|out| timeline.write_chrome_trace(out)), "timeline.json")
+        }
+        (Target::Device, Emit::C) => return Err(Failure::usage("Only the target `cpu` has C.")),
+        (Target::Cpu, Emit::Timeline) => {
+            return Err(Failure::usage("Only the target `device` has a timeline."));
+        }
+    };
+    let size = product.text.len() as u64;
+    if size > MOST_BYTES {
+        let command =
+            if emit == Emit::Timeline { "lane run --target device --trace" } else { "lane lower --output" };
+        let size = bytes::show(size);
+        return Err(Failure::run(format!(
+            "The text takes {size}, too much for an editor. `{command}` writes it."
+        )));
+    }
+    Ok(product)
+}

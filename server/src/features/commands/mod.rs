@@ -1,0 +1,136 @@
+//! Lowering, running, verifying and drawing a function of a buffer.
+//!
+//! Only [`Task::entry`] reads the database. The rest works on that plain value, so an edit never waits for it.
+
+mod graph;
+mod lower;
+mod run;
+
+use lanekeeper_analysis::{
+    Database, Diagnostic, Drawing, Entry, File, Location, Severity, Span, Verdict, check,
+};
+use lanekeeper_backend::{Cause, Control, Failure};
+use serde::{Deserialize, Serialize};
+
+/// The buffer's diagnostics have them all.
+const MOST_REASONS: usize = 3;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Task {
+    Lower(Target, Emit),
+    Run(Target),
+    Verify,
+    Graph,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Target {
+    #[default]
+    Cpu,
+    Device,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Emit {
+    #[default]
+    Plan,
+    Kernels,
+    Json,
+    Tape,
+    C,
+    Timeline,
+}
+
+/// What a task made.
+pub(crate) struct Product {
+    pub(crate) text: String,
+    /// What follows the entry's name in the file's name. Editors choose colours by it.
+    pub(crate) ending: &'static str,
+    /// The header that goes with C.
+    pub(crate) header: Option<String>,
+    pub(crate) graph: Option<Graph>,
+}
+
+pub(crate) struct Graph {
+    pub(crate) drawing: Drawing,
+    /// How many nodes the drawing leaves out.
+    pub(crate) omitted: usize,
+}
+
+impl Product {
+    fn new(text: String, ending: &'static str) -> Self {
+        Self { text, ending, header: None, graph: None }
+    }
+}
+
+impl Task {
+    /// The function `name` as a plain value, or why this task cannot be done with it.
+    pub(crate) fn entry(self, db: &Database, file: File, name: &str) -> Result<Entry, String> {
+        let report = check(db, file);
+        let state = match report.verdict {
+            Verdict::Accepted => return Entry::new(db, file, name),
+            // Its drawing shows the blame.
+            Verdict::Rejected if self == Self::Graph => return Entry::new(db, file, name),
+            Verdict::Rejected => "rejected",
+            Verdict::Malformed => "malformed",
+        };
+        let is_error = |diagnostic: &&Diagnostic| diagnostic.severity() == Severity::Error;
+        let errors: Vec<_> = report.diagnostics.iter().filter(is_error).collect();
+        let mut message = format!("`{name}` cannot be {}, because the program is {state}.", self.words().1);
+        for error in errors.iter().take(MOST_REASONS) {
+            message += &format!("\n{}: {}", error.span.line_seen_from(db, file), error.message);
+        }
+        match errors.len().saturating_sub(MOST_REASONS) + report.omitted_errors {
+            0 => Err(message),
+            more => Err(format!("{message}\nand {more} more")),
+        }
+    }
+
+    pub(crate) fn perform(self, entry: &Entry, control: &Control) -> Result<Product, Failure> {
+        match self {
+            Self::Lower(target, emit) => lower::lower(entry, target, emit, control),
+            Self::Run(target) => run::run(entry, target, control),
+            Self::Verify => run::verify(entry, control),
+            Self::Graph => Ok(graph::draw(entry)),
+        }
+    }
+
+    /// Whether [`Control::progress`] measures the whole task. For `verify` it starts again with each schedule.
+    pub(crate) fn is_measured(self) -> bool {
+        matches!(self, Self::Run(_))
+    }
+
+    /// As in "Running main".
+    pub(crate) fn title(self, entry: &Entry) -> String {
+        format!("{} {}", self.words().0, entry.name())
+    }
+
+    /// The failure with its place, and each call that led there.
+    pub(crate) fn explain(
+        self,
+        entry: &Entry,
+        failure: &Failure,
+        locate: impl Fn(Span) -> Location,
+    ) -> String {
+        let mut places = failure.site.into_iter().flat_map(|site| entry.spans_out_from(site)).map(locate);
+        let place = places.next().map_or_else(String::new, |place| format!("{place}: "));
+        let mut message =
+            format!("`{}` could not be {}.\n{place}{}", entry.name(), self.words().1, failure.message);
+        message.extend(places.take(MOST_REASONS).map(|call| format!("\ncalled at {call}")));
+        if failure.cause == Cause::Usage && failure.message.contains("`--") {
+            message += "\nOptions are given to `lane` in a terminal.";
+        }
+        message
+    }
+
+    fn words(self) -> (&'static str, &'static str) {
+        match self {
+            Self::Lower(..) => ("Lowering", "lowered"),
+            Self::Run(_) => ("Running", "run"),
+            Self::Verify => ("Verifying", "verified"),
+            Self::Graph => ("Drawing", "drawn"),
+        }
+    }
+}

@@ -1,0 +1,48 @@
+//! What `lane run` and `lane verify` print with no options.
+
+use std::io::{self, Write};
+
+use lanekeeper_analysis::{Entry, plan};
+use lanekeeper_backend::verify::{RunCommand, Schedule};
+use lanekeeper_backend::{Control, Failure, Job, Request, cpu, device, printing, verify};
+
+use super::{Product, Target};
+
+/// For each output.
+const MOST_ELEMENTS: usize = 1000;
+
+pub(super) fn run(entry: &Entry, target: Target, control: &Control) -> Result<Product, Failure> {
+    let job = Job::new(entry.clone(), &Request::default(), control)?;
+    let (mut outputs, ending) = match target {
+        Target::Cpu => {
+            let plan = job.plan(plan::Options::default())?;
+            (cpu::run(&job, &plan, cpu::Schedule::default(), control)?.outputs, "run.txt")
+        }
+        Target::Device => {
+            (device::run(&job, &device::Options::default(), control)?.outputs, "device-run.txt")
+        }
+    };
+    let mut text = String::new();
+    for output in outputs.iter_mut().filter(|output| output.elements.len() > MOST_ELEMENTS) {
+        text += &format!(
+            "# Only the first {MOST_ELEMENTS} of the {} elements of `{}` are shown. `lane run --output` writes them all.\n",
+            output.elements.len(),
+            output.name
+        );
+        output.elements = output.elements[..MOST_ELEMENTS].to_vec().into();
+    }
+    Ok(Product::new(text + &printed(|out| printing::text(&outputs, out)), ending))
+}
+
+pub(super) fn verify(entry: &Entry, control: &Control) -> Result<Product, Failure> {
+    let request = Request::default();
+    let report = verify::run(&Job::new(entry.clone(), &request, control)?, Schedule::default(), control)?;
+    let command = RunCommand::new(&entry.location(Default::default()).path, entry.name(), &request);
+    Ok(Product::new(printed(|out| report.write_human(&command, out)), "verify.txt"))
+}
+
+pub(super) fn printed(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> String {
+    let mut bytes = Vec::new();
+    write(&mut bytes).expect("writing to memory does not fail");
+    String::from_utf8_lossy(&bytes).into_owned()
+}

@@ -1,0 +1,30 @@
+//! The lowerings on offer at the cursor: those of the function around it.
+//!
+//! Nothing is checked here. A rejected program is offered them too, and picking one says what is in the way.
+
+use lanekeeper_analysis::{Database, File, Name, function_at};
+use lanekeeper_syntax::TextSize;
+
+use super::commands::{Emit, Target};
+
+pub(crate) struct Lowering {
+    pub(crate) title: &'static str,
+    pub(crate) entry: Name,
+    pub(crate) target: Target,
+    pub(crate) emit: Option<Emit>,
+}
+
+pub(crate) fn lowerings(db: &Database, file: File, cursor: TextSize) -> Vec<Lowering> {
+    let Some(entry) = entry_at(db, file, cursor) else { return Vec::new() };
+    let offered = [
+        ("Lower for CPU", Target::Cpu, None),
+        ("Lower for simulated device", Target::Device, None),
+        ("Lower to C", Target::Cpu, Some(Emit::C)),
+    ];
+    offered.map(|(title, target, emit)| Lowering { title, entry: entry.clone(), target, emit }).into()
+}
+
+/// The name of the function around `cursor`, once it has one.
+pub(crate) fn entry_at(db: &Database, file: File, cursor: TextSize) -> Option<Name> {
+    Some(function_at(db, file, cursor)?.key(db).name.clone()).filter(|name| !name.is_empty())
+}

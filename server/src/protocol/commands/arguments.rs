@@ -1,0 +1,61 @@
+//! The commands' names, and their one argument.
+
+use lanekeeper_syntax::spelling::list;
+use serde::Deserialize;
+use serde_json::Value;
+use tower_lsp::lsp_types::{Position, Url};
+
+use crate::features::{Emit, Target, Task};
+use crate::protocol::uri;
+
+pub(super) const LOWER: &str = "lane.lower";
+const RUN: &str = "lane.run";
+const VERIFY: &str = "lane.verify";
+const GRAPH: &str = "lane.graph";
+pub(super) const NAMES: [&str; 4] = [LOWER, RUN, VERIFY, GRAPH];
+
+#[derive(Clone)]
+pub(super) struct Call {
+    pub(super) task: Task,
+    pub(super) uri: Url,
+    pub(super) entry: Option<String>,
+    /// Picks the function around it, if no entry is named.
+    pub(super) position: Option<Position>,
+    pub(super) show: bool,
+}
+
+#[derive(Deserialize)]
+#[serde(expecting = "an object with a `uri`")]
+struct Argument {
+    uri: String,
+    entry: Option<String>,
+    position: Option<Position>,
+    target: Option<Target>,
+    emit: Option<Emit>,
+    show: Option<bool>,
+}
+
+impl Call {
+    pub(super) fn parse(command: &str, arguments: Vec<Value>) -> Result<Self, String> {
+        let task: fn(Target, Emit) -> Task = match command {
+            LOWER => Task::Lower,
+            RUN => |target, _| Task::Run(target),
+            VERIFY => |_, _| Task::Verify,
+            GRAPH => |_, _| Task::Graph,
+            _ => return Err(format!("there is no command `{command}`; there are {}", list(NAMES, "and"))),
+        };
+        let Ok([argument]) = <[Value; 1]>::try_from(arguments) else {
+            return Err(format!("`{command}` takes one argument, an object with a `uri`"));
+        };
+        let Argument { mut uri, entry, position, target, emit, show } = Argument::deserialize(argument)
+            .map_err(|error| format!("the argument of `{command}`: {error}"))?;
+        uri::protect(&mut uri);
+        Ok(Self {
+            task: task(target.unwrap_or_default(), emit.unwrap_or_default()),
+            uri: Url::parse(&uri).map_err(|error| format!("the `uri` of `{command}`: {error}"))?,
+            entry,
+            position,
+            show: show.unwrap_or(true),
+        })
+    }
+}
