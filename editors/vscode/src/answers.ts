@@ -1,0 +1,107 @@
+// What the server's commands take and give, as far as the extension reads it. See docs/editors.md and docs/plan.md.
+
+export const CLASSES = ['exact', 'replay', 'approx'] as const;
+export type Class = (typeof CLASSES)[number];
+
+export interface Position {
+  line: number;
+  character: number;
+}
+
+export interface Location {
+  uri: string;
+  range: { start: Position; end: Position };
+}
+
+/** A function: the one named, or else the one around the position, or else `main`. */
+export interface Subject {
+  uri: string;
+  entry?: string;
+  position?: Position;
+}
+
+export interface Options {
+  target?: 'cpu' | 'device';
+  emit?: 'json' | 'c' | 'timeline';
+}
+
+export interface Answer {
+  text: string;
+  uri: string;
+  entry: string;
+  graph?: Graph;
+}
+
+export interface Graph {
+  nodes: GraphNode[];
+  edges: GraphEdge[];
+  omitted: number;
+}
+
+export interface GraphNode {
+  id: number;
+  name: string | null;
+  label: string;
+  class: Class | null;
+  location: Location | null;
+  blamed: boolean;
+  demand: boolean;
+  result: boolean;
+}
+
+export interface GraphEdge {
+  from: number;
+  to: number;
+  carried: boolean;
+  blamed: boolean;
+}
+
+export interface Plan {
+  values: PlanValue[];
+  tasks: PlanTask[];
+  slots: unknown[];
+}
+
+export interface PlanValue {
+  code: string;
+  class: Class | null;
+  kernel: string | null;
+  slot: number | null;
+  path: string;
+  line: number;
+}
+
+export type PlanTask = { id: number; group: number; inside: number | null } & (
+  | { kind: 'scalars'; steps: number[] }
+  | { kind: 'loop'; steps: number[]; rows: number | null; serial: boolean; obligation: string }
+  | { kind: 'iterate'; iterate: number; ticks: [number, number]; until: number | null }
+);
+
+export interface Trace {
+  otherData: { cores: number; omitted_spans: number };
+  traceEvents: (TraceSpan | { ph: 'M' })[];
+}
+
+export interface TraceSpan {
+  ph: 'X';
+  /** The core, from 1. */
+  tid: number;
+  /** In simulated microseconds, as is `dur`. */
+  ts: number;
+  dur: number;
+  name: string;
+  cat: string;
+  args: { file: string; line: number };
+}
+
+/** Reads a plan or a trace. `lane` is installed apart from the extension, so it may write another version. */
+export function parseVersioned(text: string): unknown {
+  const json = JSON.parse(text) as { version?: number; otherData?: { version?: number } };
+  const version = json.version ?? json.otherData?.version;
+  if (version !== 1) {
+    throw new Error(
+      `\`lane\` wrote version ${String(version)} of this format, and the extension reads 1. Update both.`,
+    );
+  }
+  return json;
+}

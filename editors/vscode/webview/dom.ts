@@ -1,0 +1,58 @@
+// Makes elements. A child that is a string becomes a text node, so users' text is never read as markup.
+
+import type { Place } from '../src/messages';
+
+type Attributes = Record<string, string | number>;
+type Child = Node | string;
+
+/** Goes to a place in the source. */
+export type Reveal = (place: Place) => void;
+
+/** What a view gives the panel. */
+export interface Drawing {
+  element: Element;
+  legend: Element[];
+  /** Says what was left out. */
+  warning?: string;
+  /** Draws at `zoom` times the size that fits the given room. */
+  scale?: (zoom: number, room: { width: number; height: number }) => void;
+}
+
+function filled<E extends Element>(element: E, attributes: Attributes, children: Child[]): E {
+  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, String(value));
+  element.append(...children);
+  return element;
+}
+
+export function html(
+  tag: keyof HTMLElementTagNameMap,
+  attributes: Attributes,
+  ...children: Child[]
+): HTMLElement {
+  return filled(document.createElement(tag), attributes, children);
+}
+
+export function svg(
+  tag: keyof SVGElementTagNameMap,
+  attributes: Attributes,
+  ...children: Child[]
+): SVGElement {
+  return filled(document.createElementNS('http://www.w3.org/2000/svg', tag), attributes, children);
+}
+
+/** Makes the element act on a click, or on Enter. */
+export function linked<E extends GlobalEventHandlers & Element>(element: E, act: () => void): E {
+  element.onclick = act;
+  element.onkeydown = (event) => {
+    if (event.key === 'Enter') act();
+  };
+  return filled(element, { role: 'link', tabindex: 0 }, []);
+}
+
+export function legendKey(style: string, meaning = style): HTMLElement {
+  return html('span', { class: 'key' }, html('span', { class: `swatch ${style}` }), meaning);
+}
+
+export function counted(count: number, noun: string): string {
+  return `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`;
+}

@@ -1,0 +1,140 @@
+// The panel's frame: tabs, notices, zoom and the legend, around the drawing of one view.
+
+import { messageOf } from '../src/errors';
+import type { Content, FromPanel, Place, ToPanel, View } from '../src/messages';
+import { html, type Drawing } from './dom';
+import { drawGraph } from './graph';
+import { drawPlan } from './plan';
+import { drawTimeline } from './timeline';
+
+declare function acquireVsCodeApi(): { postMessage(message: FromPanel): void };
+
+const TABS: [View, string][] = [
+  ['graph', 'Values'],
+  ['plan', 'Plan'],
+  ['timeline', 'Device timeline'],
+];
+const ZOOM = { step: 1.4, least: 0.1, most: 200 };
+
+const extension = acquireVsCodeApi();
+const tabs = TABS.map(([view, name]) =>
+  button(name, { role: 'tab', 'data-view': view }, () => extension.postMessage({ kind: 'select', view })),
+);
+const zoomButtons = html(
+  'div',
+  { class: 'zoom', hidden: '' },
+  button('−', { title: 'Zoom out', 'aria-label': 'Zoom out' }, () => zoomTo(zoom / ZOOM.step)),
+  button('+', { title: 'Zoom in', 'aria-label': 'Zoom in' }, () => zoomTo(zoom * ZOOM.step)),
+  button('Reset', { title: 'Reset the zoom' }, () => zoomTo(1)),
+);
+const notice = html('div', { class: 'notice', role: 'status', hidden: '' });
+const canvas = html('main', { role: 'tabpanel' });
+const legend = html('footer', {});
+
+let drawing: Drawing | undefined;
+/** What `drawing` shows. Most edits change nothing in it, and then it stays as it is. */
+let drawnContent = '';
+let zoom = 1;
+
+function button(text: string, attributes: Record<string, string>, act: () => void): HTMLElement {
+  const element = html('button', attributes, text);
+  element.onclick = act;
+  return element;
+}
+
+function rescale(): void {
+  // One pixel less, or rounding would bring scroll bars.
+  drawing?.scale?.(zoom, { width: canvas.clientWidth - 1, height: canvas.clientHeight - 1 });
+}
+
+/** Keeps the middle of the view where it is. */
+function zoomTo(wanted: number): void {
+  const across = (canvas.scrollLeft + canvas.clientWidth / 2) / canvas.scrollWidth;
+  const down = (canvas.scrollTop + canvas.clientHeight / 2) / canvas.scrollHeight;
+  zoom = Math.min(ZOOM.most, Math.max(ZOOM.least, wanted));
+  rescale();
+  canvas.scrollTo(
+    across * canvas.scrollWidth - canvas.clientWidth / 2,
+    down * canvas.scrollHeight - canvas.clientHeight / 2,
+  );
+}
+
+function say(text: string | undefined, offersRun = false): void {
+  notice.hidden = text === undefined;
+  // Messages put code between backticks.
+  const parts = (text ?? '').split('`').map((part, index) => (index % 2 ? html('code', {}, part) : part));
+  notice.replaceChildren(html('span', {}, ...parts));
+  if (offersRun)
+    notice.append(button('Run', { class: 'primary' }, () => extension.postMessage({ kind: 'run' })));
+}
+
+function render(content: Content): Drawing {
+  const reveal = (place: Place): void => extension.postMessage({ kind: 'reveal', place });
+  switch (content.view) {
+    case 'graph':
+      return drawGraph(content.graph, reveal);
+    case 'plan':
+      return drawPlan(content.plan, reveal);
+    case 'timeline':
+      return drawTimeline(content, reveal);
+  }
+}
+
+function show(next: Drawing | undefined): void {
+  const { scrollLeft, scrollTop } = canvas;
+  const isFirst = drawing === undefined;
+  drawing = next;
+  canvas.replaceChildren(...(next ? [next.element] : []));
+  legend.replaceChildren(...(next?.legend ?? []));
+  zoomButtons.hidden = next?.scale === undefined;
+  say(next?.warning);
+  rescale();
+  canvas.scrollTo(scrollLeft, scrollTop);
+  const focus = canvas.querySelector('.node.blamed') ?? canvas.querySelector('.node.result');
+  if (isFirst) focus?.scrollIntoView({ block: 'center', inline: 'center' });
+}
+
+function hear(message: ToPanel): void {
+  canvas.classList.toggle('stale', message.kind === 'notice');
+  switch (message.kind) {
+    case 'open':
+      for (const tab of tabs) tab.setAttribute('aria-selected', String(tab.dataset.view === message.view));
+      [zoom, drawnContent] = [1, ''];
+      show(undefined);
+      break;
+    case 'notice':
+      say(message.text, message.offersRun);
+      break;
+    case 'draw': {
+      const content = JSON.stringify(message.content);
+      if (content === drawnContent) say(drawing?.warning);
+      else show(render(message.content));
+      drawnContent = content;
+    }
+  }
+}
+
+document.body.append(
+  html('header', {}, html('div', { role: 'tablist' }, ...tabs), zoomButtons),
+  notice,
+  canvas,
+  legend,
+);
+new ResizeObserver(rescale).observe(canvas, { box: 'border-box' });
+canvas.addEventListener(
+  'wheel',
+  (event) => {
+    if (!event.ctrlKey && !event.metaKey) return;
+    event.preventDefault();
+    zoomTo(zoom * ZOOM.step ** (-event.deltaY / 100));
+  },
+  { passive: false },
+);
+window.addEventListener('message', ({ data }: MessageEvent<ToPanel>) => {
+  try {
+    hear(data);
+  } catch (error) {
+    hear({ kind: 'notice', text: `This could not be drawn: ${messageOf(error)}` });
+  }
+});
+extension.postMessage({ kind: 'ready' });
