@@ -38,9 +38,12 @@ struct Subject {
     map: Arc<SourceMap>,
 }
 
+/// The subject in one frame: its class there, and its reductions.
+type InFrame = (Option<Class>, Vec<(NodeId, Site)>);
+
 impl Subject {
-    /// For each of some frames of the subject's function: its class there, and its reductions.
-    fn in_frames(&self, checked: &Checked, frames: &[u32]) -> Vec<(Option<Class>, Vec<(NodeId, Site)>)> {
+    /// The frames must be of the subject's function.
+    fn in_frames(&self, checked: &Checked, frames: &[u32]) -> Vec<InFrame> {
         let mut reductions: FxHashMap<u32, Vec<_>> =
             frames.iter().map(|&frame| (frame, Vec::new())).collect();
         for &(node, site) in &checked.reductions {
@@ -80,9 +83,7 @@ pub fn caller_views(db: &Database, file: File, offset: TextSize) -> Vec<CallerVi
         return Vec::new();
     };
     let subject = Subject { slots: local.map(|local| local.slots), range, map: map.clone() };
-    let outline = |checked: &Checked,
-                   (class, reductions): &(Option<Class>, Vec<(NodeId, Site)>)|
-     -> (_, Vec<Option<Kernel>>) {
+    let outline = |checked: &Checked, (class, reductions): &InFrame| -> (_, Vec<Option<Kernel>>) {
         (*class, reductions.iter().map(|&(node, _)| checked[node].op.kernel()).collect())
     };
     let own = graph(db, function);

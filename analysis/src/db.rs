@@ -21,7 +21,7 @@ pub struct Database {
 #[salsa::db]
 impl salsa::Database for Database {}
 
-/// Inputs are never freed, so the loader keeps one for each path, even for a path that is missing.
+/// There is one even for a path that is missing. Inputs are never freed, so the loader gives unused ones new paths.
 #[salsa::input(debug)]
 pub struct File {
     pub path: PathBuf,

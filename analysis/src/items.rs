@@ -99,9 +99,16 @@ pub fn function_at(db: &Db, file: File, offset: TextSize) -> Option<Function<'_>
     ranges[index].contains_inclusive(offset).then(|| functions(db, file)[index])
 }
 
-#[salsa::tracked(returns(copy))]
-pub fn function_named(db: &dyn salsa::Database, file: File, name: Name) -> Option<Function<'_>> {
+pub fn function_named(db: &Db, file: File, name: Name) -> Option<Function<'_>> {
     FunctionKey { file, name, repeat: 0 }.function(db)
+}
+
+/// [`function_named`] for a query, which then does not run again when other functions come and go.
+///
+/// Only for queries: salsa interns the name, and never frees what is interned outside one.
+#[salsa::tracked(returns(copy))]
+pub(crate) fn callee_named(db: &dyn salsa::Database, file: File, name: Name) -> Option<Function<'_>> {
+    function_named(db, file, name)
 }
 
 #[salsa::tracked]

@@ -9,7 +9,7 @@ use super::lower::Lowering;
 use crate::catalogue::{CORE_NAMES, builtins_named};
 use crate::db::{Db, File};
 use crate::diagnostics::{Code, Problem, Unresolved};
-use crate::items::{Function, Import, function_named, imported_package, imports};
+use crate::items::{Function, Import, callee_named, imported_package, imports};
 use crate::signatures::{Shape, Signature, signature};
 
 /// The user's function that a call in `file` names. Any other call is of a builtin, or of nothing.
@@ -20,7 +20,7 @@ pub fn called_function<'db>(db: &'db Db, file: File, call: &ast::Call) -> Option
         None if CORE_NAMES.contains(&name.text()) => return None,
         None => file,
     };
-    function_named(db, file, name.text().into())
+    callee_named(db, file, name.text().into())
 }
 
 impl<'db> Lowering<'db> {

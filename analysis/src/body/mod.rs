@@ -21,7 +21,7 @@ use crate::class::{Class, Family, Kernel};
 use crate::db::Db;
 use crate::diagnostics::Problem;
 use crate::graph::Op;
-use crate::items::{Function, FunctionKey, Name, function_named};
+use crate::items::{Function, FunctionKey, Name, callee_named};
 use crate::signatures::{Shape, Signature};
 use crate::source::{Checksum, FileSource};
 
@@ -227,7 +227,7 @@ pub fn source_map<'db>(db: &'db Db, function: Function<'db>) -> &'db Arc<SourceM
 #[salsa::tracked]
 pub(crate) fn callees<'db>(db: &'db dyn salsa::Database, function: Function<'db>) -> Vec<Function<'db>> {
     let resolve = |(key, _): &(FunctionKey, u32)| {
-        function_named(db, key.file, key.name.clone()).expect("lowering found it in this revision")
+        callee_named(db, key.file, key.name.clone()).expect("lowering found it in this revision")
     };
     body(db, function).callees.iter().map(resolve).collect()
 }

@@ -133,7 +133,10 @@ impl Builder {
     }
 
     fn pop(&mut self, count: usize) -> Operands<NodeId> {
-        self.stack.drain(self.stack.len() - count..).collect()
+        let top = self.top(count);
+        let operands = self.stack[top..].iter().copied().collect();
+        self.stack.truncate(top);
+        operands
     }
 
     fn discard(&mut self, count: u32) {

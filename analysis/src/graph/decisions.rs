@@ -20,7 +20,7 @@ pub(crate) struct Decision {
 pub(crate) struct Unstable {
     pub(crate) decisions: Vec<Decision>,
     /// For each node, whether a free reduction reaches it with no decision or `approx` demand on the way.
-    /// Empty if there are no decisions.
+    /// Empty if nothing decides on an `approx` value.
     pub(crate) exposed: Vec<bool>,
 }
 
@@ -56,7 +56,7 @@ pub(super) fn undecided_reads(graph: &Graph, node: NodeId) -> Operands<NodeId> {
         .collect()
 }
 
-pub(super) fn find(graph: &Graph, poll: Poll) -> Unstable {
+pub(super) fn find(graph: &Graph, classes: &[Option<Class>], poll: Poll) -> Unstable {
     let is_heard = |node: NodeId| graph[node].context.ambient != Some(Class::Approx);
     let mut candidates: Vec<(Site, &[NodeId], &str)> = Vec::new();
     for node in graph.ids().filter(|&node| is_heard(node)) {
@@ -69,6 +69,8 @@ pub(super) fn find(graph: &Graph, poll: Poll) -> Unstable {
             of_loop.until.as_ref().map(|(test, site)| (*site, std::slice::from_ref(test), "stopping test")),
         );
     }
+    candidates
+        .retain(|(_, inputs, _)| inputs.iter().any(|input| classes[input.index()] == Some(Class::Approx)));
     if candidates.is_empty() {
         return Unstable::default();
     }

@@ -272,22 +272,20 @@ impl Graph {
         &self.functions[0].body.signature
     }
 
-    /// The step's result, then the test, for a recurrence. Nothing for any other node.
-    pub fn carried(&self, node: NodeId) -> Operands<NodeId> {
-        let Op::Recurrence(index) = self[node].op else { return Operands::default() };
-        let of_loop = &self.loops[index as usize];
-        let step = of_loop.carried[(node.0 - of_loop.recurrences.start) as usize];
-        std::iter::once(step).chain(of_loop.until.map(|(test, _)| test)).collect()
-    }
-
-    /// The operands in order, then the carried edges.
+    /// The operands in order. For a recurrence, then its carried edges: the step's result and the test.
+    #[inline(always)]
     pub fn inputs(&self, node: NodeId) -> Operands<NodeId> {
         let mut inputs = self[node].operands;
-        self.carried(node).iter().for_each(|&carried| inputs.push(carried));
+        if let Op::Recurrence(index) = self[node].op {
+            let of_loop = &self.loops[index as usize];
+            inputs.push(of_loop.carried[(node.0 - of_loop.recurrences.start) as usize]);
+            of_loop.until.into_iter().for_each(|(test, _)| inputs.push(test));
+        }
         inputs
     }
 
     /// The inputs whose elements the node depends on.
+    #[inline(always)]
     pub fn reads(&self, node: NodeId) -> Operands<NodeId> {
         if self[node].op.reads_operands() { self.inputs(node) } else { Operands::default() }
     }
@@ -366,7 +364,7 @@ impl Checked {
         let healed_by = heal::heal(&mut graph, poll);
         let (classes, ungrounded) = classes::solve(&graph, poll);
         let failures = classes::failures(&graph, &classes, &ungrounded);
-        let unstable = decisions::find(&graph, poll);
+        let unstable = decisions::find(&graph, &classes, poll);
         let lengths = Lengths::from_text(&graph, poll);
         Self { graph, classes, ungrounded, healed_by, failures, unstable, lengths }
     }

@@ -242,6 +242,7 @@ impl<'a> Sizes<'a> {
         Ok(Fact { operation: Operation::Map(op), length, size })
     }
 
+    #[inline]
     fn join(&mut self, left: Length, right: Length) -> Result<Length, FaultId> {
         match (left, right) {
             (Length::SCALAR, other) | (other, Length::SCALAR) => Ok(other),

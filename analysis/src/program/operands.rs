@@ -32,11 +32,18 @@ impl<T> DerefMut for Operands<T> {
 }
 
 impl<T: Copy + Default> FromIterator<T> for Operands<T> {
-    #[inline]
+    #[inline(always)]
     fn from_iter<I: IntoIterator<Item = T>>(items: I) -> Self {
-        let mut operands = Self::default();
-        items.into_iter().for_each(|item| operands.push(item));
-        operands
+        // Built in registers: pushing goes through memory, and reading the whole back then stalls.
+        let mut items = items.into_iter().fuse();
+        let items = [items.next(), items.next(), items.next(), items.next()];
+        assert!(items[3].is_none(), "nothing has more than three operands");
+        let [first, second, third, _] = items;
+        let count = u8::from(first.is_some()) + u8::from(second.is_some()) + u8::from(third.is_some());
+        Self {
+            items: [first.unwrap_or_default(), second.unwrap_or_default(), third.unwrap_or_default()],
+            count,
+        }
     }
 }
 

@@ -118,9 +118,9 @@ impl<'a> Unfolded<'a> {
         let value = match self.graph[node].op {
             Op::Demand(_) | Op::Opaque => values[0],
             _ => {
-                let facts: smallvec::SmallVec<[Fact; 3]> =
-                    values.iter().map(|&value| self.fact(value)).collect();
-                match self.sizes.rule(node, &facts, &values) {
+                let mut facts = [Fact::column(Operation::Copy, Length::SCALAR); 3];
+                facts.iter_mut().zip(values.iter()).for_each(|(fact, &value)| *fact = self.fact(value));
+                match self.sizes.rule(node, &facts[..values.len()], &values) {
                     Ok((fact, kept)) => self.add(node, fact, kept),
                     Err(fault) => self.add_fault(node, fault),
                 }
