@@ -61,7 +61,7 @@ pub(crate) struct Code {
     pub(super) registers: usize,
     pub(super) generators: usize,
     /// The earliest step that can find a fault in its data.
-    pub(super) first_fallible: Option<ValueId>,
+    pub(crate) first_fallible: Option<ValueId>,
 }
 
 pub(super) struct Reducing {
