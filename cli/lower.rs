@@ -1,15 +1,18 @@
 //! `lane lower`: what an accepted program becomes.
 
 use std::io::{self, Write};
+use std::num::NonZero;
 use std::path::{Path, PathBuf};
 
+use lanekeeper_analysis::graph::Site;
 use lanekeeper_analysis::plan::{Options, PlanView};
 use lanekeeper_analysis::{Entry, Verdict, bytes};
-use lanekeeper_backend::{atomic, c};
+use lanekeeper_backend::{Argument, Cause, Control, Request, atomic, c, device};
 
 use crate::console::{Console, reason};
 use crate::inputs::Inputs;
 use crate::report::{CheckedFile, checked_entry, human};
+use crate::running::FanIn;
 use crate::status::{Outcome, Status};
 
 #[derive(clap::Args)]
@@ -34,12 +37,22 @@ pub(crate) struct Arguments {
     /// Write to this file, in place of printing
     #[arg(long, short, value_name = "PATH")]
     output: Option<PathBuf>,
+    /// The device's cores [default: 8]
+    #[arg(long, value_name = "N")]
+    workers: Option<NonZero<usize>>,
+    /// For the device, an argument whose length need not be assumed: a number, F.npy or F.csv:COLUMN
+    #[arg(long = "arg", value_name = "NAME=VALUE")]
+    given: Vec<Argument>,
+    #[command(flatten)]
+    fan_in: FanIn,
 }
 
-#[derive(Clone, Copy, Default, clap::ValueEnum)]
+#[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
 enum Target {
     #[default]
     Cpu,
+    /// The simulated device, whose kernels and plan come with its tasks, edges and buffers
+    Device,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
@@ -61,15 +74,32 @@ pub(crate) fn run(arguments: Arguments, console: &mut Console) -> Outcome {
     let inputs = Inputs::new();
     let file = inputs.load_one(&arguments.file, console)?;
     let (entry, _) = checked_entry(inputs, file, &arguments.entry, Verdict::Accepted, console)?;
+    let options = Options { rewrite: !arguments.no_rewrites, memory: arguments.memory };
+    let fail = |console: &mut Console, site: Option<Site>, message: &str| {
+        let path: Vec<_> = entry.spans_out_from(site.unwrap_or_default()).collect();
+        console.message(human::failed_run(&CheckedFile::new(inputs, file), message, &path));
+        Status::RunFailed
+    };
+    match (arguments.target, arguments.emit) {
+        (Target::Device, Emit::C) => return Err(console.error("`--emit c` is for `--target cpu`")),
+        (Target::Device, Emit::Kernels | Emit::Plan) => {
+            let request = Request { arguments: arguments.given.clone(), ..Request::default() };
+            let options = arguments.fan_in.device_options(arguments.workers, options);
+            return match device::lower(&entry, &request, &options, &Control::default()) {
+                Ok(text) => deliver(&arguments, console, |out| out.write_all(text.as_bytes())),
+                Err(failure) if failure.cause == Cause::Usage => Err(console.error(failure.message)),
+                Err(failure) => Err(fail(console, failure.site, &failure.message)),
+            };
+        }
+        _ if !arguments.given.is_empty() => {
+            return Err(console.error("`--arg` is for the listing of `--target device`"));
+        }
+        _ => {}
+    }
     if arguments.emit == Emit::Kernels {
         return deliver(&arguments, console, |out| kernels(&entry, out));
     }
-    let plan = entry.plan(Options { rewrite: !arguments.no_rewrites, memory: arguments.memory });
-    let plan = plan.map_err(|(site, message)| {
-        let path: Vec<_> = entry.spans_out_from(site).collect();
-        console.message(human::failed_run(&CheckedFile::new(inputs, file), &message, &path));
-        Status::RunFailed
-    })?;
+    let plan = entry.plan(options).map_err(|(site, message)| fail(console, Some(site), &message))?;
     if arguments.emit == Emit::C {
         return deliver_c(&arguments, console, c::emit(&entry, &plan));
     }

@@ -1,11 +1,12 @@
 //! `lane run`: checks a program, then computes it.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use lanekeeper_backend::data::{self, Named};
-use lanekeeper_backend::{Control, Failure, Job, Output, cpu, oracle, printing};
+use lanekeeper_backend::device::{self, Timeline};
+use lanekeeper_backend::{Control, Failure, Job, Output, atomic, cpu, oracle, printing};
 
-use crate::console::Console;
+use crate::console::{Console, reason};
 use crate::running::{Program, Running, ScheduleOptions, Target};
 use crate::status::{Outcome, Status};
 use crate::timings::Timings;
@@ -25,6 +26,9 @@ pub(crate) struct Arguments {
     /// Say where the time went, on standard error
     #[arg(long)]
     timings: bool,
+    /// Write the device's timeline to this file, as a Chrome trace
+    #[arg(long, value_name = "F.json")]
+    trace: Option<PathBuf>,
     /// How to print the result
     #[arg(long, value_enum, default_value_t)]
     format: Format,
@@ -40,6 +44,16 @@ enum Format {
 }
 
 pub(crate) fn run(arguments: Arguments, console: &mut Console) -> Outcome {
+    if let Some(path) = &arguments.trace {
+        if arguments.schedule.target != Target::Device {
+            return Err(console.error("`--trace` needs `--target device`"));
+        }
+        if path.extension().is_none_or(|ending| !ending.eq_ignore_ascii_case("json")) {
+            return Err(
+                console.error(format_args!("a trace is JSON, so {} must end in .json", path.display()))
+            );
+        }
+    }
     let mut timings = Timings::start();
     let running = Running::new(&arguments.program, &arguments.show, console)?;
     timings.end_phase("check");
@@ -82,7 +96,27 @@ fn compute(
             }
             Ok(run.outputs)
         }
+        Target::Device => {
+            let timeline = arguments.trace.is_some().then_some(Timeline::TRACE_SPANS);
+            let options = device::Options { timeline, ..arguments.schedule.device_options() };
+            let run = device::run(job, &options, control)?;
+            timings.end_phase(&format!(
+                "build and simulate (--workers {} --seed {})",
+                options.cores, options.seed
+            ));
+            timings.notes = Some(run.statistics.to_string());
+            if let Some((path, timeline)) = arguments.trace.as_ref().zip(run.timeline) {
+                write_trace(path, &timeline)?;
+                timings.end_phase("write the trace");
+            }
+            Ok(run.outputs)
+        }
     }
+}
+
+fn write_trace(path: &Path, timeline: &Timeline) -> Result<(), Failure> {
+    atomic::replace(path, |out| timeline.write_chrome_trace(out))
+        .map_err(|error| Failure::run(format!("cannot write {}: {}", path.display(), reason(&error))))
 }
 
 fn deliver(arguments: &Arguments, job: &Job, outputs: &[Output], console: &mut Console) -> Outcome {

@@ -16,11 +16,13 @@ const MOST_TASKS: usize = 20;
 pub(crate) struct Timings {
     phase_started: Instant,
     rows: Vec<(Duration, String)>,
+    /// Lines to print under the rows.
+    pub(crate) notes: Option<String>,
 }
 
 impl Timings {
     pub(crate) fn start() -> Self {
-        Self { phase_started: Instant::now(), rows: Vec::new() }
+        Self { phase_started: Instant::now(), rows: Vec::new(), notes: None }
     }
 
     pub(crate) fn end_phase(&mut self, name: &str) {
@@ -46,7 +48,8 @@ impl fmt::Display for Timings {
         let row = |(time, what): &(Duration, String)| {
             format!("{:>10.3} ms  {}", time.as_secs_f64() * 1e3, printable(what))
         };
-        formatter.write_str(&self.rows.iter().map(row).collect::<Vec<_>>().join("\n"))
+        formatter
+            .write_str(&self.rows.iter().map(row).chain(self.notes.clone()).collect::<Vec<_>>().join("\n"))
     }
 }
 

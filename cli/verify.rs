@@ -39,6 +39,7 @@ pub(crate) fn run(arguments: Arguments, console: &mut Console) -> Outcome {
     let Arguments { program, golden, update, format, schedule } = arguments;
     let given = match schedule.target {
         Target::Cpu => Schedule::Cpu(schedule.schedule(), schedule.plan_options()),
+        Target::Device => Schedule::Device(schedule.device_options()),
         Target::Oracle => Schedule::Oracle,
     };
     let running = Running::new(&program, &[], console)?;

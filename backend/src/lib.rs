@@ -8,6 +8,7 @@ pub mod checksum;
 mod control;
 pub mod cpu;
 pub mod data;
+pub mod device;
 mod failure;
 mod generators;
 pub mod golden;

@@ -4,6 +4,7 @@ mod builtins_page;
 mod bless;
 mod check;
 mod data;
+mod device;
 mod docs;
 mod examples;
 mod fix;

@@ -127,7 +127,7 @@ fn options_add_a_schedule_and_a_budget_leaves_out_those_that_do_not_fit() {
         |options: &str| project.lane(&format!("verify a.lane --format json {options}")).exits(0).json();
     let usual = report("--workers 1")["schedules"].as_u64().unwrap();
     assert_eq!(report("--workers 999")["schedules"], usual + 1);
-    let tight = report("--workers 1 --memory 1K");
+    let tight = report("--workers 1 --memory 4K");
     assert_eq!((&tight["schedules"], &tight["over_budget"]), (&json!(usual - 2), &json!(2)));
     with_body("return range(count: 10000)").lane("verify a.lane --memory 1K").exits(4).says("budget");
     project.lane("verify a.lane --target oracle").exits(3);
@@ -159,7 +159,11 @@ fn human(report: &Report) -> String {
 #[test]
 fn a_replay_output_that_depends_on_any_one_choice_is_caught() {
     type Choice = fn(Schedule) -> bool;
-    let choices: [(&str, Choice); 4] = [
+    let choices: [(&str, Choice); 5] = [
+        (
+            "--target device --workers 8 --seed 2",
+            |schedule| matches!(schedule, Schedule::Device(device) if device.seed == 2),
+        ),
         ("--workers 257", |schedule| matches!(schedule, Schedule::Cpu(cpu, _) if cpu.workers == 257)),
         (
             "--simd scalar",

@@ -8,12 +8,14 @@ use crate::control::Control;
 use crate::cpu::{self, Simd};
 use crate::failure::Failure;
 use crate::job::{Job, Output, Request};
-use crate::oracle;
+use crate::{device, oracle};
 
 /// The larger ones cut columns at odd places, and leave some workers of a short column idle.
 const WORKERS: [usize; 12] = [1, 2, 3, 4, 5, 6, 7, 8, 13, 16, 64, 257];
 /// One block, an odd number of blocks, and more than a cache holds.
 const TILES: [usize; 3] = [64, 448, 16384];
+/// Each gets a seed of its own. The repeats show what moves with the seed alone.
+const DEVICE_CORES: [usize; 6] = [8, 8, 8, 1, 3, 64];
 
 /// A target, with all that it may choose.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,6 +23,7 @@ pub enum Schedule {
     /// What `exact` outputs are compared with. It is never counted, as `replay` promises nothing about it.
     Oracle,
     Cpu(cpu::Schedule, plan::Options),
+    Device(device::Options),
 }
 
 impl Default for Schedule {
@@ -55,6 +58,17 @@ impl Schedule {
                         .for_each(|tile| add(Self::Cpu(cpu::Schedule { tile, ..given }, options)));
                     add(Self::Cpu(given, plan::Options { rewrite: !options.rewrite, ..options }));
                 }
+                let usual = device::Options::default();
+                let memory = options.memory.unwrap_or(usual.memory);
+                on_devices(device::Options { memory, rewrite: options.rewrite, ..usual }).for_each(add);
+            }
+            Self::Device(given) => {
+                on_devices(given).for_each(&mut add);
+                WORKERS.into_iter().for_each(|cores| add(Self::Device(device::Options { cores, ..given })));
+                add(Self::Device(device::Options { reduce_fan_in: !given.reduce_fan_in, ..given }));
+                add(Self::Device(device::Options { rewrite: !given.rewrite, ..given }));
+                let options = plan::Options { rewrite: given.rewrite, memory: Some(given.memory) };
+                add(Self::Cpu(cpu::Schedule::default(), options));
             }
         }
         schedules
@@ -66,6 +80,7 @@ impl Schedule {
             Self::Cpu(schedule, options) => {
                 Ok(cpu::run(job, &job.plan(options)?, schedule, control)?.outputs)
             }
+            Self::Device(options) => Ok(device::run(job, &options, control)?.outputs),
         }
     }
 
@@ -74,6 +89,7 @@ impl Schedule {
         match self {
             Self::Oracle => true,
             Self::Cpu(_, options) => options.memory.is_none() || job.plan(options).is_ok(),
+            Self::Device(options) => device::fits(job, &options),
         }
     }
 
@@ -88,8 +104,23 @@ impl Schedule {
                 words.extend((!rewrite).then(|| "--no-rewrites".to_owned()));
                 words.join(" ")
             }
+            Self::Device(device::Options { cores, seed, memory, reduce_fan_in, window, rewrite, .. }) => {
+                let usual = device::Options::default();
+                let mut words = vec![format!("--target device --workers {cores} --seed {seed}")];
+                words.extend((memory != usual.memory).then(|| format!("--memory {memory}")));
+                words.extend((window != usual.window).then(|| format!("--window {window}")));
+                words.extend((!reduce_fan_in).then(|| "--no-fan-in-reduction".to_owned()));
+                words.extend((!rewrite).then(|| "--no-rewrites".to_owned()));
+                words.join(" ")
+            }
         }
     }
+}
+
+fn on_devices(given: device::Options) -> impl Iterator<Item = Schedule> {
+    (1..).zip(DEVICE_CORES).map(move |(offset, cores)| {
+        Schedule::Device(device::Options { cores, seed: given.seed.wrapping_add(offset), ..given })
+    })
 }
 
 /// The `lane run` command for a job, quoted for a POSIX shell, still without a schedule.

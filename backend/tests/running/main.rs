@@ -1,3 +1,4 @@
+mod device;
 mod language;
 mod rounding;
 mod schedules;
@@ -5,6 +6,7 @@ mod schedules;
 use lanekeeper_analysis::plan::Options;
 use lanekeeper_analysis::scalar::canonical_bits;
 use lanekeeper_backend::cpu::{self, Schedule, Simd};
+use lanekeeper_backend::device::Options as Device;
 use lanekeeper_backend::{Control, Failure, Job, Output, Request};
 
 fn job(text: &str) -> Result<Job, Failure> {
@@ -33,7 +35,26 @@ fn targets() -> Vec<(String, Target)> {
             Box::new(move |job| on_cpu(job, schedule, rewrite)),
         ));
     }
+    for options in devices() {
+        targets.push((format!("{options:?}"), Box::new(move |job| on_device(job, options))));
+    }
     targets
+}
+
+/// Several seeds and core counts, with and without rewrites and fan-in reduction.
+fn devices() -> [Device; 5] {
+    let usual = Device::default();
+    [
+        usual,
+        Device { cores: 1, seed: 1, ..usual },
+        Device { cores: 3, seed: 2, rewrite: false, window: 200, ..usual },
+        Device { cores: 64, seed: 3, reduce_fan_in: false, ..usual },
+        Device { cores: usize::MAX, seed: 4, ..usual },
+    ]
+}
+
+fn on_device(job: &Job, options: Device) -> Result<Vec<Output>, Failure> {
+    Ok(lanekeeper_backend::device::run(job, &options, &Control::default())?.outputs)
 }
 
 /// Each SIMD width and several worker counts and tiles, and whether to rewrite.

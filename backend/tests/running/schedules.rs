@@ -8,7 +8,7 @@ use lanekeeper_backend::cpu::{self, Schedule, Simd};
 use lanekeeper_backend::{Cause, Control, Job, oracle};
 use lanekeeper_testing::{Style, runnable_program};
 
-use crate::{bits, job, on_cpu, program, schedules};
+use crate::{bits, devices, job, on_cpu, on_device, program, schedules, targets};
 
 fn strict(elements: &[f64]) -> f64 {
     elements.iter().fold(0.0, |sum, element| sum + element)
@@ -51,14 +51,17 @@ fn model(kernel: Kernel, column: &[f64], keys: &[usize], out: &mut [f64]) {
     }
 }
 
-/// Holds each pinned output to its model under every schedule, and counts the `approx` ones that moved.
+/// Holds each pinned output to its model under these schedules and on every device, and counts the `approx` ones that moved.
 fn compare(job: &Job, schedules: &[(Schedule, bool)], context: &str) -> usize {
     let modelled = oracle::run_adding(job, &Control::default(), model).unwrap();
     let serial = oracle::run(job, &Control::default()).unwrap();
     let mut seen = vec![HashSet::new(); modelled.len()];
-    for &(schedule, rewrite) in schedules {
-        let outputs = on_cpu(job, schedule, rewrite)
-            .unwrap_or_else(|failure| panic!("{context}\n{schedule:?}: {failure:?}"));
+    let on_cpus = schedules.iter().map(|&(schedule, rewrite)| {
+        (format!("{schedule:?}, rewrite: {rewrite}"), on_cpu(job, schedule, rewrite))
+    });
+    let on_devices = devices().into_iter().map(|options| (format!("{options:?}"), on_device(job, options)));
+    for (schedule, outputs) in on_cpus.chain(on_devices) {
+        let outputs = outputs.unwrap_or_else(|failure| panic!("{context}\n{schedule}: {failure:?}"));
         for (index, output) in outputs.iter().enumerate() {
             let expected = match output.class {
                 Class::Exact => &serial[index],
@@ -70,7 +73,7 @@ fn compare(job: &Job, schedules: &[(Schedule, bool)], context: &str) -> usize {
             };
             assert!(
                 bits(&output.elements) == bits(&expected.elements),
-                "{context}\n`{}` under {schedule:?}, rewrite: {rewrite}",
+                "{context}\n`{}` under {schedule}",
                 output.name
             );
         }
@@ -104,6 +107,8 @@ fn every_kernel_keeps_its_promise_at_every_edge() {
     let pinned = [
         "sum(x, order: blocks)",
         "sum(x, order: tree)",
+        "dot(x + 1, u / 3, order: blocks) + dot(x, x, order: blocks) + sum(x * x, order: tree)",
+        "dot(x, u, order: blocks) - sum(u * 3, order: blocks)",
         "sum(x, order: oracle)",
         "fsum(x)",
         "isum(k)",
@@ -134,11 +139,11 @@ fn free_kernels_add_each_row_once() {
             &["sum(x)", "scan(x)", "sum_by(x, key: abs(x) > 5e5, groups: 3)"],
         );
         let expected = oracle::run(&job, &Control::default()).unwrap();
-        for (schedule, rewrite) in schedules() {
-            for (output, expected) in on_cpu(&job, schedule, rewrite).unwrap().iter().zip(&expected) {
+        for (schedule, run) in targets() {
+            for (output, expected) in run(&job).unwrap().iter().zip(&expected) {
                 assert!(
                     bits(&output.elements) == bits(&expected.elements),
-                    "`{}` of {rows} under {schedule:?}",
+                    "`{}` of {rows} under {schedule}",
                     output.name
                 );
             }
@@ -221,6 +226,9 @@ fn of_two_faults_in_one_pass_every_schedule_reports_the_oracles() {
     let expected = oracle::run(&job, &Control::default()).err().unwrap();
     for (schedule, _) in schedules() {
         assert_eq!(on_cpu(&job, schedule, true).err().unwrap(), expected, "{schedule:?}");
+    }
+    for options in devices().into_iter().filter(|options| options.rewrite) {
+        assert_eq!(on_device(&job, options).err().unwrap(), expected, "{options:?}");
     }
 }
 

@@ -1,0 +1,126 @@
+//! The device target: a deterministic discrete-event simulator of an accelerator, which runs the real kernels
+//! on its own memory.
+//!
+//! The host turns a plan into a task graph (`host`), drops the edges that others imply (`fan_in`) and has the
+//! result checked (`validator`). Cores then take ready tasks in a seeded order (`simulator`).
+
+mod atomics;
+mod chunks;
+mod costs;
+mod fan_in;
+mod graph;
+mod hazard;
+mod host;
+mod listing;
+mod loops;
+mod memory;
+mod nominal;
+mod recorder;
+mod simulator;
+#[cfg(test)]
+mod tests;
+mod timeline;
+mod validator;
+mod work;
+
+use std::fmt;
+
+use lanekeeper_analysis::{Entry, bytes};
+
+pub use self::graph::{Counts, Kind};
+use self::simulator::Simulator;
+pub use self::timeline::{Span, Timeline};
+use crate::control::Control;
+use crate::failure::Failure;
+use crate::job::{Job, Output, Request};
+
+/// The same options give the same bits and the same timeline on any host.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Options {
+    pub cores: usize,
+    /// Of the order in which cores take ready tasks, and of how long each takes.
+    pub seed: u64,
+    /// The capacity, in bytes.
+    pub memory: u64,
+    /// Whether to drop the edges that others imply.
+    pub reduce_fan_in: bool,
+    /// How many tasks back a submitted task knows its ancestors. At most [`Options::WIDEST_WINDOW`].
+    pub window: usize,
+    /// As for a plan.
+    pub rewrite: bool,
+    /// The most spans to keep in a timeline, or `None` for no timeline.
+    pub timeline: Option<usize>,
+}
+
+impl Options {
+    pub const WIDEST_WINDOW: usize = 4096;
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            cores: 8,
+            seed: 0,
+            memory: 8 << 30,
+            reduce_fan_in: true,
+            window: 64,
+            rewrite: true,
+            timeline: None,
+        }
+    }
+}
+
+pub struct Run {
+    pub outputs: Vec<Output>,
+    pub statistics: Statistics,
+    pub timeline: Option<Timeline>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize)]
+pub struct Statistics {
+    /// What is outside loops.
+    pub submitted: Counts,
+    /// The loop bodies, each counted once.
+    pub recorded: Counts,
+    /// A body counts once for each tick.
+    pub run: Counts,
+    pub simulated_nanoseconds: u64,
+    pub peak_bytes: u64,
+    pub bytes_copied_in: u64,
+    pub bytes_copied_out: u64,
+}
+
+impl fmt::Display for Statistics {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let [peak, copied_in, copied_out] =
+            [self.peak_bytes, self.bytes_copied_in, self.bytes_copied_out].map(bytes::show);
+        writeln!(formatter, "submitted: {}\nrecorded: {}\nrun: {}", self.submitted, self.recorded, self.run)?;
+        writeln!(formatter, "memory: {peak} at the peak, {copied_in} copied in, {copied_out} copied out")?;
+        write!(formatter, "simulated time: {:.3} us", self.simulated_nanoseconds as f64 / 1e3)
+    }
+}
+
+pub fn run(job: &Job, options: &Options, control: &Control) -> Result<Run, Failure> {
+    let graph = host::build(&job.entry, &job.program, job.world, options, control)?;
+    validator::validate(&graph, control)?;
+    Simulator::new(job, &graph, options, control)?.run()
+}
+
+/// Whether the host can build a graph that the device has room for. The seed has no say in it.
+pub(crate) fn fits(job: &Job, options: &Options) -> bool {
+    host::build(&job.entry, &job.program, job.world, options, &Control::default()).is_ok()
+}
+
+/// The kernels, tasks, edges and buffers of an entry, as text of a bounded length.
+///
+/// Data is opened only if an argument names a file. Otherwise lengths are assumed, and the text says which.
+pub fn lower(
+    entry: &Entry,
+    request: &Request,
+    options: &Options,
+    control: &Control,
+) -> Result<String, Failure> {
+    let (graph, assumed) = nominal::build(entry, request, options, control)?;
+    validator::validate(&graph, control)?;
+    Ok(listing::text(entry, &graph, options, &assumed))
+}

@@ -1,0 +1,175 @@
+//! What the device adds to the other targets: seeds, a capacity, a timeline and a listing.
+
+use std::collections::HashSet;
+
+use lanekeeper_backend::device::{self, Kind, Options, Run};
+use lanekeeper_backend::{Cause, Control, Job, Request, oracle};
+use lanekeeper_testing::{Style, runnable_program};
+
+use crate::{bits, job, on_device, program};
+
+fn run(job: &Job, options: Options) -> Run {
+    device::run(job, &options, &Control::default()).unwrap()
+}
+
+fn patterns(body: &str, cores: usize) -> HashSet<Vec<u64>> {
+    let job = job(&program(body)).unwrap();
+    (0..40)
+        .map(|seed| bits(&run(&job, Options { cores, seed, ..Options::default() }).outputs[0].elements))
+        .collect()
+}
+
+fn lower(function: &str, arguments: &[&str]) -> String {
+    let arguments = arguments.iter().map(|argument| argument.parse().unwrap()).collect();
+    let (database, file) = lanekeeper_testing::database(&format!("package p\n{function}\n"));
+    let entry = lanekeeper_analysis::Entry::new(&database, file, "f").unwrap();
+    device::lower(
+        &entry,
+        &Request { arguments, ..Request::default() },
+        &Options::default(),
+        &Control::default(),
+    )
+    .unwrap()
+}
+
+#[test]
+fn free_sums_move_with_the_seed_alone() {
+    for rows in [40, 100, 1000, 100_000] {
+        let x = format!("x := indices(count: {rows}) * random(count: {rows}, stream: 1)");
+        for sum in ["sum(x)", "sum_by(x, key: x > 0, groups: 2)"] {
+            assert!(patterns(&format!("{x} return {sum}"), 8).len() > 1, "{sum} of {rows}");
+        }
+        assert_eq!(patterns(&format!("{x} return sum(x, order: blocks)"), 8).len(), 1);
+    }
+}
+
+#[test]
+fn a_free_sum_follows_the_cores_chunks() {
+    let four = |cores| patterns("return sum([1e16, 1, -1e16, 1])", cores);
+    assert_eq!([four(1), four(2)], [1.0, 0.0].map(|sum| HashSet::from([bits(&[sum])])));
+    assert_eq!(four(4), HashSet::from([0.0, 1.0, 2.0].map(|sum| bits(&[sum]))));
+
+    // The chunk of rows 60 to 74 straddles two tasks. Only from left to right does it lose both ones.
+    let straddling =
+        "n := range(count: 150) return sum(1e16 * ((n == 63) - (n == 66)) + (n == 64) + (n == 65))";
+    assert_eq!(patterns(straddling, 10), HashSet::from([bits(&[0.0])]));
+}
+
+#[test]
+fn a_seed_repeats_its_bits_and_its_timeline() {
+    let job = job(&program("x := indices(count: 5000)\nreturn scan(x) / sum(x * x)")).unwrap();
+    let under = |seed| {
+        let run = run(&job, Options { seed, timeline: Some(1000), ..Options::default() });
+        (bits(&run.outputs[0].elements), run.statistics, run.timeline.unwrap())
+    };
+    assert!(under(5) == under(5) && under(5).2 != under(6).2);
+}
+
+#[test]
+fn a_timeline_has_each_task_on_one_core_at_a_time_up_to_its_bound() {
+    let job = job(&program("x := [1, 2, 3]\nreturn x * sum(indices(count: 4096), order: tree)")).unwrap();
+    let traced = |most| run(&job, Options { cores: 4, timeline: Some(most), ..Options::default() });
+    let Run { statistics, timeline: Some(timeline), .. } = traced(1000) else { panic!("no timeline") };
+    assert_eq!((timeline.spans.len() as u64, timeline.omitted), (statistics.run.tasks, 0));
+    assert_eq!((statistics.bytes_copied_in, statistics.bytes_copied_out), (24, 24));
+    let mut free_from = [0; 4];
+    for span in &timeline.spans {
+        assert!(
+            std::mem::replace(&mut free_from[span.core as usize], span.start + span.duration) <= span.start
+        );
+    }
+    assert!(free_from.iter().all(|&end| 0 < end && end <= statistics.simulated_nanoseconds));
+    let merge = timeline.spans.iter().find(|span| span.kind == Kind::Merge).unwrap();
+    assert!(merge.name.contains("fold_tree") && merge.line == 4, "{merge:?}");
+
+    let short = traced(3).timeline.unwrap();
+    assert_eq!((&short.spans[..], short.omitted), (&timeline.spans[..3], statistics.run.tasks - 3));
+}
+
+#[test]
+fn a_tight_capacity_gives_the_same_bits_or_says_what_needed_how_much() {
+    let (mut fitted, mut refused) = (0, 0);
+    for seed in 0..150 {
+        let job = job(&runnable_program(seed, Style { rows: 700, ..Style::default() })).unwrap();
+        let roomy = run(&job, Options::default());
+        let memory = roomy.statistics.peak_bytes * (6 + seed % 5) / 10;
+        let tight =
+            |seed| device::run(&job, &Options { memory, seed, ..Options::default() }, &Control::default());
+        match (tight(1), tight(2)) {
+            (Ok(first), Ok(second)) => {
+                fitted += 1;
+                assert!(first.statistics.peak_bytes.max(second.statistics.peak_bytes) <= memory);
+                for (output, expected) in first.outputs.iter().zip(&roomy.outputs) {
+                    let is_free = output.class == lanekeeper_analysis::Class::Approx;
+                    assert!(is_free || bits(&output.elements) == bits(&expected.elements), "seed {seed}");
+                }
+            }
+            (Err(first), Err(second)) => {
+                refused += 1;
+                assert!(first == second && first.site.is_some(), "seed {seed}: {first:?}");
+                assert!(first.message.starts_with("The device needs"), "seed {seed}: {first:?}");
+            }
+            _ => panic!("seed {seed}: whether it fits depends on the order of dispatch"),
+        }
+    }
+    assert!(fitted >= 10 && refused >= 10, "{fitted} fitted and {refused} were refused");
+}
+
+#[test]
+fn an_input_counts_against_the_capacity() {
+    let job = job(&program("return scan([1, 2, 3, 4], order: oracle)")).unwrap();
+    let failure = on_device(&job, Options { memory: 40, ..Options::default() }).err().unwrap();
+    assert!(
+        failure.message.contains("needs 32 B for this while other buffers hold 32 B, but its memory is 40 B")
+    );
+    let outputs = on_device(&job, Options { memory: 80, ..Options::default() }).unwrap();
+    assert_eq!(outputs[0].elements[..], oracle::run(&job, &Control::default()).unwrap()[0].elements[..]);
+}
+
+#[test]
+fn a_graph_too_large_is_refused_and_an_endless_loop_stops() {
+    let huge = job(&program("return sum(range(count: 1e15))")).unwrap();
+    assert!(on_device(&huge, Options::default()).err().unwrap().message.contains("at most 4194304"));
+
+    let endless = "return iterate(times: 2147483647, from: 0, with: (c, t) => c + t)";
+    let (job, control) = (job(&program(endless)).unwrap(), Control::default());
+    let failure = std::thread::scope(|scope| {
+        let running = scope.spawn(|| device::run(&job, &Options::default(), &control).err());
+        while control.progress() == 0.0 && !running.is_finished() {
+            std::thread::yield_now();
+        }
+        control.stop();
+        running.join().unwrap()
+    });
+    assert_eq!(failure.map(|failure| failure.cause), Some(Cause::Stopped));
+}
+
+#[test]
+fn any_function_is_listed_with_what_was_assumed() {
+    let centred = "func f(x Column[Float], n Float) Column[Float] { return x - sum(x) * range(count: n) }";
+    for (function, arguments, expected) in [
+        (
+            centred,
+            &[][..],
+            &["`x` has 4096 rows", "`n` is 4096", "fold_free", "; dropped t", "buffers\n"][..],
+        ),
+        (centred, &["n=100"], &["`x` has 100 rows", "rows 64..100"]),
+        ("func f(x Column[Float]) Float { return dot(x, [1, 2, 3]) }", &[], &["`x` has 3 rows"]),
+        (
+            "func f() Column[Float] { k := source(file: \"absent.csv\", column: \"k\", as: key)
+                return sum_by(1, key: k, groups: groups(k)) }",
+            &[],
+            &["\"absent.csv:k\" has 4096 rows in 8 groups", "keyed_free"],
+        ),
+    ] {
+        let listing = lower(function, arguments);
+        assert!(expected.iter().all(|words| listing.contains(words)), "{listing}");
+    }
+}
+
+#[test]
+fn a_long_listing_is_summarised() {
+    let chain: String = (0..1000).map(|link| format!("x{} := x{link} - sum(x{link})\n", link + 1)).collect();
+    let listing = lower(&format!("func f(x0 Column[Float]) Column[Float] {{\n{chain}return x1000 }}"), &[]);
+    assert!(listing.lines().count() < 1000 && listing.contains("t0-t7") && listing.contains("more lines"));
+}
