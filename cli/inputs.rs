@@ -41,7 +41,7 @@ impl Inputs {
                 // Standard input gets a place in the working folder, where its imports are looked for.
                 let place =
                     if path == Path::new(STANDARD_INPUT) { Path::new(STANDARD_INPUT_LABEL) } else { &path };
-                let file = self.loader.file(&self.db, place);
+                let file = self.loader.file(&mut self.db, place);
                 if let Slot::Vacant(slot) = self.given.entry(file) {
                     slot.insert(path);
                     files.push(file);

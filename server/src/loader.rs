@@ -6,6 +6,10 @@ use std::time::{Duration, SystemTime};
 
 use lanekeeper_analysis::{Database, File, SOURCE_BYTES, with_imports};
 use rustc_hash::{FxHashMap, FxHashSet};
+use salsa::Setter;
+
+/// How many paths may be known, beyond twice those in use, before [`Loader::recycle`] looks for unused ones.
+const SLACK: usize = 32;
 
 #[derive(Default)]
 pub struct Loader {
@@ -13,6 +17,10 @@ pub struct Loader {
     files: FxHashMap<PathBuf, File>,
     /// The files that hold text now.
     held: FxHashMap<File, Held>,
+    /// Empty files that no path leads to. The database never frees an input, so new paths take these first.
+    spare: Vec<File>,
+    /// How many files were in use when the others were last recycled.
+    in_use: usize,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -24,8 +32,14 @@ enum Held {
 
 impl Loader {
     /// The input for a path. It reads nothing.
-    pub fn file(&mut self, db: &Database, path: &Path) -> File {
-        *self.files.entry(real_path(path)).or_insert_with_key(|path| db.add_file(path))
+    pub fn file(&mut self, db: &mut Database, path: &Path) -> File {
+        *self.files.entry(real_path(path)).or_insert_with_key(|path| match self.spare.pop() {
+            Some(file) => {
+                file.set_path(db).to(path.clone());
+                file
+            }
+            None => db.add_file(path),
+        })
     }
 
     /// Brings a file and all that it imports up to date with the disk. An open buffer stays as it is.
@@ -63,6 +77,18 @@ impl Loader {
             // Asking again is what frees the functions that the old text declared, and all that hangs on them.
             lanekeeper_analysis::functions(db, file);
         }
+    }
+
+    /// Now and then, forgets all but the open buffers and what they import: closed files, and each path that an
+    /// `import` line passed through as it was typed. Any other [`File`] may name another path afterwards.
+    pub fn recycle(&mut self, db: &mut Database) {
+        if self.files.len() <= 2 * self.in_use + SLACK {
+            return;
+        }
+        self.keep_only(db, []);
+        let unused = self.files.extract_if(|_, file| !self.held.contains_key(file));
+        self.spare.extend(unused.map(|(_, file)| file));
+        self.in_use = self.files.len();
     }
 
     /// Reads again what has changed on disk among `files` and their imports. Returns the files that changed.

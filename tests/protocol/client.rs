@@ -168,6 +168,11 @@ impl Client {
         }
     }
 
+    #[cfg(target_os = "linux")]
+    pub(crate) fn process_id(&self) -> u32 {
+        self.server.id()
+    }
+
     pub(crate) fn close_input(&mut self) {
         self.input = None;
     }

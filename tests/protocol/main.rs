@@ -7,6 +7,7 @@ mod client;
 mod commands;
 mod diagnostics;
 mod documents;
+mod endurance;
 mod formatting;
 mod imports;
 mod lifecycle;

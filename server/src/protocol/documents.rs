@@ -62,12 +62,12 @@ impl Documents {
 
     /// The file that the URI names, unless it names none or another document holds it. Then it is a
     /// stand-in that no import can name, and whose own imports count from the same folder, or from the
-    /// server's. The first free one is taken, since the database never frees a file.
+    /// server's. The first free one is taken.
     fn free_file(&mut self, uri: &Url) -> File {
         let named = uri::to_path(uri);
         let folder = named.as_ref().and_then(|path| path.parent()).map(PathBuf::from).unwrap_or_default();
         let stand_ins = (1..).map(|number| folder.join(format!("untitled-{number}")));
-        let mut files = named.into_iter().chain(stand_ins).map(|path| self.loader.file(&self.db, &path));
+        let mut files = named.into_iter().chain(stand_ins).map(|path| self.loader.file(&mut self.db, &path));
         let is_free = |file: &File| self.open.iter().all(|document| document.opened.file != *file);
         files.find(is_free).expect("there are more stand-ins than documents")
     }
@@ -109,6 +109,9 @@ impl Documents {
                 self.loader.close(&mut self.db, before);
             }
             self.owe_importers_of(file);
+            if !self.has_unstored_edits() {
+                self.loader.recycle(&mut self.db);
+            }
         }
     }
 
