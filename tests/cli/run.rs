@@ -93,3 +93,21 @@ func main() Record[total Column[Float], average Column[Float]] {
         ["region,total,average", "east,0.25,0.25", "west,4.5,2.25"]
     );
 }
+
+#[test]
+fn the_workers_move_a_free_sum_and_timings_mark_a_serial_one() {
+    let body = "x := [1e16, 1, -1e16, 1] return sum(x) + 10 * sum(x, order: oracle)";
+    let project = Project::new().with("a.lane", program(body));
+    project.lane("run a.lane --workers 1 --simd scalar --tile 1").exits(0).prints("11\n");
+    let timed = project.lane("run a.lane --workers 2 --no-rewrites --timings");
+    timed.exits(0).prints("10\n").says("on 1 thread: fold_free\n").says("fold_strict (serial)");
+    project.lane("run a.lane --workers 0").exits(3).says("--workers");
+    project.lane("run a.lane --simd mmx").exits(3).says("`avx2`");
+}
+
+#[test]
+fn a_fused_pipeline_needs_no_memory_for_columns() {
+    let project = Project::new().with("a.lane", program("return sum(range(count: 1e6) * 2 + 1)"));
+    project.lane("run a.lane --memory 1K").exits(0).prints("1000000000000\n");
+    project.lane("run a.lane --memory 1K --no-rewrites").exits(4).prints("").says("1 KiB");
+}

@@ -115,6 +115,32 @@ vectorized! {
     }
 }
 
+vectorized! {
+    /// [`strict_totals`] of the products, each rounded before it is added.
+    pub(super) fn product_totals<S>(simd: S, elements: &[f64], factors: &[f64], totals: &mut [f64]) {
+        let (blocks, _) = elements.as_chunks::<BLOCK>();
+        let (factor_blocks, _) = factors[..elements.len()].as_chunks::<BLOCK>();
+        let stride = blocks.len() / S::F64_LANES;
+        for first in 0..stride {
+            let across = Across { first, stride };
+            let mut sum = simd.splat_f64s(0.0);
+            for line in 0..BLOCK / LINE {
+                for pair in 0..LINE / 2 {
+                    let [a, b] = across.load_pair(simd, blocks, line * LINE + 2 * pair);
+                    let [c, d] = across.load_pair(simd, factor_blocks, line * LINE + 2 * pair);
+                    sum = simd.add_f64s(simd.add_f64s(sum, simd.mul_f64s(a, c)), simd.mul_f64s(b, d));
+                }
+            }
+            across.store_totals(simd, sum, totals);
+        }
+        let done = stride * S::F64_LANES;
+        let rest = elements[done * BLOCK..].chunks(BLOCK).zip(factors[done * BLOCK..].chunks(BLOCK));
+        for (total, (block, factors)) in totals[done..].iter_mut().zip(rest) {
+            *total = block.iter().zip(factors).fold(0.0, |sum, (element, factor)| sum + element * factor);
+        }
+    }
+}
+
 #[inline(always)]
 fn tree_of_four<S: Simd>(simd: S, [a, b, c, d]: [S::f64s; 4]) -> S::f64s {
     simd.add_f64s(simd.add_f64s(a, b), simd.add_f64s(c, d))

@@ -7,7 +7,7 @@ use lanekeeper_analysis::plan::{Pass, Plan, Storage};
 use lanekeeper_analysis::program::{Operands, Operation, ValueId};
 use lanekeeper_analysis::scalar::Elementwise;
 use lanekeeper_analysis::{Family, Kernel};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::BLOCK;
 use super::folds::{ExtremeFold, FreeFold, IntegerFold, ReplayFold, StrictFold, TreeFold};
@@ -148,6 +148,24 @@ impl Code {
     }
 }
 
+/// The products of two columns that only `fold_replay` reads. It multiplies as it goes, which saves a dot
+/// product its register, and so lets it take long tiles.
+fn summed_products(plan: &Plan, pass: &Pass) -> FxHashSet<ValueId> {
+    let program = &plan.program;
+    let is_product = |&step: &ValueId| {
+        program[step].operation == Operation::Map(Elementwise::Multiply)
+            && plan.storage(step) == Storage::Fused
+            && program[step].operands.iter().all(|&operand| program[operand].length == pass.rows)
+    };
+    let mut products: FxHashSet<ValueId> = pass.steps.iter().copied().filter(is_product).collect();
+    for &step in
+        pass.steps.iter().filter(|&&step| program[step].operation != Operation::Reduce(Kernel::FoldReplay))
+    {
+        program[step].operands.iter().for_each(|operand| _ = products.remove(operand));
+    }
+    products
+}
+
 struct Compiler<'a> {
     plan: &'a Plan,
     code: Code,
@@ -157,22 +175,37 @@ struct Compiler<'a> {
     target_indices: FxHashMap<ValueId, Place>,
     /// The step after which a value's register is free.
     last_readers: FxHashMap<ValueId, ValueId>,
+    /// See [`summed_products`].
+    products: FxHashSet<ValueId>,
     free_registers: Vec<Place>,
     scans: Vec<Reducing>,
 }
 
 impl<'a> Compiler<'a> {
     fn new(plan: &'a Plan, pass: &Pass, code: Code) -> Self {
-        let reads = |&step: &ValueId| plan.program[step].operands.iter().map(move |&operand| (operand, step));
-        Self {
+        let mut compiler = Self {
             plan,
             places: FxHashMap::default(),
             source_indices: FxHashMap::default(),
             target_indices: code.targets.iter().copied().zip(0..).collect(),
-            last_readers: pass.steps.iter().flat_map(reads).collect(),
+            last_readers: FxHashMap::default(),
+            products: summed_products(plan, pass),
             free_registers: Vec::new(),
             scans: Vec::new(),
             code,
+        };
+        for &step in &pass.steps {
+            let read = compiler.operands_of(step);
+            compiler.last_readers.extend(read.iter().map(|&operand| (operand, step)));
+        }
+        compiler
+    }
+
+    fn operands_of(&self, step: ValueId) -> Operands<ValueId> {
+        let operands = self.plan.program[step].operands;
+        match operands.first() {
+            Some(product) if self.products.contains(product) => self.plan.program[*product].operands,
+            _ => operands,
         }
     }
 
@@ -187,7 +220,9 @@ impl<'a> Compiler<'a> {
             deferred.push((overwrite.new, target));
         }
         for &step in &pass.steps {
-            self.step(step, direct.get(&step).copied());
+            if !self.products.contains(&step) {
+                self.step(step, direct.get(&step).copied());
+            }
         }
         for (step, target) in deferred {
             self.emit(step, Action::Copy, [Operand::Place(self.places[&step])], Some(target));
@@ -199,8 +234,7 @@ impl<'a> Compiler<'a> {
     }
 
     fn step(&mut self, step: ValueId, target: Option<Place>) {
-        let value = self.plan.program[step];
-        let (action, mut read) = (self.action(step), &value.operands[..]);
+        let (action, mut read) = (self.action(step), &self.operands_of(step)[..]);
         if matches!(action, Action::Gather(_) | Action::Shift { .. }) {
             read = &read[1..];
         }

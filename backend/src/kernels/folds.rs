@@ -6,7 +6,7 @@ use lanekeeper_analysis::graph::Extreme;
 use lanekeeper_analysis::scalar::{self, LARGEST_WHOLE, canonical_bits, is_whole};
 
 use super::BLOCK;
-use super::blocks::{left_to_right, strict_totals, tree_totals};
+use super::blocks::{left_to_right, product_totals, strict_totals, tree_totals};
 use super::reduction::{Partial, Reduction, Tile, pieces};
 use super::simd::{LINE, vectorized};
 use crate::failure::Fault;
@@ -27,12 +27,16 @@ impl Reduction for StrictFold {
     }
 }
 
-/// `fold_replay`. Its partial is one total for each block.
+/// `fold_replay`, of one column or of the product of two. Its partial is one total for each block.
 pub(super) struct ReplayFold;
 
 impl Reduction for ReplayFold {
     fn absorb(&self, tile: Tile, partial: &mut Partial) -> Result<(), Fault> {
-        strict_totals(tile.lanes, tile.elements, partial.append(tile.elements.len().div_ceil(BLOCK)));
+        let totals = partial.append(tile.elements.len().div_ceil(BLOCK));
+        match tile.second {
+            [] => strict_totals(tile.lanes, tile.elements, totals),
+            factors => product_totals(tile.lanes, tile.elements, factors, totals),
+        }
         Ok(())
     }
 

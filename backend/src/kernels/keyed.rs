@@ -41,13 +41,13 @@ fn each_row(
     let mut indices = [0; BATCH];
     for first in rows.clone().step_by(BATCH) {
         let batch = first..rows.end.min(first + BATCH);
-        as_indices(tile.lanes, &tile.keys[batch.clone()], &mut indices);
+        as_indices(tile.lanes, &tile.second[batch.clone()], &mut indices);
         for (offset, (&index, &element)) in indices.iter().zip(&tile.elements[batch]).enumerate() {
             if index >= groups as u64 {
                 let row = first + offset;
                 return Err(Fault::BadKey {
                     row: tile.first + row as u64,
-                    key: tile.keys[row],
+                    key: tile.second[row],
                     groups: groups as u64,
                 });
             }

@@ -71,7 +71,8 @@ pub(super) struct Tile<'a> {
     /// A multiple of the block.
     pub(super) first: u64,
     pub(super) elements: &'a [f64],
-    pub(super) keys: &'a [f64],
+    /// The keys, or the factors of a product, or nothing.
+    pub(super) second: &'a [f64],
     /// Where a scan writes.
     pub(super) out: &'a mut [f64],
 }

@@ -203,8 +203,8 @@ impl Frame<'_, '_> {
             }
             Action::Reduce(index) => {
                 let reducing = &code.reductions[index];
-                let [elements, keys, _] = operands;
-                let tile = Tile { lanes, range_start: self.range_start, first, elements, keys, out };
+                let [elements, second, _] = operands;
+                let tile = Tile { lanes, range_start: self.range_start, first, elements, second, out };
                 reducing.kernel.absorb(tile, &mut partials.each[index])?;
             }
         }
