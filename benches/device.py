@@ -7,10 +7,10 @@ Usage: benches/device.py LANE [--rows N] [--tasks N] [--runs N]. It fails unless
 import argparse
 import itertools
 import re
+import resource
 import subprocess
 import sys
 import tempfile
-import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -63,10 +63,16 @@ def chain(links):
     return f"package chain\nfunc main() Float {{\nx0 := indices(count: 4096)\n{steps}return fsum(x{links})\n}}\n"
 
 
+def processor_seconds():
+    """Of all the children so far. The simulator is one thread, and this leaves out waiting for a core."""
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
 def measure(lane, path, options):
-    started = time.perf_counter()
+    started = processor_seconds()
     done = subprocess.run([lane, "run", path, "--timings", *options], capture_output=True, check=False)
-    seconds = time.perf_counter() - started
+    seconds = processor_seconds() - started
     if done.returncode:
         sys.exit(done.stderr.decode())
     return Measured(done.stdout, seconds, done.stderr.decode())
