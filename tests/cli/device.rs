@@ -8,7 +8,7 @@ use crate::harness::{Project, program};
 
 fn centring() -> Project {
     let body = "x := indices(count: 4096)\nreturn sum(x * (x - sum(x, order: tree)), order: tree)";
-    Project::new().with("a.lane", &program(body))
+    Project::new().with("a.lane", program(body))
 }
 
 #[test]
@@ -63,7 +63,7 @@ fn fan_in_reduction_can_be_turned_off() {
 #[test]
 fn verify_gives_device_commands_that_show_a_move() {
     let body = "return sum(indices(count: 4096) * random(count: 4096, stream: 1))";
-    let project = Project::new().with("a.lane", &program(body));
+    let project = Project::new().with("a.lane", program(body));
     let report = project.lane("verify a.lane --target device --format json").exits(0).json();
     let moved = &report["outputs"][0]["moved"];
     for side in 0..2 {
