@@ -182,10 +182,9 @@ fn a_free_sum_follows_the_workers_chunks() {
     let four = job(&program("return sum([1e16, 1, -1e16, 1])")).unwrap();
     assert_eq!([sum(&four, 1), sum(&four, 2)], [1.0, 0.0]);
 
-    // Chunks of 15 straddle the ranges, and must still be added from left to right.
-    let long = outputs_of("x := indices(count: 300000) * random(count: 300000, stream: 0)", &["sum(x)", "x"]);
-    let column = &oracle::run(&long, &Control::default()).unwrap()[1].elements;
-    assert_eq!(sum(&long, 20000), strict(&column.chunks(15).map(strict).collect::<Vec<_>>()));
+    // A chunk of 15 straddles the range that starts at row 2^18, and must still be added from left to right.
+    let body = "n := range(count: 300000) return sum(1e16 * (n == 262143) + (n == 262144) + (n == 262145))";
+    assert_eq!(sum(&job(&program(body)).unwrap(), 20000), 1e16);
 }
 
 #[test]
