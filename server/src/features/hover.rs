@@ -1,11 +1,12 @@
-//! What a value promises and why, or how a reduction adds.
+//! What a value promises and why, how a reduction adds, and what a builtin or a function is.
 
 use lanekeeper_analysis::plan::{Placement, Storage, placement_at};
 use lanekeeper_analysis::{
-    Class, Database, File, KernelChoice, KernelFacts, LocalKind, Mention, PartFacts, Span, ValueFacts,
-    kernels_in, value_at,
+    CallerView, Class, Database, File, Function, KernelChoice, KernelFacts, LocalKind, Mention, PartFacts,
+    Span, ValueFacts, called_builtin, called_function, caller_views, function_at, kernels_in, value_at,
 };
-use lanekeeper_syntax::TextSize;
+use lanekeeper_syntax::ast::{self, AstNode};
+use lanekeeper_syntax::{SyntaxKind, SyntaxToken, TextSize};
 
 use super::markdown;
 
@@ -21,14 +22,54 @@ pub(crate) fn hover(db: &Database, file: File, offset: TextSize) -> Option<Hover
     let page = Page { db, file };
     if let Some(value) = value_at(db, file, offset) {
         let placed = placement_at(db, file, offset).and_then(|placement| placed(&placement));
-        return Some(Hover { span: value.span, markdown: page.value(&value) + &placed.unwrap_or_default() });
+        let markdown = page.value(&value) + &page.callers(offset) + &placed.unwrap_or_default();
+        return Some(Hover { span: value.span, markdown });
     }
-    let token = file.parse(db).token_at(offset)?;
-    let reduction = kernels_in(db, file, token.text_range()).into_iter().next()?;
-    let class = reduction.kernel.class();
-    let markdown =
-        format!("{}\n\nIts own class is **{class}**: {}.", page.kernel(&reduction), class.promise());
-    Some(Hover { span: reduction.span, markdown })
+    let name = file.parse(db).token_at(offset).filter(|token| token.kind() == SyntaxKind::Name)?;
+    let parent = name.parent()?;
+    let markdown = match parent.kind() {
+        SyntaxKind::Function => function_page(db, function_at(db, file, offset)?),
+        _ => page.callee(&ast::Call::cast(parent)?, &name)?,
+    };
+    Some(Hover { span: Span { file, range: name.text_range() }, markdown })
+}
+
+fn function_page<'db>(db: &'db Database, function: Function<'db>) -> String {
+    let comment = comment_above(db, Span { file: function.key(db).file, range: function.range(db) });
+    format!("```lane\n{}\n```\n\n{comment}", header(&function.syntax(db))).trim_end().to_owned()
+}
+
+/// On one line, without comments, however it is laid out.
+fn header(function: &ast::Function) -> String {
+    use SyntaxKind::{Comma, LBracket, LParen, RBracket, RParen};
+    let end = function.body().map_or(function.range().end(), |body| body.range().start());
+    let tokens = function.syntax().descendants_with_tokens().filter_map(|element| element.into_token());
+    let mut header = String::new();
+    for token in tokens.take_while(|token| token.text_range().start() < end) {
+        match token.kind() {
+            kind if kind.is_trivia() => continue,
+            RParen | RBracket => header.truncate(header.trim_end_matches(',').len()),
+            Comma | LParen | LBracket => {}
+            _ if header.is_empty() || header.ends_with(['(', '[']) => {}
+            _ => header.push(' '),
+        }
+        header += token.text();
+    }
+    header
+}
+
+/// The comment lines that end directly above `span`, if it starts its line.
+fn comment_above(db: &Database, span: Span) -> String {
+    let (parse, own) = (span.file.parse(db), span.start(db).line);
+    let line =
+        |number: u32| parse.text()[parse.lines().line_range(number)].trim_start_matches('\u{feff}').trim();
+    let before = &parse.text()[parse.lines().line_range(own).start().into()..span.range.start().into()];
+    let above = (1..own).rev().take_while(|_| before.trim().is_empty());
+    let comments = above.map_while(|number| line(number).strip_prefix("//"));
+    let mut lines: Vec<String> =
+        comments.map(|text| markdown::escape(text.trim_start_matches('/').trim())).collect();
+    lines.reverse();
+    lines.join("\n")
 }
 
 /// Writes Markdown for a reader of `file`.
@@ -38,6 +79,36 @@ struct Page<'a> {
 }
 
 impl Page<'_> {
+    /// A reduction's kernel comes before its page, since the page is the same everywhere.
+    fn callee(&self, call: &ast::Call, name: &SyntaxToken) -> Option<String> {
+        let (package, _) = call.callee().filter(|(_, callee)| callee == name)?;
+        if let Some(function) = called_function(self.db, self.file, call) {
+            return Some(function_page(self.db, function));
+        }
+        let arguments: Vec<ast::Arg> = call.args().collect();
+        let builtin = called_builtin(name.text(), &arguments).filter(|_| package.is_none())?;
+        // Only a reduction is worth a graph.
+        let reductions =
+            (!builtin.kernels().is_empty()).then(|| kernels_in(self.db, self.file, name.text_range()));
+        let Some(reduction) = reductions.into_iter().flatten().next() else { return Some(builtin.page()) };
+        let (class, callers) = (reduction.kernel.class(), self.callers(name.text_range().start()));
+        let (kernel, promise, page) = (self.kernel(&reduction), class.promise(), builtin.page());
+        Some(format!("{kernel}\n\nIts own class is **{class}**: {promise}.{callers}\n\n---\n\n{page}"))
+    }
+
+    /// A paragraph for each call that gives what is at `offset` another class or kernel.
+    fn callers(&self, offset: TextSize) -> String {
+        let paragraph = |CallerView { root, call, class, kernels }| {
+            let line = markdown::escape(&call.line_seen_from(self.db, self.file));
+            let kernels = capped(kernels.iter().map(|kernel| self.kernel(kernel)).collect());
+            let kernels: String = kernels.iter().map(|kernel| format!("\n- {kernel}")).collect();
+            let text =
+                format!("\n\nCalled from `{root}` ({line}), it is **{}**.\n{kernels}", class_name(class));
+            text.trim_end().to_owned()
+        };
+        caller_views(self.db, self.file, offset).into_iter().map(paragraph).collect()
+    }
+
     fn value(&self, value: &ValueFacts) -> String {
         let signature =
             format!("```lane\n{} {} {}\n```", class_name(value.class), value.name, value.type_text);
@@ -240,6 +311,38 @@ mod tests {
         let main = "package m\nimport \"lib.lane\"\nfunc main() Float { $0s := lib.total([1, 2]) return s }";
         let shown = shown(Fixture::importing(main, &[("![a](b)\n*<i>`.lane", lib)])).unwrap();
         assert!(shown.contains(r"(line 2 of \!\[a\]\(b\) \*\<i\>\`.lane)"), "{shown}");
+    }
+
+    #[test]
+    fn a_builtin_shows_the_page_of_the_form_that_is_called() {
+        assert_says(&in_main("return $0min(x)"), &["```lane\nmin(x)\n```", "The least element"]);
+        assert_says(&in_main("return $0min(x, 1)"), &["```lane\nmin(a, b)\n```"]);
+        assert_says(&in_main("return $0sum(x)"), &["runs as `fold_free`", "Adds the elements"]);
+    }
+
+    #[test]
+    fn a_function_shows_its_header_and_the_comment_above_it() {
+        let lib = "package lib\n// Apart.\n\n// Twice <b>,\r\n// at once.\nfunc abs(\n  exact x Column[Float], // Rows.\n  \
+                   r Record[a Float, b Float],\n) replay Float { return 2 }";
+        let expected = "```lane\nfunc abs(exact x Column[Float], r Record[a Float, b Float]) replay Float\n```\n\n\
+                        Twice \\<b\\>,\nat once.";
+        assert_eq!(shown(Fixture::new(&lib.replace("abs", "a$0bs"))).unwrap(), expected);
+        let main = "package m\nimport \"lib.lane\"\nfunc main() Float { return lib.$0abs(1) }";
+        assert_eq!(shown(Fixture::importing(main, &[("lib.lane", lib)])).unwrap(), expected);
+        let second = "package p\n// Of f.\nfunc f() Float { return 1 } func $0g() Float { return 1 }";
+        assert_eq!(shown(Fixture::new(second)).unwrap(), "```lane\nfunc g() Float\n```");
+    }
+
+    #[test]
+    fn a_caller_that_sees_it_differently_is_named() {
+        let text = "package p\nfunc f(x Column[Float]) Float { s := sum(x) return s }\n\
+                    func main() Float {\nreplay t := f([1, 2])\nreturn t }";
+        for name in ["s :=", "sum"] {
+            let parts = ["`fold_free`", "Called from `main` (line 4), it is **replay**.", "`fold_replay`"];
+            assert_says(&text.replace(name, &format!("$0{name}")), &parts);
+        }
+        let alike = shown(Fixture::new(&text.replace("replay ", "").replace("s :=", "$0s :="))).unwrap();
+        assert!(!alike.contains("Called from"), "{alike}");
     }
 
     #[test]

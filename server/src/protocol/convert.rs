@@ -5,12 +5,13 @@ use tower_lsp::lsp_types::*;
 
 use super::blessing::Offer;
 use super::snapshot::Snapshot;
-use crate::features::{self, Action, Level, Mark};
+use crate::features::{self, Action, Level, Mark, Settings};
 
 const SOURCE: &str = "lane";
 
-pub(super) fn diagnostics(snapshot: &Snapshot, file: File) -> Vec<Diagnostic> {
-    features::marks(&snapshot.db, file).into_iter().map(|mark| diagnostic(snapshot, mark)).collect()
+pub(super) fn diagnostics(snapshot: &Snapshot, file: File, settings: &Settings) -> Vec<Diagnostic> {
+    let marks = features::marks(&snapshot.db, file).into_iter().filter_map(|mark| settings.adjust(mark));
+    marks.map(|mark| diagnostic(snapshot, mark)).collect()
 }
 
 fn diagnostic(snapshot: &Snapshot, mark: Mark) -> Diagnostic {

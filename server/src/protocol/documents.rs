@@ -19,6 +19,8 @@ pub(super) struct Documents {
     loader: Loader,
     open: Vec<Document>,
     clock: Stamp,
+    /// A document's tokens, hints and lenses may have changed with no edit of its own.
+    has_stale_decorations: bool,
 }
 
 struct Document {
@@ -88,7 +90,7 @@ impl Documents {
         let Some(index) = self.index_of(uri) else { return false };
         let file = self.open.remove(index).opened.file;
         self.loader.close(&mut self.db, file);
-        self.owe_importers_of(file);
+        self.owe_importers_of(Some(file));
         true
     }
 
@@ -108,21 +110,46 @@ impl Documents {
                 document.opened.file = file;
                 self.loader.close(&mut self.db, before);
             }
-            self.owe_importers_of(file);
+            self.owe_importers_of(Some(file));
             if !self.has_unstored_edits() {
                 self.loader.recycle(&mut self.db);
             }
         }
     }
 
+    pub(super) fn has_imports(&self) -> bool {
+        self.open.iter().any(|document| document.inputs.len() > 1)
+    }
+
+    /// Interrupts the work on every snapshot, if an import has changed on disk.
+    pub(super) fn reread_imports(&mut self) {
+        self.loader.refresh(&mut self.db, self.open.iter().map(|document| document.opened.file));
+        self.owe_importers_of(None);
+    }
+
+    pub(super) fn mark_decorations_stale(&mut self) {
+        self.has_stale_decorations = !self.open.is_empty();
+    }
+
+    pub(super) fn take_stale_decorations(&mut self) -> bool {
+        std::mem::take(&mut self.has_stale_decorations)
+    }
+
+    pub(super) fn owe_all(&mut self) {
+        let now = self.tick();
+        self.open.iter_mut().for_each(|document| document.owed = Some(now));
+    }
+
     /// Also owes the importers of any other file that the loader has just found changed on disk.
-    fn owe_importers_of(&mut self, written: File) {
+    fn owe_importers_of(&mut self, written: Option<File>) {
         let (now, db) = (self.tick(), &self.db);
         let input =
             |file: File| Input { file, parse: file.parse(db).clone(), defect: file.defect(db).clone() };
         for document in &mut self.open {
             let inputs: Vec<_> = with_imports(db, document.opened.file).into_iter().map(input).collect();
-            if inputs != document.inputs || inputs.iter().any(|input| input.file == written) {
+            let has_changed = inputs != document.inputs;
+            self.has_stale_decorations |= has_changed && written != Some(document.opened.file);
+            if has_changed || inputs.iter().any(|input| Some(input.file) == written) {
                 document.inputs = inputs;
                 document.owed = Some(now);
             }

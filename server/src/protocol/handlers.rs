@@ -11,6 +11,8 @@ use super::commands::{self, Commands};
 use super::convert;
 use super::outbox::Outbox;
 use super::worker::{Message, Worker};
+use super::workspace::Workspace;
+use super::{completion, decorations, navigation, ranges};
 use crate::features;
 
 const FIX_ALL: CodeActionKind = CodeActionKind::new("source.fixAll.lane");
@@ -18,12 +20,16 @@ const FIX_ALL: CodeActionKind = CodeActionKind::new("source.fixAll.lane");
 pub(super) struct Handlers {
     worker: Worker,
     commands: Commands,
+    workspace: Workspace,
 }
 
 impl Handlers {
     pub(super) fn service(outbox: Outbox) -> (LspService<Self>, ClientSocket) {
-        let handlers =
-            |client| Self { worker: Worker::start(outbox.clone()), commands: Commands::new(client, outbox) };
+        let handlers = |client| Self {
+            worker: Worker::start(outbox.clone()),
+            commands: Commands::new(client, outbox),
+            workspace: Workspace::default(),
+        };
         LspService::build(handlers)
             .custom_method("window/workDoneProgress/cancel", Self::cancel_progress)
             .finish()
@@ -38,7 +44,8 @@ impl Handlers {
 impl LanguageServer for Handlers {
     async fn initialize(&self, params: InitializeParams) -> Result<InitializeResult> {
         let abilities = Abilities::of(&params.capabilities);
-        self.worker.send(Message::Configure(abilities));
+        self.worker.configure(abilities, params.initialization_options.as_ref());
+        self.workspace.start(&params);
         let sync = TextDocumentSyncOptions {
             open_close: Some(true),
             change: Some(TextDocumentSyncKind::INCREMENTAL),
@@ -54,6 +61,21 @@ impl LanguageServer for Handlers {
                 position_encoding: Some(abilities.encoding.kind()),
                 text_document_sync: Some(sync.into()),
                 hover_provider: Some(true.into()),
+                semantic_tokens_provider: Some(decorations::token_options()),
+                inlay_hint_provider: Some(OneOf::Left(true)),
+                code_lens_provider: Some(CodeLensOptions { resolve_provider: None }),
+                document_link_provider: Some(decorations::link_options()),
+                folding_range_provider: Some(true.into()),
+                selection_range_provider: Some(true.into()),
+                completion_provider: Some(completion::options()),
+                signature_help_provider: Some(completion::signature_options()),
+                definition_provider: Some(OneOf::Left(true)),
+                document_highlight_provider: Some(OneOf::Left(true)),
+                references_provider: Some(OneOf::Left(true)),
+                rename_provider: Some(OneOf::Right(navigation::rename_options())),
+                document_symbol_provider: Some(OneOf::Left(true)),
+                workspace_symbol_provider: Some(OneOf::Left(true)),
+                workspace: Some(Workspace::capabilities()),
                 document_formatting_provider: Some(OneOf::Left(true)),
                 code_action_provider: Some(code_actions.into()),
                 execute_command_provider: Some(Commands::options()),
@@ -64,6 +86,18 @@ impl LanguageServer for Handlers {
                 version: Some(env!("CARGO_PKG_VERSION").into()),
             }),
         })
+    }
+
+    async fn initialized(&self, _: InitializedParams) {
+        self.worker.send(Message::Initialized);
+    }
+
+    async fn did_change_configuration(&self, params: DidChangeConfigurationParams) {
+        self.worker.change_settings(&params.settings);
+    }
+
+    async fn did_change_watched_files(&self, _: DidChangeWatchedFilesParams) {
+        self.worker.send(Message::DiskChanged);
     }
 
     async fn shutdown(&self) -> Result<()> {
@@ -89,6 +123,88 @@ impl LanguageServer for Handlers {
             Some(convert::hover(snapshot, hover))
         });
         Ok(answer.await?.flatten())
+    }
+
+    async fn semantic_tokens_full(
+        &self,
+        params: SemanticTokensParams,
+    ) -> Result<Option<SemanticTokensResult>> {
+        Ok(decorations::tokens(&self.worker, params.text_document.uri, None).await?.map(Into::into))
+    }
+
+    async fn semantic_tokens_range(
+        &self,
+        params: SemanticTokensRangeParams,
+    ) -> Result<Option<SemanticTokensRangeResult>> {
+        Ok(decorations::tokens(&self.worker, params.text_document.uri, Some(params.range))
+            .await?
+            .map(Into::into))
+    }
+
+    async fn inlay_hint(&self, params: InlayHintParams) -> Result<Option<Vec<InlayHint>>> {
+        decorations::hints(&self.worker, params).await
+    }
+
+    async fn code_lens(&self, params: CodeLensParams) -> Result<Option<Vec<CodeLens>>> {
+        decorations::lenses(&self.worker, params.text_document.uri).await
+    }
+
+    async fn document_link(&self, params: DocumentLinkParams) -> Result<Option<Vec<DocumentLink>>> {
+        decorations::links(&self.worker, params.text_document.uri).await
+    }
+
+    async fn folding_range(&self, params: FoldingRangeParams) -> Result<Option<Vec<FoldingRange>>> {
+        ranges::folds(&self.worker, params.text_document.uri).await
+    }
+
+    async fn selection_range(&self, params: SelectionRangeParams) -> Result<Option<Vec<SelectionRange>>> {
+        ranges::selections(&self.worker, params).await
+    }
+
+    async fn completion(&self, params: CompletionParams) -> Result<Option<CompletionResponse>> {
+        completion::complete(&self.worker, params).await
+    }
+
+    async fn signature_help(&self, params: SignatureHelpParams) -> Result<Option<SignatureHelp>> {
+        completion::signature_help(&self.worker, params).await
+    }
+
+    async fn goto_definition(&self, params: GotoDefinitionParams) -> Result<Option<GotoDefinitionResponse>> {
+        navigation::definition(&self.worker, params).await
+    }
+
+    async fn document_highlight(
+        &self,
+        params: DocumentHighlightParams,
+    ) -> Result<Option<Vec<DocumentHighlight>>> {
+        navigation::highlights(&self.worker, params).await
+    }
+
+    async fn references(&self, params: ReferenceParams) -> Result<Option<Vec<Location>>> {
+        navigation::references(&self.worker, &self.workspace, params).await
+    }
+
+    async fn prepare_rename(
+        &self,
+        params: TextDocumentPositionParams,
+    ) -> Result<Option<PrepareRenameResponse>> {
+        navigation::prepare_rename(&self.worker, params).await
+    }
+
+    async fn rename(&self, params: RenameParams) -> Result<Option<WorkspaceEdit>> {
+        navigation::rename(&self.worker, &self.workspace, params).await
+    }
+
+    async fn document_symbol(&self, params: DocumentSymbolParams) -> Result<Option<DocumentSymbolResponse>> {
+        navigation::document_symbols(&self.worker, params).await
+    }
+
+    async fn symbol(&self, params: WorkspaceSymbolParams) -> Result<Option<Vec<SymbolInformation>>> {
+        navigation::workspace_symbols(&self.worker, &self.workspace, params).await
+    }
+
+    async fn did_change_workspace_folders(&self, params: DidChangeWorkspaceFoldersParams) {
+        self.workspace.follow(&params.event);
     }
 
     async fn formatting(&self, params: DocumentFormattingParams) -> Result<Option<Vec<TextEdit>>> {

@@ -8,17 +8,24 @@
 mod abilities;
 mod blessing;
 mod commands;
+mod completion;
 mod convert;
+mod decorations;
 mod documents;
 mod frames;
 mod handlers;
 mod incoming;
+mod navigation;
 mod outbox;
 mod positions;
+mod prompts;
+mod ranges;
+mod settings;
 mod snapshot;
 mod transport;
 mod uri;
 mod worker;
+mod workspace;
 
 use std::io::{self, Read, Write};
 

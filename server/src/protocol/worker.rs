@@ -6,10 +6,12 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::mpsc::{self, Receiver, Sender};
-use std::time::Duration;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
 
 use lanekeeper_analysis::plan::plan_of;
 use lanekeeper_analysis::{File, function_named};
+use serde_json::Value;
 use tokio::task::spawn_blocking;
 use tower_lsp::jsonrpc::{self, Error};
 use tower_lsp::lsp_types::notification::{PublishDiagnostics, ShowMessage};
@@ -21,14 +23,25 @@ use tower_lsp::lsp_types::{
 use super::abilities::Abilities;
 use super::documents::Documents;
 use super::outbox::Outbox;
+use super::prompts::Prompts;
 use super::snapshot::{Failure, Snapshot, Stamp};
-use super::{STACK_BYTES, convert, transport};
+use super::{STACK_BYTES, convert, settings, transport};
+use crate::features::Settings;
 
 /// How long an edit waits for the requests before it, so that quick ones are answered and not interrupted.
 const PATIENCE: Duration = Duration::from_millis(20);
 
+/// How often imports are compared with the disk.
+const POLL: Duration = Duration::from_secs(1);
+/// A client's watcher misses the files outside its workspace.
+const POLL_BESIDE_A_WATCHER: Duration = Duration::from_secs(5);
+
 pub(super) enum Message {
     Configure(Abilities),
+    /// The server may send requests from now on.
+    Initialized,
+    Settings(Arc<Settings>),
+    DiskChanged,
     Open(TextDocumentItem),
     Change(DidChangeTextDocumentParams),
     Close(Url),
@@ -49,14 +62,30 @@ pub(super) struct Reading {
 }
 
 /// The handlers' end of the analysis thread.
-pub(super) struct Worker(Sender<Message>);
+pub(super) struct Worker {
+    sender: Sender<Message>,
+    outbox: Outbox,
+    choices: Mutex<Choices>,
+}
+
+#[derive(Default)]
+struct Choices {
+    /// Each later change is laid over these, so a setting that the user removes goes back.
+    initial: Settings,
+    current: Arc<Settings>,
+    /// Clients send the same settings several times, and one complaint is enough.
+    reported: Vec<String>,
+}
 
 impl Worker {
     pub(super) fn start(outbox: Outbox) -> Self {
         let (sender, inbox) = mpsc::channel();
         let state = State {
             documents: Documents::default(),
-            outbox,
+            outbox: outbox.clone(),
+            prompts: Prompts::new(outbox.clone()),
+            settings: Arc::default(),
+            polled: Instant::now(),
             to_self: sender.clone(),
             readers: None,
             is_checking: false,
@@ -68,12 +97,42 @@ impl Worker {
             state.run(&inbox);
         };
         thread.spawn(work).expect("the system has no room for another thread");
-        Self(sender)
+        Self { sender, outbox, choices: Mutex::default() }
+    }
+
+    pub(super) fn configure(&self, abilities: Abilities, options: Option<&Value>) {
+        self.change_settings(options.unwrap_or(&Value::Null));
+        let initial = Settings::clone(&self.settings());
+        self.choices().initial = initial;
+        self.send(Message::Configure(abilities));
+    }
+
+    pub(super) fn change_settings(&self, given: &Value) {
+        // `null` only says that something has changed, to a server that would ask what.
+        if given.is_null() {
+            return;
+        }
+        let mut choices = self.choices();
+        let (settings, problems) = settings::read(&choices.initial, given);
+        if !problems.is_empty() && problems != choices.reported {
+            let message = format!("Lanekeeper skipped some of its settings. {}", problems.join(" "));
+            self.outbox.notify::<ShowMessage>(ShowMessageParams { typ: MessageType::WARNING, message });
+        }
+        (choices.current, choices.reported) = (Arc::new(settings), problems);
+        self.send(Message::Settings(choices.current.clone()));
+    }
+
+    pub(super) fn settings(&self) -> Arc<Settings> {
+        self.choices().current.clone()
+    }
+
+    fn choices(&self) -> MutexGuard<'_, Choices> {
+        self.choices.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub(super) fn send(&self, message: Message) {
         // The thread outlives every handler.
-        let _ = self.0.send(message);
+        let _ = self.sender.send(message);
     }
 
     /// Answers from the document as it was when the request came, or `None` if it was not open.
@@ -83,6 +142,24 @@ impl Worker {
     pub(super) async fn ask<T: Send + 'static>(
         &self,
         uri: Url,
+        question: impl Fn(&Snapshot, File) -> T + Clone + Send + 'static,
+    ) -> jsonrpc::Result<Option<T>> {
+        self.answer(uri, true, question).await
+    }
+
+    /// Like [`Worker::ask`], but no edit waits for it.
+    pub(super) async fn ask_giving_way<T: Send + 'static>(
+        &self,
+        uri: Url,
+        question: impl Fn(&Snapshot, File) -> T + Clone + Send + 'static,
+    ) -> jsonrpc::Result<Option<T>> {
+        self.answer(uri, false, question).await
+    }
+
+    async fn answer<T: Send + 'static>(
+        &self,
+        uri: Url,
+        holds_edits: bool,
         question: impl Fn(&Snapshot, File) -> T + Clone + Send + 'static,
     ) -> jsonrpc::Result<Option<T>> {
         let mut asked_of = None;
@@ -97,6 +174,7 @@ impl Worker {
                     return;
                 }
                 let cancel = CancelOnDrop(snapshot.db.token());
+                let reading = holds_edits.then_some(reading);
                 let work = spawn_blocking(move || {
                     let _reading = reading;
                     snapshot.attempt(|snapshot| Some(question(snapshot, document?.file)))
@@ -126,6 +204,10 @@ impl Drop for CancelOnDrop {
 struct State {
     documents: Documents,
     outbox: Outbox,
+    prompts: Prompts,
+    settings: Arc<Settings>,
+    /// When imports were last compared with the disk.
+    polled: Instant,
     to_self: Sender<Message>,
     /// The requests that have started since the last write.
     readers: Option<(Sender<()>, Receiver<()>)>,
@@ -134,12 +216,43 @@ struct State {
 
 impl State {
     fn run(mut self, inbox: &Receiver<Message>) {
-        while let Ok(first) = inbox.recv() {
+        while let Some(first) = self.next_message(inbox) {
             for message in std::iter::once(first).chain(inbox.try_iter()) {
                 self.survive(|state| state.handle(message));
             }
             self.survive(Self::store_edits);
             self.survive(Self::start_checks);
+            self.refresh_decorations();
+        }
+    }
+
+    /// Polling is a message that comes when it is due.
+    fn next_message(&self, inbox: &Receiver<Message>) -> Option<Message> {
+        if !self.documents.has_imports() {
+            return inbox.recv().ok();
+        }
+        let period = if self.documents.abilities.watches_files { POLL_BESIDE_A_WATCHER } else { POLL };
+        let message =
+            period.checked_sub(self.polled.elapsed()).and_then(|rest| inbox.recv_timeout(rest).ok());
+        Some(message.unwrap_or(Message::DiskChanged))
+    }
+
+    /// Waits for the checks, so that a burst of edits in an import costs one refresh.
+    fn refresh_decorations(&mut self) {
+        if !self.is_checking && self.documents.take_stale_decorations() {
+            self.prompts.refresh_decorations(self.documents.abilities);
+        }
+    }
+
+    fn adopt(&mut self, settings: Arc<Settings>) {
+        let old = std::mem::replace(&mut self.settings, settings);
+        let new = &self.settings;
+        if (old.origin_hints, &old.warnings) != (new.origin_hints, &new.warnings) {
+            self.documents.owe_all();
+        }
+        if (old.class_hints, old.kernel_hints, old.lenses) != (new.class_hints, new.kernel_hints, new.lenses)
+        {
+            self.documents.mark_decorations_stale();
         }
     }
 
@@ -157,6 +270,14 @@ impl State {
     fn handle(&mut self, message: Message) {
         match message {
             Message::Configure(abilities) => self.documents.abilities = abilities,
+            Message::Initialized if self.documents.abilities.watches_files => self.prompts.watch_files(),
+            Message::Initialized => {}
+            Message::Settings(settings) => self.adopt(settings),
+            Message::DiskChanged => {
+                self.polled = Instant::now();
+                self.store_edits();
+                self.documents.reread_imports();
+            }
             Message::Open(document) => {
                 self.let_readers_finish();
                 self.documents.open(document);
@@ -204,15 +325,17 @@ impl State {
         }
         self.is_checking = true;
         let (snapshot, results) = (self.documents.snapshot(), self.to_self.clone());
+        let settings = self.settings.clone();
         spawn_blocking(move || {
             let files: Vec<_> = owed.iter().map(|(document, _)| document.file).collect();
             for (document, stamp) in owed {
-                let diagnostics =
-                    match snapshot.attempt(|snapshot| convert::diagnostics(snapshot, document.file)) {
-                        Ok(diagnostics) => diagnostics,
-                        Err(Failure::Interrupted) => break,
-                        Err(Failure::Panicked) => vec![convert::failed_check()],
-                    };
+                let diagnostics = match snapshot
+                    .attempt(|snapshot| convert::diagnostics(snapshot, document.file, &settings))
+                {
+                    Ok(diagnostics) => diagnostics,
+                    Err(Failure::Interrupted) => break,
+                    Err(Failure::Panicked) => vec![convert::failed_check()],
+                };
                 let _ = results.send(Message::Checked { uri: document.uri, stamp, diagnostics });
             }
             let _ = results.send(Message::ChecksEnded);
@@ -229,3 +352,6 @@ impl State {
         self.outbox.notify::<PublishDiagnostics>(PublishDiagnosticsParams { uri, diagnostics, version });
     }
 }
+
+#[cfg(test)]
+mod tests;

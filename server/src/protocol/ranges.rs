@@ -1,0 +1,44 @@
+//! Folding and selection ranges.
+
+use lanekeeper_analysis::Span;
+use lanekeeper_syntax::TextRange;
+use tower_lsp::jsonrpc::Result;
+use tower_lsp::lsp_types::*;
+
+use super::worker::Worker;
+use crate::features::{self, Fold, FoldKind};
+
+/// In whole lines, which every client can fold.
+pub(super) async fn folds(worker: &Worker, uri: Url) -> Result<Option<Vec<FoldingRange>>> {
+    let answer = worker.ask_giving_way(uri, |snapshot, file| {
+        let fold = |Fold { range, kind }| {
+            let Range { start, end } = snapshot.range(Span { file, range });
+            let kind = match kind {
+                FoldKind::Brackets => None,
+                FoldKind::Comments => Some(FoldingRangeKind::Comment),
+                FoldKind::Imports => Some(FoldingRangeKind::Imports),
+            };
+            FoldingRange { start_line: start.line, end_line: end.line, kind, ..FoldingRange::default() }
+        };
+        features::folds(&snapshot.db, file).into_iter().map(fold).collect()
+    });
+    answer.await
+}
+
+pub(super) async fn selections(
+    worker: &Worker,
+    params: SelectionRangeParams,
+) -> Result<Option<Vec<SelectionRange>>> {
+    let positions = params.positions;
+    let answer = worker.ask(params.text_document.uri, move |snapshot, file| {
+        let nest = |parent: Option<SelectionRange>, range: TextRange| {
+            Some(SelectionRange { range: snapshot.range(Span { file, range }), parent: parent.map(Box::new) })
+        };
+        let steps = |&position: &Position| {
+            let ranges = features::selections(&snapshot.db, file, snapshot.offset(file, position));
+            ranges.into_iter().rev().fold(None, nest)
+        };
+        positions.iter().filter_map(steps).collect()
+    });
+    answer.await
+}

@@ -1,0 +1,75 @@
+//! Settings, at the start and as they change.
+
+use serde_json::{Value, json};
+
+use crate::buffer::{Buffer, POISONED};
+use crate::client::Client;
+use crate::decorations::{HEALED, ask, each, opened};
+
+/// A warning with an origin, and one without.
+const WARNED: &str = "package p\nfunc main() Float {\nidle := 1\ns := sum([1, 2])\nreturn floor(s)\n}\n";
+
+fn started(options: Value) -> Client {
+    let mut client = Client::uninitialized();
+    let capabilities = json!({"workspace": {"inlayHint": {"refreshSupport": true}}});
+    client.request("initialize", json!({"capabilities": capabilities, "initializationOptions": options}));
+    client.notify("initialized", json!({}));
+    client
+}
+
+fn change(client: &mut Client, settings: Value) {
+    client.notify("workspace/didChangeConfiguration", json!({"settings": settings}));
+}
+
+fn severities(client: &mut Client, buffer: &Buffer) -> Vec<Value> {
+    each(&buffer.diagnostics(client).into(), "/severity")
+}
+
+#[test]
+fn a_change_is_laid_over_the_initial_options() {
+    let mut client = started(json!({"codeLens": false}));
+    let buffer = opened(&mut client, "untitled:a", HEALED);
+    for (settings, labels) in [
+        (json!({"lane": {"inlayHints": {"classes": false}}}), &["healed to replay"][..]),
+        (json!({"inlayHints.kernels": false}), &["replay"]),
+        (json!({"lane": {"server": {"path": "lane"}, "warnings": []}}), &["replay", "healed to replay"]),
+    ] {
+        change(&mut client, settings);
+        change(&mut client, Value::Null);
+        client.take(|message| message["method"] == "workspace/inlayHint/refresh");
+        assert_eq!(each(&ask(&mut client, &buffer, "inlayHint"), "/label"), labels);
+        assert_eq!(ask(&mut client, &buffer, "codeLens"), json!([]));
+    }
+}
+
+#[test]
+fn warnings_take_their_levels_and_a_hidden_one_takes_its_origin_along() {
+    let mut client = started(json!({"lane": {"warnings": {"unused-binding": "error"}}}));
+    let buffer = Buffer::open(&mut client, "untitled:a", WARNED);
+    assert_eq!(severities(&mut client, &buffer), [1, 2, 4]);
+    change(&mut client, json!({"warnings": {"unstable-decision": "off"}}));
+    assert_eq!(severities(&mut client, &buffer), [2]);
+    change(&mut client, json!({"warnings": {"unused-binding": "hint"}, "originHints": false}));
+    assert_eq!(severities(&mut client, &buffer), [4, 2]);
+}
+
+#[test]
+fn bad_settings_are_reported_once_and_the_good_ones_apply() {
+    let warnings = json!({"class-violation": "off", "unused-binding": "loud"});
+    let options = json!({"codeLens": "no", "codelens": true, "inlayHints": 3, "originHints": false, "warnings": warnings});
+    let mut client = started(options.clone());
+    change(&mut client, options);
+    let message =
+        client.take(|message| message["method"] == "window/showMessage")["params"]["message"].take();
+    for part in [
+        "`codeLens` must be true or false, not \"no\"",
+        "no setting `codelens`; did you mean `codeLens`?",
+        "`inlayHints` must be an object, not 3",
+        "`class-violation` in `warnings` is not a warning",
+        "or \"error\", not \"loud\"",
+    ] {
+        assert!(message.as_str().unwrap().contains(part), "{part} is not in {message}");
+    }
+    let buffer = Buffer::open(&mut client, "untitled:a", POISONED);
+    assert_eq!(severities(&mut client, &buffer), [1]);
+}
