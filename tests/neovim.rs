@@ -42,6 +42,27 @@ fn lowering_and_running() {
 }
 
 #[test]
+fn blame_in_the_location_list() {
+    run("blame.lua");
+}
+
+#[test]
+fn names_are_coloured_by_class() {
+    run("classes.lua");
+}
+
+#[test]
+fn help_and_health() {
+    run("help.lua");
+}
+
+#[cfg(unix)]
+#[test]
+fn the_recipes_for_installing() {
+    run("installing.lua");
+}
+
+#[test]
 fn file_type_colours_and_indentation() {
     run("filetype.lua");
 }

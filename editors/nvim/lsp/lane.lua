@@ -4,7 +4,7 @@ return {
   filetypes = { 'lane' },
   handlers = {
     ['window/showDocument'] = function(_, params)
-      require('lane.commands').show(params.uri)
+      require('lane.generated').show(params.uri)
       return { success = true }
     end,
   },

@@ -1,22 +1,25 @@
-if vim.g.loaded_lane or vim.g.lane_lsp == false or vim.g.lane_lsp == 0 then
+if vim.g.loaded_lane then
   return
 end
 vim.g.loaded_lane = true
 
-local has_lsp_config = vim.fn.has('nvim-0.11') == 1
+local server = require('lane.server')
 
-local function why_no_server()
-  if not has_lsp_config then
-    return 'the language server needs Neovim 0.11 or later.'
-  end
-  if vim.lsp.is_enabled and not vim.lsp.is_enabled('lane') then
-    return nil
-  end
-  local cmd = vim.lsp.config.lane.cmd
-  if type(cmd) == 'table' and vim.fn.executable(cmd[1]) == 0 then
-    local example = "vim.lsp.config('lane', { cmd = { '/path/to/lane', 'lsp' } })"
-    return ('`%s` was not found. Put it on PATH, or call %s.'):format(cmd[1], example)
-  end
+-- A plugin manager may add this folder to the runtime path after Neovim has looked for file types.
+vim.cmd.runtime('ftdetect/lane.lua')
+
+for class, colour in pairs({ Exact = 'DiagnosticOk', Replay = 'DiagnosticInfo', Approx = 'DiagnosticWarn' }) do
+  vim.api.nvim_set_hl(0, 'Lane' .. class, { link = colour, default = true })
+  vim.api.nvim_set_hl(0, ('@lsp.mod.%s.lane'):format(class:lower()), { link = 'Lane' .. class, default = true })
+end
+
+vim.api.nvim_create_user_command('LaneBlame', function()
+  require('lane.blame').list()
+end, { bar = true, desc = 'Put the chain under the cursor in the location list' })
+require('lane.commands').define()
+
+if server.is_supported and vim.g.lane_lsp ~= false and vim.g.lane_lsp ~= 0 then
+  vim.lsp.enable('lane')
 end
 
 -- Neovim itself only writes to its log when a server cannot start.
@@ -25,13 +28,9 @@ vim.api.nvim_create_autocmd('FileType', {
   pattern = 'lane',
   once = true,
   callback = function()
-    local reason = why_no_server()
-    if reason then
-      vim.notify('Lanekeeper: ' .. reason, vim.log.levels.WARN)
+    local obstacle = server.is_wanted() and server.obstacle()
+    if obstacle then
+      server.complain(obstacle)
     end
   end,
 })
-
-if has_lsp_config then
-  vim.lsp.enable('lane')
-end

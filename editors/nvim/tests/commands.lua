@@ -1,4 +1,4 @@
--- The lowering code actions and `:Lane`, on a buffer that is not saved.
+-- The lowering code actions and the plugin's commands, on a buffer that is not saved.
 local t = require('helpers')
 
 t.open(
@@ -13,9 +13,7 @@ func main() Float {
 }]]
 )
 local source = vim.api.nvim_get_current_buf()
-local client = t.wait_for('the server', function()
-  return vim.lsp.get_clients({ bufnr = source })[1]
-end)
+local client = t.wait_for_server()
 
 local function pick(title)
   vim.ui.select = function(offered, _, choose)
@@ -52,15 +50,29 @@ t.equal(shown('main.cpu.laneplan', 'fold_tree'), 'laneplan')
 pick('Lower to C')
 t.equal(shown('main.c', '#include'), 'c')
 
-vim.cmd.Lane('run')
+vim.cmd.LaneRun()
 shown('main.run.txt', '8386560')
-vim.cmd.Lane('verify')
+vim.cmd.LaneVerify()
 shown('main.verify.txt', 'schedules')
-vim.cmd.Lane('graph')
+vim.cmd.LaneGraph()
 t.equal(shown('main.dot', 'digraph'), 'dot')
 
 pick('Lower for simulated device')
 t.equal(shown('main.device.laneplan', 'fold_tree'), 'laneplan')
+
+vim.cmd.LaneLower()
+shown('main.cpu.laneplan', 'fold_tree')
+vim.cmd.LaneLower('device')
+shown('main.device.laneplan', 'fold_tree')
+vim.cmd.LaneLower('c')
+shown('main.c', '#include')
+vim.cmd.LaneRun('device')
+shown('main.device-run.txt', '8386560')
+
+t.equal(vim.fn.getcompletion('LaneLower c', 'cmdline'), { 'c', 'cpu' })
+local complaints = t.collect_notices()
+vim.cmd.LaneLower('gpu')
+t.equal(complaints, { 'Lanekeeper: :LaneLower takes one of c, cpu, device, not `gpu`.' })
 
 -- A run that would take hours shows progress, and can be cancelled.
 local steps = {}
@@ -70,12 +82,12 @@ vim.api.nvim_create_autocmd('LspProgress', {
   end,
 })
 vim.fn.setline(4, '    amounts := sin(indices(count: 1000000000000))')
-vim.cmd.Lane('run')
+vim.cmd.LaneRun()
 t.wait_for('progress', function()
   return steps.begin
 end)
 t.equal(steps.begin.title, 'Running main')
-vim.cmd.Lane('cancel')
+vim.cmd.LaneCancel()
 t.wait_for('the end of the run', function()
   return steps['end']
 end)

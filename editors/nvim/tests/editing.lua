@@ -1,12 +1,6 @@
--- The editing loop, through the commands that a user's keys call: underline, chain, hover, quick fix.
+-- The editing loop, through the commands that a user's keys call: underline, chain, hover, quick fix, rename.
 local t = require('helpers')
-local ERROR, HINT = vim.diagnostic.severity.ERROR, vim.diagnostic.severity.HINT
-
-local function wait_for_error()
-  return t.wait_for('an error', function()
-    return vim.diagnostic.get(0, { severity = ERROR })[1]
-  end)
-end
+local HINT = vim.diagnostic.severity.HINT
 
 local function wait_until_clean()
   t.wait_for('the diagnostics to clear', function()
@@ -36,7 +30,7 @@ func main() Float {
 )
 
 -- The failing demand is underlined.
-local violation = wait_for_error()
+local violation = t.wait_for_error()
 t.equal(violation.code, 'class-violation')
 t.equal({ violation.lnum, violation.col }, { t.place('replay') })
 t.contains(violation.message, 'line 5')
@@ -79,15 +73,23 @@ t.equal(vim.fn.getline(5), '    gross := sum(amounts, order: tree) // 合計 �
 -- Typing brings the error back, without a save, and fix-all mends it again.
 t.move_to(', order: tree')
 vim.cmd.normal({ 'dt)', bang = true })
-wait_for_error()
+t.wait_for_error()
 vim.lsp.buf.code_action({ context = { only = { 'source.fixAll' } }, apply = true })
 wait_until_clean()
 t.contains(vim.fn.getline(5), 'sum(amounts, order: tree)')
 
+-- Renaming changes the binding and every read.
+t.move_to('gross :=')
+vim.lsp.buf.rename('whole')
+t.wait_for('the new name', function()
+  return vim.fn.getline(8) == '    return total + whole'
+end)
+t.equal(vim.fn.getline(5, 6), { '    whole := sum(amounts, order: tree) // 合計 😀', '    share := amounts / whole' })
+
 -- A second file shares the server, which ends by itself when asked to.
 local client = vim.lsp.get_clients({ bufnr = 0 })[1]
 t.open('other.lane', 'package other\nfunc main() Float { return missing }')
-wait_for_error()
+t.wait_for_error()
 t.equal(#vim.lsp.get_clients(), 1)
 client:stop()
 t.equal(

@@ -23,6 +23,39 @@ function M.wait_for(what, find)
   return found or error('gave up waiting for ' .. what, 2)
 end
 
+function M.wait_for_server()
+  return M.wait_for('the server', function()
+    return vim.lsp.get_clients({ bufnr = 0 })[1]
+  end)
+end
+
+function M.wait_for_error()
+  return M.wait_for('an error', function()
+    return vim.diagnostic.get(0, { severity = vim.diagnostic.severity.ERROR })[1]
+  end)
+end
+
+--- A list that receives the plugin's notices from now on.
+function M.collect_notices()
+  local notices = {}
+  vim.notify = function(message)
+    if message:find('^Lanekeeper') then
+      table.insert(notices, message)
+    end
+  end
+  return notices
+end
+
+--- The report of `:checkhealth lane`.
+function M.health()
+  vim.cmd('silent checkhealth lane')
+  local report = M.wait_for('the report', function()
+    return vim.bo.filetype == 'checkhealth' and table.concat(vim.fn.getline(1, '$'), '\n')
+  end)
+  vim.cmd.bwipeout()
+  return report
+end
+
 function M.open(name, text)
   vim.fn.writefile(vim.split(text, '\n'), name)
   vim.cmd.edit(vim.fn.fnameescape(name))

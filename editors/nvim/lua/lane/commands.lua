@@ -1,76 +1,74 @@
--- `:Lane`, and the window that shows what the server's commands make.
+-- The user commands that call the server's own, such as `:LaneLower`.
+local server = require('lane.server')
 local M = {}
 
--- Functions with parameters cannot run without arguments, so `run` and `verify` always take `main`.
+local targets = { cpu = { target = 'cpu' }, device = { target = 'device' } }
+
+-- `words` are what a command may be given, each with the fields that it sends.
+-- Functions with parameters cannot run without arguments, so running and verifying always take `main`.
 local commands = {
-  lower = { name = 'lane.lower', at_cursor = true },
-  device = { name = 'lane.lower', at_cursor = true, argument = { target = 'device' } },
-  c = { name = 'lane.lower', at_cursor = true, argument = { emit = 'c' } },
-  graph = { name = 'lane.graph', at_cursor = true },
-  run = { name = 'lane.run' },
-  verify = { name = 'lane.verify' },
+  LaneLower = {
+    name = 'lane.lower',
+    desc = 'Lower the function at the cursor',
+    at_cursor = true,
+    words = vim.tbl_extend('error', targets, { c = { emit = 'c' } }),
+  },
+  LaneGraph = { name = 'lane.graph', desc = 'Draw the function at the cursor as DOT', at_cursor = true },
+  LaneRun = { name = 'lane.run', desc = 'Run main', words = targets },
+  LaneVerify = { name = 'lane.verify', desc = 'Verify main under many schedules' },
 }
 
-local function complain(message)
-  vim.notify('Lanekeeper: ' .. message, vim.log.levels.WARN)
+local function words_of(command, typed)
+  local words = vim.tbl_filter(function(word)
+    return vim.startswith(word, typed)
+  end, vim.tbl_keys(command.words))
+  table.sort(words)
+  return words
 end
 
-local function cancel(client)
-  for id, request in pairs(client.requests) do
-    if request.type == 'pending' and request.method == 'workspace/executeCommand' then
-      client:cancel_request(id)
+local function start(command, call)
+  local word = vim.trim(call.args)
+  local fields = word == '' and {} or command.words[word]
+  if not fields then
+    local words = table.concat(words_of(command, ''), ', ')
+    return server.complain((':%s takes one of %s, not `%s`.'):format(call.name, words, word))
+  end
+  local client = server.client()
+  if not client then
+    return
+  end
+  local here = vim.lsp.util.make_position_params(0, client.offset_encoding)
+  local argument = vim.tbl_extend('error', fields, {
+    uri = here.textDocument.uri,
+    position = command.at_cursor and here.position or nil,
+  })
+  client:exec_cmd({ title = call.name, command = command.name, arguments = { argument } }, { bufnr = 0 })
+end
+
+local function cancel()
+  for _, client in ipairs(vim.lsp.get_clients({ name = 'lane' })) do
+    for id, request in pairs(client.requests) do
+      if request.type == 'pending' and request.method == 'workspace/executeCommand' then
+        client:cancel_request(id)
+      end
     end
   end
 end
 
-function M.complete(typed)
-  local words = vim.list_extend(vim.tbl_keys(commands), { 'cancel' })
-  table.sort(words)
-  return vim.tbl_filter(function(word)
-    return vim.startswith(word, typed)
-  end, words)
-end
-
-function M.start(word)
-  local command = commands[word]
-  if not command and word ~= 'cancel' then
-    return complain(('there is no `:Lane %s`; there are %s.'):format(word, table.concat(M.complete(''), ', ')))
+function M.define()
+  for name, command in pairs(commands) do
+    vim.api.nvim_create_user_command(name, function(call)
+      start(command, call)
+    end, {
+      bar = true,
+      desc = command.desc,
+      nargs = command.words and '?' or 0,
+      complete = command.words and function(typed)
+        return words_of(command, typed)
+      end,
+    })
   end
-  local client = vim.lsp.get_clients({ name = 'lane', bufnr = 0 })[1]
-  if not client then
-    return complain('the language server is not attached to this buffer.')
-  end
-  if word == 'cancel' then
-    return cancel(client)
-  end
-  local here = vim.lsp.util.make_position_params(0, client.offset_encoding)
-  local argument = vim.tbl_extend('error', command.argument or {}, {
-    uri = here.textDocument.uri,
-    position = command.at_cursor and here.position or nil,
-  })
-  client:exec_cmd({ title = word, command = command.name, arguments = { argument } }, { bufnr = 0 })
-end
-
---- Shows a generated file beside the source, in one window for all of them. The cursor stays where it is,
---- since a long run may end while the user is typing.
-function M.show(uri)
-  local buffer = vim.uri_to_bufnr(uri)
-  local window = vim.iter(vim.api.nvim_tabpage_list_wins(0)):find(function(window)
-    return vim.b[vim.api.nvim_win_get_buf(window)].lane_generated
-  end)
-  vim.bo[buffer].swapfile = false
-  if window then
-    vim.api.nvim_win_set_buf(window, buffer)
-  else
-    window = vim.api.nvim_open_win(buffer, false, { split = 'right' })
-  end
-  -- The server writes the same file each time, so the buffer may hold an older text.
-  vim.api.nvim_win_call(window, function()
-    vim.cmd('silent edit!')
-  end)
-  vim.b[buffer].lane_generated = true
-  vim.bo[buffer].autoread = true
-  vim.bo[buffer].modifiable = false
+  vim.api.nvim_create_user_command('LaneCancel', cancel, { bar = true, desc = 'Stop what the server is running' })
 end
 
 return M

@@ -1,0 +1,45 @@
+-- Whether the language server can run, and what to tell the user when it cannot.
+local M = {}
+
+M.is_supported = vim.fn.has('nvim-0.11') == 1
+
+function M.complain(message)
+  vim.notify('Lanekeeper: ' .. message, vim.log.levels.WARN)
+end
+
+function M.is_wanted()
+  if vim.g.lane_lsp == false or vim.g.lane_lsp == 0 then
+    return false
+  end
+  -- `is_enabled` came with Neovim 0.11.2.
+  return not vim.lsp.is_enabled or vim.lsp.is_enabled('lane')
+end
+
+--- The program that the configuration starts, or nil if it connects through a function of its own.
+function M.program()
+  local cmd = vim.lsp.config.lane.cmd
+  return type(cmd) == 'table' and cmd[1] or nil
+end
+
+--- Why the server cannot start, or nil.
+function M.obstacle()
+  if not M.is_supported then
+    return 'the language server needs Neovim 0.11 or later.'
+  end
+  local program = M.program()
+  if program and vim.fn.executable(program) == 0 then
+    local example = "vim.lsp.config('lane', { cmd = { '/path/to/lane', 'lsp' } })"
+    return ('`%s` was not found. Put it on PATH, or call %s.'):format(program, example)
+  end
+end
+
+--- The current buffer's client. Without one it complains and returns nil.
+function M.client()
+  local client = M.is_supported and vim.lsp.get_clients({ name = 'lane', bufnr = 0 })[1]
+  if not client then
+    M.complain('the language server is not attached to this buffer. See `:checkhealth lane`.')
+  end
+  return client or nil
+end
+
+return M
