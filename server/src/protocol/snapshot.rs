@@ -52,6 +52,10 @@ impl Snapshot {
         }
     }
 
+    pub(super) fn documents(&self) -> &[Opened] {
+        &self.documents
+    }
+
     pub(super) fn document(&self, uri: &Url) -> Option<&Opened> {
         self.documents.iter().find(|document| document.uri == *uri)
     }

@@ -1,0 +1,240 @@
+//! The items for each kind of place.
+
+use lanekeeper_analysis::catalogue::{BUILTINS, Builtin, CORE_NAMES, Parameter, Takes, builtins_named};
+use lanekeeper_analysis::{
+    Database, File, Function, Import, Span, called_function, function_named, functions, imported_package,
+    imports, local_classes, signature, source_map,
+};
+use lanekeeper_syntax::ast::{AstNode, Expr};
+use lanekeeper_syntax::{SyntaxNode, TextRange};
+use rustc_hash::FxHashSet;
+
+use super::super::cursor::{OpenCall, is_filled_by};
+use super::super::matching::closeness;
+use super::super::names::builtin_name;
+use super::super::records::{Records, fields};
+use super::place::Place;
+use super::{Completion, CompletionKind as Kind};
+
+/// The most values, functions or fields in one answer.
+pub(super) const MOST_OF_A_KIND: usize = 100;
+
+pub(super) struct Offers<'db> {
+    pub(super) db: &'db Database,
+    pub(super) file: File,
+    pub(super) function: Option<Function<'db>>,
+    /// The token before the word. A half-typed scope ends there, and so may not reach the cursor.
+    pub(super) anchor: TextRange,
+    pub(super) word: TextRange,
+    /// The word, up to the cursor.
+    pub(super) typed: &'db str,
+    /// The text after the word.
+    pub(super) following: &'db str,
+    pub(super) items: Vec<Completion>,
+    pub(super) is_incomplete: bool,
+}
+
+impl Offers<'_> {
+    pub(super) fn add_for(&mut self, place: Place) {
+        match place {
+            Place::Keywords(groups) => {
+                for &(word, snippet) in groups.iter().copied().flatten() {
+                    let kind = if word.starts_with(char::is_uppercase) { Kind::Type } else { Kind::Keyword };
+                    // Where the line goes on, the rest of the snippet is there already.
+                    let is_alone = !self.following.starts_with([' ', '[', '(']);
+                    let snippet = is_alone.then(|| snippet.to_owned());
+                    self.items.push(Completion { snippet, ..Completion::new(kind, word) });
+                }
+            }
+            Place::Value => self.values(),
+            Place::Argument(open) => self.argument(&open),
+            Place::AfterLabel(open) => self.after_label(&open),
+            Place::Package(package) => self.package_functions(package.text()),
+            Place::Member(value) => {
+                let record = self.function.and_then(|it| Records::of(self.db, it).given(value.clone()));
+                self.fields(record, &FxHashSet::default(), "");
+                if let Expr::NameRef(name) = value {
+                    self.package_functions(&name.syntax().to_string());
+                }
+            }
+            Place::FieldName(literal) => self.missing_fields(&literal),
+        }
+    }
+
+    /// All of `candidates` if they are few, for the editor to filter. Otherwise the closest to the word.
+    fn narrowed<'a, T>(&mut self, candidates: impl Iterator<Item = (&'a str, T)>) -> Vec<(&'a str, T)> {
+        let mut candidates: Vec<_> = candidates.collect();
+        if candidates.len() > MOST_OF_A_KIND {
+            self.is_incomplete = true;
+            candidates.retain(|(name, _)| closeness(self.typed, name).is_some());
+            candidates.sort_by_cached_key(|(name, _)| closeness(self.typed, name));
+            candidates.truncate(MOST_OF_A_KIND);
+        }
+        candidates
+    }
+
+    fn values(&mut self) {
+        self.locals();
+        self.functions(self.file);
+        for import in imports(self.db, self.file) {
+            if let Import::Package(name, file) = import {
+                let detail = Some(file.name(self.db));
+                self.items.push(Completion { detail, ..Completion::new(Kind::Package, &**name) });
+            }
+        }
+        for builtin in BUILTINS {
+            let is_hidden = || function_named(self.db, self.file, builtin.name.into()).is_some();
+            if CORE_NAMES.contains(&builtin.name) || !is_hidden() {
+                self.items.push(Completion {
+                    detail: Some(builtin.signature()),
+                    documentation: Some(builtin.documentation),
+                    snippet: self.call_snippet(builtin.name, builtin_arguments(builtin)),
+                    ..Completion::new(Kind::Function, builtin.name)
+                });
+            }
+        }
+    }
+
+    /// The nearest first.
+    fn locals(&mut self) {
+        let Some(function) = self.function else { return };
+        let (locals, anchor) =
+            (&source_map(self.db, function).locals, self.anchor - function.range(self.db).start());
+        let mut seen = FxHashSet::default();
+        let visible = locals.iter().enumerate().rev().filter(|(_, local)| local.scope.contains_range(anchor));
+        let visible =
+            visible.map(|(index, local)| (&*local.name, index)).filter(|&(name, _)| seen.insert(name));
+        let classes = local_classes(self.db, function);
+        for (name, index) in self.narrowed(visible) {
+            let class =
+                classes[index].or(locals[index].written_class).map_or("unknown", |class| class.name());
+            let detail = match locals[index].shape.fields() {
+                [] => class.to_owned(),
+                _ => format!("{class} Record"),
+            };
+            self.items.push(Completion { detail: Some(detail), ..Completion::new(Kind::Value, name) });
+        }
+    }
+
+    fn package_functions(&mut self, package: &str) {
+        if let Some(file) = imported_package(self.db, self.file, package) {
+            self.functions(file);
+        }
+    }
+
+    fn functions(&mut self, file: File) {
+        let (db, own) = (self.db, self.function);
+        // A function cannot call itself.
+        let others = functions(db, file).iter().filter(|&&function| Some(function) != own);
+        let keyed = others.map(|&function| (function.key(db), function));
+        let callable = keyed.filter(|(key, _)| key.repeat == 0 && !key.name.is_empty());
+        for (name, function) in self.narrowed(callable.map(|(key, function)| (&*key.name, function))) {
+            let signature = signature(db, function);
+            let arguments =
+                (1..).zip(&signature.parameters).map(|(stop, it)| format!("${{{stop}:{}}}", it.name));
+            self.items.push(Completion {
+                detail: Some(signature.to_string()),
+                snippet: self.call_snippet(name, arguments.collect()),
+                ..Completion::new(Kind::Function, name)
+            });
+        }
+    }
+
+    fn call_snippet(&self, name: &str, arguments: Vec<String>) -> Option<String> {
+        (!self.following.starts_with('(')).then(|| format!("{name}({})$0", arguments.join(", ")))
+    }
+
+    fn label(&mut self, name: &str, detail: String) {
+        let has_colon = self.following.starts_with(':');
+        self.items.push(Completion {
+            detail: Some(detail),
+            snippet: (!has_colon).then(|| format!("{name}: $0")),
+            ..Completion::new(Kind::Label, if has_colon { name.to_owned() } else { format!("{name}:") })
+        });
+    }
+
+    fn argument(&mut self, open: &OpenCall) {
+        let mut takes_value = true;
+        if let Some(function) = called_function(self.db, self.file, &open.call) {
+            if let Some(parameter) = signature(self.db, function).parameters.get(open.position) {
+                self.label(&parameter.name, parameter.to_string());
+            }
+        } else if let Some(name) = builtin_name(self.db, self.file, &open.call) {
+            takes_value = false;
+            for form in builtins_named(name) {
+                let mut unfilled = open.unfilled(form).unwrap_or_default();
+                // Only `choose` fixes the order of its labels.
+                unfilled.truncate(if name == "choose" { 1 } else { usize::MAX });
+                for parameter in unfilled {
+                    if parameter.labelled {
+                        self.label(parameter.name, form.show_parameter(parameter));
+                    }
+                    takes_value |= !parameter.labelled;
+                }
+            }
+        }
+        if takes_value && !self.following.starts_with(':') {
+            self.values();
+        }
+    }
+
+    fn after_label(&mut self, open: &OpenCall) {
+        let (forms, label) = (builtin_name(self.db, self.file, &open.call).map(builtins_named), open.label());
+        let filled = forms.into_iter().flatten().find_map(|form| {
+            Some((
+                form,
+                form.parameters.iter().find(|parameter| is_filled_by(parameter, label.as_ref()))?.takes,
+            ))
+        });
+        match filled {
+            None | Some((_, Takes::Value | Takes::Size)) => self.values(),
+            Some((form, Takes::Order)) => {
+                self.items.extend(form.orders().iter().map(|&(word, kernel)| Completion {
+                    detail: Some(format!("{}, {}", kernel.class(), kernel.name())),
+                    documentation: Some(kernel.obligation()),
+                    ..Completion::new(Kind::Word, word)
+                }))
+            }
+            Some((_, Takes::Key)) => self.items.push(Completion::new(Kind::Word, "key")),
+            Some((_, Takes::Step)) => self.items.push(Completion {
+                snippet: Some("(${1:carry}, ${2:tick}) => $0".to_owned()),
+                ..Completion::new(Kind::Keyword, "(carry, tick) =>")
+            }),
+            Some((_, Takes::Times | Takes::Number | Takes::Text)) => {}
+        }
+    }
+
+    fn missing_fields(&mut self, literal: &SyntaxNode) {
+        let wanted = self.function.and_then(|function| Records::of(self.db, function).wanted(literal));
+        let written = fields(self.db, Span { file: self.file, range: literal.text_range() });
+        let others = written.iter().filter(|name| name.text_range() != self.word).map(|name| name.text());
+        self.fields(wanted, &others.collect(), if self.following.starts_with(':') { "" } else { ": $0" });
+    }
+
+    fn fields(&mut self, record: Option<Span>, left_out: &FxHashSet<&str>, snippet_end: &str) {
+        let fields = record.map_or_else(Vec::new, |record| fields(self.db, record));
+        let offered =
+            fields.iter().map(|field| (field.text(), ())).filter(|(name, ())| !left_out.contains(name));
+        for (name, ()) in self.narrowed(offered) {
+            let snippet = (!snippet_end.is_empty()).then(|| format!("{name}{snippet_end}"));
+            self.items.push(Completion { snippet, ..Completion::new(Kind::Field, name) });
+        }
+    }
+}
+
+/// The required ones, each with its tab stops.
+fn builtin_arguments(builtin: &Builtin) -> Vec<String> {
+    let mut stops = 0;
+    let mut stop = |placeholder: &str| {
+        stops += 1;
+        format!("${{{stops}:{placeholder}}}")
+    };
+    let argument = |&Parameter { name, labelled, takes, .. }: &Parameter| match takes {
+        _ if !labelled => stop(name),
+        Takes::Step => format!("{name}: ({}, {}) => {}", stop("carry"), stop("tick"), stop("carry")),
+        Takes::Text => format!("{name}: \"{}\"", stop("path")),
+        Takes::Size | Takes::Times => format!("{name}: {}", stop("n")),
+        _ => format!("{name}: {}", stop("value")),
+    };
+    builtin.parameters.iter().filter(|parameter| !parameter.optional).map(argument).collect()
+}

@@ -1,0 +1,91 @@
+//! What can be written at the cursor. The token before the word decides, since the parser has placed that
+//! one whatever follows it.
+
+use lanekeeper_syntax::SyntaxKind::*;
+use lanekeeper_syntax::ast::{self, AstNode};
+use lanekeeper_syntax::{SyntaxNode, SyntaxToken};
+
+use super::super::cursor::{OpenCall, is_closed};
+
+pub(super) enum Place {
+    Keywords(&'static [&'static [Keyword]]),
+    Value,
+    /// The start of an argument.
+    Argument(OpenCall),
+    AfterLabel(OpenCall),
+    /// After a dot, with what stands before it.
+    Member(ast::Expr),
+    Package(SyntaxToken),
+    /// The start of a field of this record literal.
+    FieldName(SyntaxNode),
+}
+
+/// A word, and the snippet that it starts.
+pub(super) type Keyword = (&'static str, &'static str);
+
+const PACKAGE: &[Keyword] = &[("package", "package $0")];
+const IMPORT: &[Keyword] = &[("import", "import \"$0\"")];
+const FUNC: &[Keyword] = &[("func", "func ${1:name}($2) ${3:Float} {\n\treturn $0\n}")];
+const CLASSES: &[Keyword] = &[("exact", "exact $0"), ("replay", "replay $0"), ("approx", "approx $0")];
+const UNGROUNDED: &[Keyword] = &[("ungrounded", "ungrounded $0")];
+const STATEMENT: &[Keyword] = &[("return", "return $0"), ("@bless", "@bless $0")];
+const BLESS: &[Keyword] = &[("bless", "bless $0")];
+const FLOAT: &[Keyword] = &[("Float", "Float")];
+const COLUMN: &[Keyword] = &[("Column[Float]", "Column[Float]")];
+const RECORD: &[Keyword] = &[("Record", "Record[${1:name} ${2:Float}]")];
+
+impl Place {
+    /// `on_new_line` says that a line ends between `previous` and the cursor.
+    pub(super) fn after(previous: Option<&SyntaxToken>, on_new_line: bool) -> Option<Self> {
+        let Some(previous) = previous else { return Some(Self::Keywords(&[PACKAGE])) };
+        let parent = previous.parent()?;
+        let ends_function =
+            previous.kind() == RBrace && parent.parent().is_some_and(|it| it.kind() == Function);
+        match parent.ancestors().map(|node| node.kind()).find(|kind| matches!(kind, Body | Function)) {
+            Some(Body) if !ends_function => Self::in_body(previous, parent, on_new_line),
+            Some(Function) => Self::in_header(previous, &parent),
+            _ if !on_new_line => None,
+            _ if matches!(parent.kind(), Package | Import) => Some(Self::Keywords(&[IMPORT, FUNC])),
+            _ => Some(Self::Keywords(&[FUNC])),
+        }
+    }
+
+    fn in_header(previous: &SyntaxToken, parent: &SyntaxNode) -> Option<Self> {
+        Some(Self::Keywords(match (parent.kind(), previous.kind()) {
+            (ParamList, LParen | Comma) => &[CLASSES],
+            (ParamList, RParen) => &[FLOAT, COLUMN, RECORD, CLASSES, UNGROUNDED],
+            (Function, UngroundedKw) => &[FLOAT, COLUMN, RECORD, CLASSES],
+            (Param, Name) | (Function, ExactKw | ReplayKw | ApproxKw) => &[FLOAT, COLUMN, RECORD],
+            (FieldType, Name) => &[FLOAT, COLUMN],
+            (Type | Error, LBracket)
+                if parent.ancestors().find_map(ast::Type::cast)?.name()?.text() == "Column" =>
+            {
+                &[FLOAT]
+            }
+            _ => return None,
+        }))
+    }
+
+    fn in_body(previous: &SyntaxToken, parent: SyntaxNode, on_new_line: bool) -> Option<Self> {
+        match (parent.kind(), previous.kind()) {
+            (Bless, At) => Some(Self::Keywords(&[BLESS])),
+            (Bless, BlessKw | RParen) => Some(Self::Keywords(&[CLASSES])),
+            (Body, LBrace) => Some(Self::Keywords(&[CLASSES, STATEMENT])),
+            (FieldAccess, Dot) => ast::FieldAccess::cast(parent)?.value().map(Self::Member),
+            (Call, Dot) => ast::Call::cast(parent)?.callee()?.0.map(Self::Package),
+            (ArgList, LParen | Comma) => OpenCall::after(previous).map(Self::Argument),
+            (Arg, Colon) => OpenCall::after(previous).map(Self::AfterLabel),
+            (Record, LBrace | Comma) => Some(Self::FieldName(parent)),
+            (Field, Colon) | (Paren, LParen) | (_, Define | Arrow | ReturnKw) => Some(Self::Value),
+            (Chain | Negation, operator) if operator.is_operator() => Some(Self::Value),
+            (_, Name | Number | RParen | RBracket | RBrace) if on_new_line => {
+                let is_in_brackets = OpenCall::after(previous).is_some_and(|open| is_closed(&open.list));
+                let ends_here = |node: &SyntaxNode| node.kind() == Binding || node.kind() == Return;
+                let follows_binding =
+                    parent.ancestors().find(ends_here).is_some_and(|it| it.kind() == Binding);
+                (follows_binding && !is_in_brackets).then_some(Self::Keywords(&[CLASSES, STATEMENT]))
+            }
+            _ => None,
+        }
+    }
+}

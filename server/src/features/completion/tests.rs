@@ -1,0 +1,171 @@
+use super::super::testing::{Fixture, in_main};
+use super::offers::MOST_OF_A_KIND;
+use super::*;
+
+const STATS: &str = "package stats
+func of(rows Column[Float]) Record[mean Float, spread Float] { return {mean: 1, spread: 2} }
+func score(r Record[mean Float, spread Float]) Float { return r.mean }";
+
+fn offered(text: &str) -> Option<Completions> {
+    let text = text.replacen("package test\n", "package test\nimport \"stats.lane\"\n", 1);
+    let Fixture { db, file, cursor } = Fixture::importing(&text, &[("stats.lane", STATS)]);
+    completions(&db, file, cursor)
+}
+
+fn items(text: &str) -> Vec<Completion> {
+    offered(text).map_or_else(Vec::new, |offered| offered.items)
+}
+
+/// The labels, with `…` for all the builtins.
+fn labels(text: &str) -> String {
+    let shown = |item: Completion| match item.kind {
+        CompletionKind::Function if item.documentation.is_some() => "…".to_owned(),
+        _ => item.label,
+    };
+    let mut labels: Vec<_> = items(text).into_iter().map(shown).collect();
+    labels.dedup();
+    labels.join(" ")
+}
+
+fn check_in_main(cases: &[(&str, &str)]) {
+    for (line, expected) in cases {
+        assert_eq!(labels(&in_main(&format!("{line}\nlater := 1\nreturn later"))), *expected, "{line}");
+    }
+}
+
+#[test]
+fn only_names_in_scope_are_offered() {
+    check_in_main(&[
+        ("y := $0", "x stats …"),
+        ("y := 2 * (x + la$0", "x stats …"),
+        ("y := iterate(times: 2, from: x, with: (c, t) => $0", "t c x stats …"),
+        ("y := iterate(with: (x, t) => {\nz := 1\nreturn -$0\n})", "z t x stats …"),
+        ("y := iterate(times: 2, with: (c, t) => c, from: $0)", "x stats …"),
+        ("y := iterate(times: 2, from: x, with: (c, t) => c)\nz := {a: $0}", "y x stats …"),
+    ]);
+    assert_eq!(
+        labels("package test\nfunc g() Float { return 1 }\nfunc f(a Float) Float {\nreturn $0"),
+        "a g stats …"
+    );
+}
+
+#[test]
+fn values_show_their_classes_in_a_broken_function() {
+    let items = items(&in_main("free := sum(x)\nreplay pinned := {a: sum(x)}\nreturn $0"));
+    let details: Vec<_> = items[..3].iter().map(|item| item.detail.as_deref().unwrap()).collect();
+    assert_eq!(details, ["replay Record", "approx", "exact"]);
+}
+
+#[test]
+fn calls_offer_the_labels_and_words_that_are_left() {
+    check_in_main(&[
+        ("y := sum($0", "order: x stats …"),
+        ("y := sum(x, $0)", "order:"),
+        ("y := sum_by(x, groups: 2, k$0", "key: order:"),
+        ("y := shift(x, b$0: 1)", "by fill"),
+        ("y := choose(when: x, $0)", "then:"),
+        ("y := source(file: \"a.csv\", $0)", "column: missing: as:"),
+        ("y := source(file: \"a.csv\", as: $0)", "key"),
+        ("y := scan(x, order: $0", "oracle blocks"),
+        ("y := sum(x, order: t$0)", "oracle tree blocks"),
+        ("y := stats.of($0)", "rows: x stats …"),
+    ]);
+}
+
+#[test]
+fn a_dot_offers_fields_or_functions() {
+    check_in_main(&[
+        ("y := stats.$0", "of score"),
+        ("y := stats.sc$0(x)", "of score"),
+        ("y := stats.of(x).$0", "mean spread"),
+        ("r := {a: 1, b: 2}\ny := 1 + r.a$0", "a b"),
+        ("y := iterate(from: {a: 1}, with: (c, t) => c.$0", "a"),
+        ("y := stats.score({spread: 1, $0})", "mean"),
+        ("y := stats.score({mean$0", "mean spread"),
+    ]);
+}
+
+#[test]
+fn keywords_and_types_come_where_they_fit() {
+    check_in_main(&[("re$0", "exact replay approx return @bless"), ("@$0", "bless")]);
+    for (text, expected) in [
+        ("pa$0", "package"),
+        ("package p\n$0", "import func"),
+        ("package p\nfunc f() Float { return 1 }\nfu$0", "func"),
+        ("package p\nfunc f($0", "exact replay approx"),
+        ("package p\nfunc f(x C$0) Float {}", "Float Column[Float] Record"),
+        ("package p\nfunc f(x Record[a $0", "Float Column[Float]"),
+        ("package p\nfunc f(x Column[$0]) Float {}", "Float"),
+        ("package p\nfunc f() $0 {}", "Float Column[Float] Record exact replay approx ungrounded"),
+        ("package p\nfunc f() exact $0", "Float Column[Float] Record"),
+    ] {
+        assert_eq!(labels(text), expected, "{text}");
+    }
+}
+
+#[test]
+fn nothing_is_offered_in_comments_literals_or_new_names() {
+    let lines = [
+        "// x$0",
+        "y := 1.$0",
+        "y := [1, $0]",
+        "y := x $0",
+        "y := x.$0",
+        "exact n$0",
+        "y := source(column: \"$0\")",
+        "y := iterate(times: $0)",
+        "y := iterate(with: (c, t$0) => c)",
+    ];
+    check_in_main(&lines.map(|line| (line, "")));
+    assert_eq!(labels("package p\nfunc na$0"), "");
+    assert_eq!(labels(&in_main("return x\n$0")), "");
+}
+
+#[test]
+fn a_call_gets_brackets_unless_it_has_them() {
+    let snippets = |text: &str, name: &str| -> Vec<_> {
+        items(text).into_iter().filter(|item| item.label == name).map(|item| item.snippet).collect()
+    };
+    let keyed = "sum_by(${1:x}, key: ${2:value}, groups: ${3:n})$0";
+    assert_eq!(snippets(&in_main("return su$0"), "sum_by"), [Some(keyed.to_owned())]);
+    assert_eq!(snippets(&in_main("return su$0(x)"), "sum_by"), [None]);
+    let hiding = in_main("return $0") + "func dot(v Float) Float { return v }";
+    assert_eq!(snippets(&hiding, "dot"), [Some("dot(${1:v})$0".to_owned())]);
+}
+
+#[test]
+fn a_long_list_is_cut_to_the_closest() {
+    let bindings: String = (0..3 * MOST_OF_A_KIND).map(|number| format!("v{number} := 1\n")).collect();
+    let offered = |word: &str| offered(&in_main(&format!("{bindings}return {word}$0"))).unwrap();
+    let values = offered("").items.into_iter().filter(|item| item.kind == CompletionKind::Value);
+    assert_eq!(values.count(), MOST_OF_A_KIND);
+    assert!(offered("").is_incomplete);
+    assert_eq!(offered("v1").items[0].label, "v1");
+}
+
+#[test]
+fn a_path_names_the_folder_to_list() {
+    let wanted = |text: &str| offered(text)?.wanted_files.map(|it| (it.folder, it.extensions.join(" ")));
+    assert_eq!(wanted("package p\nimport \"lib/st$0"), Some(("lib/".into(), "lane".into())));
+    assert_eq!(wanted(&in_main("return source(file: \"$0\")")), Some((String::new(), "csv npy".into())));
+    assert_eq!(wanted("package p\nimport \"a.lane\"$0"), None);
+}
+
+#[test]
+fn no_cursor_in_any_prefix_of_a_program_panics() {
+    let step =
+        "@bless y := iterate(times: 2, from: {a: x}, with: (c, t) => { return {a: -c.a} }) // é\nreturn y.a";
+    let text = format!("{STATS}\n{}", &in_main(step)["package test".len()..]);
+    let mut answers = 0;
+    for (end, _) in text.char_indices() {
+        let Fixture { db, file, .. } = Fixture::new(&text[..end]);
+        for cursor in (0..=end).filter(|&at| text.is_char_boundary(at)).rev().take(24) {
+            let cursor = TextSize::new(cursor as u32);
+            answers += usize::from(completions(&db, file, cursor).is_some());
+            super::super::signature_help(&db, file, cursor);
+            super::super::definition(&db, file, cursor);
+            let _ = super::super::rename(&db, &[file], file, cursor, "x");
+        }
+    }
+    assert!(answers > text.len());
+}

@@ -1,0 +1,112 @@
+//! What the name under the cursor stands for.
+
+use lanekeeper_analysis::catalogue::builtins_named;
+use lanekeeper_analysis::{
+    Database, File, Function, Local, LocalKind, Span, called_function, function_at, imported_package,
+    source_map,
+};
+use lanekeeper_syntax::ast::{self, AstNode};
+use lanekeeper_syntax::{SyntaxKind, SyntaxNode, SyntaxToken, TextRange, TextSize};
+
+use super::cursor::token_before;
+
+#[derive(Clone, Copy)]
+pub(super) enum Named<'db> {
+    /// With its index in the function's source map. A call's label names a parameter.
+    Local(Function<'db>, usize),
+    Function(Function<'db>),
+    Package(File),
+    /// Fields are structural, so only the place where one is written tells which it is.
+    Field,
+    Builtin,
+    /// A builtin's label, or a word such as `oracle`.
+    PartOfBuiltin,
+}
+
+pub(super) struct Mention<'db> {
+    pub(super) span: Span,
+    pub(super) named: Named<'db>,
+}
+
+pub(super) fn name_at(db: &Database, file: File, offset: TextSize) -> Option<Mention<'_>> {
+    let parse = file.parse(db);
+    let mut touching = [parse.token_at(offset), token_before(parse, offset)].into_iter().flatten();
+    let token = touching.find(|token| token.kind() == SyntaxKind::Name)?;
+    Some(Mention { span: span_of(file, &token), named: resolve(db, file, &token)? })
+}
+
+fn resolve<'db>(db: &'db Database, file: File, token: &SyntaxToken) -> Option<Named<'db>> {
+    let (parent, range) = (token.parent()?, token.text_range());
+    match parent.kind() {
+        SyntaxKind::Package => Some(Named::Package(file)),
+        SyntaxKind::Function => function_at(db, file, range.start()).map(Named::Function),
+        SyntaxKind::Field | SyntaxKind::FieldType | SyntaxKind::FieldAccess => Some(Named::Field),
+        SyntaxKind::Call => {
+            let call = ast::Call::cast(parent)?;
+            if call.callee()?.0.as_ref() == Some(token) {
+                return imported_package(db, file, token.text()).map(Named::Package);
+            }
+            let builtin = || builtin_name(db, file, &call).map(|_| Named::Builtin);
+            called_function(db, file, &call).map(Named::Function).or_else(builtin)
+        }
+        SyntaxKind::Arg => {
+            let call = parent.ancestors().find_map(ast::Call::cast)?;
+            let Some(function) = called_function(db, file, &call) else {
+                return builtin_name(db, file, &call).map(|_| Named::PartOfBuiltin);
+            };
+            let is_labelled =
+                |local: &Local| local.kind == LocalKind::Parameter && *local.name == *token.text();
+            Some(Named::Local(function, source_map(db, function).locals.iter().position(is_labelled)?))
+        }
+        _ => {
+            let function = function_at(db, file, range.start())?;
+            match source_map(db, function).local_at(range.start() - function.range(db).start()) {
+                Some((index, _)) => Some(Named::Local(function, index)),
+                None => {
+                    let argument = ast::Arg::cast(parent.parent()?)?;
+                    builtin_name(db, file, &argument.syntax().ancestors().find_map(ast::Call::cast)?)?;
+                    matches!(argument.label()?.text(), "order" | "as").then_some(Named::PartOfBuiltin)
+                }
+            }
+        }
+    }
+}
+
+/// The builtin that a call names, unless a function hides it.
+pub(super) fn builtin_name(db: &Database, file: File, call: &ast::Call) -> Option<&'static str> {
+    let (None, name) = call.callee()? else { return None };
+    let builtin = builtins_named(name.text()).next()?;
+    called_function(db, file, call).is_none().then_some(builtin.name)
+}
+
+pub(super) fn span_of(file: File, token: &SyntaxToken) -> Span {
+    Span { file, range: token.text_range() }
+}
+
+/// `range` counts from the start of the function, as those of its source map do.
+pub(super) fn span_in(db: &Database, function: Function, range: TextRange) -> Span {
+    Span { file: function.key(db).file, range: range + function.range(db).start() }
+}
+
+/// The smallest node that covers `span`, in the tree of the whole file.
+pub(super) fn node_at(db: &Database, span: Span) -> Option<SyntaxNode> {
+    span.file.parse(db).syntax().covering_element(span.range).ancestors().next()
+}
+
+/// Unlike [`Function::syntax`], its ranges count from the start of the file.
+pub(super) fn placed_syntax(db: &Database, function: Function) -> Option<ast::Function> {
+    let span = Span { file: function.key(db).file, range: function.range(db) };
+    node_at(db, span)?.ancestors().find_map(ast::Function::cast)
+}
+
+/// Where the name of a local, a function or a package is declared.
+pub(super) fn declaration(db: &Database, named: Named) -> Option<Span> {
+    match named {
+        Named::Local(function, index) => {
+            Some(span_in(db, function, source_map(db, function).locals[index].range))
+        }
+        Named::Function(function) => Some(span_in(db, function, function.syntax(db).name()?.text_range())),
+        Named::Package(file) => Some(span_of(file, &file.parse(db).file().package()?.name()?)),
+        Named::Field | Named::Builtin | Named::PartOfBuiltin => None,
+    }
+}

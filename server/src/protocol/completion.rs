@@ -1,0 +1,131 @@
+//! Completion and signature help, in the protocol's types.
+
+use std::path::Path;
+
+use tower_lsp::jsonrpc::Result;
+use tower_lsp::lsp_types::*;
+
+use super::abilities::Abilities;
+use super::navigation::ask_at;
+use super::worker::Worker;
+use crate::features::{self, Completion, CompletionKind, Form, WantedFiles};
+
+/// How much of a folder is read to complete a path.
+const MOST_ENTRIES: usize = 5_000;
+
+pub(super) fn options() -> CompletionOptions {
+    let triggers = [".", "@", "\"", "/"].map(String::from).into();
+    CompletionOptions { trigger_characters: Some(triggers), ..Default::default() }
+}
+
+pub(super) fn signature_options() -> SignatureHelpOptions {
+    SignatureHelpOptions {
+        trigger_characters: Some(["(", ","].map(String::from).into()),
+        retrigger_characters: Some([":", ")"].map(String::from).into()),
+        ..Default::default()
+    }
+}
+
+pub(super) async fn complete(
+    worker: &Worker,
+    params: CompletionParams,
+) -> Result<Option<CompletionResponse>> {
+    let follows_slash =
+        params.context.and_then(|context| context.trigger_character).is_some_and(|it| it == "/");
+    let answer = ask_at(worker, params.text_document_position, move |snapshot, file, offset| {
+        let mut offered = features::completions(&snapshot.db, file, offset)?;
+        match &offered.wanted_files {
+            Some(wanted) => offered.items = paths(file.path(&snapshot.db), wanted),
+            // A division, or the start of a comment.
+            None if follows_slash => return None,
+            None => {}
+        }
+        let range = snapshot.range(offered.replaced);
+        let items =
+            offered.items.into_iter().enumerate().map(|(rank, it)| item(it, rank, range, snapshot.abilities));
+        Some(CompletionList { is_incomplete: offered.is_incomplete, items: items.collect() }.into())
+    });
+    answer.await
+}
+
+fn paths(source: &Path, wanted: &WantedFiles) -> Vec<Completion> {
+    let folder = source.parent().unwrap_or(source).join(&wanted.folder);
+    let offer = |entry: std::fs::DirEntry| {
+        let (path, name) = (entry.path(), entry.file_name().into_string().ok()?);
+        let is_wanted =
+            wanted.extensions.iter().any(|&it| path.extension() == Some(it.as_ref())) && path != source;
+        let kind =
+            if path.is_dir() { CompletionKind::Folder } else { is_wanted.then_some(CompletionKind::File)? };
+        let is_plain = !name.starts_with('.') && !name.contains(['"', '\\', '\n', '\r']);
+        is_plain.then(|| Completion::new(kind, name))
+    };
+    let entries = folder.read_dir().into_iter().flatten().take(MOST_ENTRIES).flatten();
+    let mut items: Vec<_> = entries.filter_map(offer).collect();
+    items.sort_by_cached_key(|item| (item.kind == CompletionKind::Folder, item.label.clone()));
+    items
+}
+
+fn item(completion: Completion, rank: usize, range: Range, abilities: Abilities) -> CompletionItem {
+    let snippet = completion.snippet.filter(|_| abilities.snippets);
+    CompletionItem {
+        kind: Some(match completion.kind {
+            CompletionKind::Value => CompletionItemKind::VARIABLE,
+            CompletionKind::Function => CompletionItemKind::FUNCTION,
+            CompletionKind::Package => CompletionItemKind::MODULE,
+            CompletionKind::Field => CompletionItemKind::FIELD,
+            CompletionKind::Label => CompletionItemKind::PROPERTY,
+            CompletionKind::Word => CompletionItemKind::ENUM_MEMBER,
+            CompletionKind::Keyword => CompletionItemKind::KEYWORD,
+            CompletionKind::Type => CompletionItemKind::STRUCT,
+            CompletionKind::File => CompletionItemKind::FILE,
+            CompletionKind::Folder => CompletionItemKind::FOLDER,
+        }),
+        // Editors show this beside every item, and `detail` only beside the selected one.
+        label_details: (abilities.label_details && completion.detail.is_some())
+            .then(|| CompletionItemLabelDetails { detail: None, description: completion.detail.clone() }),
+        detail: completion.detail,
+        documentation: completion.documentation.map(markdown),
+        sort_text: Some(format!("{rank:04}")),
+        // So that `bl` finds `@bless`.
+        filter_text: completion.label.strip_prefix('@').map(String::from),
+        insert_text_format: snippet.is_some().then_some(InsertTextFormat::SNIPPET),
+        text_edit: Some(TextEdit::new(range, snippet.unwrap_or_else(|| completion.label.clone())).into()),
+        label: completion.label,
+        ..Default::default()
+    }
+}
+
+fn markdown(text: &str) -> Documentation {
+    Documentation::MarkupContent(MarkupContent { kind: MarkupKind::Markdown, value: text.to_owned() })
+}
+
+pub(super) async fn signature_help(
+    worker: &Worker,
+    params: SignatureHelpParams,
+) -> Result<Option<SignatureHelp>> {
+    let answer = ask_at(worker, params.text_document_position_params, |snapshot, file, offset| {
+        let help = features::signature_help(&snapshot.db, file, offset)?;
+        let signatures: Vec<_> = help.forms.iter().map(|form| signature(form, snapshot.abilities)).collect();
+        let active_parameter = signatures[help.active_form].active_parameter;
+        Some(SignatureHelp { signatures, active_signature: Some(help.active_form as u32), active_parameter })
+    });
+    answer.await
+}
+
+fn signature(form: &Form, abilities: Abilities) -> SignatureInformation {
+    let units = |end: usize| form.label[..end].encode_utf16().count() as u32;
+    let parameters = form.parameters.iter().map(|range| ParameterInformation {
+        label: match abilities.parameter_offsets {
+            true => ParameterLabel::LabelOffsets([units(range.start), units(range.end)]),
+            false => ParameterLabel::Simple(form.label[range.clone()].to_owned()),
+        },
+        documentation: None,
+    });
+    SignatureInformation {
+        label: form.label.clone(),
+        documentation: form.documentation.map(markdown),
+        parameters: Some(parameters.collect()),
+        // Leaving it out would mean the first.
+        active_parameter: Some(form.active_parameter.unwrap_or(form.parameters.len()) as u32),
+    }
+}
