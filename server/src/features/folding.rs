@@ -2,7 +2,7 @@
 
 use lanekeeper_analysis::{Database, File};
 use lanekeeper_syntax::ast::AstNode;
-use lanekeeper_syntax::{SyntaxKind, SyntaxNode, TextRange, TextSize};
+use lanekeeper_syntax::{SyntaxElement, SyntaxKind, SyntaxNode, TextRange, TextSize};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum FoldKind {
@@ -26,19 +26,23 @@ pub(crate) fn folds(db: &Database, file: File) -> Vec<Fold> {
     let mut folds: Vec<Fold> =
         imports.map(|range| Fold { range, kind: FoldKind::Imports }).into_iter().collect();
     let mut comments: Vec<TextRange> = Vec::new();
-    for element in parse.syntax().descendants_with_tokens() {
+    let mut pending: Vec<SyntaxElement> = vec![parse.syntax().into()];
+    while let Some(element) = pending.pop() {
         let range = element.text_range();
         match element.kind() {
             SyntaxKind::Comment if starts_line(text, range.start()) => match comments.last_mut() {
                 Some(run) if line(run.end()) + 1 == line(range.start()) => *run = run.cover(range),
                 _ => comments.push(range),
             },
-            // An edit need not wait for the rest of a long file.
-            SyntaxKind::Function => salsa::Database::unwind_if_revision_cancelled(db),
             _ => {
-                let inside =
-                    element.as_node().filter(|_| is_tall(range)).and_then(|node| bracketed(node, text));
-                folds.extend(inside.map(|range| Fold { range, kind: FoldKind::Brackets }));
+                // Most nodes lie on one line, and so hold nothing to fold.
+                let Some(node) = element.as_node().filter(|_| is_tall(range)) else { continue };
+                // An edit need not wait for the rest of a long file.
+                salsa::Database::unwind_if_revision_cancelled(db);
+                folds.extend(bracketed(node, text).map(|range| Fold { range, kind: FoldKind::Brackets }));
+                let first_child = pending.len();
+                pending.extend(node.children_with_tokens());
+                pending[first_child..].reverse();
             }
         }
     }

@@ -59,6 +59,7 @@ pub(super) async fn tokens(
         let range = range.map_or(whole, |range| snapshot.text_range(file, range));
         let mut previous = Position::default();
         let encode = |token: Token| {
+            salsa::Database::unwind_if_revision_cancelled(&snapshot.db);
             let Range { start, end } = snapshot.range(Span { file, range: token.range });
             let before = std::mem::replace(&mut previous, start);
             let modifiers = TOKEN_MODIFIERS.iter().enumerate().filter(|(_, (_, applies))| applies(&token));
