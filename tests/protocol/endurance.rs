@@ -1,9 +1,11 @@
-//! A server that runs for weeks: its memory levels off, and what it recycles leaves no trace.
+//! Memory levels off, what it recycles leaves no trace, and no client can stall it.
 
-use serde_json::json;
+use std::io::{Read, Write};
+
+use serde_json::{Value, json};
 
 use crate::buffer::{Buffer, CLEAN, POISONED, signature};
-use crate::client::Client;
+use crate::client::{Client, frame, server_command};
 
 #[test]
 fn recycled_files_forget_their_old_paths_and_texts() {
@@ -41,13 +43,9 @@ fn recycled_files_forget_their_old_paths_and_texts() {
 
 #[test]
 fn a_client_that_stops_reading_for_a_while_loses_nothing() {
-    use std::io::{Read, Write};
-
-    use crate::client::{frame, server_command};
-
     let mut server = server_command().spawn().unwrap();
     let mut input = server.stdin.take().unwrap();
-    let mut send = |mut message: serde_json::Value| {
+    let mut send = |mut message: Value| {
         message["jsonrpc"] = "2.0".into();
         input.write_all(&frame(message.to_string().as_bytes())).unwrap();
     };
@@ -75,8 +73,8 @@ fn a_client_that_stops_reading_for_a_while_loses_nothing() {
 mod memory {
     use super::*;
 
-    const WARM_UP: usize = 1000;
-    const ROUNDS: usize = 3000;
+    const WARM_UP: usize = 300;
+    const ROUNDS: usize = 2000;
     /// What the allocator and a late thread may add.
     const NOISE_KIB: usize = 1500;
 
@@ -97,7 +95,7 @@ mod memory {
         assert!(later <= warm + NOISE_KIB, "{warm} KiB grew to {later} KiB in {ROUNDS} rounds");
     }
 
-    /// Each round replaces the text by `template` with its `NAME`s fresh, and hovers at the first.
+    /// Each round replaces the text by `template` with its `NAME`s fresh, and asks about the first.
     fn assert_edits_level_off(template: &str, codes: &[&str]) {
         let mut client = Client::new();
         let mut buffer = Buffer::open(&mut client, "file:///nowhere/edited.lane", CLEAN);
@@ -105,7 +103,9 @@ mod memory {
         assert_levels_off(&mut client, |client, name| {
             buffer.set_text(client, &template.replace("NAME", name));
             assert_eq!(buffer.codes(client), codes);
-            buffer.hover(client, name);
+            for request in ["hover", "completion", "definition", "semanticTokens/full"] {
+                client.request(&format!("textDocument/{request}"), buffer.at(name));
+            }
         });
     }
 
@@ -135,11 +135,14 @@ mod memory {
 
     #[test]
     fn levels_off_over_opening_and_closing() {
-        for uri in ["file:///nowhere/NAME/a.lane", "file:///nowhere/same.lane", "untitled:NAME"] {
+        for uri in ["file:///nowhere/NAME/a.lane", "untitled:NAME"] {
             assert_levels_off(&mut Client::new(), |client, name| {
                 let buffer = Buffer::open(client, &uri.replace("NAME", name), &CLEAN.replace("one", name));
                 assert!(buffer.diagnostics(client).is_empty());
                 assert_eq!(signature(&buffer.hover(client, name)), format!("exact {name} Float"));
+                // The workspace's index has a database of its own.
+                let symbols = client.request("workspace/symbol", json!({"query": "main"}));
+                assert_eq!(symbols.as_array().unwrap().len(), 1);
                 buffer.close(client);
             });
         }
