@@ -36,7 +36,7 @@ export class ClassColours {
 
   constructor(
     private readonly server: Server,
-    subscriptions: vscode.Disposable[],
+    subscriptions: vscode.ExtensionContext['subscriptions'],
   ) {
     subscriptions.push(
       ...this.styles.map((style) => style.decoration),
@@ -58,7 +58,7 @@ export class ClassColours {
 
   private paint(editor: vscode.TextEditor): void {
     if (editor.document.languageId !== 'lane') return;
-    const isOn = vscode.workspace.getConfiguration('lane').get('classColours', true);
+    const isOn = vscode.workspace.getConfiguration('lane').get<boolean>('classColours', true);
     const tokens = isOn ? this.tokens.get(editor.document) : undefined;
     // Until new tokens come, the editor moves the old colours along with the text.
     if (tokens && tokens.version !== editor.document.version) return;

@@ -11,7 +11,7 @@ export class Listings implements vscode.TextDocumentContentProvider {
   private readonly changed = new vscode.EventEmitter<vscode.Uri>();
   readonly onDidChange = this.changed.event;
 
-  constructor(subscriptions: vscode.Disposable[]) {
+  constructor(subscriptions: vscode.ExtensionContext['subscriptions']) {
     subscriptions.push(
       this.changed,
       vscode.workspace.registerTextDocumentContentProvider(SCHEME, this),

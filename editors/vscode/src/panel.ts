@@ -27,7 +27,7 @@ export class Panel {
   constructor(
     private readonly server: Server,
     private readonly extensionUri: vscode.Uri,
-    subscriptions: vscode.Disposable[],
+    subscriptions: vscode.ExtensionContext['subscriptions'],
   ) {
     subscriptions.push(
       // Any file may be one that the subject imports.

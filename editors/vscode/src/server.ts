@@ -40,8 +40,9 @@ export class Server {
   private middleware: Middleware = {};
   /** Starts and stops take turns, so that two restarts never leave two servers. */
   private settled = Promise.resolve();
+  private restarts = 0;
 
-  constructor(subscriptions: vscode.Disposable[]) {
+  constructor(subscriptions: vscode.ExtensionContext['subscriptions']) {
     this.status.name = 'Lanekeeper';
     subscriptions.push(
       this.log,
@@ -58,7 +59,9 @@ export class Server {
   }
 
   restart(): Promise<void> {
-    this.settled = this.stop().then(() => this.launch());
+    // Granting trust may change `lane.path` too. Of the restarts that wait together, the last is enough.
+    const turn = ++this.restarts;
+    this.settled = this.stop().then(() => (turn === this.restarts ? this.launch() : undefined));
     return this.settled;
   }
 

@@ -1,0 +1,220 @@
+// The packed extension and the real `lane` in a real VS Code. The tests share one window, and run in order.
+
+import assert from 'node:assert/strict';
+import { chmodSync, existsSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { after, before, test } from 'node:test';
+import type { Locator } from 'playwright-core';
+import { writeWithFolders } from './code-server';
+import { Editor, eventually, LANE } from './driver';
+
+const example = (name: string): string => readFileSync(join('../../examples', name), 'utf8');
+const MARKUP = '<img src=x>.csv';
+const chain = Array.from({ length: 2500 }, (_, index) => `    v${index + 1} := v${index} + v0\n`).join('');
+const FILES = {
+  'mix.lane': example('mix.lane'),
+  'drawn.lane': example('mix.lane'),
+  'closed.lane': 'package closed\nfunc main() Float {\n    return nowhere\n}\n',
+  'markup.lane': `package markup\nfunc main() Float {\n    return sum(source(file: "${MARKUP}", column: "a"))\n}\n`,
+  'large.lane': `package large\nfunc main() Column[Float] {\n    v0 := range(count: 4)\n${chain}    return v2500\n}\n`,
+  'own-lane': `#!/bin/sh\necho "$1" >> "$0.calls"\nexec '${LANE}' "$@"\n`,
+  '.vscode/settings.json': JSON.stringify({ 'lane.path': './own-lane' }),
+};
+
+let editor: Editor;
+
+before(async () => {
+  editor = await Editor.start({ files: FILES, viewport: { width: 1400, height: 900 } });
+  chmodSync(inWorkspace('own-lane'), 0o755);
+});
+after(() => editor.close());
+
+function inWorkspace(path: string): string {
+  return join(editor.workspace, path);
+}
+
+function configure(settings: object): void {
+  writeWithFolders(inWorkspace('.vscode/settings.json'), JSON.stringify(settings));
+}
+
+function serversStarted(): number {
+  return readFileSync(inWorkspace('own-lane.calls'), 'utf8').match(/^lsp$/gm)?.length ?? 0;
+}
+
+function styleOf(element: Locator, property: string): Promise<string> {
+  return element.evaluate((it, name) => getComputedStyle(it).getPropertyValue(name), property);
+}
+
+const squiggle = (): Locator => editor.source.locator('.squiggly-error').first();
+const shows = (within: Locator, text: string | RegExp): Promise<void> =>
+  within.filter({ hasText: text }).first().waitFor();
+const node = (text: string, style = ''): Locator => editor.panel.locator(`.node${style}`, { hasText: text });
+
+let hasFailed = false;
+
+/** Later steps rest on earlier ones, so after a failure they fail at once. It leaves a picture of the window. */
+function step(name: string, body: () => Promise<void>): void {
+  test(name, async () => {
+    assert.ok(!hasFailed, 'an earlier step failed');
+    try {
+      await body();
+    } catch (error) {
+      hasFailed = true;
+      await editor.page.screenshot({ path: 'failure.png' });
+      throw error;
+    }
+  });
+}
+
+step('nothing runs until the workspace is trusted', async () => {
+  await editor.open('mix.lane');
+  await eventually(async () => {
+    const status = editor.page.locator('[id="status.languageStatus"] a');
+    assert.match((await status.getAttribute('aria-label')) ?? '', /lane is off in Restricted Mode/);
+  });
+  assert.equal(existsSync(inWorkspace('own-lane.calls')), false);
+  assert.equal(await squiggle().count(), 0);
+  await editor.trust();
+  await editor.open('mix.lane');
+  await squiggle().waitFor();
+  assert.ok(serversStarted() > 0);
+});
+
+step('the failing demand is underlined, and its chain leads to the origin', async () => {
+  await eventually(async () => {
+    const mark = await squiggle().boundingBox();
+    const word = await editor.line('spread :=').getByText('replay').boundingBox();
+    assert.ok(mark && word && Math.abs(mark.y - word.y) < word.height / 2);
+  });
+  await editor.goTo(8, 6);
+  const hover = await editor.hover('demands replay, but is approx');
+  await shows(hover, /through.*shifted/);
+  await hover.getByText('mix.lane(5, 16)').first().click();
+  await editor.cursorAt(5, 16);
+});
+
+step('hover gives the class', async () => {
+  await editor.goTo(6, 6);
+  await editor.hover('approx shifted');
+});
+
+step('a rejected program is not run, and the message says why', async () => {
+  await editor.command('Lane: Run');
+  await editor.notification('because the program is rejected').waitFor();
+  await editor.command('Notifications: Clear All Notifications');
+});
+
+step('a quick fix pins the origin', async () => {
+  await editor.goTo(8, 6);
+  await editor.applyAction(/order: tree/);
+  await editor.line('order: tree').waitFor();
+  await squiggle().waitFor({ state: 'detached' });
+  await editor.command('File: Save');
+});
+
+step('both lowerings open beside the source', async () => {
+  await editor.goTo(5, 6);
+  await editor.applyAction('Lower for CPU');
+  await shows(editor.listing('main.cpu.laneplan'), /loop\s0:\sfor/);
+  await editor.applyAction('Lower for simulated device');
+  await shows(editor.listing('main.device.laneplan'), 'fold_tree');
+});
+
+step('the panel draws the blame, jumps to the source and follows edits', async () => {
+  await editor.open('drawn.lane');
+  await editor.command('Lane: Show Graph');
+  await node('partial :=', '.approx.blamed').waitFor();
+  assert.equal(await node('report :=', '.approx:not(.blamed)').count(), 1);
+  assert.equal(await editor.panel.locator('.edge.blamed').count(), 5);
+  assert.equal(await styleOf(node('partial :=').locator('.heading'), 'font-weight'), '700');
+  await node('partial :=').click();
+  await editor.cursorAt(5, 19);
+
+  await editor.page.keyboard.type('?');
+  await shows(editor.panel.locator('.notice'), 'malformed');
+  await editor.panel.locator('main.stale .node').first().waitFor();
+  await editor.page.keyboard.press('Backspace');
+  await editor.page.keyboard.type('fsum');
+  await node('partial := fsum', '.exact').waitFor();
+  assert.equal(await editor.panel.locator('.node.blamed, main.stale').count(), 0);
+  await editor.command('File: Save');
+});
+
+step('the panel shows the groups, and a timeline only when asked', async () => {
+  await editor.panel.getByRole('tab', { name: 'Plan' }).click();
+  await editor.panel.locator('.group .step.replay', { hasText: 'fold_replay' }).click();
+  await editor.cursorAt(8, 44);
+  await editor.panel.getByRole('tab', { name: 'Device timeline' }).click();
+  const run = editor.panel.getByRole('button', { name: 'Run' });
+  await run.waitFor();
+  assert.equal(await editor.panel.locator('.span').count(), 0);
+  await run.click();
+  await editor.panel.locator('.span.compute[title*="fold_rounded"]').first().press('Enter');
+  await shows(editor.page.locator('.statusbar'), /Ln [45],/);
+  await editor.page.keyboard.press('End');
+  await editor.page.keyboard.type(' ');
+  await shows(editor.panel.locator('.notice'), 'The program has changed.');
+  await editor.command('File: Save');
+});
+
+step('markup in a program stays text', async () => {
+  await editor.open('markup.lane');
+  await editor.command('Lane: Show Graph');
+  await node(MARKUP).waitFor();
+  assert.equal(await editor.panel.locator('img').count(), 0);
+});
+
+step('a graph that is too large says so', async () => {
+  await editor.open('large.lane');
+  await editor.command('Lane: Show Graph');
+  await shows(editor.panel.locator('.notice'), /too large.* of 2,501 values/);
+  await node('v2500 :=', '.result').waitFor();
+});
+
+step('rename changes every use', async () => {
+  await editor.open('mix.lane');
+  await editor.goTo(5, 6);
+  await editor.page.keyboard.press('F2');
+  await editor.page.locator('.rename-box input:focus').fill('total');
+  await editor.page.keyboard.press('Enter');
+  await editor.line('total * 2').waitFor();
+  await editor.command('File: Save');
+  const expected = FILES['mix.lane'].replaceAll('partial', 'total').replace('sum(x)', 'sum(x, order: tree)');
+  await eventually(() => assert.equal(readFileSync(inWorkspace('mix.lane'), 'utf8'), expected));
+});
+
+step('names have the colour of their class, in dark and light themes', async () => {
+  const name = editor.line('total * 2').getByText('report');
+  await eventually(async () => assert.equal(await styleOf(name, 'color'), 'rgb(108, 178, 255)'));
+  await editor.useTheme('light');
+  await eventually(async () => assert.equal(await styleOf(name, 'color'), 'rgb(11, 92, 196)'));
+});
+
+step('a lens runs the program, and a setting takes the lenses away', async () => {
+  const lens = editor.source.locator('.codelens-decoration a:visible', { hasText: 'Run' }).first();
+  await lens.click();
+  await shows(editor.listing('main.run.txt'), '1210222323659913.2');
+  configure({ 'lane.path': './own-lane', 'lane.codeLens': false });
+  await lens.waitFor({ state: 'detached' });
+});
+
+step('the check task finds the problems of closed files', async () => {
+  await editor.command('Tasks: Run Build Task');
+  await editor.page.locator('.quick-input-widget .label-name', { hasText: 'lane: check' }).click();
+  await shows(editor.page.locator('[id="status.problems"]'), /^\s*1\s/);
+  await editor.command('Problems: Focus on Problems View');
+  await shows(editor.page.locator('.markers-panel .monaco-list-row'), /nowhere.*unknown-name.*Ln 3, Col 12/);
+});
+
+step('the server restarts, and a missing one is explained', async () => {
+  const earlier = serversStarted();
+  await editor.command('Lane: Restart Server');
+  await eventually(() => assert.equal(serversStarted(), earlier + 1));
+  configure({ 'lane.path': './absent' });
+  await editor.notification(/absent, but there is no program there/).waitFor();
+  configure({});
+  await editor.open('closed.lane');
+  await editor.goTo(2, 7);
+  await editor.hover('main');
+  assert.equal(serversStarted(), earlier + 1);
+});

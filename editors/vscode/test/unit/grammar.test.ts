@@ -1,0 +1,39 @@
+import assert from 'node:assert/strict';
+import { readFileSync } from 'node:fs';
+import { test } from 'node:test';
+import { createOnigScanner, createOnigString, loadWASM } from 'vscode-oniguruma';
+import { INITIAL, parseRawGrammar, Registry } from 'vscode-textmate';
+
+const PATH = 'syntaxes/lane.tmLanguage.json';
+const engine = loadWASM(readFileSync('node_modules/vscode-oniguruma/release/onig.wasm'));
+const grammar = new Registry({
+  onigLib: engine.then(() => ({ createOnigScanner, createOnigString })),
+  loadGrammar: () => Promise.resolve(parseRawGrammar(readFileSync(PATH, 'utf8'), PATH)),
+}).loadGrammar('source.lane');
+
+/** A line, a whole token of it, and that token's scope. */
+const CASES: [string, string, string][] = [
+  ['func main() Float {', 'func', 'storage.type.function'],
+  ['func := 1', 'func', 'variable.other.binding'],
+  ['Float := 1', 'Float', 'variable.other.binding'],
+  ['replay total := sum(x)', 'replay', 'storage.modifier'],
+  ['a := exactly', 'exactly', 'variable.other'],
+  ['a := sum(x, order: tree)', 'tree', 'constant.language.order'],
+  ['a := tree', 'tree', 'variable.other'],
+  ['a := x1 + 0x1F', '0x1F', 'constant.numeric'],
+  ['a := 7. * 1e-3', '1e-3', 'constant.numeric'],
+  ['import "a//b.lane"', 'a//b.lane', 'string.quoted.double'],
+  ['@bless(1) // "why', '// "why', 'comment.line.double-slash'],
+];
+
+for (const [line, word, scope] of CASES) {
+  test(`\`${word}\` in \`${line}\``, async () => {
+    const tokens = (await grammar)?.tokenizeLine(line, INITIAL).tokens;
+    const token = tokens?.find(({ startIndex, endIndex }) => line.slice(startIndex, endIndex) === word);
+    assert.equal(token?.scopes.at(-1), `${scope}.lane`);
+  });
+}
+
+test('an unclosed string ends with its line', async () => {
+  assert.equal((await grammar)?.tokenizeLine('import "open', INITIAL).ruleStack.depth, 1);
+});
