@@ -1,9 +1,10 @@
-"""Times the kernels beside NumPy, numexpr, Polars, DuckDB and Numba, checks the answers, and prints the table.
+"""Times the kernels and the emitted C beside NumPy, numexpr, Polars, DuckDB and Numba, checks the answers, and prints the table.
 
-Usage: python benches/speed.py LANE [--rows N] [--runs N] [--only WORD], on Linux, with those five installed.
+Usage: python benches/speed.py LANE [--rows N] [--runs N] [--only WORD], on Linux, with those five and a C compiler.
 """
 
 import argparse
+import ctypes
 import math
 import re
 import subprocess
@@ -22,27 +23,34 @@ import polars
 GROUPS = 1000
 SMALL_ROWS = 100_000
 SMALL_TICKS = 1000
+SETTLING_SECONDS = 0.03
 ONE_THREAD = ["--workers", "1"]
 VARIANCE = """replay weight := sum(w)
     replay centre := sum(w * x) / weight
     replay spread := sum(w * (x - centre) * (x - centre)) / weight
     return spread"""
 
-# The work, the contender, its baselines, and the most that it may take as a multiple of each.
+# The work, the contender, its baselines, and the most that it may take as a multiple of each, if there is a most.
 TARGETS = [
     ("sum", "fold_free", ["Numba"], 1.1),
     ("sum", "fold_replay", ["fold_free"], 1.25),
     ("sum", "fold_tree", ["fold_free"], 1.25),
+    ("sum", "fold_replay in C", ["fold_replay"], None),
+    ("sum", "fold_tree in C", ["fold_tree"], None),
     ("short sum, one thread", "fold_replay", ["fold_free"], 1.8),
     ("short sum, one thread", "fold_tree", ["fold_free"], 1.8),
     ("weighted variance", "replay", ["Numba"], 1.25),
     ("weighted variance", "replay", ["NumPy", "numexpr", "Polars"], 1 / 3),
+    ("weighted variance", "replay in C", ["replay"], None),
     ("sum by key", "keyed_replay", ["keyed_free"], 1.25),
     ("sum by key", "keyed_replay", ["NumPy", "DuckDB"], 1 / 2.5),
+    ("sum by key", "keyed_replay in C", ["keyed_replay"], None),
     ("scan", "scan_replay", ["scan_free"], 1.5),
     ("scan", "scan_replay", ["NumPy"], 1),
+    ("scan", "scan_replay in C", ["scan_replay"], None),
     ("true sum", "fsum, one thread", ["fold_strict"], 2),
     ("true sum", "fsum", ["fsum, one thread"], 1),
+    ("true sum", "fsum in C", ["fsum"], None),
 ]
 
 
@@ -104,11 +112,11 @@ class Lane:
     def __init__(self, binary, folder):
         self.binary, self.folder, self.programs = binary, folder, 0
 
-    def write(self, body, columns, blessing):
+    def write(self, body, columns, blessing, result="Column[Float]"):
         self.programs += 1
         path = self.folder / f"program{self.programs}.lane"
         lines = [f'{blessing}{name} := source(file: "{name}.npy")\n    exact _{name} := len({name})' for name in columns]
-        path.write_text("\n    ".join(["package bench\nfunc main() Column[Float] {", *lines, body]) + "\n}\n")
+        path.write_text("\n    ".join([f"package bench\nfunc main() {result} {{", *lines, body]) + "\n}\n")
         return path
 
     def run(self, path, options):
@@ -131,6 +139,24 @@ class Lane:
             return Timed(milliseconds, answer, self.run(plain, options)[1] if is_scalar_result else None)
 
         return run
+
+    def in_c(self, body, columns, result_rows=None):
+        """The same program as emitted C with OpenMP, called on arrays in memory. Its result is a scalar by default."""
+        path = self.write(body, columns, "@bless ", "Column[Float]" if result_rows else "Float")
+        source, library = path.with_suffix(".c"), path.with_suffix(".so")
+        subprocess.run([self.binary, "lower", path, "--emit", "c", "-o", source], check=True, capture_output=True)
+        subprocess.run(["cc", "-O3", "-march=native", "-fopenmp", "-shared", "-fPIC", source, "-o", library, "-lm"], check=True)
+        lowered = ctypes.CDLL(str(library)).lane_bench_main
+        given = [part for column in columns.values() for part in (numpy.ctypeslib.as_ctypes(column), ctypes.c_size_t(len(column)))]
+
+        def call():
+            result = numpy.empty(result_rows or 1)
+            room = [ctypes.byref(ctypes.c_size_t(result_rows))] if result_rows else []
+            if status := lowered(*given, numpy.ctypeslib.as_ctypes(result), *room):
+                sys.exit(f"{source.name} returned {status}")
+            return result
+
+        return peer(call)
 
     def short_sum(self, order):
         """One such sum is too quick to time. Carrying the column keeps the sum from being hoisted out of the loop."""
@@ -158,12 +184,15 @@ def works(lane, x, w, k, short):
     total = math.fsum(x)
     yield "sum", total, {
         **{name: lane.contender(f"return sum(x{order})", "x") for name, order in folds.items()},
+        "fold_replay in C": lane.in_c("return sum(x, order: blocks)", {"x": x}),
+        "fold_tree in C": lane.in_c("return sum(x, order: tree)", {"x": x}),
         "Numba": peer(lambda: numba_sum(x)),
         "NumPy": peer(x.sum),
     }
     yield "short sum, one thread", math.fsum(short), {name: lane.short_sum(order) for name, order in folds.items()}
     yield "weighted variance", numpy.cov(x, aweights=w, ddof=0), {
         "replay": lane.contender(VARIANCE, "xw"),
+        "replay in C": lane.in_c(VARIANCE, {"x": x, "w": w}),
         "Numba": peer(lambda: numba_variance(x, w)),
         "NumPy": peer(lambda: numpy_variance(x, w)),
         "numexpr": peer(lambda: numexpr_variance(x, w)),
@@ -172,18 +201,21 @@ def works(lane, x, w, k, short):
     yield "sum by key", numpy.bincount(keys, x), {
         "keyed_free": keyed(""),
         "keyed_replay": keyed(", order: blocks"),
+        "keyed_replay in C": lane.in_c(f"return sum_by(x, key: k, groups: {GROUPS}, order: blocks)", {"x": x, "k": k}, GROUPS),
         "NumPy": peer(lambda: numpy.bincount(keys, x, GROUPS)),
         "DuckDB": peer(by_key),
     }
     yield "scan", x.cumsum(), {
         "scan_free": lane.contender("return scan(x)", "x"),
         "scan_replay": lane.contender("return scan(x, order: blocks)", "x"),
+        "scan_replay in C": lane.in_c("return scan(x, order: blocks)", {"x": x}, len(x)),
         "NumPy": peer(x.cumsum),
     }
     yield "true sum", total, {
         "fold_strict": lane.contender("return sum(x, order: oracle)", "x"),
         "fsum, one thread": lane.contender("return fsum(x)", "x", ONE_THREAD),
         "fsum": lane.contender("return fsum(x)", "x"),
+        "fsum in C": lane.in_c("return fsum(x)", {"x": x}),
     }
 
 
@@ -192,6 +224,8 @@ def race(work, expected, contenders, runs):
     times, whole_times = {name: [] for name in contenders}, {name: [] for name in contenders}
     for _ in range(runs):
         for name, run in contenders.items():
+            # The idle threads of the contender before may still be spinning.
+            time.sleep(SETTLING_SECONDS)
             timed = run()
             tolerance = 0 if name.startswith("fsum") else 1e-9
             if not numpy.allclose(timed.answer, expected, rtol=tolerance, atol=tolerance):
@@ -206,9 +240,9 @@ def print_rows(work, best):
         ours, whole = best[name]
         for baseline in baselines:
             ratio = ours / best[baseline][0]
-            verdict = "met" if ratio <= limit else "**missed**"
+            verdict = f"{limit:.3g}, {'met' if ratio <= limit else '**missed**'}" if limit else ""
             cells = [work, name, f"{ours:.3g}", f"{whole:.0f}" if whole else "", baseline, f"{best[baseline][0]:.3g}"]
-            print(f"| {' | '.join(cells)} | {ratio:.2f} | {limit:.3g}, {verdict} |", flush=True)
+            print(f"| {' | '.join(cells)} | {ratio:.2f} | {verdict} |", flush=True)
 
 
 def main():
