@@ -23,7 +23,7 @@ pub(crate) enum Colour {
 
 pub(crate) struct Console {
     /// Strips styles where they are not wanted, so callers always write them.
-    messages: AutoStream<io::Stderr>,
+    messages: AutoStream<Box<dyn Write>>,
     results_are_closed: bool,
     errors: Vec<String>,
 }
@@ -36,8 +36,18 @@ impl Console {
             Colour::Never => ColorChoice::Never,
         };
         Self {
-            messages: AutoStream::new(io::stderr(), choice),
+            messages: AutoStream::new(Box::new(io::stderr()), choice),
             results_are_closed: false,
+            errors: Vec::new(),
+        }
+    }
+
+    /// One that prints nothing, and still keeps its errors.
+    #[cfg(feature = "mpi")]
+    pub(crate) fn silent() -> Self {
+        Self {
+            messages: AutoStream::never(Box::new(io::sink())),
+            results_are_closed: true,
             errors: Vec::new(),
         }
     }

@@ -37,7 +37,7 @@ pub(crate) struct ScheduleOptions {
     /// Where to run it
     #[arg(long, value_enum, default_value_t)]
     pub(crate) target: Target,
-    /// How many workers share the rows; it may be more than the machine has cores [default: all cores; 8 on the device]
+    /// How many workers share the rows; it may be more than the machine has cores [default: all cores; 8 on the device; 1 for each MPI rank]
     #[arg(long, value_name = "N")]
     pub(crate) workers: Option<NonZero<usize>>,
     /// The vector instructions: auto, scalar, sse2, avx2, avx512 or neon [default: auto]
@@ -102,6 +102,8 @@ pub(crate) enum Target {
     Oracle,
     /// A simulated accelerator, with its own memory and a seeded order of dispatch
     Device,
+    /// The ranks that `mpirun` started, each with its own rows; for `run` only
+    Mpi,
 }
 
 impl ScheduleOptions {

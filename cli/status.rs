@@ -4,12 +4,13 @@ use std::process::ExitCode;
 
 use lanekeeper_analysis::Verdict;
 
-pub(crate) const HELP: &str =
-    "Exit status: 0 fine, 1 rejected, 2 malformed, 3 usage or a file that cannot be read or written, \
+pub(crate) const HELP: &str = "Exit status: 0 fine, 1 rejected, 2 malformed, 3 usage or a file that cannot be read or written, \
      4 the run failed, 5 a difference was found.";
 
 /// Ordered, so that the status of several files is their maximum.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize,
+)]
 pub(crate) enum Status {
     #[default]
     Fine = 0,

@@ -37,11 +37,15 @@ enum Format {
 
 pub(crate) fn run(arguments: Arguments, console: &mut Console) -> Outcome {
     let Arguments { program, golden, update, format, schedule } = arguments;
-    let given = match schedule.target {
-        Target::Cpu => Schedule::Cpu(schedule.schedule(), schedule.plan_options()),
-        Target::Device => Schedule::Device(schedule.device_options()),
-        Target::Oracle => Schedule::Oracle,
-    };
+    let given =
+        match schedule.target {
+            Target::Cpu => Schedule::Cpu(schedule.schedule(), schedule.plan_options()),
+            Target::Device => Schedule::Device(schedule.device_options()),
+            Target::Oracle => Schedule::Oracle,
+            Target::Mpi => return Err(console.error(
+                "`verify` runs in one process; compare `lane run --target mpi --format json` with `lane run`",
+            )),
+        };
     let running = Running::new(&program, &[], console)?;
     let golden = golden.map(|path| GoldenFile::open(&path, update, &running.entry)).transpose();
     let golden = golden.map_err(|failure| running.report(&failure, console))?;

@@ -39,7 +39,7 @@ impl Failure {
 }
 
 /// What a kernel found wrong with its data.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub(crate) enum Fault {
     BadKey { row: u64, key: f64, groups: u64 },
     BadIndex { row: u64, index: f64, length: u64 },

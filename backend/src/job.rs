@@ -6,7 +6,7 @@ use std::sync::Arc;
 use lanekeeper_analysis::graph::{NodeId, Op};
 use lanekeeper_analysis::plan::{self, Plan};
 use lanekeeper_analysis::program::{Blessed, Input, Opened, Program, Source, ValueId};
-use lanekeeper_analysis::{Class, Entry, Family, FileSource, Poll};
+use lanekeeper_analysis::{Checksum, Class, Entry, Family, FileSource, Poll};
 use lanekeeper_syntax::spelling::{closest, list};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -44,6 +44,12 @@ pub struct Argument {
 enum Given {
     Number(f64),
     File(FileSource),
+}
+
+impl Argument {
+    pub(crate) fn number(&self) -> Option<f64> {
+        if let Given::Number(number) = self.value { Some(number) } else { None }
+    }
 }
 
 impl FromStr for Argument {
@@ -87,6 +93,8 @@ pub struct Job {
     pub program: Program,
     pub inputs: FxHashMap<Input, Column>,
     pub world: u64,
+    /// The inputs that come from CSV files.
+    pub(crate) tables: FxHashSet<Input>,
     opened: FxHashMap<Input, Opened>,
 }
 
@@ -108,6 +116,11 @@ impl Job {
 
     /// Opens the inputs, and leaves the checksums to the caller.
     pub(crate) fn unverified(entry: Entry, request: &Request) -> Result<Self, Failure> {
+        Self::with_rows(entry, request, data::ALL_ROWS)
+    }
+
+    /// The same with only some rows of each input. They must include a scalar's one row.
+    pub(crate) fn with_rows(entry: Entry, request: &Request, rows: data::Rows) -> Result<Self, Failure> {
         let outputs = requested_outputs(&entry, &request.show)?;
         let arguments = match_arguments(&entry, &request.arguments)?;
         let (mut inputs, mut opened, mut files) = (FxHashMap::default(), FxHashMap::default(), Vec::new());
@@ -124,21 +137,23 @@ impl Job {
             }
         }
         let sources: Vec<_> = files.iter().map(|(.., source)| source.clone()).collect();
-        let columns = data::read(&sources)
+        let tables = files.iter().filter(|file| data::is_table(&file.2)).map(|file| file.0).collect();
+        let columns = data::read_rows(&sources, rows)
             .map_err(|error| Failure::at(entry.checked[files[error.source].1].site, error.message))?;
-        for ((input, ..), column) in files.into_iter().zip(columns) {
-            let scalar = matches!((input, column.len()), (Input::Parameter(_), 1)).then(|| column[0]);
+        for ((input, ..), (column, length)) in files.into_iter().zip(columns) {
+            let scalar = matches!((input, length), (Input::Parameter(_), 1)).then(|| column[0]);
             opened.insert(
                 input,
-                Opened {
-                    length: column.len() as u64,
-                    scalar,
-                    groups: column.key_texts().map(|texts| texts.len() as u64),
-                },
+                Opened { length, scalar, groups: column.key_texts().map(|texts| texts.len() as u64) },
             );
             inputs.insert(input, column);
         }
-        Self { entry, program: Program::default(), inputs, world: request.world, opened }.computing(&outputs)
+        Self { entry, program: Program::default(), inputs, world: request.world, tables, opened }
+            .computing(&outputs)
+    }
+
+    pub(crate) fn length_of(&self, input: Input) -> u64 {
+        self.opened[&input].length
     }
 
     /// The same job for other outputs, which must need no other inputs.
@@ -160,6 +175,10 @@ impl Job {
                 hasher.of_counted(length.known().expect("the inputs are open"), self.world, control)?
             }
         };
+        self.compare_checksum(blessed, found)
+    }
+
+    pub(crate) fn compare_checksum(&self, blessed: &Blessed, found: Checksum) -> Result<(), Failure> {
         if found == blessed.checksum {
             return Ok(());
         }

@@ -15,6 +15,7 @@ pub mod golden;
 mod job;
 mod kernels;
 mod memory;
+pub mod mpi;
 pub mod oracle;
 pub mod printing;
 mod true_sum;

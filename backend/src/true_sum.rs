@@ -12,9 +12,10 @@ const DIGIT_MASK: i64 = (1 << DIGIT_BITS) - 1;
 const ADDITIONS_BETWEEN_CARRIES: u32 = 1 << 29;
 
 /// A sum as one long fixed-point number.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub(crate) struct LongSum {
     /// Least significant first. Until they are carried, any may be negative or too large.
+    #[serde(with = "serde_big_array::BigArray")]
     digits: [i64; DIGITS],
     additions: u32,
     /// The sum of the infinities and NaNs alone, which no order changes either.
@@ -97,7 +98,7 @@ impl LongSum {
 }
 
 /// A true sum that is small and quick while two binary64 numbers can hold it, as they usually can.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
 pub(crate) struct TrueSum {
     high: f64,
     low: f64,

@@ -1,5 +1,8 @@
 //! `lane run`: checks a program, then computes it.
 
+#[cfg(feature = "mpi")]
+mod on_ranks;
+
 use std::path::{Path, PathBuf};
 
 use lanekeeper_backend::data::{self, Named};
@@ -54,23 +57,35 @@ pub(crate) fn run(arguments: Arguments, console: &mut Console) -> Outcome {
             );
         }
     }
+    match arguments.schedule.target {
+        #[cfg(feature = "mpi")]
+        Target::Mpi => on_ranks::run(&arguments, console),
+        #[cfg(not(feature = "mpi"))]
+        Target::Mpi => Err(console.error(
+            "this `lane` was built without MPI. Install an MPI library and libclang (on Debian: `apt install \
+             libopenmpi-dev openmpi-bin libclang-dev`), build with `cargo build --release --features mpi`, and start \
+             it with `mpirun -n N lane run FILE --target mpi`",
+        )),
+        _ => run_here(&arguments, console),
+    }
+}
+
+fn run_here(arguments: &Arguments, console: &mut Console) -> Outcome {
     let mut timings = Timings::start();
     let running = Running::new(&arguments.program, &arguments.show, console)?;
     timings.end_phase("check");
     let (job, outputs) = running.compute(console, |job, control| {
         timings.end_phase("open the inputs");
-        if let Some(path) = &arguments.output {
-            data::check_destination(path, job.program.outputs.len()).map_err(Failure::usage)?;
-        }
-        let outputs = compute(&arguments, &job, control, &mut timings)?;
+        check_destination(arguments, &job)?;
+        let outputs = compute(arguments, &job, control, &mut timings)?;
         Ok((job, outputs))
     })?;
-    let status = deliver(&arguments, &job, &outputs, console)?;
-    timings.end_phase("write the result");
-    if arguments.timings {
-        console.message(timings);
-    }
-    Ok(status)
+    deliver(arguments, &job, &outputs, timings, console)
+}
+
+fn check_destination(arguments: &Arguments, job: &Job) -> Result<(), Failure> {
+    let Some(path) = &arguments.output else { return Ok(()) };
+    data::check_destination(path, job.program.outputs.len()).map_err(Failure::usage)
 }
 
 fn compute(
@@ -80,6 +95,7 @@ fn compute(
     timings: &mut Timings,
 ) -> Result<Vec<Output>, Failure> {
     match arguments.schedule.target {
+        Target::Mpi => unreachable!("ranks open their own inputs"),
         Target::Oracle => {
             let outputs = oracle::run(job, control)?;
             timings.end_phase("compute, serial");
@@ -119,7 +135,13 @@ fn write_trace(path: &Path, timeline: &Timeline) -> Result<(), Failure> {
         .map_err(|error| Failure::run(format!("cannot write {}: {}", path.display(), reason(&error))))
 }
 
-fn deliver(arguments: &Arguments, job: &Job, outputs: &[Output], console: &mut Console) -> Outcome {
+fn deliver(
+    arguments: &Arguments,
+    job: &Job,
+    outputs: &[Output],
+    mut timings: Timings,
+    console: &mut Console,
+) -> Outcome {
     if let Some(path) = &arguments.output {
         let named: Vec<_> = (0..)
             .zip(outputs)
@@ -135,6 +157,10 @@ fn deliver(arguments: &Arguments, job: &Job, outputs: &[Output], console: &mut C
         Format::Json => console.result(|out| printing::json(outputs, out)),
         Format::Text if arguments.output.is_none() => console.result(|out| printing::text(outputs, out)),
         Format::Text => {}
+    }
+    timings.end_phase("write the result");
+    if arguments.timings {
+        console.message(timings);
     }
     Ok(Status::Fine)
 }

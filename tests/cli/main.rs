@@ -1,7 +1,7 @@
 //! The real `lane` binary, run in scratch folders.
 
-mod builtins_page;
 mod bless;
+mod builtins_page;
 mod check;
 mod data;
 mod device;

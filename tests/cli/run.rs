@@ -111,3 +111,10 @@ fn a_fused_pipeline_needs_no_memory_for_columns() {
     project.lane("run a.lane --memory 1K").exits(0).prints("1000000000000\n");
     project.lane("run a.lane --memory 1K --no-rewrites").exits(4).prints("").says("1 KiB");
 }
+
+#[test]
+#[cfg(not(feature = "mpi"))]
+fn a_build_without_mpi_says_how_to_get_it() {
+    let project = Project::new().with("a.lane", program("return 1"));
+    project.lane("run a.lane --target mpi").exits(3).prints("").says("--features mpi");
+}

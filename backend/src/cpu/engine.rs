@@ -10,6 +10,7 @@ use lanekeeper_analysis::scalar::Elementwise;
 
 use super::loops::Loop;
 use super::passes::Pass;
+use super::peers::{Peers, own_rows};
 use super::store::Store;
 use super::threads::Threads;
 use super::{Run, Timing};
@@ -32,6 +33,7 @@ pub(super) struct Engine<'a> {
     pub(super) control: &'a Control,
     pub(super) store: Store<'a>,
     pub(super) threads: Threads,
+    pub(super) peers: Option<&'a dyn Peers>,
     tasks: Vec<Task>,
     /// The groups of what runs once.
     groups: Vec<Group>,
@@ -78,12 +80,28 @@ pub(super) struct Group {
 }
 
 impl<'a> Engine<'a> {
-    pub(super) fn new(job: &'a Job, plan: &'a Plan, shape: Shape, control: &'a Control) -> Self {
-        let threads = Threads::new(shape.workers);
-        let tasks = plan.tasks.iter().map(|task| Task::new(plan, task, shape, threads.count())).collect();
-        let store = Store::new(job, plan);
-        let mut engine =
-            Self { job, plan, control, store, threads, tasks, groups: Vec::new(), loops: Loop::all(plan) };
+    pub(super) fn new(
+        job: &'a Job,
+        plan: &'a Plan,
+        shape: Shape,
+        threads: Threads,
+        peers: Option<&'a dyn Peers>,
+        control: &'a Control,
+    ) -> Self {
+        let tasks =
+            plan.tasks.iter().map(|task| Task::new(plan, task, shape, threads.count(), peers)).collect();
+        let store = Store::new(job, plan, peers);
+        let mut engine = Self {
+            job,
+            plan,
+            control,
+            store,
+            threads,
+            peers,
+            tasks,
+            groups: Vec::new(),
+            loops: Loop::all(plan),
+        };
         let mut loop_tasks = vec![None; engine.loops.len()];
         for (index, task) in plan.tasks.iter().enumerate() {
             if let Work::Loop(id) = task.work {
@@ -119,7 +137,8 @@ impl<'a> Engine<'a> {
             let (side_by_side, in_turn): (Vec<_>, _) = tasks.iter().copied().partition(wants_one_thread);
             let costs = side_by_side.iter().map(|&id| self.task(id).cost);
             let beside_the_largest = costs.clone().fold(0, u64::saturating_add) - costs.max().unwrap_or(0);
-            if self.threads.count() > 1 && beside_the_largest >= WORTH_A_THREAD / 2 {
+            // Ranks must meet their exchanges in one order.
+            if self.threads.count() > 1 && self.peers.is_none() && beside_the_largest >= WORTH_A_THREAD / 2 {
                 Group { in_turn, side_by_side }
             } else {
                 Group { in_turn: tasks.clone(), ..Group::default() }
@@ -210,7 +229,7 @@ impl<'a> Engine<'a> {
 
 impl Task {
     /// A loop's cost is left for later.
-    fn new(plan: &Plan, task: &plan::Task, shape: Shape, threads: usize) -> Self {
+    fn new(plan: &Plan, task: &plan::Task, shape: Shape, threads: usize, peers: Option<&dyn Peers>) -> Self {
         let scalar_step = |&out: &ValueId| {
             let value = plan.program[out];
             let op = if let Operation::Map(op) = value.operation { Some(op) } else { None };
@@ -229,7 +248,9 @@ impl Task {
             Work::Pass(pass) => {
                 let code = Code::new(plan, pass, shape);
                 let cost = code.rows.saturating_mul(code.row_cost).saturating_add(PASS_COST);
-                (Prepared::Pass(Box::new(Pass::new(code, shape.workers, threads))), cost)
+                let (rows, workers) =
+                    (own_rows(peers, code.rows), shape.workers / peers.map_or(1, Peers::count) as u64);
+                (Prepared::Pass(Box::new(Pass::new(code, rows, workers, threads))), cost)
             }
         };
         Self {

@@ -3,6 +3,7 @@
 mod engine;
 mod loops;
 mod passes;
+mod peers;
 mod store;
 mod threads;
 
@@ -11,6 +12,9 @@ use std::time::Duration;
 use lanekeeper_analysis::plan::{Plan, TaskId};
 
 use self::engine::Engine;
+pub(crate) use self::passes::Targets;
+pub(crate) use self::peers::{Allocate, PassRun, Peers};
+use self::threads::Threads;
 use crate::control::Control;
 use crate::failure::Failure;
 use crate::job::{Job, Output};
@@ -56,8 +60,20 @@ pub struct Timing {
 }
 
 pub fn run(job: &Job, plan: &Plan, schedule: Schedule, control: &Control) -> Result<Run, Failure> {
+    run_among(None, job, plan, schedule, control)
+}
+
+/// With peers, the job's inputs and the outputs hold this rank's rows only.
+pub(crate) fn run_among(
+    peers: Option<&dyn Peers>,
+    job: &Job,
+    plan: &Plan,
+    schedule: Schedule,
+    control: &Control,
+) -> Result<Run, Failure> {
     let lanes = schedule.simd.lanes().map_err(|simd| Failure::usage(simd.refusal()))?;
-    let shape =
-        Shape { lanes, tile: schedule.tile, workers: schedule.workers.max(1) as u64, world: job.world };
-    Engine::new(job, plan, shape, control).run()
+    let threads = Threads::new(schedule.workers.max(1) as u64);
+    let workers = schedule.workers.max(1).saturating_mul(peers.map_or(1, Peers::count)) as u64;
+    let shape = Shape { lanes, tile: schedule.tile, workers, world: job.world };
+    Engine::new(job, plan, shape, threads, peers, control).run()
 }

@@ -11,6 +11,7 @@ use lanekeeper_analysis::program::ValueId;
 use smallvec::SmallVec;
 
 use super::engine::{Engine, Scratch, WORTH_A_THREAD};
+use super::peers::PassRun;
 use super::store::{Reading, Writing};
 use crate::control::Control;
 use crate::failure::{Failure, Fault};
@@ -25,30 +26,37 @@ const RANGES_PER_WORKER: u64 = 8;
 /// How far each thread may run ahead of the merging. This bounds the memory that partials take.
 const UNMERGED_PER_THREAD: usize = 8;
 
-type Targets<'a> = SmallVec<[&'a mut [f64]; 4]>;
+pub(crate) type Targets<'a> = SmallVec<[&'a mut [f64]; 4]>;
 
 pub(super) struct Pass {
     code: Code,
+    /// All of them, unless this is one rank of several.
+    rows: Range<u64>,
     range_rows: u64,
     pub(super) threads: usize,
 }
 
 impl Pass {
-    pub(super) fn new(code: Code, workers: u64, threads: usize) -> Self {
+    pub(super) fn new(code: Code, rows: Range<u64>, workers: u64, threads: usize) -> Self {
+        let count = rows.end - rows.start;
         let is_shared =
-            !code.is_serial && workers > 1 && code.rows.saturating_mul(code.row_cost) >= WORTH_A_THREAD;
+            !code.is_serial && workers > 1 && count.saturating_mul(code.row_cost) >= WORTH_A_THREAD;
         let longest = LONGEST_RANGE.min(COSTLIEST_RANGE / code.row_cost);
-        let fair_share = (code.rows / workers.saturating_mul(RANGES_PER_WORKER))
+        let fair_share = (count / workers.saturating_mul(RANGES_PER_WORKER))
             .max(WORTH_A_THREAD / RANGES_PER_WORKER / code.row_cost);
         let wanted = if is_shared { fair_share.min(longest) } else { longest };
         let range_rows = wanted.next_power_of_two().next_multiple_of(code.grain);
-        let threads = if is_shared { code.rows.div_ceil(range_rows).min(threads as u64) as usize } else { 1 };
-        Self { code, range_rows, threads }
+        let threads = if is_shared { count.div_ceil(range_rows).min(threads as u64) as usize } else { 1 };
+        Self { code, rows, range_rows, threads }
+    }
+
+    fn ranges<'a>(&self, targets: Targets<'a>) -> Ranges<'a> {
+        Ranges { rows: self.rows.clone(), range_rows: self.range_rows, targets }
     }
 }
 
 /// The ranges of a pass, each with its part of the targets.
-struct Ranges<'a> {
+pub(crate) struct Ranges<'a> {
     rows: Range<u64>,
     range_rows: u64,
     targets: Targets<'a>,
@@ -58,7 +66,8 @@ impl<'a> Iterator for Ranges<'a> {
     type Item = (Range<u64>, Targets<'a>);
 
     fn next(&mut self) -> Option<Self::Item> {
-        let count = self.range_rows.min(self.rows.end - self.rows.start);
+        let count =
+            (self.range_rows - self.rows.start % self.range_rows).min(self.rows.end - self.rows.start);
         if count == 0 {
             return None;
         }
@@ -91,9 +100,15 @@ impl Engine<'_> {
         readings.iter().for_each(|reading| sources.push(View::whole(reading.elements())));
         targets.iter_mut().for_each(|target| parts.push(target.elements()));
 
+        if let Some(peers) = self.peers {
+            let run =
+                PassRun { code, ranges: pass.ranges(parts), pool: &self.threads, threads: pass.threads };
+            let sources: Vec<_> = readings.iter().map(Reading::elements).collect();
+            let mut results: Targets = results.iter_mut().map(Writing::elements).collect();
+            return peers.run_pass(run, &sources, &mut results).map_err(failure);
+        }
         if is_watched {
-            let ranges = Ranges { rows: 0..code.rows, range_rows: pass.range_rows, targets: parts };
-            scratch.totals = self.run_ranges(pass, &sources, ranges, scratch)?;
+            scratch.totals = self.run_ranges(pass, &sources, pass.ranges(parts), scratch)?;
         } else {
             run_alone(code, 0..code.rows, &sources, &mut parts, scratch);
         }

@@ -10,6 +10,7 @@ use lanekeeper_analysis::plan::{Plan, SlotId, Storage};
 use lanekeeper_analysis::program::{Operation, ValueId};
 use rustc_hash::FxHashMap;
 
+use super::peers::{Peers, own_rows};
 use crate::data::Column;
 use crate::failure::Failure;
 use crate::job::Job;
@@ -20,6 +21,7 @@ const KEPT_APART: &str = "the plan keeps a slot's writer apart from all else tha
 pub(super) struct Store<'a> {
     job: &'a Job,
     plan: &'a Plan,
+    peers: Option<&'a dyn Peers>,
     cells: Vec<AtomicU64>,
     /// Each is empty until it is first written, and again once it is released.
     slots: Vec<RwLock<Buffer>>,
@@ -69,10 +71,10 @@ impl Drop for Writing<'_> {
 }
 
 impl<'a> Store<'a> {
-    pub(super) fn new(job: &'a Job, plan: &'a Plan) -> Self {
+    pub(super) fn new(job: &'a Job, plan: &'a Plan, peers: Option<&'a dyn Peers>) -> Self {
         let cells = plan.program.values.iter().map(|_| AtomicU64::new(0)).collect();
         let slots = plan.slots.iter().map(|_| RwLock::default()).collect();
-        let mut store = Self { job, plan, cells, slots, holds_output: vec![false; plan.slots.len()] };
+        let mut store = Self { job, plan, peers, cells, slots, holds_output: vec![false; plan.slots.len()] };
         for value in plan.program.ids().filter(|&value| plan.storage(value) == Storage::Scalar) {
             match plan.program[value].operation {
                 Operation::Constant(bits) => store.set(value, f64::from_bits(bits)),
@@ -101,7 +103,10 @@ impl<'a> Store<'a> {
     fn given(&self, value: ValueId) -> &'a [f64] {
         match self.plan.program[value].operation {
             Operation::Input(input) => &self.job.inputs[&input],
-            Operation::Column(index) => &self.plan.program.columns[index as usize],
+            Operation::Column(index) => {
+                let rows = own_rows(self.peers, self.plan.program.length(value));
+                &self.plan.program.columns[index as usize][rows.start as usize..rows.end as usize]
+            }
             other => unreachable!("{other:?} is not given"),
         }
     }
@@ -127,7 +132,10 @@ impl<'a> Store<'a> {
             // An output leaves as a plain vector, which could not start further in without being moved.
             let allocate =
                 if self.holds_output[slot.0 as usize] { Buffer::unaligned } else { Buffer::aligned };
-            *buffer = allocate(self.plan.program.length(value))
+            let length = self.plan.program.length(value);
+            *buffer = self
+                .peers
+                .map_or_else(|| allocate(length), |peers| peers.allocate(length, allocate))
                 .map_err(|fault| self.job.failure(self.plan.program[value].node, fault))?;
         }
         Ok(Writing::Slot(buffer))

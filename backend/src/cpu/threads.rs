@@ -10,7 +10,7 @@ pub(super) fn cores() -> usize {
     *CORES
 }
 
-pub(super) struct Threads {
+pub(crate) struct Threads {
     /// With the one that called the engine, which works too.
     count: usize,
     /// `None` if the system refused them.
@@ -28,7 +28,7 @@ impl Threads {
 
     /// Calls `work` on up to `threads` threads at once. The calls must share the work out among themselves, so
     /// that one alone would do it all.
-    pub(super) fn together(&self, threads: usize, work: &(dyn Fn() + Sync)) {
+    pub(crate) fn together(&self, threads: usize, work: &(dyn Fn() + Sync)) {
         let start = || {
             ThreadPoolBuilder::new()
                 .num_threads(self.count - 1)

@@ -2,7 +2,7 @@
 
 use std::fmt;
 use std::fs::File;
-use std::ops::Deref;
+use std::ops::{Deref, Range};
 use std::sync::Arc;
 
 use memmap2::{Mmap, MmapOptions};
@@ -28,6 +28,13 @@ impl Column {
 
     pub(super) fn of_keys(keys: Vec<f64>, texts: Vec<String>) -> Self {
         Self { key_texts: Some(texts.into()), ..keys.into() }
+    }
+
+    pub(super) fn part(self, rows: Range<u64>) -> Self {
+        match &self[rows.start as usize..rows.end as usize] {
+            part if part.len() == self.len() => self,
+            part => Self { key_texts: self.key_texts.clone(), ..part.to_vec().into() },
+        }
     }
 
     /// The file must hold `bytes` bytes from `offset` on. `None` if they are misaligned or cannot be mapped.

@@ -8,6 +8,7 @@ mod table;
 use std::fmt::Display;
 use std::fs::File;
 use std::io;
+use std::ops::Range;
 use std::path::Path;
 
 use lanekeeper_analysis::FileSource;
@@ -27,6 +28,16 @@ pub struct ReadError {
 
 /// One column for each source, none of them empty. Each CSV file takes one pass, and equal sources share a column.
 pub fn read(sources: &[FileSource]) -> Result<Vec<Column>, ReadError> {
+    Ok(read_rows(sources, ALL_ROWS)?.into_iter().map(|(column, _)| column).collect())
+}
+
+/// Picks rows of a column, given its length.
+pub(crate) type Rows<'a> = &'a dyn Fn(u64) -> Range<u64>;
+
+pub(crate) const ALL_ROWS: Rows = &|length| 0..length;
+
+/// Some rows of each source, and its whole length. A `.npy` file's other rows are not read.
+pub(crate) fn read_rows(sources: &[FileSource], rows: Rows) -> Result<Vec<(Column, u64)>, ReadError> {
     let mut first_index: FxHashMap<&FileSource, usize> = FxHashMap::default();
     let mut by_file: FxHashMap<(&Path, bool), Vec<usize>> = FxHashMap::default();
     for (index, source) in sources.iter().enumerate() {
@@ -37,27 +48,35 @@ pub fn read(sources: &[FileSource]) -> Result<Vec<Column>, ReadError> {
     let mut files: Vec<Vec<usize>> = by_file.into_values().collect();
     files.sort();
 
-    let mut columns: FxHashMap<&FileSource, Column> = FxHashMap::default();
+    let mut columns: FxHashMap<&FileSource, (Column, u64)> = FxHashMap::default();
     for indices in files {
         let of_file: Vec<&FileSource> = indices.iter().map(|&index| &sources[index]).collect();
-        let read = if is_table(of_file[0]) { table::read(&of_file) } else { read_array(&of_file) };
+        let read = if is_table(of_file[0]) { read_table(&of_file, rows) } else { read_array(&of_file, rows) };
         let read = read.map_err(|error| ReadError { source: indices[error.source], ..error })?;
         columns.extend(of_file.into_iter().zip(read));
     }
     Ok(sources.iter().map(|source| columns[source].clone()).collect())
 }
 
-fn is_table(source: &FileSource) -> bool {
+pub(crate) fn is_table(source: &FileSource) -> bool {
     has_extension(&source.path, "csv") || (source.column.is_some() && !has_extension(&source.path, "npy"))
 }
 
-fn read_array(sources: &[&FileSource]) -> Result<Vec<Column>, ReadError> {
+fn read_table(sources: &[&FileSource], rows: Rows) -> Result<Vec<(Column, u64)>, ReadError> {
+    let part = |column: Column| {
+        let length = column.len() as u64;
+        (column.part(rows(length)), length)
+    };
+    Ok(table::read(sources)?.into_iter().map(part).collect())
+}
+
+fn read_array(sources: &[&FileSource], rows: Rows) -> Result<Vec<(Column, u64)>, ReadError> {
     let path = &sources[0].path;
     if let Some(source) = sources.iter().position(|source| source.column.is_some() || source.as_key) {
         let message = cannot_read(path, "it is one array of numbers, so `column:` and `as:` do not apply");
         return Err(ReadError { source, message });
     }
-    let column = Npy::open(path).and_then(|array| array.read(0..array.length()));
+    let column = Npy::open(path).and_then(|array| Ok((array.read(rows(array.length()))?, array.length())));
     Ok(vec![column.map_err(|message| ReadError { source: 0, message })?; sources.len()])
 }
 

@@ -111,8 +111,10 @@ fn read_body(lines: &mut Lines) -> Result<Golden, String> {
             ["end"] => return Err("expected nothing after `end`".to_owned()),
             [] => return Err("the file stops before `end`".to_owned()),
             _ => {
-                return Err("expected `world N`, `input NAME HASH`, `output NAME CLASS LENGTH HASH` or `end`"
-                    .to_owned());
+                return Err(
+                    "expected `world N`, `input NAME HASH`, `output NAME CLASS LENGTH HASH` or `end`"
+                        .to_owned(),
+                );
             }
         };
         if is_repeated {

@@ -1,5 +1,6 @@
 //! Compiles a pass to instructions that each work on one tile.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use lanekeeper_analysis::graph::Generator;
@@ -93,6 +94,8 @@ pub(super) enum Action {
     Shift {
         source: usize,
         by: i64,
+        /// How many shifts come before it.
+        index: usize,
     },
     Reduce(usize),
 }
@@ -143,6 +146,27 @@ impl Code {
         Compiler::new(plan, pass, code).compile(pass)
     }
 
+    /// The source of each `shift`, and how many rows further on it reads.
+    pub(crate) fn shifts(&self) -> impl Iterator<Item = (usize, i64)> {
+        self.instructions.iter().filter_map(|instruction| match instruction.action {
+            Action::Shift { source, by, .. } => Some((source, by)),
+            _ => None,
+        })
+    }
+
+    /// Each source that is gathered from, and the first step that does.
+    pub(crate) fn gathers(&self) -> BTreeMap<usize, ValueId> {
+        let gather = |instruction: &Instruction| match instruction.action {
+            Action::Gather(source) => Some((source, instruction.step)),
+            _ => None,
+        };
+        self.instructions.iter().rev().filter_map(gather).collect()
+    }
+
+    pub(crate) fn has_reductions(&self) -> bool {
+        !self.reductions.is_empty()
+    }
+
     pub(crate) fn has_scans(&self) -> bool {
         self.reductions.len() > self.results.len()
     }
@@ -179,6 +203,7 @@ struct Compiler<'a> {
     products: FxHashSet<ValueId>,
     free_registers: Vec<Place>,
     scans: Vec<Reducing>,
+    shifts: usize,
 }
 
 impl<'a> Compiler<'a> {
@@ -192,6 +217,7 @@ impl<'a> Compiler<'a> {
             products: summed_products(plan, pass),
             free_registers: Vec::new(),
             scans: Vec::new(),
+            shifts: 0,
             code,
         };
         for &step in &pass.steps {
@@ -287,7 +313,8 @@ impl<'a> Compiler<'a> {
             Operation::Shift(by) => {
                 let rows = self.code.rows as f64;
                 let by = by.value().expect("the inputs are open").clamp(-rows, rows) as i64;
-                Action::Shift { source: self.source(value.operands[0]), by }
+                self.shifts += 1;
+                Action::Shift { source: self.source(value.operands[0]), by, index: self.shifts - 1 }
             }
             Operation::Extreme(extreme) => self.reduce(step, Box::new(ExtremeFold(extreme))),
             Operation::Reduce(kernel) => {
@@ -310,7 +337,7 @@ impl<'a> Compiler<'a> {
         match kernel {
             Kernel::FoldFree => Box::new(FreeFold { chunk }),
             Kernel::FoldReplay => Box::new(ReplayFold),
-            Kernel::FoldTree => Box::new(TreeFold { rows }),
+            Kernel::FoldTree => Box::new(TreeFold),
             Kernel::FoldStrict => Box::new(StrictFold),
             Kernel::FoldInteger => Box::new(IntegerFold),
             Kernel::FoldRounded => Box::new(RoundedFold),

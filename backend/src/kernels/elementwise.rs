@@ -79,12 +79,17 @@ pub(super) fn gather(
 }
 
 /// `from` is the row of the column that the first element comes from. It may lie outside the column.
-pub(super) fn shift(column: View, length: u64, from: i64, fill: f64, out: &mut [f64]) {
-    let place_of = |row: i64| (row - from).clamp(0, out.len() as i64) as usize;
+/// Between them, the two views have all the rows that are read.
+pub(super) fn shift(views: [View; 2], length: u64, from: i64, fill: f64, out: &mut [f64]) {
+    let count = out.len() as i64;
+    let place_of = |row: i64| (row - from).clamp(0, count) as usize;
     let (start, end) = (place_of(0), place_of(length as i64));
     out[..start].fill(fill);
-    if start < end {
-        out[start..end].copy_from_slice(column.rows((from + start as i64) as u64, end - start));
+    for view in views {
+        let [start, end] = [0, view.elements.len()].map(|offset| place_of(view.first as i64 + offset as i64));
+        if start < end {
+            out[start..end].copy_from_slice(view.rows((from + start as i64) as u64, end - start));
+        }
     }
     out[end..].fill(fill);
 }

@@ -7,7 +7,7 @@ use lanekeeper_analysis::scalar::{self, LARGEST_WHOLE, canonical_bits, is_whole}
 
 use super::BLOCK;
 use super::blocks::{left_to_right, product_totals, strict_totals, tree_totals};
-use super::reduction::{Partial, Reduction, Tile, pieces};
+use super::reduction::{Merging, Partial, Reduction, Tile, pieces};
 use super::simd::{LINE, vectorized};
 use crate::failure::Fault;
 
@@ -49,15 +49,19 @@ impl Reduction for ReplayFold {
 
 /// `fold_tree`. Its partial is the subtree of each block.
 ///
-/// The total has, for each bit that is set in the count of blocks so far, a subtree that waits for its right neighbour.
-pub(super) struct TreeFold {
-    pub(super) rows: u64,
-}
+/// The total is the largest aligned subtrees of its rows from left to right, each as its count of blocks and its sum.
+pub(super) struct TreeFold;
 
-impl TreeFold {
-    fn blocks(&self) -> u64 {
-        self.rows.div_ceil(BLOCK as u64)
+/// Appends the subtree of `blocks` blocks from block `first` on, and joins it with each left sibling that it finds.
+fn push_subtree(total: &mut Vec<f64>, mut first: u64, mut blocks: u64, mut sum: f64) {
+    while let [.., left_blocks, left] = total[..]
+        && left_blocks == blocks as f64
+        && first & blocks != 0
+    {
+        total.truncate(total.len() - 2);
+        (first, blocks, sum) = (first - blocks, 2 * blocks, left + sum);
     }
+    total.extend([blocks as f64, sum]);
 }
 
 impl Reduction for TreeFold {
@@ -66,32 +70,35 @@ impl Reduction for TreeFold {
         Ok(())
     }
 
+    fn merging(&self) -> Merging {
+        Merging::Anywhere
+    }
+
     fn merge(&self, rows: Range<u64>, partial: &mut Partial, total: &mut Partial) -> Result<(), Fault> {
-        total.numbers.resize(self.blocks().ilog2() as usize + 1, 0.0);
-        let (mut before, mut subtrees) = (rows.start / BLOCK as u64, &mut partial.numbers[..]);
-        for waiting in &mut total.numbers {
-            let Some(&last) = subtrees.last() else { break };
-            let joined = (before % 2) as usize;
-            if joined == 1 {
-                subtrees[0] += *waiting;
+        let (mut first, mut rest) = (rows.start / BLOCK as u64, &mut partial.numbers[..]);
+        while let Some(most_levels) = rest.len().checked_ilog2() {
+            let levels = most_levels.min(first.trailing_zeros());
+            let sums = rest.split_off_mut(..1 << levels).expect("that many are left");
+            for level in (0..levels).rev() {
+                (0..1 << level).for_each(|parent| sums[parent] = sums[2 * parent] + sums[2 * parent + 1]);
             }
-            let parents = (joined + subtrees.len()) / 2;
-            for parent in joined..parents {
-                subtrees[parent] = subtrees[2 * parent - joined] + subtrees[2 * parent + 1 - joined];
-            }
-            // If it found a neighbour after all, this level's bit is clear and nothing reads it.
-            *waiting = last;
-            (before, subtrees) = (before / 2, &mut subtrees[..parents]);
+            push_subtree(&mut total.numbers, first, 1 << levels, sums[0]);
+            first += 1 << levels;
         }
         Ok(())
     }
 
+    fn join(&self, total: &mut Partial, later: &mut Partial, seam: u64) {
+        let mut first = seam / BLOCK as u64;
+        for &[blocks, sum] in later.numbers.as_chunks().0 {
+            push_subtree(&mut total.numbers, first, blocks as u64, sum);
+            first += blocks as u64;
+        }
+    }
+
     fn finish(&self, total: &mut Partial, out: &mut [f64]) -> Result<(), Fault> {
-        let waiting = total.numbers.iter().enumerate().filter(|(level, _)| self.blocks() >> level & 1 == 1);
-        out[0] = waiting
-            .map(|(_, &subtree)| subtree)
-            .reduce(|right, left| left + right)
-            .expect("no column is empty");
+        let sums = total.numbers.as_chunks().0.iter().map(|&[_, sum]| sum);
+        out[0] = sums.rev().reduce(|right, left| left + right).expect("no column is empty");
         Ok(())
     }
 }
@@ -122,6 +129,16 @@ impl Reduction for FreeFold {
             partial.numbers.push(before + any_order(tile.lanes, &tile.elements[rows.clone()]));
         }
         Ok(())
+    }
+
+    fn merging(&self) -> Merging {
+        if self.is_left_to_right() { Merging::InOrder } else { Merging::Anywhere }
+    }
+
+    fn join(&self, total: &mut Partial, later: &mut Partial, _: u64) {
+        let ([finished, open], &mut [later_finished, later_open]) =
+            (total.state([0.0; 2]), later.state([0.0; 2]));
+        (*finished, *open) = (*finished + *open + later_finished, later_open);
     }
 
     fn merge(&self, rows: Range<u64>, partial: &mut Partial, total: &mut Partial) -> Result<(), Fault> {
@@ -181,6 +198,10 @@ impl Reduction for IntegerFold {
         let state = partial.state([0.0; 2]);
         *state = [state[0] + sum, state[1] + magnitude];
         Ok(())
+    }
+
+    fn merging(&self) -> Merging {
+        Merging::Anywhere
     }
 
     fn merge(&self, _: Range<u64>, partial: &mut Partial, total: &mut Partial) -> Result<(), Fault> {
@@ -248,6 +269,10 @@ impl Reduction for ExtremeFold {
             }
         }
         Ok(())
+    }
+
+    fn merging(&self) -> Merging {
+        Merging::Anywhere
     }
 
     fn merge(&self, _: Range<u64>, partial: &mut Partial, total: &mut Partial) -> Result<(), Fault> {

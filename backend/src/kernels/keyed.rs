@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use lanekeeper_analysis::scalar::LARGEST_WHOLE;
 
-use super::reduction::{Partial, Reduction, Tile, pieces};
-use super::simd::vectorized;
+use super::reduction::{Merging, Partial, Reduction, Tile, pieces};
+use super::simd::{LINE, prefetch, vectorized};
 use crate::failure::Fault;
 use crate::memory;
 use crate::true_sum::TrueSum;
@@ -17,6 +17,8 @@ pub(super) fn block_rows(groups: usize) -> u64 {
 
 /// The keys that are turned into indices at a time.
 const BATCH: usize = 128;
+/// How far ahead rows are fetched. Keys and elements are read in turns, which the processor's own fetching follows badly.
+const ROWS_AHEAD: usize = 4 * BATCH;
 
 vectorized! {
     /// A key that is negative, huge or not whole gets an index that no table has.
@@ -41,6 +43,10 @@ fn each_row(
     let mut indices = [0; BATCH];
     for first in rows.clone().step_by(BATCH) {
         let batch = first..rows.end.min(first + BATCH);
+        for row in batch.clone().step_by(LINE) {
+            prefetch(tile.second.as_ptr().wrapping_add(row + ROWS_AHEAD));
+            prefetch(tile.elements.as_ptr().wrapping_add(row + ROWS_AHEAD));
+        }
         as_indices(tile.lanes, &tile.second[batch.clone()], &mut indices);
         for (offset, (&index, &element)) in indices.iter().zip(&tile.elements[batch]).enumerate() {
             if index >= groups as u64 {
@@ -125,6 +131,14 @@ impl Reduction for BlockwiseKeyed {
         Ok(())
     }
 
+    fn merging(&self) -> Merging {
+        if self.is_pinned { Merging::InOrder } else { Merging::Anywhere }
+    }
+
+    fn join(&self, total: &mut Partial, later: &mut Partial, _: u64) {
+        add_table(&mut total.numbers, &later.numbers);
+    }
+
     fn merge(&self, rows: Range<u64>, partial: &mut Partial, total: &mut Partial) -> Result<(), Fault> {
         memory::grow(&mut total.numbers, self.groups)?;
         let mut numbers = &partial.numbers[..];
@@ -161,6 +175,10 @@ impl Reduction for RoundedKeyed {
         memory::grow(&mut partial.sums, self.groups)?;
         let sums = &mut partial.sums[..];
         each_row(&tile, 0..tile.elements.len(), sums.len(), |group, element| sums[group].add(element))
+    }
+
+    fn merging(&self) -> Merging {
+        Merging::Anywhere
     }
 
     fn merge(&self, _: Range<u64>, partial: &mut Partial, total: &mut Partial) -> Result<(), Fault> {

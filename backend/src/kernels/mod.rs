@@ -9,6 +9,8 @@
 //! 3. [`Code::add_bases`] on each range, with the partials as `merge` left them. Only scans need this.
 //! 4. [`Code::finish`] once for each reduction that is not a scan.
 //!
+//! Ranks merge in several places at once, and [`Code::join`] what they have.
+//!
 //! No pinned bit depends on where the ranges are cut.
 
 mod blocks;
@@ -16,6 +18,7 @@ mod code;
 mod elementwise;
 mod folds;
 mod keyed;
+mod merging;
 mod reduction;
 mod rounded;
 mod scans;
@@ -23,7 +26,7 @@ mod simd;
 mod tiles;
 
 pub(crate) use self::code::{Code, Shape};
-pub(crate) use self::reduction::Partials;
+pub(crate) use self::reduction::{Merging, Partials};
 pub(crate) use self::simd::Lanes;
 pub use self::simd::Simd;
 pub(crate) use self::tiles::Registers;

@@ -11,13 +11,17 @@ use crate::true_sum::TrueSum;
 /// What one reduction keeps of a range, or of all the ranges merged so far. It starts empty.
 ///
 /// Each kernel says what the numbers mean. Only `fsum` and `fsum_by` have sums.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Partial {
     pub(crate) numbers: Vec<f64>,
     pub(crate) sums: Vec<TrueSum>,
 }
 
 impl Partial {
+    pub(super) fn is_empty(&self) -> bool {
+        self.numbers.is_empty() && self.sums.is_empty()
+    }
+
     /// The numbers of a kernel that keeps a fixed count of them.
     pub(super) fn state<const N: usize>(&mut self, initial: [f64; N]) -> &mut [f64; N] {
         if self.numbers.is_empty() {
@@ -36,7 +40,7 @@ impl Partial {
 }
 
 /// One partial for each reduction of a pass. It can be used again, and then allocates nothing.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Partials {
     pub(crate) each: Vec<Partial>,
     /// Of the earliest step that has one, that in the lowest row. The partials then mean nothing.
@@ -57,7 +61,7 @@ impl Partials {
     }
 
     /// Faults of one step must come in row order.
-    pub(super) fn record(&mut self, step: ValueId, fault: Fault) {
+    pub(crate) fn record(&mut self, step: ValueId, fault: Fault) {
         if self.fault.is_none_or(|(earlier, _)| step < earlier) {
             self.fault = Some((step, fault));
         }
@@ -100,11 +104,29 @@ pub(super) fn pieces(mut rows: Range<u64>, size: u64) -> impl Iterator<Item = Ra
     })
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Merging {
+    /// It needs the total of all the rows before.
+    InOrder,
+    /// It may start at any row, and neighbouring totals can be joined later.
+    Anywhere,
+}
+
 pub(super) trait Reduction: Send + Sync {
     fn absorb(&self, tile: Tile, partial: &mut Partial) -> Result<(), Fault>;
 
     /// `partial` is that of `rows`, and `total` that of all the rows before them.
     fn merge(&self, rows: Range<u64>, partial: &mut Partial, total: &mut Partial) -> Result<(), Fault>;
+
+    fn merging(&self) -> Merging {
+        Merging::InOrder
+    }
+
+    /// Extends a total that was merged anywhere by that of the rows from `seam` on. As given here, it suits a
+    /// kernel whose total has the form of a partial.
+    fn join(&self, total: &mut Partial, later: &mut Partial, seam: u64) {
+        self.merge(seam..seam, later, total).expect("both totals have their memory");
+    }
 
     /// Completes a scan's part of its column.
     fn add_bases(&self, _lanes: Lanes, _rows: Range<u64>, _bases: &Partial, _out: &mut [f64]) {}

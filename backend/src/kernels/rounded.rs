@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use pulp::Simd;
 
-use super::reduction::{Partial, Reduction, Tile};
+use super::reduction::{Merging, Partial, Reduction, Tile};
 use super::simd::{LINE, vectorized};
 use crate::failure::Fault;
 use crate::true_sum::TrueSum;
@@ -39,6 +39,10 @@ impl Reduction for RoundedFold {
         }
         add_each(rest, sum);
         Ok(())
+    }
+
+    fn merging(&self) -> Merging {
+        Merging::Anywhere
     }
 
     fn merge(&self, _: Range<u64>, partial: &mut Partial, total: &mut Partial) -> Result<(), Fault> {

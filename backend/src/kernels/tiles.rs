@@ -1,8 +1,7 @@
-//! Runs a compiled pass: a range a tile at a time, then the merging of what the ranges leave.
+//! Runs a compiled pass over a range, a tile at a time.
 
 use std::ops::Range;
 
-use lanekeeper_analysis::program::ValueId;
 use smallvec::SmallVec;
 
 use super::View;
@@ -38,6 +37,8 @@ impl Code {
     ///
     /// `sources` has a view for each of [`Code::sources`], and `targets` just these rows of each of
     /// [`Code::targets`]. A serial pass goes on from the `partials` that the range before left.
+    ///
+    /// More views may follow, one for each of [`Code::shifts`], with the rows that its source lacks.
     pub(crate) fn run(
         &self,
         rows: Range<u64>,
@@ -91,44 +92,6 @@ impl Code {
     /// Whether there is a fault that no later row can take the place of.
     pub(crate) fn is_decided(&self, partials: &Partials) -> bool {
         partials.fault.is_some_and(|(failed, _)| self.first_fallible.is_none_or(|first| failed <= first))
-    }
-
-    /// Merges the partials of `rows` into `totals`, which are those of all the rows before.
-    pub(crate) fn merge(&self, rows: Range<u64>, partials: &mut Partials, totals: &mut Partials) {
-        if rows.start == 0 {
-            totals.clear(self.reductions.len());
-        }
-        if let Some((step, fault)) = partials.fault {
-            totals.record(step, fault);
-        }
-        for (index, reducing) in self.reductions.iter().enumerate() {
-            if totals.fault.is_none()
-                && let Err(fault) =
-                    reducing.kernel.merge(rows.clone(), &mut partials.each[index], &mut totals.each[index])
-            {
-                totals.record(reducing.step, fault);
-            }
-        }
-    }
-
-    /// Completes the scans among the `targets` of `rows`, from the partials that were merged without a fault.
-    pub(crate) fn add_bases(&self, rows: Range<u64>, partials: &Partials, targets: &mut [&mut [f64]]) {
-        for (reducing, bases) in self.reductions.iter().zip(&partials.each) {
-            if let Some(target) = reducing.target {
-                reducing.kernel.add_bases(self.shape.lanes, rows.clone(), bases, targets[target]);
-            }
-        }
-    }
-
-    /// Writes the one of [`Code::results`] that has this index, from the totals of all rows. They must have no fault.
-    pub(crate) fn finish(
-        &self,
-        result: usize,
-        totals: &mut Partials,
-        out: &mut [f64],
-    ) -> Result<(), (ValueId, Fault)> {
-        let reducing = &self.reductions[result];
-        reducing.kernel.finish(&mut totals.each[result], out).map_err(|fault| (reducing.step, fault))
     }
 }
 
@@ -198,8 +161,9 @@ impl Frame<'_, '_> {
             Action::Gather(source) => {
                 gather(self.sources[source].elements, operands[0], operands[1].first().copied(), first, out)?
             }
-            Action::Shift { source, by } => {
-                shift(self.sources[source], code.rows, first as i64 + by, operands[0][0], out)
+            Action::Shift { source, by, index } => {
+                let halo = self.sources.get(code.sources.len() + index).copied().unwrap_or(View::whole(&[]));
+                shift([self.sources[source], halo], code.rows, first as i64 + by, operands[0][0], out)
             }
             Action::Reduce(index) => {
                 let reducing = &code.reductions[index];

@@ -1,5 +1,6 @@
 mod device;
 mod language;
+mod ranks;
 mod rounding;
 mod schedules;
 
@@ -37,6 +38,10 @@ fn targets() -> Vec<(String, Target)> {
     }
     for options in devices() {
         targets.push((format!("{options:?}"), Box::new(move |job| on_device(job, options))));
+    }
+    for cluster in ranks::clusters() {
+        targets
+            .push((format!("{cluster:?}"), Box::new(move |job| Ok(ranks::on_ranks(job, cluster)?.outputs))));
     }
     targets
 }

@@ -8,6 +8,7 @@ use lanekeeper_backend::cpu::{self, Schedule, Simd};
 use lanekeeper_backend::{Cause, Control, Job, oracle};
 use lanekeeper_testing::{Style, runnable_program};
 
+use crate::ranks::{clusters, on_ranks};
 use crate::{bits, devices, job, on_cpu, on_device, program, schedules, targets};
 
 fn strict(elements: &[f64]) -> f64 {
@@ -51,7 +52,7 @@ fn model(kernel: Kernel, column: &[f64], keys: &[usize], out: &mut [f64]) {
     }
 }
 
-/// Holds each pinned output to its model under these schedules and on every device, and counts the `approx` ones that moved.
+/// Holds each pinned output to its model under these schedules and on every device and cluster, and counts the `approx` ones that moved.
 fn compare(job: &Job, schedules: &[(Schedule, bool)], context: &str) -> usize {
     let modelled = oracle::run_adding(job, &Control::default(), model).unwrap();
     let serial = oracle::run(job, &Control::default()).unwrap();
@@ -60,7 +61,10 @@ fn compare(job: &Job, schedules: &[(Schedule, bool)], context: &str) -> usize {
         (format!("{schedule:?}, rewrite: {rewrite}"), on_cpu(job, schedule, rewrite))
     });
     let on_devices = devices().into_iter().map(|options| (format!("{options:?}"), on_device(job, options)));
-    for (schedule, outputs) in on_cpus.chain(on_devices) {
+    let on_clusters = clusters()
+        .into_iter()
+        .map(|cluster| (format!("{cluster:?}"), on_ranks(job, cluster).map(|run| run.outputs)));
+    for (schedule, outputs) in on_cpus.chain(on_devices).chain(on_clusters) {
         let outputs = outputs.unwrap_or_else(|failure| panic!("{context}\n{schedule}: {failure:?}"));
         for (index, output) in outputs.iter().enumerate() {
             let expected = match output.class {

@@ -42,8 +42,7 @@ pub fn serve(input: impl Read + Send + 'static, output: impl Write + Send + 'sta
     // Handlers only pass messages, so one thread carries them all.
     let runtime =
         tokio::runtime::Builder::new_current_thread().enable_time().thread_stack_size(STACK_BYTES).build()?;
-    let ending = runtime
-        .block_on(transport::run(input, output, Handlers::service));
+    let ending = runtime.block_on(transport::run(input, output, Handlers::service));
     runtime.shutdown_background();
     Ok(ending)
 }

@@ -1,0 +1,67 @@
+//! The MPI target: each rank runs the CPU's engine on its own rows of every column.
+//!
+//! All ranks run the same plan, so they meet the same exchanges in the same order. A failure is agreed on before any
+//! rank acts on it, since a rank that left alone would keep the others waiting for ever.
+
+mod bottlenecks;
+mod columns;
+mod opening;
+mod passes;
+mod ranks;
+mod split;
+#[cfg(feature = "mpi")]
+mod world;
+
+use lanekeeper_analysis::plan::{self, Plan};
+
+pub use self::bottlenecks::bottlenecks;
+pub use self::opening::open;
+use self::passes::Rank;
+pub use self::ranks::{Link, Ranks, Traffic};
+#[cfg(feature = "mpi")]
+pub use self::world::World;
+use crate::control::Control;
+use crate::cpu::{self, Schedule, Timing};
+use crate::failure::Failure;
+use crate::job::{Job, Output};
+
+/// Both are for one rank.
+#[derive(Clone, Copy, Debug)]
+pub struct Options {
+    pub schedule: Schedule,
+    pub plan: plan::Options,
+}
+
+/// A job as one rank holds it: its inputs have that rank's rows only.
+pub struct Part {
+    pub job: Job,
+    pub plan: Plan,
+    schedule: Schedule,
+}
+
+/// It is complete on rank 0 only.
+pub struct Run {
+    pub outputs: Vec<Output>,
+    /// Those of this rank.
+    pub timings: Vec<Timing>,
+    /// That of the computing, without opening the inputs or collecting the outputs.
+    pub traffic: Traffic,
+}
+
+/// Every rank must call it, and either all succeed or all fail.
+pub fn run(ranks: &Ranks, part: &Part) -> Result<Run, Failure> {
+    let Part { job, plan, schedule } = part;
+    // A launcher stops its ranks with a signal. One that stopped by itself would leave the others waiting.
+    let never_stopped = Control::default();
+    let (run, traffic) = ranks.counting_traffic(|| {
+        cpu::run_among(Some(&Rank::new(ranks, plan)), job, plan, *schedule, &never_stopped)
+    });
+    let cpu::Run { mut outputs, timings } = run?;
+    for (output, planned) in outputs.iter_mut().zip(&plan.program.outputs) {
+        let length = plan.program.length(planned.value);
+        let whole =
+            ranks.collect(&output.elements, length).map_err(|fault| job.failure(planned.node, fault))?;
+        output.elements = whole.into();
+    }
+    Ok(Run { outputs, timings, traffic })
+}

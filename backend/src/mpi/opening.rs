@@ -1,0 +1,67 @@
+//! Opens each rank's rows of the inputs, and makes sure that all ranks are about to do the same.
+
+use std::collections::BTreeMap;
+use std::fmt::Debug;
+use std::io::Write;
+
+use lanekeeper_analysis::Entry;
+use lanekeeper_analysis::plan;
+use lanekeeper_analysis::program::{Blessed, Source};
+
+use super::{Options, Part, Ranks};
+use crate::checksum::Hasher;
+use crate::control::Control;
+use crate::failure::Failure;
+use crate::job::{Job, Request};
+
+/// Every rank must call it, and either all succeed or all fail.
+pub fn open(ranks: &Ranks, entry: Entry, request: &Request, options: Options) -> Result<Part, Failure> {
+    require_same(ranks, &(env!("CARGO_PKG_VERSION"), 1u16.to_ne_bytes()), "version or build of `lane`")?;
+    let checked = &*entry.checked;
+    let nodes: Vec<_> = checked.ids().map(|node| (checked[node].op, checked.inputs(node))).collect();
+    // A rank may find the same file under another path.
+    let columns: Vec<_> =
+        checked.files.iter().map(|file| (&file.column, &file.missing, file.as_key)).collect();
+    let times: Vec<_> = checked.loops.iter().map(|of_loop| of_loop.times).collect();
+    require_same(ranks, &(nodes, columns, times, &checked.columns, entry.outputs()), "program")?;
+    let numbers: BTreeMap<_, _> =
+        request.arguments.iter().map(|given| (&given.name, given.number())).collect();
+    let choices = (numbers, &request.show, request.world, options.plan, options.schedule.workers);
+    require_same(ranks, &choices, "options")?;
+
+    let job = ranks.agree(Job::with_rows(entry, request, &|length| ranks.split(length).rows(ranks.rank)))?;
+    require_same(ranks, &job.program.blessed, "blessings")?;
+    let keys: BTreeMap<_, _> = job.inputs.iter().map(|(input, column)| (input, column.key_texts())).collect();
+    require_same(ranks, &(&job.program, keys), "data files' lengths or keys")?;
+    for blessed in &job.program.blessed {
+        ranks.agree(verify_checksum(ranks, &job, blessed))?;
+    }
+    let memory = options.plan.memory.map(|of_one| of_one.saturating_mul(ranks.count as u64));
+    let plan = job.plan(plan::Options { memory, ..options.plan })?;
+    Ok(Part { job, plan, schedule: options.schedule })
+}
+
+fn require_same(ranks: &Ranks, what: &impl Debug, difference: &str) -> Result<(), Failure> {
+    let mut hasher = blake3::Hasher::new();
+    hasher.write_fmt(format_args!("{what:?}")).expect("a hasher takes any bytes");
+    let own: [u8; 32] = hasher.finalize().into();
+    match ranks.first((ranks.broadcast(Some(own)) != own).then_some(())) {
+        Some(((), rank)) => Err(Failure::run(format!(
+            "rank {rank} differs from rank 0 in its {difference}, so nothing was run"
+        ))),
+        None => Ok(()),
+    }
+}
+
+/// Rank 0 hashes the very rows that the others will compute with, since their copies of a file may differ from its own.
+fn verify_checksum(ranks: &Ranks, job: &Job, blessed: &Blessed) -> Result<(), Failure> {
+    match blessed.source {
+        Source::Input(input) => {
+            let mut hasher = Hasher::like(blessed.checksum);
+            ranks.stream(&job.inputs[&input], job.length_of(input), |piece| hasher.update(piece));
+            if ranks.rank == 0 { job.compare_checksum(blessed, hasher.finish()) } else { Ok(()) }
+        }
+        Source::Counted(_) if ranks.rank == 0 => job.verify_checksum(blessed, &Control::default()),
+        Source::Counted(_) => Ok(()),
+    }
+}

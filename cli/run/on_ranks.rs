@@ -1,0 +1,81 @@
+//! `lane run --target mpi`, as one of its ranks sees it. Only rank 0 prints or writes.
+
+use lanekeeper_backend::mpi::{self, Part, Ranks, Traffic, World};
+use lanekeeper_backend::{Failure, Output, cpu};
+
+use super::{Arguments, check_destination, deliver};
+use crate::console::{Console, printable};
+use crate::running::Running;
+use crate::status::{Outcome, Status};
+use crate::timings::{Timings, counted};
+
+pub(super) fn run(arguments: &Arguments, console: &mut Console) -> Outcome {
+    let world = World::start().expect("nothing else starts MPI");
+    let ranks = Ranks::new(world.link());
+    let console = if ranks.rank == 0 { console } else { &mut Console::silent() };
+    let (Ok(status) | Err(status)) = run_as(&ranks, arguments, console);
+    Ok(ranks.broadcast(Some(status.max(console.status()))))
+}
+
+fn run_as(ranks: &Ranks, arguments: &Arguments, console: &mut Console) -> Outcome {
+    let mut timings = Timings::start();
+    let running = check(ranks, arguments, console)?;
+    timings.end_phase("check");
+    let (part, outputs) = compute(ranks, arguments, &running, &mut timings)
+        .map_err(|failure| running.report(&failure, console))?;
+    if ranks.rank == 0 { deliver(arguments, &part.job, &outputs, timings, console) } else { Ok(Status::Fine) }
+}
+
+/// A program that rank 0 refuses is reported as on one machine. One that only another rank refuses fails the run.
+fn check(ranks: &Ranks, arguments: &Arguments, console: &mut Console) -> Outcome<Running> {
+    let running = if ranks.count > 1 && arguments.program.file.as_os_str() == "-" {
+        Err(console
+            .error("only rank 0 has standard input; give the program as a file that every rank can read"))
+    } else {
+        Running::new(&arguments.program, &arguments.show, console)
+    };
+    let refused = "its copy of the program does not check, so it differs from rank 0's";
+    let why = console.errors().first().map_or(refused, String::as_str);
+    let agreed = ranks.agree(running.as_ref().map(|_| ()).map_err(|_| Failure::run(why)));
+    let running = running?;
+    agreed.map_err(|failure| running.report(&failure, console))?;
+    Ok(running)
+}
+
+fn compute(
+    ranks: &Ranks,
+    arguments: &Arguments,
+    running: &Running,
+    timings: &mut Timings,
+) -> Result<(Part, Vec<Output>), Failure> {
+    // A launcher usually starts a rank for each core.
+    let workers = arguments.schedule.workers.map_or(1, usize::from);
+    let schedule = cpu::Schedule { workers, ..arguments.schedule.schedule() };
+    let options = mpi::Options { schedule, plan: arguments.schedule.plan_options() };
+    let part = mpi::open(ranks, running.entry.clone(), &running.request, options)?;
+    ranks.agree(if ranks.rank == 0 { check_destination(arguments, &part.job) } else { Ok(()) })?;
+    timings.end_phase("open the inputs, and plan");
+    let run = mpi::run(ranks, &part)?;
+    let size = counted(ranks.count as u64, "rank");
+    timings.end_phase(&format!("compute ({size}, --workers {workers} --simd {})", schedule.simd));
+    if arguments.timings {
+        timings.add_tasks(&part.job.entry, &part.plan, run.timings);
+        timings.notes = Some(notes(&part, run.traffic));
+    }
+    Ok((part, run.outputs))
+}
+
+fn notes(part: &Part, traffic: Traffic) -> String {
+    const MOST_BOTTLENECKS: usize = 20;
+    let (entry, bottlenecks) = (&part.job.entry, mpi::bottlenecks(part));
+    let (bytes, rounds) = (counted(traffic.bytes, "byte"), counted(traffic.rounds.into(), "round"));
+    let mut lines = vec![format!("the ranks exchanged {bytes} in {rounds}")];
+    for (node, why) in bottlenecks.iter().take(MOST_BOTTLENECKS) {
+        let line = format!("does not scale: {}  {why}", entry.location(entry.checked[*node].site));
+        lines.push(printable(&line).into_owned());
+    }
+    if let Some(more @ 1..) = bottlenecks.len().checked_sub(MOST_BOTTLENECKS) {
+        lines.push(format!("does not scale: {more} more"));
+    }
+    lines.join("\n")
+}

@@ -1,0 +1,195 @@
+//! `lane run --target mpi` under Open MPI's `mpirun`, with all ranks on this machine.
+
+#[allow(dead_code)]
+#[path = "cli/harness.rs"]
+mod harness;
+
+use std::collections::HashSet;
+use std::io::Read;
+use std::process::{Command, Stdio};
+use std::time::Duration;
+
+use harness::{Project, Ran, program};
+use lanekeeper_testing::{Style, runnable_program};
+use serde_json::Value;
+
+const LANE: &str = env!("CARGO_BIN_EXE_lane");
+const RANK_COUNTS: [usize; 4] = [1, 2, 3, 5];
+
+/// Starts each group of ranks in its folder with its words. A hang ends in a time-out, with another status.
+fn mpirun(project: &Project, groups: &[(usize, &str, &str)]) -> Command {
+    let mut command = Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/scripts/mpirun-here"));
+    command.args(["--timeout", "120"]).current_dir(project.path("")).stdin(Stdio::null());
+    for (index, (ranks, folder, words)) in groups.iter().enumerate() {
+        command.args((index > 0).then_some(":")).args(["-n", &ranks.to_string(), "--wdir"]);
+        command
+            .arg(project.path(folder))
+            .args([LANE, "run", "--target", "mpi"])
+            .args(words.split_whitespace());
+    }
+    command
+}
+
+fn on_ranks(project: &Project, ranks: usize, words: &str) -> Ran {
+    Ran::from(&mut mpirun(project, &[(ranks, "", words)]))
+}
+
+/// Ranks 0 and 1 run in `a`, and rank 2 in `b`.
+fn in_two_folders(project: &Project, words: &str) -> Ran {
+    Ran::from(&mut mpirun(project, &[(2, "a", words), (1, "b", words)]))
+}
+
+#[track_caller]
+fn fails_once(ran: Ran, message: &str) {
+    let ran = ran.exits(4).prints("").says(message);
+    assert_eq!(ran.stderr.matches("error").count(), 1, "{}", ran.stderr);
+}
+
+/// Returns how many outputs it compared.
+fn assert_pinned_bits_match_the_cpu(project: &Project, words: &str) -> usize {
+    let pinned = |ran: Ran| -> Vec<Value> {
+        let outputs = ran.exits(0).json()["outputs"].as_array().unwrap().clone();
+        outputs.into_iter().filter(|output| output["class"] != "approx").collect()
+    };
+    let expected = pinned(project.lane(&format!("run {words} --format json")));
+    for ranks in RANK_COUNTS {
+        let words = format!("{words} --format json --workers {}", 1 + ranks % 3);
+        assert_eq!(pinned(on_ranks(project, ranks, &words)), expected, "{words} on {ranks} ranks");
+    }
+    expected.len()
+}
+
+#[test]
+fn the_examples_keep_their_bits() {
+    let (project, mut compared) = (Project::new(), 0);
+    std::os::unix::fs::symlink(concat!(env!("CARGO_MANIFEST_DIR"), "/examples"), project.path("examples"))
+        .unwrap();
+    for example in
+        "conjugate_gradient four_numbers heat kmeans monte_carlo sales_by_region top_supplier two_files"
+            .split(' ')
+    {
+        compared += assert_pinned_bits_match_the_cpu(&project, &format!("examples/{example}.lane"));
+    }
+    assert!(compared >= 8, "{compared}");
+}
+
+#[test]
+fn random_programs_keep_their_bits() {
+    let mut compared = 0;
+    for (seed, rows) in (0..).zip([3, 64, 130, 1000, 4097, 70_000, 200, 777]) {
+        let project =
+            Project::new().with("p.lane", runnable_program(seed, Style { rows, ..Style::default() }));
+        compared += assert_pinned_bits_match_the_cpu(&project, "p.lane");
+    }
+    assert!(compared >= 8, "{compared}");
+}
+
+/// Writes `x.npy`, whose sum depends on its order, and `keys.npy`, which holds 0 to 6.
+fn with_columns(mut project: Project, folder: &str, rows: usize) -> Project {
+    for (name, column) in [("x", "1 / (i + 0.1)"), ("keys", "i - 7 * floor(i / 7)")] {
+        let body = format!("i := range(count: {rows})\nreturn {column}");
+        project =
+            project.with(&format!("{folder}/make.lane"), program(&body).replace("Float", "Column[Float]"));
+        project.lane(&format!("run {folder}/make.lane --output {folder}/{name}.npy")).exits(0);
+    }
+    project
+}
+
+const TOTAL: &str = "package p
+func totals(x Column[Float], keys Column[Float]) Record[free Float, blocks Float, tree Float, by Column[Float]] {
+    return {
+        free: sum(x),
+        blocks: sum(x, order: blocks),
+        tree: sum(x, order: tree),
+        by: sum_by(x, key: keys, groups: 7, order: blocks),
+    }
+}
+";
+const TOTAL_WORDS: &str = "p.lane --entry totals --arg x=x.npy --arg keys=keys.npy";
+
+#[test]
+fn a_free_sum_of_a_file_moves_with_the_ranks_and_the_pinned_ones_do_not() {
+    let project = with_columns(Project::new().with("p.lane", TOTAL), ".", 200_001);
+    assert_eq!(assert_pinned_bits_match_the_cpu(&project, TOTAL_WORDS), 3);
+    let free = |ranks| {
+        on_ranks(&project, ranks, &format!("{TOTAL_WORDS} --format json")).json()["outputs"][0].to_string()
+    };
+    assert!(HashSet::from(RANK_COUNTS.map(free)).len() > 1);
+}
+
+#[test]
+fn timings_name_the_traffic_and_what_does_not_scale() {
+    let project = with_columns(Project::new().with("p.lane", TOTAL), ".", 1000);
+    let ran = on_ranks(&project, 3, &format!("{TOTAL_WORDS} --timings")).exits(0).says("the ranks exchanged");
+    let ran = ran.says("does not scale: p.lane:5:17  fold_replay hands its totals from rank to rank");
+    assert!(!ran.stderr.contains("does not scale: p.lane:6"), "{}", ran.stderr);
+}
+
+#[test]
+fn a_bad_key_on_a_later_rank_is_reported_as_on_one_machine() {
+    let body =
+        "i := range(count: 1000)\nreturn sum(sum_by(i, key: floor(i / 100), groups: 9, order: blocks))";
+    let project = Project::new().with("p.lane", program(body));
+    fails_once(on_ranks(&project, 3, "p.lane"), &project.lane("run p.lane").exits(4).says("900").stderr);
+}
+
+#[test]
+fn a_file_that_one_rank_lacks_or_has_otherwise_ends_them_all() {
+    let project = with_columns(Project::new().with("a/p.lane", TOTAL).with("b/p.lane", TOTAL), "a", 1000);
+    fails_once(in_two_folders(&project, TOTAL_WORDS), "on rank 2: ");
+    let project = with_columns(project, "b", 999);
+    fails_once(in_two_folders(&project, TOTAL_WORDS), "rank 2 ");
+    in_two_folders(&with_columns(project, "b", 1000), TOTAL_WORDS).exits(0);
+}
+
+#[test]
+fn a_checksum_covers_the_rows_that_each_rank_really_reads() {
+    let text = program("x := source(file: \"x.npy\")\nreplay total := sum(x)\nreturn total");
+    let project = with_columns(Project::new().with("a/p.lane", text), "a", 1000);
+    project.lane("bless a/p.lane").exits(0);
+    let (blessed, mut column) = (project.read("a/p.lane"), std::fs::read(project.path("a/x.npy")).unwrap());
+    let project = project.with("b/p.lane", blessed).with("b/x.npy", &column);
+    in_two_folders(&project, "p.lane").exits(0);
+    *column.last_mut().unwrap() ^= 1;
+    let changed = project.with("b/x.npy", column);
+    fails_once(in_two_folders(&changed, "p.lane"), "has changed since it was blessed");
+}
+
+#[test]
+fn ranks_with_different_programs_refuse_to_start() {
+    let project = Project::new().with("a/p.lane", program("return 1")).with("b/p.lane", program("return 2"));
+    fails_once(in_two_folders(&project, "p.lane"), "rank 2 differs from rank 0 in its program");
+    fails_once(in_two_folders(&project.with("b/p.lane", program("return")), "p.lane"), "on rank 2: ");
+}
+
+#[test]
+fn a_rejected_program_is_reported_once_with_its_usual_status() {
+    let project = Project::new().with("p.lane", harness::MIX);
+    assert_eq!(on_ranks(&project, 3, "p.lane").exits(1).stderr.matches("class-violation").count(), 1);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_killed_rank_ends_the_job_and_leaves_the_old_output() {
+    let body = "return iterate(times: 1000000000, from: 1, with: (x, t) => fsum(x / (range(count: 100000) + t + 1)))";
+    let project = Project::new().with("p.lane", program(body)).with("out/x.npy", "old");
+    let mut job =
+        mpirun(&project, &[(3, "", "p.lane --output out/x.npy")]).stderr(Stdio::piped()).spawn().unwrap();
+    let last_rank = loop {
+        std::thread::sleep(Duration::from_millis(500));
+        assert_eq!(job.try_wait().unwrap(), None);
+        let ranks = std::fs::read_to_string(format!("/proc/{0}/task/{0}/children", job.id())).unwrap();
+        if let Some(rank) = ranks.split_whitespace().nth(2) {
+            break rank.to_owned();
+        }
+    };
+    std::thread::sleep(Duration::from_secs(1));
+    assert!(Command::new("sh").args(["-c", &format!("kill -KILL {last_rank}")]).status().unwrap().success());
+    let mut report = String::new();
+    job.stderr.take().unwrap().read_to_string(&mut report).unwrap();
+    assert_eq!(job.wait().unwrap().code(), Some(128 + 9), "{report}");
+    assert_eq!(
+        (project.read("out/x.npy").as_str(), project.path("out").read_dir().unwrap().count()),
+        ("old", 1)
+    );
+}
