@@ -22,11 +22,48 @@ pub fn replace(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>
         Err(error) => return Err(error),
     };
     let target = behind_links(path)?;
-    let draft = draft_beside(&target, old.as_ref())?;
-    write_buffered(draft.as_file(), write)?;
-    draft.as_file().sync_all()?;
+    let mut options = File::options();
+    options.write(true);
+    // A new file gets what the umask gives. An old one may be private, so its draft starts that way.
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, if old.is_some() { 0o600 } else { 0o666 });
+    let fill = |draft: &File| {
+        old.as_ref().map_or(Ok(()), |old| copy_access(old, draft))?;
+        write_buffered(draft, write)?;
+        draft.sync_all()
+    };
+    #[cfg(target_os = "linux")]
+    if let Some(draft) = nameless::create(options.clone(), folder_of(&target)) {
+        fill(&draft)?;
+        return Ok(draft_beside(&target, |path| nameless::link(&draft, path))?.persist(target)?);
+    }
+    let draft = draft_beside(&target, |path| options.create_new(true).open(path))?;
+    fill(draft.as_file())?;
     draft.persist(target)?;
     Ok(())
+}
+
+/// A draft that gets a name only once it is whole, so that a process that is killed leaves nothing behind.
+#[cfg(target_os = "linux")]
+mod nameless {
+    use std::fs::{File, OpenOptions};
+    use std::os::fd::AsRawFd;
+    use std::os::unix::fs::OpenOptionsExt;
+    use std::path::Path;
+
+    use rustix::fs::{AtFlags, CWD, OFlags, linkat};
+
+    const OPEN_FILES: &str = "/proc/self/fd";
+
+    /// Not every file system has them.
+    pub(super) fn create(mut options: OpenOptions, folder: &Path) -> Option<File> {
+        options.custom_flags(OFlags::TMPFILE.bits().cast_signed());
+        options.open(folder).ok().filter(|_| Path::new(OPEN_FILES).is_dir())
+    }
+
+    pub(super) fn link(draft: &File, path: &Path) -> std::io::Result<()> {
+        Ok(linkat(CWD, format!("{OPEN_FILES}/{}", draft.as_raw_fd()), CWD, path, AtFlags::SYMLINK_FOLLOW)?)
+    }
 }
 
 fn write_buffered(file: &File, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
@@ -53,25 +90,19 @@ fn folder_of(absolute: &Path) -> &Path {
 }
 
 /// In the same folder, since a rename cannot cross file systems.
-fn draft_beside(target: &Path, old: Option<&Metadata>) -> io::Result<NamedTempFile> {
-    let mut options = File::options();
-    options.write(true).create_new(true);
-    // A new file gets what the umask gives. An old one may be private, so its draft starts that way.
+fn draft_beside<F>(target: &Path, make: impl FnMut(&Path) -> io::Result<F>) -> io::Result<NamedTempFile<F>> {
+    tempfile::Builder::new().prefix(".lane-").make_in(folder_of(target), make)
+}
+
+fn copy_access(old: &Metadata, draft: &File) -> io::Result<()> {
     #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, if old.is_some() { 0o600 } else { 0o666 });
-    let draft =
-        tempfile::Builder::new().prefix(".lane-").make_in(folder_of(target), |path| options.open(path))?;
-    if let Some(old) = old {
-        #[cfg(unix)]
-        {
-            use std::os::unix::fs::{MetadataExt, fchown};
-            // Only root may give a file away, which is no reason to refuse everyone else.
-            let _ = fchown(draft.as_file(), Some(old.uid()), Some(old.gid()))
-                .or_else(|_| fchown(draft.as_file(), None, Some(old.gid())));
-        }
-        draft.as_file().set_permissions(old.permissions())?;
+    {
+        use std::os::unix::fs::{MetadataExt, fchown};
+        // Only root may give a file away, which is no reason to refuse everyone else.
+        let _ =
+            fchown(draft, Some(old.uid()), Some(old.gid())).or_else(|_| fchown(draft, None, Some(old.gid())));
     }
-    Ok(draft)
+    draft.set_permissions(old.permissions())
 }
 
 #[cfg(all(test, unix))]
@@ -122,6 +153,16 @@ mod tests {
         assert_eq!(failure.unwrap_err().to_string(), "the disk is full");
         assert_eq!(fs::read_to_string(&path).unwrap(), "old");
         assert_eq!(folder.path().read_dir().unwrap().count(), 1);
+    }
+
+    #[test]
+    #[cfg(target_os = "linux")]
+    fn a_draft_has_no_name_while_it_is_written() {
+        let (folder, path) = old_file(0o644);
+        // Older overlay file systems keep the named draft.
+        let has_nameless = nameless::create(File::options().write(true).clone(), folder.path()).is_some();
+        replace(&path, |file| write!(file, "{}", folder.path().read_dir()?.count())).unwrap();
+        assert_eq!(fs::read_to_string(&path).unwrap(), if has_nameless { "1" } else { "2" });
     }
 
     #[test]
