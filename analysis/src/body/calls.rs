@@ -9,25 +9,35 @@ use super::lower::Lowering;
 use crate::catalogue::{CORE_NAMES, builtins_named};
 use crate::db::{Db, File};
 use crate::diagnostics::{Code, Problem, Unresolved};
-use crate::items::{Function, Import, callee_named, imported_package, imports};
+use crate::items::{Function, Import, Name, callee_named, function_named, imported_package, imports};
 use crate::signatures::{Shape, Signature, signature};
 
 /// The user's function that a call in `file` names. Any other call is of a builtin, or of nothing.
+///
+/// It interns nothing, so it may be called outside a query.
 pub fn called_function<'db>(db: &'db Db, file: File, call: &ast::Call) -> Option<Function<'db>> {
+    let (file, name) = callee_to_look_up(db, file, call)?;
+    function_named(db, file, name)
+}
+
+/// The file and the name to look a call's function up by, if it can be the user's.
+fn callee_to_look_up(db: &Db, file: File, call: &ast::Call) -> Option<(File, Name)> {
     let (package, name) = call.callee()?;
     let file = match package {
         Some(package) => imported_package(db, file, package.text())?,
         None if CORE_NAMES.contains(&name.text()) => return None,
         None => file,
     };
-    callee_named(db, file, name.text().into())
+    Some((file, name.text().into()))
 }
 
 impl<'db> Lowering<'db> {
     pub(super) fn call(&mut self, call: &ast::Call) -> Shape {
         let Some((package, name)) = call.callee() else { return self.unknown(call.range()) };
         let arguments: Vec<_> = call.args().collect();
-        if let Some(function) = called_function(self.db, self.file, call) {
+        if let Some((file, callee)) = callee_to_look_up(self.db, self.file, call)
+            && let Some(function) = callee_named(self.db, file, callee)
+        {
             return self.function_call(function, &name, &arguments);
         }
         let unresolved = match package {
@@ -127,4 +137,33 @@ fn argument_problem(signature: &Signature, callee: TextRange, arguments: &[ast::
         let message = format!("`{function}` has no parameter `{written}`.");
         Problem::new(Code::BadCall, label.text_range(), message).meaning(Some(&parameter.name))
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use std::path::Path;
+    use std::sync::Arc;
+    use std::sync::atomic::{AtomicBool, Ordering};
+
+    use super::*;
+    use crate::{Database, check};
+
+    #[test]
+    fn only_a_query_interns_a_called_name() {
+        let interned = Arc::new(AtomicBool::new(false));
+        let seen = interned.clone();
+        let mut db =
+            Database::observed(move |query| _ = seen.fetch_or(query == "callee_named", Ordering::Relaxed));
+        let file = db.add_file(Path::new("main.lane"));
+        db.set_contents(
+            file,
+            Ok("package p func f() Float { return 1 } func g() Float { return f() }".into()),
+        );
+
+        let call = file.parse(&db).syntax().descendants().find_map(ast::Call::cast).unwrap();
+        assert_eq!(&*called_function(&db, file, &call).unwrap().key(&db).name, "f");
+        assert!(!interned.load(Ordering::Relaxed));
+        check(&db, file);
+        assert!(interned.load(Ordering::Relaxed));
+    }
 }
