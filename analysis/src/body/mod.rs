@@ -4,12 +4,13 @@
 //! position and no local name, so a comment, a blank line or a rename leaves it equal and rebuilds no
 //! graph. [`SourceMap`] holds the rest.
 
+mod arguments;
 mod builtin_calls;
 mod calls;
 mod expressions;
 mod lower;
 
-pub use builtin_calls::called_builtin;
+pub use arguments::called_builtin;
 pub use calls::called_function;
 
 use std::hash::{Hash, Hasher};
@@ -202,7 +203,7 @@ impl SourceMap {
     }
 
     /// The locals that can be read at `offset`, outermost first. A later one hides an earlier of its name.
-    pub fn in_scope(&self, offset: TextSize) -> impl Iterator<Item = &Local> {
+    pub(crate) fn in_scope(&self, offset: TextSize) -> impl Iterator<Item = &Local> {
         self.locals.iter().filter(move |local| local.scope.contains_inclusive(offset))
     }
 }
