@@ -1,16 +1,12 @@
-//! The plan and its tape as text for people, and the plan as JSON for tools.
+//! The plan as text for people.
 
 use std::fmt::Write;
 
 use lanekeeper_syntax::spelling::counted;
-use serde_json::{Value as Json, json};
 
-use super::rewrites::{Change, Edit, Outcome, Premise};
-use super::{PlanView, SlotId, Storage, Task, TaskId, Work};
+use super::{PlanView, SlotId, TaskId, Work};
 use crate::bytes;
-use crate::graph::{NodeId, Op};
 use crate::program::{Length, LoopId, Operation, ValueId};
-use crate::scalar::show;
 
 /// What is still to be written. Loops nest too deeply to list them by recursion.
 enum Pending {
@@ -99,11 +95,7 @@ impl PlanView<'_> {
     fn task_lines(&self, id: TaskId, margin: usize) -> Vec<String> {
         let (plan, program) = (self.plan, &self.plan.program);
         let step = |indent: &str, value: ValueId| {
-            let kernel = if let Operation::Reduce(kernel) = program[value].operation {
-                Some(kernel.name().to_owned())
-            } else {
-                None
-            };
+            let kernel = program[value].operation.kernel().map(|kernel| kernel.name().to_owned());
             let slot = plan.slot_of(value).map(|SlotId(slot)| {
                 let old = plan[id].overwrites().iter().take(64).find(|overwrite| overwrite.new == value);
                 format!(
@@ -154,130 +146,6 @@ impl PlanView<'_> {
             Some(format!("{} = the last {}", self.name(carry.last?), self.name(carry.next)))
         });
         stop.into_iter().chain(moves).chain(lasts).collect()
-    }
-
-    pub fn json(&self) -> Json {
-        let (plan, program) = (self.plan, &self.plan.program);
-        let ids = |values: &[ValueId]| values.iter().map(|value| value.0).collect::<Vec<_>>();
-        let value = |id: ValueId| {
-            let (location, value) = (self.location(id), program[id]);
-            let storage = match plan.storage(id) {
-                Storage::Scalar => "scalar",
-                Storage::Given => "given",
-                Storage::Fused => "fused",
-                Storage::Slot(_) => "slot",
-            };
-            json!({
-                "id": id.0, "node": value.node.0, "name": self.name(id), "code": self.code(id), "operands": ids(&value.operands),
-                "class": self.entry.checked.class(value.node), "length": value.length.known(),
-                "kernel": if let Operation::Reduce(kernel) = value.operation { Some(kernel.name()) } else { None },
-                "storage": storage, "slot": plan.slot_of(id).map(|slot| slot.0),
-                "path": location.path.to_string_lossy(), "line": location.start().line, "column": location.start().column,
-            })
-        };
-        let task = |(id, task): (usize, &Task)| {
-            let mut json = match &task.work {
-                Work::Scalars(values) => json!({"kind": "scalars", "steps": ids(values)}),
-                Work::Pass(pass) => json!({
-                    "kind": "loop", "steps": ids(&pass.steps), "rows": pass.rows.known(), "serial": pass.is_serial,
-                    "obligation": self.obligation(pass),
-                    "overwrites": pass.overwrites.iter().map(|pair| json!({"old": pair.old.0, "new": pair.new.0})).collect::<Json>(),
-                }),
-                Work::Loop(id) => json!({
-                    "kind": "iterate", "iterate": id.0, "ticks": [program[*id].ticks.start, program[*id].ticks.end],
-                    "until": program[*id].until.map(|test| test.0),
-                }),
-            };
-            (json["id"], json["group"], json["inside"]) =
-                (id.into(), task.group.into(), task.scope.map(|id| id.0).into());
-            (json["reads"], json["writes"]) = (ids(&task.reads).into(), ids(&task.writes).into());
-            json
-        };
-        let slots = plan.slots.iter().enumerate().map(|(id, slot)| {
-            json!({"id": id, "length": slot.length.known(), "inside": slot.scope.map(|id| id.0), "groups": [slot.groups.start(), slot.groups.end()], "values": ids(&slot.values)})
-        });
-        let outputs = program
-            .outputs
-            .iter()
-            .map(|output| json!({"name": output.name, "class": output.class, "value": output.value.0}));
-        let mut json = json!({"version": 1, "entry": self.entry.name(), "peak_bytes": plan.peak_bytes});
-        (json["values"], json["tasks"]) =
-            (program.ids().map(value).collect(), plan.tasks.iter().enumerate().map(task).collect());
-        (json["slots"], json["outputs"]) = (slots.collect(), outputs.collect());
-        json
-    }
-
-    /// Every proposal, then the pruned tape: those that the final plan needs.
-    pub fn tape_text(&self) -> String {
-        let (records, needed) = (&self.plan.tape.records, self.plan.tape.needed(&self.plan.program));
-        let mut text = String::new();
-        for (title, is_pruned) in [("full", false), ("pruned", true)] {
-            let listed: Vec<_> =
-                records.iter().enumerate().filter(|&(index, _)| needed[index] || !is_pruned).collect();
-            let _ = writeln!(
-                text,
-                "{}// The {title} tape: {}.",
-                if is_pruned { "\n" } else { "" },
-                counted(listed.len(), "proposal")
-            );
-            for (index, record) in listed {
-                let outcome = match record.outcome {
-                    Outcome::Applied => "applied".to_owned(),
-                    Outcome::Stale(premise) => {
-                        format!("stale, dropped; it assumed that {}", self.premise(premise))
-                    }
-                };
-                let _ = writeln!(
-                    text,
-                    "proposal {index}, round {}, colour {}: {outcome}",
-                    record.round, record.colour
-                );
-                record
-                    .proposal
-                    .edits
-                    .iter()
-                    .for_each(|edit| _ = writeln!(text, "    {}: {}", edit.rule.name(), self.edit(edit)));
-                let premises: Vec<_> =
-                    record.proposal.premises.iter().map(|&premise| self.premise(premise)).collect();
-                let _ = writeln!(text, "    assumes: {}", premises.join(", "));
-            }
-        }
-        text
-    }
-
-    /// As in "n7 (`partial`, line 5)".
-    fn node(&self, node: NodeId) -> String {
-        let location = self.entry.location_of(node);
-        let word = match (self.entry.checked[node].op, &self.written_names[node.index()]) {
-            (Op::Constant(_), _) | (_, None) => location.text(),
-            (_, Some(name)) => name,
-        };
-        format!(
-            "n{} (`{}`, line {})",
-            node.0,
-            lanekeeper_syntax::spelling::shorten(word),
-            location.start().line
-        )
-    }
-
-    fn edit(&self, edit: &Edit<NodeId>) -> String {
-        let change = match edit.change {
-            Change::Replace(with) => format!("becomes {}", self.node(with)),
-            Change::Constant(bits) => format!("becomes {}", show(f64::from_bits(bits))),
-            Change::Drop => "is dropped".to_owned(),
-            Change::Move(Some(id)) => format!("moves out to iterate {}", id.0),
-            Change::Move(None) => "moves out, and is computed once".to_owned(),
-            Change::Fuse => "is never stored".to_owned(),
-            Change::JoinTask(leader) => format!("is computed with {}", self.node(leader)),
-        };
-        format!("{} {change}", self.node(edit.value))
-    }
-
-    fn premise(&self, premise: Premise<NodeId>) -> String {
-        match premise {
-            Premise::Unchanged(node) => format!("n{} is unchanged", node.0),
-            Premise::NoOtherReader(node) => format!("n{} has no other reader", node.0),
-        }
     }
 }
 

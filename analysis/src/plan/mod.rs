@@ -9,11 +9,13 @@ mod classes;
 pub mod colouring;
 mod fusion;
 mod groups;
+mod json;
 mod listing;
 mod naming;
 mod placement;
 pub mod rewrites;
 mod shapes;
+mod tape_listing;
 mod tasks;
 mod validator;
 

@@ -63,7 +63,7 @@ impl<'a> PlanView<'a> {
     pub fn obligation(&self, pass: &Pass) -> String {
         let mut kernels = Vec::new();
         for &step in &pass.steps {
-            if let Operation::Reduce(kernel) = self.plan.program[step].operation
+            if let Some(kernel) = self.plan.program[step].operation.kernel()
                 && !kernels.contains(&kernel)
             {
                 kernels.push(kernel);

@@ -76,14 +76,6 @@ impl Program {
         })
     }
 
-    /// What a loop reads apart from its values' operands, each with the scope that reads it.
-    pub(super) fn loop_reads(&self, id: LoopId) -> impl Iterator<Item = (ValueId, Option<LoopId>)> {
-        let (of_loop, outer) = (&self[id], self.outer(id));
-        let before = of_loop.carries.iter().map(|carry| carry.seed).chain(of_loop.stopped);
-        let each_tick = of_loop.carries.iter().map(|carry| carry.next).chain(of_loop.until);
-        before.map(move |value| (value, outer)).chain(each_tick.map(move |value| (value, Some(id))))
-    }
-
     /// The loop of `value`'s own block that holds a reader in `scope`. `None` if the reader is in that block.
     pub(super) fn loop_between(&self, value: ValueId, scope: Option<LoopId>) -> Option<LoopId> {
         let home = self[value].scope;

@@ -146,7 +146,7 @@ fn renumbered(live: &[bool]) -> Vec<u32> {
 
 impl Checked {
     /// The sources that have a checksum, in build order.
-    pub fn checksummed(&self) -> Vec<(NodeId, crate::Checksum)> {
+    fn checksummed(&self) -> Vec<(NodeId, crate::Checksum)> {
         let mut sources: Vec<_> =
             self.blessings.iter().filter_map(|(&node, blessing)| Some((node, blessing.checksum?))).collect();
         sources.sort_unstable_by_key(|&(node, _)| node);
@@ -154,7 +154,7 @@ impl Checked {
     }
 
     /// These nodes and the sources with a checksum, with all that they depend on, in build order.
-    pub fn upstream(&self, nodes: impl IntoIterator<Item = NodeId>) -> Vec<NodeId> {
+    pub(crate) fn upstream(&self, nodes: impl IntoIterator<Item = NodeId>) -> Vec<NodeId> {
         let mut needed = vec![false; self.nodes.len()];
         let mut pending: Vec<_> =
             nodes.into_iter().chain(self.checksummed().into_iter().map(|(node, _)| node)).collect();

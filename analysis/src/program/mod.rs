@@ -139,6 +139,12 @@ pub enum Operation {
     Fault(u32),
 }
 
+impl Operation {
+    pub(crate) fn kernel(self) -> Option<Kernel> {
+        if let Self::Reduce(kernel) = self { Some(kernel) } else { None }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Value {
     pub operation: Operation,

@@ -10,6 +10,14 @@ impl Program {
         self[self[id].value].scope
     }
 
+    /// What a loop reads apart from its values' operands, each with the scope that reads it.
+    pub(crate) fn loop_reads(&self, id: LoopId) -> impl Iterator<Item = (ValueId, Option<LoopId>)> {
+        let (of_loop, outer) = (&self[id], self.outer(id));
+        let before = of_loop.carries.iter().map(|carry| carry.seed).chain(of_loop.stopped);
+        let each_tick = of_loop.carries.iter().map(|carry| carry.next).chain(of_loop.until);
+        before.map(move |value| (value, outer)).chain(each_tick.map(move |value| (value, Some(id))))
+    }
+
     /// Moves each value that is shared with a reader outside its loop out to where both can see it.
     pub(super) fn widen_scopes(&mut self) {
         if self.loops.is_empty() {
@@ -36,18 +44,7 @@ impl Program {
             };
             self[value].operands.iter().for_each(|&operand| read(operand, end_of(scope)));
             if let Operation::Loop(id) = self[value].operation {
-                self[id]
-                    .carries
-                    .iter()
-                    .map(|carry| carry.seed)
-                    .chain(self[id].stopped)
-                    .for_each(|seed| read(seed, end_of(scope)));
-                self[id]
-                    .carries
-                    .iter()
-                    .map(|carry| carry.next)
-                    .chain(self[id].until)
-                    .for_each(|next| read(next, end_of(Some(id))));
+                self.loop_reads(id).for_each(|(operand, reader)| read(operand, end_of(reader)));
             }
         }
     }
@@ -65,13 +62,8 @@ impl Program {
             match value.operation {
                 Operation::Carry(id, _) | Operation::Tick(id) => reads.push(id),
                 Operation::Loop(id) => {
-                    let edges = self[id]
-                        .carries
-                        .iter()
-                        .flat_map(|carry| [carry.seed, carry.next])
-                        .chain(self[id].until)
-                        .chain(self[id].stopped);
-                    reads.extend(edges.filter_map(|edge| scope_of(&edge)).filter(|&scope| scope != id));
+                    let read_in = self.loop_reads(id).filter_map(|(operand, _)| scope_of(&operand));
+                    reads.extend(read_in.filter(|&scope| scope != id));
                     reads.extend(std::mem::take(&mut outer_reads[id.index()]));
                 }
                 _ => {}

@@ -28,7 +28,7 @@ impl Draft {
     }
 
     /// The values that have been neither dropped nor replaced.
-    pub fn present(&self) -> impl Iterator<Item = ValueId> {
+    pub(super) fn present(&self) -> impl Iterator<Item = ValueId> {
         self.program.ids().filter(|value| !self.is_gone[value.index()])
     }
 
