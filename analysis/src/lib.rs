@@ -1,8 +1,10 @@
-//! What a program means: names, the value graph, healing, classes, blame, diagnostics and fixes.
+//! What a program means: names, the value graph, healing, classes, blame, diagnostics and fixes;
+//! and the plan for running it.
 //!
 //! This crate does no I/O and knows no LSP type. It is internal to Lanekeeper: its items may change
 //! in any release.
 
+mod binding_classes;
 mod body;
 pub mod bytes;
 mod callers;
@@ -25,6 +27,7 @@ pub mod scalar;
 mod signatures;
 mod source;
 
+pub use binding_classes::{BindingClass, local_classes, values};
 pub use body::{Local, LocalKind, Reference, SourceMap, called_builtin, called_function, source_map};
 pub use callers::{CallerView, caller_views};
 pub use class::{Class, Family, Kernel};
@@ -32,9 +35,7 @@ pub use db::{Database, Defect, File, Interrupted, Poll, Span};
 pub use describe::{
     KernelChoice, KernelFacts, Mention, PartFacts, ValueFacts, implicit_kernels, kernels_in, value_at,
 };
-pub use diagnostics::{
-    BindingClass, Code, Diagnostic, Link, Report, Role, Severity, Verdict, check, local_classes, values,
-};
+pub use diagnostics::{Code, Diagnostic, Link, Report, Role, Severity, Verdict, check};
 pub use drawing::{Drawing, DrawnEdge, DrawnNode};
 pub use entry::{Entry, ListedKernel};
 pub use fixes::{Edit, Fix, SourceToBless, apply_edits, fixes, pin_all, sources_to_bless};

@@ -1,4 +1,4 @@
-//! The call graph: recursion, and the limits on expansion, counted before anything is expanded.
+//! The limits on a program, and recursion. Expansion is counted on the call graph, before any is built.
 
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::{DiGraph, NodeIndex};
@@ -14,6 +14,10 @@ const CALL_DEPTH: u64 = 256;
 const CALLS_IN_ROOT: u64 = 200_000;
 const ROOT_SIZE: u64 = 5_000_000;
 const TOTAL_SIZE: u64 = 20_000_000;
+
+pub(crate) fn is_too_much_source(db: &Db, file: File) -> bool {
+    with_imports(db, file).iter().map(|file| file.parse(db).text().len()).sum::<usize>() > SOURCE_BYTES
+}
 
 /// The functions of some files in strongly connected components, callees first.
 fn components<'db>(db: &'db Db, files: &[File]) -> Vec<Vec<Function<'db>>> {

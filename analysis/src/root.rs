@@ -10,11 +10,20 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::body::{Instruction, Slots, body, callees};
 use crate::class::{Class, Kernel};
-use crate::db::{Db, Poll};
+use crate::db::{Db, File, Poll};
+use crate::graph::blame::Fault;
 use crate::graph::{Checked, Decision, Failure, NodeId, Reached, ScalarClaim, Site};
-use crate::items::{Function, FunctionKey};
+use crate::items::{Function, FunctionKey, functions, with_imports};
 use crate::limits::{expansion, recursive};
 use crate::signatures::Declared;
+
+/// Every function of `file` and of all that it imports, unless a limit forbids expanding them.
+pub(crate) fn roots(db: &Db, file: File) -> Vec<Function<'_>> {
+    let expansion = expansion(db, file);
+    let within_limits = expansion.too_large.is_empty() && !expansion.total_too_large;
+    let files = with_imports(db, file).into_iter().filter(|file| within_limits && file.defect(db).is_none());
+    files.flat_map(|file| functions(db, file)).copied().collect()
+}
 
 /// The root, then each function that it calls at any depth.
 pub(crate) fn reached<'db>(db: &'db Db, root: Function<'db>) -> Vec<Reached> {
@@ -91,6 +100,24 @@ pub(crate) enum FindingKind {
     BadBless(&'static str),
     LengthMismatch(String),
     TypeMismatch(String),
+}
+
+impl Finding {
+    /// The value to walk back from, and what is wrong with it.
+    pub(crate) fn fault(&self, checked: &Checked) -> Option<(NodeId, Fault)> {
+        match self.kind {
+            FindingKind::Failure(failure) => Some((failure.demand, checked.fault_of(failure))),
+            FindingKind::Unstable(decision) => Some((decision.input, Fault::Unstable)),
+            _ => None,
+        }
+    }
+}
+
+impl Fault {
+    /// The class that a fix must raise the origin to.
+    pub(crate) fn needed_class(self) -> Class {
+        if self == Self::WeakerThan(Class::Exact) { Class::Exact } else { Class::Replay }
+    }
 }
 
 #[derive(Debug, PartialEq, Eq)]

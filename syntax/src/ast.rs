@@ -167,6 +167,10 @@ impl Call {
     pub fn args(&self) -> impl Iterator<Item = Arg> + use<> {
         listed(&self.0, SyntaxKind::ArgList)
     }
+
+    pub fn labelled_arg(&self, label: &str) -> Option<Arg> {
+        self.args().find(|argument| argument.label().is_some_and(|written| written.text() == label))
+    }
 }
 
 impl Step {

@@ -9,7 +9,7 @@ use super::{Code, Diagnostic, Link, Remedy, Role};
 use crate::class::{Class, Family, Kernel};
 use crate::db::{Database, File, Span};
 use crate::graph::blame::{Fault, Observer, Tracer, Trail};
-use crate::graph::{Checked, NodeId, Op, Site};
+use crate::graph::{NodeId, Op, Site};
 use crate::items::Function;
 use crate::positions::{Positioned, enclosing};
 use crate::root::{Finding, FindingKind, graph};
@@ -27,17 +27,6 @@ pub(crate) struct Blamer<'db> {
     tracer: OnceCell<Tracer>,
     /// Where the root's result is written. Finding it passes every statement.
     result: OnceCell<Option<Span>>,
-}
-
-impl Finding {
-    /// The value to walk back from, and what is wrong with it.
-    pub(crate) fn fault(&self, checked: &Checked) -> Option<(NodeId, Fault)> {
-        match self.kind {
-            FindingKind::Failure(failure) => Some((failure.demand, checked.fault_of(failure))),
-            FindingKind::Unstable(decision) => Some((decision.input, Fault::Unstable)),
-            _ => None,
-        }
-    }
 }
 
 impl<'db> Blamer<'db> {
@@ -82,14 +71,11 @@ impl<'db> Blamer<'db> {
 
         let (path, trail) = self.tracer().trace(checked, start, fault);
         let origin = *path.last().expect("a value with a fault has an origin");
-        let line = self.root.span(checked[origin].site).line_seen_from(self.db, diagnostic.anchor.file);
+        let location = self.root.location_of(origin);
+        // The message shows in two files if the demand is in an import, so then it always names the file.
         let line = match diagnostic.span.file == diagnostic.anchor.file {
-            true => line,
-            false => format!(
-                "line {} of {}",
-                self.root.location_of(origin).start().line,
-                self.root.location_of(origin).file_name()
-            ),
+            true => location.span.line_seen_from(self.db, diagnostic.anchor.file),
+            false => format!("line {} of {}", location.start().line, location.file_name()),
         };
         let cause = format!("it depends on {} ({line})", self.root.describe_origin(origin));
         diagnostic.computed = checked.class(start);
@@ -218,8 +204,7 @@ impl<'db> Blamer<'db> {
         };
         if !healable {
             let span = self.root.span(site);
-            let order =
-                enclosing::<ast::Call>(self.db, span).and_then(|call| crate::fixes::order_argument(&call));
+            let order = enclosing::<ast::Call>(self.db, span).and_then(|call| call.labelled_arg("order"));
             let span = order.map_or(span, |order| Span { range: order.range(), ..span });
             return Some(Link {
                 role: Role::Barrier,
@@ -273,7 +258,7 @@ fn help(origin: Op, fault: Fault, word: &str) -> String {
             "Write `@bless` before the binding of {word}, to vouch that its data stays the same.{checksum}"
         );
     };
-    let class = if fault == Fault::WeakerThan(Class::Exact) { Class::Exact } else { Class::Replay };
+    let class = fault.needed_class();
     let other = match (class, family, word) {
         (Class::Exact, Family::Fold, "`sum`") => " It is then serial; `fsum` is exact and stays parallel.",
         (Class::Exact, Family::Keyed, _) => " It is then serial; `fsum_by` is exact and stays parallel.",
@@ -285,5 +270,6 @@ fn help(origin: Op, fault: Fault, word: &str) -> String {
 }
 
 fn capitalised(text: &str) -> String {
-    text.strip_prefix('t').map_or_else(|| text.to_owned(), |rest| format!("T{rest}"))
+    let mut characters = text.chars();
+    characters.next().map(|first| first.to_ascii_uppercase()).into_iter().chain(characters).collect()
 }

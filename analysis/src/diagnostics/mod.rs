@@ -10,8 +10,7 @@ use serde::Serialize;
 
 pub use self::code::Code;
 pub(crate) use self::problem::{Problem, Unresolved};
-pub(crate) use self::report::roots;
-pub use self::report::{BindingClass, check, local_classes, values};
+pub use self::report::check;
 use crate::class::Class;
 use crate::db::Span;
 use crate::items::FunctionKey;
@@ -109,7 +108,7 @@ pub(crate) enum Remedy {
 
 impl Diagnostic {
     /// A diagnostic with no chain and no fix.
-    pub fn new(code: Code, span: Span, message: impl Into<String>) -> Self {
+    pub(crate) fn new(code: Code, span: Span, message: impl Into<String>) -> Self {
         let (computed, demanded, chain, help) = Default::default();
         Self {
             code,

@@ -5,16 +5,15 @@ use std::rc::Rc;
 
 use lanekeeper_syntax::TextRange;
 use lanekeeper_syntax::ast::AstNode;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::chain::Blamer;
 use super::{Code, Diagnostic, Report, Severity, Verdict, text};
-use crate::body::{LocalKind, source_map};
-use crate::class::Class;
+use crate::body::source_map;
 use crate::db::{Database, File, Span};
-use crate::items::{Function, Name, function_named, functions, imports_by_line, with_imports};
-use crate::limits::{SOURCE_BYTES, expansion};
-use crate::root::{FindingKind, is_expandable, summary};
+use crate::items::{Function, function_named, imports_by_line};
+use crate::limits::{expansion, is_too_much_source};
+use crate::root::{FindingKind, roots, summary};
 use crate::signatures::signature;
 
 const MOST_OF_A_SEVERITY: usize = 200;
@@ -37,18 +36,6 @@ impl<'db> Candidates<'db> {
     pub(super) fn add_later(&mut self, code: Code, span: Span, word: impl FnOnce() -> Diagnostic + 'db) {
         self.0.push(Candidate { code, span, word: Box::new(word) });
     }
-}
-
-/// Every function of `file` and of all that it imports, unless a limit forbids expanding them.
-pub(crate) fn roots(db: &Database, file: File) -> Vec<Function<'_>> {
-    let expansion = expansion(db, file);
-    let within_limits = expansion.too_large.is_empty() && !expansion.total_too_large;
-    let files = with_imports(db, file).into_iter().filter(|file| within_limits && file.defect(db).is_none());
-    files.flat_map(|file| functions(db, file)).copied().collect()
-}
-
-fn is_too_much_source(db: &Database, file: File) -> bool {
-    with_imports(db, file).iter().map(|file| file.parse(db).text().len()).sum::<usize>() > SOURCE_BYTES
 }
 
 pub fn check(db: &Database, file: File) -> Report {
@@ -81,11 +68,10 @@ pub fn check(db: &Database, file: File) -> Report {
     found.sort_by_key(|found| {
         (found.code.severity(), order[&found.span.file].0, found.span.range.start(), found.code.verdict())
     });
-    let both_fail =
-        |one: Code, other: Code| one.verdict() == Verdict::Rejected && other.verdict() == Verdict::Rejected;
-    found.dedup_by(|later, first| {
-        later.span == first.span && (later.code == first.code || both_fail(later.code, first.code))
-    });
+    // A demand fails once, whichever way each of its calls fails.
+    let kind = |code: Code| Some(code).filter(|code| code.verdict() != Verdict::Rejected);
+    let mut seen = FxHashSet::default();
+    found.retain(|found| seen.insert((found.span, kind(found.code))));
     let verdict = found.iter().map(|found| found.code.verdict()).max().unwrap_or(Verdict::Accepted);
     let warnings = found.split_off(found.partition_point(|found| found.code.severity() == Severity::Error));
     let [omitted_errors, omitted_warnings] =
@@ -150,45 +136,22 @@ fn check_root<'db>(db: &'db Database, file: File, root: Function<'db>, found: &m
     }
 }
 
-/// A binding of a function's own body, with its class when that function is the root.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct BindingClass {
-    pub function: Name,
-    pub name: Name,
-    pub span: Span,
-    /// `None` if it reads broken code.
-    pub class: Option<Class>,
-}
+#[cfg(test)]
+mod tests {
+    use std::path::Path;
 
-pub fn values(db: &Database, file: File) -> Vec<BindingClass> {
-    if is_too_much_source(db, file) {
-        return Vec::new();
-    }
-    let mut values = Vec::new();
-    for function in roots(db, file).into_iter().filter(|root| root.key(db).file == file) {
-        let (start, locals) = (function.range(db).start(), &source_map(db, function).locals);
-        for (local, class) in locals
-            .iter()
-            .zip(local_classes(db, function))
-            .filter(|(local, _)| local.kind == LocalKind::Binding)
-        {
-            let span = Span { file, range: local.range + start };
-            values.push(BindingClass {
-                function: function.key(db).name.clone(),
-                name: local.name.clone(),
-                span,
-                class,
-            });
-        }
-    }
-    values
-}
+    use super::*;
 
-/// The class of each of [`crate::SourceMap::locals`], with the function as the root. It builds no graph.
-pub fn local_classes<'db>(db: &'db Database, function: Function<'db>) -> Vec<Option<Class>> {
-    let classes = is_expandable(db, function).then(|| &summary(db, function).classes);
-    let class = |local: &crate::Local| {
-        Class::join(classes?[local.slots.first as usize..][..local.slots.width as usize].iter().copied())
-    };
-    source_map(db, function).locals.iter().map(class).collect()
+    #[test]
+    fn two_warnings_at_one_position_are_each_reported_once() {
+        let text = "package p
+            func f() Column[Float] { return scan([1, 2]) > [1, 2, 3] }
+            func g() Column[Float] { return f() }
+            func main() Column[Float] { return f() }";
+        let mut db = Database::default();
+        let file = db.add_file(Path::new("main.lane"));
+        db.set_contents(file, Ok(text.into()));
+        let codes: Vec<_> = check(&db, file).diagnostics.iter().map(|found| found.code).collect();
+        assert_eq!(codes, [Code::LengthMismatch, Code::UnstableDecision]);
+    }
 }

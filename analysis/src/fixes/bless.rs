@@ -8,11 +8,10 @@ use super::{Blamed, CHECKSUM_GAP, Edit, Fix};
 use crate::body::{Instruction, source_map};
 use crate::class::Class;
 use crate::db::{Database, File, Span};
-use crate::diagnostics::roots;
 use crate::graph::{NodeId, Op};
 use crate::items::function_at;
 use crate::positions::{Positioned, enclosing};
-use crate::root::graph;
+use crate::root::{graph, roots};
 use crate::source::{Checksum, Data};
 
 pub(super) fn fixes(blamed: &Blamed) -> Vec<Fix> {

@@ -8,9 +8,7 @@ use lanekeeper_syntax::TextRange;
 use lanekeeper_syntax::spelling::shorten;
 
 pub use self::bless::{SourceToBless, sources_to_bless};
-pub(crate) use self::order::order_argument;
 pub use self::order::pin_all;
-use crate::class::Class;
 use crate::db::{Database, File, Span};
 use crate::diagnostics::{Diagnostic, Remedy};
 use crate::graph::NodeId;
@@ -88,11 +86,6 @@ struct Blamed<'a> {
 }
 
 impl Blamed<'_> {
-    /// The class that the origin must reach.
-    fn needed(&self) -> Class {
-        if self.fault == Fault::WeakerThan(Class::Exact) { Class::Exact } else { Class::Replay }
-    }
-
     /// " in stats.lane" where the span is not in the reader's file.
     fn elsewhere(&self, span: Span) -> String {
         if span.file == self.file { String::new() } else { format!(" in {}", span.file.name(self.db)) }

@@ -7,17 +7,12 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::{Blamed, Edit, Fix};
 use crate::class::{Class, Family};
 use crate::db::{Database, File, Span};
-use crate::diagnostics::roots;
 use crate::graph::blame::Fault;
 use crate::graph::{Checked, NodeId};
 use crate::items::function_named;
 use crate::limits::expansion;
 use crate::positions::enclosing;
-use crate::root::{FindingKind, Place, graph, summary};
-
-pub(crate) fn order_argument(call: &ast::Call) -> Option<ast::Arg> {
-    call.args().find(|argument| argument.label().is_some_and(|label| label.text() == "order"))
-}
+use crate::root::{FindingKind, Place, graph, roots, summary};
 
 /// The class to raise each written reduction to.
 #[derive(Default)]
@@ -51,7 +46,7 @@ impl Pins {
         let edit = |(place, &(family, class)): (&Place, &(Family, Class))| {
             let (span, word) = (place.span(db), family.order_for(class));
             let call = enclosing::<ast::Call>(db, span)?;
-            Some(match order_argument(&call) {
+            Some(match call.labelled_arg("order") {
                 Some(order) => Edit::replace(span.file, order.value()?.range(), word),
                 None => {
                     Edit::insert(span.file, call.args().last()?.range().end(), format!(", order: {word}"))
@@ -69,7 +64,7 @@ pub(super) fn pins(blamed: &Blamed) -> Vec<Fix> {
     let (checked, db) = (&*blamed.root.checked, blamed.db);
     let pinned = |origins: &[NodeId]| {
         let mut pins = Pins::default();
-        pins.add(checked, origins, blamed.needed());
+        pins.add(checked, origins, blamed.fault.needed_class());
         pins.respect_other_callers(db, blamed.file);
         pins
     };
@@ -118,7 +113,7 @@ pub(super) fn round_once(blamed: &Blamed) -> Option<Fix> {
             return None;
         }
         edits.push(Edit::replace(span.file, span.range, rounded));
-        if let Some(order) = order_argument(&enclosing(db, span)?) {
+        if let Some(order) = enclosing::<ast::Call>(db, span)?.labelled_arg("order") {
             edits.push(Edit::replace(span.file, with_its_comma(&order), ""));
         }
     }

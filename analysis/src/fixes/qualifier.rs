@@ -10,11 +10,10 @@ use super::{Blamed, Edit, Fix};
 use crate::body::{Instruction, Local};
 use crate::class::Class;
 use crate::db::Poll;
-use crate::diagnostics::roots;
 use crate::graph::blame::Fault;
 use crate::graph::{Checked, Reached, Site};
 use crate::positions::enclosing;
-use crate::root::{Place, reached};
+use crate::root::{Place, reached, roots};
 
 pub(super) fn weaken(blamed: &Blamed) -> Option<Fix> {
     let class = if blamed.fault == Fault::Ungrounded {
@@ -37,7 +36,7 @@ pub(super) fn accept_instability(blamed: &Blamed) -> Option<Fix> {
 
 /// Writes the class on the bindings that name the origin, if the checker agrees that this helps.
 pub(super) fn demand_at_producer(blamed: &Blamed) -> Option<Fix> {
-    let (checked, class) = (&blamed.root.checked, blamed.needed());
+    let (checked, class) = (&blamed.root.checked, blamed.fault.needed_class());
     let mut edits = FxHashMap::default();
     let mut named = None;
     for &(_, site) in checked.reductions.iter().filter(|&&(node, _)| node == blamed.origin) {
