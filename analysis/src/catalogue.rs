@@ -112,7 +112,7 @@ impl Builtin {
         }
     }
 
-    pub fn length_rule(&self) -> &'static str {
+    fn length_rule(&self) -> &'static str {
         let family = match self.meaning {
             Meaning::Kernel(kernel) => Some(kernel.family()),
             _ => self.family(),

@@ -1,6 +1,6 @@
 //! What a file declares: its functions and its imports.
 //!
-//! `functions` runs after every edit, and is cheap. Everything after it hangs on one function's green
+//! `declared` runs after every edit, and is cheap. Everything after it hangs on one function's green
 //! node, or on a name lookup that has a query of its own, so an edit or a new function leaves the
 //! other functions' work standing.
 

@@ -1,4 +1,4 @@
-//! Looks up where a site is written, and words for what is there. Positions enter only here.
+//! Looks up where a site is written, and words for what is there.
 
 use std::fmt;
 use std::path::PathBuf;
@@ -185,7 +185,7 @@ impl Positioned {
     }
 
     /// As in "the free `sum` in `partial`".
-    pub fn describe_origin(&self, origin: NodeId) -> String {
+    pub(crate) fn describe_origin(&self, origin: NodeId) -> String {
         let site = self.checked[origin].site;
         let adjective = match self.checked[origin].op {
             Op::Reduce { kernel, .. } => match kernel.class() {

@@ -1,7 +1,7 @@
 //! The scalar operations. Sizes, constant folding and every target share this one implementation.
 
 /// The only NaN that leaves a program.
-pub const NAN_BITS: u64 = 0x7ff8_0000_0000_0000;
+const NAN_BITS: u64 = 0x7ff8_0000_0000_0000;
 
 /// Whole numbers up to here are all representable.
 pub const LARGEST_WHOLE: f64 = 9_007_199_254_740_992.0;

@@ -43,7 +43,7 @@ impl Shape {
         self.fields().len().max(1)
     }
 
-    /// None, unless this is a record.
+    /// Empty, unless this is a record.
     pub fn fields(&self) -> &[Name] {
         match self {
             Self::Record(fields) => &fields.names,
@@ -52,7 +52,7 @@ impl Shape {
     }
 
     /// `name` for a value, and `name.field` for a field of a record.
-    pub fn part_name(&self, name: &str, part: usize) -> String {
+    pub(crate) fn part_name(&self, name: &str, part: usize) -> String {
         self.fields().get(part).map_or_else(|| name.to_owned(), |field| format!("{name}.{field}"))
     }
 }
@@ -135,7 +135,7 @@ pub(crate) fn type_text(shape: &Shape, scalars: &[bool]) -> String {
 }
 
 impl Declared {
-    pub fn type_text(&self) -> String {
+    fn type_text(&self) -> String {
         type_text(&self.shape, &self.scalars)
     }
 

@@ -99,7 +99,7 @@ impl SyntaxKind {
         matches!(self, Self::Whitespace | Self::Comment)
     }
 
-    pub fn is_class(self) -> bool {
+    pub(crate) fn is_class(self) -> bool {
         matches!(self, Self::ExactKw | Self::ReplayKw | Self::ApproxKw)
     }
 

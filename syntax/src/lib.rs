@@ -18,5 +18,4 @@ pub use kind::{Lane, SyntaxElement, SyntaxKind, SyntaxNode, SyntaxToken};
 pub use lexer::is_name;
 pub use lines::{LineColumn, LineIndex};
 pub use parse::{Parse, Repair, SyntaxError};
-pub use parser::NESTING_LIMIT;
 pub use rowan::{GreenNode, TextRange, TextSize};

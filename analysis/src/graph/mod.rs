@@ -32,7 +32,7 @@ pub struct NodeId(pub u32);
 
 impl NodeId {
     /// Node 0 of every graph. It stands for all that broken code fails to give.
-    pub const UNKNOWN: Self = Self(0);
+    pub(crate) const UNKNOWN: Self = Self(0);
 
     pub fn index(self) -> usize {
         self.0 as usize
@@ -123,7 +123,7 @@ impl Extreme {
 
 impl Op {
     /// `None` for the unknown value.
-    pub fn own_class(self) -> Option<Class> {
+    pub(crate) fn own_class(self) -> Option<Class> {
         match self {
             Self::Unknown => None,
             Self::Reduce { kernel, .. } => Some(kernel.class()),
@@ -139,12 +139,12 @@ impl Op {
         if let Self::Reduce { kernel, .. } = self { Some(kernel) } else { None }
     }
 
-    pub fn is_source(self) -> bool {
+    pub(crate) fn is_source(self) -> bool {
         matches!(self, Self::CountedSource | Self::FileSource(_))
     }
 
     /// Whether the value depends on the elements of its operands, and not only on their lengths.
-    pub fn reads_operands(self) -> bool {
+    pub(crate) fn reads_operands(self) -> bool {
         !matches!(self, Self::Len | Self::Groups)
     }
 }
@@ -296,7 +296,7 @@ impl Graph {
         Some(if healable { kernel.family().kernel_under(self[node].context.ambient) } else { kernel })
     }
 
-    pub fn needs_blessing(&self, node: NodeId) -> bool {
+    pub(crate) fn needs_blessing(&self, node: NodeId) -> bool {
         (self[node].op.is_source() || self[node].op == Op::Opaque) && !self.blessings.contains_key(&node)
     }
 
@@ -374,7 +374,7 @@ impl Checked {
         self.classes[node.index()]
     }
 
-    pub fn joined_class(&self, nodes: &[NodeId]) -> Option<Class> {
+    pub(crate) fn joined_class(&self, nodes: &[NodeId]) -> Option<Class> {
         Class::join(nodes.iter().map(|&node| self.class(node)))
     }
 

@@ -20,7 +20,7 @@ use crate::{Repair, SyntaxError, TextRange};
 
 type Message = std::string::String;
 
-pub const NESTING_LIMIT: u32 = 256;
+const NESTING_LIMIT: u32 = 256;
 
 /// No rule looks at one token this often, not even with every bracket open; a stuck loop does.
 const STUCK_AFTER_LOOKS: u32 = 1_000_000;
