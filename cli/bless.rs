@@ -7,8 +7,7 @@ use lanekeeper_backend::checksum;
 use lanekeeper_syntax::spelling::counted;
 use lanekeeper_syntax::{Parse, format};
 
-use crate::console::{Console, ERROR, WARNING, printable, reason};
-use crate::fix::save;
+use crate::console::{Console, ERROR, WARNING, printable};
 use crate::inputs::Inputs;
 use crate::report::{CheckedFile, Seen, human};
 use crate::status::{Outcome, Status};
@@ -71,8 +70,7 @@ pub(crate) fn run(arguments: Arguments, console: &mut Console) -> Outcome {
         if text.len() > SOURCE_BYTES {
             return Err(console.error(format_args!("blessing {label} would take it past 16 MiB")));
         }
-        save(file.path(&inputs.db), inputs.text(file), &text)
-            .map_err(|error| console.error(format_args!("cannot write {label}: {}", reason(&error))))?;
+        inputs.save(file, inputs.text(file), &text, console)?;
         console.message(format_args!("blessed {} in {label}", counted(blessings.len(), "source")));
         inputs.set_text(file, text.into_bytes());
     } else if !is_hindered {

@@ -103,6 +103,10 @@ pub(crate) fn reason(error: &io::Error) -> String {
     uncapitalised(text.split(" (os error").next().unwrap_or_default())
 }
 
+pub(crate) fn cannot_write(place: impl Display, error: &io::Error) -> String {
+    format!("cannot write {place}: {}", reason(error))
+}
+
 pub(crate) fn uncapitalised(text: &str) -> String {
     let mut characters = text.chars();
     characters.next().map(|first| first.to_ascii_lowercase()).into_iter().chain(characters).collect()

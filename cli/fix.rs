@@ -2,15 +2,14 @@
 
 use std::collections::{HashMap, HashSet};
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use lanekeeper_analysis::{File, SOURCE_BYTES, Verdict, apply_edits, check, pin_all};
-use lanekeeper_backend::atomic;
 use lanekeeper_syntax::spelling::counted;
 use similar::{Algorithm, TextDiff};
 
-use crate::console::{Console, reason};
+use crate::console::Console;
 use crate::inputs::Inputs;
 use crate::report::{CheckedFile, Seen, human};
 use crate::status::{Outcome, Status};
@@ -46,10 +45,13 @@ pub(crate) fn run(arguments: Arguments, console: &mut Console) -> Outcome {
             _ if inputs.is_standard_input(file) && !arguments.diff && file.defect(&inputs.db).is_none() => {
                 console.result(|out| out.write_all(text.as_bytes()));
             }
-            Some(change) => match save(file.path(&inputs.db), &change.original, text) {
-                Ok(()) => console.message(format_args!("fixed {label}: {}", counted(change.edits, "edit"))),
-                Err(error) => _ = console.error(format_args!("cannot write {label}: {}", reason(&error))),
-            },
+            Some(change) => {
+                // The console keeps the status of a failure, and the other files are still saved.
+                let saved = inputs.save(file, &change.original, text, console);
+                if saved.is_ok() {
+                    console.message(format_args!("fixed {label}: {}", counted(change.edits, "edit")));
+                }
+            }
             None => {}
         }
     }
@@ -111,13 +113,6 @@ fn pin_until_settled(
         }
     }
     Ok(changes)
-}
-
-pub(crate) fn save(path: &Path, original: &str, text: &str) -> io::Result<()> {
-    if std::fs::read(path)? != original.as_bytes() {
-        return Err(io::Error::other("it changed since it was read"));
-    }
-    atomic::replace(path, |file| file.write_all(text.as_bytes()))
 }
 
 fn write_diff(label: &str, old: &str, new: &str, out: &mut dyn Write) -> io::Result<()> {

@@ -5,8 +5,7 @@ use std::path::PathBuf;
 use lanekeeper_analysis::{File, SOURCE_BYTES};
 use lanekeeper_syntax::format;
 
-use crate::console::{Console, reason};
-use crate::fix::save;
+use crate::console::Console;
 use crate::inputs::Inputs;
 use crate::report::{CheckedFile, Seen, human};
 use crate::status::{Outcome, Status};
@@ -60,10 +59,10 @@ fn format_file(
     if !only_check && inputs.is_standard_input(file) {
         console.result(|out| out.write_all(formatted.as_bytes()));
     } else if differs {
-        match save(file.path(&inputs.db), original, &formatted) {
-            Ok(()) => console.message(format_args!("formatted {label}")),
-            Err(error) => return console.error(format_args!("cannot write {label}: {}", reason(&error))),
+        if let Err(status) = inputs.save(file, original, &formatted, console) {
+            return status;
         }
+        console.message(format_args!("formatted {label}"));
     }
     Status::Fine
 }

@@ -1,4 +1,4 @@
-//! Turns the paths on a command line into files of a database, and files back into paths to show.
+//! The programs that a command line names: finding, reading and saving them, and the paths to show for them.
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry as Slot;
@@ -6,10 +6,11 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use lanekeeper_analysis::{Database, Defect, File, SOURCE_BYTES};
+use lanekeeper_backend::atomic;
 use lanekeeper_server::Loader;
 use walkdir::{DirEntry, WalkDir};
 
-use crate::console::{Console, printable, reason};
+use crate::console::{Console, cannot_write, printable, reason};
 use crate::status::{Outcome, Status};
 
 const STANDARD_INPUT: &str = "-";
@@ -90,6 +91,18 @@ impl Inputs {
     pub(crate) fn set_text(&mut self, file: File, text: Vec<u8>) {
         let path = file.path(&self.db).clone();
         self.loader.open(&mut self.db, &path, text);
+    }
+
+    /// Writes `text` over a collected file, unless the disk no longer holds `original`.
+    pub(crate) fn save(&self, file: File, original: &str, text: &str, console: &mut Console) -> Outcome<()> {
+        let path = file.path(&self.db);
+        let saved = std::fs::read(path).and_then(|present| {
+            if present != original.as_bytes() {
+                return Err(io::Error::other("it changed since it was read"));
+            }
+            atomic::replace(path, |out| out.write_all(text.as_bytes()))
+        });
+        saved.map_err(|error| console.error(cannot_write(self.label(file, file), &error)))
     }
 
     pub(crate) fn text(&self, file: File) -> &str {

@@ -9,7 +9,7 @@ use lanekeeper_analysis::plan::{Options, PlanView};
 use lanekeeper_analysis::{Entry, Verdict, bytes};
 use lanekeeper_backend::{Argument, Cause, Control, Request, atomic, c, device};
 
-use crate::console::{Console, reason};
+use crate::console::{Console, cannot_write};
 use crate::inputs::Inputs;
 use crate::report::{CheckedFile, checked_entry, human};
 use crate::running::FanIn;
@@ -76,8 +76,12 @@ pub(crate) fn run(arguments: Arguments, console: &mut Console) -> Outcome {
     let (entry, _) = checked_entry(inputs, file, &arguments.entry, Verdict::Accepted, console)?;
     let options = Options { rewrite: !arguments.no_rewrites, memory: arguments.memory };
     let fail = |console: &mut Console, site: Option<Site>, message: &str| {
-        let path: Vec<_> = entry.spans_out_from(site.unwrap_or_default()).collect();
-        console.message(human::failed_run(&CheckedFile::new(inputs, file), message, &path));
+        console.message(human::failed_run(
+            &CheckedFile::new(inputs, file),
+            &entry,
+            site.unwrap_or_default(),
+            message,
+        ));
         Status::RunFailed
     };
     match (arguments.target, arguments.emit) {
@@ -154,6 +158,5 @@ fn save(
     console: &mut Console,
     write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
 ) -> Outcome<()> {
-    atomic::replace(path, write)
-        .map_err(|error| console.error(format_args!("cannot write {}: {}", path.display(), reason(&error))))
+    atomic::replace(path, write).map_err(|error| console.error(cannot_write(path.display(), &error)))
 }

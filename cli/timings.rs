@@ -8,6 +8,7 @@ use lanekeeper_analysis::Entry;
 use lanekeeper_analysis::plan::{Plan, TaskId, Work};
 use lanekeeper_analysis::program::{Operation, ValueId};
 use lanekeeper_backend::cpu::Timing;
+use lanekeeper_syntax::spelling::counted;
 
 use crate::console::printable;
 
@@ -53,10 +54,6 @@ impl fmt::Display for Timings {
     }
 }
 
-pub(crate) fn counted(count: u64, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}
-
 /// The task's reductions, or those of a loop's own tick, each named once.
 fn kernels(plan: &Plan, task: TaskId) -> Vec<String> {
     let tasks = match plan[task].work {
@@ -77,15 +74,12 @@ fn kernels(plan: &Plan, task: TaskId) -> Vec<String> {
 fn describe(entry: &Entry, plan: &Plan, timing: &Timing) -> String {
     let last = |steps: &[ValueId]| *steps.last().expect("no task is empty");
     let (value, mut what) = match &plan[timing.task].work {
-        Work::Scalars(steps) => (last(steps), counted(steps.len() as u64, "scalar step")),
+        Work::Scalars(steps) => (last(steps), counted(steps.len(), "scalar step")),
         Work::Loop(id) => (plan.program[*id].value, "a loop, with all that is in it".to_owned()),
         Work::Pass(pass) => {
             let (steps, rows) =
-                (counted(pass.steps.len() as u64, "step"), counted(pass.rows.known().unwrap_or(0), "row"));
-            (
-                last(&pass.steps),
-                format!("{steps} over {rows} on {}", counted(timing.threads as u64, "thread")),
-            )
+                (counted(pass.steps.len(), "step"), counted(pass.rows.known().unwrap_or(0), "row"));
+            (last(&pass.steps), format!("{steps} over {rows} on {}", counted(timing.threads, "thread")))
         }
     };
     if timing.runs > 1 {

@@ -2,7 +2,8 @@
 
 use anstyle::{AnsiColor, Style};
 use ariadne::Color;
-use lanekeeper_analysis::{Code, Diagnostic, Role, Severity, Span};
+use lanekeeper_analysis::graph::Site;
+use lanekeeper_analysis::{Code, Diagnostic, Entry, Role, Severity, Span};
 
 use super::excerpt::{Excerpt, Mark};
 use super::{CheckedFile, Seen, severity_name};
@@ -29,16 +30,17 @@ fn render(checked: &CheckedFile, diagnostic: &Diagnostic) -> String {
     framed(checked, heading, marks(diagnostic), diagnostic.help.as_deref())
 }
 
-/// `path` is the operation that failed, then the calls that led to it.
-pub(crate) fn failed_run(checked: &CheckedFile, message: &str, path: &[Span]) -> String {
+/// Marks the operation that failed, then the calls that led to it.
+pub(crate) fn failed_run(checked: &CheckedFile, entry: &Entry, site: Site, message: &str) -> String {
     const MOST_CALLS: usize = 8;
     let lines: Vec<_> = message.lines().map(printable).collect();
     let heading = format!("{ERROR}error{ERROR:#}: {MESSAGE}{}{MESSAGE:#}\n", lines.join("\n"));
-    let mark = |(depth, &span): (usize, &Span)| match depth {
+    let mark = |(depth, span): (usize, Span)| match depth {
         0 => Mark { span, message: "the run fails here".to_owned(), colour: Color::Red },
         _ => Mark { span, message: "in this call".to_owned(), colour: Color::Blue },
     };
-    framed(checked, heading, path.iter().enumerate().take(1 + MOST_CALLS).map(mark).collect(), None)
+    let marks = entry.spans_out_from(site).enumerate().take(1 + MOST_CALLS).map(mark);
+    framed(checked, heading, marks.collect(), None)
 }
 
 /// The first mark is the place that the heading is about.

@@ -9,7 +9,7 @@ use lanekeeper_backend::data::{self, Named};
 use lanekeeper_backend::device::{self, Timeline};
 use lanekeeper_backend::{Control, Failure, Job, Output, atomic, cpu, oracle, printing};
 
-use crate::console::{Console, reason};
+use crate::console::{Console, cannot_write};
 use crate::running::{Program, Running, ScheduleOptions, Target};
 use crate::status::{Outcome, Status};
 use crate::timings::Timings;
@@ -132,7 +132,7 @@ fn compute(
 
 fn write_trace(path: &Path, timeline: &Timeline) -> Result<(), Failure> {
     atomic::replace(path, |out| timeline.write_chrome_trace(out))
-        .map_err(|error| Failure::run(format!("cannot write {}: {}", path.display(), reason(&error))))
+        .map_err(|error| Failure::run(cannot_write(path.display(), &error)))
 }
 
 fn deliver(

@@ -2,12 +2,13 @@
 
 use lanekeeper_backend::mpi::{self, Part, Ranks, Traffic, World};
 use lanekeeper_backend::{Failure, Output, cpu};
+use lanekeeper_syntax::spelling::counted;
 
 use super::{Arguments, check_destination, deliver};
 use crate::console::{Console, printable};
 use crate::running::Running;
 use crate::status::{Outcome, Status};
-use crate::timings::{Timings, counted};
+use crate::timings::Timings;
 
 pub(super) fn run(arguments: &Arguments, console: &mut Console) -> Outcome {
     let world = World::start().expect("nothing else starts MPI");
@@ -56,7 +57,7 @@ fn compute(
     ranks.agree(if ranks.rank == 0 { check_destination(arguments, &part.job) } else { Ok(()) })?;
     timings.end_phase("open the inputs, and plan");
     let run = mpi::run(ranks, &part)?;
-    let size = counted(ranks.count as u64, "rank");
+    let size = counted(ranks.count, "rank");
     timings.end_phase(&format!("compute ({size}, --workers {workers} --simd {})", schedule.simd));
     if arguments.timings {
         timings.add_tasks(&part.job.entry, &part.plan, run.timings);
@@ -68,7 +69,7 @@ fn compute(
 fn notes(part: &Part, traffic: Traffic) -> String {
     const MOST_BOTTLENECKS: usize = 20;
     let (entry, bottlenecks) = (&part.job.entry, mpi::bottlenecks(part));
-    let (bytes, rounds) = (counted(traffic.bytes, "byte"), counted(traffic.rounds.into(), "round"));
+    let (bytes, rounds) = (counted(traffic.bytes, "byte"), counted(traffic.rounds, "round"));
     let mut lines = vec![format!("the ranks exchanged {bytes} in {rounds}")];
     for (node, why) in bottlenecks.iter().take(MOST_BOTTLENECKS) {
         let line = format!("does not scale: {}  {why}", entry.location(entry.checked[*node].site));

@@ -1,0 +1,93 @@
+//! What `run` and `verify` share: getting a job ready, progress, Ctrl-C and failures.
+
+mod options;
+
+use std::sync::{Arc, mpsc};
+use std::time::Duration;
+
+use indicatif::{ProgressBar, ProgressStyle};
+use lanekeeper_analysis::{Entry, File, Verdict};
+use lanekeeper_backend::{Cause, Control, Failure, Job, Request};
+
+pub(crate) use self::options::{FanIn, Program, ScheduleOptions, Target};
+use crate::console::Console;
+use crate::inputs::Inputs;
+use crate::report::{CheckedFile, checked_entry, human};
+use crate::status::{Outcome, Status};
+
+/// An accepted program that is about to run.
+pub(crate) struct Running {
+    inputs: &'static Inputs,
+    file: File,
+    pub(crate) entry: Entry,
+    pub(crate) request: Request,
+}
+
+impl Running {
+    pub(crate) fn new(program: &Program, show: &[String], console: &mut Console) -> Outcome<Self> {
+        let inputs = Inputs::new();
+        let file = inputs.load_one(&program.file, console)?;
+        let (entry, _) = checked_entry(inputs, file, &program.entry, Verdict::Accepted, console)?;
+        let request =
+            Request { arguments: program.arguments.clone(), show: show.to_vec(), world: program.world };
+        Ok(Self { inputs, file, entry, request })
+    }
+
+    /// Opens the inputs and does `work` with them. Meanwhile Ctrl-C stops it, and a terminal shows progress.
+    pub(crate) fn compute<T>(
+        &self,
+        console: &mut Console,
+        work: impl FnOnce(Job, &Control) -> Result<T, Failure>,
+    ) -> Outcome<T> {
+        let control = Arc::<Control>::default();
+        let interrupted = control.clone();
+        // Without the handler, Ctrl-C still ends the process, only less tidily.
+        let _ = ctrlc::set_handler(move || {
+            interrupted.stop();
+            // Reading a data file, or writing to a full pipe, does not look at the flag.
+            std::thread::sleep(Duration::from_secs(1));
+            std::process::exit(Status::Interrupted as i32);
+        });
+        let control = &*control;
+        let result = std::thread::scope(|scope| {
+            let (_running, finished) = mpsc::channel::<()>();
+            scope.spawn(move || show_progress(control, &finished));
+            work(Job::new(self.entry.clone(), &self.request, control)?, control)
+        });
+        result.map_err(|failure| self.report(&failure, console))
+    }
+
+    pub(crate) fn report(&self, failure: &Failure, console: &mut Console) -> Status {
+        match (failure.cause, failure.site) {
+            (Cause::Usage, _) => return console.error(&failure.message),
+            (Cause::Stopped, _) => {
+                console.message("stopped");
+                return Status::Interrupted;
+            }
+            (Cause::Run, None) => _ = console.error(&failure.message),
+            (Cause::Run, Some(site)) => {
+                let checked = CheckedFile::new(self.inputs, self.file);
+                console.message(human::failed_run(&checked, &self.entry, site, &failure.message));
+            }
+        }
+        Status::RunFailed
+    }
+}
+
+/// Draws on a terminal only, and only once the run has taken long enough to wonder about.
+fn show_progress(control: &Control, finished: &mpsc::Receiver<()>) {
+    const STEPS: f64 = 1000.0;
+    let is_running_after = |milliseconds| {
+        finished.recv_timeout(Duration::from_millis(milliseconds)) == Err(mpsc::RecvTimeoutError::Timeout)
+    };
+    if !is_running_after(500) {
+        return;
+    }
+    let style = ProgressStyle::with_template("running {wide_bar} {percent:>3}%  {elapsed}  (Ctrl-C stops)")
+        .expect("the template is valid");
+    let bar = ProgressBar::new(STEPS as u64).with_style(style);
+    while is_running_after(100) {
+        bar.set_position((control.progress() * STEPS) as u64);
+    }
+    bar.finish_and_clear();
+}

@@ -1,0 +1,119 @@
+//! The options that say what to compute, and where and how.
+
+use std::num::NonZero;
+use std::path::PathBuf;
+
+use lanekeeper_analysis::{bytes, plan};
+use lanekeeper_backend::cpu::{Schedule, Simd};
+use lanekeeper_backend::{Argument, device};
+
+/// What to compute.
+#[derive(clap::Args)]
+pub(crate) struct Program {
+    /// The program; `-` is standard input
+    pub(crate) file: PathBuf,
+    /// The function to run
+    #[arg(long, default_value = "main", value_name = "NAME")]
+    pub(crate) entry: String,
+    /// An argument for the entry: a number, F.npy or F.csv:COLUMN
+    #[arg(long = "arg", value_name = "NAME=VALUE")]
+    pub(crate) arguments: Vec<Argument>,
+    /// The seed of `source(count:)`
+    #[arg(long, default_value_t = 1, value_name = "N")]
+    pub(crate) world: u64,
+}
+
+/// Where and how to compute it. None of this moves a pinned bit, though the oracle is no schedule.
+#[derive(clap::Args)]
+pub(crate) struct ScheduleOptions {
+    /// Where to run it
+    #[arg(long, value_enum, default_value_t)]
+    pub(crate) target: Target,
+    /// How many workers share the rows; it may be more than the machine has cores [default: all cores; 8 on the device; 1 for each MPI rank]
+    #[arg(long, value_name = "N")]
+    pub(crate) workers: Option<NonZero<usize>>,
+    /// The vector instructions: auto, scalar, sse2, avx2, avx512 or neon [default: auto]
+    #[arg(long, value_name = "SET")]
+    simd: Option<Simd>,
+    /// The rows that a fused loop takes at a time, rounded up to 64 for each SIMD lane [default: 256]
+    #[arg(long, value_name = "ROWS")]
+    tile: Option<NonZero<usize>>,
+    /// The seed of a device's dispatch order; the CPU has no use for it [default: 0]
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+    /// The most that stored columns may take at once, such as 512M or 2GiB; on the device, its capacity
+    #[arg(long, value_name = "SIZE", value_parser = bytes::parse)]
+    memory: Option<u64>,
+    /// Merge, fold, hoist and fuse nothing
+    #[arg(long)]
+    no_rewrites: bool,
+    #[command(flatten)]
+    fan_in: FanIn,
+}
+
+/// How the device drops edges that others imply.
+#[derive(clap::Args)]
+pub(crate) struct FanIn {
+    /// On the device, keep every edge of the task graph
+    #[arg(long)]
+    no_fan_in_reduction: bool,
+    /// On the device, how many tasks back a submitted task knows its ancestors [default: 64]
+    #[arg(
+        long,
+        value_name = "TASKS",
+        conflicts_with = "no_fan_in_reduction",
+        value_parser = clap::value_parser!(u16).range(1..=device::Options::WIDEST_WINDOW as i64)
+    )]
+    window: Option<u16>,
+}
+
+impl FanIn {
+    pub(crate) fn device_options(
+        &self,
+        workers: Option<NonZero<usize>>,
+        plan: plan::Options,
+    ) -> device::Options {
+        let default = device::Options::default();
+        device::Options {
+            cores: workers.map_or(default.cores, NonZero::get),
+            memory: plan.memory.unwrap_or(default.memory),
+            reduce_fan_in: !self.no_fan_in_reduction,
+            window: self.window.map_or(default.window, usize::from),
+            rewrite: plan.rewrite,
+            ..default
+        }
+    }
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
+pub(crate) enum Target {
+    /// Fused loops, with SIMD and threads
+    #[default]
+    Cpu,
+    /// The serial reference
+    Oracle,
+    /// A simulated accelerator, with its own memory and a seeded order of dispatch
+    Device,
+    /// The ranks that `mpirun` started, each with its own rows; for `run` only
+    Mpi,
+}
+
+impl ScheduleOptions {
+    pub(crate) fn schedule(&self) -> Schedule {
+        let default = Schedule::default();
+        Schedule {
+            workers: self.workers.map_or(default.workers, NonZero::get),
+            simd: self.simd.unwrap_or(default.simd),
+            tile: self.tile.map_or(default.tile, NonZero::get),
+        }
+    }
+
+    pub(crate) fn device_options(&self) -> device::Options {
+        let options = self.fan_in.device_options(self.workers, self.plan_options());
+        device::Options { seed: self.seed.unwrap_or(options.seed), ..options }
+    }
+
+    pub(crate) fn plan_options(&self) -> plan::Options {
+        plan::Options { rewrite: !self.no_rewrites, memory: self.memory }
+    }
+}
