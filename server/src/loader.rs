@@ -49,7 +49,7 @@ impl Loader {
         file
     }
 
-    /// Gives a file the text of a buffer, which hides the disk until [`Loader::close`], and loads its imports.
+    /// Gives a file the text of a buffer, which hides the disk until it is closed, and loads its imports.
     pub fn open(&mut self, db: &mut Database, path: &Path, contents: Vec<u8>) -> File {
         let file = self.file(db, path);
         self.held.insert(file, Held::Buffer);
@@ -59,18 +59,17 @@ impl Loader {
     }
 
     /// Goes back to the disk's text where an open buffer imports the file, and drops the text otherwise.
-    pub fn close(&mut self, db: &mut Database, file: File) {
+    pub(crate) fn close(&mut self, db: &mut Database, file: File) {
         self.held.insert(file, Held::Disk(None));
-        let buffers: Vec<_> =
-            self.held.iter().filter(|(_, held)| **held == Held::Buffer).map(|(&file, _)| file).collect();
-        self.refresh(db, buffers.iter().copied());
-        self.keep_only(db, buffers);
+        let buffers: Vec<_> = self.buffers().collect();
+        self.refresh(db, buffers);
+        self.keep_only(db, []);
     }
 
     /// Drops the text of every file but open buffers, `wanted`, and what those import.
     pub fn keep_only(&mut self, db: &mut Database, wanted: impl IntoIterator<Item = File>) {
-        let buffers = self.held.iter().filter(|(_, held)| **held == Held::Buffer).map(|(&file, _)| file);
-        let kept: FxHashSet<_> = buffers.chain(wanted).flat_map(|file| with_imports(db, file)).collect();
+        let kept: FxHashSet<_> =
+            self.buffers().chain(wanted).flat_map(|file| with_imports(db, file)).collect();
         for (file, _) in self.held.extract_if(|file, _| !kept.contains(file)) {
             db.set_contents(file, Err("it has not been read".to_owned()));
             db.link_imports(file, Vec::new());
@@ -81,7 +80,7 @@ impl Loader {
 
     /// Now and then, forgets all but the open buffers and what they import: closed files, and each path that an
     /// `import` line passed through as it was typed. Any other [`File`] may name another path afterwards.
-    pub fn recycle(&mut self, db: &mut Database) {
+    pub(crate) fn recycle(&mut self, db: &mut Database) {
         if self.files.len() <= 2 * self.in_use + SLACK {
             return;
         }
@@ -91,17 +90,15 @@ impl Loader {
         self.in_use = self.files.len();
     }
 
-    /// Reads again what has changed on disk among `files` and their imports. Returns the files that changed.
-    pub fn refresh(&mut self, db: &mut Database, files: impl IntoIterator<Item = File>) -> Vec<File> {
+    /// Reads again what has changed on disk among `files` and their imports.
+    pub fn refresh(&mut self, db: &mut Database, files: impl IntoIterator<Item = File>) {
         let mut pending: Vec<_> = files.into_iter().collect();
-        let (mut seen, mut changed) = (FxHashSet::default(), Vec::new());
+        let mut seen = FxHashSet::default();
         while let Some(file) = pending.pop() {
             if !seen.insert(file) {
                 continue;
             }
-            if self.read(db, file) {
-                changed.push(file);
-            }
+            self.read(db, file);
             let folder = file.path(db).parent().unwrap_or(Path::new("")).to_owned();
             let paths = file
                 .parse(db)
@@ -112,17 +109,20 @@ impl Loader {
             pending.extend(imports.iter().flatten());
             db.link_imports(file, imports);
         }
-        changed
     }
 
-    fn read(&mut self, db: &mut Database, file: File) -> bool {
+    fn buffers(&self) -> impl Iterator<Item = File> {
+        self.held.iter().filter(|(_, held)| **held == Held::Buffer).map(|(&file, _)| file)
+    }
+
+    fn read(&mut self, db: &mut Database, file: File) {
         let held = self.held.get(&file).copied();
         if held == Some(Held::Buffer) {
-            return false;
+            return;
         }
         let stamp = stamp(file.path(db));
         if stamp.is_some() && held == Some(Held::Disk(stamp)) {
-            return false;
+            return;
         }
         self.held.insert(file, Held::Disk(stamp));
         let contents = read_source(file.path(db)).map_err(|error| match error.kind() {
@@ -130,7 +130,7 @@ impl Loader {
             io::ErrorKind::PermissionDenied => "permission is denied".to_owned(),
             _ => error.to_string(),
         });
-        db.set_contents(file, contents)
+        db.set_contents(file, contents);
     }
 }
 

@@ -4,8 +4,9 @@ use lanekeeper_analysis::{Database, File, Span, function_at};
 use lanekeeper_syntax::ast::{self, AstNode};
 use lanekeeper_syntax::{TextRange, TextSize};
 
-use super::names::{Named, declaration, name_at, node_at};
+use super::names::{Named, declaration, name_at};
 use super::records::{Records, field_named, owner};
+use super::tree::node_at;
 
 pub(crate) fn definition(db: &Database, file: File, offset: TextSize) -> Option<Span> {
     let Some(mention) = name_at(db, file, offset) else { return imported_file(db, file, offset) };

@@ -7,7 +7,7 @@ use lanekeeper_syntax::ast::{self, AstNode};
 use lanekeeper_syntax::{Parse, TextRange, TextSize};
 
 use super::settings::Settings;
-use super::tokens::functions_touching;
+use super::tree::{functions_touching, has_label};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum HintKind {
@@ -61,7 +61,7 @@ fn kernel_hint(parse: &Parse, name: TextRange, kernel: Kernel, is_healed: bool) 
         (false, false) => return None,
     };
     let call = ast::Call::cast(parse.token_at(name.start())?.parent()?)?;
-    let is_written = call.args().filter_map(|argument| argument.label()).any(|label| label.text() == "order");
+    let is_written = call.args().any(|argument| has_label(&argument, "order"));
     (!is_written).then(|| Hint {
         offset: call.range().end(),
         kind: HintKind::Kernel,

@@ -9,6 +9,7 @@ use lanekeeper_syntax::ast::{self, AstNode};
 use lanekeeper_syntax::{SyntaxKind, SyntaxToken, TextSize};
 
 use super::markdown;
+use super::tree::function_span;
 
 /// The most kernels, and the most fields, that one hover lists.
 const LONGEST_LIST: usize = 12;
@@ -21,8 +22,8 @@ pub(crate) struct Hover {
 pub(crate) fn hover(db: &Database, file: File, offset: TextSize) -> Option<Hover> {
     let page = Page { db, file };
     if let Some(value) = value_at(db, file, offset) {
-        let placed = placement_at(db, file, offset).and_then(|placement| placed(&placement));
-        let markdown = page.value(&value) + &page.callers(offset) + &placed.unwrap_or_default();
+        let plan = placement_at(db, file, offset).and_then(|placement| plan_paragraph(&placement));
+        let markdown = page.value(&value) + &page.callers(offset) + &plan.unwrap_or_default();
         return Some(Hover { span: value.span, markdown });
     }
     let name = file.parse(db).token_at(offset).filter(|token| token.kind() == SyntaxKind::Name)?;
@@ -35,7 +36,7 @@ pub(crate) fn hover(db: &Database, file: File, offset: TextSize) -> Option<Hover
 }
 
 fn function_page<'db>(db: &'db Database, function: Function<'db>) -> String {
-    let comment = comment_above(db, Span { file: function.key(db).file, range: function.range(db) });
+    let comment = comment_above(db, function_span(db, function));
     format!("```lane\n{}\n```\n\n{comment}", header(&function.syntax(db))).trim_end().to_owned()
 }
 
@@ -175,7 +176,7 @@ impl Page<'_> {
 }
 
 /// A last paragraph on where the plan puts the value, if the plan has any work to do for it.
-fn placed(placement: &Placement) -> Option<String> {
+fn plan_paragraph(placement: &Placement) -> Option<String> {
     let loops = placement.loops.iter().map(|(task, group)| format!("loop {} (group {group})", task.0));
     let place = match placement.group {
         Some(group) => format!("group {group}"),

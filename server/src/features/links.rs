@@ -6,6 +6,8 @@ use lanekeeper_analysis::{Database, Defect, File, functions};
 use lanekeeper_syntax::ast::{self, AstNode};
 use lanekeeper_syntax::{SyntaxToken, TextRange, TextSize};
 
+use super::tree::has_label;
+
 pub(crate) struct Link {
     /// The path, without its quotes.
     pub(crate) range: TextRange,
@@ -34,9 +36,9 @@ pub(crate) fn links(db: &Database, file: File) -> Vec<Link> {
 
 /// Whether it is the `file:` of a `source`.
 fn names_data(text: &ast::Text) -> bool {
-    let label = text.syntax().parent().and_then(ast::Arg::cast).and_then(|argument| argument.label());
+    let argument = text.syntax().parent().and_then(ast::Arg::cast);
     let callee = text.syntax().ancestors().find_map(ast::Call::cast).and_then(|call| call.callee());
-    label.is_some_and(|label| label.text() == "file")
+    argument.is_some_and(|argument| has_label(&argument, "file"))
         && matches!(callee, Some((None, name)) if name.text() == "source")
 }
 

@@ -29,6 +29,7 @@ mod symbols;
 #[cfg(test)]
 mod testing;
 mod tokens;
+mod tree;
 
 pub(crate) use commands::{Emit, Graph, Product, Target, Task};
 pub(crate) use completion::{Completion, CompletionKind, WantedFiles, completions};

@@ -6,9 +6,10 @@ use lanekeeper_analysis::{
     source_map,
 };
 use lanekeeper_syntax::ast::{self, AstNode};
-use lanekeeper_syntax::{SyntaxKind, SyntaxNode, SyntaxToken, TextRange, TextSize};
+use lanekeeper_syntax::{SyntaxKind, SyntaxToken, TextSize};
 
 use super::cursor::token_before;
+use super::tree::{span_in, span_of};
 
 #[derive(Clone, Copy)]
 pub(super) enum Named<'db> {
@@ -77,26 +78,6 @@ pub(super) fn builtin_name(db: &Database, file: File, call: &ast::Call) -> Optio
     let (None, name) = call.callee()? else { return None };
     let builtin = builtins_named(name.text()).next()?;
     called_function(db, file, call).is_none().then_some(builtin.name)
-}
-
-pub(super) fn span_of(file: File, token: &SyntaxToken) -> Span {
-    Span { file, range: token.text_range() }
-}
-
-/// `range` counts from the start of the function, as those of its source map do.
-pub(super) fn span_in(db: &Database, function: Function, range: TextRange) -> Span {
-    Span { file: function.key(db).file, range: range + function.range(db).start() }
-}
-
-/// The smallest node that covers `span`, in the tree of the whole file.
-pub(super) fn node_at(db: &Database, span: Span) -> Option<SyntaxNode> {
-    span.file.parse(db).syntax().covering_element(span.range).ancestors().next()
-}
-
-/// Unlike [`Function::syntax`], its ranges count from the start of the file.
-pub(super) fn placed_syntax(db: &Database, function: Function) -> Option<ast::Function> {
-    let span = Span { file: function.key(db).file, range: function.range(db) };
-    node_at(db, span)?.ancestors().find_map(ast::Function::cast)
 }
 
 /// Where the name of a local, a function or a package is declared.

@@ -10,7 +10,8 @@ use lanekeeper_syntax::ast::{self, AstNode, Expr};
 use lanekeeper_syntax::{SyntaxKind, SyntaxNode, SyntaxToken, TextRange, TextSize};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::names::{builtin_name, node_at, placed_syntax, span_of};
+use super::names::builtin_name;
+use super::tree::{has_label, node_at, placed_syntax, span_of};
 
 /// Follows the records of one function. Its nodes must come from the tree of the whole file.
 pub(super) struct Records<'db> {
@@ -103,10 +104,6 @@ impl<'db> Records<'db> {
         let position = call()?.args().position(|other| other == argument)?;
         record_type(callee.key(self.db).file, placed_syntax(self.db, callee)?.params().nth(position)?.ty())
     }
-}
-
-fn has_label(argument: &ast::Arg, wanted: &str) -> bool {
-    argument.label().is_some_and(|label| label.text() == wanted)
 }
 
 fn record_type(file: File, ty: Option<ast::Type>) -> Option<Span> {

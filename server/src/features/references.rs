@@ -7,8 +7,9 @@ use lanekeeper_analysis::{
 use lanekeeper_syntax::TextSize;
 use lanekeeper_syntax::ast::{self, AstNode};
 
-use super::names::{Mention, Named, builtin_name, declaration, name_at, placed_syntax, span_in, span_of};
+use super::names::{Mention, Named, builtin_name, declaration, name_at};
 use super::records::{field_named, kin, owner};
+use super::tree::{placed_syntax, span_in, span_of};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Occurrence {

@@ -8,9 +8,10 @@ use lanekeeper_analysis::{
 use lanekeeper_syntax::spelling::shorten;
 use lanekeeper_syntax::{SyntaxKind, TextRange, TextSize, is_name};
 
-use super::names::{Mention, Named, builtin_name, declaration, name_at, node_at, span_in};
+use super::names::{Mention, Named, builtin_name, declaration, name_at};
 use super::records::{field_named, owner};
 use super::references::{Occurrence, calls_near, occurrences};
+use super::tree::{node_at, span_in};
 
 /// The name that a rename at `offset` would change, or why there is none.
 pub(crate) fn prepare_rename(db: &Database, file: File, offset: TextSize) -> Result<Span, String> {

@@ -3,13 +3,15 @@
 use lanekeeper_analysis::{Database, File};
 use lanekeeper_syntax::{SyntaxKind, SyntaxToken, TextRange, TextSize};
 
+use super::cursor::token_before;
+
 /// The protocol nests the steps, and JSON readers limit nesting, commonly to 128.
 const MOST_STEPS: usize = 100;
 
 /// Innermost first. There is at least one, and each holds the cursor and the one before.
 pub(crate) fn selections(db: &Database, file: File, cursor: TextSize) -> Vec<TextRange> {
     let parse = file.parse(db);
-    let before = cursor.checked_sub(1.into()).and_then(|offset| parse.token_at(offset));
+    let before = token_before(parse, cursor);
     let interest = |token: &SyntaxToken| match token.kind() {
         SyntaxKind::Whitespace => 0,
         SyntaxKind::Name | SyntaxKind::Number | SyntaxKind::String => 2,

@@ -4,7 +4,8 @@ use lanekeeper_analysis::{Database, File, Function, LocalKind, Span, functions, 
 use lanekeeper_syntax::ast::AstNode;
 
 use super::matching::closeness;
-use super::names::{Named, declaration, span_in};
+use super::names::{Named, declaration};
+use super::tree::{function_span, span_in};
 
 /// A longer query finds the rest.
 const MOST_MATCHES: usize = 256;
@@ -60,7 +61,7 @@ fn header(db: &Database, function: Function) -> Option<Symbol> {
     Some(Symbol {
         kind: SymbolKind::Function,
         name: declaration(db, Named::Function(function))?,
-        whole: Span { file: function.key(db).file, range: function.range(db) },
+        whole: function_span(db, function),
         detail: header.find('(').map(|parameters| header[parameters..].to_owned()),
         children: Vec::new(),
     })

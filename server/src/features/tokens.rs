@@ -2,11 +2,13 @@
 
 use lanekeeper_analysis::catalogue::builtins_named;
 use lanekeeper_analysis::{
-    Class, Database, File, Function, LocalKind, called_function, functions, local_classes, source_map,
+    Class, Database, File, Function, LocalKind, called_function, local_classes, source_map,
 };
 use lanekeeper_syntax::ast::{self, AstNode};
 use lanekeeper_syntax::{SyntaxKind, SyntaxToken, TextRange, TextSize};
 use rustc_hash::FxHashMap;
+
+use super::tree::functions_touching;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum TokenKind {
@@ -57,18 +59,6 @@ pub(crate) fn tokens(db: &Database, file: File, range: TextRange) -> Vec<Token> 
     // A misplaced `package` line may follow a function.
     tokens.sort_by_key(|token| token.range.start());
     tokens
-}
-
-/// Each with its start in the file. Every step is a query, so an edit interrupts a walk over them.
-pub(super) fn functions_touching(
-    db: &Database,
-    file: File,
-    range: TextRange,
-) -> impl Iterator<Item = (Function<'_>, TextSize)> {
-    let all = functions(db, file);
-    let first = all.partition_point(|function| function.range(db).end() < range.start());
-    let starts = all[first..].iter().map(move |&function| (function, function.range(db).start()));
-    starts.take_while(move |&(_, start)| start <= range.end())
 }
 
 /// Every declaration and read of a local, by its offset in the function.
