@@ -6,7 +6,6 @@ use tower_lsp::jsonrpc::Result;
 use tower_lsp::lsp_types::*;
 
 use super::abilities::Abilities;
-use super::navigation::ask_at;
 use super::worker::Worker;
 use crate::features::{self, Completion, CompletionKind, Form, WantedFiles};
 
@@ -32,7 +31,7 @@ pub(super) async fn complete(
 ) -> Result<Option<CompletionResponse>> {
     let follows_slash =
         params.context.and_then(|context| context.trigger_character).is_some_and(|it| it == "/");
-    let answer = ask_at(worker, params.text_document_position, move |snapshot, file, offset| {
+    let answer = worker.ask_at(params.text_document_position, move |snapshot, file, offset| {
         let mut offered = features::completions(&snapshot.db, file, offset)?;
         match &offered.wanted_files {
             Some(wanted) => offered.items = paths(file.path(&snapshot.db), wanted),
@@ -103,7 +102,7 @@ pub(super) async fn signature_help(
     worker: &Worker,
     params: SignatureHelpParams,
 ) -> Result<Option<SignatureHelp>> {
-    let answer = ask_at(worker, params.text_document_position_params, |snapshot, file, offset| {
+    let answer = worker.ask_at(params.text_document_position_params, |snapshot, file, offset| {
         let help = features::signature_help(&snapshot.db, file, offset)?;
         let signatures: Vec<_> = help.forms.iter().map(|form| signature(form, snapshot.abilities)).collect();
         let active_parameter = signatures[help.active_form].active_parameter;

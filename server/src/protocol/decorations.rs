@@ -4,16 +4,15 @@
 
 use lanekeeper_analysis::{Class, File, Span};
 use lanekeeper_syntax::{TextRange, TextSize};
-use serde_json::json;
 use tokio::task::spawn_blocking;
 use tower_lsp::jsonrpc::Result;
 use tower_lsp::lsp_types::*;
 
 use super::snapshot::Snapshot;
 use super::transport::internal_error;
-use super::uri;
 use super::worker::Worker;
-use crate::features::{self, Hint, HintKind, LENS_ENTRY, Link, Token, TokenKind};
+use super::{commands, uri};
+use crate::features::{self, Hint, HintKind, Link, Token, TokenKind};
 
 const TOKEN_TYPES: [(TokenKind, SemanticTokenType); 7] = [
     (TokenKind::Package, SemanticTokenType::NAMESPACE),
@@ -110,20 +109,8 @@ pub(super) async fn lenses(worker: &Worker, uri: Url) -> Result<Option<Vec<CodeL
     let Some((range, plan)) = answer.await?.flatten() else { return Ok(Some(Vec::new())) };
     let size =
         spawn_blocking(move || plan.map(|plan| plan.in_words())).await.map_err(|_| internal_error())?;
-    let commands =
-        [("Run", "lane.run"), ("Verify", "lane.verify"), ("Lower", "lane.lower"), ("Graph", "lane.graph")];
-    let lens = |(title, command): (&str, &str)| {
-        let mut argument = json!({"uri": uri, "entry": LENS_ENTRY});
-        if command == "lane.lower" {
-            argument["target"] = "cpu".into();
-        }
-        CodeLens {
-            range,
-            command: Some(Command::new(title.into(), command.into(), Some(vec![argument]))),
-            data: None,
-        }
-    };
-    Ok(Some(commands.into_iter().chain(size.as_deref().map(|size| (size, "lane.lower"))).map(lens).collect()))
+    let lens = |command| CodeLens { range, command: Some(command), data: None };
+    Ok(Some(commands::for_lenses(&uri, size.as_deref()).into_iter().map(lens).collect()))
 }
 
 pub(super) async fn links(worker: &Worker, uri: Url) -> Result<Option<Vec<DocumentLink>>> {

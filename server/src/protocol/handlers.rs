@@ -117,12 +117,10 @@ impl LanguageServer for Handlers {
     }
 
     async fn hover(&self, params: HoverParams) -> Result<Option<Hover>> {
-        let TextDocumentPositionParams { text_document, position } = params.text_document_position_params;
-        let answer = self.worker.ask(text_document.uri, move |snapshot, file| {
-            let hover = features::hover(&snapshot.db, file, snapshot.offset(file, position))?;
-            Some(convert::hover(snapshot, hover))
+        let answer = self.worker.ask_at(params.text_document_position_params, |snapshot, file, offset| {
+            Some(convert::hover(snapshot, features::hover(&snapshot.db, file, offset)?))
         });
-        Ok(answer.await?.flatten())
+        answer.await
     }
 
     async fn semantic_tokens_full(
@@ -204,7 +202,7 @@ impl LanguageServer for Handlers {
     }
 
     async fn did_change_workspace_folders(&self, params: DidChangeWorkspaceFoldersParams) {
-        self.workspace.follow(&params.event);
+        self.workspace.change_folders(&params.event);
     }
 
     async fn formatting(&self, params: DocumentFormattingParams) -> Result<Option<Vec<TextEdit>>> {

@@ -15,18 +15,7 @@ pub(super) fn rename_options() -> RenameOptions {
     RenameOptions { prepare_provider: Some(true), work_done_progress_options: Default::default() }
 }
 
-/// `None` if the document is not open.
-pub(super) async fn ask_at<T: Send + 'static>(
-    worker: &Worker,
-    at: TextDocumentPositionParams,
-    question: impl Fn(&Snapshot, File, TextSize) -> Option<T> + Clone + Send + 'static,
-) -> Result<Option<T>> {
-    let placed =
-        move |snapshot: &Snapshot, file| question(snapshot, file, snapshot.offset(file, at.position));
-    Ok(worker.ask(at.text_document.uri, placed).await?.flatten())
-}
-
-/// Like [`ask_at`], with every file that can write the name there.
+/// Like [`Worker::ask_at`], with every file that can write the name there.
 async fn ask_everywhere<T: Send + 'static>(
     worker: &Worker,
     workspace: &Workspace,
@@ -52,7 +41,7 @@ pub(super) async fn definition(
     worker: &Worker,
     params: GotoDefinitionParams,
 ) -> Result<Option<GotoDefinitionResponse>> {
-    let answer = ask_at(worker, params.text_document_position_params, |snapshot, file, offset| {
+    let answer = worker.ask_at(params.text_document_position_params, |snapshot, file, offset| {
         snapshot.location(features::definition(&snapshot.db, file, offset)?).map(Into::into)
     });
     answer.await
@@ -62,7 +51,7 @@ pub(super) async fn highlights(
     worker: &Worker,
     params: DocumentHighlightParams,
 ) -> Result<Option<Vec<DocumentHighlight>>> {
-    let answer = ask_at(worker, params.text_document_position_params, |snapshot, file, offset| {
+    let answer = worker.ask_at(params.text_document_position_params, |snapshot, file, offset| {
         let highlights = features::highlights(&snapshot.db, file, offset).into_iter().map(|found| {
             let kind =
                 if found.declares { DocumentHighlightKind::WRITE } else { DocumentHighlightKind::READ };
@@ -97,7 +86,7 @@ pub(super) async fn prepare_rename(
     worker: &Worker,
     at: TextDocumentPositionParams,
 ) -> Result<Option<PrepareRenameResponse>> {
-    let answer = ask_at(worker, at, |snapshot, file, offset| {
+    let answer = worker.ask_at(at, |snapshot, file, offset| {
         let name = features::prepare_rename(&snapshot.db, file, offset);
         Some(name.map(|name| PrepareRenameResponse::Range(snapshot.range(name))))
     });

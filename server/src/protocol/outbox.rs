@@ -6,7 +6,8 @@ use std::sync::mpsc;
 use serde::Serialize;
 use serde_json::{Value, json};
 use tokio::sync::oneshot;
-use tower_lsp::lsp_types::notification::Notification;
+use tower_lsp::lsp_types::notification::{Notification, ShowMessage};
+use tower_lsp::lsp_types::{MessageType, ShowMessageParams};
 
 use super::{frames, uri};
 
@@ -44,6 +45,11 @@ impl Outbox {
 
     pub(super) fn notify<N: Notification>(&self, params: N::Params) {
         self.send(json!({"jsonrpc": "2.0", "method": N::METHOD, "params": params}));
+    }
+
+    /// Puts a message in front of the user.
+    pub(super) fn show(&self, severity: MessageType, message: String) {
+        self.notify::<ShowMessage>(ShowMessageParams { typ: severity, message });
     }
 
     /// Stops the writer after what is queued now.

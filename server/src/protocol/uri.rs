@@ -7,6 +7,7 @@
 use std::path::{Path, PathBuf};
 
 use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
+use serde::{Deserialize, Deserializer, de};
 use serde_json::Value;
 use tower_lsp::lsp_types::Url;
 
@@ -16,6 +17,13 @@ pub(super) fn protect(spelling: &mut String) {
     if spelling.starts_with(WRAPPER) || !Url::parse(spelling).is_ok_and(|url| url.as_str() == spelling) {
         *spelling = format!("{WRAPPER}{}", utf8_percent_encode(spelling, NON_ALPHANUMERIC));
     }
+}
+
+/// For a URI that the client sends inside plain JSON, where nothing has wrapped it yet.
+pub(super) fn deserialize<'de, D: Deserializer<'de>>(json: D) -> Result<Url, D::Error> {
+    let mut spelling = String::deserialize(json)?;
+    protect(&mut spelling);
+    Url::parse(&spelling).map_err(de::Error::custom)
 }
 
 /// Unwraps every URI in an outgoing message.
@@ -64,9 +72,7 @@ mod tests {
     use super::*;
 
     fn received(spelling: &str) -> Url {
-        let mut uri = spelling.to_owned();
-        protect(&mut uri);
-        Url::parse(&uri).unwrap()
+        deserialize(json!(spelling)).unwrap()
     }
 
     #[test]

@@ -4,7 +4,7 @@
 //! holds up an edit, and no edit interrupts a search. Between requests, unchanged files stay parsed.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use lanekeeper_analysis::{Database, File, with_imports};
 use lanekeeper_syntax::Parse;
@@ -58,19 +58,18 @@ impl Workspace {
 
     pub(super) fn start(&self, params: &InitializeParams) {
         let folders = params.workspace_folders.iter().flatten().map(|folder| &folder.uri);
-        self.change_folders(|known| known.extend(folders.chain(&params.root_uri).filter_map(uri::to_path)));
+        self.folders().extend(folders.chain(&params.root_uri).filter_map(uri::to_path));
     }
 
-    pub(super) fn follow(&self, change: &WorkspaceFoldersChangeEvent) {
+    pub(super) fn change_folders(&self, change: &WorkspaceFoldersChangeEvent) {
         let removed: Vec<_> = change.removed.iter().filter_map(|folder| uri::to_path(&folder.uri)).collect();
-        self.change_folders(|known| {
-            known.retain(|folder| !removed.contains(folder));
-            known.extend(change.added.iter().filter_map(|folder| uri::to_path(&folder.uri)));
-        });
+        let mut folders = self.folders();
+        folders.retain(|folder| !removed.contains(folder));
+        folders.extend(change.added.iter().filter_map(|folder| uri::to_path(&folder.uri)));
     }
 
-    fn change_folders<T>(&self, change: impl FnOnce(&mut Vec<PathBuf>) -> T) -> T {
-        change(&mut self.folders.lock().unwrap_or_else(|poisoned| poisoned.into_inner()))
+    fn folders(&self) -> MutexGuard<'_, Vec<PathBuf>> {
+        self.folders.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Answers from the buffers as they were when the request came. The disk is searched if `needs_search` says so.
@@ -86,7 +85,7 @@ impl Workspace {
             let buffer = |it: &Opened| (it.clone(), it.file.path(db).clone(), it.file.parse(db).clone());
             let _ = sending.send((snapshot.abilities, snapshot.documents().iter().map(buffer).collect()));
         })));
-        let folders = self.change_folders(|folders| folders.clone());
+        let folders = self.folders().clone();
         let (abilities, buffers) = sent.await.map_err(|_| transport::internal_error())?;
         // Waiting here, and not on a thread, lets a cancelled request leave the queue.
         let mut index = self.index.clone().lock_owned().await;

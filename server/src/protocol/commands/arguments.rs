@@ -9,9 +9,9 @@ use crate::features::{Emit, Target, Task};
 use crate::protocol::uri;
 
 pub(super) const LOWER: &str = "lane.lower";
-const RUN: &str = "lane.run";
-const VERIFY: &str = "lane.verify";
-const GRAPH: &str = "lane.graph";
+pub(super) const RUN: &str = "lane.run";
+pub(super) const VERIFY: &str = "lane.verify";
+pub(super) const GRAPH: &str = "lane.graph";
 pub(super) const NAMES: [&str; 4] = [LOWER, RUN, VERIFY, GRAPH];
 
 #[derive(Clone)]
@@ -27,7 +27,8 @@ pub(super) struct Call {
 #[derive(Deserialize)]
 #[serde(expecting = "an object with a `uri`")]
 struct Argument {
-    uri: String,
+    #[serde(deserialize_with = "uri::deserialize")]
+    uri: Url,
     entry: Option<String>,
     position: Option<Position>,
     target: Option<Target>,
@@ -47,12 +48,11 @@ impl Call {
         let Ok([argument]) = <[Value; 1]>::try_from(arguments) else {
             return Err(format!("`{command}` takes one argument, an object with a `uri`"));
         };
-        let Argument { mut uri, entry, position, target, emit, show } = Argument::deserialize(argument)
+        let Argument { uri, entry, position, target, emit, show } = Argument::deserialize(argument)
             .map_err(|error| format!("the argument of `{command}`: {error}"))?;
-        uri::protect(&mut uri);
         Ok(Self {
             task: task(target.unwrap_or_default(), emit.unwrap_or_default()),
-            uri: Url::parse(&uri).map_err(|error| format!("the `uri` of `{command}`: {error}"))?,
+            uri,
             entry,
             position,
             show: show.unwrap_or(true),

@@ -1,4 +1,4 @@
-//! `workspace/executeCommand`, and the code actions that carry a command.
+//! `workspace/executeCommand`, and the code actions and lenses that carry a command.
 //!
 //! A command takes its entry from a snapshot and lets the snapshot go. The work then runs on a thread of its own,
 //! and stops when the handler's future is dropped, which is what `$/cancelRequest` does.
@@ -21,7 +21,7 @@ use tower_lsp::lsp_types::{
     ProgressToken, ShowDocumentParams, Url, WorkDoneProgressOptions,
 };
 
-use self::arguments::{Call, LOWER, NAMES};
+use self::arguments::{Call, GRAPH, LOWER, NAMES, RUN, VERIFY};
 use self::places::Places;
 use self::progress::Reporter;
 use super::abilities::Abilities;
@@ -30,7 +30,7 @@ use super::snapshot::Snapshot;
 use super::transport::{internal_error, request_failed};
 use super::uri;
 use super::worker::Worker;
-use crate::features::{self, Lowering};
+use crate::features::{self, LENS_ENTRY, Lowering, Target};
 
 pub(super) struct Commands {
     client: Client,
@@ -143,4 +143,17 @@ pub(super) fn actions(
         CodeAction { title: title.to_owned(), command: Some(command), ..CodeAction::default() }.into()
     };
     features::lowerings(&snapshot.db, file, snapshot.offset(file, cursor)).into_iter().map(action).collect()
+}
+
+/// The plan's size, if there is one, is the title of a last command that shows the plan.
+pub(super) fn for_lenses(uri: &Url, plan_size: Option<&str>) -> Vec<Command> {
+    let command = |(title, name): (&str, &str)| {
+        let mut argument = json!({"uri": uri, "entry": LENS_ENTRY});
+        if name == LOWER {
+            argument["target"] = json!(Target::Cpu);
+        }
+        Command::new(title.to_owned(), name.to_owned(), Some(vec![argument]))
+    };
+    let always = [("Run", RUN), ("Verify", VERIFY), ("Lower", LOWER), ("Graph", GRAPH)];
+    always.into_iter().chain(plan_size.map(|size| (size, LOWER))).map(command).collect()
 }

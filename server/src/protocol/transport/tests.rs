@@ -57,10 +57,9 @@ impl Peer {
     fn connect() -> Self {
         let ((server_input, input), (output, server_output)) = (pipe().unwrap(), pipe().unwrap());
         std::thread::spawn(move || {
-            let server = |client, _| Unruly { client, version: AtomicI32::new(0) };
-            tokio::runtime::Runtime::new().unwrap().block_on(run(server_input, server_output, |outbox| {
-                LspService::new(|client| server(client, outbox))
-            }))
+            let service = |_| LspService::new(|client| Unruly { client, version: AtomicI32::new(0) });
+            let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build().unwrap();
+            runtime.block_on(run(server_input, server_output, service))
         });
         let (sender, messages) = channel();
         std::thread::spawn(move || {
