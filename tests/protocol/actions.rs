@@ -33,10 +33,8 @@ fn the_preferred_fix_comes_first_at_both_ends_and_clears_the_error() {
 
 #[test]
 fn a_client_without_versioned_edits_gets_plain_ones() {
-    let mut client = Client::uninitialized();
-    client.initialize(json!({}));
-    let mut buffer = Buffer::open(&mut client, "file:///nowhere/plain edits.lane", POISONED);
-    buffer.diagnostics(&mut client);
+    let mut client = Client::with(json!({}));
+    let mut buffer = Buffer::checked(&mut client, "file:///nowhere/plain edits.lane", POISONED);
     let actions = buffer.actions(&mut client, "replay", &["quickfix"]);
     buffer.apply(&mut client, &actions[0]["edit"]["changes"]["file:///nowhere/plain edits.lane"]);
     assert!(buffer.diagnostics(&mut client).is_empty());
@@ -66,8 +64,7 @@ fn fix_all_mends_every_violation_from_anywhere() {
 #[test]
 fn only_the_kinds_asked_for_are_offered() {
     let mut client = Client::new();
-    let mut buffer = Buffer::open(&mut client, "untitled:kinds", POISONED);
-    buffer.diagnostics(&mut client);
+    let mut buffer = Buffer::checked(&mut client, "untitled:kinds", POISONED);
     for only in ["refactor", "quick", "source.organizeImports"] {
         assert!(buffer.actions(&mut client, "replay", &[only]).is_empty(), "{only}");
     }

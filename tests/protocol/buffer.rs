@@ -17,6 +17,15 @@ func main() Float {
 }
 ";
 
+pub(crate) const HEALED: &str = "\
+package p
+func main() Float {
+    gross := sum([1, 2])
+    replay net := gross * 2
+    return net
+}
+";
+
 pub(crate) const CLEAN: &str = "package clean\nfunc main() Float {\n    one := 1\n    return one\n}\n";
 
 /// A program with one violation that takes long to check, because its calls expand to so much.
@@ -42,6 +51,13 @@ impl Buffer {
         let document = json!({"uri": uri, "languageId": "lane", "version": 1, "text": text});
         client.notify("textDocument/didOpen", json!({"textDocument": document}));
         Self { uri: uri.to_owned(), text: text.to_owned(), version: 1, width: char::len_utf16 }
+    }
+
+    /// Opens it, and discards the first diagnostics.
+    pub(crate) fn checked(client: &mut Client, uri: &str, text: &str) -> Self {
+        let buffer = Self::open(client, uri, text);
+        buffer.diagnostics(client);
+        buffer
     }
 
     pub(crate) fn diagnostics(&self, client: &mut Client) -> Vec<Value> {
@@ -114,6 +130,12 @@ impl Buffer {
     /// The parameters of a request at the start of `part`.
     pub(crate) fn at(&self, part: &str) -> Value {
         json!({"textDocument": {"uri": self.uri}, "position": self.position(self.find(part))})
+    }
+
+    /// The answer of a `textDocument/` method for the whole buffer.
+    pub(crate) fn ask(&self, client: &mut Client, method: &str) -> Value {
+        let params = json!({"textDocument": {"uri": self.uri}, "range": self.range_of(&self.text)});
+        client.request(&format!("textDocument/{method}"), params)
     }
 
     pub(crate) fn hover(&self, client: &mut Client, part: &str) -> Value {

@@ -11,6 +11,11 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
+pub(crate) const INVALID_PARAMS: i64 = -32602;
+pub(crate) const CANCELLED: i64 = -32800;
+pub(crate) const CONTENT_MODIFIED: i64 = -32801;
+pub(crate) const FAILED: i64 = -32803;
+
 /// Only there to turn a hang into a failure.
 const DEADLINE: Duration = Duration::from_secs(120);
 
@@ -33,6 +38,17 @@ pub(crate) fn server_command() -> Command {
 
 pub(crate) fn frame(body: &[u8]) -> Vec<u8> {
     [format!("Content-Length: {}\r\n\r\n", body.len()).as_bytes(), body].concat()
+}
+
+/// Adds the version of JSON-RPC.
+pub(crate) fn framed_message(mut message: Value) -> Vec<u8> {
+    message["jsonrpc"] = "2.0".into();
+    frame(message.to_string().as_bytes())
+}
+
+/// What each item of `list` holds at a JSON pointer.
+pub(crate) fn each(list: &Value, pointer: &str) -> Vec<Value> {
+    list.as_array().unwrap().iter().map(|item| item.pointer(pointer).unwrap().clone()).collect()
 }
 
 /// Anything on standard output that is not a frame becomes a message that no test consumes.
@@ -71,11 +87,21 @@ impl Client {
 
     /// With the capabilities of a present-day editor that counts in UTF-16.
     pub(crate) fn new() -> Self {
-        let mut client = Self::uninitialized();
-        client.initialize(json!({
+        Self::with(json!({
             "workspace": {"workspaceEdit": {"documentChanges": true}},
             "textDocument": {"hover": {"contentFormat": ["markdown", "plaintext"]}},
-        }));
+        }))
+    }
+
+    pub(crate) fn with(capabilities: Value) -> Self {
+        Self::started_by(json!({"capabilities": capabilities}))
+    }
+
+    /// `params` are those of `initialize`.
+    pub(crate) fn started_by(params: Value) -> Self {
+        let mut client = Self::uninitialized();
+        client.request("initialize", params);
+        client.notify("initialized", json!({}));
         client
     }
 
@@ -91,15 +117,19 @@ impl Client {
     }
 
     pub(crate) fn notify(&mut self, method: &str, params: Value) {
-        let message = json!({"jsonrpc": "2.0", "method": method, "params": params});
-        self.send_bytes(&frame(message.to_string().as_bytes()));
+        self.send_bytes(&framed_message(json!({"method": method, "params": params})));
+    }
+
+    /// Answers a request of the server's with an empty result.
+    pub(crate) fn grant(&mut self, request: &Value) {
+        self.send_bytes(&framed_message(json!({"id": request["id"], "result": null})));
     }
 
     /// Returns the request's id.
     pub(crate) fn send_request(&mut self, method: &str, params: Value) -> Value {
         self.last_id += 1;
-        let message = json!({"jsonrpc": "2.0", "id": self.last_id, "method": method, "params": params});
-        self.send_bytes(&frame(message.to_string().as_bytes()));
+        let request = json!({"id": self.last_id, "method": method, "params": params});
+        self.send_bytes(&framed_message(request));
         self.last_id.into()
     }
 

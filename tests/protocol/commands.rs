@@ -9,12 +9,9 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use crate::buffer::{Buffer, CLEAN, POISONED, signature, slow_program};
-use crate::client::{Client, frame, server_command};
+use crate::client::{CANCELLED, Client, FAILED, INVALID_PARAMS, server_command};
 
 const EXECUTE: &str = "workspace/executeCommand";
-const INVALID_PARAMS: i64 = -32602;
-const CANCELLED: i64 = -32800;
-const FAILED: i64 = -32803;
 
 const PINNED: &str = "package app
 
@@ -56,8 +53,7 @@ impl Editor {
         );
         // The blank makes it a spelling that a URI parser would change.
         let buffer =
-            Buffer::open(&mut client, &format!("file://{}/my app.lane", sources.path().display()), text);
-        buffer.diagnostics(&mut client);
+            Buffer::checked(&mut client, &format!("file://{}/my app.lane", sources.path().display()), text);
         Self { client, buffer, cache, sources }
     }
 
@@ -289,8 +285,7 @@ fn the_progress_bar_cancels_a_run() {
     let mut editor = Editor::with_window(ENDLESS, json!({"workDoneProgress": true}));
     let id = editor.client.send_request(EXECUTE, editor.params("lane.run", json!({})));
     let create = editor.next("window/workDoneProgress/create");
-    let reply = json!({"jsonrpc": "2.0", "id": create["id"], "result": null});
-    editor.client.send_bytes(&frame(reply.to_string().as_bytes()));
+    editor.client.grant(&create);
     assert_eq!(editor.next("$/progress")["params"]["value"]["title"], "Running main");
     editor.client.notify("window/workDoneProgress/cancel", create["params"].clone());
     assert_eq!(editor.client.response(&id), Err(CANCELLED));
@@ -322,8 +317,7 @@ fn namesakes_have_their_own_folders_and_old_files_go() {
     };
     let mut editor = Editor::new(CLEAN);
     let first = path(&editor.answer("lane.run", json!({})));
-    editor.buffer = Buffer::open(&mut editor.client, "file:///nowhere/my app.lane", CLEAN);
-    editor.buffer.diagnostics(&mut editor.client);
+    editor.buffer = Buffer::checked(&mut editor.client, "file:///nowhere/my app.lane", CLEAN);
     let [second, stale] = ["lane.run", "lane.graph"].map(|command| path(&editor.answer(command, json!({}))));
     assert!(first != second && first.exists());
 

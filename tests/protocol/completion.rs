@@ -1,19 +1,12 @@
 //! Completion and signature help, for editors with and without snippets.
 
-use std::fs;
-
 use serde_json::{Value, json};
 
 use crate::buffer::Buffer;
 use crate::client::Client;
+use crate::folder::Folder;
 
 const TEXT: &str = "package p\nfunc main() Float {\n    free := sum(range(count: 9))\n    return fsu)\n}\n";
-
-fn opened(client: &mut Client, uri: &str, text: &str) -> Buffer {
-    let buffer = Buffer::open(client, uri, text);
-    buffer.diagnostics(client);
-    buffer
-}
 
 fn item(list: &Value, label: &str) -> Value {
     list["items"].as_array().unwrap().iter().find(|item| item["label"] == label).expect(label).clone()
@@ -22,11 +15,10 @@ fn item(list: &Value, label: &str) -> Value {
 #[test]
 fn snippets_go_only_to_a_client_that_has_them() {
     for (snippets, written, format) in [(true, "fsum(${1:x})$0", json!(2)), (false, "fsum", Value::Null)] {
-        let mut client = Client::uninitialized();
-        client.initialize(
+        let mut client = Client::with(
             json!({"textDocument": {"completion": {"completionItem": {"snippetSupport": snippets}}}}),
         );
-        let buffer = opened(&mut client, "untitled:a", TEXT);
+        let buffer = Buffer::checked(&mut client, "untitled:a", TEXT);
         let list = client.request("textDocument/completion", buffer.at(")\n}"));
         assert_eq!(
             item(&list, "fsum")["textEdit"],
@@ -42,14 +34,13 @@ fn snippets_go_only_to_a_client_that_has_them() {
 
 #[test]
 fn a_slash_offers_paths_and_nothing_else() {
-    let folder = tempfile::Builder::new().prefix("paths").tempdir().unwrap();
-    fs::create_dir_all(folder.path().join("lib/more")).unwrap();
-    for name in ["lib/stats.lane", "lib/notes.txt", "lib/.hidden.lane"] {
-        fs::write(folder.path().join(name), "").unwrap();
-    }
+    let folder = Folder::with(
+        &["lib/stats.lane", "lib/notes.txt", "lib/.hidden.lane", "lib/more/deep.lane"].map(|name| (name, "")),
+    );
     let mut client = Client::new();
-    let uri = format!("file://{}/main.lane", folder.path().display());
-    let buffer = opened(&mut client, &uri, "package p\nimport \"lib/\"\nfunc f() Float { return 1 /}");
+    let uri = folder.uri("main.lane");
+    let buffer =
+        Buffer::checked(&mut client, &uri, "package p\nimport \"lib/\"\nfunc f() Float { return 1 /}");
     let mut after_slash = |part| {
         let mut params = buffer.at(part);
         params["context"] = json!({"triggerKind": 2, "triggerCharacter": "/"});
@@ -64,11 +55,11 @@ fn a_slash_offers_paths_and_nothing_else() {
 #[test]
 fn a_parameter_is_marked_by_offsets_or_by_its_text() {
     for (offsets, label) in [(true, json!([18, 31])), (false, json!("[column: \"…\"]"))] {
-        let mut client = Client::uninitialized();
         let information = json!({"parameterInformation": {"labelOffsetSupport": offsets}});
-        client.initialize(json!({"textDocument": {"signatureHelp": {"signatureInformation": information}}}));
+        let mut client =
+            Client::with(json!({"textDocument": {"signatureHelp": {"signatureInformation": information}}}));
         let text = "package p\nfunc f() Float {\n    return source(file: \"é\", \n}";
-        let buffer = opened(&mut client, "untitled:a", text);
+        let buffer = Buffer::checked(&mut client, "untitled:a", text);
         let help = client.request("textDocument/signatureHelp", buffer.at("\n}"));
         assert_eq!((&help["activeSignature"], &help["activeParameter"]), (&json!(1), &json!(1)));
         assert_eq!(help["signatures"][1]["parameters"][1]["label"], label);

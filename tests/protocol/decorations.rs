@@ -3,19 +3,10 @@
 use std::fs;
 
 use serde_json::{Value, json};
-use tempfile::TempDir;
 
-use crate::buffer::{Buffer, CLEAN, signature};
-use crate::client::{Client, frame, server_command};
-
-pub(crate) const HEALED: &str = "\
-package p
-func main() Float {
-    gross := sum([1, 2])
-    replay net := gross * 2
-    return net
-}
-";
+use crate::buffer::{Buffer, CLEAN, HEALED, signature};
+use crate::client::{Client, each, server_command};
+use crate::folder::Folder;
 
 const FREE: &str = "package stats\nfunc total(x Column[Float]) Float { return sum(x) }\n";
 const IMPORTER: &str = "\
@@ -27,33 +18,9 @@ func main() Float {
 }
 ";
 
-/// With its first diagnostics read.
-pub(crate) fn opened(client: &mut Client, uri: &str, text: &str) -> Buffer {
-    let buffer = Buffer::open(client, uri, text);
-    buffer.diagnostics(client);
-    buffer
-}
-
-/// The answer for the whole buffer.
-pub(crate) fn ask(client: &mut Client, buffer: &Buffer, method: &str) -> Value {
-    let params = json!({"textDocument": {"uri": buffer.uri}, "range": buffer.range_of(&buffer.text)});
-    client.request(&format!("textDocument/{method}"), params)
-}
-
-pub(crate) fn each(list: &Value, pointer: &str) -> Vec<Value> {
-    list.as_array().unwrap().iter().map(|item| item.pointer(pointer).unwrap().clone()).collect()
-}
-
-/// Replaces the import in one step, so that a poll cannot see half of it.
-fn write_import(folder: &TempDir, text: &str) {
-    fs::write(folder.path().join("next"), text).unwrap();
-    fs::rename(folder.path().join("next"), folder.path().join("stats.lane")).unwrap();
-}
-
-fn open_importer(client: &mut Client, text: &str) -> (TempDir, Buffer) {
-    let folder = tempfile::Builder::new().prefix("decorations").tempdir().unwrap();
-    write_import(&folder, FREE);
-    let buffer = opened(client, &format!("file://{}/main.lane", folder.path().display()), text);
+fn open_importer(client: &mut Client, text: &str) -> (Folder, Buffer) {
+    let folder = Folder::with(&[("stats.lane", FREE)]);
+    let buffer = Buffer::checked(client, &folder.uri("main.lane"), text);
     (folder, buffer)
 }
 
@@ -62,7 +29,7 @@ fn tokens_decode_by_the_legend_after_wide_characters() {
     let mut client = Client::uninitialized();
     let legend = client.initialize(json!({}))["semanticTokensProvider"]["legend"].take();
     let text = "package p\nfunc main() Float {\n    d := source(file: \"😀\") s := sum(d)\n    return s\n}\n";
-    let buffer = opened(&mut client, "untitled:tokens", text);
+    let buffer = Buffer::checked(&mut client, "untitled:tokens", text);
     let decode = |tokens: Value| {
         let numbers: Vec<usize> = serde_json::from_value(tokens["data"].clone()).unwrap();
         let (mut line, mut column) = (0, 0);
@@ -89,7 +56,7 @@ fn tokens_decode_by_the_legend_after_wide_characters() {
         "d variable.exact",
         "s variable.approx",
     ];
-    assert_eq!(decode(ask(&mut client, &buffer, "semanticTokens/full")), expected);
+    assert_eq!(decode(buffer.ask(&mut client, "semanticTokens/full")), expected);
     let params = json!({"textDocument": {"uri": buffer.uri}, "range": buffer.range_of("sum(d)")});
     assert_eq!(decode(client.request("textDocument/semanticTokens/range", params)), expected[7..9]);
 }
@@ -97,14 +64,14 @@ fn tokens_decode_by_the_legend_after_wide_characters() {
 #[test]
 fn hints_follow_an_edit_at_once() {
     let mut client = Client::new();
-    let mut buffer = opened(&mut client, "untitled:hints", HEALED);
-    let hints = ask(&mut client, &buffer, "inlayHint");
+    let mut buffer = Buffer::checked(&mut client, "untitled:hints", HEALED);
+    let hints = buffer.ask(&mut client, "inlayHint");
     assert_eq!(each(&hints, "/label"), ["replay", "healed to replay"]);
     let places = [buffer.range_of("gross")["start"].take(), buffer.range_of("2])")["end"].take()];
     assert_eq!(each(&hints, "/position"), places);
 
     buffer.replace(&mut client, "replay", "exact");
-    assert_eq!(each(&ask(&mut client, &buffer, "inlayHint"), "/label"), ["exact", "healed to exact, serial"]);
+    assert_eq!(each(&buffer.ask(&mut client, "inlayHint"), "/label"), ["exact", "healed to exact, serial"]);
     buffer.diagnostics(&mut client);
 }
 
@@ -113,8 +80,8 @@ fn every_lens_carries_a_command_that_works() {
     let cache = tempfile::tempdir().unwrap();
     let mut client = Client::of(server_command().env("XDG_CACHE_HOME", cache.path()));
     client.initialize(json!({}));
-    let buffer = opened(&mut client, "untitled:a b/../[1]", HEALED);
-    let lenses = ask(&mut client, &buffer, "codeLens");
+    let buffer = Buffer::checked(&mut client, "untitled:a b/../[1]", HEALED);
+    let lenses = buffer.ask(&mut client, "codeLens");
     let titles = each(&lenses, "/command/title");
     assert_eq!(titles[..4], ["Run", "Verify", "Lower", "Graph"]);
     assert_eq!(each(&lenses, "/range"), vec![buffer.range_of("func main"); 5]);
@@ -130,9 +97,8 @@ fn every_lens_carries_a_command_that_works() {
 fn links_lead_to_imports_that_exist_and_to_data() {
     let mut client = Client::new();
     let (folder, buffer) = open_importer(&mut client, &IMPORTER.replace("func", "import \"no.lane\"\nfunc"));
-    let links = ask(&mut client, &buffer, "documentLink");
-    let folder = folder.path().canonicalize().unwrap();
-    let targets = ["stats.lane", "%C3%A9.npy"].map(|name| format!("file://{}/{name}", folder.display()));
+    let links = buffer.ask(&mut client, "documentLink");
+    let targets = ["stats.lane", "%C3%A9.npy"].map(|name| folder.uri(name));
     assert_eq!(each(&links, "/target"), targets);
     assert_eq!(each(&links, "/range"), ["stats.lane", "é.npy"].map(|path| buffer.range_of(path)));
 }
@@ -140,8 +106,8 @@ fn links_lead_to_imports_that_exist_and_to_data() {
 #[test]
 fn a_body_folds_and_a_selection_grows() {
     let mut client = Client::new();
-    let buffer = opened(&mut client, "untitled:ranges", CLEAN);
-    assert_eq!(ask(&mut client, &buffer, "foldingRange"), json!([{"startLine": 1, "endLine": 3}]));
+    let buffer = Buffer::checked(&mut client, "untitled:ranges", CLEAN);
+    assert_eq!(buffer.ask(&mut client, "foldingRange"), json!([{"startLine": 1, "endLine": 3}]));
     let positions = [buffer.range_of("one")["start"].take(), json!({"line": 99, "character": 0})];
     let params = json!({"textDocument": {"uri": buffer.uri}, "positions": positions});
     let steps = client.request("textDocument/selectionRange", params);
@@ -151,40 +117,39 @@ fn a_body_folds_and_a_selection_grows() {
 
 #[test]
 fn a_changed_import_is_polled_and_the_refreshes_are_not_awaited() {
-    let mut client = Client::uninitialized();
     let able = json!({"refreshSupport": true});
-    client.initialize(json!({"workspace": {"semanticTokens": able, "inlayHint": able, "codeLens": able}}));
+    let mut client =
+        Client::with(json!({"workspace": {"semanticTokens": able, "inlayHint": able, "codeLens": able}}));
     let (folder, mut buffer) = open_importer(&mut client, IMPORTER);
     // The client sees its own edits, so this one must bring no refresh.
     buffer.replace(&mut client, " + later", "");
     buffer.diagnostics(&mut client);
     for (sum, class) in [("fsum", "exact"), ("sum", "approx")] {
-        write_import(&folder, &FREE.replace("sum", sum));
+        folder.write("stats.lane", &FREE.replace("sum", sum));
         buffer.diagnostics(&mut client);
         for feature in ["semanticTokens", "inlayHint", "codeLens"] {
             client.take(|message| message["method"] == format!("workspace/{feature}/refresh"));
         }
-        assert_eq!(each(&ask(&mut client, &buffer, "inlayHint"), "/label"), [class]);
+        assert_eq!(each(&buffer.ask(&mut client, "inlayHint"), "/label"), [class]);
     }
 }
 
 #[test]
 fn a_watcher_is_registered_and_heard_before_the_next_request() {
-    let mut client = Client::uninitialized();
-    client.initialize(json!({"workspace": {"didChangeWatchedFiles": {"dynamicRegistration": true}}}));
+    let mut client =
+        Client::with(json!({"workspace": {"didChangeWatchedFiles": {"dynamicRegistration": true}}}));
     let request = client.take(|message| message["method"] == "client/registerCapability");
     assert_eq!(request["params"]["registrations"][0]["method"], "workspace/didChangeWatchedFiles");
-    let reply = json!({"jsonrpc": "2.0", "id": request["id"], "result": null});
-    client.send_bytes(&frame(reply.to_string().as_bytes()));
+    client.grant(&request);
 
     let (folder, buffer) = open_importer(&mut client, &IMPORTER.replace(" + later", ""));
     let changes = json!({"changes": [{"uri": buffer.uri.replace("main.lane", "stats.lane"), "type": 2}]});
-    write_import(&folder, &FREE.replace("sum", "fsum"));
+    folder.write("stats.lane", &FREE.replace("sum", "fsum"));
     client.notify("workspace/didChangeWatchedFiles", changes.clone());
     assert_eq!(signature(&buffer.hover(&mut client, "gross")), "exact gross Float");
     assert!(buffer.diagnostics(&mut client).is_empty());
 
-    fs::remove_file(folder.path().join("stats.lane")).unwrap();
+    fs::remove_file(folder.path("stats.lane")).unwrap();
     client.notify("workspace/didChangeWatchedFiles", changes);
     assert_eq!(buffer.codes(&mut client), ["bad-import"]);
 }

@@ -54,8 +54,7 @@ fn an_empty_document_has_one_error() {
 #[test]
 fn slow_broken_text_cannot_overtake_the_clean_text_after_it() {
     let mut client = Client::new();
-    let mut buffer = Buffer::open(&mut client, "untitled:overtaken", CLEAN);
-    buffer.diagnostics(&mut client);
+    let mut buffer = Buffer::checked(&mut client, "untitled:overtaken", CLEAN);
     for _ in 0..5 {
         buffer.set_text(&mut client, &slow_program());
         // Once this is answered, the check has started.

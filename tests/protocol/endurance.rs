@@ -2,18 +2,19 @@
 
 use std::io::{Read, Write};
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::buffer::{Buffer, CLEAN, POISONED, signature};
-use crate::client::{Client, frame, server_command};
+use crate::client::{Client, framed_message, server_command};
+use crate::folder::Folder;
 
 #[test]
 fn recycled_files_forget_their_old_paths_and_texts() {
-    let folder = tempfile::tempdir().unwrap();
-    let uri = |name: &str| format!("file://{}/{name}.lane", folder.path().canonicalize().unwrap().display());
+    let folder = Folder::with(&[]);
+    let uri = |name: &str| folder.uri(&format!("{name}.lane"));
     let write_library = |name: &str| {
         let text = format!("package {name}\nfunc total(xs Column[Float]) Float {{ return sum(xs) }}\n");
-        std::fs::write(folder.path().join(format!("{name}.lane")), text).unwrap();
+        folder.write(&format!("{name}.lane"), &text);
     };
     let importer = |name: &str| {
         let text = POISONED.replace("sum(amounts)", &format!("{name}.total(amounts)"));
@@ -45,10 +46,7 @@ fn recycled_files_forget_their_old_paths_and_texts() {
 fn a_client_that_stops_reading_for_a_while_loses_nothing() {
     let mut server = server_command().spawn().unwrap();
     let mut input = server.stdin.take().unwrap();
-    let mut send = |mut message: Value| {
-        message["jsonrpc"] = "2.0".into();
-        input.write_all(&frame(message.to_string().as_bytes())).unwrap();
-    };
+    let mut send = |message| input.write_all(&framed_message(message)).unwrap();
     send(json!({"id": 0, "method": "initialize", "params": {"capabilities": {}}}));
     // Both the requests and their answers are far more than a pipe holds.
     const REQUESTS: usize = 5000;
@@ -98,8 +96,7 @@ mod memory {
     /// Each round replaces the text by `template` with its `NAME`s fresh, and asks about the first.
     fn assert_edits_level_off(template: &str, codes: &[&str]) {
         let mut client = Client::new();
-        let mut buffer = Buffer::open(&mut client, "file:///nowhere/edited.lane", CLEAN);
-        buffer.diagnostics(&mut client);
+        let mut buffer = Buffer::checked(&mut client, "file:///nowhere/edited.lane", CLEAN);
         assert_levels_off(&mut client, |client, name| {
             buffer.set_text(client, &template.replace("NAME", name));
             assert_eq!(buffer.codes(client), codes);

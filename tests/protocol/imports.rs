@@ -1,12 +1,10 @@
 //! Imports read open buffers before the disk, and importers follow their imports.
 
-use std::fs;
-
 use serde_json::json;
-use tempfile::TempDir;
 
 use crate::buffer::{Buffer, CLEAN};
 use crate::client::Client;
+use crate::folder::Folder;
 
 const FREE: &str = "package stats\nfunc total(x Column[Float]) Float {\n    return sum(x)\n}\n";
 const PINNED: &str =
@@ -21,30 +19,12 @@ func main() Float {
 }
 ";
 
-struct Folder(TempDir);
-
-impl Folder {
-    fn with(files: &[(&str, &str)]) -> Self {
-        let folder = Self(tempfile::Builder::new().prefix("imports").tempdir().unwrap());
-        files.iter().for_each(|(name, text)| folder.write(name, text));
-        folder
-    }
-
-    fn write(&self, name: &str, text: &str) {
-        fs::write(self.0.path().join(name), text).unwrap();
-    }
-
-    fn uri(&self, name: &str) -> String {
-        format!("file://{}/{name}", self.0.path().display())
-    }
-}
-
 #[test]
 fn an_importer_is_published_again_when_its_import_opens_changes_or_closes() {
     let folder = Folder::with(&[("stats.lane", FREE)]);
     let mut client = Client::new();
-    let bystander = Buffer::open(&mut client, &folder.uri("bystander.lane"), CLEAN);
-    bystander.diagnostics(&mut client);
+    // The strict client fails if this one is published again.
+    Buffer::checked(&mut client, &folder.uri("bystander.lane"), CLEAN);
     let main = Buffer::open(&mut client, &folder.uri("main.lane"), MAIN);
     assert_eq!(main.codes(&mut client), ["class-violation"]);
 
@@ -71,8 +51,7 @@ fn a_never_saved_import_counts_through_other_imports() {
     let missing = top.diagnostics(&mut client);
     assert_eq!(missing[0]["range"]["start"]["line"], 1, "the import's error is shown at the import");
 
-    let stats = Buffer::open(&mut client, &folder.uri("stats.lane"), FREE);
-    stats.diagnostics(&mut client);
+    let stats = Buffer::checked(&mut client, &folder.uri("stats.lane"), FREE);
     assert!(top.diagnostics(&mut client).is_empty());
     stats.close(&mut client);
     assert_eq!(top.diagnostics(&mut client), missing);

@@ -5,7 +5,7 @@ use std::io::Write;
 use serde_json::{Value, json};
 
 use crate::buffer::{Buffer, CLEAN, signature, slow_program};
-use crate::client::{Client, frame, server_command};
+use crate::client::{Client, framed_message, server_command};
 
 #[test]
 fn the_server_announces_what_it_does() {
@@ -78,9 +78,7 @@ fn input_may_end_in_the_middle_of_a_message() {
 
 #[test]
 fn the_server_ends_when_nobody_takes_its_output() {
-    let initialize =
-        json!({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": {"capabilities": {}}});
-    let initialize = frame(initialize.to_string().as_bytes());
+    let initialize = framed_message(json!({"id": 1, "method": "initialize", "params": {"capabilities": {}}}));
 
     let mut closed = server_command().spawn().unwrap();
     drop(closed.stdout.take());
@@ -101,12 +99,12 @@ fn the_server_ends_in_the_middle_of_a_check() {
         json!({"uri": "untitled:slow", "languageId": "lane", "version": 1, "text": slow_program()});
     let mut input = server.stdin.take().unwrap();
     for message in [
-        json!({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": {"capabilities": {}}}),
-        json!({"jsonrpc": "2.0", "method": "textDocument/didOpen", "params": {"textDocument": document}}),
-        json!({"jsonrpc": "2.0", "id": 2, "method": "shutdown"}),
-        json!({"jsonrpc": "2.0", "method": "exit"}),
+        json!({"id": 1, "method": "initialize", "params": {"capabilities": {}}}),
+        json!({"method": "textDocument/didOpen", "params": {"textDocument": document}}),
+        json!({"id": 2, "method": "shutdown"}),
+        json!({"method": "exit"}),
     ] {
-        input.write_all(&frame(message.to_string().as_bytes())).unwrap();
+        input.write_all(&framed_message(message)).unwrap();
     }
     assert_eq!(server.wait().unwrap().code(), Some(0));
 }

@@ -10,6 +10,7 @@ mod decorations;
 mod diagnostics;
 mod documents;
 mod endurance;
+mod folder;
 mod formatting;
 mod imports;
 mod lifecycle;

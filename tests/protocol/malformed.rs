@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::buffer::{Buffer, CLEAN, signature};
-use crate::client::{Client, frame};
+use crate::client::{Client, INVALID_PARAMS, frame};
 
 #[test]
 fn what_is_not_a_message_is_refused() {
@@ -36,16 +36,14 @@ fn unknown_requests_are_answered_and_the_rest_is_ignored() {
     client.send_bytes(&frame(br#"{"jsonrpc": "2.0", "id": 99, "result": null}"#));
     assert_eq!(client.try_request("lane/unheard", json!({})), Err(-32601));
     assert_eq!(client.try_request("$/unheard", json!({})), Err(-32601));
-    assert_eq!(client.try_request("textDocument/hover", json!({})), Err(-32602));
+    assert_eq!(client.try_request("textDocument/hover", json!({})), Err(INVALID_PARAMS));
 }
 
 #[test]
 fn broken_characters_keep_their_width() {
     for (encoding, broken, width) in [("utf-16", &br"\ud83d"[..], 1), ("utf-8", b"\xe2\x82", 2)] {
-        let mut client = Client::uninitialized();
-        client.initialize(json!({"general": {"positionEncodings": [encoding]}}));
-        let mut buffer = Buffer::open(&mut client, "untitled:broken", CLEAN);
-        buffer.diagnostics(&mut client);
+        let mut client = Client::with(json!({"general": {"positionEncodings": [encoding]}}));
+        let mut buffer = Buffer::checked(&mut client, "untitled:broken", CLEAN);
 
         let change = br#"{"jsonrpc": "2.0", "method": "textDocument/didChange", "params": {
             "textDocument": {"uri": "untitled:broken", "version": 2},
@@ -63,8 +61,7 @@ fn broken_characters_keep_their_width() {
 #[test]
 fn positions_outside_the_text_are_clamped() {
     let mut client = Client::new();
-    let mut buffer = Buffer::open(&mut client, "untitled:clamped", CLEAN);
-    buffer.diagnostics(&mut client);
+    let mut buffer = Buffer::checked(&mut client, "untitled:clamped", CLEAN);
 
     let line = json!({"start": {"line": 2, "character": -1}, "end": {"line": 2, "character": f64::MAX}});
     let end = json!({"start": {"line": 900, "character": 0}, "end": {"line": 1u64 << 53, "character": 5}});
@@ -81,8 +78,7 @@ fn positions_outside_the_text_are_clamped() {
 #[test]
 fn a_document_that_is_not_open_has_nothing() {
     let mut client = Client::new();
-    let mut buffer = Buffer::open(&mut client, "untitled:gone", CLEAN);
-    buffer.diagnostics(&mut client);
+    let mut buffer = Buffer::checked(&mut client, "untitled:gone", CLEAN);
     buffer.close(&mut client);
 
     buffer.replace(&mut client, "1", "2");

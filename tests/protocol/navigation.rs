@@ -1,12 +1,10 @@
 //! Definitions, references, rename and symbols, across files that are open and files that are not.
 
-use std::fs;
-
 use serde_json::{Value, json};
-use tempfile::TempDir;
 
 use crate::buffer::Buffer;
-use crate::client::Client;
+use crate::client::{Client, FAILED};
+use crate::folder::Folder;
 
 const STATS: &str = "package stats\nfunc total(rows Column[Float]) Float {\n    return fsum(rows)\n}\n";
 const REPORT: &str = "\
@@ -22,23 +20,20 @@ func main() Float {
 struct Project {
     client: Client,
     stats: Buffer,
-    folder: TempDir,
+    folder: Folder,
 }
 
 impl Project {
     fn new(capabilities: Value) -> Self {
-        let folder = tempfile::Builder::new().prefix("navigation").tempdir().unwrap();
-        for name in ["deep", ".hidden"] {
-            fs::create_dir(folder.path().join(name)).unwrap();
-            fs::write(folder.path().join(name).join("report.lane"), REPORT).unwrap();
-        }
-        fs::write(folder.path().join("stats.lane"), "package stale").unwrap();
-        let (mut client, root) = (Client::uninitialized(), uri(&folder, ""));
-        let folders = json!([{"uri": root, "name": "project"}]);
-        client.request("initialize", json!({"capabilities": capabilities, "workspaceFolders": folders}));
-        client.notify("initialized", json!({}));
-        let stats = Buffer::open(&mut client, &uri(&folder, "stats.lane"), STATS);
-        stats.diagnostics(&mut client);
+        let folder = Folder::with(&[
+            ("deep/report.lane", REPORT),
+            (".hidden/report.lane", REPORT),
+            ("stats.lane", "package stale"),
+        ]);
+        let folders = json!([{"uri": folder.uri(""), "name": "project"}]);
+        let mut client =
+            Client::started_by(json!({"capabilities": capabilities, "workspaceFolders": folders}));
+        let stats = Buffer::checked(&mut client, &folder.uri("stats.lane"), STATS);
         Self { client, stats, folder }
     }
 
@@ -46,7 +41,7 @@ impl Project {
     fn references(&mut self, part: &str, with_declaration: bool) -> Vec<String> {
         let mut params = self.stats.at(part);
         params["context"] = json!({"includeDeclaration": with_declaration});
-        let (found, root) = (self.client.request("textDocument/references", params), uri(&self.folder, ""));
+        let (found, root) = (self.client.request("textDocument/references", params), self.folder.uri(""));
         let place = |it: &Value| {
             format!(
                 "{}:{}",
@@ -58,21 +53,15 @@ impl Project {
     }
 
     fn open_report(&mut self, text: &str) -> Buffer {
-        let report = Buffer::open(&mut self.client, &uri(&self.folder, "deep/report.lane"), text);
-        report.diagnostics(&mut self.client);
-        report
+        Buffer::checked(&mut self.client, &self.folder.uri("deep/report.lane"), text)
     }
-}
-
-fn uri(folder: &TempDir, name: &str) -> String {
-    format!("file://{}/{name}", folder.path().canonicalize().unwrap().display())
 }
 
 #[test]
 fn references_follow_the_disk_the_buffers_and_the_folders() {
     let mut project = Project::new(json!({}));
     assert_eq!(project.references("total", true), ["deep/report.lane:3", "stats.lane:1"]);
-    fs::write(project.folder.path().join("deep/report.lane"), format!("\n{REPORT}")).unwrap();
+    project.folder.write("deep/report.lane", &format!("\n{REPORT}"));
     assert_eq!(project.references("total", false), ["deep/report.lane:4"]);
 
     let report = project.open_report(&format!("\n\n{REPORT}"));
@@ -80,7 +69,7 @@ fn references_follow_the_disk_the_buffers_and_the_folders() {
     report.close(&mut project.client);
     assert_eq!(project.references("rows", false), ["deep/report.lane:4", "stats.lane:2"]);
 
-    let event = json!({"added": [], "removed": [{"uri": uri(&project.folder, ""), "name": "project"}]});
+    let event = json!({"added": [], "removed": [{"uri": project.folder.uri(""), "name": "project"}]});
     project.client.notify("workspace/didChangeWorkspaceFolders", json!({"event": event}));
     assert_eq!(project.references("rows", false), ["stats.lane:2"]);
 }
@@ -93,7 +82,7 @@ fn renaming_a_parameter_edits_the_labels_of_a_closed_importer() {
     let mut params = stats.at("rows");
     params["newName"] = "values".into();
     let changes = client.request("textDocument/rename", params)["documentChanges"].take();
-    assert_eq!(changes[0]["textDocument"], json!({"uri": uri(folder, "deep/report.lane"), "version": null}));
+    assert_eq!(changes[0]["textDocument"], json!({"uri": folder.uri("deep/report.lane"), "version": null}));
     assert_eq!(changes[1]["textDocument"], json!({"uri": stats.uri, "version": 1}));
     stats.apply(client, &changes[1]["edits"]);
     assert_eq!((stats.codes(client), &stats.text), (Vec::new(), &STATS.replace("rows", "values")));
@@ -109,14 +98,14 @@ fn renaming_a_parameter_edits_the_labels_of_a_closed_importer() {
 #[test]
 fn a_refused_rename_is_an_error_that_says_why() {
     let Project { client, stats, .. } = &mut Project::new(json!({}));
-    assert_eq!(client.try_request("textDocument/prepareRename", stats.at("fsum")), Err(-32803));
+    assert_eq!(client.try_request("textDocument/prepareRename", stats.at("fsum")), Err(FAILED));
     let mut params = stats.at("total");
     params["newName"] = "fsum".into();
     let id = client.send_request("textDocument/rename", params);
     let message = "The function would hide the builtin `fsum`, which is called on line 3.";
     assert_eq!(
         client.take(|answer| answer["id"] == id)["error"],
-        json!({"code": -32803, "message": message})
+        json!({"code": FAILED, "message": message})
     );
 }
 
@@ -138,7 +127,7 @@ fn symbols_nest_where_the_client_can_show_that() {
         let mut project = Project::new(json!({"textDocument": {"documentSymbol": symbols}}));
         let found = project.client.request("workspace/symbol", json!({"query": "mai"}));
         assert_eq!(found.as_array().unwrap().len(), 1);
-        assert_eq!(found[0]["location"]["uri"], uri(&project.folder, "deep/report.lane"));
+        assert_eq!(found[0]["location"]["uri"], project.folder.uri("deep/report.lane"));
 
         let report = project.open_report(REPORT);
         let outline = project.client.request("textDocument/documentSymbol", report.at("package"));

@@ -3,16 +3,12 @@
 use serde_json::json;
 
 use crate::buffer::{Buffer, CLEAN, POISONED, signature, slow_program};
-use crate::client::Client;
-
-const CANCELLED: i64 = -32800;
-const CONTENT_MODIFIED: i64 = -32801;
+use crate::client::{CANCELLED, CONTENT_MODIFIED, Client};
 
 #[test]
 fn hover_gives_the_class_and_the_range_of_the_name() {
     let mut client = Client::new();
-    let buffer = Buffer::open(&mut client, "untitled:hover", POISONED);
-    buffer.diagnostics(&mut client);
+    let buffer = Buffer::checked(&mut client, "untitled:hover", POISONED);
     let hover = buffer.hover(&mut client, "hare :=");
     assert_eq!(signature(&hover), "approx share Column[Float]");
     assert_eq!(hover["contents"]["kind"], "markdown");
@@ -54,8 +50,7 @@ fn a_slow_request_survives_edits_to_another_document() {
     let mut client = Client::new();
     let slow = Buffer::open(&mut client, "untitled:slow", &slow_program());
     let id = client.send_request("textDocument/hover", slow.at("x Float) Float { return f14"));
-    let mut other = Buffer::open(&mut client, "untitled:other", CLEAN);
-    other.diagnostics(&mut client);
+    let mut other = Buffer::checked(&mut client, "untitled:other", CLEAN);
     other.replace(&mut client, "1", "2");
     other.diagnostics(&mut client);
     assert_eq!(signature(&client.response(&id).unwrap()), "exact x Float");

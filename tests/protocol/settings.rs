@@ -2,19 +2,15 @@
 
 use serde_json::{Value, json};
 
-use crate::buffer::{Buffer, POISONED};
-use crate::client::Client;
-use crate::decorations::{HEALED, ask, each, opened};
+use crate::buffer::{Buffer, HEALED, POISONED};
+use crate::client::{Client, each};
 
 /// A warning with an origin, and one without.
 const WARNED: &str = "package p\nfunc main() Float {\nidle := 1\ns := sum([1, 2])\nreturn floor(s)\n}\n";
 
 fn started(options: Value) -> Client {
-    let mut client = Client::uninitialized();
     let capabilities = json!({"workspace": {"inlayHint": {"refreshSupport": true}}});
-    client.request("initialize", json!({"capabilities": capabilities, "initializationOptions": options}));
-    client.notify("initialized", json!({}));
-    client
+    Client::started_by(json!({"capabilities": capabilities, "initializationOptions": options}))
 }
 
 fn change(client: &mut Client, settings: Value) {
@@ -28,7 +24,7 @@ fn severities(client: &mut Client, buffer: &Buffer) -> Vec<Value> {
 #[test]
 fn a_change_is_laid_over_the_initial_options() {
     let mut client = started(json!({"codeLens": false}));
-    let buffer = opened(&mut client, "untitled:a", HEALED);
+    let buffer = Buffer::checked(&mut client, "untitled:a", HEALED);
     for (settings, labels) in [
         (json!({"lane": {"inlayHints": {"classes": false}}}), &["healed to replay"][..]),
         (json!({"inlayHints.kernels": false}), &["replay"]),
@@ -37,8 +33,8 @@ fn a_change_is_laid_over_the_initial_options() {
         change(&mut client, settings);
         change(&mut client, Value::Null);
         client.take(|message| message["method"] == "workspace/inlayHint/refresh");
-        assert_eq!(each(&ask(&mut client, &buffer, "inlayHint"), "/label"), labels);
-        assert_eq!(ask(&mut client, &buffer, "codeLens"), json!([]));
+        assert_eq!(each(&buffer.ask(&mut client, "inlayHint"), "/label"), labels);
+        assert_eq!(buffer.ask(&mut client, "codeLens"), json!([]));
     }
 }
 
