@@ -5,7 +5,8 @@ use lanekeeper_backend::checksum;
 use serde_json::{Value, json};
 
 use crate::buffer::Buffer;
-use crate::client::Client;
+use crate::client::{CONTENT_MODIFIED, Client, FAILED};
+use crate::folder::Folder;
 
 const UNBLESSED: &str = "package app
 func main() Float {
@@ -15,6 +16,10 @@ func main() Float {
 }
 ";
 
+fn resolving_client() -> Client {
+    Client::with(json!({"textDocument": {"codeAction": {"resolveSupport": {"properties": ["edit"]}}}}))
+}
+
 fn offered(buffer: &Buffer, client: &mut Client) -> Option<Value> {
     let actions = buffer.actions(client, "replay", &[]);
     actions.into_iter().find(|action| action["title"].as_str().unwrap().contains("checksum"))
@@ -22,32 +27,39 @@ fn offered(buffer: &Buffer, client: &mut Client) -> Option<Value> {
 
 #[test]
 fn the_data_is_read_when_the_action_is_picked() {
-    let folder = tempfile::tempdir().unwrap();
-    let mut client = Client::uninitialized();
-    client.initialize(json!({"textDocument": {"codeAction": {"resolveSupport": {"properties": ["edit"]}}}}));
-    let uri = format!("file://{}/main.lane", folder.path().display());
+    let (folder, mut client) = (Folder::with(&[]), resolving_client());
+    let uri = folder.uri("main.lane");
     let mut buffer = Buffer::open(&mut client, &uri, UNBLESSED);
     assert!(!buffer.diagnostics(&mut client).is_empty());
 
     let action = offered(&buffer, &mut client).unwrap();
     assert!(action["edit"].is_null());
-    assert_eq!(client.try_request("codeAction/resolve", action.clone()), Err(-32803));
+    assert_eq!(client.try_request("codeAction/resolve", action.clone()), Err(FAILED));
 
-    let path = folder.path().join("t.csv");
-    std::fs::write(&path, "x\n0.1\n2\n").unwrap();
+    folder.write("t.csv", "x\n0.1\n2\n");
     let resolved = client.request("codeAction/resolve", action.clone());
     buffer.apply(&mut client, &resolved["edit"]["changes"][&uri]);
+    let path = folder.path("t.csv");
     let data = Data::File(FileSource { path, column: Some("x".into()), missing: None, as_key: false });
     let blessed = format!("@bless({})\n    x :=", checksum::of_data(&data, 1).unwrap());
     assert_eq!(buffer.text, UNBLESSED.replace("x :=", &blessed));
     assert!(buffer.diagnostics(&mut client).is_empty());
-    assert_eq!(client.try_request("codeAction/resolve", action), Err(-32801));
+    assert_eq!(client.try_request("codeAction/resolve", action), Err(CONTENT_MODIFIED));
+}
+
+#[test]
+fn the_action_resolves_under_a_uri_that_a_parser_would_respell() {
+    let (folder, mut client) = (Folder::with(&[("t.csv", "x\n1\n")]), resolving_client());
+    let mut buffer = Buffer::checked(&mut client, &folder.uri("my día.lane"), UNBLESSED);
+    let action = offered(&buffer, &mut client).unwrap();
+    let edits = client.request("codeAction/resolve", action)["edit"]["changes"][&buffer.uri].take();
+    buffer.apply(&mut client, &edits);
+    assert!(buffer.diagnostics(&mut client).is_empty());
 }
 
 #[test]
 fn a_client_that_cannot_resolve_is_not_offered_it() {
     let mut client = Client::new();
-    let buffer = Buffer::open(&mut client, "file:///nowhere/main.lane", UNBLESSED);
-    buffer.diagnostics(&mut client);
+    let buffer = Buffer::checked(&mut client, "file:///nowhere/main.lane", UNBLESSED);
     assert_eq!(offered(&buffer, &mut client), None);
 }

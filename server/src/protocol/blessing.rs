@@ -10,7 +10,7 @@ use tower_lsp::lsp_types::{CodeAction, Range, Url};
 
 use super::snapshot::Snapshot;
 use super::worker::Worker;
-use super::{convert, transport};
+use super::{convert, transport, uri};
 use crate::features;
 
 const DEFAULT_WORLD: u64 = 1;
@@ -18,6 +18,7 @@ const DEFAULT_WORLD: u64 = 1;
 /// Where an action was offered, so that it can be found again. It travels in the action's `data`.
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Offer {
+    #[serde(deserialize_with = "uri::deserialize")]
     pub(super) uri: Url,
     pub(super) range: Range,
 }

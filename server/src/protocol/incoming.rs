@@ -67,7 +67,7 @@ fn repair_params(params: &mut Value) {
         Value::Object(fields) => {
             for (name, value) in fields {
                 match (name.as_str(), value) {
-                    // These reach the handlers as plain JSON.
+                    // These reach the handlers as plain JSON. A URI there is read with `uri::deserialize`.
                     ("arguments" | "data", _) => {}
                     ("uri", Value::String(spelling)) => uri::protect(spelling),
                     // Clients write "the end of the line" as numbers that do not fit 32 bits.
