@@ -104,6 +104,11 @@ impl Engine<'_> {
         }
         self.make_moves(&prepared.out_of_loop, scratch);
         prepared.released.iter().for_each(|&slot| self.store.release(slot));
+        if let Some(peers) = self.peers
+            && self.plan.program[written.value].scope.is_none()
+        {
+            peers.leave_outermost_loop();
+        }
         Ok(())
     }
 

@@ -30,6 +30,9 @@ pub(crate) trait Peers: Sync {
         sources: &[&[f64]],
         results: &mut [&mut [f64]],
     ) -> Result<(), (ValueId, Fault)>;
+
+    /// What was kept from tick to tick can go.
+    fn leave_outermost_loop(&self);
 }
 
 /// This rank's rows of a pass, and the threads to run them on.

@@ -8,8 +8,6 @@ use crate::memory;
 
 /// The rows in one message, so that moving a column takes little memory beside it.
 const MESSAGE_ROWS: usize = 1 << 17;
-/// A rank that cannot get this many elements cannot go on at all, as with any small allocation.
-const ALWAYS_AVAILABLE: u64 = 1 << 16;
 
 fn encode(elements: &[f64]) -> Vec<u8> {
     bytemuck::cast_slice(elements).to_vec()
@@ -24,14 +22,6 @@ fn moved(rows: Range<u64>, by: i64) -> Range<i64> {
 }
 
 impl Ranks<'_> {
-    /// Fails on all ranks if an allocation did on any. They must all give the same `most`, the most that any asked for.
-    pub(super) fn agree_on_memory<T>(&self, most: u64, allocated: Result<T, Fault>) -> Result<T, Fault> {
-        if most <= ALWAYS_AVAILABLE {
-            return Ok(allocated.expect("there is memory for a small column"));
-        }
-        self.first(allocated.as_ref().err().copied()).map_or(allocated, |(fault, _)| Err(fault))
-    }
-
     /// Shows rank 0 a whole column, a piece at a time and in order.
     pub(super) fn stream(&self, own: &[f64], length: u64, mut take: impl FnMut(&[f64])) {
         let split = self.split(length);

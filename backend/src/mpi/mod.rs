@@ -25,7 +25,7 @@ use crate::cpu::{self, Schedule, Timing};
 use crate::failure::Failure;
 use crate::job::{Job, Output};
 
-/// Both are for one rank.
+/// The workers and the memory budget are those of each rank.
 #[derive(Clone, Copy, Debug)]
 pub struct Options {
     pub schedule: Schedule,

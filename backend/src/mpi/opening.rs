@@ -31,14 +31,24 @@ pub fn open(ranks: &Ranks, entry: Entry, request: &Request, options: Options) ->
 
     let job = ranks.agree(Job::with_rows(entry, request, &|length| ranks.split(length).rows(ranks.rank)))?;
     require_same(ranks, &job.program.blessed, "blessings")?;
-    let keys: BTreeMap<_, _> = job.inputs.iter().map(|(input, column)| (input, column.key_texts())).collect();
-    require_same(ranks, &(&job.program, keys), "data files' lengths or keys")?;
+    require_same_data(ranks, &job)?;
     for blessed in &job.program.blessed {
         ranks.agree(verify_checksum(ranks, &job, blessed))?;
     }
     let memory = options.plan.memory.map(|of_one| of_one.saturating_mul(ranks.count as u64));
     let plan = job.plan(plan::Options { memory, ..options.plan })?;
     Ok(Part { job, plan, schedule: options.schedule })
+}
+
+fn require_same_data(ranks: &Ranks, job: &Job) -> Result<(), Failure> {
+    let inputs: BTreeMap<_, _> = job.inputs.iter().map(|(&input, column)| (input, column)).collect();
+    // The program lacks the length of a source that is only checksummed, and that too is split by its length.
+    let shapes: Vec<_> =
+        inputs.iter().map(|(&input, column)| (input, job.length_of(input), column.key_texts())).collect();
+    require_same(ranks, &(&job.program, shapes), "data files' lengths or keys")?;
+    // Each rank computes with its own copy of a scalar, and so decides `until:` by it.
+    let scalars: Vec<_> = inputs.iter().filter(|&(&input, _)| job.length_of(input) == 1).collect();
+    require_same(ranks, &scalars, "data files of one element")
 }
 
 fn require_same(ranks: &Ranks, what: &impl Debug, difference: &str) -> Result<(), Failure> {

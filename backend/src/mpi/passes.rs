@@ -11,6 +11,7 @@ use lanekeeper_analysis::program::ValueId;
 use rustc_hash::FxHashMap;
 
 use super::Ranks;
+use super::ranks::ALWAYS_AVAILABLE;
 use super::split::Split;
 use crate::cpu::{Allocate, PassRun, Peers, Targets};
 use crate::failure::Fault;
@@ -25,7 +26,7 @@ type Failed = (ValueId, Fault);
 pub(super) struct Rank<'a> {
     ranks: &'a Ranks<'a>,
     plan: &'a Plan,
-    /// The columns that a loop gathers from and does not change, so that they are collected once.
+    /// The columns that a loop gathers from and does not change, so that they are collected once for that loop.
     invariants: Mutex<FxHashMap<ValueId, Arc<Vec<f64>>>>,
 }
 
@@ -34,6 +35,13 @@ struct Done<'a> {
     rows: Range<u64>,
     targets: Targets<'a>,
     partials: Partials,
+}
+
+impl Done<'_> {
+    fn bytes(&self) -> u64 {
+        let numbers: usize = self.partials.each.iter().map(|partial| partial.numbers.capacity()).sum();
+        (size_of::<Self>() + numbers * size_of::<f64>()) as u64
+    }
 }
 
 impl Peers for Rank<'_> {
@@ -71,8 +79,10 @@ impl Peers for Rank<'_> {
         sources.extend(halos.iter().map(|(first, elements)| View { first: *first, elements }));
 
         let finished = if code.rows == 1 {
-            // Each rank has all that it reads.
-            self.finish(code, self.run_rows(run, &sources, Split::new(1, 1), 0))
+            // Each rank has all that it reads, so only memory for a long table can fail on some and not on others.
+            let finished = self.finish(code, self.run_rows(run, &sources, Split::new(1, 1), 0));
+            let has_long_table = code.results.iter().any(|&result| self.length(result) > ALWAYS_AVAILABLE);
+            if has_long_table { self.ranks.agree_on_fault(finished) } else { finished }
         } else {
             let split = self.ranks.split(code.rows);
             let totals = self.run_rows(run, &sources, split, self.ranks.rank);
@@ -89,6 +99,10 @@ impl Peers for Rank<'_> {
                 .copy_from_slice(&whole[self.own_rows(whole.len() as u64).start as usize..][..result.len()]);
         }
         Ok(())
+    }
+
+    fn leave_outermost_loop(&self) {
+        self.invariants.lock().expect("no thread panics").clear();
     }
 }
 
@@ -117,7 +131,7 @@ impl<'a> Rank<'a> {
     }
 
     /// Runs the rows of `holder`, and returns what it has to join with the others.
-    fn run_rows(&self, run: PassRun, sources: &[View], split: Split, holder: usize) -> Partials {
+    fn run_rows(&self, mut run: PassRun, sources: &[View], split: Split, holder: usize) -> Partials {
         let code = run.code;
         let mut totals = code.no_totals();
         if holder >= split.holders {
@@ -129,6 +143,9 @@ impl<'a> Rank<'a> {
             let (mut partials, registers) = (handed_over(), &mut Registers::default());
             for (rows, mut targets) in run.ranges {
                 code.run(rows, sources, &mut targets, registers, &mut partials);
+                if code.is_decided(&partials) {
+                    break;
+                }
             }
             if !is_last {
                 self.ranks.send(holder + 1, &partials);
@@ -137,16 +154,23 @@ impl<'a> Rank<'a> {
             code.merge_those(Merging::InOrder, split.rows(holder), &mut partials, &mut totals);
             return totals;
         }
-        let mut waiting = run_waves(run, sources, &mut totals);
+        let (mut waiting, mut waiting_bytes, mut in_order) = (Vec::new(), 0, None);
+        while let Some(wave) = run_wave(&mut run, sources, &mut totals) {
+            if !code.has_those(Merging::InOrder) {
+                continue;
+            }
+            waiting_bytes += wave.iter().map(Done::bytes).sum::<u64>();
+            waiting.extend(wave);
+            // Rather than fill its memory, a rank waits for those before it, and from then on merges as it goes.
+            // A scan's partials must last until its bases are added, and are bounded by its stored column.
+            if !code.has_scans() && (holder == 0 || in_order.is_some() || !memory::fits(waiting_bytes)) {
+                merge_in_order(code, &mut waiting, &totals, in_order.get_or_insert_with(handed_over));
+                waiting.clear();
+            }
+        }
         if code.has_those(Merging::InOrder) {
-            let mut in_order = handed_over();
-            if let Some((step, fault)) = totals.fault {
-                // Some of this rank's rows may not have run, so the next must not build on them.
-                in_order.record(step, fault);
-            }
-            for done in &mut waiting {
-                code.merge_those(Merging::InOrder, done.rows.clone(), &mut done.partials, &mut in_order);
-            }
+            let mut in_order = in_order.unwrap_or_else(handed_over);
+            merge_in_order(code, &mut waiting, &totals, &mut in_order);
             if is_last {
                 code.join(&mut totals, &mut in_order, split.rows(holder).start);
             } else {
@@ -171,31 +195,37 @@ impl<'a> Rank<'a> {
     }
 }
 
-/// Merges into `totals` what can start at any row. Returns the ranges that wait for the totals of the ranks before.
-fn run_waves<'a>(mut run: PassRun<'a>, sources: &[View], totals: &mut Partials) -> Vec<Done<'a>> {
-    let (code, mut waiting) = (run.code, Vec::new());
-    while !code.is_decided(totals) {
-        let ranges = run.ranges.by_ref().take(RANGES_PER_WAVE * run.threads);
-        let mut wave: Vec<_> =
-            ranges.map(|(rows, targets)| Done { rows, targets, partials: Partials::default() }).collect();
-        if wave.is_empty() {
-            break;
-        }
-        let pending = Mutex::new(wave.iter_mut());
-        let next = || pending.lock().expect("no thread panics").next();
-        run.pool.together(run.threads, &|| {
-            let registers = &mut Registers::default();
-            while let Some(Done { rows, targets, partials }) = next() {
-                code.run(rows.clone(), sources, targets, registers, partials);
-            }
-        });
-        for done in &mut wave {
-            code.merge_those(Merging::Anywhere, done.rows.clone(), &mut done.partials, totals);
-            code.forget_those(Merging::Anywhere, &mut done.partials);
-        }
-        if code.has_those(Merging::InOrder) {
-            waiting.append(&mut wave);
-        }
+/// Runs the next ranges, and merges into `totals` what can start at any row. `None` once there is no more to run.
+fn run_wave<'a>(run: &mut PassRun<'a>, sources: &[View], totals: &mut Partials) -> Option<Vec<Done<'a>>> {
+    let code = run.code;
+    let ranges = run.ranges.by_ref().take(RANGES_PER_WAVE * run.threads);
+    let mut wave: Vec<_> =
+        ranges.map(|(rows, targets)| Done { rows, targets, partials: Partials::default() }).collect();
+    if wave.is_empty() || code.is_decided(totals) {
+        return None;
     }
-    waiting
+    let pending = Mutex::new(wave.iter_mut());
+    let next = || pending.lock().expect("no thread panics").next();
+    run.pool.together(run.threads, &|| {
+        let registers = &mut Registers::default();
+        while let Some(Done { rows, targets, partials }) = next() {
+            code.run(rows.clone(), sources, targets, registers, partials);
+        }
+    });
+    for done in &mut wave {
+        code.merge_those(Merging::Anywhere, done.rows.clone(), &mut done.partials, totals);
+        code.forget_those(Merging::Anywhere, &mut done.partials);
+    }
+    Some(wave)
+}
+
+/// `in_order` has the totals of all rows before `ranges`, and `own` any fault that this rank has met.
+fn merge_in_order(code: &Code, ranges: &mut [Done], own: &Partials, in_order: &mut Partials) {
+    if let Some((step, fault)) = own.fault {
+        // Some of this rank's rows may not have run, so the next must not build on them.
+        in_order.record(step, fault);
+    }
+    for done in ranges {
+        code.merge_those(Merging::InOrder, done.rows.clone(), &mut done.partials, in_order);
+    }
 }

@@ -3,11 +3,14 @@
 
 use std::sync::Mutex;
 
-use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 
 use super::split::Split;
-use crate::failure::Failure;
+use crate::failure::{Failure, Fault};
+
+/// A rank that cannot get this many elements cannot go on at all, as with any small allocation.
+pub(super) const ALWAYS_AVAILABLE: u64 = 1 << 16;
 
 /// All that this target needs of MPI. It is only called from the thread that started the run.
 pub trait Link: Sync {
@@ -19,7 +22,7 @@ pub trait Link: Sync {
     fn exchange(&self, messages: &[(usize, Vec<u8>)], senders: &[usize]) -> Vec<Vec<u8>>;
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, serde::Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Traffic {
     /// Over all messages.
     pub bytes: u64,
@@ -110,6 +113,22 @@ impl<'a> Ranks<'a> {
             }
             _ => outcome,
         }
+    }
+
+    /// Gives all ranks the fault of the lowest that has one.
+    pub(super) fn agree_on_fault<T, E: Copy + Serialize + DeserializeOwned>(
+        &self,
+        outcome: Result<T, E>,
+    ) -> Result<T, E> {
+        self.first(outcome.as_ref().err().copied()).map_or(outcome, |(fault, _)| Err(fault))
+    }
+
+    /// Fails on all ranks if an allocation did on any. They must all give the same `most`, the most that any asked for.
+    pub(super) fn agree_on_memory<T>(&self, most: u64, allocated: Result<T, Fault>) -> Result<T, Fault> {
+        if most <= ALWAYS_AVAILABLE {
+            return Ok(allocated.expect("there is memory for a small column"));
+        }
+        self.agree_on_fault(allocated)
     }
 
     fn parent(&self) -> Option<usize> {

@@ -3,12 +3,13 @@
 use std::sync::Mutex;
 use std::sync::mpsc::{Receiver, Sender, channel};
 
-use lanekeeper_analysis::plan;
+use lanekeeper_analysis::{Entry, plan};
 use lanekeeper_backend::cpu::Schedule;
+use lanekeeper_backend::data::{self, Named};
 use lanekeeper_backend::mpi::{self, Link, Options, Ranks, Run};
 use lanekeeper_backend::{Failure, Job, Request};
 
-use crate::{bits, job, program};
+use crate::{bits, job, on_cpu, program};
 
 /// When a rank ends, its channels close, so one that still waits for it panics and does not hang.
 struct Channels {
@@ -45,6 +46,11 @@ pub(crate) fn clusters() -> [(usize, Options); 4] {
 
 /// What rank 0 gets. The others must end as it does.
 pub(crate) fn on_ranks(job: &Job, (count, options): (usize, Options)) -> Result<Run, Failure> {
+    one_on_each_rank(&vec![job.entry.clone(); count], options)
+}
+
+fn one_on_each_rank(entries: &[Entry], options: Options) -> Result<Run, Failure> {
+    let count = entries.len();
     let mut links: Vec<_> =
         (0..count).map(|rank| Channels { rank, to: Vec::new(), from: Mutex::default() }).collect();
     for (from, to) in (0..count).flat_map(|from| (0..count).map(move |to| (from, to))) {
@@ -54,7 +60,7 @@ pub(crate) fn on_ranks(job: &Job, (count, options): (usize, Options)) -> Result<
     }
     let run = |link: Channels| {
         let ranks = Ranks::new(&link);
-        mpi::run(&ranks, &mpi::open(&ranks, job.entry.clone(), &Request::default(), options)?)
+        mpi::run(&ranks, &mpi::open(&ranks, entries[link.rank].clone(), &Request::default(), options)?)
     };
     let mut ends: Vec<_> = std::thread::scope(|scope| {
         let threads: Vec<_> = links.into_iter().map(|link| scope.spawn(move || run(link))).collect();
@@ -81,4 +87,57 @@ fn a_tree_takes_logarithmic_rounds_and_blocks_take_one_for_each_rank() {
     let rounds = |call| summed(call, 100).traffic.rounds;
     assert!(rounds("sum(x, order: tree)") <= 14 && rounds("fsum(x)") <= 14);
     assert!((100..=114).contains(&rounds("sum(x, order: blocks)")));
+}
+
+/// Why two ranks fail whose copies of the file in `SOURCE` hold these columns.
+fn refusal_of(body: &str, copies: [&[f64]; 2]) -> String {
+    let folder = tempfile::tempdir().unwrap();
+    let entries = [0, 1].map(|rank| {
+        let path = folder.path().join(format!("{rank}.npy"));
+        data::write(&path, &[Named { name: "x", elements: copies[rank], key: None }]).unwrap();
+        lanekeeper_testing::entry(&program(&body.replace("SOURCE", &format!("source(file: {path:?})"))))
+    });
+    one_on_each_rank(&entries, clusters()[0].1).err().unwrap().message
+}
+
+#[test]
+fn ranks_whose_scalar_inputs_differ_refuse_to_start() {
+    let body = "x := SOURCE
+        return iterate(times: 9, from: 0, with: (c, t) => sum(range(count: 200) + c), until: (c, t) => t == x)";
+    let message = refusal_of(body, [&[2.0], &[5.0]]);
+    assert!(message.contains("rank 1 differs from rank 0 in its data files of one element"), "{message}");
+}
+
+#[test]
+fn ranks_refuse_to_start_if_a_source_that_is_only_checksummed_differs_in_length() {
+    let message = refusal_of("@bless(7) _x := SOURCE return 1", [&[0.5; 1000], &[0.5; 10]]);
+    assert!(message.contains("rank 1 differs from rank 0 in its data files' lengths"), "{message}");
+}
+
+#[test]
+fn shares_longer_than_a_wave_and_long_tables_of_one_row_keep_their_bits() {
+    for body in [
+        "i := range(count: 17500001) x := 1 / (i + 0.1)
+        return sum_by(x, key: i > 9e6, groups: 2, order: blocks) + sum(x, order: blocks) - sum(x, order: tree)",
+        "return sum_by(2, key: 70000, groups: 100000, order: blocks)",
+    ] {
+        let (job, cluster) = (job(&program(body)).unwrap(), clusters()[0]);
+        let expected = on_cpu(&job, cluster.1.schedule, true).unwrap();
+        let found = on_ranks(&job, cluster).unwrap().outputs;
+        assert!(bits(&found[0].elements) == bits(&expected[0].elements), "{body}");
+    }
+}
+
+#[test]
+fn a_column_is_collected_once_for_each_loop_that_gathers_from_it() {
+    const ROWS: u64 = 6400;
+    let collections = |loops: usize| {
+        let ticks =
+            |from| format!("iterate(times: 5, from: {from}, with: (c, t) => gather(x, at: c, fill: 0))");
+        let nested = (0..loops).fold(format!("range(count: {ROWS})"), |from, _| ticks(from));
+        let job = job(&program(&format!("x := floor(random(count: {ROWS}, stream: 1) * 9) return {nested}")));
+        // Of two ranks, one sends its half and gets the whole.
+        on_ranks(&job.unwrap(), clusters()[0]).unwrap().traffic.bytes / (ROWS * 8 * 3 / 2)
+    };
+    assert_eq!([1, 2].map(collections), [1, 2]);
 }
