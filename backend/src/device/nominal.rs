@@ -26,7 +26,7 @@ pub(super) fn build(
     let names = entry.parameter_names();
     let number = |argument: &Argument| {
         let index = names.iter().position(|name| *name == argument.name)?;
-        Some((Input::Parameter(index as u32), argument.text.parse().ok()?))
+        Some((Input::Parameter(index as u32), argument.number()?))
     };
     let numbers: FxHashMap<Input, f64> = request.arguments.iter().filter_map(number).collect();
     // A job opens the files that arguments name, and words what is wrong with the others.

@@ -154,6 +154,7 @@ fn any_function_is_listed_with_what_was_assumed() {
             &["`x` has 4096 rows", "`n` is 4096", "fold_free", "; dropped t", "buffers\n"][..],
         ),
         (centred, &["n=100"], &["`x` has 100 rows", "rows 64..100"]),
+        (centred, &["n=0x64"], &["`x` has 100 rows"]),
         ("func f(x Column[Float]) Float { return dot(x, [1, 2, 3]) }", &[], &["`x` has 3 rows"]),
         (
             "func f() Column[Float] { k := source(file: \"absent.csv\", column: \"k\", as: key)
