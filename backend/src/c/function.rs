@@ -1,8 +1,8 @@
 //! The body of the emitted function: its memory, its checks, its blocks and its results.
 
-use lanekeeper_analysis::Checksum;
-use lanekeeper_analysis::plan::{Plan, PlanView, Storage, TaskId, Work};
+use lanekeeper_analysis::plan::{CarryValues, Plan, PlanView, Storage, TaskId, Work};
 use lanekeeper_analysis::program::{Length, LoopId, Operation, Program, Size, Source, ValueId};
+use lanekeeper_analysis::{Checksum, Location};
 
 use super::interface::Interface;
 use super::sizes::{elementwise, length, size};
@@ -223,7 +223,7 @@ impl<'a> Function<'a> {
         let mut locations: Vec<_> = values.iter().map(|&value| self.view.location(value)).collect();
         locations.sort_by_cached_key(|location| (location.path.clone(), location.start().line));
         locations.dedup_by_key(|location| (location.span.file, location.start().line));
-        let quoted = |location: &lanekeeper_analysis::Location| {
+        let quoted = |location: &Location| {
             let line = location.start().line;
             let text: String = location.parse.text()[location.parse.lines().line_range(line)]
                 .trim()
@@ -250,11 +250,7 @@ impl<'a> Function<'a> {
     }
 
     /// Moves each tick's result to where `place` says. Scalars all move at once, since one may feed another.
-    fn hand_on(
-        &mut self,
-        id: LoopId,
-        place: impl Fn(&lanekeeper_analysis::plan::CarryValues) -> Option<ValueId>,
-    ) {
+    fn hand_on(&mut self, id: LoopId, place: impl Fn(&CarryValues) -> Option<ValueId>) {
         let moves: Vec<_> =
             self.plan.carry_values(id).iter().filter_map(|carry| Some((place(carry)?, carry.next))).collect();
         let exchanges = |&(to, from): &(ValueId, ValueId)| {

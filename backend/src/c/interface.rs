@@ -1,14 +1,14 @@
-//! The emitted function as its callers see it: the header, and the optional `main`.
+//! The emitted function as its callers see it: its parameters and its header.
 
 use lanekeeper_analysis::Entry;
 use lanekeeper_analysis::plan::PlanView;
-use lanekeeper_analysis::program::{Input, Length, Operation, Output};
+use lanekeeper_analysis::program::{Formula, Input, Length, Operation, Output};
 use rustc_hash::FxHashSet;
 
 use super::text::{Text, in_identifier};
 
 /// Each one's number is its place here. Callers rely on the numbers.
-const STATUSES: [(&str, &str); 10] = [
+pub(super) const STATUSES: [(&str, &str); 10] = [
     ("LANE_OK", "the outputs are written"),
     ("LANE_UNSAFE_ARITHMETIC", "the compiler's flags or the processor's mode would change the bits"),
     ("LANE_OUTPUT_TOO_SMALL", "an output has too little room"),
@@ -30,7 +30,7 @@ pub(super) struct Argument {
     description: String,
 }
 
-pub(super) struct Result<'a> {
+pub(super) struct Returned<'a> {
     pub(super) output: &'a Output,
     /// Follows `out_` and `room_`.
     pub(super) name: String,
@@ -39,9 +39,9 @@ pub(super) struct Result<'a> {
 
 pub(super) struct Interface<'a> {
     view: &'a PlanView<'a>,
-    function: String,
+    pub(super) function: String,
     pub(super) arguments: Vec<Argument>,
-    pub(super) results: Vec<Result<'a>>,
+    pub(super) results: Vec<Returned<'a>>,
 }
 
 /// Records' fields and sources' columns can spell the same identifier.
@@ -63,8 +63,7 @@ impl<'a> Interface<'a> {
     pub(super) fn new(view: &'a PlanView<'a>) -> Self {
         let (entry, program) = (view.entry, &view.plan.program);
         let (signature, names, mut taken) = (entry.checked.signature(), entry.names(), FxHashSet::default());
-        let needs_groups =
-            |input| program.formulas.contains(&lanekeeper_analysis::program::Formula::GroupsOf(input));
+        let needs_groups = |input| program.formulas.contains(&Formula::GroupsOf(input));
         let scalars = signature.parameters.iter().flat_map(|parameter| parameter.scalars.iter().copied());
         let mut arguments = Vec::new();
         for (index, (name, is_scalar)) in (0..).zip(entry.parameter_names().into_iter().zip(scalars)) {
@@ -96,7 +95,7 @@ impl<'a> Interface<'a> {
         }
 
         let mut taken = FxHashSet::default();
-        let result = |(output, &is_float): (&'a Output, &bool)| Result {
+        let result = |(output, &is_float): (&'a Output, &bool)| Returned {
             output,
             name: unique(&mut taken, &output.name),
             is_scalar: is_float && program[output.value].length == Length::SCALAR,
@@ -121,7 +120,7 @@ impl<'a> Interface<'a> {
                 format!("const double *in_{name}, size_t len_{name}{groups}")
             }
         });
-        let results = self.results.iter().map(|Result { name, is_scalar, .. }| {
+        let results = self.results.iter().map(|Returned { name, is_scalar, .. }| {
             if *is_scalar {
                 format!("double *out_{name}")
             } else {
@@ -158,7 +157,7 @@ impl<'a> Interface<'a> {
         lines.extend(
             self.arguments.iter().map(|argument| format!("in_{}: {}", argument.name, argument.description)),
         );
-        for Result { output, name, is_scalar } in &self.results {
+        for Returned { output, name, is_scalar } in &self.results {
             let length = if *is_scalar {
                 String::new()
             } else {
@@ -188,69 +187,6 @@ impl<'a> Interface<'a> {
         text.line("};\n#endif\n");
         text.comment(&self.documentation());
         text.line(format!("#ifdef __cplusplus\nextern \"C\"\n#endif\n{};\n\n#endif", self.declaration()));
-        text.text
-    }
-
-    /// Prints what `lane run` prints.
-    pub(super) fn main(&self) -> String {
-        let mut text = Text::default();
-        text.line("#ifdef LANE_MAIN");
-        if !self.arguments.is_empty() {
-            text.line(
-                "#error \"LANE_MAIN is for a function that takes no arguments and reads no files.\"\n#endif",
-            );
-            return text.text;
-        }
-        text.line("#include <stdio.h>\n");
-        text.line("int main(void) {");
-        text.line("static const char *const meanings[] = {");
-        STATUSES.iter().for_each(|(_, meaning)| text.line(format!("\"{meaning}\",")));
-        text.line("};");
-        let names: Vec<_> = self
-            .results
-            .iter()
-            .map(|result| format!("\"# {} ({})\\n\"", result.output.name, result.output.class))
-            .collect();
-        let is_plain = matches!(&self.results[..], [only] if only.output.name == "result");
-        text.line(format!(
-            "static const char *const headings[] = {{{}}};",
-            if is_plain { "\"\"".to_owned() } else { names.join(", ") }
-        ));
-        let (count, lengths) =
-            (self.results.len(), self.results.iter().map(|result| if result.is_scalar { "1" } else { "0" }));
-        text.line(format!("size_t lengths[] = {{{}}};", lengths.collect::<Vec<_>>().join(", ")));
-        text.line(format!("double *outputs[{count}] = {{NULL}};"));
-        let argument = |(index, result): (usize, &Result)| {
-            if result.is_scalar {
-                format!("outputs[{index}]")
-            } else {
-                format!("outputs[{index}], &lengths[{index}]")
-            }
-        };
-        let call = format!(
-            "{}({})",
-            self.function,
-            self.results.iter().enumerate().map(argument).collect::<Vec<_>>().join(", ")
-        );
-        let asked =
-            if self.results.iter().all(|result| result.is_scalar) { "LANE_OUTPUT_TOO_SMALL" } else { &call };
-        for line in [
-            &format!("int status = {asked};"),
-            &format!("for (size_t k = 0; k < {count} && status == LANE_OUTPUT_TOO_SMALL; k++) {{"),
-            "if ((outputs[k] = calloc(lengths[k], sizeof(double))) == NULL) status = LANE_OUT_OF_MEMORY;",
-            "}",
-            &format!("if (status == LANE_OUTPUT_TOO_SMALL) status = {call};"),
-            "if (status != LANE_OK) fprintf(stderr, \"error: %s\\n\", meanings[status]);",
-            &format!("for (size_t k = 0; k < {count}; k++) {{"),
-            "if (status == LANE_OK) fputs(headings[k], stdout);",
-            "for (size_t i = 0; status == LANE_OK && i < lengths[k]; i++) printf(\"%.17g\\n\", outputs[k][i]);",
-            "free(outputs[k]);",
-            "}",
-            "return status == LANE_OK ? 0 : 4;",
-            "}\n#endif",
-        ] {
-            text.line(line);
-        }
         text.text
     }
 }

@@ -1,5 +1,6 @@
 //! C11 for one entry function, generated from its plan. `docs/c.md` gives the interface, which is stable.
 
+mod executable;
 mod function;
 mod interface;
 mod passes;
