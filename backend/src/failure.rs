@@ -33,7 +33,7 @@ impl Failure {
         Self { site: Some(site), ..Self::run(message) }
     }
 
-    pub fn stopped() -> Self {
+    pub(crate) fn stopped() -> Self {
         Self { cause: Cause::Stopped, message: "The run was stopped.".to_owned(), site: None }
     }
 }

@@ -17,6 +17,8 @@ use crate::true_sum::{LongSum, TrueSum};
 
 /// How to add a column, run along it, or total its groups. It must leave its result in the last argument.
 pub type Adding = fn(Kernel, &[f64], &[usize], &mut [f64]);
+/// The same, where it may keep notes.
+type AnyAdding<'a> = &'a dyn Fn(Kernel, &[f64], &[usize], &mut [f64]);
 
 pub fn run(job: &Job, control: &Control) -> Result<Vec<Output>, Failure> {
     run_adding(job, control, in_order)
@@ -24,6 +26,10 @@ pub fn run(job: &Job, control: &Control) -> Result<Vec<Output>, Failure> {
 
 /// The oracle with another way to add. Tests give it plain models of the pinned kernels.
 pub fn run_adding(job: &Job, control: &Control, adding: Adding) -> Result<Vec<Output>, Failure> {
+    run_with(job, control, &adding)
+}
+
+pub(crate) fn run_with(job: &Job, control: &Control, adding: AnyAdding) -> Result<Vec<Output>, Failure> {
     let program = &job.program;
     // A value is computed once, or once a tick of the innermost loop that it depends on.
     let (mut once, mut each_tick) = (Vec::new(), vec![Vec::new(); program.loops.len()]);
@@ -49,7 +55,7 @@ pub fn run_adding(job: &Job, control: &Control, adding: Adding) -> Result<Vec<Ou
 struct Oracle<'a> {
     job: &'a Job,
     control: &'a Control,
-    adding: Adding,
+    adding: AnyAdding<'a>,
     each_tick: &'a [Vec<ValueId>],
     columns: Vec<Option<Column>>,
     /// Each loop's tick and carries.

@@ -34,7 +34,7 @@ pub struct Schedule {
 
 impl Schedule {
     /// Short tiles overlap best with the fetching of the next.
-    pub const TILE: usize = 256;
+    pub(crate) const TILE: usize = 256;
 }
 
 impl Default for Schedule {

@@ -83,7 +83,7 @@ impl Chunks {
     }
 
     pub(super) fn needs_merge(&self) -> bool {
-        !self.code.results.is_empty() || self.code.has_scans() || self.code.first_fallible.is_some()
+        self.code.has_reductions() || self.code.first_fallible.is_some()
     }
 
     pub(super) fn needs_bases(&self) -> bool {

@@ -140,7 +140,7 @@ impl From<Kind> for &str {
 }
 
 impl Kind {
-    pub fn name(self) -> &'static str {
+    pub(super) fn name(self) -> &'static str {
         match self {
             Self::CopyIn => "copy-in",
             Self::CopyOut => "copy-out",

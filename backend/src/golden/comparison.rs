@@ -12,16 +12,16 @@ use crate::printing::number;
 use crate::verify::Spread;
 
 #[derive(Clone, Debug)]
-pub struct Comparison {
-    pub program_changed: bool,
+pub(super) struct Comparison {
+    program_changed: bool,
     /// Their names in the file, and `world`.
-    pub changed_inputs: Vec<String>,
-    pub mismatches: Vec<(String, Mismatch)>,
+    changed_inputs: Vec<String>,
+    mismatches: Vec<(String, Mismatch)>,
 }
 
 /// How an output differs from the stored one.
 #[derive(Clone, Copy, Debug)]
-pub enum Mismatch {
+enum Mismatch {
     Added,
     Removed,
     Length {
@@ -41,7 +41,7 @@ pub enum Mismatch {
 }
 
 impl Comparison {
-    pub fn new(stored: &Golden, now: &Golden) -> Self {
+    pub(super) fn new(stored: &Golden, now: &Golden) -> Self {
         let program_changed = stored.program != now.program;
         // An input that only one of the two reads is a change of the program.
         let has_changed =
@@ -60,6 +60,10 @@ impl Comparison {
             Some((name.clone(), mismatch))
         });
         Self { program_changed, changed_inputs, mismatches: mismatches.collect() }
+    }
+
+    pub(super) fn differs(&self) -> bool {
+        !self.mismatches.is_empty()
     }
 
     pub(super) fn write_human(&self, path: &str, out: &mut dyn Write) -> io::Result<()> {
@@ -92,7 +96,7 @@ impl Comparison {
     pub(super) fn json(&self, path: &str) -> Value {
         json!({
             "path": path,
-            "status": if self.mismatches.is_empty() { "matches" } else { "differs" },
+            "status": if self.differs() { "differs" } else { "matches" },
             "program_changed": self.program_changed,
             "changed_inputs": self.changed_inputs,
             "mismatches": self.mismatches.iter().map(|(name, mismatch)| mismatch.json(name)).collect::<Value>(),

@@ -12,7 +12,7 @@ use lanekeeper_analysis::graph::NodeId;
 use lanekeeper_analysis::{Class, Entry};
 use serde_json::{Value, json};
 
-pub use self::comparison::{Comparison, Mismatch};
+use self::comparison::Comparison;
 pub use self::format::{Golden, ReadError};
 use self::format::{Stored, sampled_rows};
 use crate::atomic;
@@ -43,11 +43,11 @@ pub struct GoldenFile {
 
 /// What became of a golden file.
 pub struct Outcome {
-    pub path: PathBuf,
-    pub action: Action,
+    path: PathBuf,
+    action: Action,
 }
 
-pub enum Action {
+enum Action {
     Written,
     /// The runs failed or disagreed, so there was nothing to store.
     NotWritten,
@@ -108,8 +108,8 @@ fn refuse_approx(entry: &Entry) -> Result<(), Failure> {
 }
 
 impl Outcome {
-    pub fn differs(&self) -> bool {
-        matches!(&self.action, Action::Compared(comparison) if !comparison.mismatches.is_empty())
+    pub(crate) fn differs(&self) -> bool {
+        matches!(&self.action, Action::Compared(comparison) if comparison.differs())
     }
 
     pub(crate) fn write_human(&self, out: &mut dyn Write) -> io::Result<()> {

@@ -13,10 +13,10 @@ use crate::job::Job;
 const BATCH: u64 = 1 << 22;
 
 #[derive(Clone, Debug)]
-pub struct Binding {
-    pub name: String,
+pub(super) struct Binding {
+    pub(super) name: String,
     /// That of the operation which gives its value.
-    pub location: Location,
+    pub(super) location: Location,
 }
 
 /// `None` if the difference arises in the `return` expression.

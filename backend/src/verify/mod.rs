@@ -10,11 +10,11 @@ mod spread;
 
 use lanekeeper_analysis::{Class, Location};
 
-pub use self::divergence::Binding;
+use self::divergence::Binding;
 pub use self::schedules::{RunCommand, Schedule};
-pub use self::sensitivity::Immovable;
-use self::spread::Tally;
-pub use self::spread::{Disagreement, Spread};
+use self::sensitivity::Immovable;
+pub use self::spread::Spread;
+use self::spread::{Disagreement, Tally};
 use crate::control::Control;
 use crate::failure::{Cause, Failure};
 use crate::golden;
@@ -25,14 +25,14 @@ pub type Runner<'a> = &'a dyn Fn(&Job, Schedule) -> Result<Vec<Output>, Failure>
 
 pub struct Report {
     /// Those that gave a result, in the order that they ran.
-    pub schedules: Vec<Schedule>,
+    schedules: Vec<Schedule>,
     /// How many had no plan within the memory budget, and so were not tried.
-    pub over_budget: usize,
-    pub failed: Vec<FailedRun>,
+    over_budget: usize,
+    failed: Vec<FailedRun>,
     /// Whether the oracle ran, which it does for `exact` outputs only.
-    pub oracle: bool,
+    oracle: bool,
     pub findings: Vec<Finding>,
-    pub immovable: Option<Immovable>,
+    immovable: Option<Immovable>,
     /// The caller adds this, if it was asked for.
     pub golden: Option<golden::Outcome>,
 }
@@ -40,19 +40,19 @@ pub struct Report {
 /// What the runs showed about one output.
 pub struct Finding {
     /// With the elements that all other runs were compared with.
-    pub output: Output,
+    pub(crate) output: Output,
     pub patterns: usize,
     pub spread: Spread,
     /// The first, if it moved.
-    pub disagreement: Option<Disagreement>,
-    pub first_diverged: Option<Binding>,
+    disagreement: Option<Disagreement>,
+    first_diverged: Option<Binding>,
 }
 
 /// A run that failed although another succeeded.
-pub struct FailedRun {
-    pub schedule: Schedule,
-    pub message: String,
-    pub location: Option<Location>,
+struct FailedRun {
+    schedule: Schedule,
+    message: String,
+    location: Option<Location>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -75,7 +75,7 @@ impl Verdict {
 }
 
 impl Finding {
-    pub fn breaks_its_promise(&self) -> bool {
+    fn breaks_its_promise(&self) -> bool {
         self.disagreement.is_some() && self.output.class != Class::Approx
     }
 }

@@ -34,7 +34,7 @@ impl Default for Schedule {
 
 impl Schedule {
     /// This schedule, then the usual departures from it, each once.
-    pub fn with_variations(self) -> Vec<Self> {
+    pub(super) fn with_variations(self) -> Vec<Self> {
         let mut schedules = vec![self];
         let mut add = |schedule: Self| {
             if !schedules.contains(&schedule) {

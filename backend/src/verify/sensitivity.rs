@@ -3,6 +3,7 @@
 use std::cell::Cell;
 
 use lanekeeper_analysis::program::{Operation, Value};
+use lanekeeper_analysis::scalar::LARGEST_WHOLE;
 use lanekeeper_analysis::{Family, Kernel};
 
 use crate::control::Control;
@@ -12,16 +13,11 @@ use crate::oracle;
 
 /// Why nothing could have moved.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Immovable {
+pub(super) enum Immovable {
     /// No result depends on an order of additions, whatever the data.
     Program,
     /// Every reduction gives the same in any order.
     Data,
-}
-
-thread_local! {
-    /// The oracle adds through a plain function, on the thread that called it. This is that function's answer.
-    static ORDER_MAY_MATTER: Cell<bool> = const { Cell::new(false) };
 }
 
 /// `None` unless that is certain.
@@ -43,12 +39,17 @@ pub(super) fn immovable(job: &Job, control: &Control) -> Result<Option<Immovable
 }
 
 fn order_may_matter(job: &Job, control: &Control) -> Result<bool, Failure> {
-    ORDER_MAY_MATTER.set(false);
-    oracle::run_adding(job, control, add_and_watch)?;
-    Ok(ORDER_MAY_MATTER.get())
+    let may_matter = Cell::new(false);
+    oracle::run_with(job, control, &|kernel, column, keys, out| {
+        if !add_and_watch(kernel, column, keys, out) {
+            may_matter.set(true);
+        }
+    })?;
+    Ok(may_matter.get())
 }
 
-fn add_and_watch(kernel: Kernel, column: &[f64], keys: &[usize], out: &mut [f64]) {
+/// Adds in order, and says whether any other order would give the same.
+fn add_and_watch(kernel: Kernel, column: &[f64], keys: &[usize], out: &mut [f64]) -> bool {
     let family = kernel.family();
     let mut sums = vec![WatchedSum::EMPTY; if family == Family::Keyed { out.len() } else { 1 }];
     for row in 0..column.len().max(keys.len()) {
@@ -56,9 +57,7 @@ fn add_and_watch(kernel: Kernel, column: &[f64], keys: &[usize], out: &mut [f64]
         sums[group].add(column[row.min(column.len() - 1)]);
         out[if family == Family::Scan { row } else { group }] = sums[group].total;
     }
-    if !sums.iter().all(WatchedSum::is_the_same_in_any_order) {
-        ORDER_MAY_MATTER.set(true);
-    }
+    sums.iter().all(WatchedSum::is_the_same_in_any_order)
 }
 
 #[derive(Clone, Copy)]
@@ -87,6 +86,6 @@ impl WatchedSum {
 
     /// Two terms commute. More are safe if every partial sum is below 2^53 units, since then none rounds.
     fn is_the_same_in_any_order(&self) -> bool {
-        self.nonzero_terms <= 2 || self.magnitudes < self.unit * lanekeeper_analysis::scalar::LARGEST_WHOLE
+        self.nonzero_terms <= 2 || self.magnitudes < self.unit * LARGEST_WHOLE
     }
 }

@@ -21,13 +21,13 @@ pub struct Spread {
 }
 
 impl Spread {
-    pub fn between(a: f64, b: f64) -> Self {
+    pub(crate) fn between(a: f64, b: f64) -> Self {
         let rank = |value: f64| value.abs().to_bits() as i64 * if value < 0.0 { -1 } else { 1 };
         let ulps = if a.is_nan() || b.is_nan() { 0 } else { rank(a).abs_diff(rank(b)) };
         Self { ulps, nan: a.is_nan() != b.is_nan() }
     }
 
-    pub fn widest(self, other: Self) -> Self {
+    pub(crate) fn widest(self, other: Self) -> Self {
         Self { ulps: self.ulps.max(other.ulps), nan: self.nan || other.nan }
     }
 }
@@ -46,10 +46,10 @@ impl fmt::Display for Spread {
 
 /// Two runs that disagree, and the first row in which they do.
 #[derive(Clone, Copy, Debug)]
-pub struct Disagreement {
-    pub schedules: [Schedule; 2],
-    pub row: usize,
-    pub values: [f64; 2],
+pub(super) struct Disagreement {
+    pub(super) schedules: [Schedule; 2],
+    pub(super) row: usize,
+    pub(super) values: [f64; 2],
 }
 
 /// All runs of one output so far. It holds one copy of the output, or three once that has moved.
