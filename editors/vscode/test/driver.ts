@@ -127,6 +127,12 @@ export class Editor {
     await this.pick(`>${title}`, title);
   }
 
+  /** Waits for the write, since closing an editor before it ends raises a dialog. */
+  async save(): Promise<void> {
+    await this.command('File: Save');
+    await this.page.locator('.tab.dirty').first().waitFor({ state: 'detached' });
+  }
+
   /** Shows the file alone. */
   async open(name: string): Promise<void> {
     await this.command('View: Close All Editors');

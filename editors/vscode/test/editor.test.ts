@@ -109,7 +109,7 @@ step('a quick fix pins the origin', async () => {
   await editor.applyAction(/order: tree/);
   await editor.line('order: tree').waitFor();
   await squiggle().waitFor({ state: 'detached' });
-  await editor.command('File: Save');
+  await editor.save();
 });
 
 step('both lowerings open beside the source', async () => {
@@ -137,7 +137,7 @@ step('the panel draws the blame, jumps to the source and follows edits', async (
   await editor.page.keyboard.type('fsum');
   await node('partial := fsum', '.exact').waitFor();
   assert.equal(await editor.panel.locator('.node.blamed, main.stale').count(), 0);
-  await editor.command('File: Save');
+  await editor.save();
 });
 
 step('the panel shows the groups, and a timeline only when asked', async () => {
@@ -154,7 +154,7 @@ step('the panel shows the groups, and a timeline only when asked', async () => {
   await editor.page.keyboard.press('End');
   await editor.page.keyboard.type(' ');
   await shows(editor.panel.locator('.notice'), 'The program has changed.');
-  await editor.command('File: Save');
+  await editor.save();
 });
 
 step('markup in a program stays text', async () => {
@@ -178,7 +178,7 @@ step('rename changes every use', async () => {
   await editor.page.locator('.rename-box input:focus').fill('total');
   await editor.page.keyboard.press('Enter');
   await editor.line('total * 2').waitFor();
-  await editor.command('File: Save');
+  await editor.save();
   const expected = FILES['mix.lane'].replaceAll('partial', 'total').replace('sum(x)', 'sum(x, order: tree)');
   await eventually(() => assert.equal(readFileSync(inWorkspace('mix.lane'), 'utf8'), expected));
 });
