@@ -1,0 +1,22 @@
+//! What the fuzz targets share.
+
+use std::io::Write;
+
+use lanekeeper_analysis::FileSource;
+use lanekeeper_backend::data::{self, Column};
+
+/// Saves `bytes` with this extension, and reads the sources that `wanted` makes from a plain one of that file.
+/// A refusal must name the file, and a success must give columns of one length that is not 0.
+pub fn read_saved(
+    bytes: &[u8],
+    extension: &str,
+    wanted: impl Fn(FileSource) -> Vec<FileSource>,
+) -> Option<Vec<Column>> {
+    let mut file = tempfile::Builder::new().suffix(extension).tempfile().expect("a scratch file can be made");
+    file.write_all(bytes).expect("a scratch file can be written");
+    let plain = FileSource { path: file.path().to_owned(), column: None, missing: None, as_key: false };
+    let read = data::read(&wanted(plain));
+    let columns = read.inspect_err(|error| assert!(error.message.contains(extension), "{error:?}")).ok()?;
+    assert!(columns.iter().all(|column| !column.is_empty() && column.len() == columns[0].len()));
+    Some(columns)
+}
