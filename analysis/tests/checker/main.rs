@@ -4,6 +4,7 @@ mod fixes;
 mod imports;
 mod incremental;
 mod limits;
+mod model;
 mod pages;
 mod specification;
 
