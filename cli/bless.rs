@@ -97,9 +97,9 @@ fn blessing(
             Ok(None)
         }
         (Some(present), _) if import.is_some() || !arguments.update => Err(Obstacle::Error(format!(
-            "the data has changed: it was blessed as {present} and is now {}; to accept it, run `lane bless --update {}`",
+            "the data has changed: it was blessed as {present} and is now {}; to accept it, run `{}`",
             today()?,
-            import.map_or_else(|| arguments.file.to_string_lossy(), Into::into),
+            checksum::command_to_accept(import.unwrap_or(&arguments.file.to_string_lossy()), arguments.world),
         ))),
         (_, Some(import)) => Err(Obstacle::Warning(format!(
             "this source has no checksum, and imports are not edited; run `lane bless {import}`"

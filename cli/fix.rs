@@ -66,7 +66,9 @@ pub(crate) fn run(arguments: Arguments, console: &mut Console) -> Outcome {
         if checked.report.verdict == Verdict::Rejected {
             let left = pin_all(&inputs.db, file, |_| true);
             for edits in left.chunk_by(|one, next| one.span.file == next.span.file) {
-                let (label, import) = (inputs.label(file, file), inputs.label(edits[0].span.file, file));
+                let label =
+                    if inputs.is_standard_input(file) { "-".to_owned() } else { inputs.label(file, file) };
+                let import = inputs.label(edits[0].span.file, file);
                 console.message(format_args!(
                     "{import} needs an edit, but only the files named are changed; run `lane fix {label} {import}`"
                 ));

@@ -97,3 +97,9 @@ pub fn of_data(data: &Data, world: u64) -> Result<Checksum, String> {
 pub fn matches(data: &Data, world: u64, checksum: Checksum) -> Result<bool, String> {
     Ok(Hasher::like(checksum).of_data(data, world)? == checksum)
 }
+
+/// What to run so that the blessings of a program cover its data as it is now.
+pub fn command_to_accept(program: &str, world: u64) -> String {
+    let world = if world == 1 { String::new() } else { format!(" --world {world}") };
+    format!("lane bless --update{world} {program}")
+}

@@ -39,6 +39,12 @@ fn a_counted_source_is_blessed_for_one_world() {
     project.lane("bless p.lane --world 2").exits(0).says("blessed 1 source");
     project.lane("run p.lane --world 2").exits(0);
     project.lane("run p.lane").exits(4);
+    for command in ["run", "bless"] {
+        project
+            .lane(&format!("{command} p.lane --world 3"))
+            .exits(4)
+            .says("`lane bless --update --world 3 p.lane`");
+    }
 }
 
 #[test]

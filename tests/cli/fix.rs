@@ -38,6 +38,7 @@ fn standard_input_is_filtered() {
 fn an_import_is_edited_only_if_it_was_given() {
     let project = Project::new().with("main.lane", IMPORTER).with("lib/stats.lane", LIBRARY);
     project.lane("fix main.lane").exits(1).says("main.lane: rejected");
+    project.lane_reading("fix -", IMPORTER).exits(1).says("`lane fix - lib/stats.lane`");
     assert_eq!(project.read("lib/stats.lane"), LIBRARY);
     project.lane("fix .").exits(0);
     assert_eq!(project.read("lib/stats.lane"), LIBRARY.replace("sum(x)", "sum(x, order: tree)"));

@@ -114,12 +114,11 @@ impl Job {
             return Ok(());
         }
         let location = self.entry.location(self.entry.checked.blessings[&blessed.node].site);
-        let world = if self.world == 1 { String::new() } else { format!(" --world {}", self.world) };
         let message = format!(
             "The data of this source has changed since it was blessed.\n  blessed: {}\n  now:     {found}\n\
-             If the new data is right, accept it with `lane bless --update{world} {}`.",
+             If the new data is right, accept it with `{}`.",
             blessed.checksum,
-            data::shown(&location.path)
+            crate::checksum::command_to_accept(&data::shown(&location.path).to_string(), self.world)
         );
         Err(Failure::at(self.entry.checked[blessed.node].site, message))
     }
