@@ -116,9 +116,7 @@ pub(crate) fn run(arguments: Arguments, console: &mut Console) -> Outcome {
 }
 
 fn kernels(entry: &Entry, out: &mut dyn Write) -> io::Result<()> {
-    entry.kernels().iter().try_for_each(|listed| {
-        writeln!(out, "kernel n{} {} {}", listed.node.0, listed.name, listed.kernel.name())
-    })
+    entry.kernels().iter().try_for_each(|listed| writeln!(out, "{listed}"))
 }
 
 fn deliver_c(arguments: &Arguments, console: &mut Console, emitted: Result<c::Emitted, String>) -> Outcome {

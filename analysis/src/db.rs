@@ -103,8 +103,8 @@ impl Database {
         File::new(self, path.to_owned(), Arc::new(Parse::new(String::new())), Some(unread), Vec::new())
     }
 
-    /// Gives a file its bytes, or the reason why it has none. Returns whether anything changed.
-    pub fn set_contents(&mut self, file: File, contents: Result<Vec<u8>, String>) -> bool {
+    /// Gives a file its bytes, or the reason why it has none.
+    pub fn set_contents(&mut self, file: File, contents: Result<Vec<u8>, String>) {
         let (text, defect) = decode(contents);
         let (text_changed, defect_changed) = (text != file.parse(self).text(), defect != *file.defect(self));
         if text_changed {
@@ -116,7 +116,6 @@ impl Database {
         if defect_changed {
             file.set_defect(self).to(defect);
         }
-        text_changed || defect_changed
     }
 
     pub fn link_imports(&mut self, file: File, imports: Vec<Option<File>>) {

@@ -88,7 +88,7 @@ pub fn kernels_in(db: &Database, file: File, range: TextRange) -> Vec<KernelFact
 
 /// Each reduction written in a function, with that function as the root: its name's range, its kernel, and
 /// whether a demand healed it. It reads the summary, and keeps no graph.
-pub fn implicit_kernels<'db>(db: &'db Database, function: Function<'db>) -> Vec<(TextRange, Kernel, bool)> {
+pub fn own_kernels<'db>(db: &'db Database, function: Function<'db>) -> Vec<(TextRange, Kernel, bool)> {
     if !is_expandable(db, function) {
         return Vec::new();
     }

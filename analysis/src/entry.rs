@@ -35,6 +35,12 @@ pub struct ListedKernel {
     pub location: Location,
 }
 
+impl std::fmt::Display for ListedKernel {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(out, "kernel n{} {} {}", self.node.0, self.name, self.kernel.name())
+    }
+}
+
 impl Entry {
     /// Fails with a message if there is no such function, or it passes a limit.
     pub fn new(db: &Database, file: File, name: &str) -> Result<Self, String> {

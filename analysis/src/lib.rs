@@ -33,7 +33,7 @@ pub use callers::{CallerView, caller_views};
 pub use class::{Class, Family, Kernel};
 pub use db::{Database, Defect, File, Interrupted, Poll, Span};
 pub use describe::{
-    KernelChoice, KernelFacts, Mention, PartFacts, ValueFacts, implicit_kernels, kernels_in, value_at,
+    KernelChoice, KernelFacts, Mention, PartFacts, ValueFacts, kernels_in, own_kernels, value_at,
 };
 pub use diagnostics::{Code, Diagnostic, Link, Report, Role, Severity, Verdict, check};
 pub use drawing::{Drawing, DrawnEdge, DrawnNode};

@@ -30,8 +30,9 @@ fn holds(text: &str) {
                 "exact" | "replay" | "approx" | "unknown" => {
                     assert_eq!(value().class.map_or("unknown", Class::name), word, "line {number}")
                 }
+                "length=unknown" => assert_eq!(value().parts[0].length, None, "line {number}"),
                 _ if word.starts_with("length=") => {
-                    assert_eq!(value().parts[0].length, word[7..].parse().ok(), "line {number}")
+                    assert_eq!(value().parts[0].length, Some(word[7..].parse().unwrap()), "line {number}")
                 }
                 _ if Kernel::ALL.iter().any(|kernel| kernel.name() == word) => kernels.push(word),
                 _ if word == "origin" || Code::named(word).is_some() => _ = expected.insert((number, word)),

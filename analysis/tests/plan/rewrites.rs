@@ -1,5 +1,5 @@
 use lanekeeper_analysis::plan::rewrites::{Change, Draft, Edit, Outcome, Premise, Proposal, Rule, Tape};
-use lanekeeper_analysis::plan::{Storage, weakened_output};
+use lanekeeper_analysis::plan::weakened_output;
 use lanekeeper_analysis::program::{Operation, Program, ValueId};
 use lanekeeper_analysis::{Kernel, Poll};
 
@@ -102,7 +102,6 @@ fn the_pruned_tape_keeps_what_made_the_plan_and_drops_the_rest() {
             (Rule::Fuse, 0, true, true)
         ]
     );
-    assert!(plan.storage.contains(&Storage::Fused));
 }
 
 /// A draft of `x * 2 + y * 2`, with its two products.

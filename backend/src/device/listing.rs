@@ -82,7 +82,7 @@ pub(super) fn text(entry: &Entry, graph: &Graph, options: &Options, assumed: &[S
     }
     let mut kernels = Section::default();
     for listed in entry.kernels() {
-        kernels.add(|| format!("kernel n{} {} {}", listed.node.0, listed.name, listed.kernel.name()));
+        kernels.add(|| listed.to_string());
     }
     let sections = [heading, kernels.finish(), listing.tasks(), listing.buffers()];
     sections.into_iter().filter(|section| !section.is_empty()).collect::<Vec<_>>().join("\n")

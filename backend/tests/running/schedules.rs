@@ -233,6 +233,9 @@ fn of_two_faults_in_one_pass_every_schedule_reports_the_oracles() {
     for options in devices().into_iter().filter(|options| options.rewrite) {
         assert_eq!(on_device(&job, options).err().unwrap(), expected, "{options:?}");
     }
+    for cluster in clusters().into_iter().filter(|(_, options)| options.plan.rewrite) {
+        assert_eq!(on_ranks(&job, cluster).err().unwrap(), expected, "{cluster:?}");
+    }
 }
 
 #[test]

@@ -7,7 +7,7 @@ endif
 syntax match  laneplanNumber    /\<\d\+\%(\.\d*\)\=\%(e[-+]\=\d\+\)\=\>/
 syntax match  laneplanTemporary /%\d\+/
 syntax match  laneplanKernel    /\<\%(fold\|scan\|keyed\)_\w\+\>/
-syntax match  laneplanKeyword   /^\s*\zs\%(given\|slot\|group\|for\|iterate\|return\)\>/
+syntax match  laneplanKeyword   /^\s*\zs\%(given\|slot\|group\|loop\|iterate\|return\)\>/
 syntax region laneplanString    start=/"/ skip=/\\./ end=/"/ end=/$/
 syntax match  laneplanComment   "//.*" contains=laneplanKernel
 

@@ -1,7 +1,7 @@
 //! What the text leaves unsaid: a binding's class, and a kernel that was healed or is serial.
 
 use lanekeeper_analysis::{
-    Class, Database, File, Kernel, Local, LocalKind, implicit_kernels, local_classes, source_map,
+    Class, Database, File, Kernel, Local, LocalKind, local_classes, own_kernels, source_map,
 };
 use lanekeeper_syntax::ast::{self, AstNode};
 use lanekeeper_syntax::{Parse, TextRange, TextSize};
@@ -35,7 +35,7 @@ pub(crate) fn hints(db: &Database, file: File, range: TextRange, settings: &Sett
         }
         if settings.kernel_hints {
             let hint = |(name, kernel, is_healed)| kernel_hint(file.parse(db), name, kernel, is_healed);
-            hints.extend(implicit_kernels(db, function).into_iter().filter_map(hint));
+            hints.extend(own_kernels(db, function).into_iter().filter_map(hint));
         }
     }
     hints.retain(|hint| range.contains_inclusive(hint.offset));

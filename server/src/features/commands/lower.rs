@@ -1,7 +1,7 @@
 //! What `lane lower` prints, for each target.
 
 use lanekeeper_analysis::plan::{Options, PlanView};
-use lanekeeper_analysis::{Entry, ListedKernel, bytes};
+use lanekeeper_analysis::{Entry, bytes};
 use lanekeeper_backend::{Control, Failure, Job, Request, c, device};
 
 use super::run::printed;
@@ -20,9 +20,7 @@ pub(super) fn lower(
     let (request, options) = (Request::default(), device::Options::default());
     let product = match (target, emit) {
         (_, Emit::Kernels) => {
-            let line =
-                |it: &ListedKernel| format!("kernel n{} {} {}\n", it.node.0, it.name, it.kernel.name());
-            Product::new(entry.kernels().iter().map(line).collect(), "kernels.txt")
+            Product::new(entry.kernels().iter().map(|listed| format!("{listed}\n")).collect(), "kernels.txt")
         }
         (_, Emit::Json) => {
             Product::new(format!("{:#}\n", PlanView::new(entry, &plan()?).json()), "plan.json")
