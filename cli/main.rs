@@ -1,7 +1,9 @@
-//! The `lane` command. Each subcommand has a file; `console`, `inputs`, `report` and `status` serve them all.
+//! The `lane` command. Each subcommand has a file; `console`, `inputs`, `report` and `status` serve them all,
+//! and `running` serves `run` and `verify`.
 
 mod bless;
 mod check;
+mod completions;
 mod console;
 mod dot;
 mod explain;
@@ -10,11 +12,11 @@ mod fmt;
 mod inputs;
 mod lower;
 mod lsp;
+mod man;
 mod report;
 mod run;
 mod running;
 mod status;
-mod timings;
 mod verify;
 
 use std::process::ExitCode;
@@ -57,6 +59,10 @@ enum Command {
     Explain(explain::Arguments),
     /// Serve an editor on standard input and output
     Lsp(lsp::Arguments),
+    /// Print a shell's completion script
+    Completions(completions::Arguments),
+    /// Write the manual pages to a folder
+    Man(man::Arguments),
 }
 
 fn main() -> ExitCode {
@@ -79,6 +85,8 @@ fn main() -> ExitCode {
         Command::Lower(arguments) => lower::run(arguments, console),
         Command::Dot(arguments) => dot::run(arguments, console),
         Command::Explain(arguments) => explain::run(arguments, console),
+        Command::Completions(arguments) => completions::run(arguments, console),
+        Command::Man(arguments) => man::run(arguments, console),
         Command::Lsp(arguments) => return lsp::run(arguments),
     };
     let (Ok(status) | Err(status)) = outcome;

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use lanekeeper_analysis::Verdict;
 
 pub(crate) const HELP: &str = "Exit status: 0 fine, 1 rejected, 2 malformed, 3 usage or a file that cannot be read or written, \
-     4 the run failed, 5 a difference was found.";
+     4 the run failed or its output could not be written, 5 a difference was found.";
 
 /// Ordered, so that the status of several files is their maximum.
 #[derive(

@@ -2,6 +2,7 @@
 
 #[cfg(feature = "mpi")]
 mod on_ranks;
+mod timings;
 
 use std::path::{Path, PathBuf};
 
@@ -9,10 +10,10 @@ use lanekeeper_backend::data::{self, Named};
 use lanekeeper_backend::device::{self, Timeline};
 use lanekeeper_backend::{Control, Failure, Job, Output, atomic, cpu, oracle, printing};
 
+use self::timings::Timings;
 use crate::console::{Console, cannot_write};
 use crate::running::{Program, Running, ScheduleOptions, Target};
 use crate::status::{Outcome, Status};
-use crate::timings::Timings;
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {

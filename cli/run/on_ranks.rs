@@ -4,11 +4,11 @@ use lanekeeper_backend::mpi::{self, Part, Ranks, Traffic, World};
 use lanekeeper_backend::{Failure, Output, cpu};
 use lanekeeper_syntax::spelling::counted;
 
+use super::timings::Timings;
 use super::{Arguments, check_destination, deliver};
 use crate::console::{Console, printable};
 use crate::running::Running;
 use crate::status::{Outcome, Status};
-use crate::timings::Timings;
 
 pub(super) fn run(arguments: &Arguments, console: &mut Console) -> Outcome {
     let world = World::start().expect("nothing else starts MPI");

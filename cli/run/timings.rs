@@ -14,25 +14,25 @@ use crate::console::printable;
 
 const MOST_TASKS: usize = 20;
 
-pub(crate) struct Timings {
+pub(super) struct Timings {
     phase_started: Instant,
     rows: Vec<(Duration, String)>,
     /// Lines to print under the rows.
-    pub(crate) notes: Option<String>,
+    pub(super) notes: Option<String>,
 }
 
 impl Timings {
-    pub(crate) fn start() -> Self {
+    pub(super) fn start() -> Self {
         Self { phase_started: Instant::now(), rows: Vec::new(), notes: None }
     }
 
-    pub(crate) fn end_phase(&mut self, name: &str) {
+    pub(super) fn end_phase(&mut self, name: &str) {
         let started = std::mem::replace(&mut self.phase_started, Instant::now());
         self.rows.push((self.phase_started - started, name.to_owned()));
     }
 
     /// Lists the tasks under the phase that has just ended.
-    pub(crate) fn add_tasks(&mut self, entry: &Entry, plan: &Plan, mut tasks: Vec<Timing>) {
+    pub(super) fn add_tasks(&mut self, entry: &Entry, plan: &Plan, mut tasks: Vec<Timing>) {
         tasks.sort_by_key(|timing| Reverse(timing.time));
         let rest = tasks.split_off(MOST_TASKS.min(tasks.len()));
         self.rows
