@@ -43,6 +43,12 @@ fn each_obstacle_to_healing_is_named() {
 }
 
 #[test]
+fn of_two_classes_that_are_too_weak_the_weaker_is_blamed() {
+    let lines = "pinned := sum(x, order: tree)\nfree := sum(x)\nexact t := pinned + free\nreturn t + free";
+    assert_eq!(explained(&in_main(lines))[1..3], ["Step 6 +", "Origin 5 sum"]);
+}
+
+#[test]
 fn the_chain_shows_the_calls_that_it_crosses() {
     let text = "package p\nfunc total(x Column[Float]) Float { return sum(x) }\nfunc needs(replay v Float) Float { return v }\n\
         func main() Float {\ns := total([1, 2]) + scan(3)\nreturn needs(s) + s\n}";

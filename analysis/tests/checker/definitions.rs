@@ -79,6 +79,9 @@ fn the_fast_passes_agree_with_the_definitions() {
             "{text}"
         );
 
+        let raised = graph.ids().filter(|&node| graph[node].op.kernel() != graph.kernel_as_built(node));
+        assert_eq!(graph.healed_by.keys().copied().collect::<BTreeSet<_>>(), raised.collect(), "{text}");
+
         let mut failures: Vec<(NodeId, bool, bool)> = Vec::new();
         for node in graph.ids().skip(1) {
             let read = reach(&[node], |node| reads(graph, node));
