@@ -49,6 +49,11 @@ fn of_two_classes_that_are_too_weak_the_weaker_is_blamed() {
 }
 
 #[test]
+fn a_decision_on_a_free_sum_blames_that_sum_before_what_it_reads() {
+    assert_eq!(explained(&in_main("return sum(scan(x)) > 0"))[1..], ["Origin 4 sum", "OtherOrigin 4 scan"]);
+}
+
+#[test]
 fn the_chain_shows_the_calls_that_it_crosses() {
     let text = "package p\nfunc total(x Column[Float]) Float { return sum(x) }\nfunc needs(replay v Float) Float { return v }\n\
         func main() Float {\ns := total([1, 2]) + scan(3)\nreturn needs(s) + s\n}";
