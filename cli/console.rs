@@ -3,11 +3,13 @@
 use std::borrow::Cow;
 use std::fmt::Display;
 use std::io::{self, BufWriter, ErrorKind, Write};
+use std::path::Path;
 
 use anstream::{AutoStream, ColorChoice};
 use anstyle::{AnsiColor, Style};
+use lanekeeper_backend::atomic;
 
-use crate::status::Status;
+use crate::status::{Outcome, Status};
 
 pub(crate) const ERROR: Style = AnsiColor::Red.on_default().bold();
 pub(crate) const WARNING: Style = AnsiColor::Yellow.on_default().bold();
@@ -66,6 +68,15 @@ impl Console {
                 self.error(format_args!("cannot write to standard output: {}", reason(&error)));
             }
         }
+    }
+
+    /// Writes a result to a file, which is replaced whole or not at all.
+    pub(crate) fn save(
+        &mut self,
+        path: &Path,
+        write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+    ) -> Outcome<()> {
+        atomic::replace(path, write).map_err(|error| self.error(cannot_write(path.display(), &error)))
     }
 
     /// Writes a line to standard error. If that fails there is nowhere left to say so.

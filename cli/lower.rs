@@ -2,14 +2,14 @@
 
 use std::io::{self, Write};
 use std::num::NonZero;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use lanekeeper_analysis::graph::Site;
 use lanekeeper_analysis::plan::{Options, PlanView};
 use lanekeeper_analysis::{Entry, Verdict, bytes};
-use lanekeeper_backend::{Argument, Cause, Control, Request, atomic, c, device};
+use lanekeeper_backend::{Argument, Cause, Control, Request, c, device};
 
-use crate::console::{Console, cannot_write};
+use crate::console::Console;
 use crate::inputs::Inputs;
 use crate::report::{CheckedFile, checked_entry, human};
 use crate::running::FanIn;
@@ -128,7 +128,7 @@ fn deliver_c(arguments: &Arguments, console: &mut Console, emitted: Result<c::Em
     if let Some(path) =
         arguments.output.as_ref().filter(|path| path.extension().is_some_and(|ending| ending == "c"))
     {
-        save(&path.with_extension("h"), console, |out| out.write_all(emitted.header.as_bytes()))?;
+        console.save(&path.with_extension("h"), |out| out.write_all(emitted.header.as_bytes()))?;
     }
     Ok(status)
 }
@@ -146,15 +146,7 @@ fn deliver(
                 path.display()
             )));
         }
-        Some(path) => save(path, console, write)?,
+        Some(path) => console.save(path, write)?,
     }
     Ok(Status::Fine)
-}
-
-fn save(
-    path: &Path,
-    console: &mut Console,
-    write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
-) -> Outcome<()> {
-    atomic::replace(path, write).map_err(|error| console.error(cannot_write(path.display(), &error)))
 }

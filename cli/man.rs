@@ -4,7 +4,6 @@ use std::path::PathBuf;
 
 use clap::CommandFactory;
 use clap_mangen::Man;
-use lanekeeper_backend::atomic;
 
 use crate::console::{Console, cannot_write};
 use crate::status::{Outcome, Status};
@@ -23,9 +22,7 @@ pub(crate) fn run(Arguments { folder }: Arguments, console: &mut Console) -> Out
     lane.build();
     for command in lane.get_subcommands().chain([&lane]) {
         let page = Man::new(command.clone()).source(concat!("Lanekeeper ", env!("CARGO_PKG_VERSION")));
-        let path = folder.join(page.get_filename());
-        atomic::replace(&path, |out| page.render(out))
-            .map_err(|error| console.error(cannot_write(path.display(), &error)))?;
+        console.save(&folder.join(page.get_filename()), |out| page.render(out))?;
     }
     Ok(Status::Fine)
 }
