@@ -54,15 +54,11 @@ fn the_manuals_examples_check_as_their_comments_say() {
     }
 }
 
-/// The commands of one block run in turn in one folder. Each shows its standard error, then its standard output.
+/// The commands of one block run in turn in one folder.
 #[test]
 fn transcripts_show_what_lane_prints() {
     for transcript in [README, COMMANDS, PLAN].into_iter().flat_map(|page| blocks(page, "console")) {
         let project = Project::new().with("examples/mix.lane", MIX);
-        let replayed = transcript.lines().filter_map(|line| line.strip_prefix("$ lane ")).map(|words| {
-            let ran = project.lane(words);
-            format!("$ lane {words}\n{}{}", ran.stderr, ran.stdout)
-        });
-        assert_eq!(replayed.collect::<String>(), transcript);
+        assert_eq!(project.replay(transcript), transcript);
     }
 }

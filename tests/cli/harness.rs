@@ -65,6 +65,15 @@ impl Project {
         Ran::from(&mut self.command(words))
     }
 
+    /// Runs the `$ lane` lines of a transcript in turn. Each is followed by its standard error, then its standard output.
+    pub(crate) fn replay(&self, transcript: &str) -> String {
+        let shown = |words| {
+            let ran = self.lane(words);
+            format!("$ lane {words}\n{}{}", ran.stderr, ran.stdout)
+        };
+        transcript.lines().filter_map(|line| line.strip_prefix("$ lane ")).map(shown).collect()
+    }
+
     pub(crate) fn lane_reading(&self, words: &str, input: &str) -> Ran {
         let mut file = tempfile::tempfile().unwrap();
         file.write_all(input.as_bytes()).unwrap();

@@ -28,12 +28,7 @@ fn followed() -> Project {
             project = project.with(name, body);
             continue;
         }
-        let replay = |words| {
-            let ran = project.lane(words);
-            format!("$ lane {words}\n{}{}", ran.stderr, ran.stdout)
-        };
-        let printed: String =
-            body.lines().filter_map(|line| line.strip_prefix("$ lane ")).map(replay).collect();
+        let printed = project.replay(body);
         assert!(fits(body, &printed), "the tutorial shows:\n{body}\nbut `lane` prints:\n{printed}");
     }
     project
