@@ -9,6 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Body, Instruction, Local, LocalKind, Slots, SourceMap};
 use crate::catalogue::CORE_NAMES;
+use crate::checksum::Checksum;
 use crate::class::Class;
 use crate::db::{Db, File, Poll};
 use crate::diagnostics::{Code, Problem};
@@ -16,7 +17,6 @@ use crate::graph::Op;
 use crate::items::{Function, FunctionKey, Name};
 use crate::scalar::is_whole;
 use crate::signatures::{Shape, signature};
-use crate::source::Checksum;
 
 pub(super) struct Lowering<'db> {
     pub(super) db: &'db Db,

@@ -6,13 +6,14 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Blamed, CHECKSUM_GAP, Edit, Fix};
 use crate::body::{Instruction, source_map};
+use crate::checksum::Checksum;
 use crate::class::Class;
 use crate::db::{Database, File, Span};
 use crate::graph::{NodeId, Op};
 use crate::items::function_at;
 use crate::positions::{Positioned, enclosing};
 use crate::root::{graph, roots};
-use crate::source::{Checksum, Data};
+use crate::source::Data;
 
 pub(super) fn fixes(blamed: &Blamed) -> Vec<Fix> {
     let span = blamed.root.span(blamed.root.checked[blamed.origin].site);

@@ -9,13 +9,14 @@ use lanekeeper_syntax::spelling::shorten;
 
 pub use self::bless::{SourceToBless, sources_to_bless};
 pub use self::order::pin_all;
+use crate::checksum::Checksum;
 use crate::db::{Database, File, Span};
 use crate::diagnostics::{Diagnostic, Remedy};
 use crate::graph::NodeId;
 use crate::graph::blame::Fault;
 use crate::positions::Positioned;
 use crate::root::{Finding, FindingKind, graph};
-use crate::source::{Checksum, Data};
+use crate::source::Data;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Edit {

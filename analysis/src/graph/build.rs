@@ -9,12 +9,12 @@ use super::{
     Blessing, Context, Demand, Frame, Graph, Loop, Mark, Moment, Node, NodeId, Op, Reached, ScalarClaim, Site,
 };
 use crate::body::{Body, Column, Instruction, Slots};
+use crate::checksum::Checksum;
 use crate::class::{Class, Family, Kernel};
 use crate::db::Poll;
 use crate::program::Operands;
 use crate::scalar::Elementwise;
 use crate::signatures::{Declared, Shape};
-use crate::source::Checksum;
 
 pub(super) fn build(functions: Vec<Reached>, poll: Poll) -> Graph {
     let mut builder = Builder::default();

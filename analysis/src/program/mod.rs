@@ -15,10 +15,10 @@ use std::sync::Arc;
 
 pub(crate) use self::lengths::Lengths;
 pub use self::operands::Operands;
+use crate::checksum::Checksum;
 use crate::class::{Class, Kernel};
 use crate::graph::{Extreme, Generator, NodeId, Site};
 use crate::scalar::Elementwise;
-use crate::source::Checksum;
 
 macro_rules! ids {
     ($($name:ident)*) => {$(
