@@ -1,13 +1,15 @@
-//! Checksums of a column's values, for `@bless`.
+//! Checksums of a column's values and of a key's labels, for `@bless`.
+
+use std::sync::Arc;
 
 use lanekeeper_analysis::graph::Generator;
 use lanekeeper_analysis::scalar::canonical_bits;
 use lanekeeper_analysis::{Checksum, Data};
 
 use crate::control::Control;
-use crate::data;
 use crate::failure::Failure;
 use crate::generators::Generated;
+use crate::{data, mapping};
 
 /// Elements at a time: enough for BLAKE3 to use its vectors.
 const PART: usize = 8192;
@@ -15,6 +17,8 @@ const PART: usize = 8192;
 pub(crate) enum Hasher {
     Fnv(u32),
     Blake3(Box<blake3::Hasher>),
+    /// The labels are hashed last, after every element.
+    Blake3WithLabels(Box<blake3::Hasher>, Arc<[String]>),
 }
 
 impl Hasher {
@@ -26,8 +30,17 @@ impl Hasher {
         Self::Blake3(Box::default())
     }
 
-    pub(crate) fn like(checksum: Checksum) -> Self {
-        if matches!(checksum, Checksum::Fnv(_)) { Self::fnv() } else { Self::blake3() }
+    pub(crate) fn blake3_with_labels(labels: Option<&Arc<[String]>>) -> Self {
+        Self::Blake3WithLabels(Box::default(), labels.cloned().unwrap_or_default())
+    }
+
+    /// One that gives the same form as `checksum`, for a column that has these labels.
+    pub(crate) fn like(checksum: Checksum, labels: Option<&Arc<[String]>>) -> Self {
+        match checksum {
+            Checksum::Fnv(_) => Self::fnv(),
+            Checksum::Blake3(_) => Self::blake3(),
+            Checksum::Blake3WithLabels(_) => Self::blake3_with_labels(labels),
+        }
     }
 
     pub(crate) fn update(&mut self, elements: &[f64]) {
@@ -40,7 +53,9 @@ impl Hasher {
                         .iter()
                         .fold(*hash, |hash, &byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193))
                 }
-                Self::Blake3(hasher) => _ = hasher.update(bytes.as_flattened()),
+                Self::Blake3(hasher) | Self::Blake3WithLabels(hasher, _) => {
+                    _ = hasher.update(bytes.as_flattened())
+                }
             }
         }
     }
@@ -49,6 +64,10 @@ impl Hasher {
         match self {
             Self::Fnv(hash) => Checksum::Fnv(hash),
             Self::Blake3(hasher) => Checksum::Blake3(hasher.finalize().into()),
+            Self::Blake3WithLabels(mut hasher, labels) => {
+                hash_labels(&mut hasher, &labels);
+                Checksum::Blake3WithLabels(hasher.finalize().into())
+            }
         }
     }
 
@@ -75,27 +94,47 @@ impl Hasher {
         }
         Ok(self.finish())
     }
+}
 
-    fn of_data(self, data: &Data, world: u64) -> Result<Checksum, String> {
-        match data {
-            Data::File(source) => {
-                Ok(self
-                    .of_column(&data::read(std::slice::from_ref(source)).map_err(|error| error.message)?[0]))
-            }
-            Data::Counted(count) => {
-                self.of_counted(*count, world, &Control::default()).map_err(|failure| failure.message)
-            }
+/// Each label's length goes before it, so that `ab`, `c` and `a`, `bc` differ.
+pub(crate) fn hash_labels(hasher: &mut blake3::Hasher, labels: &[String]) {
+    for label in labels {
+        hasher.update(&(label.len() as u64).to_le_bytes());
+        hasher.update(label.as_bytes());
+    }
+}
+
+/// Reads the data, and hashes it with the hasher that `hasher_for` gives for its labels.
+fn read_and_hash(
+    data: &Data,
+    world: u64,
+    hasher_for: impl FnOnce(Option<&Arc<[String]>>) -> Hasher,
+) -> Result<Checksum, String> {
+    match data {
+        Data::File(source) => {
+            let columns = data::read(std::slice::from_ref(source)).map_err(|error| error.message)?;
+            let checksum = hasher_for(columns[0].key_texts()).of_column(&columns[0]);
+            mapping::check_unchanged().map_err(|changed| changed.to_string())?;
+            Ok(checksum)
+        }
+        Data::Counted(count) => {
+            hasher_for(None).of_counted(*count, world, &Control::default()).map_err(|failure| failure.message)
         }
     }
 }
 
-/// The checksum to write for this data today: BLAKE3 for a file, and the core language's for a counted source.
+/// The checksum to write for this data today: BLAKE3 for a file, with the labels if it is read as a key, and
+/// the core language's for a counted source.
 pub fn of_data(data: &Data, world: u64) -> Result<Checksum, String> {
-    if matches!(data, Data::File(_)) { Hasher::blake3() } else { Hasher::fnv() }.of_data(data, world)
+    read_and_hash(data, world, |labels| match data {
+        Data::File(source) if source.as_key => Hasher::blake3_with_labels(labels),
+        Data::File(_) => Hasher::blake3(),
+        Data::Counted(_) => Hasher::fnv(),
+    })
 }
 
 pub fn matches(data: &Data, world: u64, checksum: Checksum) -> Result<bool, String> {
-    Ok(Hasher::like(checksum).of_data(data, world)? == checksum)
+    Ok(read_and_hash(data, world, |labels| Hasher::like(checksum, labels))? == checksum)
 }
 
 /// What to run so that the blessings of a program cover its data as it is now.

@@ -286,7 +286,7 @@ impl Lowering<'_> {
             Err(_) => literal::string(token.text()).ok().and_then(|text| Checksum::from_text(&text)),
         };
         let Some(checksum) = checksum else {
-            let message = "A checksum is a whole number below 2^32, or `\"blake3:\"` with 64 hexadecimal digits. `lane bless` writes one.";
+            let message = "A checksum is a whole number below 2^32, or `\"blake3:\"` or `\"blake3+labels:\"` with 64 hexadecimal digits. `lane bless` writes one.";
             self.problem(Code::BadBless, token.text_range(), message);
             return None;
         };

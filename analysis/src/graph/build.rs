@@ -290,6 +290,8 @@ impl Builder {
     fn bless(&mut self, value: NodeId, checksum: Option<Checksum>) {
         let through_signature = self.graph[value].op.demand().is_some_and(|demand| !demand.on_binding);
         let node = if through_signature { self.graph[value].operands[0] } else { value };
+        let is_key =
+            matches!(self.graph[node].op, Op::FileSource(index) if self.graph.files[index as usize].as_key);
         let refusal = match self.graph[node].op {
             _ if self.graph.under_demands(node) == NodeId::UNKNOWN => return,
             _ if self.graph.blessings.contains_key(&node) => {
@@ -297,6 +299,11 @@ impl Builder {
             }
             Op::Opaque if checksum.is_some() => {
                 "Only a `source` can have a checksum. Bless a call with a plain `@bless`."
+            }
+            Op::CountedSource | Op::FileSource(_)
+                if !is_key && checksum.is_some_and(Checksum::covers_labels) =>
+            {
+                "Only a source that is read `as: key` has labels. Remove this checksum, and `lane bless` writes the right one."
             }
             Op::Opaque | Op::CountedSource | Op::FileSource(_) => {
                 self.graph.blessings.insert(node, Blessing { site: self.site, checksum });

@@ -182,6 +182,11 @@ impl<'a> Function<'a> {
                         .collect();
                     format!("!lk_blake3_is({data}, {count}, (const uint32_t[]){{{}}})", words.join(", "))
                 }
+                // The function receives no labels, so it cannot check this form. Its header says so.
+                Checksum::Blake3WithLabels(_) => {
+                    self.text.line(format!("(void){data};"));
+                    continue;
+                }
             };
             self.text.fail_if(&differs, "LANE_BAD_CHECKSUM");
         }

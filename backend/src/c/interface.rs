@@ -2,7 +2,7 @@
 
 use lanekeeper_analysis::Entry;
 use lanekeeper_analysis::plan::PlanView;
-use lanekeeper_analysis::program::{Formula, Input, Length, Operation, Output};
+use lanekeeper_analysis::program::{Formula, Input, Length, Operation, Output, Source};
 use rustc_hash::FxHashSet;
 
 use super::text::{Text, in_identifier};
@@ -152,6 +152,25 @@ impl<'a> Interface<'a> {
         names
     }
 
+    /// Names the keys whose checksums cover labels, which the function does not receive.
+    pub(super) fn unchecked_keys_warning(&self) -> Option<String> {
+        let mut names = Vec::new();
+        for blessed in &self.view.plan.program.blessed {
+            if let Source::Input(input) = blessed.source
+                && blessed.checksum.covers_labels()
+            {
+                names.push(format!("in_{}", self.argument(input).name));
+            }
+        }
+        if names.is_empty() {
+            return None;
+        }
+        let names = lanekeeper_syntax::spelling::list(names, "or");
+        Some(format!(
+            "The C function receives no labels, so it does not check the `blake3+labels` checksum of {names}."
+        ))
+    }
+
     fn documentation(&self) -> Vec<String> {
         let mut lines = vec![self.view.entry.checked.signature().to_string(), String::new()];
         lines.extend(
@@ -169,6 +188,9 @@ impl<'a> Interface<'a> {
         if self.results.iter().any(|result| !result.is_scalar) {
             lines.push("Set each *room_ to the elements that its output can take; the call sets it to the output's length. With too".into());
             lines.push("little room nothing is computed, so a call with room 0 asks for the lengths.".into());
+        }
+        if let Some(warning) = self.unchecked_keys_warning() {
+            lines.extend([String::new(), warning]);
         }
         if !self.host_functions().is_empty() {
             lines.extend([String::new(), host_warning(&self.host_functions())]);

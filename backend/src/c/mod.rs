@@ -45,6 +45,8 @@ pub struct Emitted {
     pub header: String,
     /// What the user should know about the bits that it gives.
     pub caveat: Option<String>,
+    /// Tells the user of the checksums that the function does not check.
+    pub unchecked_keys_warning: Option<String>,
 }
 
 /// The plan must have been made from the text alone, with no input open.
@@ -66,6 +68,7 @@ pub fn emit(entry: &Entry, plan: &Plan) -> Result<Emitted, String> {
     Ok(Emitted {
         source: [&header, PREAMBLE, &runtime_for(&function), &function, "\n", &interface.main()].concat(),
         header,
+        unchecked_keys_warning: interface.unchecked_keys_warning(),
         caveat: (!host_functions.is_empty()).then(|| host_warning(&host_functions)),
     })
 }

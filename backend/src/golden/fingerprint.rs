@@ -18,7 +18,7 @@ use crate::job::Job;
 /// The same as `@bless` takes.
 pub(super) fn of_column(elements: &[f64]) -> Hash {
     match Hasher::blake3().of_column(elements) {
-        Checksum::Blake3(bytes) => bytes.into(),
+        Checksum::Blake3(bytes) | Checksum::Blake3WithLabels(bytes) => bytes.into(),
         Checksum::Fnv(_) => unreachable!("the hasher is BLAKE3"),
     }
 }

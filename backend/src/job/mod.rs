@@ -99,11 +99,14 @@ impl Job {
     }
 
     pub(crate) fn verify_checksum(&self, blessed: &Blessed, control: &Control) -> Result<(), Failure> {
-        let hasher = Hasher::like(blessed.checksum);
         let found = match blessed.source {
-            Source::Input(input) => hasher.of_column(&self.inputs[&input]),
+            Source::Input(input) => {
+                let column = &self.inputs[&input];
+                Hasher::like(blessed.checksum, column.key_texts()).of_column(column)
+            }
             Source::Counted(length) => {
-                hasher.of_counted(length.known().expect("the inputs are open"), self.world, control)?
+                let count = length.known().expect("the inputs are open");
+                Hasher::like(blessed.checksum, None).of_counted(count, self.world, control)?
             }
         };
         self.compare_checksum(blessed, found)

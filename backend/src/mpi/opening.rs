@@ -67,7 +67,8 @@ fn require_same(ranks: &Ranks, what: &impl Debug, difference: &str) -> Result<()
 fn verify_checksum(ranks: &Ranks, job: &Job, blessed: &Blessed) -> Result<(), Failure> {
     match blessed.source {
         Source::Input(input) => {
-            let mut hasher = Hasher::like(blessed.checksum);
+            // The ranks have already agreed on the labels, so rank 0's stand for all.
+            let mut hasher = Hasher::like(blessed.checksum, job.inputs[&input].key_texts());
             ranks.stream(&job.inputs[&input], job.length_of(input), |piece| hasher.update(piece));
             if ranks.rank == 0 { job.compare_checksum(blessed, hasher.finish()) } else { Ok(()) }
         }
