@@ -7,10 +7,11 @@ use std::path::PathBuf;
 use lanekeeper_analysis::graph::Site;
 use lanekeeper_analysis::plan::{Options, PlanView};
 use lanekeeper_analysis::{Entry, Verdict, bytes};
-use lanekeeper_backend::{Argument, Cause, Control, Request, c, device};
+use lanekeeper_backend::{Argument, Cause, Control, Failure, Request, c, device};
 
 use crate::console::Console;
 use crate::inputs::Inputs;
+use crate::overwriting::{ProtectedFiles, check_header};
 use crate::report::{CheckedFile, checked_entry, human};
 use crate::running::FanIn;
 use crate::status::{Outcome, Status};
@@ -74,6 +75,8 @@ pub(crate) fn run(arguments: Arguments, console: &mut Console) -> Outcome {
     let inputs = Inputs::new();
     let file = inputs.load_one(&arguments.file, console)?;
     let (entry, _) = checked_entry(inputs, file, &arguments.entry, Verdict::Accepted, console)?;
+    let protected = ProtectedFiles::new(inputs, file, &entry, &arguments.given);
+    check_destinations(&arguments, &protected).map_err(|failure| console.error(failure.message))?;
     let options = Options { rewrite: !arguments.no_rewrites, memory: arguments.memory };
     let fail = |console: &mut Console, site: Option<Site>, message: &str| {
         console.message(human::failed_run(
@@ -115,6 +118,28 @@ pub(crate) fn run(arguments: Arguments, console: &mut Console) -> Outcome {
     })
 }
 
+/// Where the header goes, if one is written.
+fn header_path(arguments: &Arguments) -> Option<PathBuf> {
+    let path = arguments.output.as_ref()?;
+    let has_header = arguments.emit == Emit::C && path.extension().is_some_and(|ending| ending == "c");
+    has_header.then(|| path.with_extension("h"))
+}
+
+/// Looks at both files before either is written, so that a refusal leaves no C without its header.
+fn check_destinations(arguments: &Arguments, protected: &ProtectedFiles) -> Result<(), Failure> {
+    let Some(path) = &arguments.output else { return Ok(()) };
+    if path.extension().is_some_and(|ending| ending == "lane") {
+        let path = path.display();
+        return Err(Failure::usage(format!("{path} is a program's name; lowered code would replace it")));
+    }
+    protected.check(path)?;
+    if let Some(header) = header_path(arguments) {
+        protected.check(&header)?;
+        check_header(&header)?;
+    }
+    Ok(())
+}
+
 fn kernels(entry: &Entry, out: &mut dyn Write) -> io::Result<()> {
     entry.kernels().iter().try_for_each(|listed| writeln!(out, "{listed}"))
 }
@@ -124,11 +149,12 @@ fn deliver_c(arguments: &Arguments, console: &mut Console, emitted: Result<c::Em
     if let Some(caveat) = &emitted.caveat {
         console.message(format_args!("note: {caveat}"));
     }
+    if let Some(warning) = &emitted.unchecked_keys_warning {
+        console.message(format_args!("note: {warning}"));
+    }
     let status = deliver(arguments, console, |out| out.write_all(emitted.source.as_bytes()))?;
-    if let Some(path) =
-        arguments.output.as_ref().filter(|path| path.extension().is_some_and(|ending| ending == "c"))
-    {
-        console.save(&path.with_extension("h"), |out| out.write_all(emitted.header.as_bytes()))?;
+    if let Some(path) = header_path(arguments) {
+        console.save(&path, |out| out.write_all(emitted.header.as_bytes()))?;
     }
     Ok(status)
 }
@@ -140,12 +166,6 @@ fn deliver(
 ) -> Outcome {
     match &arguments.output {
         None => console.result(write),
-        Some(path) if path.extension().is_some_and(|ending| ending == "lane") => {
-            return Err(console.error(format_args!(
-                "{} is a program's name; lowered code would replace it",
-                path.display()
-            )));
-        }
         Some(path) => console.save(path, write)?,
     }
     Ok(Status::Fine)

@@ -13,6 +13,7 @@ mod inputs;
 mod lower;
 mod lsp;
 mod man;
+mod overwriting;
 mod report;
 mod run;
 mod running;
@@ -22,6 +23,7 @@ mod verify;
 use std::process::ExitCode;
 
 use clap::Parser;
+use lanekeeper_backend::mapping;
 
 use crate::console::{Colour, Console};
 use crate::status::Status;
@@ -74,6 +76,10 @@ fn main() -> ExitCode {
             return if error.use_stderr() { Status::Usage } else { Status::Fine }.into();
         }
     };
+    // A mapped file that is cut short ends the process, which the server must survive.
+    if !matches!(arguments.command, Command::Lsp(_)) {
+        mapping::enable(Status::RunFailed as u8);
+    }
     let console = &mut Console::new(arguments.color);
     let outcome = match arguments.command {
         Command::Check(arguments) => check::run(arguments, console),

@@ -6,9 +6,9 @@ mod timings;
 
 use std::path::{Path, PathBuf};
 
-use lanekeeper_backend::data::{self, Named};
+use lanekeeper_backend::data::{self, Destination, Named};
 use lanekeeper_backend::device::{self, Timeline};
-use lanekeeper_backend::{Control, Failure, Job, Output, atomic, cpu, oracle, printing};
+use lanekeeper_backend::{Control, Failure, Job, Output, atomic, cpu, mapping, oracle, printing};
 
 use self::timings::Timings;
 use crate::console::{Console, cannot_write};
@@ -77,16 +77,28 @@ fn run_here(arguments: &Arguments, console: &mut Console) -> Outcome {
     timings.end_phase("check");
     let (job, outputs) = running.compute(console, |job, control| {
         timings.end_phase("open the inputs");
-        check_destination(arguments, &job)?;
+        check_destinations(arguments, &running, &job)?;
         let outputs = compute(arguments, &job, control, &mut timings)?;
         Ok((job, outputs))
     })?;
     deliver(arguments, &job, &outputs, timings, console)
 }
 
-fn check_destination(arguments: &Arguments, job: &Job) -> Result<(), Failure> {
+/// Refuses, before the run, a file that cannot or must not be written.
+fn check_destinations(arguments: &Arguments, running: &Running, job: &Job) -> Result<(), Failure> {
+    let protected = running.protected_files();
+    if let Some(path) = &arguments.trace {
+        protected.check(path)?;
+    }
     let Some(path) = &arguments.output else { return Ok(()) };
-    data::check_destination(path, job.program.outputs.len()).map_err(Failure::usage)
+    let outputs = &job.program.outputs;
+    match data::destination(path, outputs.len()).map_err(Failure::usage)? {
+        Destination::Table => protected.check(path),
+        Destination::Array => protected.check_array(path),
+        Destination::Folder => {
+            outputs.iter().try_for_each(|output| protected.check_array(&data::array_path(path, &output.name)))
+        }
+    }
 }
 
 fn compute(
@@ -158,6 +170,10 @@ fn deliver(
         Format::Json => console.result(|out| printing::json(outputs, out)),
         Format::Text if arguments.output.is_none() => console.result(|out| printing::text(outputs, out)),
         Format::Text => {}
+    }
+    if arguments.output.is_none() || arguments.format == Format::Json {
+        // An output may be a mapped input itself, which was then read as it was printed.
+        mapping::check_unchanged().map_err(|changed| console.error(changed).max(Status::RunFailed))?;
     }
     timings.end_phase("write the result");
     if arguments.timings {

@@ -1,11 +1,11 @@
 //! `lane run --target mpi`, as one of its ranks sees it. Only rank 0 prints or writes.
 
 use lanekeeper_backend::mpi::{self, Part, Ranks, Traffic, World};
-use lanekeeper_backend::{Failure, Output, cpu};
+use lanekeeper_backend::{Failure, Output, cpu, mapping};
 use lanekeeper_syntax::spelling::counted;
 
 use super::timings::Timings;
-use super::{Arguments, check_destination, deliver};
+use super::{Arguments, check_destinations, deliver};
 use crate::console::{Console, printable};
 use crate::running::Running;
 use crate::status::{Outcome, Status};
@@ -54,9 +54,11 @@ fn compute(
     let schedule = cpu::Schedule { workers, ..arguments.schedule.schedule() };
     let options = mpi::Options { schedule, plan: arguments.schedule.plan_options() };
     let part = mpi::open(ranks, running.entry.clone(), &running.request, options)?;
-    ranks.agree(if ranks.rank == 0 { check_destination(arguments, &part.job) } else { Ok(()) })?;
+    ranks.agree(if ranks.rank == 0 { check_destinations(arguments, running, &part.job) } else { Ok(()) })?;
     timings.end_phase("open the inputs, and plan");
-    let run = mpi::run(ranks, &part)?;
+    let run = mpi::run(ranks, &part);
+    ranks.agree(mapping::check_unchanged().map_err(Failure::from))?;
+    let run = run?;
     let size = counted(ranks.count, "rank");
     timings.end_phase(&format!("compute ({size}, --workers {workers} --simd {})", schedule.simd));
     if arguments.timings {

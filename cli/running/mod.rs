@@ -7,11 +7,12 @@ use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
 use lanekeeper_analysis::{Entry, File, Verdict};
-use lanekeeper_backend::{Cause, Control, Failure, Job, Request};
+use lanekeeper_backend::{Cause, Control, Failure, Job, Request, mapping};
 
 pub(crate) use self::options::{FanIn, Program, ScheduleOptions, Target};
 use crate::console::Console;
 use crate::inputs::Inputs;
+use crate::overwriting::ProtectedFiles;
 use crate::report::{CheckedFile, checked_entry, human};
 use crate::status::{Outcome, Status};
 
@@ -31,6 +32,10 @@ impl Running {
         let request =
             Request { arguments: program.arguments.clone(), show: show.to_vec(), world: program.world };
         Ok(Self { inputs, file, entry, request })
+    }
+
+    pub(crate) fn protected_files(&self) -> ProtectedFiles {
+        ProtectedFiles::new(self.inputs, self.file, &self.entry, &self.request.arguments)
     }
 
     /// Opens the inputs and does `work` with them. Meanwhile Ctrl-C stops it, and a terminal shows progress.
@@ -54,6 +59,8 @@ impl Running {
             scope.spawn(move || show_progress(control, &finished));
             work(Job::new(self.entry.clone(), &self.request, control)?, control)
         });
+        // An input that changed meanwhile spoils a result, and is the likely cause of a failure.
+        let result = mapping::check_unchanged().map_err(Failure::from).and(result);
         result.map_err(|failure| self.report(&failure, console))
     }
 

@@ -137,13 +137,13 @@ fn a_pipe_and_a_folder_are_refused_without_waiting() {
 }
 
 #[test]
-fn part_of_an_array_is_mapped_and_a_short_file_is_refused() {
+fn part_of_an_array_is_read_and_a_short_file_is_refused() {
     let (project, elements) = (Project::new(), [0.1, 0.2, 0.3, 0.4]);
     let path = project.path("x.npy");
     data::write(&path, &[Named { name: "x", elements: &elements, key: None }]).unwrap();
     let (array, whole) = (Npy::open(&path).unwrap(), std::fs::read(&path).unwrap());
     let part = array.read(1..3).unwrap();
-    assert_eq!((array.length(), &*part, part.is_mapped()), (4, &elements[1..3], true));
+    assert_eq!((array.length(), &*part), (4, &elements[1..3]));
     assert!(array.read(4..4).unwrap().is_empty() && array.read(3..5).is_err());
     for length in 7..whole.len() {
         std::fs::write(project.path("short.npy"), &whole[..length]).unwrap();
@@ -162,7 +162,7 @@ fn a_record_goes_to_a_table_or_a_folder() {
         .with("p.lane", text.replace("() Float", "() Record[totals Column[Float], rows Float]"))
         .with("t.csv", "k,x\n\"b, c\",0.1\n=1+1,1e20\n\"b, c\",0.2\n");
     project.lane("run p.lane --output out.csv").exits(0);
-    assert_eq!(project.read("out.csv"), "k,totals,rows\n'=1+1,1e20,3\n\"b, c\",0.30000000000000004,\n");
+    assert_eq!(project.read("out.csv"), "k,totals,rows\n'=1+1,1e20,3.0\n\"b, c\",0.30000000000000004,\n");
     project.lane("run p.lane --output new/out").exits(0);
     assert_eq!(*Npy::open(&project.path("new/out/rows.npy")).unwrap().read(0..1).unwrap(), [3.0]);
     for (path, cause) in [

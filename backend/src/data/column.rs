@@ -1,11 +1,8 @@
 //! A column's elements, in memory of its own or mapped from a file.
 
 use std::fmt;
-use std::fs::File;
 use std::ops::{Deref, Range};
 use std::sync::Arc;
-
-use memmap2::{Mmap, MmapOptions};
 
 /// Clones share the elements.
 #[derive(Clone)]
@@ -16,8 +13,8 @@ pub struct Column {
 
 enum Storage {
     Owned(Vec<f64>),
-    /// Aligned for `f64`, and a whole number of them.
-    Mapped(Mmap),
+    /// A map lasts as long as the process.
+    Mapped(&'static [f64]),
 }
 
 impl Column {
@@ -37,20 +34,8 @@ impl Column {
         }
     }
 
-    /// The file must hold `bytes` bytes from `offset` on. `None` if they are misaligned or cannot be mapped.
-    pub(super) fn mapped(file: &File, offset: u64, bytes: usize) -> Option<Self> {
-        // SAFETY: the map is read-only, lies within the file, and is only ever viewed as `f64`, for which any
-        // bits are valid. What no program can rule out is that another one rewrites or shortens the file in
-        // place meanwhile; docs/data.md forbids that. Our own writes rename a new file over the old one, which
-        // leaves the mapped one whole.
-        #[allow(unsafe_code)]
-        let map = unsafe { MmapOptions::new().offset(offset).len(bytes).map(file) }.ok()?;
-        bytemuck::try_cast_slice::<u8, f64>(&map).ok()?;
-        Some(Self { storage: Arc::new(Storage::Mapped(map)), key_texts: None })
-    }
-
-    pub fn is_mapped(&self) -> bool {
-        matches!(*self.storage, Storage::Mapped(_))
+    pub(super) fn mapped(elements: &'static [f64]) -> Self {
+        Self { storage: Arc::new(Storage::Mapped(elements)), key_texts: None }
     }
 }
 
@@ -67,7 +52,7 @@ impl Deref for Column {
     fn deref(&self) -> &[f64] {
         match &*self.storage {
             Storage::Owned(elements) => elements,
-            Storage::Mapped(map) => bytemuck::cast_slice(map),
+            Storage::Mapped(elements) => elements,
         }
     }
 }

@@ -16,7 +16,7 @@ use rustc_hash::FxHashMap;
 
 pub use self::column::Column;
 pub use self::npy::Npy;
-pub use self::output::{Named, check_destination, write};
+pub use self::output::{Destination, Named, array_path, destination, write};
 
 #[derive(Debug)]
 pub struct ReadError {
@@ -58,7 +58,7 @@ pub(crate) fn read_rows(sources: &[FileSource], rows: Rows) -> Result<Vec<(Colum
     Ok(sources.iter().map(|source| columns[source].clone()).collect())
 }
 
-pub(crate) fn is_table(source: &FileSource) -> bool {
+pub fn is_table(source: &FileSource) -> bool {
     has_extension(&source.path, "csv") || (source.column.is_some() && !has_extension(&source.path, "npy"))
 }
 

@@ -1,6 +1,6 @@
 //! NumPy's `.npy` format, versions 1 to 3, for one-dimensional arrays of numbers.
 
-use std::fs::File;
+use std::fs::{File, Metadata};
 use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -9,6 +9,7 @@ use std::sync::{Mutex, PoisonError};
 use lanekeeper_analysis::scalar::canonical_bits;
 
 use super::{Column, cannot_read, open_regular, quoted};
+use crate::{mapping, memory};
 
 const MAGIC: &[u8] = b"\x93NUMPY";
 const MOST_HEADER_BYTES: usize = 1 << 20;
@@ -20,6 +21,7 @@ pub struct Npy {
     path: PathBuf,
     /// Locked by a read, which moves its cursor.
     file: Mutex<File>,
+    when_opened: Metadata,
     element: Element,
     length: u64,
     data_offset: u64,
@@ -38,17 +40,18 @@ impl Npy {
         self.length
     }
 
-    /// Maps the rows if they are binary64 in this machine's byte order, and converts them otherwise.
+    /// Maps the rows if [`mapping`] is enabled and they need no conversion, and reads them otherwise.
     pub fn read(&self, rows: Range<u64>) -> Result<Column, String> {
         self.read_rows(rows).map_err(|error| cannot_read(&self.path, error))
     }
 
     fn from_header(path: &Path) -> io::Result<Self> {
         let mut file = open_regular(path)?;
+        let when_opened = file.metadata()?;
         let header = read_header(&mut file)?;
         let (element, length) = parse_header(&header).map_err(io::Error::other)?;
         let data_offset = file.stream_position()?;
-        let present = u128::from(file.metadata()?.len().saturating_sub(data_offset));
+        let present = u128::from(when_opened.len().saturating_sub(data_offset));
         let promised = u128::from(length) * element.bytes as u128;
         if present != promised {
             let fault = if present < promised { "is cut short" } else { "goes on after its array" };
@@ -56,7 +59,7 @@ impl Npy {
                 "it {fault}: {length} elements take {promised} bytes, but {present} follow the header"
             )));
         }
-        Ok(Self { path: path.to_owned(), file: Mutex::new(file), element, length, data_offset })
+        Ok(Self { path: path.to_owned(), file: Mutex::new(file), when_opened, element, length, data_offset })
     }
 
     fn read_rows(&self, rows: Range<u64>) -> io::Result<Column> {
@@ -71,27 +74,42 @@ impl Npy {
         let offset = self.data_offset + start * width as u64;
         let mut file = self.file.lock().unwrap_or_else(PoisonError::into_inner);
         if self.element == Element::NATIVE
-            && let Some(column) = Column::mapped(&file, offset, bytes)
+            && let Some(mapped) = mapping::map(&file, &self.path, &self.when_opened, offset, bytes)
+            && let Ok(elements) = bytemuck::try_cast_slice(mapped)
         {
-            return Ok(column);
+            return Ok(Column::mapped(elements));
         }
 
-        let count = bytes / width;
-        let mut elements: Vec<f64> = Vec::new();
-        elements.try_reserve_exact(count).map_err(|_| too_large())?;
+        let mut elements = memory::zeros(end - start).map_err(|_| too_large())?;
         file.seek(SeekFrom::Start(offset))?;
+        let filled = self.fill(&mut file, start, &mut elements);
+        // This comes first, since a file that is being rewritten also causes errors that would mislead.
+        if mapping::was_written(&self.when_opened, &file.metadata()?) {
+            return Err(io::Error::other("it changed while it was being read"));
+        }
+        filled?;
+        Ok(elements.into())
+    }
+
+    /// Reads from the file's cursor, which stands at `first_row`.
+    fn fill(&self, file: &mut File, first_row: u64, elements: &mut [f64]) -> io::Result<()> {
+        if self.element == Element::NATIVE {
+            return file.read_exact(bytemuck::cast_slice_mut(elements));
+        }
+        let width = self.element.bytes;
         let mut buffer: Vec<u8> = vec![0; BATCH * width];
-        while elements.len() < count {
-            let batch = &mut buffer[..BATCH.min(count - elements.len()) * width];
-            file.read_exact(batch)?;
-            for stored in batch.chunks_exact(width) {
-                elements.push(self.element.convert(stored).map_err(|integer| {
-                    let row = start + elements.len() as u64;
+        let mut row = first_row;
+        for batch in elements.chunks_mut(BATCH) {
+            let bytes = &mut buffer[..batch.len() * width];
+            file.read_exact(bytes)?;
+            for (element, stored) in batch.iter_mut().zip(bytes.chunks_exact(width)) {
+                *element = self.element.convert(stored).map_err(|integer| {
                     io::Error::other(format!("row {row} is {integer}, which binary64 cannot hold exactly"))
-                })?);
+                })?;
+                row += 1;
             }
         }
-        Ok(elements.into())
+        Ok(())
     }
 }
 

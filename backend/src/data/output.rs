@@ -1,11 +1,11 @@
 //! Writes a run's outputs as one `.npy` file, one CSV file, or a folder of `.npy` files.
 
-use std::fmt::{Display, Write as _};
+use std::fmt::Display;
 use std::io::{self, Write};
-use std::path::{Path, is_separator};
+use std::path::{Path, PathBuf, is_separator};
 
 use super::{as_clause, has_extension, npy};
-use crate::atomic;
+use crate::{atomic, mapping};
 
 pub struct Named<'a> {
     pub name: &'a str,
@@ -14,27 +14,21 @@ pub struct Named<'a> {
     pub key: Option<(&'a str, &'a [String])>,
 }
 
-enum Destination {
+pub enum Destination {
     Array,
     Table,
     Folder,
 }
 
-/// Refuses what [`write`] would, as far as that is known before the run.
-pub fn check_destination(path: &Path, outputs: usize) -> Result<(), String> {
-    destination(path, outputs).map(drop)
-}
-
 /// Each file is replaced atomically.
 pub fn write(path: &Path, outputs: &[Named]) -> Result<(), String> {
     let write_array = |path: &Path, output: &Named| {
-        atomic::replace(path, |out| npy::write(out, output.elements))
-            .map_err(|error| cannot_write(path, error))
+        replace(path, |out| npy::write(out, output.elements)).map_err(|error| cannot_write(path, error))
     };
     match destination(path, outputs.len())? {
         Destination::Array => write_array(path, &outputs[0]),
         Destination::Table => {
-            atomic::replace(path, |out| write_table(out, outputs)).map_err(|error| cannot_write(path, error))
+            replace(path, |out| write_table(out, outputs)).map_err(|error| cannot_write(path, error))
         }
         Destination::Folder => {
             let mut names: Vec<&str> = outputs.iter().map(|output| output.name).collect();
@@ -43,14 +37,26 @@ pub fn write(path: &Path, outputs: &[Named]) -> Result<(), String> {
                 return Err(cannot_write(path, format_args!("two outputs are named `{name}`")));
             }
             std::fs::create_dir_all(path).map_err(|error| cannot_write(path, error))?;
-            outputs
-                .iter()
-                .try_for_each(|output| write_array(&path.join(format!("{}.npy", output.name)), output))
+            outputs.iter().try_for_each(|output| write_array(&array_path(path, output.name), output))
         }
     }
 }
 
-fn destination(path: &Path, outputs: usize) -> Result<Destination, String> {
+/// The file for one output in a folder of outputs.
+pub fn array_path(folder: &Path, output: &str) -> PathBuf {
+    folder.join(format!("{output}.npy"))
+}
+
+fn replace(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
+    atomic::replace(path, |out| {
+        write(out)?;
+        // An output may be a mapped input itself, which is then read until this moment.
+        mapping::check_unchanged().map_err(io::Error::other)
+    })
+}
+
+/// What `path` stands for. It refuses what [`write`] would, as far as that is known before the run.
+pub fn destination(path: &Path, outputs: usize) -> Result<Destination, String> {
     let refuse = |cause: &str| Err(cannot_write(path, cause));
     if path.is_dir() {
         return Ok(Destination::Folder);
@@ -89,35 +95,50 @@ fn write_table(out: &mut dyn Write, outputs: &[Named]) -> io::Result<()> {
             keys.push(key);
         }
     }
-    let mut table = csv::Writer::from_writer(out);
+    let separator = |column: usize| if column == 0 { "" } else { "," };
     let headers = keys.iter().map(|key| key.0).chain(outputs.iter().map(|output| output.name));
-    table.write_record(headers.map(inert))?;
-    let mut cell = String::new();
-    for row in 0..outputs.iter().map(|output| output.elements.len()).max().unwrap_or(0) {
-        for (_, texts) in &keys {
-            table.write_field(inert(texts.get(row).map_or("", String::as_str)))?;
-        }
-        for output in outputs {
-            cell.clear();
-            // The shortest digits that read back to the same bits.
-            let written = match output.elements.get(row) {
-                None => Ok(()),
-                Some(value) if value.is_nan() => write!(cell, "nan"),
-                Some(value) if *value == 0.0 || (1e-5..1e16).contains(&value.abs()) => {
-                    write!(cell, "{value}")
-                }
-                Some(value) => write!(cell, "{value:e}"),
-            };
-            written.map_err(io::Error::other)?;
-            table.write_field(&cell)?;
-        }
-        table.write_record(None::<&[u8]>)?;
+    for (column, header) in headers.enumerate() {
+        write!(out, "{}{}", separator(column), text_cell(header, column))?;
     }
-    table.flush()
+    writeln!(out)?;
+    for row in 0..outputs.iter().map(|output| output.elements.len()).max().unwrap_or(0) {
+        for (column, (_, labels)) in keys.iter().enumerate() {
+            let label = labels.get(row).map_or("", String::as_str);
+            write!(out, "{}{}", separator(column), text_cell(label, column))?;
+        }
+        for (column, output) in (keys.len()..).zip(outputs) {
+            out.write_all(separator(column).as_bytes())?;
+            if let Some(value) = output.elements.get(row) {
+                // These are the shortest digits that read back to the same bits. A whole number keeps its
+                // `.0`, or a reader that guesses types from the first rows would round the later ones.
+                write!(out, "{value:?}")?;
+            }
+        }
+        writeln!(out)?;
+    }
+    Ok(())
+}
+
+/// Besides a comma, these end a cell in some spreadsheet's settings.
+const OTHER_SEPARATORS: [char; 5] = [';', '\t', '|', '\r', '\n'];
+
+/// A cell that no spreadsheet runs as a formula, whichever separator it splits at.
+fn text_cell(text: &str, column: usize) -> String {
+    // A quote counts only at the start of a cell. For a spreadsheet that does not split at commas, that is
+    // so in the first column alone, and in the others each piece of the text may become a cell.
+    let cell: String =
+        if column == 0 { inert(text) } else { text.split_inclusive(OTHER_SEPARATORS).map(inert).collect() };
+    if cell.contains([',', '"']) || cell.contains(OTHER_SEPARATORS) {
+        format!("\"{}\"", cell.replace('"', "\"\""))
+    } else {
+        cell
+    }
 }
 
 /// Puts an apostrophe before text that a spreadsheet would run as a formula.
 fn inert(text: &str) -> String {
-    let is_formula = text.starts_with(['=', '+', '-', '@']) && text.len() > 1 && text.parse::<f64>().is_err();
+    let start = text.trim_start_matches(|character: char| character.is_whitespace() || character == '"');
+    let is_formula =
+        start.starts_with(['=', '+', '-', '@']) && start.len() > 1 && start.parse::<f64>().is_err();
     if is_formula { format!("'{text}") } else { text.to_owned() }
 }

@@ -40,6 +40,10 @@ pub(super) enum Given {
 }
 
 impl Argument {
+    pub fn file(&self) -> Option<&FileSource> {
+        if let Given::File(source) = &self.value { Some(source) } else { None }
+    }
+
     pub(crate) fn number(&self) -> Option<f64> {
         if let Given::Number(number) = self.value { Some(number) } else { None }
     }

@@ -1,0 +1,98 @@
+//! Keeps a command from writing over the files that it reads, or over a header that someone wrote by hand.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use lanekeeper_analysis::{Entry, with_imports};
+use lanekeeper_backend::{Argument, Failure, data};
+
+use crate::console::reason;
+use crate::inputs::Inputs;
+
+/// Every release puts these words on the first line of a header.
+const HEADER_MARK: &str = ", lowered by Lanekeeper. Edit the source and lower it again.";
+/// The first line holds a function's name and a file's, so this is ample.
+const MAX_FIRST_LINE_BYTES: u64 = 1 << 20;
+
+/// The program, its imports, and the data files that the entry or its arguments name.
+pub(crate) struct ProtectedFiles(Vec<(PathBuf, Role)>);
+
+#[derive(Clone, Copy, PartialEq)]
+enum Role {
+    Program,
+    Import,
+    Table,
+    Array,
+}
+
+impl ProtectedFiles {
+    pub(crate) fn new(
+        inputs: &Inputs,
+        program: lanekeeper_analysis::File,
+        entry: &Entry,
+        arguments: &[Argument],
+    ) -> Self {
+        let mut files = Vec::new();
+        for file in with_imports(&inputs.db, program) {
+            let role = if file == program { Role::Program } else { Role::Import };
+            files.push((file.path(&inputs.db).clone(), role));
+        }
+        for source in entry.checked.files.iter().chain(arguments.iter().filter_map(Argument::file)) {
+            let role = if data::is_table(source) { Role::Table } else { Role::Array };
+            files.push((source.path.clone(), role));
+        }
+        Self(files)
+    }
+
+    /// Refuses a path that leads to one of the files, however it is spelt.
+    pub(crate) fn check(&self, destination: &Path) -> Result<(), Failure> {
+        refuse(destination, self.roles_of(destination).next())
+    }
+
+    /// The same for a `.npy` file. It may replace an array, since that is how a program keeps a checkpoint.
+    pub(crate) fn check_array(&self, destination: &Path) -> Result<(), Failure> {
+        refuse(destination, self.roles_of(destination).find(|&role| role != Role::Array))
+    }
+
+    fn roles_of(&self, destination: &Path) -> impl Iterator<Item = Role> {
+        self.0.iter().filter(move |(path, _)| is_same_file(destination, path)).map(|&(_, role)| role)
+    }
+}
+
+fn is_same_file(first: &Path, second: &Path) -> bool {
+    // The comparison opens both, and opening a named pipe waits for a writer.
+    first.is_file() && second.is_file() && same_file::is_same_file(first, second).unwrap_or(false)
+}
+
+fn refuse(destination: &Path, role: Option<Role>) -> Result<(), Failure> {
+    let what = match role {
+        None => return Ok(()),
+        Some(Role::Program) => "the program itself",
+        Some(Role::Import) => "a file that the program imports",
+        Some(Role::Table | Role::Array) => "an input of the program",
+    };
+    Err(Failure::usage(format!("cannot write {}: it is {what}; name another file", destination.display())))
+}
+
+/// The user names only the `.c` file, so the header beside it is replaced only if nothing would be lost.
+pub(crate) fn check_header(path: &Path) -> Result<(), Failure> {
+    let cause = match is_replaceable_header(path) {
+        Ok(true) => return Ok(()),
+        Ok(false) => "`lane` did not write the file that is there".to_owned(),
+        Err(error) => format!("the file that is there cannot be read ({})", reason(&error)),
+    };
+    Err(Failure::usage(format!(
+        "cannot write the header {}: {cause}; move it, or give `-o` another name",
+        path.display()
+    )))
+}
+
+fn is_replaceable_header(path: &Path) -> io::Result<bool> {
+    if !path.is_file() {
+        return Ok(!path.exists());
+    }
+    let mut start = Vec::new();
+    File::open(path)?.take(MAX_FIRST_LINE_BYTES).read_to_end(&mut start)?;
+    Ok(String::from_utf8_lossy(&start).lines().next().is_none_or(|line| line.contains(HEADER_MARK)))
+}
