@@ -2,7 +2,10 @@
 
 use std::path::PathBuf;
 
-use lanekeeper_analysis::{Edit, File, SOURCE_BYTES, SourceToBless, Verdict, apply_edits, sources_to_bless};
+use anstyle::Style;
+use lanekeeper_analysis::{
+    Data, Edit, File, SOURCE_BYTES, SourceToBless, Verdict, apply_edits, sources_to_bless,
+};
 use lanekeeper_backend::checksum;
 use lanekeeper_syntax::spelling::counted;
 use lanekeeper_syntax::{Parse, format};
@@ -16,7 +19,7 @@ use crate::status::{Outcome, Status};
 pub(crate) struct Arguments {
     /// The program to edit; its imports are left as they are
     file: PathBuf,
-    /// Also replace checksums that the data no longer has
+    /// Also replace checksums that the data no longer has, and a key's that does not cover its labels
     #[arg(long)]
     update: bool,
     /// The seed of `source(count:)`
@@ -26,6 +29,8 @@ pub(crate) struct Arguments {
 
 /// Why a source is left without today's checksum.
 enum Obstacle {
+    /// Its checksum is right, but of a form that covers less than it could.
+    Note(String),
     /// No run fails for it.
     Warning(String),
     Error(String),
@@ -46,18 +51,21 @@ pub(crate) fn run(arguments: Arguments, console: &mut Console) -> Outcome {
     for source in sources_to_bless(&inputs.db, file) {
         let (span, label) = (source.span, inputs.label(source.span.file, file));
         let import = (span.file != file).then_some(label.as_str());
-        let (style, severity, cause) = match blessing(source, import, &arguments) {
+        let blessing = blessing(source, import, &arguments);
+        let is_note = matches!(blessing, Err(Obstacle::Note(_)));
+        let (style, severity, cause) = match blessing {
             Ok(edits) => {
                 blessings.extend(edits);
                 continue;
             }
+            Err(Obstacle::Note(cause)) => (Style::new(), "note", cause),
             Err(Obstacle::Warning(cause)) => (WARNING, "warning", cause),
             Err(Obstacle::Error(cause)) => {
                 status = Status::RunFailed;
                 (ERROR, "error", cause)
             }
         };
-        is_hindered = true;
+        is_hindered |= !is_note;
         let line = span.file.parse(&inputs.db).lines().line_column(span.range.start()).line;
         console.message(format_args!("{style}{severity}{style:#}: {label}:{line}: {}", printable(&cause)));
     }
@@ -90,25 +98,33 @@ fn blessing(
         .map_err(|why| Obstacle::Warning(format!("this source cannot be given a checksum: {why}")))?;
     let data = fix.needs_checksum.as_ref().expect("a source's fix waits for its checksum");
     let today = || checksum::of_data(data, arguments.world).map_err(Obstacle::Error);
-    match (source.present, import) {
-        (Some(present), _)
-            if checksum::matches(data, arguments.world, present).map_err(Obstacle::Error)? =>
-        {
-            Ok(None)
+    let program = arguments.file.to_string_lossy();
+    let command = checksum::command_to_accept(import.unwrap_or(&program), arguments.world);
+    let may_replace = arguments.update && import.is_none();
+    if let Some(present) = source.present {
+        let is_current = checksum::matches(data, arguments.world, present).map_err(Obstacle::Error)?;
+        let lacks_labels = matches!(data, Data::File(file) if file.as_key) && !present.covers_labels();
+        if is_current && !lacks_labels {
+            return Ok(None);
         }
-        (Some(present), _) if import.is_some() || !arguments.update => Err(Obstacle::Error(format!(
-            "the data has changed: it was blessed as {present} and is now {}; to accept it, run `{}`",
-            today()?,
-            checksum::command_to_accept(import.unwrap_or(&arguments.file.to_string_lossy()), arguments.world),
-        ))),
-        (_, Some(import)) => Err(Obstacle::Warning(format!(
+        if is_current && !may_replace {
+            return Err(Obstacle::Note(format!(
+                "this key's checksum does not cover its labels; to add them, run `{command}`"
+            )));
+        }
+        if !may_replace {
+            return Err(Obstacle::Error(format!(
+                "the data has changed: it was blessed as {present} and is now {}; to accept it, run `{command}`",
+                today()?
+            )));
+        }
+    } else if let Some(import) = import {
+        return Err(Obstacle::Warning(format!(
             "this source has no checksum, and imports are not edited; run `lane bless {import}`"
-        ))),
-        (_, None) => {
-            fix.fill_in(today()?);
-            Ok(Some(fix.edits))
-        }
+        )));
     }
+    fix.fill_in(today()?);
+    Ok(Some(fix.edits))
 }
 
 fn report_what_is_left(inputs: &Inputs, file: File, console: &mut Console) -> Status {

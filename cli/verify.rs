@@ -1,7 +1,8 @@
 //! `lane verify`: runs a program under many schedules, and compares the bits.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use lanekeeper_backend::Failure;
 use lanekeeper_backend::golden::GoldenFile;
 use lanekeeper_backend::verify::{self, RunCommand, Schedule, Verdict};
 
@@ -47,7 +48,7 @@ pub(crate) fn run(arguments: Arguments, console: &mut Console) -> Outcome {
             )),
         };
     let running = Running::new(&program, &[], console)?;
-    let golden = golden.map(|path| GoldenFile::open(&path, update, &running.entry)).transpose();
+    let golden = golden.map(|path| open_golden(&path, update, &running)).transpose();
     let golden = golden.map_err(|failure| running.report(&failure, console))?;
     let report = running.compute(console, |job, control| {
         let mut report = verify::run(&job, given, control)?;
@@ -64,4 +65,11 @@ pub(crate) fn run(arguments: Arguments, console: &mut Console) -> Outcome {
         Verdict::Failed => Status::RunFailed,
         Verdict::Differs => Status::Difference,
     })
+}
+
+fn open_golden(path: &Path, update: bool, running: &Running) -> Result<GoldenFile, Failure> {
+    if update {
+        running.protected_files().check(path)?;
+    }
+    GoldenFile::open(path, update, &running.entry, &running.request)
 }

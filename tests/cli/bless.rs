@@ -127,3 +127,68 @@ fn a_source_inside_another_is_blessed_by_a_second_run() {
     project.lane("bless p.lane").exits(0);
     project.lane("run p.lane").exits(0);
 }
+
+/// The first release blessed it, so its key has a checksum of the numbers alone.
+const REGIONS: &str = include_str!("fixtures/regions.lane");
+const REGIONS_TABLE: &str = include_str!("fixtures/regions.csv");
+const GROUPS: &str = "k := source(file: \"t.csv\", column: \"k\", as: key)\nexact n := fsum(k)\nreturn n";
+
+#[test]
+fn a_keys_checksum_covers_its_labels() {
+    let project = Project::new().with("p.lane", program(GROUPS)).with("t.csv", "k\nwest\nÅland\n west\n");
+    project.lane("bless p.lane").exits(0);
+    let numbers = [0.0_f64, 1.0, 0.0].map(f64::to_le_bytes).concat();
+    let bytes =
+        [&numbers[..], &4_u64.to_le_bytes(), b"west", &6_u64.to_le_bytes(), "Åland".as_bytes()].concat();
+    let blessing = format!("@bless(\"blake3+labels:{}\")", blake3::hash(&bytes));
+    assert_eq!(project.read("p.lane"), program(&format!("{blessing}\n{GROUPS}")));
+    project.lane("run p.lane").exits(0).prints("1\n");
+
+    let project = project.with("t.csv", "k\nnorth\nsouth\nnorth\n");
+    project.lane("run p.lane").exits(4).says("has changed since it was blessed");
+    project.lane("bless p.lane").exits(4).says("the data has changed");
+    project.lane("bless --update p.lane").exits(0).says("blessed 1 source");
+    project.lane("run p.lane").exits(0).prints("1\n");
+}
+
+#[test]
+fn a_keys_older_checksum_keeps_its_meaning_until_update_upgrades_it() {
+    let renamed = REGIONS_TABLE.replace("east", "north");
+    let project = Project::new().with("p.lane", REGIONS).with("regions.csv", &renamed);
+    project.lane("run p.lane").exits(0);
+    project.lane("bless p.lane").exits(0).says("does not cover its labels").says("nothing to bless");
+    assert_eq!(project.read("p.lane"), REGIONS);
+
+    let project = project.with("regions.csv", REGIONS_TABLE);
+    project.lane("bless --update p.lane").exits(0).says("blessed 1 source");
+    assert_eq!(project.read("p.lane").matches("blake3+labels:").count(), 1);
+    project.lane("bless --update p.lane").exits(0).says("nothing to bless");
+    project.lane("run p.lane").exits(0);
+    project.with("regions.csv", renamed).lane("run p.lane").exits(4);
+}
+
+#[test]
+fn only_a_key_can_have_a_checksum_of_labels() {
+    for source in ["source(count: 3)", "source(file: \"t.csv\", column: \"x\")"] {
+        let body = format!("@bless(\"blake3+labels:{}\") x := {source}\nreturn sum(x)", "0".repeat(64));
+        Project::new()
+            .with("p.lane", program(&body))
+            .lane("check p.lane")
+            .exits(2)
+            .says("bad-bless")
+            .says("`as: key`");
+    }
+}
+
+#[test]
+fn emitted_c_keeps_its_signature_and_says_that_it_checks_no_labels() {
+    let project = Project::new().with("p.lane", REGIONS).with("regions.csv", REGIONS_TABLE);
+    assert_eq!(project.lane("lower p.lane --emit c -o p.c").exits(0).stderr, "");
+    project.lane("bless --update p.lane").exits(0);
+    let warning = "does not check the `blake3+labels` checksum of `in_region`";
+    project.lane("lower p.lane --emit c -o p.c").exits(0).says(warning);
+    let header = project.read("p.h");
+    assert!(header.contains(warning), "{header}");
+    let declaration = |header: &str| header.rsplit_once("\nint ").unwrap().1.to_owned();
+    assert_eq!(declaration(&header), declaration(include_str!("fixtures/regions.h")));
+}

@@ -118,3 +118,35 @@ fn a_build_without_mpi_says_how_to_get_it() {
     let project = Project::new().with("a.lane", program("return 1"));
     project.lane("run a.lane --target mpi").exits(3).prints("").says("--features mpi");
 }
+
+#[test]
+fn a_table_spells_every_number_as_a_float() {
+    let text =
+        program("return [0, -0, 3, 1e20, 0, -1] / [1, 1, 1, 1, 0, 0]").replace("Float", "Column[Float]");
+    let project = Project::new().with("a.lane", text);
+    project.lane("run a.lane -o out.csv").exits(0);
+    assert_eq!(project.read("out.csv"), "result\n0.0\n-0.0\n3.0\n1e20\nNaN\n-inf\n");
+}
+
+#[test]
+fn no_label_is_a_formula_wherever_a_spreadsheet_splits_it() {
+    let text = "package app
+func main() Record[m Column[Float], n Column[Float]] {
+    a := source(file: \"d.csv\", column: \"a\", as: key)
+    b := source(file: \"d.csv\", column: \"b\", as: key)
+    return {m: fsum_by(1, key: a, groups: groups(a)), n: fsum_by(1, key: b, groups: groups(b))}
+}";
+    for (label, first, second) in [
+        ("a;=1+1", "\"a;=1+1\"", "\"a;'=1+1\""),
+        ("a\t@b|+c", "\"a\t@b|+c\"", "\"a\t'@b|'+c\""),
+        ("a\n=b", "\"a\n=b\"", "\"a\n'=b\""),
+        ("=1;2", "\"'=1;2\"", "\"'=1;2\""),
+        ("a; b", "\"a; b\"", "\"a; b\""),
+        ("-5", "-5", "-5"),
+    ] {
+        let project =
+            Project::new().with("a.lane", text).with("d.csv", format!("a,b\n\"{label}\",\"{label}\"\n"));
+        project.lane("run a.lane -o out.csv").exits(0);
+        assert_eq!(project.read("out.csv"), format!("a,b,m,n\n{first},{second},1.0,1.0\n"));
+    }
+}

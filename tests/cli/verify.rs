@@ -199,7 +199,10 @@ fn an_exact_output_that_only_the_oracle_disputes_is_caught_and_never_stored() {
 
     let path = Project::new();
     let pinned = lanekeeper_testing::entry(&program("return 1"));
-    GoldenFile::open(&path.path("g"), true, &pinned).unwrap().settle(&job, &report).unwrap();
+    GoldenFile::open(&path.path("g"), true, &pinned, &Request::default())
+        .unwrap()
+        .settle(&job, &report)
+        .unwrap();
     assert!(!path.path("g").exists());
 }
 
@@ -303,11 +306,11 @@ fn an_approx_output_is_refused_with_its_origin() {
 fn update_replaces_a_damaged_file_but_not_a_foreign_or_newer_one() {
     let good = stored().read("g");
     for (text, message, is_replaced) in [
-        (good.replace("golden 1", "golden 2"), "of version 2, but this `lane` reads up to version 1", false),
+        (good.replace("golden 2", "golden 3"), "of version 3, but this `lane` reads up to version 2", false),
         ("x\n1\n".to_owned(), "g is not a golden file", false),
-        (good.replace("output", "<<<<<<< ours\noutput"), "g is damaged at line 4", true),
-        (good.replace("  0 2", "  0 two"), "line 5: expected a number, found `two`", true),
-        (good.replace("input", &format!("{}\ninput", good.lines().nth(2).unwrap())), "given twice", true),
+        (good.replace("output", "<<<<<<< ours\noutput"), "g is damaged at line 6", true),
+        (good.replace("  0 2", "  0 two"), "line 7: expected a number, found `two`", true),
+        (good.replace("input", &format!("{}\ninput", good.lines().nth(4).unwrap())), "given twice", true),
     ] {
         let project = stored().with("g", &text);
         project.lane(COMPARE).exits(3).says(message);

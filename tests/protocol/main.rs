@@ -1,6 +1,7 @@
 //! The language server as an editor meets it: the real binary, over its standard streams.
 
 mod actions;
+mod arrays;
 mod blessing;
 mod buffer;
 mod client;

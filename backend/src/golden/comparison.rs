@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 use std::io::{self, Write};
 
 use lanekeeper_analysis::scalar::canonical_bits;
-use lanekeeper_syntax::spelling::{counted, list};
+use lanekeeper_syntax::spelling::{counted, list, shorten};
 use serde_json::{Value, json};
 
-use super::format::{Golden, Stored, sampled_rows};
+use super::format::{Golden, Invocation, Stored};
 use crate::printing::number;
 use crate::verify::Spread;
 
@@ -17,10 +17,12 @@ pub(super) struct Comparison {
     /// Their names in the file, and `world`.
     changed_inputs: Vec<String>,
     mismatches: Vec<(String, Mismatch)>,
+    /// Sentences on what differs without being a mismatch, or could not be compared.
+    notes: Vec<String>,
 }
 
 /// How an output differs from the stored one.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 enum Mismatch {
     Added,
     Removed,
@@ -28,6 +30,18 @@ enum Mismatch {
         stored: u64,
         now: u64,
     },
+    Width {
+        stored: u64,
+        now: u64,
+    },
+    /// `row` is the first stored row whose label differs.
+    Label {
+        row: u64,
+        stored: Vec<String>,
+        now: Vec<String>,
+    },
+    /// The hashes of the labels differ, but no stored label does.
+    UnsampledLabel,
     /// The hashes differ, but no stored row does.
     Unsampled,
     /// `row` is the first stored row that differs. Unless all rows are stored, the spread may be wider.
@@ -51,15 +65,16 @@ impl Comparison {
             changed_inputs.push("world".to_owned());
         }
         let names: BTreeSet<&String> = stored.outputs.keys().chain(now.outputs.keys()).collect();
-        let mismatches = names.into_iter().filter_map(|name| {
-            let mismatch = match (stored.outputs.get(name), now.outputs.get(name)) {
-                (Some(stored), Some(now)) => Mismatch::between(stored, now)?,
-                (Some(_), None) => Mismatch::Removed,
-                (None, _) => Mismatch::Added,
+        let mut mismatches = Vec::new();
+        for name in names {
+            let found = match (stored.outputs.get(name), now.outputs.get(name)) {
+                (Some(stored), Some(now)) => Mismatch::between(stored, now),
+                (Some(_), None) => vec![Mismatch::Removed],
+                (None, _) => vec![Mismatch::Added],
             };
-            Some((name.clone(), mismatch))
-        });
-        Self { program_changed, changed_inputs, mismatches: mismatches.collect() }
+            mismatches.extend(found.into_iter().map(|mismatch| (name.clone(), mismatch)));
+        }
+        Self { program_changed, changed_inputs, mismatches, notes: notes(stored, now) }
     }
 
     pub(super) fn differs(&self) -> bool {
@@ -67,6 +82,11 @@ impl Comparison {
     }
 
     pub(super) fn write_human(&self, path: &str, out: &mut dyn Write) -> io::Result<()> {
+        self.write_verdict(path, out)?;
+        self.notes.iter().try_for_each(|note| writeln!(out, "{note}"))
+    }
+
+    fn write_verdict(&self, path: &str, out: &mut dyn Write) -> io::Result<()> {
         let inputs = list(&self.changed_inputs, "and");
         let changes = match (self.program_changed, self.changed_inputs.is_empty()) {
             (true, true) => Some("the program changed, and the input did not".to_owned()),
@@ -100,34 +120,113 @@ impl Comparison {
             "program_changed": self.program_changed,
             "changed_inputs": self.changed_inputs,
             "mismatches": self.mismatches.iter().map(|(name, mismatch)| mismatch.json(name)).collect::<Value>(),
+            "notes": self.notes,
         })
     }
 }
 
-impl Mismatch {
-    fn between(stored: &Stored, now: &Stored) -> Option<Self> {
-        if stored.length != now.length {
-            return Some(Self::Length { stored: stored.length, now: now.length });
+fn notes(stored: &Golden, now: &Golden) -> Vec<String> {
+    let mut notes = Vec::new();
+    if let Some(invocation) = &stored.invocation
+        && stored.invocation != now.invocation
+    {
+        notes.push(format!("The file was written with other options: {}", options(invocation)));
+    }
+    let labelled = labelled_only_in(now, stored);
+    if !labelled.is_empty() {
+        let names = list(labelled, "or");
+        notes.push(format!(
+            "The file holds no labels for {names}, so none were compared; `--update` adds them."
+        ));
+    }
+    let unlabelled = labelled_only_in(stored, now);
+    if !unlabelled.is_empty() {
+        notes.push(format!("The file holds labels for {}, but the run gave none.", list(unlabelled, "and")));
+    }
+    notes
+}
+
+/// The outputs that both have, and that have labels in the first alone.
+fn labelled_only_in<'a>(first: &'a Golden, second: &Golden) -> Vec<&'a String> {
+    let mut names = Vec::new();
+    for (name, output) in &first.outputs {
+        if output.labels_hash.is_some()
+            && second.outputs.get(name).is_some_and(|other| other.labels_hash.is_none())
+        {
+            names.push(name);
         }
-        let pairs = || stored.samples.iter().copied().zip(now.samples.iter().copied());
-        let first =
-            sampled_rows(now.length).zip(pairs()).find(|&(_, (a, b))| canonical_bits(a) != canonical_bits(b));
-        let Some((row, values)) = first else { return (stored.hash != now.hash).then_some(Self::Unsampled) };
-        let spread = pairs().map(|(a, b)| Spread::between(a, b)).fold(Spread::default(), Spread::widest);
+    }
+    names
+}
+
+/// The options that repeat the run, quoted for a POSIX shell.
+fn options(invocation: &Invocation) -> String {
+    let mut words = vec!["--entry".to_owned(), invocation.entry.clone()];
+    for argument in &invocation.arguments {
+        // The text comes from a file, and must not steer the terminal.
+        words.extend(["--arg".to_owned(), argument.replace(char::is_control, "\u{fffd}")]);
+    }
+    shlex::try_join(words.iter().map(String::as_str)).expect("only a NUL cannot be quoted")
+}
+
+fn shown_label(label: &[String]) -> String {
+    label.iter().map(|part| format!("{:?}", shorten(part))).collect::<Vec<_>>().join(", ")
+}
+
+impl Mismatch {
+    fn between(stored: &Stored, now: &Stored) -> Vec<Self> {
+        if stored.width != now.width {
+            return vec![Self::Width { stored: stored.width, now: now.width }];
+        }
+        if stored.length != now.length {
+            return vec![Self::Length { stored: stored.length, now: now.length }];
+        }
+        [Self::in_bits(stored, now), Self::in_labels(stored, now)].into_iter().flatten().collect()
+    }
+
+    fn in_bits(stored: &Stored, now: &Stored) -> Option<Self> {
+        let pairs = || stored.samples.iter().zip(&now.samples);
+        let Some((old, new)) =
+            pairs().find(|(old, new)| canonical_bits(old.value) != canonical_bits(new.value))
+        else {
+            return (stored.hash != now.hash).then_some(Self::Unsampled);
+        };
+        let spreads = pairs().map(|(old, new)| Spread::between(old.value, new.value));
         Some(Self::Bits {
-            row,
-            stored: values.0,
-            now: values.1,
-            spread,
-            all_rows: now.samples.len() as u64 == now.length,
+            row: new.index / now.width,
+            stored: old.value,
+            now: new.value,
+            spread: spreads.fold(Spread::default(), Spread::widest),
+            all_rows: now.samples.len() as u64 == now.length * now.width,
         })
     }
 
-    fn words(self) -> String {
-        match self {
+    fn in_labels(stored: &Stored, now: &Stored) -> Option<Self> {
+        let hashes_differ = stored.labels_hash? != now.labels_hash?;
+        match stored.samples.iter().zip(&now.samples).find(|(old, new)| old.label != new.label) {
+            Some((old, new)) => Some(Self::Label {
+                row: new.index / now.width,
+                stored: old.label.clone(),
+                now: new.label.clone(),
+            }),
+            None => hashes_differ.then_some(Self::UnsampledLabel),
+        }
+    }
+
+    fn words(&self) -> String {
+        match *self {
             Self::Added => "is not in the file".to_owned(),
             Self::Removed => "is no longer an output".to_owned(),
             Self::Length { stored, now } => format!("had {}, and has {now}", counted(stored, "element")),
+            Self::Width { stored, now } => format!("had width {stored}, and has width {now}"),
+            Self::Label { row, ref stored, ref now } => {
+                format!(
+                    "has other labels: row {row} was {}, and is {}",
+                    shown_label(stored),
+                    shown_label(now)
+                )
+            }
+            Self::UnsampledLabel => "has other labels, in rows that the file does not hold".to_owned(),
             Self::Unsampled => {
                 "differs in rows that the file does not hold, so by an unknown amount".to_owned()
             }
@@ -142,11 +241,13 @@ impl Mismatch {
         }
     }
 
-    fn json(self, name: &str) -> Value {
-        let (kind, spread) = match self {
+    fn json(&self, name: &str) -> Value {
+        let (kind, spread) = match *self {
             Self::Added => ("added", None),
             Self::Removed => ("removed", None),
             Self::Length { .. } => ("length", None),
+            Self::Width { .. } => ("width", None),
+            Self::Label { .. } | Self::UnsampledLabel => ("labels", None),
             Self::Unsampled => ("unsampled", None),
             Self::Bits { spread, all_rows, .. } => {
                 (if all_rows { "bits" } else { "sampled-bits" }, Some(spread))

@@ -11,20 +11,38 @@ use lanekeeper_analysis::graph::{NodeId, Op};
 use lanekeeper_analysis::program::Input;
 use rustc_hash::FxHashMap;
 
-use super::Golden;
-use crate::checksum::Hasher;
+use super::format::{Golden, InputHash, Version};
+use crate::checksum::{Hasher, hash_labels};
+use crate::data::Column;
 use crate::job::Job;
 
 /// The same as `@bless` takes.
 pub(super) fn of_column(elements: &[f64]) -> Hash {
-    match Hasher::blake3().of_column(elements) {
+    bare_hash(Hasher::blake3().of_column(elements))
+}
+
+pub(super) fn of_labels(labels: &[String]) -> Hash {
+    let mut hasher = blake3::Hasher::new();
+    hash_labels(&mut hasher, labels);
+    hasher.finalize()
+}
+
+fn of_input(column: &Column, version: Version) -> InputHash {
+    let covers_labels = version != Version::One && column.key_texts().is_some();
+    let hasher =
+        if covers_labels { Hasher::blake3_with_labels(column.key_texts()) } else { Hasher::blake3() };
+    InputHash { hash: bare_hash(hasher.of_column(column)), covers_labels }
+}
+
+fn bare_hash(checksum: Checksum) -> Hash {
+    match checksum {
         Checksum::Blake3(bytes) | Checksum::Blake3WithLabels(bytes) => bytes.into(),
         Checksum::Fnv(_) => unreachable!("the hasher is BLAKE3"),
     }
 }
 
-/// A golden file that has no outputs yet.
-pub(super) fn of_job(job: &Job) -> Golden {
+/// A golden file that has no outputs yet. Its inputs are hashed as `version` hashes them.
+pub(super) fn of_job(job: &Job, version: Version) -> Golden {
     let (checked, parameters) = (&*job.entry.checked, job.entry.parameter_names());
     let computing = |mut node: NodeId| {
         while matches!(checked[node].op, Op::Demand(_) | Op::Opaque) {
@@ -42,7 +60,7 @@ pub(super) fn of_job(job: &Job) -> Golden {
     while let Some(&node) = nodes.in_order.get(listed) {
         let mut input = |name: String, input: Input| {
             let words = format!("input {name}");
-            inputs.insert(name, of_column(&job.inputs[&input]));
+            inputs.insert(name, of_input(&job.inputs[&input], version));
             words
         };
         let mut line = match checked[node].op {
@@ -76,7 +94,7 @@ pub(super) fn of_job(job: &Job) -> Golden {
         listing.update(line.as_bytes()).update(b"\n");
         listed += 1;
     }
-    Golden { program: listing.finalize(), inputs, world, outputs: BTreeMap::new() }
+    Golden { version, program: listing.finalize(), invocation: None, inputs, world, outputs: BTreeMap::new() }
 }
 
 /// Numbers things from 0 as they are first mentioned, so that no id of the checker's reaches a file.

@@ -1,11 +1,12 @@
 //! Golden files: pinned outputs, stored to be compared on another day or another machine.
 
 mod comparison;
+mod file;
 mod fingerprint;
 mod format;
+mod reader;
 
-use std::fs::File;
-use std::io::{self, ErrorKind, Read, Write};
+use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use lanekeeper_analysis::graph::NodeId;
@@ -13,30 +14,58 @@ use lanekeeper_analysis::{Class, Entry};
 use serde_json::{Value, json};
 
 use self::comparison::Comparison;
-pub use self::format::{Golden, ReadError};
-use self::format::{Stored, sampled_rows};
-use crate::atomic;
+pub use self::format::Golden;
+use self::format::{Invocation, Sample, Stored, Version, sampled_indices};
+pub use self::reader::{Damage, ReadError};
 use crate::failure::Failure;
-use crate::job::{Job, Output};
+use crate::job::{Job, Output, Request};
 use crate::verify::{Report, Verdict};
-
-/// Room for 50,000 long outputs. It keeps a data file that is named by mistake from filling memory.
-const MOST_BYTES: u64 = 64 << 20;
+use crate::{atomic, mapping};
 
 impl Golden {
-    fn new<'a>(job: &Job, outputs: impl Iterator<Item = &'a Output>) -> Self {
-        let stored = |Output { name, class, elements }: &Output| {
-            let length = elements.len() as u64;
-            let samples = sampled_rows(length).map(|row| elements[row as usize]).collect();
-            (name.clone(), Stored { class: *class, length, hash: fingerprint::of_column(elements), samples })
+    fn new(job: &Job, report: &Report, invocation: Invocation, version: Version) -> Self {
+        let mut golden = Self { invocation: Some(invocation), ..fingerprint::of_job(job, version) };
+        // There is one finding for each of the program's outputs, in their order.
+        for (index, finding) in report.findings.iter().enumerate() {
+            let labels = job.key_of(index).map(|(_, labels)| &**labels);
+            golden.outputs.insert(finding.output.name.clone(), Stored::new(&finding.output, labels));
+        }
+        golden
+    }
+}
+
+impl Stored {
+    fn new(output: &Output, labels: Option<&[String]>) -> Self {
+        let length = output.elements.len() as u64;
+        let sample = |index: u64| Sample {
+            index,
+            value: output.elements[index as usize],
+            label: labels.map_or_else(Vec::new, |labels| vec![labels[index as usize].clone()]),
         };
-        Self { outputs: outputs.map(stored).collect(), ..fingerprint::of_job(job) }
+        Self {
+            class: output.class,
+            length,
+            width: 1,
+            hash: fingerprint::of_column(&output.elements),
+            labels_hash: labels.map(fingerprint::of_labels),
+            samples: sampled_indices(length).map(sample).collect(),
+        }
+    }
+}
+
+impl Invocation {
+    fn new(entry: &Entry, request: &Request) -> Self {
+        let mut arguments: Vec<String> =
+            request.arguments.iter().map(|argument| format!("{}={}", argument.name, argument.text)).collect();
+        arguments.sort_unstable();
+        Self { entry: entry.name().to_owned(), arguments }
     }
 }
 
 /// A golden file that is fit to be compared or written. Finding that out first spares the runs if it is not.
 pub struct GoldenFile {
     path: PathBuf,
+    invocation: Invocation,
     /// `None` if it is to be written.
     stored: Option<Golden>,
 }
@@ -55,17 +84,17 @@ enum Action {
 }
 
 impl GoldenFile {
-    pub fn open(path: &Path, update: bool, entry: &Entry) -> Result<Self, Failure> {
+    pub fn open(path: &Path, update: bool, entry: &Entry, request: &Request) -> Result<Self, Failure> {
         refuse_approx(entry)?;
         let refusal = |words: String| Err(Failure::usage(format!("{} {words}", path.display())));
-        let mut bytes = Vec::new();
-        match File::open(path).and_then(|file| file.take(MOST_BYTES).read_to_end(&mut bytes)) {
+        let bytes = match file::read(path, update) {
+            Ok(bytes) => bytes,
             Err(error) if error.kind() != ErrorKind::NotFound => {
-                return refusal(format!("cannot be read: {}", error.kind()));
+                return refusal(format!("cannot be read: {}", cause_of(&error)));
             }
-            Err(_) if !update => return refusal("does not exist; add `--update` to write it".to_owned()),
-            _ => {}
-        }
+            Err(_) if update => Vec::new(),
+            Err(_) => return refusal("does not exist; add `--update` to write it".to_owned()),
+        };
         let stored = match (Golden::read(&bytes), update) {
             (Ok(stored), false) => Some(stored),
             // A merge may have damaged it. But a file of another kind, or of a later release, is not ours to replace.
@@ -73,24 +102,31 @@ impl GoldenFile {
             (Err(_), true) if bytes.trim_ascii().is_empty() => None,
             (Err(error), _) => return refusal(error.to_string()),
         };
-        Ok(Self { path: path.to_owned(), stored })
+        Ok(Self { path: path.to_owned(), invocation: Invocation::new(entry, request), stored })
     }
 
     /// Compares the file with the report's outputs, or writes them to it.
     pub fn settle(self, job: &Job, report: &Report) -> Result<Outcome, Failure> {
-        let now = Golden::new(job, report.findings.iter().map(|finding| &finding.output));
+        let version = self.stored.as_ref().map_or(Version::LATEST, |stored| stored.version);
+        let now = Golden::new(job, report, self.invocation, version);
+        mapping::check_unchanged()?;
         let action = match self.stored {
             Some(stored) => Action::Compared(Comparison::new(&stored, &now)),
             None if report.verdict() != Verdict::Verified => Action::NotWritten,
             None => {
                 atomic::replace(&self.path, |file| write!(file, "{now}")).map_err(|error| {
-                    Failure::usage(format!("{} cannot be written: {}", self.path.display(), error.kind()))
+                    Failure::usage(format!("{} cannot be written: {}", self.path.display(), cause_of(&error)))
                 })?;
                 Action::Written
             }
         };
         Ok(Outcome { path: self.path, action })
     }
+}
+
+/// The system's own words for an error end in its number, so its kind is given instead.
+fn cause_of(error: &io::Error) -> String {
+    if error.raw_os_error().is_some() { error.kind().to_string() } else { error.to_string() }
 }
 
 fn refuse_approx(entry: &Entry) -> Result<(), Failure> {
