@@ -156,6 +156,20 @@ fn a_checksum_covers_the_rows_that_each_rank_really_reads() {
 }
 
 #[test]
+fn a_keys_checksum_covers_its_labels() {
+    let text = program("k := source(file: \"t.csv\", column: \"k\", as: key)\nexact n := fsum(k)\nreturn n");
+    let table = format!("k\n{}", "east\nwest\n".repeat(200));
+    let project = Project::new().with("a/p.lane", text).with("a/t.csv", &table);
+    project.lane("bless a/p.lane").exits(0);
+    let blessed = project.read("a/p.lane");
+    let project = project.with("b/p.lane", blessed).with("b/t.csv", &table);
+    in_two_folders(&project, "p.lane").exits(0).prints("200\n");
+    let renamed = table.replace("east", "north");
+    let project = project.with("a/t.csv", &renamed).with("b/t.csv", &renamed);
+    fails_once(in_two_folders(&project, "p.lane"), "has changed since it was blessed");
+}
+
+#[test]
 fn ranks_with_different_programs_refuse_to_start() {
     let project = Project::new().with("a/p.lane", program("return 1")).with("b/p.lane", program("return 2"));
     fails_once(in_two_folders(&project, "p.lane"), "rank 2 differs from rank 0 in its program");

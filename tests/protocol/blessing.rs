@@ -63,3 +63,16 @@ fn a_client_that_cannot_resolve_is_not_offered_it() {
     let buffer = Buffer::checked(&mut client, "file:///nowhere/main.lane", UNBLESSED);
     assert_eq!(offered(&buffer, &mut client), None);
 }
+
+#[test]
+fn a_key_is_blessed_with_its_labels() {
+    let folder = Folder::with(&[("t.csv", "x\neast\nwest\n")]);
+    let mut client = resolving_client();
+    let text = UNBLESSED.replace("column: \"x\"", "column: \"x\", as: key");
+    let mut buffer = Buffer::checked(&mut client, &folder.uri("main.lane"), &text);
+    let action = offered(&buffer, &mut client).unwrap();
+    let edits = client.request("codeAction/resolve", action)["edit"]["changes"][&buffer.uri].take();
+    buffer.apply(&mut client, &edits);
+    assert!(buffer.text.contains("@bless(\"blake3+labels:"), "{}", buffer.text);
+    assert!(buffer.diagnostics(&mut client).is_empty());
+}
