@@ -4,6 +4,7 @@
 //! in any release.
 
 pub mod ast;
+mod divisors;
 mod format;
 mod kind;
 mod lexer;
@@ -13,6 +14,7 @@ mod parse;
 mod parser;
 pub mod spelling;
 
+pub use divisors::{DivisorComment, divisor_comments};
 pub use format::format;
 pub use kind::{Lane, SyntaxElement, SyntaxKind, SyntaxNode, SyntaxToken};
 pub use lexer::is_name;

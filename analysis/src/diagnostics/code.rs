@@ -47,6 +47,7 @@ codes! {
     WeakerReturn "weaker-return" Malformed "A function returns a binding declared weaker than its promise",
     BadImport "bad-import" Malformed "An import cannot be used",
     LimitExceeded "limit-exceeded" Malformed "The program passes a limit",
+    CommentAsDivisor "comment-as-divisor" Accepted "A comment reads as Python's floor division",
 }
 
 impl Code {

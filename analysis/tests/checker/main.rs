@@ -1,5 +1,6 @@
 mod chains;
 mod definitions;
+mod divisors;
 mod fixes;
 mod imports;
 mod incremental;
