@@ -14,6 +14,7 @@ mod generators;
 pub mod golden;
 mod job;
 mod kernels;
+pub mod machine;
 pub mod mapping;
 mod memory;
 pub mod mpi;

@@ -3,6 +3,7 @@
 use std::ops::{Deref, DerefMut};
 
 use crate::failure::Fault;
+use crate::machine;
 
 /// Below this, asking the system what is free costs more than it can save.
 const WORTH_ASKING: u64 = 64 << 20;
@@ -105,19 +106,5 @@ impl DerefMut for Buffer {
 }
 
 pub(crate) fn fits(bytes: u64) -> bool {
-    bytes < WORTH_ASKING || available().is_none_or(|free| bytes <= free)
-}
-
-/// How many more bytes this process can use, where the system says.
-pub(crate) fn available() -> Option<u64> {
-    let read = |path: &str| std::fs::read_to_string(path).ok();
-    let kibibytes = |table: &str, key: &str| {
-        table.lines().find_map(|line| line.strip_prefix(key)?.split_whitespace().next()?.parse::<u64>().ok())
-    };
-    let system = read("/proc/meminfo")?;
-    let free = (kibibytes(&system, "MemAvailable:")? + kibibytes(&system, "SwapFree:").unwrap_or(0)) << 10;
-    let container_limit =
-        read("/sys/fs/cgroup/memory.max").and_then(|limit| limit.trim().parse::<u64>().ok());
-    let used = read("/proc/self/status").and_then(|status| kibibytes(&status, "RssAnon:")).unwrap_or(0) << 10;
-    Some(container_limit.map_or(free, |limit| free.min(limit.saturating_sub(used))))
+    bytes < WORTH_ASKING || machine::available_memory().is_none_or(|free| bytes <= free)
 }

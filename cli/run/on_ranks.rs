@@ -1,12 +1,12 @@
 //! `lane run --target mpi`, as one of its ranks sees it. Only rank 0 prints or writes.
 
 use lanekeeper_backend::mpi::{self, Part, Ranks, Traffic, World};
-use lanekeeper_backend::{Failure, Output, cpu, mapping};
+use lanekeeper_backend::{Failure, Output, cpu, machine, mapping};
 use lanekeeper_syntax::spelling::counted;
 
 use super::timings::Timings;
 use super::{Arguments, check_destinations, deliver};
-use crate::console::{Console, printable};
+use crate::console::{Console, WARNING, printable};
 use crate::running::Running;
 use crate::status::{Outcome, Status};
 
@@ -22,9 +22,24 @@ fn run_as(ranks: &Ranks, arguments: &Arguments, console: &mut Console) -> Outcom
     let mut timings = Timings::start();
     let running = check(ranks, arguments, console)?;
     timings.end_phase("check");
+    warn_if_bound(arguments, console);
     let (part, outputs) = compute(ranks, arguments, &running, &mut timings)
         .map_err(|failure| running.report(&failure, console))?;
     if ranks.rank == 0 { deliver(arguments, &part.job, &outputs, timings, console) } else { Ok(Status::Fine) }
+}
+
+/// Open MPI binds each rank to one core by default, and a rank starts no more threads than it has cores.
+fn warn_if_bound(arguments: &Arguments, console: &mut Console) {
+    let workers = arguments.schedule.workers.map_or(1, usize::from);
+    let usable = machine::usable_cores();
+    if usable < workers && usable < machine::all_cores() {
+        console.message(format_args!(
+            "{WARNING}warning{WARNING:#}: rank 0 is bound to {}, so `--workers {workers}` runs on {}. Give `mpirun` \
+             `--bind-to none`, or `--map-by slot:PE={workers}`.",
+            counted(usable, "core"),
+            counted(usable, "thread"),
+        ));
+    }
 }
 
 /// A program that rank 0 refuses is reported as on one machine. One that only another rank refuses fails the run.

@@ -39,7 +39,7 @@ impl Schedule {
 
 impl Default for Schedule {
     fn default() -> Self {
-        Self { workers: threads::cores(), simd: Simd::best(), tile: Self::TILE }
+        Self { workers: crate::machine::usable_cores(), simd: Simd::best(), tile: Self::TILE }
     }
 }
 

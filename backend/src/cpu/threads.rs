@@ -1,14 +1,10 @@
 //! The threads of one run. None starts until some work is large enough to need it.
 
-use std::sync::{LazyLock, OnceLock};
+use std::sync::OnceLock;
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
-pub(super) fn cores() -> usize {
-    static CORES: LazyLock<usize> =
-        LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
-    *CORES
-}
+use crate::machine::usable_cores;
 
 pub(crate) struct Threads {
     /// With the one that called the engine, which works too.
@@ -19,7 +15,7 @@ pub(crate) struct Threads {
 
 impl Threads {
     pub(super) fn new(workers: u64) -> Self {
-        Self { count: workers.min(cores() as u64) as usize, helpers: OnceLock::new() }
+        Self { count: workers.min(usable_cores() as u64) as usize, helpers: OnceLock::new() }
     }
 
     pub(super) fn count(&self) -> usize {
