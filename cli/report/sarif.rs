@@ -1,8 +1,9 @@
 //! SARIF 2.1.0, for code-scanning services: one log with one run, in which a chain is a code flow.
 
+use std::collections::HashMap;
 use std::path::{MAIN_SEPARATOR, Path};
 
-use lanekeeper_analysis::{Code, Diagnostic, Link, Span};
+use lanekeeper_analysis::{Code, Diagnostic, File, Link, Span};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 use serde_json::{Value, json};
 
@@ -12,12 +13,30 @@ use super::{CheckedFile, Seen};
 pub(crate) struct Log {
     results: Vec<Value>,
     notifications: Vec<Value>,
+    /// How many results of a file have had each hash so far.
+    occurrences: HashMap<(File, blake3::Hash), usize>,
 }
 
 impl Log {
     pub(crate) fn add(&mut self, checked: &CheckedFile, seen: &mut Seen) {
-        self.results.extend(checked.unseen(seen).into_iter().map(|diagnostic| result(checked, diagnostic)));
+        for diagnostic in checked.unseen(seen) {
+            let fingerprint = self.fingerprint(checked, diagnostic);
+            self.results.push(result(checked, diagnostic, &fingerprint));
+        }
         self.notifications.extend(checked.omissions().map(|omission| notification("note", &omission)));
+    }
+
+    /// What lets a service follow a result from one commit to the next. It rests on the text of the line and not
+    /// on its number, so that edits elsewhere in the file leave it alone.
+    fn fingerprint(&mut self, checked: &CheckedFile, diagnostic: &Diagnostic) -> String {
+        let db = checked.db();
+        let Span { file, .. } = diagnostic.span;
+        let line = Span { file, range: file.parse(db).lines().line_range(diagnostic.span.start(db).line) };
+        let words: String = line.text(db).split_whitespace().collect();
+        let hash = blake3::hash(format!("{} {} {words}", file.name(db), diagnostic.code.name()).as_bytes());
+        let occurrence = self.occurrences.entry((file, hash)).or_default();
+        *occurrence += 1;
+        format!("{}:{occurrence}", &hash.to_hex()[..16])
     }
 
     /// `errors` are those that kept a file from being checked.
@@ -39,28 +58,36 @@ impl Log {
 }
 
 fn notification(level: &str, text: &str) -> Value {
-    json!({"level": level, "message": {"text": text}})
+    json!({"level": level, "message": message(text)})
+}
+
+/// In a SARIF message, a single brace marks a placeholder.
+fn message(text: &str) -> Value {
+    json!({"text": text.replace('{', "{{").replace('}', "}}")})
 }
 
 fn rule(code: Code) -> Value {
+    let first_paragraph: Vec<_> = code.page().lines().take_while(|line| !line.is_empty()).collect();
     json!({
         "id": code.name(),
         "shortDescription": {"text": code.summary()},
+        "fullDescription": {"text": first_paragraph.join(" ")},
         "help": {"text": code.page(), "markdown": code.page()},
         "defaultConfiguration": {"level": code.severity()},
     })
 }
 
-fn result(checked: &CheckedFile, diagnostic: &Diagnostic) -> Value {
+fn result(checked: &CheckedFile, diagnostic: &Diagnostic, fingerprint: &str) -> Value {
     let mut result = json!({
         "ruleId": diagnostic.code.name(),
         "ruleIndex": Code::ALL.iter().position(|&code| code == diagnostic.code),
         "level": diagnostic.severity(),
-        "message": {"text": diagnostic.message},
+        "message": message(&diagnostic.message),
+        "partialFingerprints": {"primaryLocationLineHash": fingerprint},
         "locations": [{"physicalLocation": location(checked, diagnostic.span)}],
     });
     if !diagnostic.chain.is_empty() {
-        let linked = |link: &Link| json!({"physicalLocation": location(checked, link.span), "message": {"text": link.message}});
+        let linked = |link: &Link| json!({"physicalLocation": location(checked, link.span), "message": message(&link.message)});
         let flow: Vec<_> = diagnostic
             .chain
             .iter()

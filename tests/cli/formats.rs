@@ -70,6 +70,32 @@ fn sarif_is_one_log_with_the_chain_as_a_code_flow() {
 }
 
 #[test]
+fn sarif_has_what_code_scanning_needs() {
+    let run_on = |body: &str| {
+        Project::new().with("a.lane", program(body)).lane("check --format sarif a.lane").json()["runs"][0]
+            .take()
+    };
+    let fingerprints = |run: &Value| -> Vec<Value> {
+        let results = run["results"].as_array().unwrap();
+        results
+            .iter()
+            .map(|result| result["partialFingerprints"]["primaryLocationLineHash"].clone())
+            .collect()
+    };
+    let run = run_on("return gone + gone");
+    let [first, second] = &fingerprints(&run)[..] else { panic!("{run}") };
+    assert!(first.is_string() && first != second);
+    assert_eq!(fingerprints(&run_on("// Moved down.\n    return gone + gone")), fingerprints(&run));
+    for rule in run["tool"]["driver"]["rules"].as_array().unwrap() {
+        // GitHub takes at most 1,024 characters.
+        assert!((20..=1024).contains(&rule["fullDescription"]["text"].as_str().unwrap().len()), "{rule}");
+    }
+    let unclosed = run_on("return {a: 1");
+    let message = unclosed["results"][0]["message"]["text"].as_str().unwrap();
+    assert!(message.contains("`}}`"), "{message}");
+}
+
+#[test]
 fn diagnostics_past_the_cap_are_counted() {
     let typos: String = (0..203).map(|index| format!("_v{index} := missing\n")).collect();
     let project = Project::new().with("a.lane", program(&(typos + "return 1")));
