@@ -2,10 +2,11 @@
 
 use std::path::PathBuf;
 
-use lanekeeper_analysis::{Severity, Verdict};
+use lanekeeper_analysis::{Checker, Severity, Verdict};
 use lanekeeper_syntax::spelling::counted;
 
 use crate::console::{Console, ERROR};
+use crate::folders::Purpose;
 use crate::inputs::Inputs;
 use crate::report::{CheckedFile, Seen, human, json, sarif, short};
 use crate::status::{Outcome, Status};
@@ -38,28 +39,31 @@ enum Format {
 
 pub(crate) fn run(arguments: Arguments, console: &mut Console) -> Outcome {
     let inputs = Inputs::new();
-    let files = inputs.collect(&arguments.paths, console);
+    let files = inputs.collect(&arguments.paths, Purpose::Read, console);
     let is_named = files.len() > 1 || arguments.paths.iter().any(|path| path.is_dir());
     let (mut status, mut warnings) = (Status::Fine, 0);
     let (mut seen, mut log) = (Seen::default(), sarif::Log::default());
-    for file in files {
-        if inputs.load(file, console).is_err() {
-            continue;
-        }
-        inputs.keep_only(file);
-        let checked = CheckedFile::new(inputs, file);
-        status = status.max(checked.report.verdict.into());
-        warnings += checked.count(Severity::Warning);
-        match arguments.format {
-            Format::Human => human::print(&checked, &mut seen, console),
-            Format::Short => short::print(&checked, &mut seen, console),
-            Format::Json => console.result(|out| json::write(&checked, out)),
-            Format::Sarif => log.add(&checked, &mut seen),
-        }
-        if matches!(arguments.format, Format::Human | Format::Short) {
-            match checked.report.verdict {
-                Verdict::Accepted => console.result(|out| writeln!(out, "{}", checked.summary(is_named))),
-                _ => console.message(checked.summary(is_named)),
+    let mut remaining = &files[..];
+    while let Some(batch) = inputs.load_batch(&mut remaining) {
+        let mut checker = Checker::default();
+        for &file in batch {
+            if inputs.require_text(file, console).is_err() {
+                continue;
+            }
+            let checked = CheckedFile::with_checker(inputs, file, &mut checker);
+            status = status.max(checked.report.verdict.into());
+            warnings += checked.count(Severity::Warning);
+            match arguments.format {
+                Format::Human => human::print(&checked, &mut seen, console),
+                Format::Short => short::print(&checked, &mut seen, console),
+                Format::Json => console.result(|out| json::write(&checked, out)),
+                Format::Sarif => log.add(&checked, &mut seen),
+            }
+            if matches!(arguments.format, Format::Human | Format::Short) {
+                match checked.report.verdict {
+                    Verdict::Accepted => console.result(|out| writeln!(out, "{}", checked.summary(is_named))),
+                    _ => console.message(checked.summary(is_named)),
+                }
             }
         }
     }

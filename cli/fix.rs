@@ -5,11 +5,12 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use lanekeeper_analysis::{File, SOURCE_BYTES, Verdict, apply_edits, check, pin_all};
+use lanekeeper_analysis::{Checker, File, SOURCE_BYTES, Verdict, apply_edits, pin_all};
 use lanekeeper_syntax::spelling::counted;
 use similar::{Algorithm, TextDiff};
 
 use crate::console::Console;
+use crate::folders::Purpose;
 use crate::inputs::Inputs;
 use crate::report::{CheckedFile, Seen, human};
 use crate::status::{Outcome, Status};
@@ -31,8 +32,9 @@ struct Change {
 
 pub(crate) fn run(arguments: Arguments, console: &mut Console) -> Outcome {
     let inputs = Inputs::new();
-    let mut files = inputs.collect(&arguments.paths, console);
-    files.retain(|&file| inputs.load(file, console).is_ok());
+    let mut files = inputs.collect(&arguments.paths, Purpose::Rewrite, console);
+    inputs.load(&files);
+    files.retain(|&file| inputs.require_text(file, console).is_ok());
     let changes = pin_until_settled(inputs, &files, console)?;
 
     for &file in &files {
@@ -57,8 +59,9 @@ pub(crate) fn run(arguments: Arguments, console: &mut Console) -> Outcome {
     }
 
     let (mut status, mut seen) = (Status::Fine, Seen::default());
+    let mut checker = Checker::default();
     for &file in &files {
-        let checked = CheckedFile::new(inputs, file);
+        let checked = CheckedFile::with_checker(inputs, file, &mut checker);
         human::print(&checked, &mut seen, console);
         if checked.report.verdict != Verdict::Accepted {
             console.message(checked.summary(true));
@@ -89,14 +92,25 @@ fn pin_until_settled(
     files: &[File],
     console: &mut Console,
 ) -> Outcome<HashMap<File, Change>> {
-    let is_well_formed = |file: &File| check(&inputs.db, *file).verdict != Verdict::Malformed;
-    let files: Vec<_> = files.iter().copied().filter(is_well_formed).collect();
-    let editable: HashSet<_> = files.iter().copied().collect();
+    let mut checker = Checker::default();
+    let mut editable = HashSet::new();
+    let mut reported = Vec::new();
+    for &file in files {
+        let report = checker.check(&inputs.db, file);
+        if report.verdict != Verdict::Malformed {
+            editable.insert(file);
+            if !report.diagnostics.is_empty() {
+                reported.push(file);
+            }
+        }
+    }
     let mut changes = HashMap::new();
     let mut is_settled = false;
     while !is_settled {
         is_settled = true;
-        for &file in &files {
+        // An edit to an import can matter to a file that had nothing to report.
+        let asked = if changes.is_empty() { &reported } else { files };
+        for &file in asked.iter().filter(|file| editable.contains(file)) {
             let edits = pin_all(&inputs.db, file, |file| editable.contains(&file));
             for edits in edits.chunk_by(|one, next| one.span.file == next.span.file) {
                 let edited = edits[0].span.file;

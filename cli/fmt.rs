@@ -6,6 +6,7 @@ use lanekeeper_analysis::{File, SOURCE_BYTES};
 use lanekeeper_syntax::format;
 
 use crate::console::Console;
+use crate::folders::Purpose;
 use crate::inputs::Inputs;
 use crate::report::{CheckedFile, Seen, human};
 use crate::status::{Outcome, Status};
@@ -23,10 +24,13 @@ pub(crate) struct Arguments {
 pub(crate) fn run(arguments: Arguments, console: &mut Console) -> Outcome {
     let inputs = Inputs::new();
     let (mut status, mut seen) = (Status::Fine, Seen::default());
-    for file in inputs.collect(&arguments.paths, console) {
-        inputs.keep_only(file);
-        if inputs.load(file, console).is_ok() {
-            status = status.max(format_file(inputs, file, arguments.check, &mut seen, console));
+    let files = inputs.collect(&arguments.paths, Purpose::Rewrite, console);
+    let mut remaining = &files[..];
+    while let Some(batch) = inputs.load_batch(&mut remaining) {
+        for &file in batch {
+            if inputs.require_text(file, console).is_ok() {
+                status = status.max(format_file(inputs, file, arguments.check, &mut seen, console));
+            }
         }
     }
     Ok(status)

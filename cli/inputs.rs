@@ -8,9 +8,9 @@ use std::path::{Path, PathBuf};
 use lanekeeper_analysis::{Database, Defect, File, SOURCE_BYTES};
 use lanekeeper_backend::atomic;
 use lanekeeper_server::Loader;
-use walkdir::{DirEntry, WalkDir};
 
 use crate::console::{Console, cannot_write, printable, reason};
+use crate::folders::{Purpose, lane_files_under};
 use crate::status::{Outcome, Status};
 
 const STANDARD_INPUT: &str = "-";
@@ -32,12 +32,17 @@ impl Inputs {
         Box::leak(Box::new(Self { db, loader, given, working_folder }))
     }
 
-    /// The files that `paths` name or hold, each once and in order. They are not read until [`Inputs::load`].
-    pub(crate) fn collect(&mut self, paths: &[PathBuf], console: &mut Console) -> Vec<File> {
+    /// The files that `paths` name or hold, each once and in order. None of them is read yet.
+    pub(crate) fn collect(
+        &mut self,
+        paths: &[PathBuf],
+        purpose: Purpose,
+        console: &mut Console,
+    ) -> Vec<File> {
         let mut files = Vec::new();
         for path in paths {
             let is_folder = path != Path::new(STANDARD_INPUT) && path.is_dir();
-            let found = if is_folder { lane_files_under(path, console) } else { vec![path.clone()] };
+            let found = if is_folder { lane_files_under(path, purpose, console) } else { vec![path.clone()] };
             for path in found {
                 // Standard input gets a place in the working folder, where its imports are looked for.
                 let place =
@@ -52,8 +57,19 @@ impl Inputs {
         files
     }
 
-    /// Reads a collected file and its imports.
-    pub(crate) fn load(&mut self, file: File, console: &mut Console) -> Outcome<()> {
+    /// Reads some collected files from the disk, with their imports.
+    pub(crate) fn load(&mut self, files: &[File]) {
+        self.loader.refresh(&mut self.db, files.iter().copied());
+    }
+
+    /// Reads the next few of `remaining` in place of those before, and takes them off it.
+    pub(crate) fn load_batch<'a>(&mut self, remaining: &mut &'a [File]) -> Option<&'a [File]> {
+        let count = self.loader.load_batch(&mut self.db, remaining);
+        remaining.split_off(..count).filter(|batch| !batch.is_empty())
+    }
+
+    /// Reports a loaded file that could not be read. Standard input is only read now.
+    pub(crate) fn require_text(&mut self, file: File, console: &mut Console) -> Outcome<()> {
         if self.is_standard_input(file) {
             let mut bytes = Vec::new();
             // One byte past the limit is enough to refuse the text.
@@ -62,8 +78,6 @@ impl Inputs {
                 console.error(format_args!("cannot read standard input: {}", reason(&error)))
             })?;
             self.set_text(file, bytes);
-        } else {
-            self.loader.refresh(&mut self.db, [file]);
         }
         match file.defect(&self.db) {
             Some(Defect::Unreadable(why)) => {
@@ -78,13 +92,9 @@ impl Inputs {
         if path != Path::new(STANDARD_INPUT) && path.is_dir() {
             return Err(console.error(format_args!("{} is a folder; name one .lane file", path.display())));
         }
-        let file = self.collect(&[path.to_owned()], console).pop().ok_or(Status::Usage)?;
-        self.load(file, console).map(|()| file)
-    }
-
-    /// Frees all but `file` and its imports, so that a large folder needs no more memory than its largest program.
-    pub(crate) fn keep_only(&mut self, file: File) {
-        self.loader.keep_only(&mut self.db, [file]);
+        let file = self.collect(&[path.to_owned()], Purpose::Read, console).pop().ok_or(Status::Usage)?;
+        self.load(&[file]);
+        self.require_text(file, console).map(|()| file)
     }
 
     /// Changes the file in the database alone.
@@ -129,29 +139,4 @@ impl Inputs {
             false => printable(&self.path(file, checked).to_string_lossy()).into_owned(),
         }
     }
-}
-
-/// Leaves out hidden names, which covers editors' lock files, and does not follow links to folders.
-fn lane_files_under(folder: &Path, console: &mut Console) -> Vec<PathBuf> {
-    let is_shown =
-        |entry: &DirEntry| entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".");
-    let (mut files, errors_before) = (Vec::new(), console.errors().len());
-    for entry in WalkDir::new(folder).sort_by_file_name().into_iter().filter_entry(is_shown) {
-        match entry.map(DirEntry::into_path) {
-            Ok(path) if path.extension().is_some_and(|extension| extension == "lane") && !path.is_dir() => {
-                files.push(path)
-            }
-            Ok(_) => {}
-            Err(error) => {
-                let why = error.io_error().map_or_else(|| error.to_string(), reason);
-                console
-                    .error(format_args!("cannot read {}: {why}", error.path().unwrap_or(folder).display()));
-            }
-        }
-    }
-    // A mistyped folder must not pass for a clean one.
-    if files.is_empty() && console.errors().len() == errors_before {
-        console.error(format_args!("there are no .lane files under {}", folder.display()));
-    }
-    files
 }

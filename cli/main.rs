@@ -9,6 +9,7 @@ mod dot;
 mod explain;
 mod fix;
 mod fmt;
+mod folders;
 mod inputs;
 mod lower;
 mod lsp;

@@ -3,9 +3,9 @@
 use crate::body::{Local, LocalKind, source_map};
 use crate::class::Class;
 use crate::db::{Database, File, Span};
+use crate::diagnostics::Report;
 use crate::items::{Function, Name};
-use crate::limits::is_too_much_source;
-use crate::root::{is_expandable, roots, summary};
+use crate::root::{Summary, is_expandable, roots_in, summary};
 
 /// A binding of a function's own body, with its class when that function is the root.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -17,16 +17,17 @@ pub struct BindingClass {
     pub class: Option<Class>,
 }
 
-pub fn values(db: &Database, file: File) -> Vec<BindingClass> {
-    if is_too_much_source(db, file) {
+/// The top-level bindings of the file that `report` is about. There are none if it passes a limit.
+pub fn values(db: &Database, file: File, report: &Report) -> Vec<BindingClass> {
+    if !report.is_expanded {
         return Vec::new();
     }
     let mut values = Vec::new();
-    for function in roots(db, file).into_iter().filter(|root| root.key(db).file == file) {
+    for function in roots_in(db, [file]) {
         let (start, locals) = (function.range(db).start(), &source_map(db, function).locals);
         for (local, class) in locals
             .iter()
-            .zip(local_classes(db, function))
+            .zip(classes_from(db, function, Some(summary(db, function))))
             .filter(|(local, _)| local.kind == LocalKind::Binding)
         {
             let span = Span { file, range: local.range + start };
@@ -43,9 +44,14 @@ pub fn values(db: &Database, file: File) -> Vec<BindingClass> {
 
 /// The class of each of [`crate::SourceMap::locals`], with the function as the root.
 pub fn local_classes<'db>(db: &'db Database, function: Function<'db>) -> Vec<Option<Class>> {
-    let classes = is_expandable(db, function).then(|| &summary(db, function).classes);
+    classes_from(db, function, is_expandable(db, function).then(|| summary(db, function)))
+}
+
+fn classes_from(db: &Database, function: Function, summary: Option<&Summary>) -> Vec<Option<Class>> {
     let class = |local: &Local| {
-        Class::join(classes?[local.slots.first as usize..][..local.slots.width as usize].iter().copied())
+        Class::join(
+            summary?.classes[local.slots.first as usize..][..local.slots.width as usize].iter().copied(),
+        )
     };
     source_map(db, function).locals.iter().map(class).collect()
 }

@@ -1,5 +1,6 @@
 //! The database and its one kind of input, a file.
 
+use std::collections::BTreeSet;
 use std::panic::AssertUnwindSafe;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -13,7 +14,7 @@ pub(crate) type Db = dyn salsa::Database;
 
 /// A clone is a snapshot. A write cancels every snapshot's work, and waits until they are dropped.
 #[salsa::db]
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub struct Database {
     storage: salsa::Storage<Self>,
 }
@@ -21,8 +22,21 @@ pub struct Database {
 #[salsa::db]
 impl salsa::Database for Database {}
 
+impl Default for Database {
+    fn default() -> Self {
+        Self::with_storage(salsa::Storage::default())
+    }
+}
+
+/// The files that have imports. Cycles are looked for among these.
+#[salsa::input(singleton)]
+pub(crate) struct Importers {
+    pub(crate) files: BTreeSet<File>,
+}
+
 /// There is one even for a path that is missing. Inputs are never freed, so the loader gives unused ones new paths.
 #[salsa::input(debug)]
+#[derive(PartialOrd, Ord)]
 pub struct File {
     pub path: PathBuf,
     pub parse: Arc<Parse>,
@@ -94,7 +108,13 @@ impl Database {
                 observe(format!("{database_key:?}").split('(').next().unwrap_or_default());
             }
         };
-        Self { storage: salsa::Storage::new(Some(Box::new(callback))) }
+        Self::with_storage(salsa::Storage::new(Some(Box::new(callback))))
+    }
+
+    fn with_storage(storage: salsa::Storage<Self>) -> Self {
+        let db = Self { storage };
+        Importers::new(&db, BTreeSet::new());
+        db
     }
 
     /// A file that has not been read yet.
@@ -119,9 +139,19 @@ impl Database {
     }
 
     pub fn link_imports(&mut self, file: File, imports: Vec<Option<File>>) {
-        if imports != *file.imports(self) {
-            file.set_imports(self).to(imports);
+        if imports == *file.imports(self) {
+            return;
         }
+        let importers = Importers::get(self);
+        // A setter gives the old value back, which saves copying the set for each file.
+        let mut files = importers.set_files(self).to(BTreeSet::new());
+        if imports.is_empty() {
+            files.remove(&file);
+        } else {
+            files.insert(file);
+        }
+        importers.set_files(self).to(files);
+        file.set_imports(self).to(imports);
     }
 
     /// Cancels the work of this snapshot alone.

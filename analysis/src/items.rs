@@ -1,4 +1,4 @@
-//! What a file declares: its functions and its imports.
+//! What a file declares: its functions.
 //!
 //! `declared` runs after every edit, and is cheap. Everything after it hangs on one function's green
 //! node, or on a name lookup that has a query of its own, so an edit or a new function leaves the
@@ -8,9 +8,9 @@ use std::sync::Arc;
 
 use lanekeeper_syntax::ast::{self, AstNode};
 use lanekeeper_syntax::{GreenNode, SyntaxNode, TextRange, TextSize};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
-use crate::db::{Db, Defect, File};
+use crate::db::{Db, File};
 
 pub type Name = Arc<str>;
 
@@ -109,64 +109,4 @@ pub fn function_named(db: &Db, file: File, name: Name) -> Option<Function<'_>> {
 #[salsa::tracked(returns(copy))]
 pub(crate) fn callee_named(db: &dyn salsa::Database, file: File, name: Name) -> Option<Function<'_>> {
     function_named(db, file, name)
-}
-
-#[salsa::tracked]
-fn package_name(db: &dyn salsa::Database, file: File) -> Option<Name> {
-    Some(file.parse(db).file().package()?.name()?.text().into())
-}
-
-/// What became of one `import` line.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Import {
-    Package(Name, File),
-    /// The line, or the file that it names, has an error that is reported by itself.
-    Broken,
-    Unreadable(String),
-    /// The file imports this one, directly or not.
-    Cycle,
-    RepeatedPackage(Name),
-}
-
-#[salsa::tracked]
-pub fn imports(db: &dyn salsa::Database, file: File) -> Vec<Import> {
-    let mut packages = FxHashSet::default();
-    let outcome = |imported: &Option<File>| {
-        let Some(imported) = *imported else { return Import::Broken };
-        match (imported.defect(db), package_name(db, imported)) {
-            (Some(Defect::Unreadable(reason)), _) => Import::Unreadable(reason.clone()),
-            (Some(_), _) | (_, None) => Import::Broken,
-            _ if with_imports(db, imported).contains(&file) => Import::Cycle,
-            (_, Some(name)) if !packages.insert(name) => Import::RepeatedPackage(name.clone()),
-            (_, Some(name)) => Import::Package(name.clone(), imported),
-        }
-    };
-    file.imports(db).iter().map(outcome).collect()
-}
-
-/// The file that `package` names in `file`.
-pub fn imported_package(db: &Db, file: File, package: &str) -> Option<File> {
-    imports(db, file).iter().find_map(|import| match import {
-        Import::Package(name, imported) if **name == *package => Some(*imported),
-        _ => None,
-    })
-}
-
-/// `file`, then all that it imports at any distance, each once. Missing files are among them.
-pub fn with_imports(db: &Db, file: File) -> Vec<File> {
-    imports_by_line(db, file).into_iter().map(|(file, _)| file).collect()
-}
-
-/// Like [`with_imports`], and with each import the index of the line in `file` that leads to it.
-pub(crate) fn imports_by_line(db: &Db, file: File) -> Vec<(File, Option<usize>)> {
-    let mut found = vec![(file, None)];
-    let mut seen = FxHashSet::from_iter([file]);
-    let mut next = 0;
-    while let Some(&(importer, line)) = found.get(next) {
-        for (index, imported) in importer.imports(db).iter().enumerate() {
-            found.extend(imported.filter(|&file| seen.insert(file)).map(|file| (file, line.or(Some(index)))));
-        }
-        next += 1;
-    }
-    found
 }

@@ -18,6 +18,7 @@ mod drawing;
 mod entry;
 mod fixes;
 pub mod graph;
+mod import_graph;
 mod items;
 mod limits;
 pub mod plan;
@@ -37,14 +38,12 @@ pub use db::{Database, Defect, File, Interrupted, Poll, Span};
 pub use describe::{
     KernelChoice, KernelFacts, Mention, PartFacts, ValueFacts, kernels_in, own_kernels, value_at,
 };
-pub use diagnostics::{Code, Diagnostic, Link, Report, Role, Severity, Verdict, check};
+pub use diagnostics::{Checker, Code, Diagnostic, Link, Report, Role, Severity, Verdict, check};
 pub use drawing::{Drawing, DrawnEdge, DrawnNode};
 pub use entry::{Entry, ListedKernel};
 pub use fixes::{Edit, Fix, SourceToBless, apply_edits, fixes, pin_all, sources_to_bless};
-pub use items::{
-    Function, FunctionKey, Import, Name, function_at, function_named, functions, imported_package, imports,
-    with_imports,
-};
+pub use import_graph::{Import, imported_package, imports, imports_first, with_imports};
+pub use items::{Function, FunctionKey, Name, function_at, function_named, functions};
 pub use limits::SOURCE_BYTES;
 pub use positions::{Location, Positioned};
 pub use salsa::CancellationToken;

@@ -6,27 +6,21 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::body::{body, callees};
 use crate::db::{Db, File};
-use crate::items::{Function, FunctionKey, functions, with_imports};
+use crate::import_graph::imports_first;
+use crate::items::{Function, FunctionKey, functions};
 
 /// For a file together with all that it imports.
 pub const SOURCE_BYTES: usize = 16 << 20;
 const CALL_DEPTH: u64 = 256;
 const CALLS_IN_ROOT: u64 = 200_000;
 const ROOT_SIZE: u64 = 5_000_000;
-const TOTAL_SIZE: u64 = 20_000_000;
+pub(crate) const TOTAL_SIZE: u64 = 20_000_000;
 
-pub(crate) fn is_too_much_source(db: &Db, file: File) -> bool {
-    with_imports(db, file).iter().map(|file| file.parse(db).text().len()).sum::<usize>() > SOURCE_BYTES
-}
-
-/// The functions of some files in strongly connected components, callees first.
-fn components<'db>(db: &'db Db, files: &[File]) -> Vec<Vec<Function<'db>>> {
+/// The functions of a file in strongly connected components, callees first.
+fn components<'db>(db: &'db Db, file: File) -> Vec<Vec<Function<'db>>> {
     let mut calls = DiGraph::<Function, ()>::new();
-    let vertices: FxHashMap<Function, NodeIndex> = files
-        .iter()
-        .flat_map(|&file| functions(db, file))
-        .map(|&function| (function, calls.add_node(function)))
-        .collect();
+    let vertices: FxHashMap<Function, NodeIndex> =
+        functions(db, file).iter().map(|&function| (function, calls.add_node(function))).collect();
     for caller in calls.node_indices() {
         for &callee in callees(db, calls[caller]).iter().filter_map(|callee| vertices.get(callee)) {
             calls.add_edge(caller, callee, ());
@@ -44,13 +38,13 @@ fn components<'db>(db: &'db Db, files: &[File]) -> Vec<Vec<Function<'db>>> {
 pub(crate) fn recursive(db: &dyn salsa::Database, file: File) -> FxHashMap<FunctionKey, usize> {
     let is_cycle =
         |component: &Vec<Function>| component.len() > 1 || callees(db, component[0]).contains(&component[0]);
-    let cycles = components(db, &[file]).into_iter().filter(is_cycle).enumerate();
+    let cycles = components(db, file).into_iter().filter(is_cycle).enumerate();
     cycles
         .flat_map(|(cycle, members)| members.into_iter().map(move |member| (member.key(db).clone(), cycle)))
         .collect()
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 struct Extent {
     depth: u64,
     calls: u64,
@@ -71,46 +65,87 @@ impl Extent {
     }
 }
 
+/// What expanding the functions of one file would take.
 #[derive(Debug, Default, PartialEq, Eq)]
 pub(crate) struct Expansion {
+    extents: FxHashMap<FunctionKey, Extent>,
     /// Functions that pass a limit though none of their callees does, with the rest of a sentence about it.
     pub(crate) culprits: Vec<(FunctionKey, String)>,
     /// Every function that passes a limit. These must never be expanded.
     pub(crate) too_large: FxHashSet<FunctionKey>,
-    pub(crate) total_too_large: bool,
+    /// The expanded size of all the file's functions together.
+    pub(crate) size: u64,
     /// The functions that the file's own functions call.
     pub(crate) called: FxHashSet<FunctionKey>,
 }
 
+/// This asks for the expansion of each import that the file calls into. Call [`ImportedExpansion::of`] first,
+/// which goes from the last import up, so that the queries do not nest as deep as a chain of imports is long.
 #[salsa::tracked]
-pub(crate) fn expansion(db: &dyn salsa::Database, file: File) -> Expansion {
+pub(crate) fn own_expansion(db: &dyn salsa::Database, file: File) -> Expansion {
     let mut expansion = Expansion::default();
-    let mut extents = FxHashMap::<Function, Extent>::default();
-    let mut total = 0u64;
-    for function in components(db, &with_imports(db, file)).into_iter().flatten() {
-        let (key, body) = (function.key(db), body(db, function));
+    for function in components(db, file).into_iter().flatten() {
+        let key = function.key(db);
+        let body = body(db, function);
         let mut extent = Extent { size: body.size, ..Extent::default() };
         let mut inherited = false;
-        for (callee, (callee_key, times)) in callees(db, function).iter().zip(&body.callees) {
-            if key.file == file {
-                expansion.called.insert(callee_key.clone());
-            }
-            if recursive(db, callee_key.file).contains_key(callee_key) {
+        for (callee, times) in &body.callees {
+            expansion.called.insert(callee.clone());
+            if recursive(db, callee.file).contains_key(callee) {
                 continue;
             }
-            let (inner, times) = (extents[callee], u64::from(*times));
+            let of_callee = if callee.file == file { &expansion } else { own_expansion(db, callee.file) };
+            let inner = of_callee.extents[callee];
+            let times = u64::from(*times);
             extent.depth = extent.depth.max(inner.depth + 1);
             extent.calls = extent.calls.saturating_add(inner.calls.saturating_add(1).saturating_mul(times));
             extent.size = extent.size.saturating_add(inner.size.saturating_mul(times));
-            inherited |= expansion.too_large.contains(callee_key);
+            inherited |= of_callee.too_large.contains(callee);
         }
         if let Some(excess) = extent.excess() {
             expansion.too_large.insert(key.clone());
-            expansion.culprits.extend((!inherited).then(|| (key.clone(), excess)));
+            if !inherited {
+                expansion.culprits.push((key.clone(), excess));
+            }
         }
-        total = total.saturating_add(extent.size);
-        extents.insert(function, extent);
+        expansion.size = expansion.size.saturating_add(extent.size);
+        expansion.extents.insert(key.clone(), extent);
     }
-    expansion.total_too_large = total > TOTAL_SIZE;
     expansion
+}
+
+/// What expanding the functions of a file and its imports would take.
+#[derive(Debug, Default, PartialEq, Eq)]
+pub(crate) struct ImportedExpansion {
+    /// Those of [`Expansion::culprits`] for all the files.
+    pub(crate) culprits: Vec<(FunctionKey, String)>,
+    pub(crate) size: u64,
+}
+
+impl ImportedExpansion {
+    /// Each file must come after its imports.
+    pub(crate) fn of(db: &Db, files: &[File]) -> Self {
+        let mut total = Self::default();
+        for &file in files {
+            let own = own_expansion(db, file);
+            total.culprits.extend_from_slice(&own.culprits);
+            total.size = total.size.saturating_add(own.size);
+        }
+        total
+    }
+
+    pub(crate) fn is_within_limits(&self) -> bool {
+        self.culprits.is_empty() && self.size <= TOTAL_SIZE
+    }
+}
+
+#[salsa::tracked]
+pub(crate) fn imported_expansion(db: &dyn salsa::Database, file: File) -> ImportedExpansion {
+    ImportedExpansion::of(db, &imports_first(db, [file], |_| true))
+}
+
+/// [`own_expansion`], for a caller that has not looked at the imports yet.
+pub(crate) fn expansion(db: &Db, file: File) -> &Expansion {
+    imported_expansion(db, file);
+    own_expansion(db, file)
 }

@@ -13,15 +13,23 @@ use crate::class::{Class, Kernel};
 use crate::db::{Db, File, Poll};
 use crate::graph::blame::Fault;
 use crate::graph::{Checked, Decision, Failure, NodeId, Reached, ScalarClaim, Site};
-use crate::items::{Function, FunctionKey, functions, with_imports};
-use crate::limits::{expansion, recursive};
+use crate::import_graph::with_imports;
+use crate::items::{Function, FunctionKey, functions};
+use crate::limits::{TOTAL_SIZE, expansion, imported_expansion, recursive};
 use crate::signatures::Declared;
 
 /// Every function of `file` and of all that it imports, unless a limit forbids expanding them.
 pub(crate) fn roots(db: &Db, file: File) -> Vec<Function<'_>> {
-    let expansion = expansion(db, file);
-    let within_limits = expansion.too_large.is_empty() && !expansion.total_too_large;
-    let files = with_imports(db, file).into_iter().filter(|file| within_limits && file.defect(db).is_none());
+    if imported_expansion(db, file).is_within_limits() {
+        roots_in(db, with_imports(db, file))
+    } else {
+        Vec::new()
+    }
+}
+
+/// Every function of those of `files` that hold program text.
+pub(crate) fn roots_in(db: &Db, files: impl IntoIterator<Item = File>) -> Vec<Function<'_>> {
+    let files = files.into_iter().filter(|file| file.defect(db).is_none());
     files.flat_map(|file| functions(db, file)).copied().collect()
 }
 
@@ -53,8 +61,7 @@ pub(crate) fn reached<'db>(db: &'db Db, root: Function<'db>) -> Vec<Reached> {
 /// Whether the limits allow `root` to be expanded. Ask before [`graph`] or [`summary`].
 pub(crate) fn is_expandable(db: &Db, root: Function) -> bool {
     let key = root.key(db);
-    let expansion = expansion(db, key.file);
-    !expansion.too_large.contains(key) && !expansion.total_too_large
+    imported_expansion(db, key.file).size <= TOTAL_SIZE && !expansion(db, key.file).too_large.contains(key)
 }
 
 #[salsa::tracked(returns(clone), no_eq, lru = 16)]

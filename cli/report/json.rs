@@ -71,7 +71,8 @@ struct Place {
 }
 
 pub(crate) fn write(checked: &CheckedFile, out: &mut dyn Write) -> io::Result<()> {
-    let (report, values) = (&checked.report, values(checked.db(), checked.file));
+    let report = &checked.report;
+    let values = values(checked.db(), checked.file, report);
     let object = FileObject {
         path: path(checked, checked.file),
         verdict: report.verdict,

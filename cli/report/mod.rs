@@ -8,7 +8,9 @@ pub(crate) mod short;
 
 use std::collections::HashSet;
 
-use lanekeeper_analysis::{Code, Database, Diagnostic, Entry, File, Report, Severity, Span, Verdict, check};
+use lanekeeper_analysis::{
+    Checker, Code, Database, Diagnostic, Entry, File, Report, Severity, Span, Verdict,
+};
 use lanekeeper_syntax::LineColumn;
 use lanekeeper_syntax::spelling::counted;
 
@@ -28,7 +30,11 @@ pub(crate) struct Seen(HashSet<(Code, Span, Option<Span>)>);
 
 impl<'a> CheckedFile<'a> {
     pub(crate) fn new(inputs: &'a Inputs, file: File) -> Self {
-        Self { inputs, file, report: check(&inputs.db, file) }
+        Self::with_checker(inputs, file, &mut Checker::default())
+    }
+
+    pub(crate) fn with_checker(inputs: &'a Inputs, file: File, checker: &mut Checker) -> Self {
+        Self { inputs, file, report: checker.check(&inputs.db, file) }
     }
 
     /// Including those that are past the cap on diagnostics.

@@ -11,7 +11,7 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
 
     let (mut db, file) = lanekeeper_testing::database(text);
     let report = check(&db, file);
-    values(&db, file);
+    values(&db, file, &report);
     for diagnostic in report.diagnostics.iter().take(3) {
         fixes(&db, diagnostic).iter().for_each(|fix| _ = apply_edits(&db, file, &fix.edits));
     }

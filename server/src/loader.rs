@@ -4,12 +4,15 @@ use std::io::{self, Read};
 use std::path::{Component, Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use lanekeeper_analysis::{Database, File, SOURCE_BYTES, with_imports};
+use lanekeeper_analysis::{Database, File, SOURCE_BYTES, imports_first};
 use rustc_hash::{FxHashMap, FxHashSet};
 use salsa::Setter;
 
 /// How many paths may be known, beyond twice those in use, before [`Loader::recycle`] looks for unused ones.
 const SLACK: usize = 32;
+
+/// About how much text [`Loader::load_batch`] holds at once.
+const BATCH_BYTES: usize = 1 << 20;
 
 #[derive(Default)]
 pub struct Loader {
@@ -69,7 +72,7 @@ impl Loader {
     /// Drops the text of every file but open buffers, `wanted`, and what those import.
     pub fn keep_only(&mut self, db: &mut Database, wanted: impl IntoIterator<Item = File>) {
         let kept: FxHashSet<_> =
-            self.buffers().chain(wanted).flat_map(|file| with_imports(db, file)).collect();
+            imports_first(db, self.buffers().chain(wanted), |_| true).into_iter().collect();
         for (file, _) in self.held.extract_if(|file, _| !kept.contains(file)) {
             db.set_contents(file, Err("it has not been read".to_owned()));
             db.link_imports(file, Vec::new());
@@ -92,13 +95,42 @@ impl Loader {
 
     /// Reads again what has changed on disk among `files` and their imports.
     pub fn refresh(&mut self, db: &mut Database, files: impl IntoIterator<Item = File>) {
-        let mut pending: Vec<_> = files.into_iter().collect();
         let mut seen = FxHashSet::default();
+        for file in files {
+            self.read_with_imports(db, file, &mut seen);
+        }
+    }
+
+    /// Reads as many of `files`, from the first, as are worth holding at once, and drops the text of all else.
+    /// Returns how many. Files that share imports then share the work, and a large folder needs little more
+    /// memory than its largest program.
+    pub fn load_batch(&mut self, db: &mut Database, files: &[File]) -> usize {
+        let mut seen = FxHashSet::default();
+        let mut bytes = 0;
+        let mut budget = BATCH_BYTES;
+        let mut count = 0;
+        while count < files.len() && bytes <= budget {
+            bytes += self.read_with_imports(db, files[count], &mut seen);
+            if count == 0 {
+                // The next files may import as much, and each batch walks all that again.
+                budget = budget.max(bytes + bytes / 2);
+            }
+            count += 1;
+        }
+        self.keep_only(db, files[..count].iter().copied());
+        count
+    }
+
+    /// Passes over the files in `seen`, and returns the size of the others' text.
+    fn read_with_imports(&mut self, db: &mut Database, file: File, seen: &mut FxHashSet<File>) -> usize {
+        let mut pending = vec![file];
+        let mut bytes = 0;
         while let Some(file) = pending.pop() {
             if !seen.insert(file) {
                 continue;
             }
             self.read(db, file);
+            bytes += file.parse(db).text().len();
             let folder = file.path(db).parent().unwrap_or(Path::new("")).to_owned();
             let paths = file
                 .parse(db)
@@ -109,6 +141,7 @@ impl Loader {
             pending.extend(imports.iter().flatten());
             db.link_imports(file, imports);
         }
+        bytes
     }
 
     fn buffers(&self) -> impl Iterator<Item = File> {

@@ -1,6 +1,6 @@
 //! `lane fmt`. The style itself is tested in the syntax crate.
 
-use crate::harness::Project;
+use crate::harness::{MIX, Project};
 
 const MESSY: &str = "package app\nfunc main( )Float{return unknown+1 // kept\n}";
 const TIDY: &str = "package app\n\nfunc main() Float {\n    return unknown + 1 // kept\n}\n";
@@ -49,4 +49,22 @@ fn a_file_is_not_formatted_past_the_size_limit() {
     let project = Project::new().with("full.lane", format!("{MESSY}//{padding}"));
     project.lane("fmt full.lane").exits(2).says("formatting would take it past 16 MiB");
     assert!(project.read("full.lane").starts_with(MESSY));
+}
+
+#[test]
+fn folders_that_tools_fill_are_rewritten_only_when_named() {
+    let foreign = ["node_modules/p/a.lane", "build/debug/b.lane", "env/lib/c.lane"];
+    let untidy_mix = MIX.replace("    x := ", "x:=");
+    for command in ["fmt", "fix"] {
+        let mut project = Project::new().with("build/CACHEDIR.TAG", "").with("env/pyvenv.cfg", "");
+        for name in foreign.into_iter().chain(["target/mine.lane"]) {
+            project = project.with(name, &untidy_mix);
+        }
+        assert_eq!(project.lane("check --format short .").exits(1).stdout.lines().count(), 4);
+        project.lane(&format!("{command} .")).exits(0);
+        assert_ne!(project.read("target/mine.lane"), untidy_mix);
+        assert_eq!(foreign.map(|name| project.read(name) == untidy_mix), [true; 3]);
+        project.lane(&format!("{command} node_modules build env/lib/c.lane")).exits(0);
+        assert_eq!(foreign.map(|name| project.read(name) == untidy_mix), [false; 3]);
+    }
 }

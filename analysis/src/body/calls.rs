@@ -9,7 +9,8 @@ use super::lower::Lowering;
 use crate::catalogue::{CORE_NAMES, builtins_named};
 use crate::db::{Db, File};
 use crate::diagnostics::{Code, Problem, Unresolved};
-use crate::items::{Function, Import, Name, callee_named, function_named, imported_package, imports};
+use crate::import_graph::{Import, imported_package, imports};
+use crate::items::{Function, Name, callee_named, function_named};
 use crate::signatures::{Shape, Signature, signature};
 
 /// The user's function that a call in `file` names. Any other call is of a builtin, or of nothing.

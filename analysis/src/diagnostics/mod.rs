@@ -2,6 +2,7 @@
 
 mod chain;
 mod code;
+mod divisors;
 mod problem;
 mod report;
 mod text;
@@ -10,7 +11,7 @@ use serde::Serialize;
 
 pub use self::code::Code;
 pub(crate) use self::problem::{Problem, Unresolved};
-pub use self::report::check;
+pub use self::report::{Checker, check};
 use crate::class::Class;
 use crate::db::Span;
 use crate::items::FunctionKey;
@@ -47,6 +48,8 @@ pub struct Report {
     pub demands: usize,
     /// How many reductions were healed in `main`, or in all the roots of a library.
     pub healed: usize,
+    /// Whether the functions were expanded and checked as roots, which a limit can forbid.
+    pub(crate) is_expanded: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -7,7 +7,8 @@ use super::{Code, Diagnostic, Link, Remedy, Role};
 use crate::body::{LocalKind, SourceMap};
 use crate::catalogue::{BUILTINS, builtins_named};
 use crate::db::{Database, File, Span};
-use crate::items::{Import, function_named, functions, imports};
+use crate::import_graph::{Import, imports};
+use crate::items::{function_named, functions};
 
 /// Its ranges count from the start of its function.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -11,9 +11,10 @@ use super::chain::Blamer;
 use super::{Code, Diagnostic, Report, Severity, Verdict, text};
 use crate::body::source_map;
 use crate::db::{Database, File, Span};
-use crate::items::{Function, function_named, imports_by_line};
-use crate::limits::{expansion, is_too_much_source};
-use crate::root::{FindingKind, roots, summary};
+use crate::import_graph::{imports_by_line, imports_first};
+use crate::items::{Function, function_named};
+use crate::limits::{ImportedExpansion, SOURCE_BYTES, TOTAL_SIZE, own_expansion};
+use crate::root::{FindingKind, roots_in, summary};
 use crate::signatures::signature;
 
 const MOST_OF_A_SEVERITY: usize = 200;
@@ -39,31 +40,82 @@ impl<'db> Candidates<'db> {
 }
 
 pub fn check(db: &Database, file: File) -> Report {
-    let files = imports_by_line(db, file);
-    let mut found = Candidates::default();
-    let mut checked_roots = Vec::new();
-    if is_too_much_source(db, file) {
-        found.add(Diagnostic::new(
-            Code::LimitExceeded,
-            Span { file, range: TextRange::default() },
-            text::TOO_MUCH_SOURCE,
-        ));
-    } else if text::check_bytes(db, file, false, &mut found) {
-        for &(other, _) in &files {
-            if other == file || text::check_bytes(db, other, true, &mut found) {
-                text::check_syntax(db, other, &mut found);
-                text::check_imports(db, other, &mut found);
-                text::check_functions(db, other, other == file, &mut found);
+    Checker::default().check(db, file)
+}
+
+/// Checks many files, and does not look again at an import that it has found free of errors.
+///
+/// No file that it has seen may change while it is in use.
+#[derive(Default)]
+pub struct Checker {
+    /// Files that have no error, and import none that has.
+    accepted: FxHashSet<File>,
+    /// The text of all of `accepted`, which bounds what any file can import from among them.
+    source_bytes: usize,
+    /// The same bound on their expanded size.
+    expanded_size: u64,
+}
+
+impl Checker {
+    pub fn check(&mut self, db: &Database, file: File) -> Report {
+        let is_new = |import: File| !self.accepted.contains(&import);
+        let files: Vec<File> = imports_by_line(db, file, is_new).into_iter().map(|(file, _)| file).collect();
+        let source_bytes: usize = files.iter().map(|file| file.parse(db).text().len()).sum();
+        let expansion = (self.source_bytes + source_bytes <= SOURCE_BYTES)
+            .then(|| ImportedExpansion::of(db, &imports_first(db, [file], is_new)));
+        let fits = expansion.as_ref().is_some_and(|new| new.size <= TOTAL_SIZE - self.expanded_size);
+        if !fits && !self.accepted.is_empty() {
+            // The bounds may count files that this one does not import, so only an exact count can refuse it.
+            *self = Self::default();
+            return self.check(db, file);
+        }
+        let report = check_files(db, file, &files, expansion.as_ref());
+        if report.verdict == Verdict::Accepted {
+            for file in files {
+                if self.accepted.insert(file) {
+                    self.source_bytes += file.parse(db).text().len();
+                    self.expanded_size += own_expansion(db, file).size;
+                }
             }
         }
-        text::check_limits(db, file, expansion(db, file), &mut found);
-        checked_roots = roots(db, file);
-        checked_roots.iter().for_each(|&root| check_root(db, file, root, &mut found));
+        report
+    }
+}
+
+/// `files` are `file` and those of its imports that may hold errors. With too much text, there is no `expansion`.
+fn check_files(db: &Database, file: File, files: &[File], expansion: Option<&ImportedExpansion>) -> Report {
+    let mut found = Candidates::default();
+    let mut checked_roots = Vec::new();
+    match expansion {
+        None => {
+            let span = Span { file, range: TextRange::default() };
+            found.add(Diagnostic::new(Code::LimitExceeded, span, text::TOO_MUCH_SOURCE));
+        }
+        Some(expansion) if text::check_bytes(db, file, false, &mut found) => {
+            for &other in files {
+                if other == file || text::check_bytes(db, other, true, &mut found) {
+                    text::check_syntax(db, other, &mut found);
+                    text::check_imports(db, other, &mut found);
+                    text::check_functions(db, other, other == file, &mut found);
+                }
+            }
+            text::check_limits(db, file, expansion, &mut found);
+            if expansion.is_within_limits() {
+                checked_roots = roots_in(db, files.iter().copied());
+            }
+            for &root in &checked_roots {
+                check_root(db, file, root, &mut found);
+            }
+        }
+        Some(_) => {}
     }
 
-    let order: FxHashMap<_, _> =
-        files.iter().enumerate().map(|(rank, &(file, line))| (file, (rank, line))).collect();
     let mut found = found.0;
+    // A call can break a demand in any import, even one that has no error by itself.
+    let concerns_imports = found.iter().any(|found| found.span.file != file);
+    let by_line = imports_by_line(db, file, |_| concerns_imports);
+    let order: FxHashMap<_, _> =
+        by_line.into_iter().enumerate().map(|(rank, (file, line))| (file, (rank, line))).collect();
     // Stable, so that of failures at one position the first root's is kept.
     found.sort_by_key(|found| {
         (found.code.severity(), order[&found.span.file].0, found.span.range.start(), found.code.verdict())
@@ -88,6 +140,7 @@ pub fn check(db: &Database, file: File) -> Report {
     let main = function_named(db, file, "main".into()).filter(|main| checked_roots.contains(main));
     Report {
         verdict,
+        is_expanded: !checked_roots.is_empty(),
         result_class: main.and_then(|main| summary(db, main).result_class),
         diagnostics: reported.map(|found| anchored((found.word)())).collect(),
         omitted_errors,
@@ -123,7 +176,7 @@ fn check_root<'db>(db: &'db Database, file: File, root: Function<'db>, found: &m
             // An import's own warnings show when it is checked itself.
             _ if key.file != file => continue,
             // A caller may pin what this function leaves free.
-            FindingKind::Unstable(_) if expansion(db, file).called.contains(key) => continue,
+            FindingKind::Unstable(_) if own_expansion(db, file).called.contains(key) => continue,
             FindingKind::Unstable(_) => (Code::UnstableDecision, None),
             FindingKind::LengthMismatch(message) => (Code::LengthMismatch, Some(&**message)),
             FindingKind::TypeMismatch(message) => (Code::TypeMismatch, Some(&**message)),

@@ -4,12 +4,14 @@ use lanekeeper_syntax::ast::AstNode;
 use lanekeeper_syntax::spelling::shorten;
 use lanekeeper_syntax::{Repair, TextRange, TextSize};
 
+use super::divisors::check_divisors;
 use super::report::Candidates;
 use super::{Code, Diagnostic, Remedy};
 use crate::body::{Instruction, body, source_map};
 use crate::db::{Database, Defect, File, Span};
-use crate::items::{Function, Import, functions, imports};
-use crate::limits::{Expansion, recursive};
+use crate::import_graph::{Import, imports};
+use crate::items::{Function, functions};
+use crate::limits::{ImportedExpansion, TOTAL_SIZE, recursive};
 
 pub(super) const TOO_MUCH_SOURCE: &str =
     "This file, with all that it imports, is larger than 16 MiB, which is the limit on source text.";
@@ -92,6 +94,9 @@ pub(super) fn check_functions<'db>(db: &'db Database, file: File, warn: bool, fo
                 problem.diagnostic(db, file, start, map)
             });
         }
+        if warn {
+            check_divisors(db, function, found);
+        }
         // The line that is being typed, or the misspelt name, may be the missing reader.
         if !warn || map.has_broken_statement || !map.problems.is_empty() {
             continue;
@@ -148,7 +153,7 @@ fn check_recursion(db: &Database, file: File, found: &mut Candidates) {
     }
 }
 
-pub(super) fn check_limits(db: &Database, file: File, expansion: &Expansion, found: &mut Candidates) {
+pub(super) fn check_limits(db: &Database, file: File, expansion: &ImportedExpansion, found: &mut Candidates) {
     let name_span = |function: Function| {
         let name = function.syntax(db).name().map(|name| name.text_range()).unwrap_or_default();
         Span { file: function.key(db).file, range: name + function.range(db).start() }
@@ -157,7 +162,7 @@ pub(super) fn check_limits(db: &Database, file: File, expansion: &Expansion, fou
         let span = name_span(key.function(db).expect("the expansion is of this revision"));
         found.add(Diagnostic::new(Code::LimitExceeded, span, format!("`{}` {excess}.", shorten(&key.name))));
     }
-    if expansion.total_too_large && expansion.culprits.is_empty() {
+    if expansion.size > TOTAL_SIZE && expansion.culprits.is_empty() {
         let range = file.parse(db).file().package().map(|package| package.range()).unwrap_or_default();
         let message = "The functions of this file and its imports expand to more than 20 million names, literals, operators and calls, \
                        which is the limit on the size of all roots.";

@@ -1,6 +1,6 @@
 use std::path::Path;
 
-use lanekeeper_analysis::{Code, Database, File, Verdict, check, fixes};
+use lanekeeper_analysis::{Checker, Code, Database, File, Verdict, check, fixes, with_imports};
 
 /// Files named `0.lane`, `1.lane` and so on. Any other import is missing.
 fn linked(texts: &[&str]) -> (Database, File) {
@@ -79,5 +79,42 @@ fn a_bad_import_costs_one_message_in_each_file_that_has_it() {
             found.iter().all(|found| found.code == Code::BadImport && found.message.contains(cause)),
             "{found:?}"
         );
+    }
+}
+
+#[test]
+fn one_checker_for_many_files_reports_what_a_fresh_one_does() {
+    let (db, first) = linked(&[
+        "package a import \"1.lane\" import \"3.lane\" func f() Float { return b.f() }",
+        "package b import \"2.lane\" func f() Float { s := sum([1, 2]) return stats.needs(s) + s }",
+        STATS,
+        "package d import \"2.lane\" import \"4.lane\" func f() Float { spare := 1 return stats.total([1]) }",
+        "package e import \"2.lane\" func f() Float { return stats.needs(1) }",
+    ]);
+    let files = with_imports(&db, first);
+    let verdicts: Vec<_> = files.iter().map(|&file| check(&db, file).verdict).collect();
+    assert_eq!(verdicts.iter().filter(|&&verdict| verdict == Verdict::Rejected).count(), 2);
+    let mut checker = Checker::default();
+    for &file in files.iter().rev().chain(&files) {
+        assert_eq!(checker.check(&db, file), check(&db, file));
+    }
+}
+
+#[test]
+fn a_long_chain_of_imports_is_checked_without_deep_recursion() {
+    const LENGTH: usize = 2000;
+    let mut db = Database::default();
+    let files: Vec<_> = (0..LENGTH).map(|index| db.add_file(Path::new(&format!("{index}.lane")))).collect();
+    for (index, pair) in files.windows(2).enumerate() {
+        let next = index + 1;
+        let text = format!("package p{index} import \"{next}.lane\" func f() Float {{ return p{next}.f() }}");
+        db.set_contents(pair[0], Ok(text.into()));
+        db.link_imports(pair[0], vec![Some(pair[1])]);
+    }
+    for result in [1, 2] {
+        let last = format!("package p{} func f() Float {{ return {result} }}", LENGTH - 1);
+        db.set_contents(files[LENGTH - 1], Ok(last.into()));
+        let codes: Vec<_> = check(&db, files[0]).diagnostics.iter().map(|found| found.code).collect();
+        assert_eq!(codes, [Code::LimitExceeded]);
     }
 }

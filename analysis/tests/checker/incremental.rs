@@ -44,7 +44,7 @@ fn a_body_edit_rebuilds_only_the_roots_that_reach_it() {
 fn everything(db: &Database, file: File, offset: u32) -> String {
     let report = check(db, file);
     let offered: Vec<_> = report.diagnostics.iter().take(3).map(|diagnostic| fixes(db, diagnostic)).collect();
-    format!("{report:?} {:?} {offered:?} {:?}", values(db, file), value_at(db, file, offset.into()))
+    format!("{report:?} {:?} {offered:?} {:?}", values(db, file, &report), value_at(db, file, offset.into()))
 }
 
 #[test]
