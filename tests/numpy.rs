@@ -1,22 +1,32 @@
-//! `.npy` files between the real NumPy and the real `lane`, both ways.
+//! `.npy` files between the real NumPy and the real `lane`, both ways, and our CSV files in other readers.
 
 use std::process::Command;
 
-fn run_script(part: &str) {
+fn run_script(name: &str, arguments: &[&str]) {
     let python = std::env::var_os("LANE_PYTHON").expect("LANE_PYTHON names a Python that has NumPy");
     let folder = tempfile::tempdir().unwrap();
-    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/numpy_both_ways.py");
+    let script = format!("{}/tests/{name}", env!("CARGO_MANIFEST_DIR"));
     let mut command = Command::new(python);
-    let ran = command.args([script, env!("CARGO_BIN_EXE_lane"), part]).current_dir(&folder).output().unwrap();
+    let ran = command
+        .args([&script, env!("CARGO_BIN_EXE_lane")])
+        .args(arguments)
+        .current_dir(&folder)
+        .output()
+        .unwrap();
     assert!(ran.status.success(), "{}", String::from_utf8_lossy(&ran.stderr));
 }
 
 #[test]
 fn every_dtype_comes_back_as_numpy_converts_it() {
-    run_script("round_trips");
+    run_script("numpy_both_ways.py", &["round_trips"]);
 }
 
 #[test]
 fn what_is_not_a_column_is_refused_by_name() {
-    run_script("refusals");
+    run_script("numpy_both_ways.py", &["refusals"]);
+}
+
+#[test]
+fn duckdb_pandas_and_polars_read_a_table_back_to_its_bits() {
+    run_script("csv_round_trip.py", &[]);
 }

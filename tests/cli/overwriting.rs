@@ -8,7 +8,7 @@ use crate::harness::{Project, program};
 
 const IMPORTER: &str = "package app
 import \"lib.lane\"
-func main(y Column[Float]) Float {
+func total(y Column[Float]) Float {
     return fsum(lib.load() + y)
 }
 ";
@@ -35,12 +35,12 @@ fn a_result_never_replaces_a_table_that_the_program_reads() {
     let absolute = project.path("in.csv");
     for path in ["in.csv", "./arg.csv", "folder/../in.csv", absolute.to_str().unwrap()] {
         project
-            .lane(&format!("run a.lane --arg y=arg.csv:x -o {path}"))
+            .lane(&format!("run a.lane --entry total --arg y=arg.csv:x -o {path}"))
             .exits(3)
             .says("an input of the program");
     }
     assert_eq!([project.read("in.csv"), project.read("arg.csv")], [TABLE, TABLE]);
-    project.lane("run a.lane --arg y=1 -o arg.csv").exits(0);
+    project.lane("run a.lane --entry total --arg y=1 -o arg.csv").exits(0);
     assert_eq!(project.read("arg.csv"), "result\n5.0\n");
 }
 
@@ -69,7 +69,11 @@ fn no_way_of_writing_reaches_any_input_through_a_link() {
             let before = project.read(input);
             for (command, written) in commands {
                 link(project.path(input), project.path(written)).unwrap();
-                project.lane(&format!("{command} --arg y=arg.csv:x")).exits(3).says(written).says(cause);
+                project
+                    .lane(&format!("{command} --entry total --arg y=arg.csv:x"))
+                    .exits(3)
+                    .says(written)
+                    .says(cause);
                 assert_eq!(project.read(written), before);
             }
         }
@@ -89,7 +93,7 @@ fn an_array_may_be_replaced_by_its_next_state_and_by_nothing_else() {
 
 #[test]
 fn a_header_is_replaced_only_if_a_release_wrote_it() {
-    const LOWER: &str = "lower a.lane --emit c -o mine.c";
+    const LOWER: &str = "lower a.lane --entry total --emit c -o mine.c";
     let released = include_str!("fixtures/regions.h");
     for by_hand in ["int mine(void);\n".to_owned(), format!("int mine(void);\n{released}")] {
         let project = project().with("mine.h", &by_hand);
@@ -100,7 +104,7 @@ fn a_header_is_replaced_only_if_a_release_wrote_it() {
     for replaceable in [released, &released.replace('\n', "\r\n"), ""] {
         let project = project().with("mine.h", replaceable);
         project.lane(LOWER).exits(0);
-        assert!(project.read("mine.h").contains("lane_app_main"));
+        assert!(project.read("mine.h").contains("lane_app_total"));
         // This time the header is today's.
         project.lane(LOWER).exits(0);
     }

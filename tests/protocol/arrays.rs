@@ -34,7 +34,7 @@ fn the_server_outlives_an_array_that_is_cut_short_during_a_run() {
     let id = client.send_request("workspace/executeCommand", run("main"));
     std::thread::sleep(Duration::from_millis(500));
     // `numpy.save` starts by emptying the file.
-    folder.write("x.npy", "");
+    std::fs::write(folder.path("x.npy"), "").unwrap();
     std::thread::sleep(Duration::from_millis(200));
     client.notify("$/cancelRequest", json!({"id": id}));
     // On a slow machine the run may have found the file empty from the start.
