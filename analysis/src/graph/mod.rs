@@ -206,14 +206,14 @@ pub struct Loop {
 
 /// A moment in building a loop, which came when the graph had `nodes` nodes.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Mark {
-    pub(crate) nodes: u32,
-    pub(crate) of_loop: u32,
-    pub(crate) moment: Moment,
+pub struct Mark {
+    pub nodes: u32,
+    pub of_loop: u32,
+    pub moment: Moment,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Moment {
+pub enum Moment {
     Start,
     StepEnd,
     End,
@@ -249,7 +249,8 @@ pub struct Graph {
     pub(crate) frames: Vec<Frame>,
     /// The slots of all frames.
     slots: Vec<NodeId>,
-    pub(crate) marks: Vec<Mark>,
+    /// Where each loop starts, ends its step and ends, in build order.
+    pub marks: Vec<Mark>,
     pub(crate) scalar_claims: Vec<ScalarClaim>,
     pub(crate) bad_blessings: Vec<(Site, &'static str)>,
     /// Broken code gave an unknown value somewhere.
@@ -271,6 +272,17 @@ impl Graph {
 
     pub fn signature(&self) -> &Signature {
         &self.functions[0].body.signature
+    }
+
+    /// For each loop, the index among the marks at which it ends.
+    pub fn end_marks(&self) -> Vec<usize> {
+        let mut ends = vec![0; self.loops.len()];
+        for (index, mark) in self.marks.iter().enumerate() {
+            if mark.moment == Moment::End {
+                ends[mark.of_loop as usize] = index;
+            }
+        }
+        ends
     }
 
     /// The operands in order. For a recurrence, then its carried edges: the step's result and the test.

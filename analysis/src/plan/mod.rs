@@ -219,10 +219,13 @@ impl Plan {
         poll: Poll,
     ) -> Result<Self, DoesNotFit> {
         let mut tape = Tape::default();
+        program.validate().expect("unfolding gives a valid program");
         if options.rewrite {
             program = rewrites::simplify(program, &mut tape, poll);
+            program.validate().expect("rewrites keep a program valid");
         }
         program = tasks::with_own_nexts(program);
+        program.validate().expect("copies keep a program valid");
         assert_eq!(weakened_output(&program), None, "no rewrite weakens a class");
         let mut fusion = fusion::Fusion::none(&program);
         if options.rewrite {

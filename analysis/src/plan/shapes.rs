@@ -79,6 +79,6 @@ impl Program {
     /// The loop of `value`'s own block that holds a reader in `scope`. `None` if the reader is in that block.
     pub(super) fn loop_between(&self, value: ValueId, scope: Option<LoopId>) -> Option<LoopId> {
         let home = self[value].scope;
-        std::iter::successors(scope, |&id| self.outer(id)).take_while(|&id| Some(id) != home).last()
+        self.enclosing(scope).take_while(|&id| Some(id) != home).last()
     }
 }

@@ -2,21 +2,24 @@
 //!
 //! In the value graph one node stands for a carry before, during and after its loop, and its length
 //! may change after tick 0. Here those are separate values, and such a loop is two: tick 0, then the
-//! rest. Demands are gone, since they compute nothing. Every target, and the plan, starts from this.
+//! rest. Demands are gone, since they compute nothing. The plan, and so every target but the oracle,
+//! starts from this.
 
 mod lengths;
 mod live;
 mod operands;
 mod scopes;
 mod unfold;
+mod validator;
 
 use std::ops::{Index, Range};
 use std::sync::Arc;
 
 pub(crate) use self::lengths::Lengths;
 pub use self::operands::Operands;
+pub use self::validator::{Flaw, InvalidProgram};
 use crate::checksum::Checksum;
-use crate::class::{Class, Kernel};
+use crate::class::{Class, Family, Kernel};
 use crate::graph::{Extreme, Generator, NodeId, Site};
 use crate::scalar::Elementwise;
 
@@ -143,6 +146,11 @@ impl Operation {
     pub(crate) fn kernel(self) -> Option<Kernel> {
         if let Self::Reduce(kernel) = self { Some(kernel) } else { None }
     }
+
+    /// Whether its elements are there before the run starts.
+    pub fn is_given(self) -> bool {
+        matches!(self, Self::Input(_) | Self::Column(_))
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -154,6 +162,30 @@ pub struct Value {
     pub scope: Option<LoopId>,
     /// The node that it comes from, for its class and its position.
     pub node: NodeId,
+}
+
+impl Value {
+    /// Whether some operands would make it fail the run, as a bad index, key, stream or term does.
+    pub(crate) fn can_fail(&self) -> bool {
+        match self.operation {
+            Operation::Gather => self.operands.len() < 3,
+            Operation::Reduce(kernel) => kernel == Kernel::FoldInteger || kernel.family() == Family::Keyed,
+            Operation::Generate(generator) => generator == Generator::Random,
+            Operation::Fault(_) => true,
+            Operation::Constant(_)
+            | Operation::Column(_)
+            | Operation::Input(_)
+            | Operation::Size(_)
+            | Operation::Map(_)
+            | Operation::Copy
+            | Operation::Extreme(_)
+            | Operation::Shift(_)
+            | Operation::Carry(..)
+            | Operation::Tick(_)
+            | Operation::Loop(_)
+            | Operation::Last(..) => false,
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

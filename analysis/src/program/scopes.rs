@@ -18,40 +18,52 @@ impl Program {
         before.map(move |value| (value, outer)).chain(each_tick.map(move |value| (value, Some(id))))
     }
 
+    /// The loop that `scope` names, if any, and then each loop around it.
+    pub(crate) fn enclosing(&self, scope: Option<LoopId>) -> impl Iterator<Item = LoopId> {
+        std::iter::successors(scope, |&id| self.outer(id))
+    }
+
+    /// The innermost scope that holds both.
+    pub(super) fn common_scope(&self, mut left: Option<LoopId>, mut right: Option<LoopId>) -> Option<LoopId> {
+        // An outer loop has a lower id, so the higher of two cannot hold the other.
+        while left != right {
+            let inner = if left > right { &mut left } else { &mut right };
+            *inner = inner.and_then(|id| self.outer(id));
+        }
+        left
+    }
+
     /// Moves each value that is shared with a reader outside its loop out to where both can see it.
     pub(super) fn widen_scopes(&mut self) {
         if self.loops.is_empty() {
             return;
         }
-        // A value is written before its readers, so a reader is outside the value's loop exactly
-        // when it stands after the end of that loop.
-        let mut last_read = vec![ValueId(0); self.values.len()];
         for output in &self.outputs {
-            last_read[output.value.index()] = ValueId(u32::MAX);
+            self.values[output.value.index()].scope = None;
         }
-        for value in self.ids().rev() {
-            // The loops around this value have their final places, since their values come later.
-            let mut scope = self[value].scope;
-            while let Some(id) = scope.filter(|&id| self[id].value <= last_read[value.index()]) {
-                scope = self.outer(id);
+        // Going backwards, a value's readers and the loops around them already have their final places.
+        let mut reads = Vec::new();
+        for id in self.ids().rev() {
+            let value = self[id];
+            reads.extend(value.operands.iter().map(|&operand| (operand, value.scope)));
+            if let Operation::Loop(id) = value.operation {
+                reads.extend(self.loop_reads(id));
             }
-            self.values[value.index()].scope = scope;
-            // To its operands, a value stands at the end of the loop that computes it.
-            let end_of =
-                |scope: Option<LoopId>| scope.map_or(ValueId(u32::MAX), |id| ValueId(self[id].value.0 - 1));
-            let mut read = |operand: ValueId, at: ValueId| {
-                last_read[operand.index()] = last_read[operand.index()].max(at)
-            };
-            self[value].operands.iter().for_each(|&operand| read(operand, end_of(scope)));
-            if let Operation::Loop(id) = self[value].operation {
-                self.loop_reads(id).for_each(|(operand, reader)| read(operand, end_of(reader)));
+            for (read, reader) in reads.drain(..) {
+                self.values[read.index()].scope = self.common_scope(self[read].scope, reader);
+            }
+        }
+        // A loop writes all its last carries, so if one of them has moved it, the others follow.
+        for value in self.ids() {
+            if let Operation::Last(id, _) = self[value].operation {
+                self.values[value.index()].scope = self.outer(id);
             }
         }
     }
 
-    /// For each value, the innermost loop whose carry or tick it depends on. That is as far out as it
-    /// can be computed.
-    pub fn outermost_scopes(&self) -> Vec<Option<LoopId>> {
+    /// For each value, how far out it can be computed: in the innermost loop whose carry or tick it depends
+    /// on. A value that can fail also stays inside any loop that may run no tick.
+    pub(crate) fn outermost_scopes(&self) -> Vec<Option<LoopId>> {
         let mut scopes: Vec<Option<LoopId>> = Vec::with_capacity(self.values.len());
         // For each loop, the loops around it that its contents depend on.
         let mut outer_reads = vec![BTreeSet::new(); self.loops.len()];
@@ -67,6 +79,9 @@ impl Program {
                     reads.extend(std::mem::take(&mut outer_reads[id.index()]));
                 }
                 _ => {}
+            }
+            if value.can_fail() {
+                reads.extend(self.enclosing(value.scope).filter(|&id| self[id].stopped.is_some()));
             }
             let scope = reads.iter().copied().max();
             if let Some(scope) = scope {

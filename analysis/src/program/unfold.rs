@@ -19,6 +19,7 @@ pub(super) struct Unfolded<'a> {
     /// For each node, the value that it stands for now, and the step of the walk that made it so.
     current: Vec<(ValueId, usize)>,
     passes: Vec<Pass>,
+    end_marks: Vec<usize>,
     steps: usize,
     budget: usize,
 }
@@ -49,6 +50,7 @@ impl<'a> Unfolded<'a> {
             loops: Vec::new(),
             current: vec![Default::default(); graph.nodes.len()],
             passes: Vec::new(),
+            end_marks: graph.end_marks(),
             steps: 0,
             budget: 16 * graph.nodes.len() + spare_steps,
         };
@@ -85,7 +87,8 @@ impl<'a> Unfolded<'a> {
     }
 
     fn add(&mut self, node: NodeId, fact: Fact, operands: Operands<ValueId>) -> ValueId {
-        let scope = self.passes.last().map(|pass| pass.id);
+        // No loop computes an input or a column literal, wherever it is written.
+        let scope = if fact.operation.is_given() { None } else { self.passes.last().map(|pass| pass.id) };
         self.values.push(Value { operation: fact.operation, operands, length: fact.length, scope, node });
         self.value_sizes.push(fact.size);
         ValueId(self.values.len() as u32 - 1)
@@ -135,6 +138,11 @@ impl<'a> Unfolded<'a> {
         let written = &graph.loops[mark.of_loop as usize];
         match mark.moment {
             Moment::Start => {
+                let end_mark = self.end_marks[mark.of_loop as usize];
+                let end = graph.marks[end_mark].nodes;
+                if self.is_unchanged(written, end) {
+                    return (end, end_mark + 1);
+                }
                 let seeds = written
                     .recurrences
                     .clone()
@@ -159,6 +167,15 @@ impl<'a> Unfolded<'a> {
             }
         }
         (mark.nodes, index + 1)
+    }
+
+    /// Whether an earlier pass of an outer loop has walked this one, whose nodes stop before `end`, and
+    /// nothing that it reads has changed since. Like any other node, it then stays one value.
+    fn is_unchanged(&self, written: &crate::graph::Loop, end: u32) -> bool {
+        let start = written.recurrences.start;
+        let walked = self.current[written.recurrences.end as usize].1;
+        let has_changed = |input: &NodeId| input.0 < start && self.current[input.index()].1 > walked;
+        walked > 0 && !(start..end).any(|node| self.graph.inputs(NodeId(node)).iter().any(has_changed))
     }
 
     fn start_pass(&mut self, start_mark: usize, start: Start) -> (u32, usize) {
@@ -195,6 +212,10 @@ impl<'a> Unfolded<'a> {
                 .map_or_else(|fault| self.add_fault(test, fault), |()| value)
         });
         let id = self.passes.pop().expect("the loop has started").id;
+        // The seed for `export_test` has to stand before the loop. It is dead unless the loop is split.
+        let test_seed = until.map(|_| {
+            self.add_column(first_node, Operation::Constant(0f64.to_bits()), Ok(Length::SCALAR), &[])
+        });
         let value = self.add_column(first_node, Operation::Loop(id), Ok(Length::SCALAR), &[]);
         let open = &mut self.loops[id.index()];
         (open.until, open.value) = (until, value);
@@ -252,16 +273,21 @@ impl<'a> Unfolded<'a> {
             return None;
         }
         self.loops[id.index()].ticks = 0..1;
-        let stopped = self.loops[id.index()].until.take().map(|test| self.export_test(id, test, first_node));
+        let test = self.loops[id.index()].until.take();
+        let stopped =
+            test_seed.zip(test).map(|(seed, next)| self.export_test(id, Carry { seed, next }, first_node));
         Some(Start { first_tick: 1, seeds: lasts, stopped })
     }
 
     /// Carries the test out of a loop that runs tick 0 alone, for the loop that runs the rest.
-    fn export_test(&mut self, id: LoopId, test: ValueId, node: NodeId) -> ValueId {
+    ///
+    /// Nothing reads the seed. It is a constant, because a field's seed would come alive with its class and
+    /// its failures even if nothing needs that field.
+    fn export_test(&mut self, id: LoopId, test: Carry, node: NodeId) -> ValueId {
         let open = &mut self.loops[id.index()];
-        // Nothing reads this carry inside the loop, so any seed will do.
-        open.carries.push(Carry { seed: open.carries[0].seed, next: test });
-        let (field, value) = (open.carries.len() as u32 - 1, open.value);
-        self.add_column(node, Operation::Last(id, field), self.fact(test).length(), &[value])
+        open.carries.push(test);
+        let field = open.carries.len() as u32 - 1;
+        let value = open.value;
+        self.add_column(node, Operation::Last(id, field), self.fact(test.next).length(), &[value])
     }
 }

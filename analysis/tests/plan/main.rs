@@ -1,6 +1,7 @@
 mod colouring;
 mod groups;
 mod rewrites;
+mod validator;
 
 use lanekeeper_analysis::Entry;
 use lanekeeper_analysis::plan::{Options, Pass, Plan, Work};

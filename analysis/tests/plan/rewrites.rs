@@ -83,6 +83,29 @@ fn what_does_not_depend_on_a_loop_leaves_it() {
 }
 
 #[test]
+fn what_can_fail_stays_in_a_loop_that_may_run_no_tick() {
+    let outside_loops = |until: &str| {
+        let plan = planned(&format!(
+            "return iterate(times: 3, from: 0, with: (c, t) => c + x + isum(len(c)) + fsum(len(c)){until})"
+        ));
+        operations(&plan, plan.program.ids().filter(|&value| plan.program[value].scope.is_none()))
+    };
+    // Each sum is there twice: for tick 0, and for the later ticks.
+    assert_eq!(outside_loops(""), ["fold_integer", "fold_rounded", "fold_integer", "fold_rounded"]);
+    assert_eq!(outside_loops(", until: (c, t) => max(c)"), ["fold_integer", "fold_rounded", "fold_rounded"]);
+}
+
+#[test]
+fn an_invariant_loop_in_a_split_loop_runs_once() {
+    let inner = "iterate(times: 3, from: 0, with: (d, u) => isum(d + u))";
+    let plan = planned(&format!(
+        "return iterate(times: 3, from: 0, with: (c, t) => c + x + {inner}, until: (c, t) => t)"
+    ));
+    let scopes: Vec<_> = plan.program.loops.iter().map(|of_loop| plan.program[of_loop.value].scope).collect();
+    assert_eq!(scopes, [None; 3]);
+}
+
+#[test]
 fn the_pruned_tape_keeps_what_made_the_plan_and_drops_the_rest() {
     // Folding `2 * 3` and moving it out of the loop are proposed against one snapshot, and conflict.
     let plan = planned("return iterate(times: 3, from: x, with: (c, t) => c * (2 * 3) + t)");

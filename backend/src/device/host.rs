@@ -49,8 +49,7 @@ pub(super) fn build(
     };
     // A plan's budget leaves out the inputs, so a plan that fills it may have to give way to a leaner one.
     within(options.memory).or_else(|failure| {
-        let is_given =
-            |value: &ValueId| matches!(program[*value].operation, Operation::Input(_) | Operation::Column(_));
+        let is_given = |value: &ValueId| program[*value].operation.is_given();
         let given: u64 = program.ids().filter(is_given).map(|value| program.length(value) * 8).sum();
         control.advance(0)?;
         let leaner = options.memory.checked_sub(given).filter(|_| given > 0);
