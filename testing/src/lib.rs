@@ -1,11 +1,13 @@
 //! What the tests of several crates share: seeded random programs, and a database holding one text.
 
 mod programs;
+mod record_loops;
 
 use std::path::Path;
 
 use lanekeeper_analysis::{Database, Entry, File, Verdict, apply_edits, check, pin_all};
 pub use programs::{Style, random_program};
+pub use record_loops::record_loop_program;
 
 /// A database whose one file holds `text`. What it imports is missing.
 pub fn database(text: &str) -> (Database, File) {

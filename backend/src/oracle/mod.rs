@@ -1,0 +1,199 @@
+//! The oracle: the language's definitions as plain serial loops. Every other target is tested against it.
+//!
+//! It walks the checked graph in build order, and walks a loop's nodes again for each tick. It shares nothing
+//! with the unfolded program or the plan, so a fault of theirs cannot hide here too. It adds from left to right,
+//! whatever kernel the checker chose. Lengths that cannot agree were refused when the job was made.
+
+mod needs;
+mod operations;
+
+use lanekeeper_analysis::Kernel;
+use lanekeeper_analysis::graph::{Graph, Loop, Moment, NodeId};
+
+use self::needs::Need;
+use self::operations::Value;
+use crate::control::Control;
+use crate::failure::Failure;
+use crate::job::{Job, Output};
+
+/// How to add a column, run along it, or total its groups. It must leave its result in the last argument.
+pub type Adding = fn(Kernel, &[f64], &[usize], &mut [f64]);
+/// The same, where it may keep notes.
+type AnyAdding<'a> = &'a dyn Fn(Kernel, &[f64], &[usize], &mut [f64]);
+
+pub fn run(job: &Job, control: &Control) -> Result<Vec<Output>, Failure> {
+    run_adding(job, control, operations::in_order)
+}
+
+/// The oracle with another way to add. Tests give it plain models of the pinned kernels.
+pub fn run_adding(job: &Job, control: &Control, adding: Adding) -> Result<Vec<Output>, Failure> {
+    run_with(job, control, &adding)
+}
+
+pub(crate) fn run_with(job: &Job, control: &Control, adding: AnyAdding) -> Result<Vec<Output>, Failure> {
+    let graph: &Graph = &job.entry.checked;
+    let outputs: Vec<NodeId> = job.program.outputs.iter().map(|output| output.node).collect();
+    let mut oracle = Oracle {
+        job,
+        graph,
+        adding,
+        needs: needs::of_nodes(graph, &outputs),
+        end_marks: graph.end_marks(),
+        values: vec![Value::Nothing; graph.nodes.len()],
+        set_at: vec![0; graph.nodes.len()],
+        clock: 0,
+        running: Vec::new(),
+    };
+    oracle.walk(control)?;
+    Ok(job.outputs(outputs.iter().map(|node| oracle.values[node.index()].column().clone())))
+}
+
+struct Oracle<'a> {
+    job: &'a Job,
+    graph: &'a Graph,
+    adding: AnyAdding<'a>,
+    needs: Vec<Need>,
+    end_marks: Vec<usize>,
+    /// What each node stands for now.
+    values: Vec<Value>,
+    /// For each node, the `clock` at which it got its value, or 0 if it has none.
+    set_at: Vec<u64>,
+    clock: u64,
+    /// The loops that are in the middle of a tick, outermost first.
+    running: Vec<RunningLoop>,
+}
+
+struct RunningLoop {
+    tick: u32,
+    step_start: Cursor,
+}
+
+/// The next node to visit, and the next of the graph's marks to pass.
+#[derive(Clone, Copy, Default)]
+struct Cursor {
+    node: u32,
+    mark: usize,
+}
+
+fn tick_node(of_loop: &Loop) -> NodeId {
+    NodeId(of_loop.recurrences.end)
+}
+
+impl Oracle<'_> {
+    fn walk(&mut self, control: &Control) -> Result<(), Failure> {
+        let graph = self.graph;
+        control.expect(graph.nodes.len() as u64);
+        let mut cursor = Cursor::default();
+        let mut furthest = 0;
+        loop {
+            if graph.marks.get(cursor.mark).is_some_and(|mark| mark.nodes == cursor.node) {
+                cursor = self.pass_mark(cursor);
+            } else if (cursor.node as usize) < graph.nodes.len() {
+                self.visit(NodeId(cursor.node))?;
+                cursor.node += 1;
+            } else {
+                return Ok(());
+            }
+            control.advance(cursor.node.saturating_sub(furthest).into())?;
+            furthest = furthest.max(cursor.node);
+        }
+    }
+
+    fn set(&mut self, node: NodeId, value: Value) {
+        self.clock += 1;
+        self.values[node.index()] = value;
+        self.set_at[node.index()] = self.clock;
+    }
+
+    /// Computes a node once, and again only when an operand has changed with a carry or a tick.
+    fn visit(&mut self, node: NodeId) -> Result<(), Failure> {
+        let set_at = self.set_at[node.index()];
+        let operands = self.graph[node].operands;
+        if set_at > 0 && operands.iter().all(|operand| self.set_at[operand.index()] < set_at) {
+            return Ok(());
+        }
+        // The last tick's column goes first, so that a node never holds two.
+        self.values[node.index()] = Value::Nothing;
+        let operand = |index: usize| operands.get(index).map(|operand| &self.values[operand.index()]);
+        let operation = operations::Operation {
+            job: self.job,
+            op: self.graph[node].op,
+            operands: [0, 1, 2].map(operand),
+            adding: self.adding,
+        };
+        let value = match self.needs[node.index()] {
+            Need::Nothing => return Ok(()),
+            Need::Length => Value::Length(operation.length()),
+            Need::Elements => {
+                Value::Column(operation.column().map_err(|fault| self.job.failure(node, fault))?)
+            }
+        };
+        self.set(node, value);
+        Ok(())
+    }
+
+    /// Returns where the walk goes on.
+    fn pass_mark(&mut self, cursor: Cursor) -> Cursor {
+        let mark = self.graph.marks[cursor.mark];
+        let of_loop = &self.graph.loops[mark.of_loop as usize];
+        let onwards = Cursor { mark: cursor.mark + 1, ..cursor };
+        match mark.moment {
+            Moment::Start => {
+                let end_mark = self.end_marks[mark.of_loop as usize];
+                let end = Cursor { node: self.graph.marks[end_mark].nodes, mark: end_mark + 1 };
+                if self.would_repeat_itself(of_loop, end.node) {
+                    return end;
+                }
+                let seeds: Vec<NodeId> =
+                    of_loop.recurrences.clone().map(|node| self.graph[NodeId(node)].operands[0]).collect();
+                self.set_carries(of_loop, &seeds);
+                let step_start = Cursor { node: tick_node(of_loop).0 + 1, ..onwards };
+                self.start_tick(of_loop, RunningLoop { tick: 0, step_start })
+            }
+            Moment::StepEnd => {
+                self.set_carries(of_loop, &of_loop.carried);
+                onwards
+            }
+            Moment::End => {
+                let running = self.running.pop().expect("the loop has started");
+                if self.stops_after(of_loop, running.tick) {
+                    onwards
+                } else {
+                    self.start_tick(of_loop, RunningLoop { tick: running.tick + 1, ..running })
+                }
+            }
+        }
+    }
+
+    /// Whether the loop, whose nodes stop before `end`, has run before and nothing that it reads has changed.
+    fn would_repeat_itself(&self, of_loop: &Loop, end: u32) -> bool {
+        let start = of_loop.recurrences.start;
+        let ran_at = self.set_at[tick_node(of_loop).index()];
+        let has_changed = |input: &NodeId| input.0 < start && self.set_at[input.index()] > ran_at;
+        ran_at > 0 && !(start..end).any(|node| self.graph.inputs(NodeId(node)).iter().any(has_changed))
+    }
+
+    fn start_tick(&mut self, of_loop: &Loop, running: RunningLoop) -> Cursor {
+        self.set(tick_node(of_loop), Value::Column(vec![f64::from(running.tick)].into()));
+        let step_start = running.step_start;
+        self.running.push(running);
+        step_start
+    }
+
+    fn set_carries(&mut self, of_loop: &Loop, sources: &[NodeId]) {
+        // One field may take another's value, so all are read before any is written.
+        let values: Vec<Value> = sources.iter().map(|source| self.values[source.index()].clone()).collect();
+        for (node, value) in of_loop.recurrences.clone().zip(values) {
+            self.set(NodeId(node), value);
+        }
+    }
+
+    fn stops_after(&self, of_loop: &Loop, tick: u32) -> bool {
+        // Tick 0 settles every length, and computes what the step shares with nodes after the loop.
+        let needs_elements =
+            of_loop.recurrences.clone().any(|node| self.needs[node as usize] == Need::Elements);
+        !needs_elements
+            || tick + 1 == of_loop.times
+            || of_loop.until.is_some_and(|(test, _)| self.values[test.index()].column()[0] != 0.0)
+    }
+}
