@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use lanekeeper_analysis::Class;
+use lanekeeper_analysis::{Class, bytes};
 use lanekeeper_syntax::spelling::counted;
 
 use super::{Finding, Immovable, Report, RunCommand, Schedule, Verdict};
@@ -29,6 +29,14 @@ impl Report {
                 out,
                 "\nThe memory budget had no room for {}.",
                 counted(self.over_budget, "other schedule")
+            )?;
+        }
+        if let Some(needed) = self.oracle_over_budget {
+            writeln!(
+                out,
+                "\nThe oracle was left out: it needs {}, and the memory budget has no room for that.\n\
+                 The exact outputs were compared between schedules only.",
+                bytes::show(needed)
             )?;
         }
         if let Some(golden) = &self.golden {

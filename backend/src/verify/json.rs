@@ -17,6 +17,7 @@ impl Report {
             "schedules": self.schedules.len(),
             "over_budget": self.over_budget,
             "oracle": self.oracle,
+            "oracle_over_budget": self.oracle_over_budget.is_some(),
             "immovable": self.immovable.map(|immovable| match immovable {
                 Immovable::Program => "program",
                 Immovable::Data => "data",

@@ -11,6 +11,7 @@ mod spread;
 use lanekeeper_analysis::{Class, Location};
 
 use self::divergence::Binding;
+use self::schedules::oracle_bytes_over;
 pub use self::schedules::{RunCommand, Schedule};
 use self::sensitivity::Immovable;
 pub use self::spread::Spread;
@@ -31,6 +32,8 @@ pub struct Report {
     failed: Vec<FailedRun>,
     /// Whether the oracle ran, which it does for `exact` outputs only.
     oracle: bool,
+    /// The bytes that the oracle would have stored, if it was left out because the budget has no room for them.
+    oracle_over_budget: Option<u64>,
     pub findings: Vec<Finding>,
     immovable: Option<Immovable>,
     /// The caller adds this, if it was asked for.
@@ -131,7 +134,15 @@ pub fn run_with(job: &Job, given: Schedule, control: &Control, run: Runner) -> R
         every_output.into_iter().filter(|&index| outputs[index].class == Class::Exact).collect();
     let named: Vec<_> =
         exact.iter().map(|&index| (outputs[index].name.clone(), outputs[index].node)).collect();
-    let oracle = !exact.is_empty() && runs.add(&job.clone().computing(&named)?, &exact, Schedule::Oracle)?;
+    let mut oracle = false;
+    let mut oracle_over_budget = None;
+    if !exact.is_empty() {
+        let exact_job = job.clone().computing(&named)?;
+        oracle_over_budget = oracle_bytes_over(given.budget(), &exact_job);
+        if oracle_over_budget.is_none() {
+            oracle = runs.add(&exact_job, &exact, Schedule::Oracle)?;
+        }
+    }
 
     let mut findings = Vec::new();
     for (output, tally) in outputs.iter().zip(runs.tallies) {
@@ -148,13 +159,23 @@ pub fn run_with(job: &Job, given: Schedule, control: &Control, run: Runner) -> R
         findings.push(Finding { output, patterns, spread, disagreement, first_diverged });
     }
     let all_agree = runs.failed.is_empty() && findings.iter().all(|finding| finding.patterns == 1);
-    let immovable = if all_agree { if_possible(sensitivity::immovable(job, control))? } else { None };
+    let immovable =
+        if all_agree { if_possible(sensitivity::immovable(job, given.budget(), control))? } else { None };
     let failed = runs.failed.into_iter().map(|(schedule, failure)| FailedRun {
         schedule,
         message: failure.message,
         location: failure.site.map(|site| job.entry.location(site)),
     });
-    Ok(Report { schedules, over_budget, failed: failed.collect(), oracle, findings, immovable, golden: None })
+    Ok(Report {
+        schedules,
+        over_budget,
+        failed: failed.collect(),
+        oracle,
+        oracle_over_budget,
+        findings,
+        immovable,
+        golden: None,
+    })
 }
 
 /// An explanation may run out of memory where the job did not. The report then does without it.

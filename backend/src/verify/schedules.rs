@@ -84,6 +84,15 @@ impl Schedule {
         }
     }
 
+    /// The most bytes that it may store in columns.
+    pub(super) fn budget(self) -> Option<u64> {
+        match self {
+            Self::Oracle => None,
+            Self::Cpu(_, options) => options.memory,
+            Self::Device(options) => Some(options.memory),
+        }
+    }
+
     /// Whether it has a plan within its memory budget.
     pub(super) fn fits(self, job: &Job) -> bool {
         match self {
@@ -115,6 +124,23 @@ impl Schedule {
             }
         }
     }
+}
+
+/// The bytes that the oracle stores for a job, if they are more than the budget.
+///
+/// It keeps one column for each node to the end. As in a plan, inputs, literals and scalars are not counted.
+pub(super) fn oracle_bytes_over(budget: Option<u64>, job: &Job) -> Option<u64> {
+    let budget = budget?;
+    let mut longest = vec![0; job.entry.checked.nodes.len()];
+    for id in job.program.ids() {
+        let value = &job.program[id];
+        let length = job.program.length(id);
+        if length > 1 && !value.operation.is_given() {
+            longest[value.node.index()] = length.max(longest[value.node.index()]);
+        }
+    }
+    let bytes = longest.into_iter().fold(0, u64::saturating_add).saturating_mul(8);
+    (bytes > budget).then_some(bytes)
 }
 
 fn on_devices(given: device::Options) -> impl Iterator<Item = Schedule> {

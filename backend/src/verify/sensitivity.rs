@@ -6,6 +6,7 @@ use lanekeeper_analysis::program::{Operation, Value};
 use lanekeeper_analysis::scalar::LARGEST_WHOLE;
 use lanekeeper_analysis::{Family, Kernel};
 
+use super::schedules::oracle_bytes_over;
 use crate::control::Control;
 use crate::failure::Failure;
 use crate::job::Job;
@@ -21,7 +22,11 @@ pub(super) enum Immovable {
 }
 
 /// `None` unless that is certain.
-pub(super) fn immovable(job: &Job, control: &Control) -> Result<Option<Immovable>, Failure> {
+pub(super) fn immovable(
+    job: &Job,
+    budget: Option<u64>,
+    control: &Control,
+) -> Result<Option<Immovable>, Failure> {
     let has_an_order = |value: &&Value| {
         matches!(value.operation, Operation::Reduce(kernel)
             if !matches!(kernel, Kernel::FoldInteger | Kernel::FoldRounded | Kernel::KeyedRounded))
@@ -29,6 +34,9 @@ pub(super) fn immovable(job: &Job, control: &Control) -> Result<Option<Immovable
     let Some(first) = job.program.values.iter().find(has_an_order) else {
         return Ok(Some(Immovable::Program));
     };
+    if oracle_bytes_over(budget, job).is_some() {
+        return Ok(None);
+    }
     // The oracle stores every column. On real data the first reduction settles it, which spares the rest.
     if first.scope.is_none()
         && order_may_matter(&job.clone().computing(&[(String::new(), first.node)])?, control)?

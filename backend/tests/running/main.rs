@@ -1,8 +1,10 @@
 mod device;
 mod language;
+mod loops;
 mod ranks;
 mod rounding;
 mod schedules;
+mod verify;
 
 use lanekeeper_analysis::plan::Options;
 use lanekeeper_analysis::scalar::canonical_bits;
