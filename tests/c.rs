@@ -9,7 +9,7 @@ use lanekeeper_analysis::scalar::canonical_bits;
 use lanekeeper_analysis::{Class, Database, Entry, Verdict, check, plan};
 use lanekeeper_backend::{Control, Job, Request, c, cpu};
 use lanekeeper_server::Loader;
-use lanekeeper_testing::{Style, entry, runnable_program};
+use lanekeeper_testing::{Style, entry, record_loop_program, runnable_program};
 use tempfile::TempDir;
 
 const BUILDS: [&str; 4] =
@@ -42,7 +42,11 @@ fn execute(folder: &Path, threads: u32) -> Output {
 
 /// A program that calls the function as its header declares it, and prints its status and then each output's bits.
 fn caller(entry: &Entry, inputs: &[(&[f64], usize)]) -> TempDir {
-    let emitted = c::emit(entry, &entry.plan(plan::Options::default()).unwrap()).unwrap();
+    caller_of_plan(entry, &entry.plan(plan::Options::default()).unwrap(), inputs)
+}
+
+fn caller_of_plan(entry: &Entry, plan: &plan::Plan, inputs: &[(&[f64], usize)]) -> TempDir {
+    let emitted = c::emit(entry, plan).unwrap();
     let (function, parameters) =
         emitted.header.rsplit_once("\nint ").unwrap().1.split_once(");").unwrap().0.split_once('(').unwrap();
     let (mut data, mut arguments, mut printing, mut inputs) =
@@ -161,6 +165,45 @@ fn random_programs_give_the_engines_bits() {
         compared += matches_the_engine(&entry(&text), &[BUILDS[seed % 4]], &text);
     }
     assert!(compared >= 90, "{compared}");
+}
+
+/// Each output's bits from emitted C, or `None` if it has no plan or returns a failure.
+fn outcome_in_c(text: &str, x: &[f64], rewrite: bool) -> Option<Vec<Vec<u64>>> {
+    let entry = entry(text);
+    let plan = entry.plan(plan::Options { rewrite, memory: None }).ok()?;
+    let folder = caller_of_plan(&entry, &plan, &[(x, 0)]);
+    compile(folder.path(), BUILDS[0]).unwrap_or_else(|errors| panic!("{text}\n{errors}"));
+    let output = execute(folder.path(), 1);
+    assert!(output.status.code().is_some(), "{text}\n{:?}", output.status);
+    output.status.success().then(|| printed_bits(&output))
+}
+
+/// `LANE_LOOP_SEEDS` sets the number of programs for a longer search.
+#[test]
+fn random_loops_over_records_agree_with_the_oracle() {
+    let seeds: u64 = std::env::var("LANE_LOOP_SEEDS").map_or(40, |count| count.parse().unwrap());
+    let control = Control::default();
+    let mut wrong_seeds = Vec::new();
+    for seed in 0..seeds {
+        let rows = [2, 3, 4, 70, 200][seed as usize % 5];
+        let x: Vec<f64> = (0..rows).map(|row| ((row * 7 + 1) % 11) as f64).collect();
+        let with_literal = record_loop_program(seed, &format!("{x:?}"), rows);
+        let outputs = Job::new(entry(&with_literal), &Request::default(), &control)
+            .and_then(|job| lanekeeper_backend::oracle::run(&job, &control));
+        let bits = |column: &[f64]| column.iter().copied().map(canonical_bits).collect::<Vec<_>>();
+        let expected =
+            outputs.ok().map(|outputs| outputs.iter().map(|output| bits(&output.elements)).collect());
+
+        // The length of a source is unknown until the call, so the C has to compare lengths itself.
+        let with_source = record_loop_program(seed, "source(file: \"x.npy\")", rows);
+        let text = if seed % 4 < 2 { with_literal } else { with_source };
+        let found = outcome_in_c(&text, &x, seed % 2 == 0);
+        if found != expected {
+            eprintln!("seed {seed}\n{text}\n{found:?} is not {expected:?}");
+            wrong_seeds.push(seed);
+        }
+    }
+    assert_eq!(wrong_seeds, [0; 0]);
 }
 
 #[test]
