@@ -6,7 +6,7 @@ use anstyle::Style;
 use lanekeeper_analysis::{
     Data, Edit, File, SOURCE_BYTES, SourceToBless, Verdict, apply_edits, sources_to_bless,
 };
-use lanekeeper_backend::checksum;
+use lanekeeper_backend::checksum::{self, Today};
 use lanekeeper_syntax::spelling::counted;
 use lanekeeper_syntax::{Parse, format};
 
@@ -48,10 +48,14 @@ pub(crate) fn run(arguments: Arguments, console: &mut Console) -> Outcome {
 
     let (mut status, mut is_hindered) = (Status::Fine, false);
     let mut blessings: Vec<Vec<Edit>> = Vec::new();
-    for source in sources_to_bless(&inputs.db, file) {
+    let sources = sources_to_bless(&inputs.db, file);
+    let all_data = sources.iter().filter_map(|source| source.fix.as_ref().ok()?.needs_checksum.as_ref());
+    let today = Today::read(all_data, arguments.world);
+    console.warn_of_data(&today.warnings);
+    for source in sources {
         let (span, label) = (source.span, inputs.label(source.span.file, file));
         let import = (span.file != file).then_some(label.as_str());
-        let blessing = blessing(source, import, &arguments);
+        let blessing = blessing(source, import, &today, &arguments);
         let is_note = matches!(blessing, Err(Obstacle::Note(_)));
         let (style, severity, cause) = match blessing {
             Ok(edits) => {
@@ -91,18 +95,19 @@ pub(crate) fn run(arguments: Arguments, console: &mut Console) -> Outcome {
 fn blessing(
     source: SourceToBless,
     import: Option<&str>,
+    today: &Today,
     arguments: &Arguments,
 ) -> Result<Option<Vec<Edit>>, Obstacle> {
     let mut fix = source
         .fix
         .map_err(|why| Obstacle::Warning(format!("this source cannot be given a checksum: {why}")))?;
     let data = fix.needs_checksum.as_ref().expect("a source's fix waits for its checksum");
-    let today = || checksum::of_data(data, arguments.world).map_err(Obstacle::Error);
+    let current = || today.checksum(data).map_err(Obstacle::Error);
     let program = arguments.file.to_string_lossy();
     let command = checksum::command_to_accept(import.unwrap_or(&program), arguments.world);
     let may_replace = arguments.update && import.is_none();
     if let Some(present) = source.present {
-        let is_current = checksum::matches(data, arguments.world, present).map_err(Obstacle::Error)?;
+        let is_current = today.matches(data, present).map_err(Obstacle::Error)?;
         let lacks_labels = matches!(data, Data::File(file) if file.as_key) && !present.covers_labels();
         if is_current && !lacks_labels {
             return Ok(None);
@@ -115,7 +120,7 @@ fn blessing(
         if !may_replace {
             return Err(Obstacle::Error(format!(
                 "the data has changed: it was blessed as {present} and is now {}; to accept it, run `{command}`",
-                today()?
+                current()?
             )));
         }
     } else if let Some(import) = import {
@@ -123,7 +128,7 @@ fn blessing(
             "this source has no checksum, and imports are not edited; run `lane bless {import}`"
         )));
     }
-    fix.fill_in(today()?);
+    fix.fill_in(current()?);
     Ok(Some(fix.edits))
 }
 

@@ -99,6 +99,12 @@ impl Console {
         Status::Usage
     }
 
+    pub(crate) fn warn_of_data(&mut self, warnings: &[lanekeeper_backend::data::Warning]) {
+        for warning in warnings {
+            self.message(format_args!("{WARNING}warning{WARNING:#}: {}", printable(&warning.to_string())));
+        }
+    }
+
     pub(crate) fn errors(&self) -> &[String] {
         &self.errors
     }

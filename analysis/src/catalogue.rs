@@ -33,9 +33,27 @@ pub enum Takes {
     /// One of [`Family::orders`].
     Order,
     Text,
+    /// A literal number, `nan` or `inf`, with or without a sign.
     Number,
-    /// The word `key`.
-    Key,
+    /// A literal line number, or 0.
+    Line,
+    /// A string that names a [`Separator`](crate::Separator).
+    Separator,
+    /// A string that names a [`DecimalMark`](crate::DecimalMark).
+    DecimalMark,
+    /// One of these words.
+    Word(&'static [&'static str]),
+}
+
+impl Takes {
+    /// The words that the argument may be, apart from those of `order:`, which depend on the builtin.
+    pub fn words(self) -> &'static [&'static str] {
+        match self {
+            Self::Word(words) => words,
+            Self::Number => &["nan", "inf"],
+            _ => &[],
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -66,6 +84,14 @@ pub fn builtins_named(name: &str) -> impl Iterator<Item = &'static Builtin> {
     BUILTINS.iter().filter(move |builtin| builtin.name == name)
 }
 
+/// Whether a name after this label is a word that a builtin defines, and no value.
+pub fn takes_word(label: &str) -> bool {
+    let mut parameters = BUILTINS.iter().flat_map(|builtin| builtin.parameters);
+    parameters.any(|parameter| {
+        parameter.name == label && (parameter.takes == Takes::Order || !parameter.takes.words().is_empty())
+    })
+}
+
 impl Builtin {
     /// As in `sum_by(x, key: …, groups: …, [order: …])`.
     pub fn signature(&self) -> String {
@@ -80,9 +106,10 @@ impl Builtin {
             Takes::Value => "value".to_owned(),
             Takes::Size => "size".to_owned(),
             Takes::Times | Takes::Number => "number".to_owned(),
+            Takes::Line => "line".to_owned(),
             Takes::Step => "(carry, tick) => …".to_owned(),
-            Takes::Text => "\"…\"".to_owned(),
-            Takes::Key => "key".to_owned(),
+            Takes::Text | Takes::Separator | Takes::DecimalMark => "\"…\"".to_owned(),
+            Takes::Word(words) => words.join("|"),
             Takes::Order => self.orders().iter().map(|&(word, _)| word).collect::<Vec<_>>().join("|"),
         };
         let shown = format!("{}: {argument}", parameter.name);
@@ -173,6 +200,12 @@ const ORDER: Parameter = optional("order", Takes::Order);
 const COUNT: Parameter = labelled("count", Takes::Size);
 const KEY: Parameter = labelled("key", Takes::Value);
 const GROUPS: Parameter = labelled("groups", Takes::Size);
+const MISSING: Parameter = optional("missing", Takes::Number);
+const SEPARATOR: Parameter = optional("separator", Takes::Separator);
+const DECIMAL: Parameter = optional("decimal", Takes::DecimalMark);
+const COMMENT: Parameter = optional("comment", Takes::Text);
+const BLANK_ROWS: Parameter = optional("blank_rows", Takes::Word(&["skip", "keep"]));
+const HEADER: Parameter = optional("header", Takes::Line);
 
 macro_rules! builtins {
     ($($name:literal [$($parameter:expr),*] $meaning:expr, $documentation:literal;)*) => {
@@ -227,9 +260,14 @@ builtins! {
     "integers" [COUNT] Generate(Generator::Integers), "Test data: whole numbers of alternating sign, whose sum is the same in any order.";
     "source" [COUNT] CountedSource,
         "Stands in for outside data: like `indices`, but seeded by `--world`. A demand that reads it needs `@bless`.";
-    "source" [labelled("file", Takes::Text), optional("column", Takes::Text), optional("missing", Takes::Number), optional("as", Takes::Key)] FileSource,
+    "source" [labelled("file", Takes::Text), optional("column", Takes::Text), MISSING, optional("as", Takes::Word(&["key"])),
+              SEPARATOR, DECIMAL, COMMENT, BLANK_ROWS, HEADER] FileSource,
         "Reads a `.npy` file, or one `column` of a CSV file. The path is relative to the `.lane` file. `missing` stands in for \
-         empty cells. `as: key` reads texts as keys 0, 1, … in their byte order. A demand that reads it needs `@bless`.";
+         empty cells and for words such as `NA`; it is a number, `nan` or `inf`. `as: key` reads texts as keys 0, 1, … in \
+         their byte order. `separator` and `decimal` say what is otherwise worked out from the file. Lines that start \
+         with the mark `comment` are skipped. `blank_rows` says whether a row of separators alone is left out or is a \
+         row of gaps. `header` is the line of the names, or 0 if there is none and the columns are `c1`, `c2`, …. \
+         A demand that reads it needs `@bless`.";
     "abs" [X] Map(E::Abs), "The magnitude of each element.";
     "sqrt" [X] Map(E::Sqrt), "The correctly rounded square root.";
     "floor" [X] Map(E::Floor), "Rounds toward −∞.";

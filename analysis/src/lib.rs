@@ -28,6 +28,7 @@ mod root;
 pub mod scalar;
 mod signatures;
 mod source;
+mod table_options;
 
 pub use binding_classes::{BindingClass, local_classes, values};
 pub use body::{Local, LocalKind, Reference, SourceMap, called_builtin, called_function, source_map};
@@ -49,3 +50,4 @@ pub use positions::{Location, Positioned};
 pub use salsa::CancellationToken;
 pub use signatures::{Declared, Fields, Shape, Signature, signature};
 pub use source::{Data, FileSource};
+pub use table_options::{BlankRows, DecimalMark, HeaderLine, Separator, TableOptions};

@@ -2,14 +2,23 @@
 
 use std::path::PathBuf;
 
+use crate::table_options::TableOptions;
+
 /// A column of a data file.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct FileSource {
     pub path: PathBuf,
     pub column: Option<String>,
-    /// The bits of the number that stands in for an empty cell.
-    pub missing: Option<u64>,
     pub as_key: bool,
+    pub options: TableOptions,
+}
+
+impl FileSource {
+    /// A column of numbers, read with no options.
+    pub fn new(path: impl Into<PathBuf>, column: Option<&str>) -> Self {
+        let column = column.map(str::to_owned);
+        Self { path: path.into(), column, as_key: false, options: TableOptions::default() }
+    }
 }
 
 /// Data that a checksum can be taken of.

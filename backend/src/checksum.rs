@@ -1,12 +1,16 @@
 //! Checksums of a column's values and of a key's labels, for `@bless`.
 
+use std::collections::BTreeMap;
+use std::path::Path;
 use std::sync::Arc;
 
 use lanekeeper_analysis::graph::Generator;
 use lanekeeper_analysis::scalar::canonical_bits;
-use lanekeeper_analysis::{Checksum, Data};
+use lanekeeper_analysis::{Checksum, Data, FileSource};
+use rustc_hash::FxHashMap;
 
 use crate::control::Control;
+use crate::data::Column;
 use crate::failure::Failure;
 use crate::generators::Generated;
 use crate::{data, mapping};
@@ -104,37 +108,96 @@ pub(crate) fn hash_labels(hasher: &mut blake3::Hasher, labels: &[String]) {
     }
 }
 
-/// Reads the data, and hashes it with the hasher that `hasher_for` gives for its labels.
-fn read_and_hash(
-    data: &Data,
+/// The data of a program's sources as it is today, for taking checksums outside a run.
+pub struct Today {
     world: u64,
-    hasher_for: impl FnOnce(Option<&Arc<[String]>>) -> Hasher,
-) -> Result<Checksum, String> {
-    match data {
-        Data::File(source) => {
-            let columns = data::read(std::slice::from_ref(source)).map_err(|error| error.message)?;
-            let checksum = hasher_for(columns[0].key_texts()).of_column(&columns[0]);
-            mapping::check_unchanged().map_err(|changed| changed.to_string())?;
-            Ok(checksum)
+    /// The columns of CSV files, or why each cannot be read. Other data is read when it is hashed.
+    tables: FxHashMap<FileSource, Result<Column, String>>,
+    pub warnings: Vec<data::Warning>,
+}
+
+impl Today {
+    /// Reads the sources of each CSV file together, as a run does, so that both refuse the same files.
+    pub fn read<'a>(all_data: impl IntoIterator<Item = &'a Data>, world: u64) -> Self {
+        let mut by_file: BTreeMap<&Path, Vec<FileSource>> = BTreeMap::new();
+        for data in all_data {
+            if let Data::File(source) = data
+                && data::is_table(source)
+            {
+                by_file.entry(&source.path).or_default().push(source.clone());
+            }
         }
-        Data::Counted(count) => {
-            hasher_for(None).of_counted(*count, world, &Control::default()).map_err(|failure| failure.message)
+        let mut today = Self { world, tables: FxHashMap::default(), warnings: Vec::new() };
+        for sources in by_file.into_values() {
+            today.read_table(sources);
         }
+        today
+    }
+
+    /// A source that is refused does not keep the others from being read.
+    fn read_table(&mut self, mut sources: Vec<FileSource>) {
+        while !sources.is_empty() {
+            match data::read(&sources) {
+                Ok(reading) => {
+                    let columns = reading.columns.into_iter().map(|(column, _)| Ok(column));
+                    self.tables.extend(sources.into_iter().zip(columns));
+                    self.warnings.extend(reading.warnings);
+                    return;
+                }
+                Err(error) => {
+                    let refused = sources[error.source].clone();
+                    sources.retain(|source| *source != refused);
+                    self.tables.insert(refused, Err(error.message));
+                }
+            }
+        }
+    }
+
+    /// The checksum to write for this data: BLAKE3 for a file, with the labels if it is read as a key, and the
+    /// core language's for a counted source.
+    pub fn checksum(&self, data: &Data) -> Result<Checksum, String> {
+        self.hash(data, |labels| match data {
+            Data::File(source) if source.as_key => Hasher::blake3_with_labels(labels),
+            Data::File(_) => Hasher::blake3(),
+            Data::Counted(_) => Hasher::fnv(),
+        })
+    }
+
+    pub fn matches(&self, data: &Data, checksum: Checksum) -> Result<bool, String> {
+        Ok(self.hash(data, |labels| Hasher::like(checksum, labels))? == checksum)
+    }
+
+    /// Hashes the data with the hasher that `hasher_for` gives for its labels.
+    fn hash(
+        &self,
+        data: &Data,
+        hasher_for: impl FnOnce(Option<&Arc<[String]>>) -> Hasher,
+    ) -> Result<Checksum, String> {
+        match data {
+            Data::File(source) => {
+                let column = self.column(source)?;
+                let checksum = hasher_for(column.key_texts()).of_column(&column);
+                mapping::check_unchanged().map_err(|changed| changed.to_string())?;
+                Ok(checksum)
+            }
+            Data::Counted(count) => hasher_for(None)
+                .of_counted(*count, self.world, &Control::default())
+                .map_err(|failure| failure.message),
+        }
+    }
+
+    fn column(&self, source: &FileSource) -> Result<Column, String> {
+        if let Some(column) = self.tables.get(source) {
+            return column.clone();
+        }
+        let mut reading = data::read(std::slice::from_ref(source)).map_err(|error| error.message)?;
+        Ok(reading.columns.remove(0).0)
     }
 }
 
-/// The checksum to write for this data today: BLAKE3 for a file, with the labels if it is read as a key, and
-/// the core language's for a counted source.
+/// The checksum to write for one source's data today.
 pub fn of_data(data: &Data, world: u64) -> Result<Checksum, String> {
-    read_and_hash(data, world, |labels| match data {
-        Data::File(source) if source.as_key => Hasher::blake3_with_labels(labels),
-        Data::File(_) => Hasher::blake3(),
-        Data::Counted(_) => Hasher::fnv(),
-    })
-}
-
-pub fn matches(data: &Data, world: u64, checksum: Checksum) -> Result<bool, String> {
-    Ok(read_and_hash(data, world, |labels| Hasher::like(checksum, labels))? == checksum)
+    Today::read([data], world).checksum(data)
 }
 
 /// What to run so that the blessings of a program cover its data as it is now.

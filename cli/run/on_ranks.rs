@@ -25,6 +25,7 @@ fn run_as(ranks: &Ranks, arguments: &Arguments, console: &mut Console) -> Outcom
     warn_if_bound(arguments, console);
     let (part, outputs) = compute(ranks, arguments, &running, &mut timings)
         .map_err(|failure| running.report(&failure, console))?;
+    console.warn_of_data(&part.job.warnings);
     if ranks.rank == 0 { deliver(arguments, &part.job, &outputs, timings, console) } else { Ok(Status::Fine) }
 }
 

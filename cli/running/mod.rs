@@ -54,11 +54,16 @@ impl Running {
             std::process::exit(Status::Interrupted as i32);
         });
         let control = &*control;
+        let mut warnings = Vec::new();
         let result = std::thread::scope(|scope| {
             let (_running, finished) = mpsc::channel::<()>();
             scope.spawn(move || show_progress(control, &finished));
-            work(Job::new(self.entry.clone(), &self.request, control)?, control)
+            let job = Job::new(self.entry.clone(), &self.request, control)?;
+            warnings.clone_from(&job.warnings);
+            work(job, control)
         });
+        // The progress bar is gone by now, and cannot draw over them.
+        console.warn_of_data(&warnings);
         // An input that changed meanwhile spoils a result, and is the likely cause of a failure.
         let result = mapping::check_unchanged().map_err(Failure::from).and(result);
         result.map_err(|failure| self.report(&failure, console))

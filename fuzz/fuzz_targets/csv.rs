@@ -1,13 +1,27 @@
-//! The CSV reader, on a column of numbers, one with gaps, and one of keys.
+//! The CSV reader, on a column of numbers, on one of keys, and with each option.
 #![no_main]
 
-use lanekeeper_analysis::FileSource;
+use lanekeeper_analysis::{BlankRows, DecimalMark, FileSource, HeaderLine, Separator, TableOptions};
 use lanekeeper_fuzz::read_saved;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let numbers = |plain| FileSource { column: Some("Amount".into()), ..plain };
     let keys = |plain| FileSource { column: Some("Region".into()), as_key: true, ..plain };
-    read_saved(bytes, ".csv", |plain| vec![FileSource { missing: Some(0), ..numbers(plain) }]);
+    let gaps = TableOptions { missing: Some(0), ..TableOptions::default() };
+    let comment = Some("//".to_owned());
+    for (column, options) in [
+        ("Amount", gaps.clone()),
+        ("Amount", TableOptions { blank_rows: Some(BlankRows::Keep), comment, ..gaps.clone() }),
+        (
+            "Amount",
+            TableOptions { header: HeaderLine::At(2), decimal: Some(DecimalMark::Comma), ..gaps.clone() },
+        ),
+        ("c2", TableOptions { header: HeaderLine::Absent, separator: Some(Separator::Blanks), ..gaps }),
+    ] {
+        read_saved(bytes, ".csv", |plain| {
+            vec![FileSource { column: Some(column.into()), options: options.clone(), ..plain }]
+        });
+    }
     if let Some(columns) = read_saved(bytes, ".csv", |plain| vec![numbers(plain.clone()), keys(plain)]) {
         let texts = columns[1].key_texts().expect("keys come with their texts");
         assert!(texts.is_sorted_by(|one, next| one < next));

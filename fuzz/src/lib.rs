@@ -14,9 +14,10 @@ pub fn read_saved(
 ) -> Option<Vec<Column>> {
     let mut file = tempfile::Builder::new().suffix(extension).tempfile().expect("a scratch file can be made");
     file.write_all(bytes).expect("a scratch file can be written");
-    let plain = FileSource { path: file.path().to_owned(), column: None, missing: None, as_key: false };
+    let plain = FileSource::new(file.path(), None);
     let read = data::read(&wanted(plain));
-    let columns = read.inspect_err(|error| assert!(error.message.contains(extension), "{error:?}")).ok()?;
+    let reading = read.inspect_err(|error| assert!(error.message.contains(extension), "{error:?}")).ok()?;
+    let columns: Vec<Column> = reading.columns.into_iter().map(|(column, _)| column).collect();
     assert!(columns.iter().all(|column| !column.is_empty() && column.len() == columns[0].len()));
     Some(columns)
 }

@@ -10,7 +10,11 @@ const CLEAN: &str = "region,unit_price\nwest,24.621\nÅland,0.1\n\"east, far\",1
 const EUROPEAN: &str = "region;unit_price\nwest;24,621\nÅland;0,1\neast, far;1E+16\nwest;-1.234,5\n";
 
 fn column(project: &Project, name: &str) -> FileSource {
-    FileSource { path: project.path("t.csv"), column: Some(name.into()), missing: None, as_key: false }
+    FileSource::new(project.path("t.csv"), Some(name))
+}
+
+fn read(sources: &[FileSource]) -> Result<Vec<Column>, data::ReadError> {
+    Ok(data::read(sources)?.columns.into_iter().map(|(column, _)| column).collect())
 }
 
 fn bits(elements: &[f64]) -> Vec<u64> {
@@ -19,8 +23,9 @@ fn bits(elements: &[f64]) -> Vec<u64> {
 
 fn read_x(text: &str, missing: Option<f64>) -> Result<Column, String> {
     let project = Project::new().with("t.csv", text);
-    let source = FileSource { missing: missing.map(f64::to_bits), ..column(&project, "x") };
-    data::read(&[source]).map(|mut columns| columns.remove(0)).map_err(|error| error.message)
+    let mut source = column(&project, "x");
+    source.options.missing = missing.map(f64::to_bits);
+    read(&[source]).map(|mut columns| columns.remove(0)).map_err(|error| error.message)
 }
 
 #[test]
@@ -55,12 +60,12 @@ fn every_way_of_saving_gives_the_clean_files_bits() {
             let project = Project::new().with("t.csv", bytes);
             let (key, price) = (column(&project, "region"), column(&project, "unit_price"));
             let sources = [FileSource { as_key: true, ..key }, price.clone(), price];
-            let read = data::read(&sources).unwrap_or_else(|error| panic!("{text:?}: {}", error.message));
-            assert_eq!(**read[0].key_texts().unwrap(), ["east, far", "west", "Åland"], "{text:?}");
-            assert_eq!(*read[0], [1.0, 2.0, 0.0, 1.0]);
-            assert_eq!(bits(&read[1]), bits(&[24.621, 0.1, 1e16, -1234.5]), "{text:?}");
-            assert_eq!(read[1].as_ptr(), read[2].as_ptr());
-            assert_eq!(*data::read(&sources[..1]).unwrap()[0], *read[0], "{text:?}");
+            let columns = read(&sources).unwrap_or_else(|error| panic!("{text:?}: {}", error.message));
+            assert_eq!(**columns[0].key_texts().unwrap(), ["east, far", "west", "Åland"], "{text:?}");
+            assert_eq!(*columns[0], [1.0, 2.0, 0.0, 1.0]);
+            assert_eq!(bits(&columns[1]), bits(&[24.621, 0.1, 1e16, -1234.5]), "{text:?}");
+            assert_eq!(columns[1].as_ptr(), columns[2].as_ptr());
+            assert_eq!(*read(&sources[..1]).unwrap()[0], *columns[0], "{text:?}");
         }
     }
 }
@@ -113,18 +118,18 @@ fn a_refusal_names_the_place_and_the_cause() {
 }
 
 #[test]
-fn missing_fills_empty_cells_only() {
+fn missing_fills_gaps_only() {
     assert_eq!(*read_x("x,y\n,1\n,\n2,\n", Some(-1.0)).unwrap(), [-1.0, 2.0]);
     assert_eq!(*read_x("x\n1\n\"\"\n2\n\n", Some(-1.0)).unwrap(), [1.0, -1.0, 2.0]);
     assert!(read_x("x\n1\n\n2\n", Some(-1.0)).unwrap_err().contains("row 3, column `x`: this may be"));
-    assert!(read_x("x,y\nNA,1\n", Some(-1.0)).is_err());
+    assert!(read_x("x,y\nunknown,1\n", Some(-1.0)).is_err());
 }
 
 #[test]
 fn an_error_belongs_to_the_source_that_met_it() {
     let project = Project::new().with("t.csv", CLEAN);
     let [price, region] = ["unit_price", "region"].map(|name| column(&project, name));
-    assert_eq!(data::read(&[price.clone(), price, region]).unwrap_err().source, 2);
+    assert_eq!(read(&[price.clone(), price, region]).unwrap_err().source, 2);
 }
 
 #[cfg(unix)]
@@ -132,7 +137,7 @@ fn an_error_belongs_to_the_source_that_met_it() {
 fn a_pipe_and_a_folder_are_refused_without_waiting() {
     let project = Project::new().with("folder.npy/inside", "");
     assert!(std::process::Command::new("mkfifo").arg(project.path("t.csv")).status().unwrap().success());
-    assert!(data::read(&[column(&project, "x")]).unwrap_err().message.contains("pipe"));
+    assert!(read(&[column(&project, "x")]).unwrap_err().message.contains("pipe"));
     assert!(Npy::open(&project.path("folder.npy")).err().unwrap().contains("it is a folder"));
 }
 
@@ -181,7 +186,7 @@ proptest! {
         let project = Project::new();
         data::write(&project.path("t.csv"), &[Named { name: "x", elements: &elements, key: None }]).unwrap();
         let expected = elements.iter().map(|&element| lanekeeper_analysis::scalar::canonical_bits(element));
-        prop_assert_eq!(bits(&data::read(&[column(&project, "x")]).unwrap()[0]), expected.collect::<Vec<_>>());
+        prop_assert_eq!(bits(&read(&[column(&project, "x")]).unwrap()[0]), expected.collect::<Vec<_>>());
     }
 
     #[test]

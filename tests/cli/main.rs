@@ -18,6 +18,7 @@ mod manuals;
 mod overwriting;
 mod run;
 mod streams;
+mod tables;
 mod text;
 mod tutorial;
 mod verify;

@@ -40,7 +40,7 @@ fn the_data_is_read_when_the_action_is_picked() {
     let resolved = client.request("codeAction/resolve", action.clone());
     buffer.apply(&mut client, &resolved["edit"]["changes"][&uri]);
     let path = folder.path("t.csv");
-    let data = Data::File(FileSource { path, column: Some("x".into()), missing: None, as_key: false });
+    let data = Data::File(FileSource::new(path, Some("x")));
     let blessed = format!("@bless({})\n    x :=", checksum::of_data(&data, 1).unwrap());
     assert_eq!(buffer.text, UNBLESSED.replace("x :=", &blessed));
     assert!(buffer.diagnostics(&mut client).is_empty());

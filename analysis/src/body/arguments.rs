@@ -9,8 +9,9 @@ use lanekeeper_syntax::spelling::{closest, list, shorten};
 use crate::catalogue::{Builtin, CORE_NAMES, Meaning, Parameter, Takes, builtins_named};
 use crate::class::Kernel;
 use crate::diagnostics::{Code, Problem};
-use crate::scalar::{Elementwise, is_whole};
+use crate::scalar::{Elementwise, canonical_bits, is_whole};
 use crate::source::FileSource;
+use crate::table_options::{BlankRows, DecimalMark, HeaderLine, Separator, TableOptions};
 
 /// The form of the builtin `name` that these arguments fit best.
 pub fn called_builtin(name: &str, arguments: &[ast::Arg]) -> Option<&'static Builtin> {
@@ -133,12 +134,24 @@ impl Arguments {
                 Takes::Times if !number(argument).is_some_and(is_count) => {
                     refuse("a whole number from 1 to 2147483647, written out")
                 }
-                Takes::Number if number(argument).is_none() => refuse("a number, written out"),
+                Takes::Number if any_number(argument).is_none() => {
+                    refuse("a number that is written out, `nan` or `inf`")
+                }
+                Takes::Line if header_line(argument).is_none() => {
+                    refuse("the number of a line, written out and counted from 1, or 0 for none")
+                }
+                Takes::Separator if separator(argument).is_none() => refuse(
+                    r#"one ASCII punctuation mark in double quotes, `" "` for any run of blanks, or `"\\t"` for a tab"#,
+                ),
+                Takes::DecimalMark if decimal_mark(argument).is_none() => refuse(r#"`"."` or `","`"#),
                 Takes::Text if text(argument).is_none() => refuse("a string in double quotes"),
                 Takes::Step if !matches!(argument.value(), Some(Expr::Step(_))) => {
                     refuse("a step: `(carry, tick) => …`")
                 }
-                Takes::Key if word(argument).as_deref() != Some("key") => refuse("the word `key`"),
+                Takes::Word(words) if !word(argument).is_some_and(|word| words.contains(&&*word)) => {
+                    let meant = word(argument).and_then(|word| closest(&word, words.iter().copied()));
+                    refuse(&format!("the word {}", list(words, "or"))).meaning(meant)
+                }
                 Takes::Order if self.order().is_none() => {
                     let meant = word(argument).and_then(|word| closest(&word, orders()));
                     refuse(&format!("{} for `{}`", list(orders(), "or"), self.builtin.name)).meaning(meant)
@@ -159,8 +172,8 @@ impl Arguments {
         let source = FileSource {
             path: folder.join(&path),
             column: self.named("column").and_then(text),
-            missing: self.named("missing").and_then(number).map(f64::to_bits),
             as_key: self.named("as").is_some(),
+            options: self.table_options(),
         };
         let cause = match &source {
             FileSource { as_key: true, column: None, .. } => {
@@ -170,6 +183,18 @@ impl Arguments {
             _ => return Ok(source),
         };
         Err(Problem::new(Code::BadCall, callee, cause))
+    }
+
+    fn table_options(&self) -> TableOptions {
+        let blank_rows = |word: String| if word == "keep" { BlankRows::Keep } else { BlankRows::Skip };
+        TableOptions {
+            missing: self.named("missing").and_then(any_number).map(canonical_bits),
+            separator: self.named("separator").and_then(separator),
+            decimal: self.named("decimal").and_then(decimal_mark),
+            comment: self.named("comment").and_then(text),
+            blank_rows: self.named("blank_rows").and_then(word).map(blank_rows),
+            header: self.named("header").and_then(header_line).unwrap_or_default(),
+        }
     }
 }
 
@@ -185,10 +210,40 @@ pub(super) fn number(argument: &ast::Arg) -> Option<f64> {
     }
 }
 
+/// A literal, or the word `nan` or `inf`, with or without a sign. No binding hides these words.
+fn any_number(argument: &ast::Arg) -> Option<f64> {
+    let named = |expr: Expr| match spelling(expr)?.as_str() {
+        "nan" => Some(f64::NAN),
+        "inf" => Some(f64::INFINITY),
+        _ => None,
+    };
+    number(argument).or_else(|| match argument.value()?.without_parens() {
+        Expr::Negation(negation) => Some(-named(negation.value()?)?),
+        other => named(other),
+    })
+}
+
+fn header_line(argument: &ast::Arg) -> Option<HeaderLine> {
+    let line = number(argument).filter(|&line| is_whole(line) && line >= 0.0)?;
+    Some(if line == 0.0 { HeaderLine::Absent } else { HeaderLine::At(line as u64) })
+}
+
+fn separator(argument: &ast::Arg) -> Option<Separator> {
+    Separator::from_text(&text(argument)?)
+}
+
+fn decimal_mark(argument: &ast::Arg) -> Option<DecimalMark> {
+    DecimalMark::from_text(&text(argument)?)
+}
+
 fn text(argument: &ast::Arg) -> Option<String> {
     ast::Text::cast(argument.value()?.syntax().clone())?.value()
 }
 
 fn word(argument: &ast::Arg) -> Option<String> {
-    Some(ast::NameRef::cast(argument.value()?.without_parens().syntax().clone())?.name()?.text().to_owned())
+    spelling(argument.value()?)
+}
+
+fn spelling(name: Expr) -> Option<String> {
+    Some(ast::NameRef::cast(name.without_parens().syntax().clone())?.name()?.text().to_owned())
 }

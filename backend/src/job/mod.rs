@@ -24,6 +24,8 @@ pub struct Job {
     pub program: Program,
     pub inputs: FxHashMap<Input, Column>,
     pub world: u64,
+    /// What is doubtful in the data files. Whoever shows the outputs must show these too.
+    pub warnings: Vec<data::Warning>,
     /// The inputs that come from CSV files.
     pub(crate) tables: FxHashSet<Input>,
     opened: FxHashMap<Input, Opened>,
@@ -69,7 +71,7 @@ impl Job {
         }
         let sources: Vec<_> = files.iter().map(|(.., source)| source.clone()).collect();
         let tables = files.iter().filter(|file| data::is_table(&file.2)).map(|file| file.0).collect();
-        let columns = data::read_rows(&sources, rows)
+        let data::Reading { columns, warnings } = data::read_rows(&sources, rows)
             .map_err(|error| Failure::at(entry.checked[files[error.source].1].site, error.message))?;
         for ((input, ..), (column, length)) in files.into_iter().zip(columns) {
             let scalar = matches!((input, length), (Input::Parameter(_), 1)).then(|| column[0]);
@@ -79,7 +81,7 @@ impl Job {
             );
             inputs.insert(input, column);
         }
-        Self { entry, program: Program::default(), inputs, world: request.world, tables, opened }
+        Self { entry, program: Program::default(), inputs, world: request.world, warnings, tables, opened }
             .computing(&outputs)
     }
 

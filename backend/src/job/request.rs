@@ -55,14 +55,7 @@ impl FromStr for Argument {
     fn from_str(written: &str) -> Result<Self, String> {
         const FORMS: &str = "write NAME=NUMBER, NAME=FILE.npy or NAME=FILE.csv:COLUMN";
         let (name, text) = written.split_once('=').ok_or(FORMS)?;
-        let file = |path: &str, column: Option<&str>| {
-            Given::File(FileSource {
-                path: path.into(),
-                column: column.map(str::to_owned),
-                missing: None,
-                as_key: false,
-            })
-        };
+        let file = |path: &str, column: Option<&str>| Given::File(FileSource::new(path, column));
         let lower_case = text.to_ascii_lowercase();
         let (sign, digits) =
             text.strip_prefix('-').map_or((1.0, text.trim_start_matches('+')), |digits| (-1.0, digits));

@@ -21,7 +21,7 @@ pub fn open(ranks: &Ranks, entry: Entry, request: &Request, options: Options) ->
     let nodes: Vec<_> = checked.ids().map(|node| (checked[node].op, checked.inputs(node))).collect();
     // A rank may find the same file under another path.
     let columns: Vec<_> =
-        checked.files.iter().map(|file| (&file.column, &file.missing, file.as_key)).collect();
+        checked.files.iter().map(|file| (&file.column, &file.options, file.as_key)).collect();
     let times: Vec<_> = checked.loops.iter().map(|of_loop| of_loop.times).collect();
     require_same(ranks, &(nodes, columns, times, &checked.columns, entry.outputs()), "program")?;
     let numbers: BTreeMap<_, _> =

@@ -12,6 +12,10 @@ syntax match laneCall      /\<\h\w*\ze\s*(/
 syntax match laneLabel     /\<\h\w*\ze\s*:=\@!/
 syntax match laneOrderLabel /\<order\s*:=\@!/ nextgroup=laneOrder skipwhite skipnl
 syntax match laneOrder     /\<\%(oracle\|blocks\|tree\)\>/ contained
+syntax match laneBlankRowsLabel /\<blank_rows\s*:=\@!/ nextgroup=laneBlankRows skipwhite skipnl
+syntax match laneBlankRows /\<\%(skip\|keep\)\>/ contained
+syntax match laneMissingLabel /\<missing\s*:=\@!/ nextgroup=laneMissing skipwhite skipnl
+syntax match laneMissing   /-\=\<\%(nan\|inf\)\>/ contained
 syntax match laneKeyword   /^\s*\zs\<\%(func\|package\)\ze\s\+\h/
 syntax match laneImport    /\<import\ze\s*"/
 syntax match laneBless     /@\s*bless\>/
@@ -31,6 +35,10 @@ highlight default link laneCall       Function
 highlight default link laneLabel      Identifier
 highlight default link laneOrderLabel laneLabel
 highlight default link laneOrder      Constant
+highlight default link laneBlankRowsLabel laneLabel
+highlight default link laneBlankRows  Constant
+highlight default link laneMissingLabel laneLabel
+highlight default link laneMissing    Number
 highlight default link laneKeyword    Keyword
 highlight default link laneImport     Include
 highlight default link laneBless      PreProc

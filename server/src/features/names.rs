@@ -1,6 +1,6 @@
 //! What the name under the cursor stands for.
 
-use lanekeeper_analysis::catalogue::builtins_named;
+use lanekeeper_analysis::catalogue::{builtins_named, takes_word};
 use lanekeeper_analysis::{
     Database, File, Function, Local, LocalKind, Span, called_function, function_at, imported_package,
     source_map,
@@ -64,9 +64,9 @@ fn resolve<'db>(db: &'db Database, file: File, token: &SyntaxToken) -> Option<Na
             match source_map(db, function).local_at(range.start() - function.range(db).start()) {
                 Some((index, _)) => Some(Named::Local(function, index)),
                 None => {
-                    let argument = ast::Arg::cast(parent.parent()?)?;
+                    let argument = parent.ancestors().find_map(ast::Arg::cast)?;
                     builtin_name(db, file, &argument.syntax().ancestors().find_map(ast::Call::cast)?)?;
-                    matches!(argument.label()?.text(), "order" | "as").then_some(Named::PartOfBuiltin)
+                    takes_word(argument.label()?.text()).then_some(Named::PartOfBuiltin)
                 }
             }
         }

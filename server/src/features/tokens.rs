@@ -1,6 +1,6 @@
 //! What each name stands for, and a value's class. The editor's grammar colours everything else.
 
-use lanekeeper_analysis::catalogue::builtins_named;
+use lanekeeper_analysis::catalogue::{builtins_named, takes_word};
 use lanekeeper_analysis::{
     Class, Database, File, Function, LocalKind, called_function, local_classes, source_map,
 };
@@ -19,7 +19,7 @@ pub(crate) enum TokenKind {
     Parameter,
     Binding,
     Field,
-    /// What follows `order:` or `as:`.
+    /// A word that a builtin defines, such as what follows `order:` or `as:`.
     Word,
 }
 
@@ -85,8 +85,8 @@ fn other_token(db: &Database, file: File, name: &SyntaxToken) -> Option<Token> {
         SyntaxKind::Field | SyntaxKind::FieldType | SyntaxKind::FieldAccess => Some(plain(TokenKind::Field)),
         SyntaxKind::Arg => Some(plain(TokenKind::Parameter)),
         SyntaxKind::NameRef => {
-            let label = ast::Arg::cast(parent.parent()?)?.label()?;
-            matches!(label.text(), "order" | "as").then(|| plain(TokenKind::Word))
+            let label = parent.ancestors().find_map(ast::Arg::cast)?.label()?;
+            takes_word(label.text()).then(|| plain(TokenKind::Word))
         }
         SyntaxKind::Call => {
             let call = ast::Call::cast(parent)?;

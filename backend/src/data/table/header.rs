@@ -1,100 +1,219 @@
-//! Finds the separator and the header row: those that give the columns that were asked for.
+//! Finds the header of a source: the highest row that names its column and has its data beneath it.
+//!
+//! The choice rests on the file and that one source, never on what else is read.
 
 use std::cmp::Reverse;
+use std::collections::HashMap;
+use std::path::Path;
 
-use csv::{ByteRecord, ReaderBuilder};
+use lanekeeper_analysis::{FileSource, HeaderLine, Separator};
 
-use super::text;
+use super::problem::{Problem, Refusal};
+use super::top::{Candidate, Split, Top};
+use super::{numbers, text};
 use crate::data::quoted;
 
-/// Ties go to the first. So a file of one column splits at semicolons, and its commas stay in their cells.
-const SEPARATORS: [u8; 4] = *b";\t,|";
-const MOST_TITLE_ROWS: usize = 100;
-const MOST_LISTED: usize = 40;
+const MAX_LISTED: usize = 40;
 
+/// The header that some sources of one file share.
 pub(super) struct Header {
-    pub(super) separator: u8,
-    /// The offset of the first byte after it.
+    pub(super) separator: Separator,
+    /// The offset at which the data starts.
     pub(super) end: u64,
     pub(super) names: Vec<String>,
+    /// The number of cells up to the last that has a name.
+    pub(super) width: usize,
+    /// For each source, its place in a row.
+    pub(super) positions: Vec<usize>,
 }
 
-pub(super) fn parser(separator: u8) -> ReaderBuilder {
-    let mut builder = ReaderBuilder::new();
-    builder.delimiter(separator).has_headers(false).flexible(true).buffer_capacity(1 << 16);
-    builder
+/// A row that has a cell with the name of a column.
+#[derive(Clone, Copy)]
+struct Mention<'a> {
+    split: &'a Split,
+    /// The index of the row in `split`.
+    index: usize,
+    position: usize,
 }
 
 impl Header {
-    /// The first of the rows near the top that have most of `wanted`, and then most cells with text.
-    pub(super) fn find(top: &[u8], wanted: &[&str]) -> Option<Self> {
-        let rows = SEPARATORS.into_iter().flat_map(|separator| {
-            let (mut parser, mut row) = (parser(separator).from_reader(top), ByteRecord::new());
-            let rows = std::iter::from_fn(move || {
-                parser.read_byte_record(&mut row).ok().filter(|&is_read| is_read)?;
-                let names = row.iter().map(|cell| text::of_cell(cell).into_owned()).collect();
-                Some(Self { separator, end: parser.position().byte(), names })
-            });
-            rows.filter(|row| row.named().next().is_some()).take(MOST_TITLE_ROWS + 1)
-        });
-        let wanted: Vec<String> = wanted.iter().map(|name| folded(name)).collect();
-        rows.min_by_key(|row| {
-            let names: Vec<String> = row.named().map(folded).collect();
-            let found = wanted.iter().filter(|name| names.contains(name)).count();
-            // Decimal commas split a row of numbers into more cells than its header has.
-            let words = row.named().filter(|name| name.starts_with(char::is_alphabetic)).count();
-            (Reverse((found, words)), row.end)
+    /// The sources must be of one file, and have the same options apart from `missing:`.
+    pub(super) fn find(sources: &[&FileSource]) -> Result<Self, Refusal> {
+        let path = &sources[0].path;
+        let top = Top::read(path, &sources[0].options)?;
+        let mentions = find_mentions(&top, sources);
+        let mut shared: Option<Mention> = None;
+        for (index, source) in sources.iter().enumerate() {
+            let of_column = source.column.as_deref().and_then(|column| mentions.get(&folded(column)));
+            let Some(of_column) = of_column.filter(|mentions| !mentions.is_empty()) else {
+                return Err(Refusal::from(unknown_column(&top, source)).of_source(index));
+            };
+            let chosen =
+                choose(path, of_column, source.as_key).map_err(|refusal| refusal.of_source(index))?;
+            let first = *shared.get_or_insert(chosen);
+            if (first.split.separator, first.index) != (chosen.split.separator, chosen.index) {
+                return Err(Refusal::from(disagreement(source, sources[0])).of_source(index));
+            }
+        }
+        let shared = shared.expect("there is at least one source");
+        let row = shared.row();
+        Ok(Self {
+            separator: shared.split.separator,
+            end: row.end,
+            names: row.cells.clone(),
+            width: row.width,
+            positions: find_positions(&row.cells, sources)?,
         })
-    }
-
-    fn named(&self) -> impl Iterator<Item = &str> {
-        self.names.iter().map(String::as_str).filter(|name| !name.is_empty())
-    }
-
-    /// The cells up to the last that has a name.
-    pub(super) fn width(&self) -> usize {
-        self.names.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1)
-    }
-
-    /// An exact match wins over a loose one.
-    pub(super) fn position(&self, wanted: Option<&str>) -> Result<usize, String> {
-        let Some(wanted) = wanted else {
-            return Err(format!("name one of its columns: {}", self.listed()));
-        };
-        let positions = |is_match: &dyn Fn(&str) -> bool| -> Vec<usize> {
-            (0..self.names.len()).filter(|&at| is_match(&self.names[at])).collect()
-        };
-        let mut found = positions(&|name| name == wanted);
-        if found.is_empty() {
-            found = positions(&|name| is_same_name(name, wanted));
-        }
-        match found[..] {
-            [] => Err(format!("it has no column {}; its columns are {}", quoted(wanted), self.listed())),
-            [position] => Ok(position),
-            [first, second, ..] => Err(format!(
-                "columns {} and {} are both named {}; rename one",
-                first + 1,
-                second + 1,
-                quoted(wanted)
-            )),
-        }
-    }
-
-    fn listed(&self) -> String {
-        let listed = self.named().take(MOST_LISTED).map(quoted).collect::<Vec<String>>().join(", ");
-        match self.named().skip(MOST_LISTED).count() {
-            0 => listed,
-            more => format!("{listed} and {more} more"),
-        }
     }
 }
 
-pub(super) fn is_same_name(one: &str, other: &str) -> bool {
-    folded(one) == folded(other)
+impl<'a> Mention<'a> {
+    fn row(self) -> &'a Candidate {
+        &self.split.rows[self.index]
+    }
+
+    fn rows_beneath(self) -> &'a [Candidate] {
+        &self.split.rows[self.index + 1..]
+    }
+
+    /// Whether the column has data between this row and `next`, the next that mentions it. That row may itself
+    /// be data, as when a column is named `1`.
+    fn has_data_beneath(self, next: Option<Mention>, as_key: bool) -> bool {
+        let header = self.row();
+        let limit = next.map_or(u64::MAX, |next| next.row().offset);
+        let is_named_by_number = numbers::is_number(header.cell(self.position));
+        let mut lines_of_text = 0;
+        for row in self.rows_beneath().iter().take_while(|row| row.offset <= limit) {
+            let cell = row.cell(self.position);
+            let is_next = row.offset == limit;
+            let fits = row.width <= header.width && row.cells.len() >= header.width;
+            let is_data = if as_key {
+                let is_header = is_next && next.is_some_and(|next| next.is_likelier_header_than(self));
+                let is_text = fits && !is_header && (header.width > 1 || !cell.is_empty());
+                lines_of_text += usize::from(is_text);
+                // A title of one word may have a subtitle, which looks just like a row of text.
+                is_text && (header.filled > 1 || lines_of_text > 1 || row.has_number || is_next)
+            } else if numbers::is_gap(cell) || numbers::is_amount(cell) {
+                fits || (header.filled > 1 && !is_next)
+            } else if cell.is_empty() {
+                fits && (row.has_number || is_next)
+            } else {
+                fits && is_named_by_number && row.has_number
+            };
+            if is_data {
+                return true;
+            }
+        }
+        false
+    }
+
+    /// Whether this row looks like a header, and not like data of the `higher` one that happens to hold its name.
+    fn is_likelier_header_than(self, higher: Mention) -> bool {
+        let row = self.row();
+        let is_above_numbers = self.rows_beneath().first().is_some_and(|beneath| beneath.has_number);
+        let words_to_beat = higher.row().words;
+        !row.has_number && (row.words > words_to_beat || (row.words == words_to_beat && is_above_numbers))
+    }
+}
+
+/// The mentions of each source's column, by its folded name. One look at each cell serves all the sources.
+fn find_mentions<'a>(top: &'a Top, sources: &[&FileSource]) -> HashMap<String, Vec<Mention<'a>>> {
+    let columns = sources.iter().filter_map(|source| source.column.as_deref());
+    let mut mentions: HashMap<_, Vec<Mention>> = columns.map(|column| (folded(column), Vec::new())).collect();
+    for split in &top.splits {
+        for (index, row) in split.rows.iter().enumerate() {
+            for (position, cell) in row.cells.iter().enumerate() {
+                // Data has empty cells too, so only the first row can have a column with no name.
+                if cell.is_empty() && index > 0 {
+                    continue;
+                }
+                let Some(found) = mentions.get_mut(&folded(cell)) else { continue };
+                if found.last().is_none_or(|last| !std::ptr::eq(last.row(), row)) {
+                    found.push(Mention { split, index, position });
+                }
+            }
+        }
+    }
+    mentions
+}
+
+/// Picks the header among the mentions of one column, which are in the order of the separators.
+fn choose<'a>(path: &Path, mentions: &[Mention<'a>], as_key: bool) -> Result<Mention<'a>, Refusal> {
+    let wordiest = mentions.iter().min_by_key(|mention| (Reverse(mention.row().words), mention.row().offset));
+    let wordiest = *wordiest.expect("the column is mentioned");
+
+    // A line of one cell is a mention under every separator. It is judged under that of the likeliest header.
+    let mut mentions = mentions.to_vec();
+    mentions.sort_by_key(|mention| {
+        let row = mention.row();
+        (row.offset, Reverse(row.words), mention.split.separator != wordiest.split.separator)
+    });
+    mentions.dedup_by_key(|mention| mention.row().offset);
+
+    for (index, &mention) in mentions.iter().enumerate() {
+        let lower = &mentions[index + 1..];
+        if !mention.has_data_beneath(lower.first().copied(), as_key) {
+            continue;
+        }
+        let Some(rival) = lower.iter().find(|lower| lower.is_likelier_header_than(mention)) else {
+            return Ok(mention);
+        };
+        let higher = text::line_at(path, mention.row().offset)?;
+        return Err(Refusal::in_row(rival.row().offset, Problem::TwoHeaders { higher }));
+    }
+    Ok(wordiest)
+}
+
+/// The place of each source's column among `names`. An exact match wins over a loose one.
+fn find_positions(names: &[String], sources: &[&FileSource]) -> Result<Vec<usize>, Refusal> {
+    let mut exact: HashMap<&str, Vec<usize>> = HashMap::new();
+    let mut loose: HashMap<String, Vec<usize>> = HashMap::new();
+    for (position, name) in names.iter().enumerate() {
+        exact.entry(name).or_default().push(position);
+        loose.entry(folded(name)).or_default().push(position);
+    }
+    let mut positions = Vec::new();
+    for (index, source) in sources.iter().enumerate() {
+        let wanted = source.column.as_deref().expect("a source with a header names its column");
+        let found = exact.get(wanted).unwrap_or_else(|| &loose[&folded(wanted)]);
+        if let [first, second, ..] = found[..] {
+            let name = quoted(wanted);
+            let problem = Problem::RepeatedColumn { first: first + 1, second: second + 1, name };
+            return Err(Refusal::from(problem).of_source(index));
+        }
+        positions.push(found[0]);
+    }
+    Ok(positions)
+}
+
+fn unknown_column(top: &Top, source: &FileSource) -> Problem {
+    if top.is_binary {
+        return Problem::Binary;
+    }
+    // Decimal commas split a row of numbers into more cells than its header has, so only words count.
+    let rows = top.splits.iter().flat_map(|split| &split.rows);
+    let likeliest = rows.min_by_key(|row| (Reverse(row.words), row.offset)).expect("the top has a row");
+    let names = likeliest.cells.iter().filter(|name| !name.is_empty());
+    let mut columns = names.take(MAX_LISTED).map(|name| quoted(name)).collect::<Vec<_>>().join(", ");
+    if likeliest.filled > MAX_LISTED {
+        columns += &format!(" and {} more", likeliest.filled - MAX_LISTED);
+    }
+    let Some(wanted) = source.column.as_deref().map(quoted) else {
+        return Problem::NoColumnGiven { columns };
+    };
+    if source.options.header == HeaderLine::Found && likeliest.words == 0 && top.starts_with_comment {
+        return Problem::HeaderInComment { wanted };
+    }
+    Problem::UnknownColumn { wanted, columns }
+}
+
+pub(super) fn disagreement(source: &FileSource, other: &FileSource) -> Problem {
+    let name = |source: &FileSource| quoted(source.column.as_deref().unwrap_or_default());
+    Problem::HeadersDisagree { column: name(source), other: name(other) }
 }
 
 /// `Unit Price` is `unit_price`. `numpy.savetxt` starts its header with `#`.
-fn folded(name: &str) -> String {
+pub(super) fn folded(name: &str) -> String {
     let name = name.strip_prefix("# ").unwrap_or(name);
     name.chars().filter(|&c| !c.is_whitespace() && c != '_').flat_map(char::to_lowercase).collect()
 }

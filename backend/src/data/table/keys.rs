@@ -2,13 +2,13 @@
 
 use std::collections::HashMap;
 
-use csv::ByteRecord;
-
-use super::{EMPTY_CELL, OUT_OF_MEMORY, header, push, text};
+use super::header::folded;
+use super::problem::Problem;
+use super::{push, text};
 use crate::data::Column;
 
 pub(super) struct Keys {
-    name: String,
+    folded_name: String,
     missing: Option<f64>,
     /// Each distinct cell as the file spells it, numbered in the order of first sight.
     spellings: HashMap<Vec<u8>, usize>,
@@ -21,27 +21,27 @@ pub(super) struct Keys {
 impl Keys {
     pub(super) fn new(name: &str, missing: Option<f64>) -> Self {
         let (spellings, texts, elements) = Default::default();
-        Self { name: name.to_owned(), missing, spellings, texts, elements }
+        Self { folded_name: folded(name), missing, spellings, texts, elements }
     }
 
-    pub(super) fn push(&mut self, cell: &[u8], row: &ByteRecord) -> Result<(), String> {
+    /// `could_be_header` is asked about the cell's row if the cell repeats the column's name.
+    pub(super) fn push(&mut self, cell: &[u8], could_be_header: impl Fn() -> bool) -> Result<(), Problem> {
         let spelling = match self.spellings.get(cell) {
             Some(&spelling) => spelling,
-            None => self.add_spelling(cell, row)?,
+            None => self.add_spelling(cell, could_be_header)?,
         };
         push(&mut self.elements, spelling as f64)
     }
 
-    fn add_spelling(&mut self, cell: &[u8], row: &ByteRecord) -> Result<usize, String> {
+    fn add_spelling(&mut self, cell: &[u8], could_be_header: impl Fn() -> bool) -> Result<usize, Problem> {
         let text = text::of_cell(cell);
         if text.is_empty() && self.missing.is_none() {
-            return Err(EMPTY_CELL.to_owned());
+            return Err(Problem::EmptyCell);
         }
-        let has_numbers = || row.iter().any(|cell| cell.trim_ascii().last().is_some_and(u8::is_ascii_digit));
-        if row.len() > 1 && header::is_same_name(&text, &self.name) && !has_numbers() {
-            return Err("this row looks like a second header; keep one".to_owned());
+        if folded(&text) == self.folded_name && could_be_header() {
+            return Err(Problem::SecondHeader);
         }
-        self.spellings.try_reserve(1).map_err(|_| OUT_OF_MEMORY)?;
+        self.spellings.try_reserve(1).map_err(|_| Problem::OutOfMemory)?;
         self.spellings.insert(cell.to_vec(), self.texts.len());
         push(&mut self.texts, text.into_owned())?;
         Ok(self.texts.len() - 1)

@@ -1,26 +1,16 @@
 //! A column of numbers, with a decimal point or a decimal comma.
 //!
-//! `1,234` and `1.234` can each be read two ways. The rest of their own column decides, so a column's bits
-//! never depend on which other columns are read.
+//! `1,234` and `1.234` can each be read two ways. Without `decimal:`, the rest of their own column decides, so
+//! a column's bits never depend on which other columns are read.
 
-use super::{EMPTY_CELL, push, text};
+use lanekeeper_analysis::DecimalMark as Mark;
+
+use super::problem::{Problem, Refusal};
+use super::{push, text};
 use crate::data::quoted;
 
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Mark {
-    Point,
-    Comma,
-}
-
-impl Mark {
-    fn character(self) -> char {
-        if self == Self::Point { '.' } else { ',' }
-    }
-
-    fn other(self) -> Self {
-        if self == Self::Point { Self::Comma } else { Self::Point }
-    }
-}
+/// How R, spreadsheets, databases and Python write a value that is missing.
+const GAPS: [&str; 5] = ["NA", "N/A", "#N/A", "NULL", "None"];
 
 /// What one cell's spelling says about its column.
 enum Evidence {
@@ -44,9 +34,9 @@ pub(super) struct Numbers {
     missing: Option<f64>,
     /// The decimal mark that goes with the file's separator.
     usual: Mark,
-    /// The decimal mark, and the cell that showed it.
-    decimal: Option<(Mark, String)>,
-    /// Whether a cell has shown that the other mark separates thousands.
+    /// The decimal mark, and the cell that showed it, unless `decimal:` gave it.
+    decimal: Option<(Mark, Option<String>)>,
+    /// Whether a cell or `decimal:` has shown that the other mark separates thousands.
     has_thousands: bool,
     undecided: [Undecided; 2],
     elements: Vec<f64>,
@@ -54,13 +44,20 @@ pub(super) struct Numbers {
 }
 
 impl Numbers {
-    pub(super) fn new(usual: Mark, missing: Option<f64>) -> Self {
-        let (undecided, elements, scratch) = Default::default();
-        Self { missing, usual, decimal: None, has_thousands: false, undecided, elements, scratch }
+    pub(super) fn new(given: Option<Mark>, usual: Mark, missing: Option<f64>) -> Self {
+        Self {
+            missing,
+            usual,
+            decimal: given.map(|mark| (mark, None)),
+            has_thousands: given.is_some(),
+            undecided: Default::default(),
+            elements: Vec::new(),
+            scratch: Vec::new(),
+        }
     }
 
     #[inline]
-    pub(super) fn push(&mut self, cell: &[u8], row_offset: u64) -> Result<(), String> {
+    pub(super) fn push(&mut self, cell: &[u8], row_offset: u64) -> Result<(), Problem> {
         let value = match self.plain(cell.trim_ascii()) {
             Some(value) => value,
             None => self.weigh(&text::of_cell(cell), row_offset)?,
@@ -84,13 +81,16 @@ impl Numbers {
         fast_float2::parse::<f64, _>(cell).ok().filter(|value| value.is_finite())
     }
 
-    fn weigh(&mut self, cell: &str, row_offset: u64) -> Result<f64, String> {
+    fn weigh(&mut self, cell: &str, row_offset: u64) -> Result<f64, Problem> {
         if cell.is_empty() {
-            return self.missing.ok_or_else(|| EMPTY_CELL.to_owned());
+            return self.missing.ok_or(Problem::EmptyCell);
+        }
+        if is_gap(cell) {
+            return self.missing.ok_or_else(|| Problem::Gap { cell: quoted(cell) });
         }
         let (value, evidence) = parse(cell).ok_or_else(|| not_a_number(cell))?;
         if value.is_infinite() && cell.contains(|c: char| c.is_ascii_digit()) {
-            return Err(format!("{} is too large for binary64", quoted(cell)));
+            return Err(Problem::TooLarge { cell: quoted(cell) });
         }
         match evidence {
             Evidence::None => {}
@@ -111,28 +111,22 @@ impl Numbers {
         Ok(value)
     }
 
-    fn settle(&mut self, mark: Mark, cell: &str) -> Result<(), String> {
-        match self.decimal.get_or_insert_with(|| (mark, quoted(cell))) {
+    fn settle(&mut self, mark: Mark, cell: &str) -> Result<(), Problem> {
+        match self.decimal.get_or_insert_with(|| (mark, Some(quoted(cell)))) {
             (settled, _) if *settled == mark => Ok(()),
-            (_, earlier) => Err(format!(
-                "{} and {earlier} above it have different decimal marks; use one in the whole column",
-                quoted(cell)
-            )),
+            (_, Some(earlier)) => Err(Problem::MixedMarks { cell: quoted(cell), earlier: earlier.clone() }),
+            (given, None) => Err(Problem::OtherMark { cell: quoted(cell), mark: given.character() }),
         }
     }
 
-    /// The error has the offset of the first row that stays ambiguous.
-    pub(super) fn finish(mut self) -> Result<Vec<f64>, (u64, String)> {
+    /// A refusal is of the first row that stays ambiguous.
+    pub(super) fn finish(mut self) -> Result<Vec<f64>, Refusal> {
         let decimal = self.decimal.map_or(self.usual, |(mark, _)| mark);
         let Undecided { first, elements } = &self.undecided[decimal.other() as usize];
         if let Some((row_offset, cell)) = first.as_ref().filter(|_| !self.has_thousands) {
             let mark = decimal.other().character();
-            let cause = format!(
-                "{cell} is ambiguous: its `{mark}` may mark decimals or thousands; write {} or {}",
-                cell.replace(mark, &decimal.character().to_string()),
-                cell.replace(mark, ""),
-            );
-            return Err((*row_offset, cause));
+            let problem = Problem::AmbiguousMark { cell: cell.clone(), mark, other: decimal.character() };
+            return Err(Refusal::in_row(*row_offset, problem));
         }
         for (chunk, bits) in self.elements.chunks_mut(64).zip(elements) {
             for (_, element) in chunk.iter_mut().enumerate().filter(|(at, _)| bits >> at & 1 == 1) {
@@ -145,16 +139,35 @@ impl Numbers {
     }
 }
 
-fn not_a_number(cell: &str) -> String {
+/// Whether a cell is one of the words for a gap.
+pub(super) fn is_gap(cell: &str) -> bool {
+    GAPS.iter().any(|gap| gap.eq_ignore_ascii_case(cell))
+}
+
+/// Whether a cell is a number in digits. `nan` and `inf` are left out, since they may be names.
+pub(super) fn is_number(cell: &str) -> bool {
+    let starts_as_number = cell.starts_with(|first: char| first.is_ascii_digit() || "+-−.,".contains(first));
+    starts_as_number && parse(cell).is_some()
+}
+
+/// Whether a cell is meant as a number, even one that is refused, such as `$5` or `12%`.
+pub(super) fn is_amount(cell: &str) -> bool {
+    parse(cell.trim_matches(|character: char| !character.is_alphanumeric())).is_some()
+}
+
+fn not_a_number(cell: &str) -> Problem {
     let has_digits = cell.contains(char::is_numeric) && !cell.starts_with('#');
     let advice = if has_digits && (cell.starts_with('(') || cell.ends_with('-')) {
         "write a negative number with `-` before it"
+    } else if cell.contains([' ', '\t']) && cell.split_whitespace().all(is_number) {
+        "if blanks separate the columns, give `separator: \" \"`"
     } else if has_digits {
         "write it in the digits 0 to 9, with no unit, currency sign or other text"
     } else {
-        "for a gap, empty the cell and give `missing:`; for a column of texts, give `as: key`"
+        "for a gap, write `NA` and give `missing:`; for a column of texts, give `as: key`; if the names are on \
+         another line, give `header:`"
     };
-    format!("{} is not a number; {advice}", quoted(cell))
+    Problem::NotANumber { cell: quoted(cell), advice }
 }
 
 fn parse(cell: &str) -> Option<(f64, Evidence)> {

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::io::{self, BufReader, Read, Seek};
+use std::ops::ControlFlow;
 use std::path::Path;
 
 use encoding_rs::{UTF_16BE, UTF_16LE, WINDOWS_1252};
@@ -11,22 +12,28 @@ use crate::data::open_regular;
 
 /// The file without its byte-order mark, and with UTF-16 turned into UTF-8. Other bytes pass as they are, so
 /// that only the cells that are asked for have to be decoded.
-pub(super) fn open(path: &Path) -> io::Result<Box<dyn Read>> {
+fn open(path: &Path) -> io::Result<Box<dyn Read>> {
     let mut file = open_regular(path)?;
     let mut start: Vec<u8> = Vec::new();
     (&mut file).take(8).read_to_end(&mut start)?;
     file.rewind()?;
-    let refuse = |what: &str| Err(io::Error::other(format!("it is {what}; save it as CSV in UTF-8")));
     let encoding = match start[..] {
-        [b'P', b'K', 3, 4, ..] | [0xd0, 0xcf, 0x11, 0xe0, ..] => return refuse("a workbook or an archive"),
-        [0x1f, 0x8b, ..] => return refuse("compressed"),
-        [0xff, 0xfe, 0, 0, ..] | [0, 0, 0xfe, 0xff, ..] => return refuse("UTF-32"),
+        [0x93, b'N', b'U', b'M', b'P', b'Y', ..] => {
+            return Err(io::Error::other("it is a NumPy array; end its name in .npy, and give no `column:`"));
+        }
         [0xff, 0xfe, ..] | [1..=255, 0, _, 0, ..] => UTF_16LE,
         [0xfe, 0xff, ..] | [0, 1..=255, 0, ..] => UTF_16BE,
         [0xef, 0xbb, 0xbf, ..] => return file.seek_relative(3).map(|()| Box::new(file) as Box<dyn Read>),
         _ => return Ok(Box::new(file)),
     };
     Ok(Box::new(DecodeReaderBytesBuilder::new().encoding(Some(encoding)).strip_bom(true).build(file)))
+}
+
+/// The file's text from `offset` on.
+pub(super) fn open_at(path: &Path, offset: u64) -> io::Result<Box<dyn Read>> {
+    let mut text = open(path)?;
+    io::copy(&mut text.by_ref().take(offset), &mut io::sink())?;
+    Ok(text)
 }
 
 /// A cell's trimmed text. What is not UTF-8 is Latin-1, as Windows extends it.
@@ -42,20 +49,38 @@ pub(super) fn of_cell(cell: &[u8]) -> Cow<'_, str> {
     }
 }
 
-/// The number, from 1, of the first line with text for which `is_wanted(offset, follows_empty_line)` holds.
-///
-/// This reads the file again. The parser's own count misses empty lines and lone carriage returns.
-pub(super) fn find_line(path: &Path, is_wanted: impl Fn(u64, bool) -> bool) -> Option<u64> {
-    let (mut line, mut line_ends, mut previous): (u64, u64, u8) = (1, 1, 0);
-    for (offset, byte) in (0..).zip(BufReader::new(open(path).ok()?).bytes()) {
-        let byte = byte.ok()?;
-        match byte {
-            b'\n' if previous == b'\r' => {}
-            b'\n' | b'\r' => (line, line_ends) = (line + 1, line_ends + 1),
-            _ if line_ends > 0 && is_wanted(offset, line_ends > 1) => return Some(line),
-            _ => line_ends = 0,
+/// The number, from 1, of the line that holds `offset`. Only a message needs it, so it reads the file again.
+pub(super) fn line_at(path: &Path, offset: u64) -> io::Result<u64> {
+    let mut lines = 0;
+    visit_line_starts(path, |start| {
+        if start > offset {
+            return ControlFlow::Break(());
+        }
+        lines += 1;
+        ControlFlow::Continue(())
+    })?;
+    Ok(lines)
+}
+
+/// Where a line starts, if the file has that many. Lines are counted from 1.
+pub(super) fn offset_of_line(path: &Path, line: u64) -> io::Result<Option<u64>> {
+    let mut lines = 0;
+    visit_line_starts(path, |start| {
+        lines += 1;
+        if lines == line { ControlFlow::Break(start) } else { ControlFlow::Continue(()) }
+    })
+}
+
+/// Gives the offset of each line to `visit` until it breaks. A line ends at LF, CRLF or CR.
+fn visit_line_starts<T>(path: &Path, mut visit: impl FnMut(u64) -> ControlFlow<T>) -> io::Result<Option<T>> {
+    let mut previous = b'\n';
+    for (offset, byte) in (0..).zip(BufReader::new(open(path)?).bytes()) {
+        let byte = byte?;
+        let starts_line = previous == b'\n' || (previous == b'\r' && byte != b'\n');
+        if starts_line && let ControlFlow::Break(found) = visit(offset) {
+            return Ok(Some(found));
         }
         previous = byte;
     }
-    None
+    Ok(None)
 }

@@ -22,7 +22,7 @@ pub(super) fn run(entry: &Entry, target: Target, control: &Control) -> Result<Pr
             (device::run(&job, &device::Options::default(), control)?.outputs, "device-run.txt")
         }
     };
-    let mut text = String::new();
+    let mut text = data_warnings(&job);
     for output in outputs.iter_mut().filter(|output| output.elements.len() > MOST_ELEMENTS) {
         text += &format!(
             "# Only the first {MOST_ELEMENTS} of the {} elements of `{}` are shown. `lane run --output` writes them all.\n",
@@ -36,9 +36,15 @@ pub(super) fn run(entry: &Entry, target: Target, control: &Control) -> Result<Pr
 
 pub(super) fn verify(entry: &Entry, control: &Control) -> Result<Product, Failure> {
     let request = Request::default();
-    let report = verify::run(&Job::new(entry.clone(), &request, control)?, Schedule::default(), control)?;
+    let job = Job::new(entry.clone(), &request, control)?;
+    let report = verify::run(&job, Schedule::default(), control)?;
     let command = RunCommand::new(&entry.location(Default::default()).path, entry.name(), &request);
-    Ok(Product::new(printed(|out| report.write_human(&command, out)), "verify.txt"))
+    Ok(Product::new(data_warnings(&job) + &printed(|out| report.write_human(&command, out)), "verify.txt"))
+}
+
+/// What the command line prints on standard error, as lines to put above a result.
+fn data_warnings(job: &Job) -> String {
+    job.warnings.iter().map(|warning| format!("# warning: {warning}\n")).collect()
 }
 
 pub(super) fn printed(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> String {

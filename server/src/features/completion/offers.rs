@@ -195,12 +195,14 @@ impl Offers<'_> {
                     ..Completion::new(Kind::Word, word)
                 }))
             }
-            Some((_, Takes::Key)) => self.items.push(Completion::new(Kind::Word, "key")),
+            Some((_, takes @ (Takes::Word(_) | Takes::Number))) => {
+                self.items.extend(takes.words().iter().map(|&word| Completion::new(Kind::Word, word)))
+            }
             Some((_, Takes::Step)) => self.items.push(Completion {
                 snippet: Some("(${1:carry}, ${2:tick}) => $0".to_owned()),
                 ..Completion::new(Kind::Keyword, "(carry, tick) =>")
             }),
-            Some((_, Takes::Times | Takes::Number | Takes::Text)) => {}
+            Some((_, Takes::Times | Takes::Line | Takes::Text | Takes::Separator | Takes::DecimalMark)) => {}
         }
     }
 

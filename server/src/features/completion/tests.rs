@@ -64,7 +64,12 @@ fn calls_offer_the_labels_and_words_that_are_left() {
         ("y := sum_by(x, groups: 2, k$0", "key: order:"),
         ("y := shift(x, b$0: 1)", "by fill"),
         ("y := choose(when: x, $0)", "then:"),
-        ("y := source(file: \"a.csv\", $0)", "column: missing: as:"),
+        (
+            "y := source(file: \"a.csv\", $0)",
+            "column: missing: as: separator: decimal: comment: blank_rows: header:",
+        ),
+        ("y := source(file: \"a.csv\", blank_rows: $0)", "skip keep"),
+        ("y := source(file: \"a.csv\", missing: $0)", "nan inf"),
         ("y := source(file: \"a.csv\", as: $0)", "key"),
         ("y := scan(x, order: $0", "oracle blocks"),
         ("y := sum(x, order: t$0)", "oracle tree blocks"),

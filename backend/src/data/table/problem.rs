@@ -1,0 +1,157 @@
+//! Why a table is refused, and what is doubtful in one that is read.
+
+use std::io;
+use std::path::PathBuf;
+
+use crate::data::{as_clause, shown};
+
+/// The texts in a problem come from the file, and are already quoted for a message.
+#[derive(Debug, thiserror::Error)]
+pub(super) enum Problem {
+    #[error("{}", as_clause(.0))]
+    Io(#[from] io::Error),
+    #[error("it is empty")]
+    Empty,
+    #[error("it is not text; save it as CSV")]
+    Binary,
+    #[error("it has no rows below its header")]
+    NoRows,
+    #[error("there is not enough memory for the column")]
+    OutOfMemory,
+
+    #[error("name one of its columns: {columns}")]
+    NoColumnGiven { columns: String },
+    #[error(
+        "it has no column {wanted}; its columns are {columns}. If those are not its names, give `header:` or `separator:`"
+    )]
+    UnknownColumn { wanted: String, columns: String },
+    #[error(
+        "it has no column {wanted} outside the lines that `comment:` skips; give `header:` the line of the names"
+    )]
+    HeaderInComment { wanted: String },
+    #[error("columns {first} and {second} are both named {name}; rename one")]
+    RepeatedColumn { first: usize, second: usize, name: String },
+    #[error("`header:` names line {line}, which is empty or past the end of the file")]
+    NoHeaderOnLine { line: u64 },
+    #[error(
+        "this row names the column, and so does row {higher}, which has data beneath it; give `header:` the \
+         line of the names, and keep one table in the file"
+    )]
+    TwoHeaders { higher: u64 },
+    #[error(
+        "the header of {column} is not that of {other}, so their rows would not line up; give both sources \
+         the same `header:` and `separator:`"
+    )]
+    HeadersDisagree { column: String, other: String },
+    #[error("this row looks like a second header; keep one, or give `header:` the line of the names")]
+    SecondHeader,
+
+    #[error("the row is longer than 16 MiB; is a quote left open?")]
+    RowTooLong,
+    #[error("a quote opens and is never closed")]
+    UnclosedQuote,
+    #[error(
+        "the row has {} and the header has {width}; give it a cell for each column, or delete it if it is not \
+         data. If the header was misjudged, give `header:` or `separator:`",
+        lanekeeper_syntax::spelling::counted(*length, "cell")
+    )]
+    TooFewCells { length: usize, width: usize },
+    #[error(
+        "the row has {length} cells and the header has {width}; put quotes around a cell that holds the \
+         separator. If the header was misjudged, give `header:` or `separator:`"
+    )]
+    TooManyCells { length: usize, width: usize },
+    #[error(
+        "the row has {} cells and the header has {width}. If the first is a row name, as R writes, start the \
+         header with a cell for it (`col.names = NA` in R). Otherwise put quotes around a cell that holds the \
+         separator, or give `header:` or `separator:`",
+        width + 1
+    )]
+    RowNames { width: usize },
+    #[error("{cause}. If the row is a comment, give `comment: \"{mark}\"`")]
+    InComment { cause: Box<Problem>, mark: &'static str },
+    #[error("this may be a blank row or an empty cell; give `blank_rows: skip` or `blank_rows: keep`")]
+    BlankRowOrGap,
+    #[error("this row is the total of those above it, and would count them twice; delete it")]
+    Total,
+    #[error("the cell is empty, in what looks like a row of totals; delete the row")]
+    GapInTotal,
+
+    #[error("the cell is empty; fill it, or give the source a `missing:` number")]
+    EmptyCell,
+    #[error("{cell} is not a number but a gap; give the source a `missing:` number to stand in for it")]
+    Gap { cell: String },
+    #[error("{cell} is not a number; {advice}")]
+    NotANumber { cell: String, advice: &'static str },
+    #[error("{cell} is too large for binary64")]
+    TooLarge { cell: String },
+    #[error("{cell} and {earlier} above it have different decimal marks; use one in the whole column")]
+    MixedMarks { cell: String, earlier: String },
+    #[error("{cell} is not a number with `decimal: \"{mark}\"`")]
+    OtherMark { cell: String, mark: char },
+    #[error(
+        "{cell} is ambiguous: its `{mark}` may mark decimals or thousands; give `decimal: \"{mark}\"` for \
+         decimals, or `decimal: \"{other}\"` for thousands"
+    )]
+    AmbiguousMark { cell: String, mark: char, other: char },
+}
+
+/// A problem and its place.
+pub(super) struct Refusal {
+    pub(super) problem: Problem,
+    /// The offset of the row in the file's text, unless the whole file is at fault.
+    pub(super) row: Option<u64>,
+    /// The index of the source at fault among those that are read together, if only one is.
+    pub(super) source: Option<usize>,
+}
+
+impl Refusal {
+    pub(super) fn in_row(row: u64, problem: Problem) -> Self {
+        Self { problem, row: Some(row), source: None }
+    }
+
+    pub(super) fn of_source(self, source: usize) -> Self {
+        Self { source: Some(source), ..self }
+    }
+}
+
+impl From<Problem> for Refusal {
+    fn from(problem: Problem) -> Self {
+        Self { problem, row: None, source: None }
+    }
+}
+
+impl From<io::Error> for Refusal {
+    fn from(error: io::Error) -> Self {
+        Problem::Io(error).into()
+    }
+}
+
+/// Rows that can be read in two ways, where no option says which is meant.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{}, row {line}: {kind}{}", shown(path), others(*rows))]
+pub struct Warning {
+    pub path: PathBuf,
+    /// The line of the first such row, counted from 1.
+    pub line: u64,
+    /// How many such rows the file has.
+    pub rows: u64,
+    pub kind: WarningKind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum WarningKind {
+    #[error(
+        "this blank row was left out, but may be a row of gaps; give `blank_rows: skip` or `blank_rows: keep`"
+    )]
+    BlankRowLeftOut,
+    #[error(
+        "this row starts with `#`, and was read as data; give `comment: \"#\"` to skip it, or `comment: \"\"` \
+         to keep it"
+    )]
+    PossibleComment,
+}
+
+fn others(rows: u64) -> String {
+    if rows > 1 { format!(" (the file has {rows} such rows)") } else { String::new() }
+}
