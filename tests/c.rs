@@ -188,15 +188,18 @@ fn random_loops_over_records_agree_with_the_oracle() {
         let rows = [2, 3, 4, 70, 200][seed as usize % 5];
         let x: Vec<f64> = (0..rows).map(|row| ((row * 7 + 1) % 11) as f64).collect();
         let with_literal = record_loop_program(seed, &format!("{x:?}"), rows);
-        let outputs = Job::new(entry(&with_literal), &Request::default(), &control)
-            .and_then(|job| lanekeeper_backend::oracle::run(&job, &control));
+        let job = Job::new(entry(&with_literal), &Request::default(), &control);
+        let has_faulty_tick =
+            job.as_ref().is_ok_and(|job| job.program.loops.iter().any(|of_loop| of_loop.fault.is_some()));
+        let outputs = job.and_then(|job| lanekeeper_backend::oracle::run(&job, &control));
         let bits = |column: &[f64]| column.iter().copied().map(canonical_bits).collect::<Vec<_>>();
         let expected =
             outputs.ok().map(|outputs| outputs.iter().map(|output| bits(&output.elements)).collect());
 
-        // The length of a source is unknown until the call, so the C has to compare lengths itself.
+        // The length of a source is unknown until the call, so the C has to compare lengths itself. It does so
+        // before it allocates, and so also for ticks that never run.
         let with_source = record_loop_program(seed, "source(file: \"x.npy\")", rows);
-        let text = if seed % 4 < 2 { with_literal } else { with_source };
+        let text = if seed % 4 < 2 || has_faulty_tick { with_literal } else { with_source };
         let found = outcome_in_c(&text, &x, seed % 2 == 0);
         if found != expected {
             eprintln!("seed {seed}\n{text}\n{found:?} is not {expected:?}");

@@ -1,5 +1,6 @@
 //! What the tests of several crates share: seeded random programs, and a database holding one text.
 
+pub mod arguments;
 mod programs;
 mod record_loops;
 

@@ -213,7 +213,11 @@ impl Writer {
 
     /// A scalar that fails the run in some ticks only, most often in those after a carry has grown.
     fn fallible(&mut self) -> String {
-        let growth = match (self.name(&[Either]), self.ticks.last().cloned()) {
+        let changing = self.name(&[Either]);
+        if let Some(name) = changing.as_ref().filter(|_| self.one_in(3)) {
+            return format!("mod(sum({name} + range(count: len(x) + 1)), 89)");
+        }
+        let growth = match (changing, self.ticks.last().cloned()) {
             (Some(name), _) => format!("(len({name}) - 1)"),
             (None, Some(tick)) => format!("({tick} > 2)"),
             (None, None) => self.pick(&["0", "0", "0", "1"]).to_owned(),

@@ -130,7 +130,8 @@ impl PlanView<'_> {
                     of_loop.stopped.map_or_else(String::new, |test| format!(", unless {}", self.name(test)));
                 let head =
                     format!("{}: for each tick in {:?}{unless}", self.name(of_loop.value), of_loop.ticks);
-                seeds.chain([commented(head, self.lines(&[of_loop.value]), margin)]).collect()
+                let fault = of_loop.fault.as_ref().map(|fault| format!("    fail: {}", fault.cause.message));
+                seeds.chain([commented(head, self.lines(&[of_loop.value]), margin)]).chain(fault).collect()
             }
         }
     }

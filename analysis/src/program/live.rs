@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::unfold::Unfolded;
 use super::{
     Blessed, Carry, Input, LengthFault, Loop, LoopId, Opened, Operation, Output, Program, Source, Value,
-    ValueId,
+    ValueId, faults,
 };
 use crate::class::Class;
 use crate::db::Poll;
@@ -38,8 +38,8 @@ impl Program {
             node: *node,
         };
         let outputs = outputs.iter().map(output).collect();
-        let Unfolded { values, loops, sizes, .. } = unfolded;
-        let whole = Self {
+        let Unfolded { values, loops, sizes, first_faults, .. } = unfolded;
+        let mut whole = Self {
             values,
             loops,
             outputs,
@@ -47,12 +47,8 @@ impl Program {
             formulas: sizes.formulas,
             blessed,
         };
+        faults::raise_or_defer(&mut whole, &sizes.faults, &first_faults, poll)?;
         let mut program = whole.without_dead(poll);
-        for value in &program.values {
-            if let Operation::Fault(id) = value.operation {
-                return Err(sizes.faults[id as usize].0.clone());
-            }
-        }
         program.widen_scopes();
         Ok(program)
     }
@@ -121,6 +117,7 @@ impl Program {
             until: of_loop.until.map(value_id),
             stopped: of_loop.stopped.map(value_id),
             value: value_id(of_loop.value),
+            fault: of_loop.fault.clone(),
         };
         Self {
             values: kept(&self.values, &live).map(value).collect(),

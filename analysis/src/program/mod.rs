@@ -5,6 +5,7 @@
 //! rest. Demands are gone, since they compute nothing. The plan, and so every target but the oracle,
 //! starts from this.
 
+mod faults;
 mod lengths;
 mod live;
 mod operands;
@@ -198,6 +199,17 @@ pub struct Loop {
     pub stopped: Option<ValueId>,
     /// The value that runs it. It comes after all that is in the loop.
     pub value: ValueId,
+    /// The run fails with this unless the loop is `stopped`.
+    pub fault: Option<TickFault>,
+}
+
+/// Lengths that cannot agree in ticks which `until:` may prevent.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct TickFault {
+    pub cause: LengthFault,
+    /// For each loop of the graph around the fault, outermost first: its first recurrence, and the ticks that
+    /// have these lengths.
+    pub ticks: Vec<(NodeId, Range<u32>)>,
 }
 
 /// `next` has the seed's length, except in a loop of one tick.

@@ -80,7 +80,8 @@ impl Program {
                 }
                 _ => {}
             }
-            if value.can_fail() {
+            let is_faulty_loop = matches!(value.operation, Operation::Loop(id) if self[id].fault.is_some());
+            if value.can_fail() || is_faulty_loop {
                 reads.extend(self.enclosing(value.scope).filter(|&id| self[id].stopped.is_some()));
             }
             let scope = reads.iter().copied().max();

@@ -16,6 +16,8 @@ pub(super) struct Unfolded<'a> {
     pub(super) values: Vec<Value>,
     value_sizes: Vec<Option<Size>>,
     pub(super) loops: Vec<Loop>,
+    /// For each loop, the id of the first fault to be found after it started.
+    pub(super) first_faults: Vec<FaultId>,
     /// For each node, the value that it stands for now, and the step of the walk that made it so.
     current: Vec<(ValueId, usize)>,
     passes: Vec<Pass>,
@@ -48,6 +50,7 @@ impl<'a> Unfolded<'a> {
             values: Vec::with_capacity(graph.nodes.len()),
             value_sizes: Vec::with_capacity(graph.nodes.len()),
             loops: Vec::new(),
+            first_faults: Vec::new(),
             current: vec![Default::default(); graph.nodes.len()],
             passes: Vec::new(),
             end_marks: graph.end_marks(),
@@ -197,7 +200,9 @@ impl<'a> Unfolded<'a> {
             until: None,
             stopped: start.stopped,
             value: tick,
+            fault: None,
         });
+        self.first_faults.push(self.sizes.faults.len() as FaultId);
         (tick_node.0 + 1, start_mark + 1)
     }
 

@@ -295,6 +295,9 @@ impl<'a> Function<'a> {
         }
         let otherwise = if of_loop.stopped.is_some() { "} else " } else { "" };
         self.text.line(format!("{otherwise}for (uint32_t {tick} = {};; {tick}++) {{", of_loop.ticks.start));
+        if of_loop.fault.is_some() {
+            self.text.fail_if(&format!("{tick} == {}", of_loop.ticks.start), "LANE_BAD_LENGTH");
+        }
         self.block(Some(id))?;
         let until =
             of_loop.until.map_or_else(String::new, |test| format!(" || {} != 0.0", self.scalar(test)));

@@ -87,6 +87,9 @@ impl Engine<'_> {
         if is_stopped {
             return Ok(());
         }
+        if let Some(fault) = &written.fault {
+            return Err(Failure::at(fault.cause.site, &fault.cause.message));
+        }
         let mut unreported = 0;
         for tick in written.ticks.clone() {
             prepared.ticks.iter().for_each(|&value| self.store.set(value, tick.into()));

@@ -21,6 +21,8 @@ impl Simulator<'_> {
         let (written, body) = (&self.graph.plan.program[id], &self.graph.bodies[id.index()]);
         if written.ticks.is_empty() || self.holds(written.stopped)? {
             self.copy_seeds(id, LAST)?;
+        } else if let Some(fault) = &written.fault {
+            return Err(Failure::at(fault.cause.site, &fault.cause.message));
         } else {
             self.copy_seeds(id, CURRENT)?;
             for tick in written.ticks.clone() {

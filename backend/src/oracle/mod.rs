@@ -1,14 +1,17 @@
 //! The oracle: the language's definitions as plain serial loops. Every other target is tested against it.
 //!
-//! It walks the checked graph in build order, and walks a loop's nodes again for each tick. It shares nothing
-//! with the unfolded program or the plan, so a fault of theirs cannot hide here too. It adds from left to right,
-//! whatever kernel the checker chose. Lengths that cannot agree were refused when the job was made.
+//! It walks the checked graph in build order, and walks a loop's nodes again for each tick. It uses no value of
+//! the unfolded program or the plan, so a fault of theirs cannot hide here too. It adds from left to right,
+//! whatever kernel the checker chose. Whether lengths agree was settled when the job was made.
 
 mod needs;
 mod operations;
 
+use std::ops::Range;
+
 use lanekeeper_analysis::Kernel;
 use lanekeeper_analysis::graph::{Graph, Loop, Moment, NodeId};
+use lanekeeper_analysis::program::TickFault;
 
 use self::needs::Need;
 use self::operations::Value;
@@ -39,6 +42,7 @@ pub(crate) fn run_with(job: &Job, control: &Control, adding: AnyAdding) -> Resul
         adding,
         needs: needs::of_nodes(graph, &outputs),
         end_marks: graph.end_marks(),
+        tick_faults: job.program.loops.iter().filter_map(|of_loop| of_loop.fault.as_ref()).collect(),
         values: vec![Value::Nothing; graph.nodes.len()],
         set_at: vec![0; graph.nodes.len()],
         clock: 0,
@@ -54,6 +58,8 @@ struct Oracle<'a> {
     adding: AnyAdding<'a>,
     needs: Vec<Need>,
     end_marks: Vec<usize>,
+    /// The ticks whose lengths do not agree. The job refused all other such faults before the run.
+    tick_faults: Vec<&'a TickFault>,
     /// What each node stands for now.
     values: Vec<Value>,
     /// For each node, the `clock` at which it got its value, or 0 if it has none.
@@ -64,6 +70,7 @@ struct Oracle<'a> {
 }
 
 struct RunningLoop {
+    first_recurrence: NodeId,
     tick: u32,
     step_start: Cursor,
 }
@@ -87,7 +94,7 @@ impl Oracle<'_> {
         let mut furthest = 0;
         loop {
             if graph.marks.get(cursor.mark).is_some_and(|mark| mark.nodes == cursor.node) {
-                cursor = self.pass_mark(cursor);
+                cursor = self.pass_mark(cursor)?;
             } else if (cursor.node as usize) < graph.nodes.len() {
                 self.visit(NodeId(cursor.node))?;
                 cursor.node += 1;
@@ -133,7 +140,7 @@ impl Oracle<'_> {
     }
 
     /// Returns where the walk goes on.
-    fn pass_mark(&mut self, cursor: Cursor) -> Cursor {
+    fn pass_mark(&mut self, cursor: Cursor) -> Result<Cursor, Failure> {
         let mark = self.graph.marks[cursor.mark];
         let of_loop = &self.graph.loops[mark.of_loop as usize];
         let onwards = Cursor { mark: cursor.mark + 1, ..cursor };
@@ -142,22 +149,23 @@ impl Oracle<'_> {
                 let end_mark = self.end_marks[mark.of_loop as usize];
                 let end = Cursor { node: self.graph.marks[end_mark].nodes, mark: end_mark + 1 };
                 if self.would_repeat_itself(of_loop, end.node) {
-                    return end;
+                    return Ok(end);
                 }
                 let seeds: Vec<NodeId> =
                     of_loop.recurrences.clone().map(|node| self.graph[NodeId(node)].operands[0]).collect();
                 self.set_carries(of_loop, &seeds);
+                let first_recurrence = NodeId(of_loop.recurrences.start);
                 let step_start = Cursor { node: tick_node(of_loop).0 + 1, ..onwards };
-                self.start_tick(of_loop, RunningLoop { tick: 0, step_start })
+                self.start_tick(of_loop, RunningLoop { first_recurrence, tick: 0, step_start })
             }
             Moment::StepEnd => {
                 self.set_carries(of_loop, &of_loop.carried);
-                onwards
+                Ok(onwards)
             }
             Moment::End => {
                 let running = self.running.pop().expect("the loop has started");
                 if self.stops_after(of_loop, running.tick) {
-                    onwards
+                    Ok(onwards)
                 } else {
                     self.start_tick(of_loop, RunningLoop { tick: running.tick + 1, ..running })
                 }
@@ -173,11 +181,21 @@ impl Oracle<'_> {
         ran_at > 0 && !(start..end).any(|node| self.graph.inputs(NodeId(node)).iter().any(has_changed))
     }
 
-    fn start_tick(&mut self, of_loop: &Loop, running: RunningLoop) -> Cursor {
+    fn start_tick(&mut self, of_loop: &Loop, running: RunningLoop) -> Result<Cursor, Failure> {
         self.set(tick_node(of_loop), Value::Column(vec![f64::from(running.tick)].into()));
         let step_start = running.step_start;
         self.running.push(running);
-        step_start
+        match self.tick_faults.iter().find(|fault| self.is_running(&fault.ticks)) {
+            Some(fault) => Err(Failure::at(fault.cause.site, &fault.cause.message)),
+            None => Ok(step_start),
+        }
+    }
+
+    fn is_running(&self, ticks: &[(NodeId, Range<u32>)]) -> bool {
+        ticks.len() == self.running.len()
+            && ticks.iter().zip(&self.running).all(|((first_recurrence, ticks), running)| {
+                *first_recurrence == running.first_recurrence && ticks.contains(&running.tick)
+            })
     }
 
     fn set_carries(&mut self, of_loop: &Loop, sources: &[NodeId]) {

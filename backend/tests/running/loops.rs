@@ -37,6 +37,14 @@ fn loops_give_their_defined_values() {
             "return iterate(times: 3, from: 1, with: (c, t) => [1, 2] + iterate(times: 2, from: 0, with: (d, u) => d + isum(1 / len(c))), until: (c, t) => 1)",
             &[3.0, 4.0],
         ),
+        (
+            "return iterate(times: 3, from: 1, with: (c, t) => [1, 2, 3] + sum(c + [1, 2]), until: (c, t) => 1)",
+            &[6.0, 7.0, 8.0],
+        ),
+        (
+            "return iterate(times: 3, from: 1, with: (c, t) => [1, 2] + sum(range(count: 2 - len(c))), until: (c, t) => 1)",
+            &[1.0, 2.0],
+        ),
         // The length of a loop's result takes no tick.
         (
             "return len(iterate(times: 2147483647, from: isum(0.5), with: (c, t) => c + [1, 2], until: (c, t) => isum(0.5)))",
@@ -69,11 +77,31 @@ fn the_oracle_computes_what_is_invariant_once() {
 
 #[test]
 fn a_later_tick_that_does_run_fails() {
-    let body = "return iterate(times: 3, from: 1, with: (c, t) => c + [1, 2, 3] + gather([5, 6], at: len(c)), until: (c, t) => t == 1)";
-    let job = job(&program(body)).unwrap();
-    for (name, run) in targets() {
-        let failure = run(&job).err().unwrap_or_else(|| panic!("{name} ran"));
-        assert!(failure.message.contains("The index in row 0 (counting from 0) is 3"), "{name}: {failure:?}");
+    for (term, cause) in [
+        ("gather([5, 6], at: len(c))", "The index in row 0 (counting from 0) is 3"),
+        ("sum(c + [1, 2])", "Columns of 3 and 2 elements meet here"),
+    ] {
+        let body = format!(
+            "return iterate(times: 3, from: 1, with: (c, t) => [1, 2, 3] + {term}, until: (c, t) => t == 1)"
+        );
+        let job = job(&program(&body)).unwrap();
+        for (name, run) in targets() {
+            let failure = run(&job).err().unwrap_or_else(|| panic!("{name}: {term} ran"));
+            assert!(failure.message.contains(cause), "{name}: {failure:?}");
+        }
+    }
+}
+
+#[test]
+fn a_carry_must_keep_its_length_even_in_ticks_that_never_run() {
+    for (next, cause) in [
+        ("range(count: len(s.b) + 1)", "keep one length"),
+        ("range(count: len(s.b) + 1) + s.b", "Columns of 3 and 2 elements"),
+    ] {
+        let body = format!(
+            "return iterate(times: 3, from: {{a: 0, b: 0}}, with: (s, t) => {{a: sum(s.b), b: {next}}}, until: (s, t) => 1).a"
+        );
+        assert!(job(&program(&body)).err().unwrap().message.contains(cause));
     }
 }
 
