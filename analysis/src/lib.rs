@@ -15,6 +15,7 @@ mod db;
 mod describe;
 mod diagnostics;
 mod drawing;
+pub mod elementary;
 mod entry;
 mod fixes;
 pub mod graph;

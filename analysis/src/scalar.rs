@@ -59,21 +59,18 @@ macro_rules! with_elementwise {
             Trunc "trunc" |a| a.trunc();
             Round "round" |a| a.round_ties_even();
             Fma "fma" |a, b, c| a.mul_add(b, c);
-            Mod "mod" |a, b| $crate::scalar::libm::fmod(a, b);
-            Exp "exp" |a| $crate::scalar::libm::exp(a);
-            Log "log" |a| $crate::scalar::libm::log(a);
-            Sin "sin" |a| $crate::scalar::libm::sin(a);
-            Cos "cos" |a| $crate::scalar::libm::cos(a);
-            Tanh "tanh" |a| $crate::scalar::libm::tanh(a);
-            Pow "pow" |a, b| $crate::scalar::libm::pow(a, b);
+            Mod "mod" |a, b| a % b;
+            Exp "exp" |a| $crate::elementary::exp(a);
+            Log "log" |a| $crate::elementary::log(a);
+            Sin "sin" |a| $crate::elementary::sin(a);
+            Cos "cos" |a| $crate::elementary::cos(a);
+            Tanh "tanh" |a| $crate::elementary::tanh(a);
+            Pow "pow" |a, b| $crate::elementary::pow(a, b);
             Min "min" |a, b| $crate::scalar::min(a, b);
             Max "max" |a, b| $crate::scalar::max(a, b);
         }
     };
 }
-
-// The host's `exp` and its kin differ from machine to machine; these do not.
-pub use libm;
 
 macro_rules! declare {
     ($($variant:ident $name:literal |$($operand:ident),+| $definition:expr;)*) => {
@@ -118,7 +115,7 @@ impl Elementwise {
         !self.name().starts_with(char::is_alphabetic)
     }
 
-    /// Whether its result is only within some ulps of the true one, so that implementations differ.
+    /// Whether its result is only within some ulps of the true one, so that it must come from [`crate::elementary`].
     pub fn is_elementary(self) -> bool {
         matches!(self, Self::Exp | Self::Log | Self::Sin | Self::Cos | Self::Tanh | Self::Pow)
     }

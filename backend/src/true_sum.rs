@@ -1,5 +1,7 @@
 //! Sums without rounding, for `fsum` and `fsum_by`. No order of adding or merging changes them.
 
+use lanekeeper_analysis::elementary::scale;
+
 use crate::failure::Fault;
 use crate::memory;
 
@@ -89,10 +91,7 @@ impl LongSum {
             .fold(0u128, |head, &digit| head << DIGIT_BITS | digit as u128);
         let sticky = u128::from(self.digits[..lowest].iter().any(|&digit| digit != 0));
         // The cast rounds. Scaling then cannot: a sum in the subnormal range has fewer than 53 bits.
-        let magnitude = lanekeeper_analysis::scalar::libm::scalbn(
-            (head | sticky) as f64,
-            (lowest * DIGIT_BITS) as i32 - 1074,
-        );
+        let magnitude = scale((head | sticky) as f64, (lowest * DIGIT_BITS) as f64 - 1074.0);
         if is_negative { -magnitude } else { magnitude }
     }
 }
