@@ -9,11 +9,14 @@ pub(crate) struct Arguments {
     /// Accepted because editors pass it; there is no other transport
     #[arg(long)]
     stdio: bool,
+    /// End when this process, the editor's, has ended
+    #[arg(long = "clientProcessId", alias = "client-process-id", value_name = "PID")]
+    client_process_id: Option<u32>,
 }
 
 /// The protocol sets the status: 0 after `shutdown`, else 1.
-pub(crate) fn run(_: Arguments) -> ExitCode {
-    match lanekeeper_server::serve(std::io::stdin(), std::io::stdout()) {
+pub(crate) fn run(arguments: Arguments) -> ExitCode {
+    match lanekeeper_server::serve(std::io::stdin(), std::io::stdout(), arguments.client_process_id) {
         Ok(Ending::AfterShutdown) => ExitCode::SUCCESS,
         Ok(Ending::WithoutShutdown) => ExitCode::FAILURE,
         Err(error) => {

@@ -36,6 +36,12 @@ fn the_editing_loop() {
     run("editing.lua");
 }
 
+#[cfg(unix)]
+#[test]
+fn renaming_across_files() {
+    run("rename.lua");
+}
+
 #[test]
 fn lowering_and_running() {
     run("commands.lua");

@@ -51,6 +51,30 @@ pub(crate) fn each(list: &Value, pointer: &str) -> Vec<Value> {
     list.as_array().unwrap().iter().map(|item| item.pointer(pointer).unwrap().clone()).collect()
 }
 
+/// What VS Code and Neovim both declare, of the things that shape the server's usual answers.
+fn usual_capabilities() -> Value {
+    json!({"textDocument": {
+        "hover": {"contentFormat": ["markdown", "plaintext"]},
+        "publishDiagnostics": {"relatedInformation": true, "tagSupport": {"valueSet": [1, 2]}},
+        "codeAction": {
+            "codeActionLiteralSupport": {"codeActionKind": {"valueSet": ["quickfix", "source"]}},
+            "isPreferredSupport": true,
+            "dataSupport": true,
+        },
+    }})
+}
+
+fn merge(base: &mut Value, more: Value) {
+    match more {
+        Value::Object(fields) if base.is_object() => {
+            for (name, value) in fields {
+                merge(&mut base[name], value);
+            }
+        }
+        other => *base = other,
+    }
+}
+
 /// Anything on standard output that is not a frame becomes a message that no test consumes.
 fn read_message(output: &mut impl BufRead) -> Option<Value> {
     let mut header = String::new();
@@ -85,16 +109,16 @@ impl Client {
         }
     }
 
-    /// With the capabilities of a present-day editor that counts in UTF-16.
+    /// A present-day editor that counts in UTF-16, and checks the version of an edit.
     pub(crate) fn new() -> Self {
-        Self::with(json!({
-            "workspace": {"workspaceEdit": {"documentChanges": true}},
-            "textDocument": {"hover": {"contentFormat": ["markdown", "plaintext"]}},
-        }))
+        Self::with(json!({"workspace": {"workspaceEdit": {"documentChanges": true}}}))
     }
 
+    /// It has these capabilities beside the usual ones.
     pub(crate) fn with(capabilities: Value) -> Self {
-        Self::started_by(json!({"capabilities": capabilities}))
+        let mut client = Self::uninitialized();
+        client.initialize(capabilities);
+        client
     }
 
     /// `params` are those of `initialize`.
@@ -105,9 +129,11 @@ impl Client {
         client
     }
 
-    /// Returns the server's capabilities.
+    /// Declares these capabilities beside the usual ones, and returns the server's.
     pub(crate) fn initialize(&mut self, capabilities: Value) -> Value {
-        let mut result = self.request("initialize", json!({"capabilities": capabilities}));
+        let mut declared = usual_capabilities();
+        merge(&mut declared, capabilities);
+        let mut result = self.request("initialize", json!({"capabilities": declared}));
         self.notify("initialized", json!({}));
         result["capabilities"].take()
     }

@@ -35,7 +35,8 @@ fn requests_are_refused_before_initialize_and_after_shutdown() {
 #[test]
 fn a_client_need_not_wait_for_the_answer_to_initialize() {
     let mut client = Client::uninitialized();
-    let initialize = client.send_request("initialize", json!({"capabilities": {}}));
+    let capabilities = json!({"textDocument": {"hover": {"contentFormat": ["markdown"]}}});
+    let initialize = client.send_request("initialize", json!({"capabilities": capabilities}));
     let buffer = Buffer::open(&mut client, "untitled:eager", CLEAN);
     assert_eq!(signature(&buffer.hover(&mut client, "one")), "exact one Float");
     assert!(buffer.diagnostics(&mut client).is_empty());
@@ -107,6 +108,38 @@ fn the_server_ends_in_the_middle_of_a_check() {
         input.write_all(&framed_message(message)).unwrap();
     }
     assert_eq!(server.wait().unwrap().code(), Some(0));
+}
+
+#[test]
+#[cfg(unix)]
+fn the_server_ends_with_the_editor_although_its_input_stays_open() {
+    use std::process::{Command, Stdio};
+
+    for way in ["one argument", "two arguments", "initialize"] {
+        let mut editor = Command::new("cat").stdin(Stdio::piped()).spawn().unwrap();
+        let mut command = server_command();
+        let mut params = json!({"capabilities": {}});
+        match way {
+            "one argument" => _ = command.arg(format!("--clientProcessId={}", editor.id())),
+            "two arguments" => _ = command.arg("--clientProcessId").arg(editor.id().to_string()),
+            _ => params["processId"] = editor.id().into(),
+        }
+        let mut client = Client::of(&mut command);
+        client.request("initialize", params);
+        // Waiting closes the editor's input, and that ends it.
+        editor.wait().unwrap();
+        assert_eq!(client.exit_status(), Some(1), "{way}");
+    }
+}
+
+#[test]
+fn an_editor_whose_process_cannot_be_seen_is_served() {
+    // No system gives out the first number, so it stands for an editor outside the server's container.
+    for process_id in [json!(i32::MAX), json!(0), json!(-1), Value::Null] {
+        let mut client = Client::started_by(json!({"capabilities": {}, "processId": process_id}));
+        let buffer = Buffer::open(&mut client, "untitled:remote", CLEAN);
+        assert!(buffer.diagnostics(&mut client).is_empty());
+    }
 }
 
 #[test]

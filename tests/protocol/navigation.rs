@@ -16,7 +16,7 @@ func main() Float {
 }
 ";
 
-/// `stats.lane` is open. `deep/report.lane` imports it, and so does a hidden file.
+/// `stats.lane` is open. `deep/report.lane` imports it, and so does a hidden file, which only a rename looks at.
 struct Project {
     client: Client,
     stats: Buffer,
@@ -82,13 +82,14 @@ fn renaming_a_parameter_edits_the_labels_of_a_closed_importer() {
     let mut params = stats.at("rows");
     params["newName"] = "values".into();
     let changes = client.request("textDocument/rename", params)["documentChanges"].take();
-    assert_eq!(changes[0]["textDocument"], json!({"uri": folder.uri("deep/report.lane"), "version": null}));
-    assert_eq!(changes[1]["textDocument"], json!({"uri": stats.uri, "version": 1}));
-    stats.apply(client, &changes[1]["edits"]);
+    assert_eq!(changes[0]["textDocument"]["uri"], folder.uri(".hidden/report.lane"));
+    assert_eq!(changes[1]["textDocument"], json!({"uri": folder.uri("deep/report.lane"), "version": null}));
+    assert_eq!(changes[2]["textDocument"], json!({"uri": stats.uri, "version": 1}));
+    stats.apply(client, &changes[2]["edits"]);
     assert_eq!((stats.codes(client), &stats.text), (Vec::new(), &STATS.replace("rows", "values")));
 
     let mut report = project.open_report(REPORT);
-    report.apply(&mut project.client, &changes[0]["edits"]);
+    report.apply(&mut project.client, &changes[1]["edits"]);
     assert_eq!(
         (report.codes(&mut project.client), report.text),
         (Vec::new(), REPORT.replace("rows", "values"))

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::buffer::{Buffer, CLEAN, POISONED, signature, slow_program};
-use crate::client::{CANCELLED, CONTENT_MODIFIED, Client};
+use crate::client::{CANCELLED, Client};
 
 #[test]
 fn hover_gives_the_class_and_the_range_of_the_name() {
@@ -37,10 +37,7 @@ fn a_hover_between_edits_never_sees_another_version() {
         })
         .collect();
     for (edit, id) in ids {
-        match client.response(&id) {
-            Ok(hover) => assert_eq!(signature(&hover), format!("exact v{edit} Float")),
-            Err(code) => assert!(code == CONTENT_MODIFIED && edit < 100, "{code} for edit {edit}"),
-        }
+        assert_eq!(signature(&client.response(&id).unwrap()), format!("exact v{edit} Float"));
     }
     client.settled_diagnostics(&buffer.uri, buffer.version);
 }
@@ -58,15 +55,12 @@ fn a_slow_request_survives_edits_to_another_document() {
 }
 
 #[test]
-fn a_slow_request_is_not_answered_from_a_later_text() {
+fn a_slow_request_is_answered_from_the_text_that_it_was_sent_for() {
     let mut client = Client::new();
     let mut buffer = Buffer::open(&mut client, "untitled:slow", &slow_program());
     let id = client.send_request("textDocument/hover", buffer.at("x Float) Float { return f14"));
     buffer.set_text(&mut client, CLEAN);
-    match client.response(&id) {
-        Ok(hover) => assert_eq!(signature(&hover), "exact x Float"),
-        Err(code) => assert_eq!(code, CONTENT_MODIFIED),
-    }
+    assert_eq!(signature(&client.response(&id).unwrap()), "exact x Float");
     client.settled_diagnostics(&buffer.uri, buffer.version);
 }
 

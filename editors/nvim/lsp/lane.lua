@@ -2,13 +2,14 @@
 return {
   cmd = { 'lane', 'lsp' },
   filetypes = { 'lane' },
+  root_markers = { '.git', '.hg', '.jj' },
   handlers = {
     ['window/showDocument'] = function(_, params)
       require('lane.generated').show(params.uri)
       return { success = true }
     end,
   },
-  -- Imports are relative to their file, so there is no project root. One server sees every open buffer.
+  -- One server sees every open buffer, since an import can cross projects. `lane.workspace` tells it of each root.
   reuse_client = function(client, config)
     return client.name == config.name
   end,

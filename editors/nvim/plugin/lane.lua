@@ -22,9 +22,21 @@ if server.is_supported and vim.g.lane_lsp ~= false and vim.g.lane_lsp ~= 0 then
   vim.lsp.enable('lane')
 end
 
+local group = vim.api.nvim_create_augroup('lane', {})
+
+vim.api.nvim_create_autocmd('LspAttach', {
+  group = group,
+  callback = function(event)
+    local client = vim.lsp.get_client_by_id(event.data.client_id)
+    if server.is_supported and client and client.name == 'lane' then
+      require('lane.workspace').add_root(client, event.buf)
+    end
+  end,
+})
+
 -- Neovim itself only writes to its log when a server cannot start.
 vim.api.nvim_create_autocmd('FileType', {
-  group = vim.api.nvim_create_augroup('lane', {}),
+  group = group,
   pattern = 'lane',
   once = true,
   callback = function()

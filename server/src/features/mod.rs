@@ -9,6 +9,7 @@ mod definition;
 mod fix_all;
 mod folding;
 mod formatting;
+mod hidden_uses;
 mod hints;
 mod hover;
 mod lenses;

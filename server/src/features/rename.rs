@@ -6,8 +6,9 @@ use lanekeeper_analysis::{
     source_map,
 };
 use lanekeeper_syntax::spelling::shorten;
-use lanekeeper_syntax::{SyntaxKind, TextRange, TextSize, is_name};
+use lanekeeper_syntax::{TextSize, is_name};
 
+use super::hidden_uses::{HiddenUse, hidden_use};
 use super::names::{Mention, Named, builtin_name, declaration, name_at};
 use super::records::{field_named, owner};
 use super::references::{Occurrence, calls_near, occurrences};
@@ -147,31 +148,20 @@ impl Renaming<'_> {
         Some(format!("The record already has a field `{}`, on {}.", shorten(self.name), self.line(namesake)))
     }
 
-    /// The old name in text that the parser skipped may be a use, which would be left behind.
     fn unreadable_use(&self, mention: &Mention, found: &[Occurrence]) -> Option<String> {
-        let (db, old_name) = (self.db, mention.span.text(self.db));
-        let is_in_reach = |span: Span| match mention.named {
-            Named::Local(function, index) => {
-                let scope = span_in(db, function, source_map(db, function).locals[index].scope);
-                scope.file == span.file && scope.range.contains_range(span.range)
+        let name = shorten(mention.span.text(self.db));
+        Some(match hidden_use(self.db, self.files, mention, found)? {
+            HiddenUse::SyntaxError(span) => {
+                format!("A syntax error hides what `{name}` means on {}. Mend that first.", self.line(span))
             }
-            _ => true,
-        };
-        let is_skipped = |span: Span| {
-            span.file.parse(db).token_at(span.range.start()).is_some_and(|token| {
-                token.text() == old_name && token.parent().is_some_and(|it| it.kind() == SyntaxKind::Error)
-            })
-        };
-        let files = found.chunk_by(|one, other| one.span.file == other.span.file).map(|all| all[0].span.file);
-        let mut spellings = files.flat_map(|file| {
-            let span = move |(at, word): (usize, &str)| Span {
-                file,
-                range: TextRange::at(TextSize::new(at as u32), TextSize::of(word)),
-            };
-            file.parse(db).text().match_indices(old_name).map(span)
-        });
-        let line = self.line(spellings.find(|&span| is_in_reach(span) && is_skipped(span))?);
-        Some(format!("A syntax error hides what `{}` means on {line}. Mend that first.", shorten(old_name)))
+            HiddenUse::Unresolved(span) => {
+                format!("An error hides what `{name}` means on {}. Mend that first.", self.line(span))
+            }
+            HiddenUse::Encoding(file) => format!(
+                "{} may use `{name}`, but is not UTF-8 text. Save it as UTF-8 first.",
+                file.path(self.db).display()
+            ),
+        })
     }
 }
 

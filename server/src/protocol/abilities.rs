@@ -1,21 +1,44 @@
 //! What the client said it can do.
+//!
+//! The capabilities are read as plain JSON. lsp-types refuses the whole of `initialize` for one enum value that it
+//! does not know, and the protocol requires a server to ignore such values.
 
-use tower_lsp::lsp_types::ClientCapabilities;
+use serde_json::Value;
+use tower_lsp::lsp_types::{InitializeParams, PositionEncodingKind};
 
 use super::positions::Encoding;
+
+/// The number of `DiagnosticTag.Unnecessary`.
+const UNNECESSARY: i32 = 1;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Abilities {
     pub(super) encoding: Encoding,
+    /// It keeps a lone CR as a character of its line, although the protocol says that it ends the line.
+    pub(super) keeps_lone_cr: bool,
     /// It can refuse an edit that was made for another version of a document.
     pub(super) versioned_edits: bool,
-    /// It asks for a code action's edit when the action is picked.
+    /// It takes `workspace/applyEdit`.
+    pub(super) applies_edits: bool,
+    /// It takes a code action as an object with a kind and an edit, and not only as a command.
+    pub(super) action_literals: bool,
+    pub(super) preferred_actions: bool,
+    /// It asks for a code action's edit when the action is picked, and sends the action's `data` back.
     pub(super) resolves_edits: bool,
+    pub(super) related_information: bool,
+    pub(super) unnecessary_tag: bool,
+    pub(super) markdown_in_hover: bool,
+    pub(super) markdown_in_completion: bool,
+    pub(super) markdown_in_signatures: bool,
     pub(super) snippets: bool,
     /// It shows a note beside each completion.
     pub(super) label_details: bool,
+    /// It copes with kinds of completion beyond those of the protocol's first version.
+    pub(super) later_completion_kinds: bool,
     /// It takes a parameter as offsets into its signature.
     pub(super) parameter_offsets: bool,
+    pub(super) active_parameter_per_signature: bool,
+    pub(super) prepares_rename: bool,
     pub(super) nests_symbols: bool,
     pub(super) shows_documents: bool,
     /// It lets the server start a progress bar.
@@ -28,33 +51,55 @@ pub(super) struct Abilities {
 }
 
 impl Abilities {
-    pub(super) fn of(client: &ClientCapabilities) -> Self {
-        let encodings = || client.general.as_ref()?.position_encodings.as_deref();
-        let versioned_edits = || client.workspace.as_ref()?.workspace_edit.as_ref()?.document_changes;
-        let resolved = || client.text_document.as_ref()?.code_action.as_ref()?.resolve_support.as_ref();
-        let window = client.window.as_ref();
-        let workspace = client.workspace.as_ref();
-        let document = client.text_document.as_ref();
-        let completion = document.and_then(|it| it.completion.as_ref()?.completion_item.as_ref());
-        let signature = document.and_then(|it| it.signature_help.as_ref()?.signature_information.as_ref());
-        let parameter = signature.and_then(|it| it.parameter_information.as_ref());
-        let symbols = document.and_then(|it| it.document_symbol.as_ref());
+    /// [`super::incoming`] has moved the capabilities to `experimental`, where lsp-types leaves them as they are.
+    pub(super) fn of(params: &InitializeParams) -> Self {
+        let client = params.capabilities.experimental.as_ref().unwrap_or(&Value::Null);
+        let workspace = &client["workspace"];
+        let document = &client["textDocument"];
+        let action = &document["codeAction"];
+        let diagnostics = &document["publishDiagnostics"];
+        let completion = &document["completion"]["completionItem"];
+        let signature = &document["signatureHelp"]["signatureInformation"];
+        let encodings: Vec<_> = items(&client["general"]["positionEncodings"])
+            .iter()
+            .filter_map(Value::as_str)
+            .map(|name| PositionEncodingKind::from(name.to_owned()))
+            .collect();
         Self {
-            watches_files: workspace.and_then(|it| it.did_change_watched_files?.dynamic_registration)
-                == Some(true),
-            refreshes_tokens: workspace.and_then(|it| it.semantic_tokens.as_ref()?.refresh_support)
-                == Some(true),
-            refreshes_hints: workspace.and_then(|it| it.inlay_hint.as_ref()?.refresh_support) == Some(true),
-            refreshes_lenses: workspace.and_then(|it| it.code_lens.as_ref()?.refresh_support) == Some(true),
-            snippets: completion.and_then(|it| it.snippet_support) == Some(true),
-            label_details: completion.and_then(|it| it.label_details_support) == Some(true),
-            parameter_offsets: parameter.and_then(|it| it.label_offset_support) == Some(true),
-            nests_symbols: symbols.and_then(|it| it.hierarchical_document_symbol_support) == Some(true),
-            shows_documents: window.and_then(|it| it.show_document.as_ref()).is_some_and(|it| it.support),
-            shows_progress: window.and_then(|it| it.work_done_progress).unwrap_or(false),
-            resolves_edits: resolved().is_some_and(|it| it.properties.iter().any(|name| name == "edit")),
-            encoding: Encoding::negotiate(encodings().unwrap_or_default()),
-            versioned_edits: versioned_edits().unwrap_or(false),
+            encoding: Encoding::negotiate(&encodings),
+            keeps_lone_cr: params.client_info.as_ref().is_some_and(|client| client.name == "Neovim"),
+            versioned_edits: workspace["workspaceEdit"]["documentChanges"] == true,
+            applies_edits: workspace["applyEdit"] == true,
+            action_literals: action["codeActionLiteralSupport"].is_object(),
+            preferred_actions: action["isPreferredSupport"] == true,
+            resolves_edits: action["dataSupport"] == true
+                && lists(&action["resolveSupport"]["properties"], "edit"),
+            related_information: diagnostics["relatedInformation"] == true,
+            unnecessary_tag: lists(&diagnostics["tagSupport"]["valueSet"], UNNECESSARY),
+            markdown_in_hover: lists(&document["hover"]["contentFormat"], "markdown"),
+            markdown_in_completion: lists(&completion["documentationFormat"], "markdown"),
+            markdown_in_signatures: lists(&signature["documentationFormat"], "markdown"),
+            snippets: completion["snippetSupport"] == true,
+            label_details: completion["labelDetailsSupport"] == true,
+            later_completion_kinds: document["completion"]["completionItemKind"]["valueSet"].is_array(),
+            parameter_offsets: signature["parameterInformation"]["labelOffsetSupport"] == true,
+            active_parameter_per_signature: signature["activeParameterSupport"] == true,
+            prepares_rename: document["rename"]["prepareSupport"] == true,
+            nests_symbols: document["documentSymbol"]["hierarchicalDocumentSymbolSupport"] == true,
+            shows_documents: client["window"]["showDocument"]["support"] == true,
+            shows_progress: client["window"]["workDoneProgress"] == true,
+            watches_files: workspace["didChangeWatchedFiles"]["dynamicRegistration"] == true,
+            refreshes_tokens: workspace["semanticTokens"]["refreshSupport"] == true,
+            refreshes_hints: workspace["inlayHint"]["refreshSupport"] == true,
+            refreshes_lenses: workspace["codeLens"]["refreshSupport"] == true,
         }
     }
+}
+
+fn items(list: &Value) -> &[Value] {
+    list.as_array().map_or(&[], Vec::as_slice)
+}
+
+fn lists(list: &Value, wanted: impl Into<Value>) -> bool {
+    items(list).contains(&wanted.into())
 }

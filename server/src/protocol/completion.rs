@@ -6,6 +6,7 @@ use tower_lsp::jsonrpc::Result;
 use tower_lsp::lsp_types::*;
 
 use super::abilities::Abilities;
+use super::markup;
 use super::worker::Worker;
 use crate::features::{self, Completion, CompletionKind, Form, WantedFiles};
 
@@ -73,17 +74,22 @@ fn item(completion: Completion, rank: usize, range: Range, abilities: Abilities)
             CompletionKind::Package => CompletionItemKind::MODULE,
             CompletionKind::Field => CompletionItemKind::FIELD,
             CompletionKind::Label => CompletionItemKind::PROPERTY,
+            CompletionKind::Word if !abilities.later_completion_kinds => CompletionItemKind::VALUE,
             CompletionKind::Word => CompletionItemKind::ENUM_MEMBER,
             CompletionKind::Keyword => CompletionItemKind::KEYWORD,
+            CompletionKind::Type if !abilities.later_completion_kinds => CompletionItemKind::CLASS,
             CompletionKind::Type => CompletionItemKind::STRUCT,
             CompletionKind::File => CompletionItemKind::FILE,
+            CompletionKind::Folder if !abilities.later_completion_kinds => CompletionItemKind::FILE,
             CompletionKind::Folder => CompletionItemKind::FOLDER,
         }),
         // Editors show this beside every item, and `detail` only beside the selected one.
         label_details: (abilities.label_details && completion.detail.is_some())
             .then(|| CompletionItemLabelDetails { detail: None, description: completion.detail.clone() }),
         detail: completion.detail,
-        documentation: completion.documentation.map(markdown),
+        documentation: completion
+            .documentation
+            .map(|text| markup::documentation(text, abilities.markdown_in_completion)),
         sort_text: Some(format!("{rank:04}")),
         // So that `bl` finds `@bless`.
         filter_text: completion.label.strip_prefix('@').map(String::from),
@@ -94,10 +100,6 @@ fn item(completion: Completion, rank: usize, range: Range, abilities: Abilities)
     }
 }
 
-fn markdown(text: &str) -> Documentation {
-    Documentation::MarkupContent(MarkupContent { kind: MarkupKind::Markdown, value: text.to_owned() })
-}
-
 pub(super) async fn signature_help(
     worker: &Worker,
     params: SignatureHelpParams,
@@ -105,7 +107,7 @@ pub(super) async fn signature_help(
     let answer = worker.ask_at(params.text_document_position_params, |snapshot, file, offset| {
         let help = features::signature_help(&snapshot.db, file, offset)?;
         let signatures: Vec<_> = help.forms.iter().map(|form| signature(form, snapshot.abilities)).collect();
-        let active_parameter = signatures[help.active_form].active_parameter;
+        let active_parameter = help.forms[help.active_form].active_parameter.map(|index| index as u32);
         Some(SignatureHelp { signatures, active_signature: Some(help.active_form as u32), active_parameter })
     });
     answer.await
@@ -122,9 +124,15 @@ fn signature(form: &Form, abilities: Abilities) -> SignatureInformation {
     });
     SignatureInformation {
         label: form.label.clone(),
-        documentation: form.documentation.map(markdown),
-        parameters: Some(parameters.collect()),
-        // Leaving it out would mean the first.
-        active_parameter: Some(form.active_parameter.unwrap_or(form.parameters.len()) as u32),
+        documentation: form
+            .documentation
+            .map(|text| markup::documentation(text, abilities.markdown_in_signatures)),
+        // An index that is missing or out of range means the first parameter. So the only way to mark none is
+        // to list none.
+        parameters: Some(if form.active_parameter.is_some() { parameters.collect() } else { Vec::new() }),
+        active_parameter: form
+            .active_parameter
+            .filter(|_| abilities.active_parameter_per_signature)
+            .map(|index| index as u32),
     }
 }

@@ -3,9 +3,9 @@
 use lanekeeper_analysis::{Code, Edit, File};
 use tower_lsp::lsp_types::*;
 
-use super::blessing::Offer;
+use super::markup;
 use super::snapshot::Snapshot;
-use crate::features::{self, Action, Level, Mark, Settings};
+use crate::features::{self, Level, Mark, Settings};
 
 const SOURCE: &str = "lane";
 
@@ -14,10 +14,15 @@ pub(super) fn diagnostics(snapshot: &Snapshot, file: File, settings: &Settings) 
     marks.map(|mark| diagnostic(snapshot, mark)).collect()
 }
 
-fn diagnostic(snapshot: &Snapshot, mark: Mark) -> Diagnostic {
+pub(super) fn diagnostic(snapshot: &Snapshot, mark: Mark) -> Diagnostic {
     let related =
         |(span, message)| Some(DiagnosticRelatedInformation { location: snapshot.location(span)?, message });
-    let related: Vec<_> = mark.related.into_iter().filter_map(related).collect();
+    let related: Vec<_> = if snapshot.abilities.related_information {
+        mark.related.into_iter().filter_map(related).collect()
+    } else {
+        Vec::new()
+    };
+    let is_faded = snapshot.abilities.unnecessary_tag && mark.code == Some(Code::UnusedBinding);
     Diagnostic {
         range: snapshot.range(mark.span),
         severity: Some(match mark.level {
@@ -30,7 +35,7 @@ fn diagnostic(snapshot: &Snapshot, mark: Mark) -> Diagnostic {
         source: Some(SOURCE.to_owned()),
         message: mark.message,
         related_information: (!related.is_empty()).then_some(related),
-        tags: (mark.code == Some(Code::UnusedBinding)).then(|| vec![DiagnosticTag::UNNECESSARY]),
+        tags: is_faded.then(|| vec![DiagnosticTag::UNNECESSARY]),
         ..Diagnostic::default()
     }
 }
@@ -48,41 +53,22 @@ pub(super) fn failed_check() -> Diagnostic {
 
 pub(super) fn hover(snapshot: &Snapshot, hover: features::Hover) -> Hover {
     Hover {
-        contents: HoverContents::Markup(MarkupContent { kind: MarkupKind::Markdown, value: hover.markdown }),
+        contents: HoverContents::Markup(markup::content(
+            &hover.markdown,
+            snapshot.abilities.markdown_in_hover,
+        )),
         range: Some(snapshot.range(hover.span)),
     }
 }
 
-pub(super) fn code_action(
-    snapshot: &Snapshot,
-    kind: CodeActionKind,
-    action: Action,
-    offer: &Offer,
-) -> Option<CodeActionOrCommand> {
-    let (edit, data) = match action.needs_checksum {
-        None => (Some(workspace_edit(snapshot, action.edits)?), None),
-        Some(_) if snapshot.abilities.resolves_edits => (None, serde_json::to_value(offer).ok()),
-        Some(_) => return None,
-    };
-    let mends: Vec<_> = action.mends.into_iter().map(|mark| diagnostic(snapshot, mark)).collect();
-    Some(CodeActionOrCommand::CodeAction(CodeAction {
-        title: action.title,
-        kind: Some(kind),
-        diagnostics: (!mends.is_empty()).then_some(mends),
-        edit,
-        data,
-        is_preferred: action.preferred.then_some(true),
-        ..CodeAction::default()
-    }))
-}
-
-/// `None` if a file has no URI, since half a fix is worse than none.
+/// `None` if a file has no URI or cannot be edited safely, since half a fix is worse than none.
 pub(super) fn workspace_edit(snapshot: &Snapshot, mut edits: Vec<Edit>) -> Option<WorkspaceEdit> {
     edits.sort_by_key(|edit| {
         (edit.span.file.path(&snapshot.db), edit.span.range.start(), edit.span.range.end())
     });
     let mut files = Vec::new();
     for edits in edits.chunk_by(|one, other| one.span.file == other.span.file) {
+        snapshot.check_editable(edits[0].span.file).ok()?;
         let text_edits = edits.iter().map(|edit| TextEdit::new(snapshot.range(edit.span), edit.text.clone()));
         files.push((snapshot.identify(edits[0].span.file)?, text_edits));
     }

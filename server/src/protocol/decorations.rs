@@ -8,10 +8,10 @@ use tokio::task::spawn_blocking;
 use tower_lsp::jsonrpc::Result;
 use tower_lsp::lsp_types::*;
 
+use super::commands;
 use super::snapshot::Snapshot;
 use super::transport::internal_error;
 use super::worker::Worker;
-use super::{commands, uri};
 use crate::features::{self, Hint, HintKind, Link, Token, TokenKind};
 
 const TOKEN_TYPES: [(TokenKind, SemanticTokenType); 7] = [
@@ -116,7 +116,8 @@ pub(super) async fn lenses(worker: &Worker, uri: Url) -> Result<Option<Vec<CodeL
 pub(super) async fn links(worker: &Worker, uri: Url) -> Result<Option<Vec<DocumentLink>>> {
     let answer = worker.ask_giving_way(uri, |snapshot, file| {
         let link = |Link { range, target }| {
-            let (range, target) = (snapshot.range(Span { file, range }), Some(uri::from_path(&target)?));
+            let (range, target) =
+                (snapshot.range(Span { file, range }), Some(snapshot.folders.uri_of(&target)?));
             Some(DocumentLink { range, target, tooltip: None, data: None })
         };
         features::links(&snapshot.db, file).into_iter().filter_map(link).collect()

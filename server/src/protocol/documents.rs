@@ -8,6 +8,7 @@ use lanekeeper_syntax::Parse;
 use tower_lsp::lsp_types::{DidChangeTextDocumentParams, TextDocumentItem, Url};
 
 use super::abilities::Abilities;
+use super::folders::Folders;
 use super::snapshot::{Opened, Snapshot, Stamp};
 use super::{positions, uri};
 use crate::Loader;
@@ -15,6 +16,7 @@ use crate::Loader;
 #[derive(Default)]
 pub(super) struct Documents {
     pub(super) abilities: Abilities,
+    pub(super) folders: Folders,
     db: Database,
     loader: Loader,
     open: Vec<Document>,
@@ -173,7 +175,7 @@ impl Documents {
 
     pub(super) fn snapshot(&self) -> Snapshot {
         let documents = self.open.iter().map(|document| document.opened.clone()).collect();
-        Snapshot::new(self.db.clone(), self.abilities, documents)
+        Snapshot::new(self.db.clone(), self.abilities, self.folders.clone(), documents)
     }
 
     fn index_of(&self, uri: &Url) -> Option<usize> {

@@ -6,16 +6,13 @@ use tower_lsp::lsp_types::*;
 use tower_lsp::{ClientSocket, LanguageServer, LspService};
 
 use super::abilities::Abilities;
-use super::blessing::{self, Offer};
-use super::commands::{self, Commands};
-use super::convert;
+use super::commands::Commands;
+use super::folders::Folders;
 use super::outbox::Outbox;
 use super::worker::{Message, Worker};
 use super::workspace::Workspace;
-use super::{completion, decorations, navigation, ranges};
+use super::{actions, blessing, completion, convert, decorations, navigation, ranges, rename};
 use crate::features;
-
-const FIX_ALL: CodeActionKind = CodeActionKind::new("source.fixAll.lane");
 
 pub(super) struct Handlers {
     worker: Worker,
@@ -43,17 +40,12 @@ impl Handlers {
 #[tower_lsp::async_trait]
 impl LanguageServer for Handlers {
     async fn initialize(&self, params: InitializeParams) -> Result<InitializeResult> {
-        let abilities = Abilities::of(&params.capabilities);
+        let abilities = Abilities::of(&params);
         self.worker.configure(abilities, params.initialization_options.as_ref());
-        self.workspace.start(&params);
+        self.worker.send(Message::Folders(Folders::first_change(&params)));
         let sync = TextDocumentSyncOptions {
             open_close: Some(true),
             change: Some(TextDocumentSyncKind::INCREMENTAL),
-            ..Default::default()
-        };
-        let code_actions = CodeActionOptions {
-            code_action_kinds: Some(vec![CodeActionKind::QUICKFIX, FIX_ALL]),
-            resolve_provider: Some(true),
             ..Default::default()
         };
         Ok(InitializeResult {
@@ -72,13 +64,13 @@ impl LanguageServer for Handlers {
                 definition_provider: Some(OneOf::Left(true)),
                 document_highlight_provider: Some(OneOf::Left(true)),
                 references_provider: Some(OneOf::Left(true)),
-                rename_provider: Some(OneOf::Right(navigation::rename_options())),
+                rename_provider: Some(rename::options(abilities)),
                 document_symbol_provider: Some(OneOf::Left(true)),
                 workspace_symbol_provider: Some(OneOf::Left(true)),
-                workspace: Some(Workspace::capabilities()),
+                workspace: Some(Folders::capabilities()),
                 document_formatting_provider: Some(OneOf::Left(true)),
-                code_action_provider: Some(code_actions.into()),
-                execute_command_provider: Some(Commands::options()),
+                code_action_provider: Some(actions::options(abilities)),
+                execute_command_provider: Some(Commands::options(abilities)),
                 ..Default::default()
             },
             server_info: Some(ServerInfo {
@@ -186,11 +178,11 @@ impl LanguageServer for Handlers {
         &self,
         params: TextDocumentPositionParams,
     ) -> Result<Option<PrepareRenameResponse>> {
-        navigation::prepare_rename(&self.worker, params).await
+        rename::prepare(&self.worker, params).await
     }
 
     async fn rename(&self, params: RenameParams) -> Result<Option<WorkspaceEdit>> {
-        navigation::rename(&self.worker, &self.workspace, params).await
+        rename::rename(&self.worker, &self.workspace, params).await
     }
 
     async fn document_symbol(&self, params: DocumentSymbolParams) -> Result<Option<DocumentSymbolResponse>> {
@@ -202,11 +194,12 @@ impl LanguageServer for Handlers {
     }
 
     async fn did_change_workspace_folders(&self, params: DidChangeWorkspaceFoldersParams) {
-        self.workspace.change_folders(&params.event);
+        self.worker.send(Message::Folders(params.event));
     }
 
     async fn formatting(&self, params: DocumentFormattingParams) -> Result<Option<Vec<TextEdit>>> {
         let answer = self.worker.ask(params.text_document.uri, |snapshot, file| {
+            snapshot.check_editable(file).ok()?;
             let edits = features::formatting(&snapshot.db, file)?.into_iter();
             Some(edits.map(|edit| TextEdit::new(snapshot.range(edit.span), edit.text)).collect())
         });
@@ -222,34 +215,6 @@ impl LanguageServer for Handlers {
     }
 
     async fn code_action(&self, params: CodeActionParams) -> Result<Option<CodeActionResponse>> {
-        let (range, only) = (params.range, params.context.only.filter(|only| !only.is_empty()));
-        let wants_quick_fixes = only.as_ref().is_none_or(|only| includes(only, &CodeActionKind::QUICKFIX));
-        // Editors ask without a kind each time the cursor moves, which is too often to fix a whole file.
-        let wants_fix_all = only.as_ref().is_some_and(|only| includes(only, &FIX_ALL));
-        let wants_lowerings = only.is_none();
-        let offer = Offer { uri: params.text_document.uri.clone(), range };
-        let answer = self.worker.ask(params.text_document.uri, move |snapshot, file| {
-            let mut actions = Vec::new();
-            if wants_quick_fixes {
-                let fixes = features::quick_fixes(&snapshot.db, file, snapshot.text_range(file, range));
-                actions.extend(fixes.into_iter().map(|fix| (CodeActionKind::QUICKFIX, fix)));
-            }
-            if wants_fix_all {
-                actions.extend(features::fix_all(&snapshot.db, file).map(|fix| (FIX_ALL, fix)));
-            }
-            let offered = |(kind, fix)| convert::code_action(snapshot, kind, fix, &offer);
-            let mut actions: Vec<_> = actions.into_iter().filter_map(offered).collect();
-            if wants_lowerings {
-                actions.extend(commands::actions(snapshot, file, &offer.uri, range.start));
-            }
-            actions
-        });
-        Ok(Some(answer.await?.unwrap_or_default()))
+        actions::list(&self.worker, params).await.map(Some)
     }
-}
-
-/// Kinds nest at their dots: `source` includes `source.fixAll.lane`.
-fn includes(asked: &[CodeActionKind], kind: &CodeActionKind) -> bool {
-    let mut rests = asked.iter().filter_map(|asked| kind.as_str().strip_prefix(asked.as_str()));
-    rests.any(|rest| rest.is_empty() || rest.starts_with('.'))
 }

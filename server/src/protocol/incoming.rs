@@ -3,7 +3,8 @@
 //! A dropped `didChange` would leave the server with another text than the editor's for good, so a
 //! message is repaired wherever its meaning is plain.
 
-use serde_json::Value;
+use serde::Deserialize;
+use serde_json::{Value, json};
 use tower_lsp::jsonrpc::{Error, ErrorCode, Id, Request, Response};
 
 use super::frames::Frame;
@@ -40,7 +41,11 @@ fn classify(mut message: Value) -> Incoming {
             if call["method"] == "shutdown" {
                 call.remove("params");
             }
-            call.get_mut("params").into_iter().for_each(repair_params);
+            let method = call["method"].as_str().unwrap_or_default().to_owned();
+            if let Some(params) = call.get_mut("params") {
+                set_aside_unread(&method, params);
+                repair_params(params);
+            }
             serde_json::from_value(message).map(Incoming::Call)
         }
         // A reply's id is one of ours: a refusal that carried it would seem to answer a client's request.
@@ -60,6 +65,30 @@ fn refuse(id: Id, code: ErrorCode, reason: impl ToString) -> Incoming {
     ))
 }
 
+/// Keeps lsp-types from refusing a request for a value that it does not know, in a part that it need not read.
+fn set_aside_unread(method: &str, params: &mut Value) {
+    let Some(params) = params.as_object_mut() else { return };
+    match method {
+        "initialize" => {
+            params.remove("trace");
+            params.retain(|name, value| name != "processId" || u32::deserialize(&*value).is_ok());
+            if let Some(capabilities) = params.get_mut("capabilities") {
+                *capabilities = json!({"experimental": capabilities.take()});
+            }
+        }
+        "textDocument/signatureHelp" => {
+            params.remove("context");
+        }
+        // These diagnostics may come from any other server.
+        "textDocument/codeAction" => {
+            if let Some(Value::Object(context)) = params.get_mut("context") {
+                context.insert("diagnostics".to_owned(), json!([]));
+            }
+        }
+        _ => {}
+    }
+}
+
 /// Recursion is bounded by serde_json's limit on nesting.
 fn repair_params(params: &mut Value) {
     match params {
@@ -69,7 +98,7 @@ fn repair_params(params: &mut Value) {
                 match (name.as_str(), value) {
                     // These reach the handlers as plain JSON. A URI there is read with `uri::deserialize`.
                     ("arguments" | "data", _) => {}
-                    ("uri", Value::String(spelling)) => uri::protect(spelling),
+                    ("uri" | "rootUri", Value::String(spelling)) => uri::protect(spelling),
                     // Clients write "the end of the line" as numbers that do not fit 32 bits.
                     ("line" | "character", Value::Number(number)) => {
                         *number = (number.as_f64().unwrap_or_default() as u32).into();

@@ -6,20 +6,27 @@
 //! ```
 
 mod abilities;
+mod actions;
 mod blessing;
+mod client_process;
 mod commands;
 mod completion;
 mod convert;
 mod decorations;
 mod documents;
+mod folders;
 mod frames;
 mod handlers;
 mod incoming;
+mod markup;
 mod navigation;
 mod outbox;
 mod positions;
 mod prompts;
 mod ranges;
+mod rename;
+mod replica;
+mod search;
 mod settings;
 mod snapshot;
 mod transport;
@@ -38,11 +45,15 @@ const STACK_BYTES: usize = 16 << 20;
 /// Serves one client until it sends `exit` or goes away.
 ///
 /// Threads that are blocked on `input` or still analysing are left behind, so end the process next.
-pub fn serve(input: impl Read + Send + 'static, output: impl Write + Send + 'static) -> io::Result<Ending> {
+pub fn serve(
+    input: impl Read + Send + 'static,
+    output: impl Write + Send + 'static,
+    client_process_id: Option<u32>,
+) -> io::Result<Ending> {
     // Handlers only pass messages, so one thread carries them all.
     let runtime =
         tokio::runtime::Builder::new_current_thread().enable_time().thread_stack_size(STACK_BYTES).build()?;
-    let ending = runtime.block_on(transport::run(input, output, Handlers::service));
+    let ending = runtime.block_on(transport::run(input, output, client_process_id, Handlers::service));
     runtime.shutdown_background();
     Ok(ending)
 }

@@ -1,41 +1,12 @@
-//! Definitions, references, highlights, rename and symbols, in the protocol's types.
+//! Definitions, references, highlights and symbols, in the protocol's types.
 
-use lanekeeper_analysis::File;
-use lanekeeper_syntax::TextSize;
 use tower_lsp::jsonrpc::Result;
 use tower_lsp::lsp_types::*;
 
 use super::snapshot::Snapshot;
 use super::worker::Worker;
-use super::workspace::{self, Found, Workspace};
-use super::{convert, transport};
+use super::workspace::{Found, Scope, Workspace};
 use crate::features::{self, Symbol};
-
-pub(super) fn rename_options() -> RenameOptions {
-    RenameOptions { prepare_provider: Some(true), work_done_progress_options: Default::default() }
-}
-
-/// Like [`Worker::ask_at`], with every file that can write the name there.
-async fn ask_everywhere<T: Send + 'static>(
-    worker: &Worker,
-    workspace: &Workspace,
-    at: TextDocumentPositionParams,
-    question: impl FnOnce(&Snapshot, &Found, File, TextSize) -> T + Send + 'static,
-) -> Result<Option<T>> {
-    let cursor = move |snapshot: &Snapshot| {
-        let file = snapshot.document(&at.text_document.uri)?.file;
-        Some((file, snapshot.offset(file, at.position)))
-    };
-    let same_cursor = cursor.clone();
-    let needs_search = move |snapshot: &Snapshot| {
-        same_cursor(snapshot)
-            .is_some_and(|(file, at)| features::is_visible_to_importers(&snapshot.db, file, at))
-    };
-    let placed = move |snapshot: &Snapshot, found: &Found| {
-        cursor(snapshot).map(|(file, offset)| question(snapshot, found, file, offset))
-    };
-    workspace.ask(worker, needs_search, placed).await
-}
 
 pub(super) async fn definition(
     worker: &Worker,
@@ -68,61 +39,27 @@ pub(super) async fn references(
     params: ReferenceParams,
 ) -> Result<Option<Vec<Location>>> {
     let with_declarations = params.context.include_declaration;
-    let answer = ask_everywhere(
-        worker,
-        workspace,
-        params.text_document_position,
-        move |snapshot, found, file, offset| {
-            let all = features::references(&snapshot.db, &found.files, file, offset).into_iter();
-            all.filter(|it| with_declarations || !it.declares)
-                .filter_map(|it| snapshot.location(it.span))
-                .collect()
-        },
-    );
-    answer.await
-}
-
-pub(super) async fn prepare_rename(
-    worker: &Worker,
-    at: TextDocumentPositionParams,
-) -> Result<Option<PrepareRenameResponse>> {
-    let answer = worker.ask_at(at, |snapshot, file, offset| {
-        let name = features::prepare_rename(&snapshot.db, file, offset);
-        Some(name.map(|name| PrepareRenameResponse::Range(snapshot.range(name))))
-    });
-    answer.await?.transpose().map_err(transport::request_failed)
-}
-
-pub(super) async fn rename(
-    worker: &Worker,
-    workspace: &Workspace,
-    params: RenameParams,
-) -> Result<Option<WorkspaceEdit>> {
-    let name = params.new_name;
-    let answer = ask_everywhere(
-        worker,
-        workspace,
-        params.text_document_position,
-        move |snapshot, found, file, offset| {
-            let edits = features::rename(&snapshot.db, &found.files, file, offset, &name)?;
-            if found.is_partial {
-                let limits = workspace::LIMITS;
-                return Err(format!(
-                    "The workspace has over {limits}, so some uses might be missed. Open a smaller folder."
-                ));
-            }
-            convert::workspace_edit(snapshot, edits)
-                .ok_or_else(|| "A file that uses the name has no URI.".to_owned())
-        },
-    );
-    answer.await?.transpose().map_err(transport::request_failed)
+    let at = params.text_document_position.clone();
+    let scope = move |snapshot: &Snapshot| match snapshot.cursor(&at) {
+        Some((file, offset)) if features::is_visible_to_importers(&snapshot.db, file, offset) => {
+            Scope::Workspace
+        }
+        _ => Scope::Buffers,
+    };
+    let question = move |snapshot: &Snapshot, found: &Found| {
+        let (file, offset) = snapshot.cursor(&params.text_document_position)?;
+        let all = features::references(&snapshot.db, &found.files, file, offset).into_iter();
+        let wanted = all.filter(|it| with_declarations || !it.declares);
+        Some(wanted.filter_map(|it| snapshot.location(it.span)).collect())
+    };
+    workspace.ask(worker, scope, question).await
 }
 
 pub(super) async fn document_symbols(
     worker: &Worker,
     params: DocumentSymbolParams,
 ) -> Result<Option<DocumentSymbolResponse>> {
-    let answer = worker.ask(params.text_document.uri, |snapshot, file| {
+    let answer = worker.ask_as_sent(params.text_document.uri, |snapshot, file| {
         let outline = features::document_symbols(&snapshot.db, file);
         if snapshot.abilities.nests_symbols {
             return DocumentSymbolResponse::Nested(outline.iter().map(|it| nested(snapshot, it)).collect());
@@ -147,7 +84,7 @@ pub(super) async fn workspace_symbols(
         let symbols = features::workspace_symbols(&snapshot.db, &found.files, &params.query);
         symbols.iter().filter_map(|it| flat(snapshot, it, Some(it.name.file.name(&snapshot.db)))).collect()
     };
-    workspace.ask(worker, |_| true, question).await.map(Some)
+    workspace.ask(worker, |_| Scope::Workspace, question).await.map(Some)
 }
 
 fn kind(symbol: &Symbol) -> SymbolKind {

@@ -3,6 +3,8 @@
 use lanekeeper_syntax::{TextRange, TextSize};
 use tower_lsp::lsp_types::{Position, PositionEncodingKind, Range, TextDocumentContentChangeEvent};
 
+const BYTE_ORDER_MARK: char = '\u{feff}';
+
 /// What a position's `character` counts.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) enum Encoding {
@@ -53,7 +55,7 @@ pub(super) struct Positions {
 }
 
 impl Positions {
-    pub(super) fn new(text: &str, encoding: Encoding) -> Self {
+    fn new(text: &str, encoding: Encoding) -> Self {
         let bytes = text.as_bytes();
         let mut lines = Vec::new();
         let mut start = 0;
@@ -77,6 +79,15 @@ impl Positions {
             }
         }
         Self { lines, wide }
+    }
+
+    /// Editors drop a byte-order mark when they load a file, so it takes no column in a file that is not open.
+    pub(super) fn of_file(text: &str, is_open: bool, encoding: Encoding) -> Self {
+        let mut positions = Self::new(text, encoding);
+        if !is_open && text.starts_with(BYTE_ORDER_MARK) {
+            positions.lines[0].start = BYTE_ORDER_MARK.len_utf8();
+        }
+        positions
     }
 
     fn unit(&self, offset: usize) -> usize {
@@ -110,7 +121,7 @@ impl Positions {
     }
 
     fn position(&self, offset: TextSize) -> Position {
-        let offset = usize::from(offset);
+        let offset = usize::from(offset).max(self.lines[0].start);
         let index = self.lines.partition_point(|line| line.start <= offset) - 1;
         let line = &self.lines[index];
         Position::new(index as u32, (self.unit(offset.min(line.end)) - self.unit(line.start)) as u32)

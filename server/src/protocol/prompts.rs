@@ -5,7 +5,8 @@
 use serde_json::{Value, json};
 use tower_lsp::lsp_types::notification::{DidChangeWatchedFiles, Notification};
 use tower_lsp::lsp_types::request::{
-    CodeLensRefresh, InlayHintRefreshRequest, RegisterCapability, Request, SemanticTokensRefresh,
+    ApplyWorkspaceEdit, CodeLensRefresh, InlayHintRefreshRequest, RegisterCapability, Request,
+    SemanticTokensRefresh,
 };
 
 use super::abilities::Abilities;
@@ -26,6 +27,10 @@ impl Prompts {
         let registration =
             json!({"id": "lane/files", "method": DidChangeWatchedFiles::METHOD, "registerOptions": options});
         self.send(RegisterCapability::METHOD, Some(json!({"registrations": [registration]})));
+    }
+
+    pub(super) fn apply_edit(&mut self, edit: Value) {
+        self.send(ApplyWorkspaceEdit::METHOD, Some(json!({"edit": edit})));
     }
 
     /// Has the client ask again for tokens, hints and lenses, as far as it can.

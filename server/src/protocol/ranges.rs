@@ -30,15 +30,17 @@ pub(super) async fn selections(
     params: SelectionRangeParams,
 ) -> Result<Option<Vec<SelectionRange>>> {
     let positions = params.positions;
-    let answer = worker.ask(params.text_document.uri, move |snapshot, file| {
+    let answer = worker.ask_as_sent(params.text_document.uri, move |snapshot, file| {
         let nest = |parent: Option<SelectionRange>, range: TextRange| {
             Some(SelectionRange { range: snapshot.range(Span { file, range }), parent: parent.map(Box::new) })
         };
         let steps = |&position: &Position| {
             let ranges = features::selections(&snapshot.db, file, snapshot.offset(file, position));
-            ranges.into_iter().rev().fold(None, nest)
+            // The answer must have one entry for each position.
+            let empty = SelectionRange { range: Range::new(position, position), parent: None };
+            ranges.into_iter().rev().fold(None, nest).unwrap_or(empty)
         };
-        positions.iter().filter_map(steps).collect()
+        positions.iter().map(steps).collect()
     });
     answer.await
 }

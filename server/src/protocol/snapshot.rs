@@ -4,14 +4,14 @@ use std::cell::RefCell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
-use lanekeeper_analysis::{Database, File, Span};
+use lanekeeper_analysis::{Database, Defect, File, Span};
 use lanekeeper_syntax::{TextRange, TextSize};
 use rustc_hash::FxHashMap;
-use tower_lsp::lsp_types::{Location, Position, Range, Url};
+use tower_lsp::lsp_types::{Location, Position, Range, TextDocumentPositionParams, Url};
 
 use super::abilities::Abilities;
+use super::folders::Folders;
 use super::positions::Positions;
-use super::uri;
 
 /// Rises with every event that can make a result stale. The client's versions cannot do that job:
 /// they start again when a document is reopened, and stay put when its import changes.
@@ -30,6 +30,7 @@ pub(super) struct Opened {
 pub(super) struct Snapshot {
     pub(super) db: Database,
     pub(super) abilities: Abilities,
+    pub(super) folders: Folders,
     documents: Vec<Opened>,
     positions: RefCell<FxHashMap<File, Arc<Positions>>>,
 }
@@ -40,9 +41,20 @@ pub(super) enum Failure {
     Panicked,
 }
 
+/// Why an edit could land in the wrong place in the file that is named.
+#[derive(Debug, thiserror::Error)]
+pub(super) enum UnsafeEdit {
+    #[error("{0} is not UTF-8 text, so an edit could damage it. Save it as UTF-8 first.")]
+    NotUtf8(String),
+    #[error(
+        "{0} has a line that ends in a lone CR, which this editor does not count. Save it with LF or CRLF first."
+    )]
+    LoneCr(String),
+}
+
 impl Snapshot {
-    pub(super) fn new(db: Database, abilities: Abilities, documents: Vec<Opened>) -> Self {
-        Self { db, abilities, documents, positions: RefCell::default() }
+    pub(super) fn new(db: Database, abilities: Abilities, folders: Folders, documents: Vec<Opened>) -> Self {
+        Self { db, abilities, folders, documents, positions: RefCell::default() }
     }
 
     pub(super) fn attempt<T>(&self, work: impl FnOnce(&Self) -> T) -> Result<T, Failure> {
@@ -64,17 +76,46 @@ impl Snapshot {
     pub(super) fn identify(&self, file: File) -> Option<(Url, Option<i32>)> {
         match self.documents.iter().find(|document| document.file == file) {
             Some(document) => Some((document.uri.clone(), Some(document.version))),
-            None => Some((uri::from_path(file.path(&self.db))?, None)),
+            None => Some((self.folders.uri_of(file.path(&self.db))?, None)),
         }
     }
 
+    pub(super) fn is_open(&self, file: File) -> bool {
+        self.documents.iter().any(|document| document.file == file)
+    }
+
+    /// Checks that the client has, or will load, the lines and columns that the server sees.
+    pub(super) fn check_editable(&self, file: File) -> Result<(), UnsafeEdit> {
+        let path = || file.path(&self.db).display().to_string();
+        if matches!(file.defect(&self.db), Some(Defect::NotUtf8(_))) {
+            return Err(UnsafeEdit::NotUtf8(path()));
+        }
+        if self.abilities.keeps_lone_cr {
+            let text = file.parse(&self.db).text();
+            let has_lone_cr = text.match_indices('\r').any(|(at, _)| !text[at..].starts_with("\r\n"));
+            // A buffer that comes with no LF at all was loaded with CR as its line end.
+            let is_split_at_cr = self.is_open(file) && !text.contains('\n');
+            if has_lone_cr && !is_split_at_cr {
+                return Err(UnsafeEdit::LoneCr(path()));
+            }
+        }
+        Ok(())
+    }
+
     fn positions(&self, file: File) -> Arc<Positions> {
-        let index = || Arc::new(Positions::new(file.parse(&self.db).text(), self.abilities.encoding));
+        let text = file.parse(&self.db).text();
+        let index = || Arc::new(Positions::of_file(text, self.is_open(file), self.abilities.encoding));
         self.positions.borrow_mut().entry(file).or_insert_with(index).clone()
     }
 
     pub(super) fn offset(&self, file: File, position: Position) -> TextSize {
         self.positions(file).offset(position)
+    }
+
+    /// `None` if the document is not open.
+    pub(super) fn cursor(&self, at: &TextDocumentPositionParams) -> Option<(File, TextSize)> {
+        let file = self.document(&at.text_document.uri)?.file;
+        Some((file, self.offset(file, at.position)))
     }
 
     pub(super) fn text_range(&self, file: File, range: Range) -> TextRange {

@@ -6,7 +6,7 @@
 //! - Handlers start in the order of their messages, and each runs to its first await before the next
 //!   message is looked at. From there on, any number may wait.
 //! - Every request is answered exactly once, even if its handler panics.
-//! - `exit`, the end of input and a closed output all end the loop promptly.
+//! - `exit`, the end of input, a closed output and the end of the client's process all end the loop promptly.
 
 use std::io::{BufReader, Read, Write};
 use std::panic::AssertUnwindSafe;
@@ -20,9 +20,9 @@ use tower_lsp::jsonrpc::{Error, ErrorCode, Request, Response};
 use tower_lsp::{ClientSocket, LanguageServer, LspService};
 use tower_service::Service;
 
-use super::frames;
 use super::incoming::{self, Incoming};
 use super::outbox::Outbox;
+use super::{client_process, frames};
 
 /// How long the last answers may take to compute, and again to write.
 const LAST_WORDS: Duration = Duration::from_millis(500);
@@ -37,6 +37,7 @@ pub enum Ending {
 pub(super) async fn run<S: LanguageServer>(
     input: impl Read + Send + 'static,
     output: impl Write + Send + 'static,
+    client_process_id: Option<u32>,
     service: impl FnOnce(Outbox) -> (LspService<S>, ClientSocket),
 ) -> Ending {
     let (outbox, mut output_closed) = Outbox::new(output);
@@ -45,6 +46,10 @@ pub(super) async fn run<S: LanguageServer>(
     let mut messages = read_in_background(input);
     let mut waiting = JoinSet::new();
     let mut ending = Ending::WithoutShutdown;
+    let mut client_exits = JoinSet::new();
+    if let Some(process_id) = client_process_id {
+        client_process::watch(process_id, &mut client_exits);
+    }
     loop {
         let message = tokio::select! {
             message = messages.recv() => message,
@@ -53,6 +58,7 @@ pub(super) async fn run<S: LanguageServer>(
                 continue;
             }
             Some(_) = waiting.join_next() => continue,
+            Some(_) = client_exits.join_next() => break,
             _ = &mut output_closed => return ending,
         };
         match message {
@@ -60,6 +66,9 @@ pub(super) async fn run<S: LanguageServer>(
             Some(Incoming::Call(call)) if call.method() == "exit" => break,
             // The library's state changes when these finish, and the next message must see that.
             Some(Incoming::Call(call)) if matches!(call.method(), "initialize" | "shutdown") => {
+                if let Some(process_id) = process_id_in(&call) {
+                    client_process::watch(process_id, &mut client_exits);
+                }
                 let is_shutdown = call.method() == "shutdown";
                 if answer(&mut service, call, outbox.clone()).await && is_shutdown {
                     ending = Ending::AfterShutdown;
@@ -80,6 +89,10 @@ pub(super) async fn run<S: LanguageServer>(
     outbox.end();
     let _ = timeout(LAST_WORDS, output_closed).await;
     ending
+}
+
+fn process_id_in(initialize: &Request) -> Option<u32> {
+    initialize.params()?["processId"].as_u64()?.try_into().ok()
 }
 
 /// On a thread of its own, since a read that blocks cannot be interrupted.

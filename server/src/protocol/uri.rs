@@ -62,7 +62,21 @@ pub(super) fn to_path(uri: &Url) -> Option<PathBuf> {
 
 /// For a file that the client has not named.
 pub(super) fn from_path(path: &Path) -> Option<Url> {
-    Url::from_file_path(path).ok()
+    match path.to_str().and_then(without_verbatim_prefix) {
+        Some(plain) => Url::from_file_path(plain).ok(),
+        None => Url::from_file_path(path).ok(),
+    }
+}
+
+/// The usual spelling of a Windows path that starts with `\\?\`, which no editor knows its files by.
+///
+/// Even `dunce` leaves that prefix on a network path and on a very long one.
+fn without_verbatim_prefix(path: &str) -> Option<String> {
+    let rest = path.strip_prefix(r"\\?\")?;
+    Some(match rest.strip_prefix(r"UNC\") {
+        Some(share) => format!(r"\\{share}"),
+        None => rest.to_owned(),
+    })
 }
 
 #[cfg(test)]
@@ -84,6 +98,15 @@ mod tests {
             let mut message = json!([{"location": {"uri": uri}}, {"changes": {uri.as_str(): []}}]);
             restore(&mut message);
             assert_eq!(message, json!([{"location": {"uri": spelling}}, {"changes": {spelling: []}}]));
+        }
+    }
+
+    #[test]
+    fn a_verbatim_prefix_is_dropped() {
+        assert_eq!(without_verbatim_prefix(r"\\?\C:\a\b.lane").unwrap(), r"C:\a\b.lane");
+        assert_eq!(without_verbatim_prefix(r"\\?\UNC\host\share\b.lane").unwrap(), r"\\host\share\b.lane");
+        for plain in [r"C:\a\b.lane", r"\\host\share\b.lane", r"/a/\\?\b.lane"] {
+            assert_eq!(without_verbatim_prefix(plain), None);
         }
     }
 

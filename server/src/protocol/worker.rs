@@ -12,10 +12,12 @@ use tokio::task::spawn_blocking;
 use tower_lsp::jsonrpc::{self, Error};
 use tower_lsp::lsp_types::{
     Diagnostic, DidChangeTextDocumentParams, MessageType, TextDocumentItem, TextDocumentPositionParams, Url,
+    WorkspaceFoldersChangeEvent,
 };
 
 use super::abilities::Abilities;
 use super::outbox::Outbox;
+use super::replica::{ClientState, Replica};
 use super::snapshot::{Failure, Snapshot, Stamp};
 use super::{settings, transport};
 use crate::features::Settings;
@@ -25,6 +27,9 @@ pub(super) enum Message {
     /// The server may send requests from now on.
     Initialized,
     Settings(Arc<Settings>),
+    Folders(WorkspaceFoldersChangeEvent),
+    /// Has the client apply this `WorkspaceEdit`.
+    ApplyEdit(Value),
     DiskChanged,
     Open(TextDocumentItem),
     Change(DidChangeTextDocumentParams),
@@ -49,6 +54,19 @@ pub(super) struct Worker {
     sender: Sender<Message>,
     outbox: Outbox,
     choices: Mutex<Choices>,
+    /// Overtaken requests take turns, so that they leave the other cores to the latest text.
+    replaying: Arc<tokio::sync::Mutex<()>>,
+}
+
+/// What a later edit of its document does to a request that is still at work.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum OnEdit {
+    /// The edit waits a moment, and then the request starts again on a copy of the old text.
+    Replay,
+    /// The edit waits a moment, and then the request fails.
+    Fail,
+    /// The request fails at once.
+    GiveWay,
 }
 
 #[derive(Default)]
@@ -62,7 +80,12 @@ struct Choices {
 
 impl Worker {
     pub(super) fn start(outbox: Outbox) -> Self {
-        Self { sender: thread::start(outbox.clone()), outbox, choices: Mutex::default() }
+        Self {
+            sender: thread::start(outbox.clone()),
+            outbox,
+            choices: Mutex::default(),
+            replaying: Arc::default(),
+        }
     }
 
     pub(super) fn configure(&self, abilities: Abilities, options: Option<&Value>) {
@@ -95,6 +118,10 @@ impl Worker {
         self.choices.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    pub(super) fn show(&self, severity: MessageType, message: String) {
+        self.outbox.show(severity, message);
+    }
+
     pub(super) fn send(&self, message: Message) {
         // The thread outlives every handler.
         let _ = self.sender.send(message);
@@ -102,17 +129,28 @@ impl Worker {
 
     /// Answers from the document as it was when the request came, or `None` if it was not open.
     ///
-    /// Work that a write interrupts starts again, unless the document itself has changed by then.
+    /// Work that a write interrupts starts again, unless the document itself has changed by then. Then the request
+    /// fails with `ContentModified`, so this is for answers that hold edits, which would damage the new text.
     /// Dropping the future cancels the work.
     pub(super) async fn ask<T: Send + 'static>(
         &self,
         uri: Url,
         question: impl Fn(&Snapshot, File) -> T + Clone + Send + 'static,
     ) -> jsonrpc::Result<Option<T>> {
-        self.answer(uri, true, question).await
+        self.answer(uri, OnEdit::Fail, question).await
     }
 
-    /// Like [`Worker::ask`], about one place in the document.
+    /// Like [`Worker::ask`], but it answers from the old text even if the document has changed. The protocol leaves
+    /// it to the client to cancel a request whose answer it no longer wants.
+    pub(super) async fn ask_as_sent<T: Send + 'static>(
+        &self,
+        uri: Url,
+        question: impl Fn(&Snapshot, File) -> T + Clone + Send + 'static,
+    ) -> jsonrpc::Result<Option<T>> {
+        self.answer(uri, OnEdit::Replay, question).await
+    }
+
+    /// Like [`Worker::ask_as_sent`], about one place in the document.
     pub(super) async fn ask_at<T: Send + 'static>(
         &self,
         at: TextDocumentPositionParams,
@@ -120,7 +158,7 @@ impl Worker {
     ) -> jsonrpc::Result<Option<T>> {
         let placed =
             move |snapshot: &Snapshot, file| question(snapshot, file, snapshot.offset(file, at.position));
-        Ok(self.ask(at.text_document.uri, placed).await?.flatten())
+        Ok(self.ask_as_sent(at.text_document.uri, placed).await?.flatten())
     }
 
     /// Like [`Worker::ask`], but no edit waits for it.
@@ -129,42 +167,73 @@ impl Worker {
         uri: Url,
         question: impl Fn(&Snapshot, File) -> T + Clone + Send + 'static,
     ) -> jsonrpc::Result<Option<T>> {
-        self.answer(uri, false, question).await
+        self.answer(uri, OnEdit::GiveWay, question).await
     }
 
     async fn answer<T: Send + 'static>(
         &self,
         uri: Url,
-        holds_edits: bool,
+        on_edit: OnEdit,
         question: impl Fn(&Snapshot, File) -> T + Clone + Send + 'static,
     ) -> jsonrpc::Result<Option<T>> {
         let mut asked_of = None;
+        let mut old_state = None;
         loop {
             let (starting, started) = tokio::sync::oneshot::channel();
-            let (uri, question) = (uri.clone(), question.clone());
+            let asked_uri = uri.clone();
+            let asked = question.clone();
             self.send(Message::Read(Box::new(move |snapshot, reading| {
-                let document = snapshot.document(&uri).cloned();
+                let document = snapshot.document(&asked_uri).cloned();
                 let edited = document.as_ref().map(|document| document.edited);
                 if starting.is_closed() || asked_of.is_some_and(|asked_of| asked_of != edited) {
                     let _ = starting.send(None);
                     return;
                 }
                 let cancel = CancelOnDrop(snapshot.db.token());
-                let reading = holds_edits.then_some(reading);
+                let reading = (on_edit != OnEdit::GiveWay).then_some(reading);
+                let state = (on_edit == OnEdit::Replay).then(|| ClientState::of(&snapshot));
                 let work = spawn_blocking(move || {
                     let _reading = reading;
-                    snapshot.attempt(|snapshot| Some(question(snapshot, document?.file)))
+                    snapshot.attempt(|snapshot| Some(asked(snapshot, document?.file)))
                 });
-                let _ = starting.send(Some((edited, work, cancel)));
+                let _ = starting.send(Some((edited, state, work, cancel)));
             })));
             let started = started.await.map_err(|_| transport::internal_error())?;
-            let (edited, work, _cancel) = started.ok_or_else(Error::content_modified)?;
+            let Some((edited, state, work, _cancel)) = started else {
+                let state = old_state.ok_or_else(Error::content_modified)?;
+                return self.replay(state, uri, question).await;
+            };
+            old_state = state;
             asked_of = Some(edited);
             match work.await {
                 Ok(Ok(answer)) => return Ok(answer),
                 Ok(Err(Failure::Interrupted)) => {}
                 Ok(Err(Failure::Panicked)) | Err(_) => return Err(transport::internal_error()),
             }
+        }
+    }
+
+    async fn replay<T: Send + 'static>(
+        &self,
+        state: ClientState,
+        uri: Url,
+        question: impl FnOnce(&Snapshot, File) -> T + Send + 'static,
+    ) -> jsonrpc::Result<Option<T>> {
+        let turn = self.replaying.clone().lock_owned().await;
+        let copying = spawn_blocking(move || {
+            let mut replica = Replica::default();
+            replica.copy(state);
+            replica.snapshot()
+        });
+        let snapshot = copying.await.map_err(|_| transport::internal_error())?;
+        let _cancel = CancelOnDrop(snapshot.db.token());
+        let work = spawn_blocking(move || {
+            let _turn = turn;
+            snapshot.attempt(|snapshot| Some(question(snapshot, snapshot.document(&uri)?.file)))
+        });
+        match work.await {
+            Ok(Ok(answer)) => Ok(answer),
+            Ok(Err(_)) | Err(_) => Err(transport::internal_error()),
         }
     }
 }

@@ -17,19 +17,20 @@ use tokio::task::spawn_blocking;
 use tower_lsp::Client;
 use tower_lsp::jsonrpc::{Error, Result};
 use tower_lsp::lsp_types::{
-    CodeAction, CodeActionOrCommand, Command, ExecuteCommandOptions, ExecuteCommandParams, Position,
-    ProgressToken, ShowDocumentParams, Url, WorkDoneProgressOptions,
+    CodeAction, Command, ExecuteCommandOptions, ExecuteCommandParams, Position, ProgressToken,
+    ShowDocumentParams, Url, WorkDoneProgressOptions,
 };
 
 use self::arguments::{Call, GRAPH, LOWER, NAMES, RUN, VERIFY};
 use self::places::Places;
 use self::progress::Reporter;
 use super::abilities::Abilities;
+use super::actions::{APPLY_EDIT, sends_fixes_as_commands};
 use super::outbox::Outbox;
 use super::snapshot::Snapshot;
 use super::transport::{internal_error, request_failed};
 use super::uri;
-use super::worker::Worker;
+use super::worker::{Message, Worker};
 use crate::features::{self, LENS_ENTRY, Lowering, Target};
 
 pub(super) struct Commands {
@@ -57,17 +58,26 @@ impl Commands {
         Self { reporter: Reporter::new(client.clone(), outbox), client }
     }
 
-    pub(super) fn options() -> ExecuteCommandOptions {
+    pub(super) fn options(abilities: Abilities) -> ExecuteCommandOptions {
+        let mut commands = Vec::from(NAMES.map(str::to_owned));
+        if sends_fixes_as_commands(abilities) {
+            commands.push(APPLY_EDIT.to_owned());
+        }
         ExecuteCommandOptions {
-            commands: NAMES.map(str::to_owned).into(),
+            commands,
             work_done_progress_options: WorkDoneProgressOptions { work_done_progress: Some(true) },
         }
     }
 
     pub(super) async fn execute(&self, worker: &Worker, params: ExecuteCommandParams) -> Result<Value> {
+        if let (APPLY_EDIT, [edit]) = (params.command.as_str(), params.arguments.as_slice()) {
+            worker.send(Message::ApplyEdit(edit.clone()));
+            return Ok(Value::Null);
+        }
         let call = Call::parse(&params.command, params.arguments).map_err(Error::invalid_params)?;
         let asked = call.clone();
-        let subject = worker.ask(call.uri.clone(), move |snapshot, file| Subject::of(&asked, snapshot, file));
+        let subject =
+            worker.ask_as_sent(call.uri.clone(), move |snapshot, file| Subject::of(&asked, snapshot, file));
         let not_open = || Error::invalid_params(format!("{} is not open", uri::spelling(call.uri.as_str())));
         let subject = subject.await?.ok_or_else(not_open)?.map_err(request_failed)?;
 
@@ -128,19 +138,14 @@ impl Subject {
 }
 
 /// They have no kind: they fix and refactor nothing, and editors run `source` actions on saving.
-pub(super) fn actions(
-    snapshot: &Snapshot,
-    file: File,
-    uri: &Url,
-    cursor: Position,
-) -> Vec<CodeActionOrCommand> {
+pub(super) fn actions(snapshot: &Snapshot, file: File, uri: &Url, cursor: Position) -> Vec<CodeAction> {
     let action = |Lowering { title, entry, target, emit }| {
         let mut argument = json!({"uri": uri, "target": target, "entry": &*entry});
         if let Some(emit) = emit {
             argument["emit"] = json!(emit);
         }
         let command = Command::new(title.to_owned(), LOWER.to_owned(), Some(vec![argument]));
-        CodeAction { title: title.to_owned(), command: Some(command), ..CodeAction::default() }.into()
+        CodeAction { title: title.to_owned(), command: Some(command), ..CodeAction::default() }
     };
     features::lowerings(&snapshot.db, file, snapshot.offset(file, cursor)).into_iter().map(action).collect()
 }

@@ -22,6 +22,7 @@ pub(super) struct Places {
 
 struct Source {
     uri: Option<Url>,
+    is_open: bool,
     path: Arc<PathBuf>,
     parse: Arc<Parse>,
 }
@@ -31,6 +32,7 @@ impl Places {
         let db = &snapshot.db;
         let source = |file: File| Source {
             uri: snapshot.identify(file).map(|(uri, _)| uri),
+            is_open: snapshot.is_open(file),
             path: Arc::new(file.path(db).clone()),
             parse: file.parse(db).clone(),
         };
@@ -51,7 +53,8 @@ impl Places {
         let mut indexes = FxHashMap::<File, Positions>::default();
         let node = |node: &DrawnNode| {
             let span = node.location.span;
-            let index = || Positions::new(node.location.parse.text(), self.encoding);
+            let is_open = self.sources[&span.file].is_open;
+            let index = || Positions::of_file(node.location.parse.text(), is_open, self.encoding);
             let range = indexes.entry(span.file).or_insert_with(index).range(span.range);
             json!({
                 "id": node.id.0,

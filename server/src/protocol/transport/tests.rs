@@ -59,7 +59,7 @@ impl Peer {
         std::thread::spawn(move || {
             let service = |_| LspService::new(|client| Unruly { client, version: AtomicI32::new(0) });
             let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build().unwrap();
-            runtime.block_on(run(server_input, server_output, service))
+            runtime.block_on(run(server_input, server_output, None, service))
         });
         let (sender, messages) = channel();
         std::thread::spawn(move || {

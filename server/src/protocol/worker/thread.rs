@@ -123,6 +123,11 @@ impl State {
             Message::Initialized if self.documents.abilities.watches_files => self.prompts.watch_files(),
             Message::Initialized => {}
             Message::Settings(settings) => self.adopt(settings),
+            Message::Folders(change) => self.documents.folders.change(&change),
+            Message::ApplyEdit(edit) if self.documents.abilities.applies_edits => {
+                self.prompts.apply_edit(edit)
+            }
+            Message::ApplyEdit(_) => {}
             Message::DiskChanged => {
                 self.polled = Instant::now();
                 self.store_edits();
