@@ -27,7 +27,7 @@ pub(crate) struct Inputs {
 impl Inputs {
     /// Never dropped: freeing a large database takes a good part of the time that filling it did.
     pub(crate) fn new() -> &'static mut Self {
-        let working_folder = Path::new(".").canonicalize().ok();
+        let working_folder = dunce::canonicalize(".").ok();
         let (db, loader, given) = Default::default();
         Box::leak(Box::new(Self { db, loader, given, working_folder }))
     }
