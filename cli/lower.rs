@@ -144,11 +144,7 @@ fn kernels(entry: &Entry, out: &mut dyn Write) -> io::Result<()> {
     entry.kernels().iter().try_for_each(|listed| writeln!(out, "{listed}"))
 }
 
-fn deliver_c(arguments: &Arguments, console: &mut Console, emitted: Result<c::Emitted, String>) -> Outcome {
-    let emitted = emitted.map_err(|message| console.error(message))?;
-    if let Some(caveat) = &emitted.caveat {
-        console.message(format_args!("note: {caveat}"));
-    }
+fn deliver_c(arguments: &Arguments, console: &mut Console, emitted: c::Emitted) -> Outcome {
     if let Some(warning) = &emitted.unchecked_keys_warning {
         console.message(format_args!("note: {warning}"));
     }

@@ -4,7 +4,9 @@ use lanekeeper_analysis::plan::{CarryValues, Plan, PlanView, Storage, TaskId, Wo
 use lanekeeper_analysis::program::{Length, LoopId, Operation, Program, Size, Source, ValueId};
 use lanekeeper_analysis::{Checksum, Location};
 
-use super::interface::Interface;
+use super::frame::{Frame, entry_point};
+use super::interface::{Interface, Returned};
+use super::routine::{Parameters, Routine};
 use super::sizes::{elementwise, length, size};
 use super::text::{Text, in_identifier, number};
 
@@ -13,63 +15,84 @@ pub(super) struct Function<'a> {
     pub(super) plan: &'a Plan,
     pub(super) program: &'a Program,
     pub(super) interface: &'a Interface<'a>,
-    pub(super) text: Text,
-    /// All memory is allocated before any kernel runs, so that a loop of the program allocates nothing.
-    allocations: Text,
-    allocated: usize,
+    pub(super) frame: Frame,
+    /// This checks the sizes and allocates all memory, so that a loop of the program allocates nothing.
+    pub(super) prepare: Routine,
+    pub(super) run: Routine,
+    /// These are the definitions of the functions that `run` calls for each tile.
+    pub(super) tile_functions: String,
+    /// This is the largest work area that a thread needs in any loop.
+    pub(super) work_elements: usize,
+    pub(super) uses_threads: bool,
 }
 
 impl<'a> Function<'a> {
-    pub(super) fn write(view: &'a PlanView<'a>, interface: &'a Interface<'a>) -> Result<String, String> {
-        let (plan, program) = (view.plan, &view.plan.program);
+    pub(super) fn write(view: &'a PlanView<'a>, interface: &'a Interface<'a>) -> String {
         let mut function = Self {
             view,
-            plan,
-            program,
+            plan: view.plan,
+            program: &view.plan.program,
             interface,
-            text: Text::indented(),
-            allocations: Text::indented(),
-            allocated: 0,
+            frame: Frame::new(interface),
+            prepare: Routine::new("lk_prepare".to_owned(), Parameters::Frame),
+            run: Routine::new("lk_run".to_owned(), Parameters::Frame),
+            tile_functions: String::new(),
+            work_elements: 0,
+            uses_threads: false,
         };
-        for (id, slot) in plan.slots.iter().enumerate() {
+        function.write_sizes();
+        function.write_room_checks();
+        for (id, slot) in view.plan.slots.iter().enumerate() {
             function.allocate("double", &format!("slot{id}"), &length(slot.length));
         }
         function.checksums();
-        function.block(None)?;
+        function.block(None);
         function.results();
-
-        let mut start = Text::indented();
-        start.line("if (!lk_arithmetic_is_strict()) return LANE_UNSAFE_ARITHMETIC;");
-        function.write_sizes(&mut start);
-        function.write_room_checks(&mut start);
-        start.line("");
-        start.line("int status = LANE_OK;");
-        start.line(format!("void *memory[{}] = {{NULL}};", function.allocated.max(1)));
-        function.allocations.line("if (status != LANE_OK) goto done;");
-        let end = "\ndone:\n    for (size_t k = 0; k < sizeof memory / sizeof memory[0]; k++) free(memory[k]);\n    return status;\n}\n";
-        Ok([
-            &function.literals(),
-            &interface.declaration(),
-            " {\n",
-            &start.text,
-            &function.allocations.text,
-            &function.text.text,
-            end,
+        function.allocate_work_areas();
+        [
+            function.literals(),
+            function.frame.definition(),
+            function.prepare.finish(),
+            function.tile_functions,
+            function.run.finish(),
+            entry_point(interface),
         ]
-        .concat())
+        .concat()
     }
 
-    pub(super) fn allocate(&mut self, element: &str, name: &str, count: &str) {
-        let line = format!(
-            "{element} *{name} = lk_allocate(&memory[{}], {count}, sizeof({element}), &status);",
-            self.allocated
+    /// Gives the frame a field that points to `count` elements, and returns the expression for it.
+    pub(super) fn allocate(&mut self, element: &str, name: &str, count: &str) -> String {
+        let field = self.frame.field(&format!("{element} *"), name);
+        self.allocate_into(&field, count, &format!("sizeof({element})"));
+        field
+    }
+
+    fn allocate_into(&mut self, pointer: &str, count: &str, element_size: &str) {
+        let owner = self.frame.new_owner();
+        self.prepare.fail_if(
+            &format!("({pointer} = {owner} = lk_allocate({count}, {element_size})) == NULL"),
+            "LANE_OUT_OF_MEMORY",
         );
-        self.allocations.line(line);
-        self.allocated += 1;
     }
 
-    /// The variable for a scalar, or for one row of a column.
+    fn allocate_work_areas(&mut self) {
+        if self.tile_functions.is_empty() {
+            return;
+        }
+        let threads = if self.uses_threads { "lk_max_threads()" } else { "1" };
+        // `malloc` may give no pointer for an empty block.
+        let elements = self.work_elements.max(1);
+        self.prepare.statement(format!("s->call.work_elements = {elements};"));
+        self.allocate_into("s->call.work", threads, &format!("{elements} * sizeof(double)"));
+    }
+
+    /// The variable for a scalar, which is in the frame, or for one row of a column.
     pub(super) fn variable(&self, value: ValueId) -> String {
+        let name = self.variable_name(value);
+        if self.plan.storage(value) == Storage::Scalar { format!("s->{name}") } else { name }
+    }
+
+    fn variable_name(&self, value: ValueId) -> String {
         match self.view.name(value) {
             unnamed if unnamed.starts_with('%') => format!("v{}", value.0),
             name => format!("v{}_{}", value.0, in_identifier(name.split('\'').next().unwrap_or(name))),
@@ -81,9 +104,9 @@ impl<'a> Function<'a> {
         match (self.program[value].operation, self.plan.storage(value)) {
             (Operation::Constant(bits), _) => number(f64::from_bits(bits)),
             (Operation::Size(id), _) => size(Size::Unknown(id)),
-            (Operation::Tick(id), _) => format!("(double)tick{}", id.0),
+            (Operation::Tick(id), _) => format!("(double)s->tick{}", id.0),
             (Operation::Input(input), Storage::Scalar) => {
-                format!("in_{}", self.interface.argument(input).name)
+                format!("s->in_{}", self.interface.argument(input).name)
             }
             (_, Storage::Scalar) => self.variable(value),
             _ => format!("{}[0]", self.pointer(value)),
@@ -93,10 +116,10 @@ impl<'a> Function<'a> {
     /// The elements of something that is not fused, to be read.
     pub(super) fn pointer(&self, value: ValueId) -> String {
         match (self.program[value].operation, self.plan.storage(value)) {
-            (_, Storage::Slot(slot)) => format!("slot{}", slot.0),
+            (_, Storage::Slot(slot)) => format!("s->slot{}", slot.0),
             (Operation::Column(index), _) => format!("lk_literal{index}"),
             (Operation::Input(input), Storage::Given) => {
-                format!("in_{}", self.interface.argument(input).name)
+                format!("s->in_{}", self.interface.argument(input).name)
             }
             _ => format!("((const double[]){{{}}})", self.scalar(value)),
         }
@@ -113,7 +136,8 @@ impl<'a> Function<'a> {
 
     pub(super) fn declare(&mut self, value: ValueId) {
         if self.plan.storage(value) == Storage::Scalar {
-            self.text.line(format!("double {} = 0.0;", self.variable(value)));
+            let name = self.variable_name(value);
+            self.frame.field("double", &name);
         }
     }
 
@@ -130,31 +154,28 @@ impl<'a> Function<'a> {
         used.dedup();
         let mut text = Text::default();
         for index in used {
-            text.line(format!("static const double lk_literal{index}[] = {{"));
-            for row in self.program.columns[index as usize].chunks(8) {
-                text.line(row.iter().map(|&element| format!("{element:?},")).collect::<Vec<_>>().join(" "));
-            }
-            text.line("};\n");
+            text.array(&format!("lk_literal{index}"), &self.program.columns[index as usize]);
+            text.line("");
         }
         text.text
     }
 
-    fn write_room_checks(&self, text: &mut Text) {
-        let columns = || {
-            self.interface
-                .results
-                .iter()
-                .filter(|result| !result.is_scalar)
-                .map(|result| (&result.name, self.length_of(result.output.value)))
-        };
-        let enough: Vec<_> = columns()
-            .map(|(name, length)| format!("out_{name} != NULL && *room_{name} >= {length}"))
-            .collect();
-        if !enough.is_empty() {
-            text.line(format!("const int has_room = {};", enough.join(" && ")));
-            columns().for_each(|(name, length)| text.line(format!("*room_{name} = {length};")));
-            text.line("if (!has_room) return LANE_OUTPUT_TOO_SMALL;");
+    fn write_room_checks(&mut self) {
+        let columns: Vec<_> = self.interface.results.iter().filter(|result| !result.is_scalar).collect();
+        if columns.is_empty() {
+            return;
         }
+        let lacks_room = self.frame.field("int", "lacks_room");
+        for Returned { name, output, .. } in &columns {
+            let length = self.length_of(output.value);
+            self.prepare
+                .statement(format!("{lacks_room} |= s->out_{name} == NULL || *s->room_{name} < {length};"));
+        }
+        for Returned { name, output, .. } in &columns {
+            let length = self.length_of(output.value);
+            self.prepare.statement(format!("*s->room_{name} = {length};"));
+        }
+        self.prepare.fail_if(&lacks_room, "LANE_OUTPUT_TOO_SMALL");
     }
 
     fn checksums(&mut self) {
@@ -162,12 +183,12 @@ impl<'a> Function<'a> {
             let (data, count) = match blessed.source {
                 Source::Input(input) => {
                     let name = &self.interface.argument(input).name;
-                    (format!("in_{name}"), format!("len_{name}"))
+                    (format!("s->in_{name}"), format!("s->len_{name}"))
                 }
                 Source::Counted(count) => {
-                    let (data, count) = (format!("blessed{index}"), length(count));
-                    self.allocate("double", &data, &count);
-                    self.text.line(format!("lk_cancelling({data}, {count}, LANE_WORLD);"));
+                    let count = length(count);
+                    let data = self.allocate("double", &format!("blessed{index}"), &count);
+                    self.run.statement(format!("lk_cancelling({data}, {count}, LANE_WORLD);"));
                     (data, count)
                 }
             };
@@ -183,28 +204,23 @@ impl<'a> Function<'a> {
                     format!("!lk_blake3_is({data}, {count}, (const uint32_t[]){{{}}})", words.join(", "))
                 }
                 // The function receives no labels, so it cannot check this form. Its header says so.
-                Checksum::Blake3WithLabels(_) => {
-                    self.text.line(format!("(void){data};"));
-                    continue;
-                }
+                Checksum::Blake3WithLabels(_) => continue,
             };
-            self.text.fail_if(&differs, "LANE_BAD_CHECKSUM");
+            self.run.fail_if(&differs, "LANE_BAD_CHECKSUM");
         }
     }
 
-    fn block(&mut self, scope: Option<LoopId>) -> Result<(), String> {
+    fn block(&mut self, scope: Option<LoopId>) {
         for &task in self.plan.block(scope).groups.iter().flatten() {
-            self.text.line("");
-            stacker::maybe_grow(64 << 10, 1 << 20, || self.task(task))?;
+            stacker::maybe_grow(64 << 10, 1 << 20, || self.task(task));
         }
-        Ok(())
     }
 
-    fn task(&mut self, id: TaskId) -> Result<(), String> {
+    fn task(&mut self, id: TaskId) {
         match &self.plan[id].work {
             Work::Pass(pass) => return self.pass(id, pass),
             Work::Loop(id) => return self.iterate(*id),
-            Work::Scalars(values) => self.text.comment(&self.source_lines(values)),
+            Work::Scalars(values) => self.run.comment(self.source_lines(values)),
         }
         for &value in &self.plan[id].writes {
             let Operation::Map(op) = self.program[value].operation else {
@@ -212,13 +228,9 @@ impl<'a> Function<'a> {
             };
             let operands: Vec<_> =
                 self.program[value].operands.iter().map(|&operand| self.scalar(operand)).collect();
-            self.text.line(format!(
-                "const double {} = {};",
-                self.variable(value),
-                elementwise(op, &operands)
-            ));
+            self.declare(value);
+            self.run.statement(format!("{} = {};", self.variable(value), elementwise(op, &operands)));
         }
-        Ok(())
     }
 
     /// The lines that some values are written on, each with its place.
@@ -243,7 +255,7 @@ impl<'a> Function<'a> {
     }
 
     fn copy(&mut self, to: ValueId, from: ValueId) {
-        self.text.line(match self.plan.storage(to) {
+        self.run.statement(match self.plan.storage(to) {
             Storage::Scalar => format!("{} = {};", self.variable(to), self.scalar(from)),
             _ => format!(
                 "memcpy({}, {}, {} * sizeof(double));",
@@ -262,19 +274,23 @@ impl<'a> Function<'a> {
             self.plan.slot_of(to).is_some() && self.plan.slot_of(from).is_some()
         };
         let (columns, scalars): (Vec<_>, Vec<_>) = moves.into_iter().partition(exchanges);
-        scalars.iter().for_each(|&(to, from)| {
-            self.text.line(format!("const double next{} = {};", to.0, self.scalar(from)))
-        });
-        scalars.iter().for_each(|&(to, _)| self.text.line(format!("{} = next{};", self.scalar(to), to.0)));
-        columns.iter().for_each(|&(to, from)| {
-            self.text.line(format!("lk_exchange(&{}, &{});", self.pointer(to), self.pointer(from)))
-        });
+        for &(to, from) in &scalars {
+            let next = self.frame.field("double", &format!("next{}", to.0));
+            self.run.statement(format!("{next} = {};", self.scalar(from)));
+        }
+        for &(to, _) in &scalars {
+            self.run.statement(format!("{} = s->next{};", self.scalar(to), to.0));
+        }
+        for (to, from) in columns {
+            self.run.statement(format!("lk_exchange(&{}, &{});", self.pointer(to), self.pointer(from)));
+        }
     }
 
-    fn iterate(&mut self, id: LoopId) -> Result<(), String> {
-        let (of_loop, carries, tick) =
-            (&self.program[id], self.plan.carry_values(id), format!("tick{}", id.0));
-        self.text.comment(&self.source_lines(&[of_loop.value]));
+    fn iterate(&mut self, id: LoopId) {
+        let of_loop = &self.program[id];
+        let carries = self.plan.carry_values(id);
+        let tick = self.frame.field("uint32_t", &format!("tick{}", id.0));
+        self.run.comment(self.source_lines(&[of_loop.value]));
         carries
             .iter()
             .flat_map(|carry| [carry.current, carry.last])
@@ -283,47 +299,48 @@ impl<'a> Function<'a> {
         for carry in carries {
             match carry.current {
                 Some(current) => self.copy(current, carry.seed),
-                None => self.text.line(format!("(void){};", self.scalar(carry.seed))),
+                None => self.run.statement(format!("(void){};", self.scalar(carry.seed))),
             }
         }
         if let Some(stopped) = of_loop.stopped {
-            self.text.line(format!("if ({} != 0.0) {{", self.scalar(stopped)));
+            self.run.control(format!("if ({} != 0.0) {{", self.scalar(stopped)));
             carries
                 .iter()
                 .filter_map(|carry| Some((carry.last?, carry.seed)))
                 .for_each(|(last, seed)| self.copy(last, seed));
         }
         let otherwise = if of_loop.stopped.is_some() { "} else " } else { "" };
-        self.text.line(format!("{otherwise}for (uint32_t {tick} = {};; {tick}++) {{", of_loop.ticks.start));
+        self.run.control(format!("{otherwise}for ({tick} = {};; {tick}++) {{", of_loop.ticks.start));
         if of_loop.fault.is_some() {
-            self.text.fail_if(&format!("{tick} == {}", of_loop.ticks.start), "LANE_BAD_LENGTH");
+            self.run.fail_if(&format!("{tick} == {}", of_loop.ticks.start), "LANE_BAD_LENGTH");
         }
-        self.block(Some(id))?;
+        self.block(Some(id));
         let until =
             of_loop.until.map_or_else(String::new, |test| format!(" || {} != 0.0", self.scalar(test)));
-        self.text.line("");
-        self.text.line(format!("if ({tick} == {}{until}) {{", of_loop.ticks.end - 1));
+        self.run.control(format!("if ({tick} == {}{until}) {{", of_loop.ticks.end - 1));
         self.hand_on(id, |carry| carry.last);
-        self.text.line("break;");
-        self.text.line("}");
+        self.run.control("break;");
+        self.run.control("}");
         if of_loop.ticks.len() > 1 {
             self.hand_on(id, |carry| carry.current);
         } else {
             // With no later tick, what only feeds a carry is otherwise unused.
             for carry in carries.iter().filter(|carry| carry.last.is_none()) {
-                self.text.line(format!("(void){};", self.scalar(carry.next)));
+                self.run.statement(format!("(void){};", self.scalar(carry.next)));
             }
         }
-        self.text.line("}");
-        Ok(())
+        self.run.control("}");
     }
 
     fn results(&mut self) {
-        self.text.line("");
         for result in &self.interface.results {
             let value = result.output.value;
             let count = if result.is_scalar { length(Length::SCALAR) } else { self.length_of(value) };
-            self.text.line(format!("lk_deliver(out_{}, {}, {count});", result.name, self.pointer(value)));
+            self.run.statement(format!(
+                "lk_deliver(s->out_{}, {}, {count});",
+                result.name,
+                self.pointer(value)
+            ));
         }
     }
 }

@@ -2,9 +2,10 @@
 
 use lanekeeper_analysis::Entry;
 use lanekeeper_analysis::plan::PlanView;
-use lanekeeper_analysis::program::{Formula, Input, Length, Operation, Output, Source};
+use lanekeeper_analysis::program::{Formula, Input, Length, Output, Source};
 use rustc_hash::FxHashSet;
 
+use super::frame::declaration;
 use super::text::{Text, in_identifier};
 
 /// Each one's number is its place here. Callers rely on the numbers.
@@ -35,6 +36,12 @@ pub(super) struct Returned<'a> {
     /// Follows `out_` and `room_`.
     pub(super) name: String,
     pub(super) is_scalar: bool,
+}
+
+#[derive(Clone)]
+pub(super) struct CParameter {
+    pub(super) c_type: &'static str,
+    pub(super) name: String,
 }
 
 pub(super) struct Interface<'a> {
@@ -111,45 +118,40 @@ impl<'a> Interface<'a> {
             .expect("every input that is needed is an argument")
     }
 
-    pub(super) fn declaration(&self) -> String {
-        let arguments = self.arguments.iter().map(|Argument { name, is_scalar, has_groups, .. }| {
-            let groups = if *has_groups { format!(", size_t groups_{name}") } else { String::new() };
-            if *is_scalar {
-                format!("double in_{name}{groups}")
+    /// Returns the C parameters of each argument and then of each result.
+    pub(super) fn parameters(&self) -> Vec<Vec<CParameter>> {
+        let parameter =
+            |c_type, prefix: &str, name: &str| CParameter { c_type, name: format!("{prefix}_{name}") };
+        let mut all = Vec::new();
+        for Argument { name, is_scalar, has_groups, .. } in &self.arguments {
+            let mut parameters = if *is_scalar {
+                vec![parameter("double", "in", name)]
             } else {
-                format!("const double *in_{name}, size_t len_{name}{groups}")
+                vec![parameter("const double *", "in", name), parameter("size_t", "len", name)]
+            };
+            if *has_groups {
+                parameters.push(parameter("size_t", "groups", name));
             }
-        });
-        let results = self.results.iter().map(|Returned { name, is_scalar, .. }| {
-            if *is_scalar {
-                format!("double *out_{name}")
-            } else {
-                format!("double *out_{name}, size_t *room_{name}")
+            all.push(parameters);
+        }
+        for Returned { name, is_scalar, .. } in &self.results {
+            let mut parameters = vec![parameter("double *", "out", name)];
+            if !is_scalar {
+                parameters.push(parameter("size_t *", "room", name));
             }
-        });
-        format!(
-            "int {}(\n    {})",
-            self.function,
-            arguments.chain(results).collect::<Vec<_>>().join(",\n    ")
-        )
+            all.push(parameters);
+        }
+        all
     }
 
-    /// The functions whose last bits depend on the C library.
-    pub(super) fn host_functions(&self) -> Vec<&'static str> {
-        let mut names: Vec<_> = self
-            .view
-            .plan
-            .program
-            .values
-            .iter()
-            .filter_map(|value| match value.operation {
-                Operation::Map(op) if op.is_elementary() => Some(op.name()),
-                _ => None,
-            })
-            .collect();
-        names.sort_unstable();
-        names.dedup();
-        names
+    pub(super) fn declaration(&self) -> String {
+        let mut lines = Vec::new();
+        for parameters in self.parameters() {
+            let declarations: Vec<_> =
+                parameters.iter().map(|parameter| declaration(parameter.c_type, &parameter.name)).collect();
+            lines.push(declarations.join(", "));
+        }
+        format!("int {}(\n    {})", self.function, lines.join(",\n    "))
     }
 
     /// Names the keys whose checksums cover labels, which the function does not receive.
@@ -192,9 +194,6 @@ impl<'a> Interface<'a> {
         if let Some(warning) = self.unchecked_keys_warning() {
             lines.extend([String::new(), warning]);
         }
-        if !self.host_functions().is_empty() {
-            lines.extend([String::new(), host_warning(&self.host_functions())]);
-        }
         lines
     }
 
@@ -211,11 +210,4 @@ impl<'a> Interface<'a> {
         text.line(format!("#ifdef __cplusplus\nextern \"C\"\n#endif\n{};\n\n#endif", self.declaration()));
         text.text
     }
-}
-
-pub(super) fn host_warning(functions: &[&str]) -> String {
-    let functions = lanekeeper_syntax::spelling::list(functions, "and");
-    format!(
-        "The C library supplies {functions}, so results that use them may differ from `lane run`'s and between machines."
-    )
 }

@@ -1,322 +1,307 @@
-//! A fused loop as C. It runs a tile at a time: one loop computes the rows, then each reduction takes the
+//! A fused loop as C. It runs a tile at a time: its rows are computed, then each reduction takes the
 //! tile and leaves a partial. The partials are merged in order afterwards, so threads never meet.
 
 use lanekeeper_analysis::graph::{Extreme, Generator};
 use lanekeeper_analysis::plan::{Pass, Storage, TaskId};
 use lanekeeper_analysis::program::{Length, Operation, ValueId};
 use lanekeeper_analysis::{Family, Kernel};
-use rustc_hash::FxHashSet;
 
 use super::function::Function;
-use super::sizes::{elementwise, length, size};
+use super::routine::{Parameters, Routine};
+use super::rows::{Action, MAX_TILE_ROWS, Rows};
+use super::sizes::{length, size};
 
-/// A power of two, so that a tile is a whole subtree of `fold_tree`, and a whole number of blocks.
-const TILE: usize = 1024;
-const SMALLEST_TILE: usize = 64;
-/// The tiles of one loop are on a thread's stack, and must fit a small one.
-const STACK_ELEMENTS: usize = 32 * 1024;
+/// Threads share a loop from this many rows on.
+const MIN_SHARED_ROWS: usize = 32768;
 
-/// `LK_PARALLEL` makes the same test of a length that the text does not give.
-fn may_use_threads(pass: &Pass) -> bool {
-    !pass.is_serial && pass.rows.known().is_none_or(|rows| rows >= 32768)
+/// How the runtime's `lk_sweep` goes through a loop's rows.
+struct Sweep {
+    rows: Length,
+    /// A block is what one thread takes, a tile at a time.
+    block_rows: String,
+    tile_rows: usize,
+    is_serial: bool,
 }
 
 /// One reduction in C.
 struct Reducer {
-    /// The type of a partial, and how many rows each covers.
-    partials: Option<(&'static str, usize)>,
     each_tile: String,
-    afterwards: Option<String>,
+    afterwards: Afterwards,
+}
+
+/// What a reduction does once every tile is done.
+enum Afterwards {
+    Nothing,
+    Merge(String),
+    /// A scan sums its blocks' totals, and then goes through the tiles again to add them to its rows.
+    Rescan {
+        merge: String,
+        each_tile: String,
+    },
 }
 
 impl<'a> Function<'a> {
-    pub(super) fn pass(&mut self, id: TaskId, pass: &'a Pass) -> Result<(), String> {
+    pub(super) fn pass(&mut self, id: TaskId, pass: &'a Pass) {
         let heading = [format!("Loop {}. Obligation: {}.", id.0, self.view.obligation(pass))];
-        self.text.comment(&[&heading[..], &self.source_lines(&pass.steps)].concat());
+        let comment = [&heading[..], &self.source_lines(&pass.steps)].concat();
+        self.run.comment(comment);
         let writes = &self.plan[id].writes;
-        writes.iter().for_each(|&value| self.declare(value));
-        self.text.line("{");
-        self.text.line(format!("const size_t rows = {};", length(pass.rows)));
-        pass.steps.iter().for_each(|&step| self.prepare(id, pass, step));
+        for &value in writes {
+            self.declare(value);
+        }
+        for &step in &pass.steps {
+            self.prepare_step(id, pass, step);
+        }
         // A grouped sum has blocks of its own size, so it has a loop of its own. Those come first, while
         // a column that is updated in place still has its old elements.
         let is_keyed = |value: &ValueId| matches!(self.program[*value].operation, Operation::Reduce(kernel) if kernel.family() == Family::Keyed);
         let (keyed, tiled): (Vec<_>, Vec<_>) = writes.iter().copied().partition(is_keyed);
-        keyed.into_iter().for_each(|value| self.keyed_loop(pass, value));
-        if !tiled.is_empty() {
-            self.tiled_loop(id, pass, &tiled)?;
+        for value in keyed {
+            self.keyed_loop(id, pass, value);
         }
-        self.text.line("if (status != LANE_OK) goto done;");
-        self.text.line("}");
-        Ok(())
+        if !tiled.is_empty() {
+            self.tiled_loop(id, pass, &tiled);
+        }
     }
 
-    /// What a step needs before the first row.
-    fn prepare(&mut self, task: TaskId, pass: &Pass, step: ValueId) {
+    /// Writes what a step needs before the first row.
+    fn prepare_step(&mut self, task: TaskId, pass: &Pass, step: ValueId) {
         let value = self.program[step];
+        let rows = length(pass.rows);
         match value.operation {
             Operation::Generate(Generator::Random) => {
                 let stream = self.scalar(value.operands[0]);
-                self.text.fail_if(
+                self.run.fail_if(
                     &format!("!lk_is_whole({stream}) || {stream} < 0.0 || {stream} > 0x1p53"),
                     "LANE_BAD_STREAM",
                 );
-                self.text.line(format!("const uint64_t stream{} = (uint64_t)fabs({stream});", step.0));
+                let field = self.frame.field("uint64_t", &format!("stream{}", step.0));
+                self.run.statement(format!("{field} = (uint64_t)fabs({stream});"));
             }
             Operation::Generate(generator @ (Generator::Indices | Generator::World)) => {
-                let (name, seed) = (
-                    format!("drawn{}_{}", task.0, step.0),
-                    if generator == Generator::World { "LANE_WORLD" } else { "1" },
-                );
-                self.allocate("double", &name, &length(pass.rows));
-                self.text.line(format!("lk_cancelling({name}, rows, {seed});"));
-                self.text.line(format!("const double *const drawn{} = {name};", step.0));
+                let seed = if generator == Generator::World { "LANE_WORLD" } else { "1" };
+                let drawn = self.allocate("double", &format!("drawn{}_{}", task.0, step.0), &rows);
+                self.run.statement(format!("lk_cancelling({drawn}, {rows}, {seed});"));
             }
             Operation::Shift(by) => {
-                self.text.line(format!("const int64_t by{} = lk_offset({}, rows);", step.0, size(by)))
+                let field = self.frame.field("int64_t", &format!("by{}", step.0));
+                self.run.statement(format!("{field} = lk_offset({}, {rows});", size(by)));
             }
             _ => {}
         }
     }
 
-    /// The value's element in row `i`.
-    fn element(&self, pass: &Pass, value: ValueId) -> String {
-        match (self.plan.storage(value), self.program[value].length) {
-            (Storage::Scalar, _) => self.scalar(value),
-            _ if pass.steps.binary_search(&value).is_ok() => self.variable(value),
-            (_, rows) if rows == pass.rows => format!("{}[i]", self.pointer(value)),
-            // It may turn out to have one element, which spreads. Compilers make a fast copy of the loop for a step of 1.
-            (_, rows) => format!("{}[i * ({} != 1)]", self.pointer(value), length(rows)),
-        }
-    }
-
-    /// Computes, for row `i`, those steps that `wanted` needs.
-    fn row(&mut self, pass: &Pass, wanted: impl IntoIterator<Item = ValueId>) {
-        let mut needed: FxHashSet<_> = wanted.into_iter().collect();
-        for step in pass.steps.iter().rev() {
-            if needed.contains(step) {
-                needed.extend(self.program[*step].operands.iter());
-            }
-        }
-        for &step in pass.steps.iter().filter(|step| needed.contains(step)) {
-            let (value, operands) = (self.program[step], self.program[step].operands);
-            let element = |index: usize| self.element(pass, operands[index]);
-            let mut check = None;
-            let expression = match value.operation {
-                Operation::Map(op) => elementwise(op, &(0..op.arity()).map(element).collect::<Vec<_>>()),
-                Operation::Copy => element(0),
-                Operation::Generate(Generator::Range) => "(double)(int64_t)i".to_owned(),
-                Operation::Generate(Generator::Integers) => "lk_integers(i)".to_owned(),
-                Operation::Generate(Generator::Random) => format!("lk_random(i, stream{})", step.0),
-                Operation::Generate(_) => format!("drawn{}[i]", step.0),
-                Operation::Shift(_) => format!(
-                    "lk_shifted({}, rows, i, by{}, {})",
-                    self.pointer(operands[0]),
-                    step.0,
-                    self.scalar(operands[1])
-                ),
-                Operation::Gather => {
-                    self.text.line(format!("double at{} = {};", step.0, self.element(pass, operands[1])));
-                    let is_index = format!("lk_is_index(at{}, {})", step.0, self.length_of(operands[0]));
-                    check =
-                        (operands.len() == 2).then(|| format!("if (!{is_index}) status = LANE_BAD_INDEX;"));
-                    let fill = operands.get(2).map_or_else(|| "0.0".to_owned(), |&fill| self.scalar(fill));
-                    format!("{is_index} ? {}[(int64_t)at{}] : {fill}", self.pointer(operands[0]), step.0)
-                }
-                other => unreachable!("{other:?} gives no element for a row"),
-            };
-            let declaration = if value.length == Length::SCALAR { "" } else { "const double " };
-            self.text.line(format!("{declaration}{} = {expression};", self.variable(step)));
-            check.into_iter().for_each(|check| self.text.line(check));
-        }
-    }
-
-    fn keyed_loop(&mut self, pass: &Pass, id: ValueId) {
-        let (value, groups, totals) = (self.program[id], self.length_of(id), self.destination(id));
-        let (element, block_rows) = match value.operation {
-            Operation::Reduce(Kernel::KeyedStrict) => ("double", length(pass.rows)),
-            // These accumulators are large, and any blocks will do.
-            Operation::Reduce(Kernel::KeyedRounded) => {
-                ("lk_true_sum", format!("lk_keyed_block({groups}, 1024)"))
-            }
-            _ => ("double", format!("lk_keyed_block({groups}, 8)")),
-        };
-        let tables = format!("tables{}", id.0);
-        self.allocate(element, &tables, &format!("lk_parts({}, {block_rows}) * {groups}", length(pass.rows)));
-        self.text.line("{");
-        self.text
-            .line(format!("const size_t block_rows = {block_rows}, blocks = lk_parts(rows, block_rows);"));
-        if may_use_threads(pass) {
-            self.text.line("LK_PARALLEL");
-        }
-        self.text.line("for (size_t block = 0; block < blocks; block++) {");
-        self.text.line(format!(
-            "{element} *const table = memset(&{tables}[block * {groups}], 0, {groups} * sizeof({element}));"
+    /// Defines the function that takes one tile, and calls it for every tile.
+    fn sweep(&mut self, tile_function: Routine, sweep: &Sweep) {
+        let rows = length(sweep.rows);
+        let may_share =
+            !sweep.is_serial && sweep.rows.known().is_none_or(|rows| rows >= MIN_SHARED_ROWS as u64);
+        self.uses_threads |= may_share;
+        let is_shared = if may_share { format!("{rows} >= {MIN_SHARED_ROWS}") } else { "0".to_owned() };
+        self.run.try_call(&format!(
+            "lk_sweep(s, &s->call, {}, (lk_layout){{{rows}, {}, {}}}, {is_shared})",
+            tile_function.name(),
+            sweep.block_rows,
+            sweep.tile_rows
         ));
-        self.text
-            .line("for (size_t i = block * block_rows; i < lk_least(rows, (block + 1) * block_rows); i++) {");
-        self.row(pass, value.operands.iter().copied());
-        let term = self.element(pass, value.operands[0]);
-        self.text.line(format!("double key = {};", self.element(pass, value.operands[1])));
-        self.text.line(format!("if (!lk_is_index(key, {groups})) status = LANE_BAD_KEY;"));
-        let is_rounded = element != "double";
-        self.text.line(if is_rounded {
-            format!("else lk_true_add(&table[(int64_t)key], {term});")
-        } else {
-            format!("else table[(int64_t)key] += {term};")
-        });
-        self.text.line("}");
-        self.text.line("}");
-        self.text.line(match is_rounded {
-            true => format!("for (size_t key = 0; key < {groups}; key++) {totals}[key] = lk_true_total(&{tables}[key], blocks, {groups});"),
-            false => format!("lk_add_tables({totals}, {tables}, blocks, {groups});"),
-        });
-        self.text.line("}");
+        self.tile_functions += &tile_function.finish();
     }
 
-    fn tiled_loop(&mut self, id: TaskId, pass: &Pass, results: &[ValueId]) -> Result<(), String> {
+    fn keyed_loop(&mut self, task: TaskId, pass: &Pass, id: ValueId) {
+        let value = self.program[id];
+        let groups = self.length_of(id);
+        let is_rounded = value.operation == Operation::Reduce(Kernel::KeyedRounded);
+        let (element, block_rows) = if is_rounded {
+            // These accumulators are large, and any blocks will do.
+            ("lk_true_sum", format!("lk_keyed_block({groups}, 1024)"))
+        } else if value.operation == Operation::Reduce(Kernel::KeyedStrict) {
+            ("double", length(pass.rows))
+        } else {
+            ("double", format!("lk_keyed_block({groups}, 8)"))
+        };
+        let blocks = format!("lk_parts({}, {block_rows})", length(pass.rows));
+        let tables = self.allocate(element, &format!("tables{}", id.0), &format!("{blocks} * {groups}"));
+
+        let term = self.element(pass, value.operands[0]);
+        let total = format!("{tables}[block * {groups} + (size_t)(int64_t)key]");
+        let code = [
+            format!("double key = {};", self.element(pass, value.operands[1])),
+            format!("if (!lk_is_index(key, {groups})) return LANE_BAD_KEY;"),
+            if is_rounded {
+                format!("lk_true_add(&{total}, {term});")
+            } else {
+                format!("{total} += {term};")
+            },
+        ];
+        let add = Action::Consume { operands: value.operands.to_vec(), code: code.join("\n") };
+        let rows = Rows::new(self, task, pass, &[], vec![add]);
+        self.work_elements = self.work_elements.max(rows.work_elements());
+
+        let mut tile_function = Routine::new(format!("lk_loop{}_groups{}", task.0, id.0), Parameters::Tile);
+        tile_function.statement(format!(
+            "if (first == block * {block_rows}) memset(&{tables}[block * {groups}], 0, {groups} * sizeof({element}));"
+        ));
+        rows.write(self, &mut tile_function);
+        let sweep =
+            Sweep { rows: pass.rows, block_rows, tile_rows: rows.tile_rows(), is_serial: pass.is_serial };
+        self.sweep(tile_function, &sweep);
+
+        let totals = self.destination(id);
+        self.run.statement(if is_rounded {
+            format!("for (size_t key = 0; key < {groups}; key++) {totals}[key] = lk_true_total(&{tables}[key], {blocks}, {groups});")
+        } else {
+            format!("lk_add_tables({totals}, {tables}, {blocks}, {groups});")
+        });
+    }
+
+    fn tiled_loop(&mut self, task: TaskId, pass: &Pass, results: &[ValueId]) {
         let is_reduction = |value: &ValueId| {
             matches!(self.program[*value].operation, Operation::Reduce(_) | Operation::Extreme(_))
         };
         let (reductions, stored): (Vec<ValueId>, Vec<ValueId>) =
             results.iter().copied().partition(is_reduction);
-        // A reduction reads a whole column where it lies. What is computed here, or overwritten, needs a tile.
-        let is_overwritten = |value: ValueId| pass.overwrites.iter().any(|overwrite| overwrite.old == value);
-        let needs_tile = |&value: &ValueId| {
-            let is_step = pass.steps.binary_search(&value).is_ok();
-            (is_step && self.plan.slot_of(value).is_none())
-                || is_overwritten(value)
-                || self.plan.storage(value) == Storage::Scalar
-        };
-        let mut tiles: Vec<_> = reductions
-            .iter()
-            .map(|&reduction| self.program[reduction].operands[0])
-            .filter(needs_tile)
-            .collect();
-        tiles.sort_unstable();
-        tiles.dedup();
-        if tiles.len() > STACK_ELEMENTS / SMALLEST_TILE {
-            return Err(format!(
-                "loop {} feeds {} reductions, which is too many for one loop in C; lower with `--no-rewrites`",
-                id.0,
-                tiles.len()
-            ));
-        }
-        let tile = (1 << (STACK_ELEMENTS / tiles.len().max(1)).ilog2()).min(TILE);
-        let reducer = |&reduction: &ValueId| {
-            let operand = self.program[reduction].operands[0];
-            let elements = if tiles.contains(&operand) {
-                format!("tile{}", operand.0)
-            } else {
-                format!("&{}[first]", self.pointer(operand))
-            };
-            self.reducer(reduction, &elements, tile)
-        };
-        let reducers: Vec<_> = reductions.iter().map(reducer).collect();
-        for (&reduction, reducer) in reductions.iter().zip(&reducers) {
-            match reducer.partials {
-                Some((element, rows)) => self.allocate(
-                    element,
-                    &format!("parts{}", reduction.0),
-                    &format!("lk_parts({}, {rows})", length(pass.rows)),
-                ),
-                None => self.text.line(format!("double running{} = 0.0;", reduction.0)),
-            }
-        }
+        let mut tiled: Vec<_> =
+            reductions.iter().map(|&reduction| self.program[reduction].operands[0]).collect();
+        tiled.retain(|&operand| self.needs_tile(pass, operand));
+        let rows = Rows::new(self, task, pass, &tiled, stored.into_iter().map(Action::Store).collect());
+        self.work_elements = self.work_elements.max(rows.work_elements());
 
-        self.text.line(format!("const size_t tiles = lk_parts(rows, {tile});"));
-        if may_use_threads(pass) {
-            self.text.line("LK_PARALLEL");
+        let mut tile_function = Routine::new(format!("lk_loop{}", task.0), Parameters::Tile);
+        rows.write(self, &mut tile_function);
+        let mut endings = Vec::new();
+        for reduction in reductions {
+            let reducer = self.reducer(pass, &rows, reduction);
+            tile_function.statement(reducer.each_tile);
+            endings.push(reducer.afterwards);
         }
-        self.text.line("for (size_t tile = 0; tile < tiles; tile++) {");
-        self.text
-            .line(format!("const size_t first = tile * {tile}, count = lk_least({tile}, rows - first);"));
-        if !tiles.is_empty() || !stored.is_empty() {
-            tiles.iter().for_each(|value| self.text.line(format!("double tile{}[{tile}];", value.0)));
-            self.text.line("size_t i = first;");
-            // A tile has a row at least. Written so, compilers can see that its elements are set.
-            self.text.line("do {");
-            self.row(pass, tiles.iter().chain(&stored).copied());
-            tiles.iter().for_each(|&value| {
-                self.text.line(format!("tile{}[i - first] = {};", value.0, self.element(pass, value)))
-            });
-            for &value in stored.iter().filter(|&&value| self.plan.slot_of(value).is_some()) {
-                self.text.line(format!("{}[i] = {};", self.pointer(value), self.variable(value)));
+        self.sweep(tile_function, &Sweep::by_tiles(pass.rows, rows.tile_rows(), pass.is_serial));
+
+        let mut rescan = None;
+        for afterwards in endings {
+            match afterwards {
+                Afterwards::Nothing => {}
+                Afterwards::Merge(merge) => self.run.statement(merge),
+                Afterwards::Rescan { merge, each_tile } => {
+                    self.run.statement(merge);
+                    let new_routine = || Routine::new(format!("lk_loop{}_bases", task.0), Parameters::Tile);
+                    rescan.get_or_insert_with(new_routine).statement(each_tile);
+                }
             }
-            self.text.line("} while (++i < first + count);");
         }
-        reducers.iter().for_each(|reducer| self.text.line(&reducer.each_tile));
-        self.text.line("}");
-        reducers
-            .iter()
-            .filter_map(|reducer| reducer.afterwards.as_ref())
-            .for_each(|line| self.text.line(line));
-        Ok(())
+        if let Some(rescan) = rescan {
+            self.sweep(rescan, &Sweep::by_tiles(pass.rows, MAX_TILE_ROWS, false));
+        }
     }
 
-    /// `x` is the tile's elements.
-    fn reducer(&self, id: ValueId, x: &str, tile: usize) -> Reducer {
-        let (parts, running, result, out) =
-            (format!("parts{}", id.0), format!("running{}", id.0), self.scalar(id), self.destination(id));
-        let by_tile = |element| Some((element, tile));
-        let (partials, each_tile, merged) = match self.program[id].operation {
-            Operation::Reduce(Kernel::FoldFree) => (
-                by_tile("double"),
-                format!("{parts}[tile] = lk_fold_free({x}, count);"),
-                format!("lk_fold_strict(0.0, {parts}, tiles)"),
-            ),
-            Operation::Reduce(Kernel::FoldReplay) => (
-                Some(("double", 64)),
-                format!("lk_block_totals(&{parts}[first / 64], {x}, count);"),
-                format!("lk_fold_strict(0.0, {parts}, lk_parts(rows, 64))"),
-            ),
+    /// A reduction reads a whole column where it lies. What is computed here, or overwritten, needs a tile.
+    fn needs_tile(&self, pass: &Pass, operand: ValueId) -> bool {
+        let is_step = pass.steps.binary_search(&operand).is_ok();
+        (is_step && self.plan.slot_of(operand).is_none())
+            || pass.overwrites.iter().any(|overwrite| overwrite.old == operand)
+            || self.plan.storage(operand) == Storage::Scalar
+    }
+
+    /// Allocates a reduction's partials, one for every `rows_each` rows, and returns them and their count.
+    fn partials(&mut self, pass: &Pass, id: ValueId, element: &str, rows_each: usize) -> (String, String) {
+        let count = format!("lk_parts({}, {rows_each})", length(pass.rows));
+        (self.allocate(element, &format!("parts{}", id.0), &count), count)
+    }
+
+    /// Returns the running total of a serial reduction, which starts from zero.
+    fn running_total(&mut self, id: ValueId) -> String {
+        let running = self.frame.field("double", &format!("running{}", id.0));
+        self.run.statement(format!("{running} = 0.0;"));
+        running
+    }
+
+    fn reducer(&mut self, pass: &Pass, rows: &Rows, id: ValueId) -> Reducer {
+        let x = rows.elements(self, self.program[id].operands[0]);
+        let tile = rows.tile_rows();
+        let result = self.scalar(id);
+        let out = self.destination(id);
+        let fold = |each_tile: String, merged: String| Reducer {
+            each_tile,
+            afterwards: Afterwards::Merge(format!("{result} = {merged};")),
+        };
+        match self.program[id].operation {
+            Operation::Reduce(Kernel::FoldFree) => {
+                let (parts, count) = self.partials(pass, id, "double", tile);
+                fold(
+                    format!("{parts}[block] = lk_fold_free({x}, count);"),
+                    format!("lk_fold_strict(0.0, {parts}, {count})"),
+                )
+            }
+            Operation::Reduce(Kernel::FoldReplay) => {
+                let (parts, count) = self.partials(pass, id, "double", 64);
+                fold(
+                    format!("lk_block_totals(&{parts}[first / 64], {x}, count);"),
+                    format!("lk_fold_strict(0.0, {parts}, {count})"),
+                )
+            }
             Operation::Reduce(Kernel::FoldTree) => {
-                let each_tile = format!(
-                    "{{ double work[{}]; {parts}[tile] = lk_fold_tree(work, {x}, count); }}",
-                    tile / 2
-                );
-                (by_tile("double"), each_tile, format!("lk_fold_tree({parts}, {parts}, tiles)"))
+                let (parts, count) = self.partials(pass, id, "double", tile);
+                // The tree's levels go after the tiles.
+                let levels = rows.work_elements();
+                self.work_elements = self.work_elements.max(levels + tile / 2);
+                fold(
+                    format!("{parts}[block] = lk_fold_tree(&work[{levels}], {x}, count);"),
+                    format!("lk_fold_tree({parts}, {parts}, {count})"),
+                )
             }
             Operation::Reduce(Kernel::FoldStrict) => {
-                (None, format!("{running} = lk_fold_strict({running}, {x}, count);"), running)
+                let running = self.running_total(id);
+                fold(format!("{running} = lk_fold_strict({running}, {x}, count);"), running)
             }
-            Operation::Reduce(Kernel::FoldInteger) => (
-                by_tile("lk_whole_sum"),
-                format!("{parts}[tile] = lk_whole_tile({x}, count);"),
-                format!("lk_whole_total({parts}, tiles, &status)"),
-            ),
-            Operation::Reduce(Kernel::FoldRounded) => (
-                by_tile("lk_true_sum"),
-                format!("lk_true_tile(&{parts}[tile], {x}, count);"),
-                format!("lk_true_total({parts}, tiles, 1)"),
-            ),
+            Operation::Reduce(Kernel::FoldInteger) => {
+                let (parts, count) = self.partials(pass, id, "lk_whole_sum", tile);
+                Reducer {
+                    each_tile: format!("{parts}[block] = lk_whole_tile({x}, count);"),
+                    afterwards: Afterwards::Merge(format!(
+                        "if (!lk_whole_total({out}, {parts}, {count})) return LANE_BAD_INTEGERS;"
+                    )),
+                }
+            }
+            Operation::Reduce(Kernel::FoldRounded) => {
+                let (parts, count) = self.partials(pass, id, "lk_true_sum", tile);
+                fold(
+                    format!("lk_true_tile(&{parts}[block], {x}, count);"),
+                    format!("lk_true_total({parts}, {count}, 1)"),
+                )
+            }
             Operation::Extreme(extreme) => {
+                let (parts, count) = self.partials(pass, id, "lk_extreme", tile);
                 let sign = if matches!(extreme, Extreme::Min | Extreme::ArgMin) { "1.0" } else { "-1.0" };
                 let field = if matches!(extreme, Extreme::Min | Extreme::Max) { "value" } else { "row" };
-                (
-                    by_tile("lk_extreme"),
-                    format!("{parts}[tile] = lk_extreme_tile({x}, first, count, {sign});"),
-                    format!("(double)lk_extreme_total({parts}, tiles, {sign}).{field}"),
+                fold(
+                    format!("{parts}[block] = lk_extreme_tile({x}, first, count, {sign});"),
+                    format!("(double)lk_extreme_total({parts}, {count}, {sign}).{field}"),
                 )
             }
             Operation::Reduce(Kernel::ScanStrict) => {
-                return Reducer {
-                    partials: None,
+                let running = self.running_total(id);
+                Reducer {
                     each_tile: format!("{running} = lk_scan_strict({running}, &{out}[first], {x}, count);"),
-                    afterwards: None,
-                };
+                    afterwards: Afterwards::Nothing,
+                }
             }
             // The blocks of `scan_replay` are one of the groupings that `scan_free` allows.
             Operation::Reduce(Kernel::ScanReplay | Kernel::ScanFree) => {
-                let each_tile = format!("lk_scan_blocks(&{parts}[first / 64], &{out}[first], {x}, count);");
-                return Reducer {
-                    partials: Some(("double", 64)),
-                    each_tile,
-                    afterwards: Some(format!("lk_scan_bases({parts}, {out}, rows);")),
-                };
+                let (parts, count) = self.partials(pass, id, "double", 64);
+                Reducer {
+                    each_tile: format!("lk_scan_blocks(&{parts}[first / 64], &{out}[first], {x}, count);"),
+                    afterwards: Afterwards::Rescan {
+                        merge: format!("lk_scan_strict(0.0, {parts}, {parts}, {count});"),
+                        each_tile: format!("lk_scan_bases({parts}, {out}, first, first + count);"),
+                    },
+                }
             }
             other => unreachable!("{other:?} is not reduced by tiles"),
-        };
-        Reducer { partials, each_tile, afterwards: Some(format!("{result} = {merged};")) }
+        }
+    }
+}
+
+impl Sweep {
+    fn by_tiles(rows: Length, tile_rows: usize, is_serial: bool) -> Self {
+        Self { rows, block_rows: tile_rows.to_string(), tile_rows, is_serial }
     }
 }

@@ -1,26 +1,41 @@
 /* The kernels of the emitted C. Each section starts with a line of four slashes and the name that it
  * defines, and uses only those above it. An emitted file gets the sections that it needs. */
 
-//// LK_PARALLEL
-/* Which thread runs which tile changes no bit. Each loop that uses this has `rows` and `status` in scope. */
-#ifdef _OPENMP
-#define LK_PARALLEL _Pragma("omp parallel for schedule(static) reduction(max : status) if (rows >= 32768)")
+//// LK_NOINLINE
+/* Keeps a function's variables out of its caller's stack frame, and its arithmetic on its own side of a
+ * change of floating-point environment. */
+#if defined(__GNUC__) || defined(__clang__)
+#define LK_NOINLINE __attribute__((noinline))
+#elif defined(_MSC_VER)
+#define LK_NOINLINE __declspec(noinline)
 #else
-#define LK_PARALLEL
+#define LK_NOINLINE
 #endif
+
+//// lk_to_word
+static inline uint64_t lk_to_word(double x) {
+    uint64_t word;
+    memcpy(&word, &x, sizeof word);
+    return word;
+}
+
+//// lk_from_word
+static inline double lk_from_word(uint64_t word) {
+    double x;
+    memcpy(&x, &word, sizeof x);
+    return x;
+}
 
 //// lk_bits
 /* Every NaN leaves the program as the same one. */
 static inline uint64_t lk_bits(double x) {
-    uint64_t bits;
-    memcpy(&bits, &x, sizeof bits);
-    return x != x ? UINT64_C(0x7ff8000000000000) : bits;
+    return x != x ? UINT64_C(0x7ff8000000000000) : lk_to_word(x);
 }
 
 //// lk_arithmetic_is_strict
 /* Fails if the compiler fused, regrouped or simplified anyway, or the processor flushes tiny numbers or
  * rounds another way. Not every unsafe flag defines a macro, so this has to be tried. */
-static int lk_arithmetic_is_strict(void) {
+static LK_NOINLINE int lk_arithmetic_is_strict(void) {
     volatile double inputs[] = {1.0 + 0x1p-30, 1.0 - 0x1p-30, 1.0, 1e16, 5.0, -0.0, 0x1p-1022, 0x1p-60};
     const double above = inputs[0], below = inputs[1], one = inputs[2], large = inputs[3];
     const double five = inputs[4], zero = inputs[5], tiny = inputs[6], speck = inputs[7];
@@ -35,12 +50,16 @@ static int lk_arithmetic_is_strict(void) {
     return not_a_number != not_a_number;
 }
 
+//// lk_use_strict_arithmetic
+/* Makes this thread round to nearest, keep tiny numbers and trap nothing, and returns whether that worked.
+ * The thread's own environment must be saved first, and put back afterwards. */
+static int lk_use_strict_arithmetic(void) {
+    return fesetenv(FE_DFL_ENV) == 0 && lk_arithmetic_is_strict();
+}
+
 //// lk_allocate
-/* Records the block in *owner, from where it is freed, and any failure in *status. */
-static void *lk_allocate(void **owner, size_t count, size_t size, int *status) {
-    *owner = count <= (size_t)PTRDIFF_MAX / size ? malloc(count * size) : NULL;
-    if (*owner == NULL) *status = LANE_OUT_OF_MEMORY;
-    return *owner;
+static void *lk_allocate(size_t count, size_t size) {
+    return count <= (size_t)PTRDIFF_MAX / size ? malloc(count * size) : NULL;
 }
 
 //// lk_parts
@@ -51,6 +70,83 @@ static inline size_t lk_parts(size_t rows, size_t rows_each) {
 //// lk_least
 static inline size_t lk_least(size_t a, size_t b) {
     return a < b ? a : b;
+}
+
+//// lk_call
+typedef struct {
+    /* This is the environment that the calling thread came with. */
+    fenv_t caller;
+    /* Each thread has a work area of `work_elements` in here, for its tiles. */
+    double *work;
+    size_t work_elements;
+} lk_call;
+
+//// lk_sweep
+#ifdef _OPENMP
+#include <omp.h>
+#endif
+
+struct lk_frame;
+typedef int lk_tile_function(struct lk_frame *s, double *work, size_t block, size_t first, size_t count);
+
+/* A loop's rows are cut into blocks, which one thread takes whole, and its blocks into tiles. */
+typedef struct {
+    size_t rows, block_rows, tile_rows;
+} lk_layout;
+
+static int lk_sweep_block(struct lk_frame *s, double *work, lk_tile_function *function, const lk_layout *layout, size_t block) {
+    const size_t end = lk_least(layout->rows, (block + 1) * layout->block_rows);
+    int status = LANE_OK;
+    for (size_t first = block * layout->block_rows; first < end && status == LANE_OK; first += layout->tile_rows) {
+        status = function(s, work, block, first, lk_least(layout->tile_rows, end - first));
+    }
+    return status;
+}
+
+#ifdef _OPENMP
+/* Which thread takes which block changes no bit. */
+static LK_NOINLINE int lk_sweep_shared(struct lk_frame *s, const lk_call *call, lk_tile_function *function, const lk_layout *layout) {
+    const size_t blocks = lk_parts(layout->rows, layout->block_rows);
+    int status = LANE_OK;
+    /* Threads that OpenMP starts here inherit this thread's environment and outlive the call, so they must
+     * find the caller's. */
+    fesetenv(&call->caller);
+#pragma omp parallel reduction(max : status)
+    {
+        double *const work = call->work + (size_t)omp_get_thread_num() * call->work_elements;
+        fenv_t own;
+        const int is_saved = fegetenv(&own) == 0;
+        status = is_saved && lk_use_strict_arithmetic() ? LANE_OK : LANE_UNSAFE_ARITHMETIC;
+#pragma omp for schedule(static) nowait
+        for (size_t block = 0; block < blocks; block++) {
+            if (status == LANE_OK) status = lk_sweep_block(s, work, function, layout, block);
+        }
+        if (is_saved) fesetenv(&own);
+    }
+    return lk_use_strict_arithmetic() ? status : LANE_UNSAFE_ARITHMETIC;
+}
+#endif
+
+/* Calls `function` for every tile, on OpenMP's threads if the loop `is_shared`. */
+static inline int lk_sweep(struct lk_frame *s, const lk_call *call, lk_tile_function *function, lk_layout layout, int is_shared) {
+#ifdef _OPENMP
+    if (is_shared) return lk_sweep_shared(s, call, function, &layout);
+#endif
+    (void)is_shared;
+    int status = LANE_OK;
+    for (size_t block = 0; block * layout.block_rows < layout.rows && status == LANE_OK; block++) {
+        status = lk_sweep_block(s, call->work, function, &layout, block);
+    }
+    return status;
+}
+
+//// lk_max_threads
+static size_t lk_max_threads(void) {
+#ifdef _OPENMP
+    return (size_t)omp_get_max_threads();
+#else
+    return 1;
+#endif
 }
 
 //// lk_exchange
@@ -207,14 +303,15 @@ static inline lk_whole_sum lk_whole_tile(const double *x, size_t count) {
 }
 
 //// lk_whole_total
-static double lk_whole_total(const lk_whole_sum *parts, size_t count, int *status) {
+/* Returns whether the total is exact. */
+static int lk_whole_total(double *out, const lk_whole_sum *parts, size_t count) {
     double total = 0.0, magnitude = 0.0;
     for (size_t i = 0; i < count; i++) {
         total += parts[i].total;
         magnitude += parts[i].magnitude;
     }
-    if (!(magnitude < 0x1p53)) *status = LANE_BAD_INTEGERS;
-    return total;
+    *out = total;
+    return magnitude < 0x1p53;
 }
 
 //// lk_true_sum
@@ -251,7 +348,7 @@ static inline void lk_true_add(lk_true_sum *sum, double x) {
 }
 
 /* Merges every `stride`th of some sums, and rounds once, to nearest even. */
-static double lk_true_total(const lk_true_sum *parts, size_t count, size_t stride) {
+static LK_NOINLINE double lk_true_total(const lk_true_sum *parts, size_t count, size_t stride) {
     lk_true_sum sum = {{0}, 0.0, 0};
     for (size_t part = 0; part < count; part++) {
         for (size_t i = 0; i < 69; i++) sum.digits[i] += parts[part * stride].digits[i];
@@ -319,17 +416,12 @@ static inline void lk_scan_blocks(double *totals, double *out, const double *x, 
 }
 
 //// lk_scan_bases
-/* Adds to each block the totals before it, which are summed in order. */
-static int lk_scan_bases(double *totals, double *out, size_t rows) {
-    const size_t blocks = lk_parts(rows, 64);
-    int status = LANE_OK;
-    lk_scan_strict(0.0, totals, totals, blocks);
-    LK_PARALLEL
-    for (size_t block = 0; block < blocks; block++) {
-        const double base = block == 0 ? 0.0 : totals[block - 1];
-        for (size_t i = block * 64; i < lk_least(rows, block * 64 + 64); i++) out[i] = base + out[i];
+/* Adds to each block of 64 in a tile the running total of the blocks before it. */
+static inline void lk_scan_bases(const double *totals, double *out, size_t first, size_t end) {
+    for (; first < end; first += 64) {
+        const double base = first == 0 ? 0.0 : totals[first / 64 - 1];
+        for (size_t i = first; i < lk_least(end, first + 64); i++) out[i] = base + out[i];
     }
-    return status;
 }
 
 //// lk_keyed_block

@@ -6,19 +6,19 @@ use lanekeeper_analysis::{Family, scalar::Elementwise};
 use rustc_hash::FxHashSet;
 
 use super::function::Function;
-use super::text::{Text, number};
+use super::text::number;
 
 pub(super) fn length(length: Length) -> String {
     match length {
         Length::Known(length) => length.to_string(),
-        Length::Unknown(id) => format!("n{}", id.0),
+        Length::Unknown(id) => format!("s->n{}", id.0),
     }
 }
 
 pub(super) fn size(size: Size) -> String {
     match size {
         Size::Known(bits) => number(f64::from_bits(bits)),
-        Size::Unknown(id) => format!("size{}", id.0),
+        Size::Unknown(id) => format!("s->size{}", id.0),
     }
 }
 
@@ -36,6 +36,7 @@ pub(super) fn elementwise(op: Elementwise, operands: &[String]) -> String {
         (_, [a, b]) if op.is_comparison() => format!("{a} {} {b} ? 1.0 : 0.0", op.name()),
         (_, [a, b]) if op.is_operator() => format!("{a} {} {b}", op.name()),
         (Elementwise::Choose, [when, then, otherwise]) => format!("{when} != 0.0 ? {then} : {otherwise}"),
+        _ if op.is_elementary() => format!("lk_{}({})", op.name(), operands.join(", ")),
         _ => {
             let function = match op {
                 Elementwise::Abs => "fabs",
@@ -93,58 +94,67 @@ impl Function<'_> {
         needed
     }
 
-    pub(super) fn write_sizes(&self, text: &mut Text) {
-        let refuse_if = |text: &mut Text, condition: String| {
-            text.line(format!("if ({condition}) return LANE_BAD_LENGTH;"))
-        };
+    pub(super) fn write_sizes(&mut self) {
         for argument in &self.interface.arguments {
             let name = &argument.name;
-            if argument.is_scalar {
-                text.line(format!("(void)in_{name};"))
-            } else {
-                refuse_if(text, format!("in_{name} == NULL || len_{name} == 0"))
+            if !argument.is_scalar {
+                self.refuse_if(&format!("s->in_{name} == NULL || s->len_{name} == 0"));
             }
             if argument.has_groups {
-                refuse_if(text, format!("groups_{name} == 0"));
+                self.refuse_if(&format!("s->groups_{name} == 0"));
             }
         }
-        for ((id, formula), (is_needed, is_length)) in
-            self.program.formulas.iter().enumerate().zip(self.needed_formulas())
-        {
-            let name = |input| &self.interface.argument(input).name;
-            let value = match *formula {
-                _ if !is_needed => continue,
-                Formula::LengthOf(input) => format!("(double)len_{}", name(input)),
-                Formula::GroupsOf(input) => format!("(double)groups_{}", name(input)),
-                Formula::Argument(input) if self.interface.argument(input).is_scalar => {
-                    format!("in_{}", name(input))
-                }
-                Formula::Argument(input) => {
-                    refuse_if(text, format!("len_{} != 1", name(input)));
-                    format!("in_{}[0]", name(input))
-                }
-                Formula::Map(op, sizes) => {
-                    elementwise(op, &sizes.iter().copied().map(size).collect::<Vec<_>>())
-                }
-                Formula::Count(SizeId(of)) => {
-                    refuse_if(text, format!("!lk_is_whole(size{of}) || size{of} < 1.0 || size{of} > 0x1p53"));
-                    format!("size{of}")
-                }
-                Formula::Join(SizeId(a), SizeId(b)) => {
-                    refuse_if(text, format!("size{a} != size{b} && size{a} != 1.0 && size{b} != 1.0"));
-                    format!("size{a} > size{b} ? size{a} : size{b}")
-                }
-            };
-            text.line(format!("const double size{id} = {value};"));
+        for (id, (is_needed, is_length)) in self.needed_formulas().into_iter().enumerate() {
+            if !is_needed {
+                continue;
+            }
+            let value = self.checked_formula(&self.program.formulas[id]);
+            let size = self.frame.field("double", &format!("size{id}"));
+            self.prepare.statement(format!("{size} = {value};"));
             if is_length {
-                text.line(format!("const size_t n{id} = (size_t)size{id};\n    (void)n{id};"));
+                let length = self.frame.field("size_t", &format!("n{id}"));
+                self.prepare.statement(format!("{length} = (size_t){size};"));
             }
         }
         let mut seen = FxHashSet::default();
-        self.assumptions()
-            .into_iter()
-            .filter(|broken| seen.insert(broken.clone()))
-            .for_each(|broken| refuse_if(text, broken));
+        for broken in self.assumptions() {
+            if seen.insert(broken.clone()) {
+                self.refuse_if(&broken);
+            }
+        }
+    }
+
+    fn refuse_if(&mut self, condition: &str) {
+        self.prepare.fail_if(condition, "LANE_BAD_LENGTH");
+    }
+
+    /// Writes the checks that a formula makes, and returns the expression for its value.
+    fn checked_formula(&mut self, formula: &Formula) -> String {
+        let interface = self.interface;
+        let name = |input| &interface.argument(input).name;
+        match *formula {
+            Formula::LengthOf(input) => format!("(double)s->len_{}", name(input)),
+            Formula::GroupsOf(input) => format!("(double)s->groups_{}", name(input)),
+            Formula::Argument(input) if interface.argument(input).is_scalar => {
+                format!("s->in_{}", name(input))
+            }
+            Formula::Argument(input) => {
+                self.refuse_if(&format!("s->len_{} != 1", name(input)));
+                format!("s->in_{}[0]", name(input))
+            }
+            Formula::Map(op, sizes) => elementwise(op, &sizes.iter().copied().map(size).collect::<Vec<_>>()),
+            Formula::Count(id) => {
+                let count = size(Size::Unknown(id));
+                self.refuse_if(&format!("!lk_is_whole({count}) || {count} < 1.0 || {count} > 0x1p53"));
+                count
+            }
+            Formula::Join(first, second) => {
+                let a = size(Size::Unknown(first));
+                let b = size(Size::Unknown(second));
+                self.refuse_if(&format!("{a} != {b} && {a} != 1.0 && {b} != 1.0"));
+                format!("{a} > {b} ? {a} : {b}")
+            }
+        }
     }
 
     /// What the plan took on trust about lengths that it did not know, each as the condition that breaks it.

@@ -37,8 +37,12 @@ impl Text {
         }
     }
 
-    pub(super) fn fail_if(&mut self, condition: &str, status: &str) {
-        self.line(format!("if ({condition}) {{ status = {status}; goto done; }}"));
+    pub(super) fn array(&mut self, name: &str, elements: &[f64]) {
+        self.line(format!("static const double {name}[] = {{"));
+        for row in elements.chunks(8) {
+            self.line(row.iter().map(|element| format!("{element:?},")).collect::<Vec<_>>().join(" "));
+        }
+        self.line("};");
     }
 }
 

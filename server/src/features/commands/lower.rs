@@ -28,7 +28,7 @@ pub(super) fn lower(
         (_, Emit::Tape) => Product::new(PlanView::new(entry, &plan()?).tape_text(), "tape.laneplan"),
         (Target::Cpu, Emit::Plan) => Product::new(PlanView::new(entry, &plan()?).text(), "cpu.laneplan"),
         (Target::Cpu, Emit::C) => {
-            let emitted = c::emit(entry, &plan()?).map_err(Failure::run)?;
+            let emitted = c::emit(entry, &plan()?);
             Product { header: Some(emitted.header), ..Product::new(emitted.source, "c") }
         }
         (Target::Device, Emit::Plan) => {

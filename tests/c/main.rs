@@ -1,5 +1,8 @@
 //! Compiles emitted C with gcc and clang, and holds its bits against the engine's.
 
+mod elementary;
+mod environment;
+
 use std::fs;
 use std::path::Path;
 use std::process::{Command, Output};
@@ -14,6 +17,10 @@ use tempfile::TempDir;
 
 const BUILDS: [&str; 4] =
     ["gcc -O0", "gcc -O3 -march=native -fopenmp", "clang -O0 -fopenmp", "clang -O3 -march=native -fopenmp"];
+
+/// A driver is the C `main` that runs `call` and `print_outputs`. This one does nothing else.
+const PLAIN_DRIVER: &str =
+    "int main(void) { int status = call(); if (status == LANE_OK) print_outputs(stdout); return status; }\n";
 
 /// Builds `main.c` of the folder. Warnings are errors.
 fn compile(folder: &Path, build: &str) -> Result<(), String> {
@@ -35,6 +42,7 @@ fn compile(folder: &Path, build: &str) -> Result<(), String> {
 fn execute(folder: &Path, threads: u32) -> Output {
     Command::new(folder.join("a.out"))
         .env("OMP_NUM_THREADS", threads.to_string())
+        .env("OMP_STACKSIZE", "64K")
         .env("OMP_WAIT_POLICY", "passive")
         .output()
         .unwrap()
@@ -46,7 +54,7 @@ fn caller(entry: &Entry, inputs: &[(&[f64], usize)]) -> TempDir {
 }
 
 fn caller_of_plan(entry: &Entry, plan: &plan::Plan, inputs: &[(&[f64], usize)]) -> TempDir {
-    let emitted = c::emit(entry, plan).unwrap();
+    let emitted = c::emit(entry, plan);
     let (function, parameters) =
         emitted.header.rsplit_once("\nint ").unwrap().1.split_once(");").unwrap().0.split_once('(').unwrap();
     let (mut data, mut arguments, mut printing, mut inputs) =
@@ -62,7 +70,7 @@ fn caller_of_plan(entry: &Entry, plan: &plan::Plan, inputs: &[(&[f64], usize)]) 
             } else {
                 format!("out{index}")
             });
-            printing += &format!("print(out{index}, room{index});\n");
+            printing += &format!("print(stream, out{index}, room{index});\n");
             continue;
         }
         let (elements, groups) = inputs.next().unwrap();
@@ -78,22 +86,37 @@ fn caller_of_plan(entry: &Entry, plan: &plan::Plan, inputs: &[(&[f64], usize)]) 
         arguments.extend(line.contains(" groups_").then(|| groups.to_string()));
     }
     let main = format!(
-        "#include \"lowered.h\"\n#include \"lowered.c\"\n#include <stdio.h>\n{data}\
-         static void print(const double *x, size_t count) {{\n\
-             for (size_t i = 0; i < count; i++) {{ unsigned long long bits; memcpy(&bits, &x[i], 8); printf(\"%llu \", bits); }}\n\
-             puts(\"\");\n}}\n\
-         int main(void) {{ int status = {function}({}); if (status == LANE_OK) {{ {printing} }} return status; }}\n",
+        r#"#define _GNU_SOURCE
+#include "lowered.h"
+#include "lowered.c"
+#include <stdio.h>
+#define inf INFINITY
+#define NaN NAN
+{data}
+static void print(FILE *stream, const double *x, size_t count) {{
+    for (size_t i = 0; i < count; i++) {{
+        unsigned long long bits;
+        memcpy(&bits, &x[i], 8);
+        fprintf(stream, "%llu ", bits);
+    }}
+    fputs("\n", stream);
+}}
+static void print_outputs(FILE *stream) {{ {printing} }}
+static int call(void) {{ return {function}({}); }}
+#include "driver.c"
+"#,
         arguments.join(", ")
     );
     let folder = tempfile::tempdir().unwrap();
     for (name, text) in [("lowered.c", emitted.source), ("lowered.h", emitted.header), ("main.c", main)] {
         fs::write(folder.path().join(name), text).unwrap();
     }
+    fs::write(folder.path().join("driver.c"), PLAIN_DRIVER).unwrap();
     folder
 }
 
 fn printed_bits(output: &Output) -> Vec<Vec<u64>> {
-    assert!(output.status.success(), "{:?}", output.status);
+    assert!(output.status.success(), "{:?} {}", output.status, String::from_utf8_lossy(&output.stderr));
     String::from_utf8_lossy(&output.stdout)
         .lines()
         .map(|line| line.split_whitespace().map(|word| word.parse().unwrap()).collect())
@@ -102,6 +125,10 @@ fn printed_bits(output: &Output) -> Vec<Vec<u64>> {
 
 /// Returns how many pinned outputs it compared.
 fn matches_the_engine(entry: &Entry, builds: &[&str], context: &str) -> usize {
+    matches_the_engine_from(PLAIN_DRIVER, entry, builds, context)
+}
+
+fn matches_the_engine_from(driver: &str, entry: &Entry, builds: &[&str], context: &str) -> usize {
     let job = Job::new(entry.clone(), &Request::default(), &Control::default()).unwrap();
     let plan = job.plan(plan::Options::default()).unwrap();
     let expected = cpu::run(&job, &plan, cpu::Schedule::default(), &Control::default()).unwrap().outputs;
@@ -112,8 +139,7 @@ fn matches_the_engine(entry: &Entry, builds: &[&str], context: &str) -> usize {
         .map(|(_, column)| (&column[..], column.key_texts().map_or(0, |texts| texts.len())))
         .collect();
     let folder = caller(entry, &inputs);
-    let uses_the_c_library =
-        fs::read_to_string(folder.path().join("lowered.h")).unwrap().contains("The C library supplies");
+    fs::write(folder.path().join("driver.c"), driver).unwrap();
     for build in builds {
         compile(folder.path(), build).unwrap_or_else(|errors| panic!("{context}\n{errors}"));
         for threads in [1, 3] {
@@ -125,10 +151,7 @@ fn matches_the_engine(entry: &Entry, builds: &[&str], context: &str) -> usize {
             for (found, output) in
                 found.iter().zip(&expected).filter(|(_, output)| output.class != Class::Approx)
             {
-                let agrees = |(&found, &expected): (&u64, &f64)| match uses_the_c_library {
-                    true => (f64::from_bits(found) - expected).abs() <= 1e-9 * expected.abs(),
-                    false => found == canonical_bits(expected),
-                };
+                let agrees = |(&found, &expected): (&u64, &f64)| found == canonical_bits(expected);
                 assert!(
                     found.iter().zip(output.elements.iter()).all(agrees),
                     "`{}` with {build} on {threads} threads: {context}",
@@ -161,7 +184,7 @@ fn random_programs_give_the_engines_bits() {
     let mut compared = 0;
     for seed in 0..60 {
         let rows = [70_001, 300, 1, 1025, 64][seed % 5];
-        let text = runnable_program(seed as u64, Style { rows, elementary: false, ..Style::default() });
+        let text = runnable_program(seed as u64, Style { rows, ..Style::default() });
         compared += matches_the_engine(&entry(&text), &[BUILDS[seed % 4]], &text);
     }
     assert!(compared >= 90, "{compared}");

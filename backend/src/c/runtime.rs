@@ -1,0 +1,44 @@
+//! Chooses the support code that an emitted file needs, since a compiler warns of a function that is not used.
+
+use super::elementary;
+
+const RUNTIME: &str = include_str!("runtime.c");
+
+/// A piece of support code. It uses only the sections that come before it.
+pub(super) struct Section {
+    /// Code that has a word starting with this needs the section.
+    pub(super) name: String,
+    pub(super) code: String,
+}
+
+/// Returns the sections that `code` uses, directly or through each other.
+pub(super) fn runtime_for(code: &str) -> String {
+    let code = without_comments(code);
+    let mut runtime = String::new();
+    for section in sections().into_iter().rev() {
+        if mentions(&code, &section.name) || mentions(&runtime, &section.name) {
+            runtime = format!("{}\n\n{runtime}", section.code.trim_end());
+        }
+    }
+    runtime
+}
+
+fn sections() -> Vec<Section> {
+    let mut sections = Vec::new();
+    for section in RUNTIME.split("//// ").skip(1) {
+        let (name, code) = section.split_once('\n').expect("a section's name has a line of its own");
+        sections.push(Section { name: name.trim().to_owned(), code: code.to_owned() });
+    }
+    sections.extend(elementary::sections());
+    sections
+}
+
+/// Comments quote the user's program, which may contain any name.
+fn without_comments(code: &str) -> String {
+    code.split("/*").map(|part| part.split_once("*/").map_or(part, |(_, after)| after)).collect()
+}
+
+fn mentions(code: &str, name: &str) -> bool {
+    let is_in_name = |character: char| character.is_ascii_alphanumeric() || character == '_';
+    code.match_indices(name).any(|(start, _)| !code[..start].ends_with(is_in_name))
+}
