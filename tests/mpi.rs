@@ -126,6 +126,14 @@ fn timings_name_the_traffic_and_what_does_not_scale() {
 }
 
 #[test]
+fn a_doubt_about_the_data_is_reported_once() {
+    let body = "return fsum(source(file: \"t.csv\", column: \"x\"))";
+    let project = Project::new().with("p.lane", program(body)).with("t.csv", "k,x\na,1\n#b,2\n");
+    let ran = on_ranks(&project, 3, "p.lane").exits(0).prints("3\n");
+    assert_eq!(ran.stderr.matches("starts with `#`").count(), 1, "{}", ran.stderr);
+}
+
+#[test]
 fn a_bad_key_on_a_later_rank_is_reported_as_on_one_machine() {
     let body =
         "i := range(count: 1000)\nreturn sum(sum_by(i, key: floor(i / 100), groups: 9, order: blocks))";

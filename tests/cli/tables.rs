@@ -62,6 +62,8 @@ fn data_is_never_skipped_as_a_title() {
     refuses("x\n1\nx,y\n2,3\n", X, "row 3, column `x`: this row names the column, and so does row 1");
     refuses("k,town\na,Oslo\nk,town,x\nb,Rome,3\n", KEY, "`header:`");
     refuses("k\na\nb\nk,x\nc,3\n", KEY, "`header:`");
+    refuses("k,note\na,\nk,note,x\nb,,3\n", KEY, "`header:`");
+    refuses("k,,\na,,\nb,,\n2026,x,k\n1,2,c\n", KEY, "`header:`");
     refuses("k,q1\na,1\nk,q1\nb,2\n", KEY, "`header:`");
     let long_log = format!("k,x\n{}k,x,note\nc,3,new\n", "a,1\n".repeat(200));
     refuses(&long_log, X, "row 202: this row looks like a second header");
@@ -78,6 +80,7 @@ fn titles_are_skipped_even_if_they_name_the_column() {
         "X,,\nK,,\n",
         "x,in tonnes\n",
         "K,North\n",
+        "K,North\nCounted in May,\n",
     ] {
         let text = format!("{title}k,x\nb,4\na,5\n");
         reads(&text, X, "4 5");
@@ -132,7 +135,7 @@ fn separator_and_decimal_say_what_is_not_worked_out() {
     refuses("k x\n\"a 1\n", r#"column: "x", separator: " ""#, "never closed");
 
     reads("x\n12,345\n6\n", r#"column: "x", decimal: ".""#, "12345 6");
-    reads("x\n12,345\n1.000\n", r#"column: "x", decimal: ",""#, "12.345 1000");
+    reads("x\n12,375\n1.000\n", r#"column: "x", decimal: ",""#, "12.375 1000");
     refuses("x\n12,345\n", X, "`decimal: \".\"` for thousands");
     refuses("x\n1,5\n", r#"column: "x", decimal: ".""#, "`1,5` is not a number with `decimal: \".\"`");
 }

@@ -179,6 +179,17 @@ fn a_program_that_is_not_accepted_says_why() {
 }
 
 #[test]
+fn a_doubt_about_the_data_stands_above_the_result() {
+    let mut editor = Editor::new(
+        "package app\nfunc main() Float { return fsum(source(file: \"t.csv\", column: \"x\")) }\n",
+    );
+    fs::write(editor.sources.path().join("t.csv"), "k,x\na,1\n#b,2\n").unwrap();
+    for command in ["lane.run", "lane.verify"] {
+        assert_has(&editor.text(command, json!({})), &["# warning: ", "t.csv, row 3: ", "`comment: \"#\"`"]);
+    }
+}
+
+#[test]
 fn a_failed_run_says_where() {
     let mut editor = Editor::new(
         "package app\nfunc whole(x Column[Float]) Float { return isum(x) }\n\

@@ -91,8 +91,9 @@ impl<'a> Mention<'a> {
                 let is_header = is_next && next.is_some_and(|next| next.is_likelier_header_than(self));
                 let is_text = fits && !is_header && (header.width > 1 || !cell.is_empty());
                 lines_of_text += usize::from(is_text);
-                // A title of one word may have a subtitle, which looks just like a row of text.
-                is_text && (header.filled > 1 || lines_of_text > 1 || row.has_number || is_next)
+                // A title may have a subtitle, which looks just like a row with one cell of text.
+                let may_be_subtitle = row.filled == 1 && lines_of_text == 1 && !row.has_number && !is_next;
+                is_text && (!may_be_subtitle || next.is_some_and(|next| next.repeats_names_of(self)))
             } else if numbers::is_gap(cell) || numbers::is_amount(cell) {
                 fits || (header.filled > 1 && !is_next)
             } else if cell.is_empty() {
@@ -107,12 +108,24 @@ impl<'a> Mention<'a> {
         false
     }
 
+    /// Whether this row starts with all of several names in the `higher` one, as when a log gains a column.
+    fn repeats_names_of(self, higher: Mention) -> bool {
+        let higher = higher.row();
+        higher.filled > 1 && self.row().cells.starts_with(&higher.cells[..higher.width])
+    }
+
     /// Whether this row looks like a header, and not like data of the `higher` one that happens to hold its name.
     fn is_likelier_header_than(self, higher: Mention) -> bool {
         let row = self.row();
         let is_above_numbers = self.rows_beneath().first().is_some_and(|beneath| beneath.has_number);
         let words_to_beat = higher.row().words;
-        !row.has_number && (row.words > words_to_beat || (row.words == words_to_beat && is_above_numbers))
+        if row.has_number {
+            // A name such as `1` turns up in rows of data, however many words they have.
+            let is_named_by_number = numbers::is_number(row.cell(self.position));
+            row.words > words_to_beat && (!is_named_by_number || row.width > higher.row().width)
+        } else {
+            row.words > words_to_beat || (row.words == words_to_beat && is_above_numbers)
+        }
     }
 }
 
@@ -120,6 +133,9 @@ impl<'a> Mention<'a> {
 fn find_mentions<'a>(top: &'a Top, sources: &[&FileSource]) -> HashMap<String, Vec<Mention<'a>>> {
     let columns = sources.iter().filter_map(|source| source.column.as_deref());
     let mut mentions: HashMap<_, Vec<Mention>> = columns.map(|column| (folded(column), Vec::new())).collect();
+    // Under the wrong separator a whole line is one cell, and only its start needs to be folded.
+    let longest = mentions.keys().map(String::len).max().unwrap_or(0);
+    let mut name = String::new();
     for split in &top.splits {
         for (index, row) in split.rows.iter().enumerate() {
             for (position, cell) in row.cells.iter().enumerate() {
@@ -127,7 +143,9 @@ fn find_mentions<'a>(top: &'a Top, sources: &[&FileSource]) -> HashMap<String, V
                 if cell.is_empty() && index > 0 {
                     continue;
                 }
-                let Some(found) = mentions.get_mut(&folded(cell)) else { continue };
+                name.clear();
+                name.extend(folded_characters(cell).take(longest + 1));
+                let Some(found) = mentions.get_mut(&name) else { continue };
                 if found.last().is_none_or(|last| !std::ptr::eq(last.row(), row)) {
                     found.push(Mention { split, index, position });
                 }
@@ -214,6 +232,10 @@ pub(super) fn disagreement(source: &FileSource, other: &FileSource) -> Problem {
 
 /// `Unit Price` is `unit_price`. `numpy.savetxt` starts its header with `#`.
 pub(super) fn folded(name: &str) -> String {
+    folded_characters(name).collect()
+}
+
+fn folded_characters(name: &str) -> impl Iterator<Item = char> {
     let name = name.strip_prefix("# ").unwrap_or(name);
-    name.chars().filter(|&c| !c.is_whitespace() && c != '_').flat_map(char::to_lowercase).collect()
+    name.chars().filter(|&c| !c.is_whitespace() && c != '_').flat_map(char::to_lowercase)
 }

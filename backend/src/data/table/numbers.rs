@@ -146,8 +146,10 @@ pub(super) fn is_gap(cell: &str) -> bool {
 
 /// Whether a cell is a number in digits. `nan` and `inf` are left out, since they may be names.
 pub(super) fn is_number(cell: &str) -> bool {
+    // Under the wrong separator a whole line is one cell, which is not worth parsing.
+    const MAX_BYTES: usize = 400;
     let starts_as_number = cell.starts_with(|first: char| first.is_ascii_digit() || "+-−.,".contains(first));
-    starts_as_number && parse(cell).is_some()
+    starts_as_number && cell.len() <= MAX_BYTES && parse(cell).is_some()
 }
 
 /// Whether a cell is meant as a number, even one that is refused, such as `$5` or `12%`.
