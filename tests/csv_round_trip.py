@@ -39,9 +39,7 @@ def main():
     labels = awkward + [f"r{row:05}" for row in range(ROWS - len(awkward))]
     np.save("whole.npy", whole)
     np.save("any.npy", anything)
-    pl.DataFrame({"label": labels, "id": range(ROWS)}).write_csv(
-        "labels.csv", quote_style="non_numeric"
-    )
+    pl.DataFrame({"label": labels, "id": range(ROWS)}).write_csv("labels.csv", quote_style="non_numeric")
     Path("a.lane").write_text(PROGRAM)
     subprocess.run([sys.argv[1], "run", "a.lane", "-o", "out.csv"], check=True)
 

@@ -60,6 +60,19 @@ fn assert_pinned_bits_match_the_cpu(project: &Project, words: &str) -> usize {
 }
 
 #[test]
+fn a_rank_that_is_bound_to_fewer_cores_than_its_workers_warns() {
+    let project = Project::new().with("main.lane", program("return fsum(indices(count: 1000))"));
+    let bound = |workers: &str| {
+        let mut command = Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/scripts/mpirun-here"));
+        command.args(["--timeout", "120", "-n", "1", "taskset", "-c", "0", LANE]);
+        command.args(["run", "main.lane", "--target", "mpi", "--workers", workers]);
+        Ran::from(command.current_dir(project.path("")).stdin(Stdio::null())).exits(0)
+    };
+    bound("2").says("rank 0 is bound to 1 core").says("--bind-to none");
+    assert_eq!(bound("1").stderr, "");
+}
+
+#[test]
 fn the_examples_keep_their_bits() {
     let (project, mut compared) = (Project::new(), 0);
     std::os::unix::fs::symlink(concat!(env!("CARGO_MANIFEST_DIR"), "/examples"), project.path("examples"))
