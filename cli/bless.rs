@@ -3,11 +3,10 @@
 use std::path::PathBuf;
 
 use anstyle::Style;
-use lanekeeper_analysis::{
-    Data, Edit, File, SOURCE_BYTES, SourceToBless, Verdict, apply_edits, sources_to_bless,
-};
+use lanekeeper_analysis::{Edit, File, SOURCE_BYTES, SourceToBless, Verdict, apply_edits, sources_to_bless};
 use lanekeeper_backend::checksum::{self, Today};
-use lanekeeper_syntax::spelling::counted;
+use lanekeeper_base::source::Data;
+use lanekeeper_base::spelling::counted;
 use lanekeeper_syntax::{Parse, format};
 
 use crate::console::{Console, ERROR, WARNING, printable};

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use lanekeeper_analysis::{Checker, Severity, Verdict};
-use lanekeeper_syntax::spelling::counted;
+use lanekeeper_base::spelling::counted;
 
 use crate::console::{Console, ERROR};
 use crate::folders::Purpose;

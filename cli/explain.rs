@@ -1,7 +1,7 @@
 //! `lane explain`: a diagnostic's page, or the list of codes.
 
 use lanekeeper_analysis::Code;
-use lanekeeper_syntax::spelling::{closest, shorten};
+use lanekeeper_base::spelling::{closest, shorten};
 
 use crate::console::Console;
 use crate::status::{Outcome, Status};

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use lanekeeper_analysis::{Checker, File, SOURCE_BYTES, Verdict, apply_edits, pin_all};
-use lanekeeper_syntax::spelling::counted;
+use lanekeeper_base::spelling::counted;
 use similar::{Algorithm, TextDiff};
 
 use crate::console::Console;

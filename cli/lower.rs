@@ -6,8 +6,9 @@ use std::path::PathBuf;
 
 use lanekeeper_analysis::graph::Site;
 use lanekeeper_analysis::plan::{Options, PlanView};
-use lanekeeper_analysis::{Entry, Verdict, bytes};
+use lanekeeper_analysis::{Entry, Verdict};
 use lanekeeper_backend::{Argument, Cause, Control, Failure, Request, c, device};
+use lanekeeper_base::bytes;
 
 use crate::console::Console;
 use crate::inputs::Inputs;

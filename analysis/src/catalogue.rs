@@ -37,9 +37,9 @@ pub enum Takes {
     Number,
     /// A literal line number, or 0.
     Line,
-    /// A string that names a [`Separator`](crate::Separator).
+    /// A string that names a [`Separator`](lanekeeper_base::table_options::Separator).
     Separator,
-    /// A string that names a [`DecimalMark`](crate::DecimalMark).
+    /// A string that names a [`DecimalMark`](lanekeeper_base::table_options::DecimalMark).
     DecimalMark,
     /// One of these words.
     Word(&'static [&'static str]),

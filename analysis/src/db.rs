@@ -5,7 +5,8 @@ use std::panic::AssertUnwindSafe;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use lanekeeper_syntax::{LineColumn, Parse, TextRange, TextSize};
+use lanekeeper_base::lines::LineColumn;
+use lanekeeper_syntax::{Parse, TextRange, TextSize};
 use salsa::Setter;
 
 use crate::limits::SOURCE_BYTES;

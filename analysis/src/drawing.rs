@@ -2,7 +2,8 @@
 
 use std::fmt::Write;
 
-use lanekeeper_syntax::spelling::shorten;
+use lanekeeper_base::number::show;
+use lanekeeper_base::spelling::shorten;
 use rustc_hash::FxHashSet;
 
 use crate::class::Class;
@@ -10,7 +11,6 @@ use crate::entry::Entry;
 use crate::graph::blame::Fault;
 use crate::graph::{NodeId, Op};
 use crate::positions::Location;
-use crate::scalar::show;
 
 /// Each walk can cross the whole graph, and a drawing with more bold paths says nothing more.
 const MOST_BLAME_PATHS: usize = 200;

@@ -2,7 +2,7 @@
 
 use std::ops::Deref;
 
-use lanekeeper_syntax::spelling::{closest, list};
+use lanekeeper_base::spelling::{closest, list};
 
 use crate::body::LocalKind;
 use crate::class::Kernel;

@@ -6,10 +6,8 @@
 
 mod binding_classes;
 mod body;
-pub mod bytes;
 mod callers;
 pub mod catalogue;
-mod checksum;
 mod class;
 mod db;
 mod describe;
@@ -28,13 +26,10 @@ pub mod program;
 mod root;
 pub mod scalar;
 mod signatures;
-mod source;
-mod table_options;
 
 pub use binding_classes::{BindingClass, local_classes, values};
 pub use body::{Local, LocalKind, Reference, SourceMap, called_builtin, called_function, source_map};
 pub use callers::{CallerView, caller_views};
-pub use checksum::Checksum;
 pub use class::{Class, Family, Kernel};
 pub use db::{Database, Defect, File, Interrupted, Poll, Span};
 pub use describe::{
@@ -50,5 +45,3 @@ pub use limits::SOURCE_BYTES;
 pub use positions::{Location, Positioned};
 pub use salsa::CancellationToken;
 pub use signatures::{Declared, Fields, Shape, Signature, signature};
-pub use source::{Data, FileSource};
-pub use table_options::{BlankRows, DecimalMark, HeaderLine, Separator, TableOptions};

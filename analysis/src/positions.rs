@@ -4,9 +4,10 @@ use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use lanekeeper_base::lines::LineColumn;
+use lanekeeper_base::spelling::shorten;
 use lanekeeper_syntax::ast::{self, AstNode};
-use lanekeeper_syntax::spelling::shorten;
-use lanekeeper_syntax::{LineColumn, Parse, SyntaxNode, TextRange, TextSize};
+use lanekeeper_syntax::{Parse, SyntaxNode, TextRange, TextSize};
 
 use crate::body::{Instruction, Local, SourceMap, source_map};
 use crate::db::{Db, File, Span};

@@ -1,20 +1,5 @@
 //! The scalar operations. Sizes, constant folding and every target share this one implementation.
 
-/// The only NaN that leaves a program.
-const NAN_BITS: u64 = 0x7ff8_0000_0000_0000;
-
-/// Whole numbers up to here are all representable.
-pub const LARGEST_WHOLE: f64 = 9_007_199_254_740_992.0;
-
-/// The bits of `value` as they leave a program.
-pub fn canonical_bits(value: f64) -> u64 {
-    if value.is_nan() { NAN_BITS } else { value.to_bits() }
-}
-
-pub fn is_whole(value: f64) -> bool {
-    value.is_finite() && value.trunc() == value
-}
-
 /// Any NaN wins, and −0 is below +0. `f64::min` promises neither.
 #[inline(always)]
 pub fn min(a: f64, b: f64) -> f64 {
@@ -27,11 +12,6 @@ pub fn min(a: f64, b: f64) -> f64 {
 #[inline(always)]
 pub fn max(a: f64, b: f64) -> f64 {
     -min(-a, -b)
-}
-
-/// A number for a message: short, and exact when read back.
-pub fn show(value: f64) -> String {
-    if is_whole(value) && value.abs() < 1e16 { format!("{value}") } else { format!("{value:?}") }
 }
 
 /// Calls `$then!` with every elementwise operation: variant, spelling, operands and definition.

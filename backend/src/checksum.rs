@@ -5,15 +5,16 @@ use std::path::Path;
 use std::sync::Arc;
 
 use lanekeeper_analysis::graph::Generator;
-use lanekeeper_analysis::scalar::canonical_bits;
-use lanekeeper_analysis::{Checksum, Data, FileSource};
+use lanekeeper_base::checksum::Checksum;
+use lanekeeper_base::number::canonical_bits;
+use lanekeeper_base::source::{Data, FileSource};
 use rustc_hash::FxHashMap;
 
 use crate::control::Control;
-use crate::data::Column;
+use crate::data::{self, Column};
 use crate::failure::Failure;
 use crate::generators::Generated;
-use crate::{data, mapping};
+use crate::mapping;
 
 /// Elements at a time: enough for BLAKE3 to use its vectors.
 const PART: usize = 8192;

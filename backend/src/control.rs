@@ -1,6 +1,7 @@
 //! Lets another thread watch a run and stop it.
 
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 
 use crate::failure::Failure;
 

@@ -1,7 +1,7 @@
 //! Why a run gave no result. Every target words the same fault in the same way.
 
 use lanekeeper_analysis::graph::Site;
-use lanekeeper_analysis::scalar::show;
+use lanekeeper_base::number::show;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Failure {
@@ -86,7 +86,7 @@ impl Fault {
             Self::OutOfMemory { elements } => {
                 format!(
                     "This needs {} for {elements} elements, which is more memory than is free.",
-                    lanekeeper_analysis::bytes::show(elements.saturating_mul(8))
+                    lanekeeper_base::bytes::show(elements.saturating_mul(8))
                 )
             }
         }

@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use lanekeeper_analysis::graph::Generator;
-use lanekeeper_analysis::scalar::{LARGEST_WHOLE, is_whole};
+use lanekeeper_base::number::{LARGEST_WHOLE, is_whole};
 
 use crate::failure::Fault;
 

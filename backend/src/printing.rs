@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use lanekeeper_analysis::scalar::canonical_bits;
+use lanekeeper_base::number::canonical_bits;
 
 use crate::job::Output;
 

@@ -11,8 +11,8 @@ use std::collections::HashSet;
 use lanekeeper_analysis::{
     Checker, Code, Database, Diagnostic, Entry, File, Report, Severity, Span, Verdict,
 };
-use lanekeeper_syntax::LineColumn;
-use lanekeeper_syntax::spelling::counted;
+use lanekeeper_base::lines::LineColumn;
+use lanekeeper_base::spelling::counted;
 
 use crate::console::Console;
 use crate::inputs::Inputs;

@@ -2,7 +2,7 @@
 
 use lanekeeper_backend::mpi::{self, Part, Ranks, Traffic, World};
 use lanekeeper_backend::{Failure, Output, cpu, machine, mapping};
-use lanekeeper_syntax::spelling::counted;
+use lanekeeper_base::spelling::counted;
 
 use super::timings::Timings;
 use super::{Arguments, check_destinations, deliver};

@@ -8,7 +8,7 @@ use lanekeeper_analysis::Entry;
 use lanekeeper_analysis::plan::{Plan, TaskId, Work};
 use lanekeeper_analysis::program::{Operation, ValueId};
 use lanekeeper_backend::cpu::Timing;
-use lanekeeper_syntax::spelling::counted;
+use lanekeeper_base::spelling::counted;
 
 use crate::console::printable;
 

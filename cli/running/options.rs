@@ -3,9 +3,10 @@
 use std::num::NonZero;
 use std::path::PathBuf;
 
-use lanekeeper_analysis::{bytes, plan};
+use lanekeeper_analysis::plan;
 use lanekeeper_backend::cpu::{Schedule, Simd};
 use lanekeeper_backend::{Argument, device};
+use lanekeeper_base::bytes;
 
 /// What to compute.
 #[derive(clap::Args)]

@@ -1,7 +1,8 @@
 //! The CSV reader, on a column of numbers, on one of keys, and with each option.
 #![no_main]
 
-use lanekeeper_analysis::{BlankRows, DecimalMark, FileSource, HeaderLine, Separator, TableOptions};
+use lanekeeper_base::source::FileSource;
+use lanekeeper_base::table_options::{BlankRows, DecimalMark, HeaderLine, Separator, TableOptions};
 use lanekeeper_fuzz::read_saved;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {

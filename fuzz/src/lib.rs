@@ -2,8 +2,8 @@
 
 use std::io::Write;
 
-use lanekeeper_analysis::FileSource;
 use lanekeeper_backend::data::{self, Column};
+use lanekeeper_base::source::FileSource;
 
 /// Saves `bytes` with this extension, and reads the sources that `wanted` makes from a plain one of that file.
 /// A refusal must name the file, and a success must give columns of one length that is not 0.

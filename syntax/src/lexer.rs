@@ -2,8 +2,6 @@
 
 use crate::SyntaxKind::{self, *};
 
-pub(crate) const BYTE_ORDER_MARK: &str = "\u{feff}";
-
 /// The kind and byte length of the first token of `text`, which must not be empty.
 ///
 /// Words that are keywords only in their place (`func`, `return`) come back as names.

@@ -8,16 +8,13 @@ mod divisors;
 mod format;
 mod kind;
 mod lexer;
-mod lines;
 pub mod literal;
 mod parse;
 mod parser;
-pub mod spelling;
 
 pub use divisors::{DivisorComment, divisor_comments};
 pub use format::format;
 pub use kind::{Lane, SyntaxElement, SyntaxKind, SyntaxNode, SyntaxToken};
 pub use lexer::is_name;
-pub use lines::{LineColumn, LineIndex};
 pub use parse::{Parse, Repair, SyntaxError};
 pub use rowan::{GreenNode, TextRange, TextSize};

@@ -6,11 +6,11 @@
 
 use std::sync::Arc;
 
+use lanekeeper_base::lines::{IndexedText, LineIndex, line_starts};
 use rowan::{GreenNode, NodeCache};
 
 use crate::lexer::first_token;
-use crate::lines::line_starts;
-use crate::{LineIndex, SyntaxKind, SyntaxNode, SyntaxToken, TextRange, TextSize, ast, parser};
+use crate::{SyntaxKind, SyntaxNode, SyntaxToken, TextRange, TextSize, ast, parser};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct SyntaxError {
@@ -35,10 +35,9 @@ pub(crate) struct Section {
 /// A text with its tree. The tree holds every byte, whatever the text is.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Parse {
-    text: String,
+    text: Arc<IndexedText>,
     green: GreenNode,
     sections: Vec<(TextRange, Arc<Section>)>,
-    lines: LineIndex,
 }
 
 impl Parse {
@@ -62,7 +61,7 @@ impl Parse {
                 let from_end = (index + old.sections.len()).checked_sub(ranges.len());
                 [Some(index), from_end].into_iter().flatten().find_map(|old_index| {
                     let (range, section) = old.sections.get(old_index)?;
-                    ((old_index == 0) == is_header && old.text[*range] == *source).then(|| section.clone())
+                    ((old_index == 0) == is_header && old.text()[*range] == *source).then(|| section.clone())
                 })
             });
             reused.unwrap_or_else(|| Arc::new(parser::section(source, is_header, &mut cache)))
@@ -73,15 +72,20 @@ impl Parse {
             .flat_map(|(_, section)| section.green.children().map(|child| child.to_owned()))
             .collect();
         let green = GreenNode::new(SyntaxKind::File.into(), children);
-        Self { lines: LineIndex::new(&text), text, green, sections }
+        Self { text: Arc::new(IndexedText::new(text)), green, sections }
     }
 
     pub fn text(&self) -> &str {
+        self.text.text()
+    }
+
+    /// The text without its tree, for what outlives this parse.
+    pub fn indexed_text(&self) -> &Arc<IndexedText> {
         &self.text
     }
 
     pub fn lines(&self) -> &LineIndex {
-        &self.lines
+        self.text.lines()
     }
 
     pub fn syntax(&self) -> SyntaxNode {
@@ -105,7 +109,8 @@ impl Parse {
     pub fn token_at(&self, offset: TextSize) -> Option<SyntaxToken> {
         let byte = TextRange::at(offset, 1.into());
         // `token_at_offset` is linear in siblings, and a chain can have a million.
-        (usize::from(offset) < self.text.len()).then(|| self.syntax().covering_element(byte).into_token())?
+        (usize::from(offset) < self.text().len())
+            .then(|| self.syntax().covering_element(byte).into_token())?
     }
 }
 

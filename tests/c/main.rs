@@ -8,9 +8,9 @@ use std::path::Path;
 use std::process::{Command, Output};
 
 use lanekeeper_analysis::program::Input;
-use lanekeeper_analysis::scalar::canonical_bits;
 use lanekeeper_analysis::{Class, Database, Entry, Verdict, check, plan};
 use lanekeeper_backend::{Control, Job, Request, c, cpu};
+use lanekeeper_base::number::canonical_bits;
 use lanekeeper_server::Loader;
 use lanekeeper_testing::{Style, entry, record_loop_program, runnable_program};
 use tempfile::TempDir;

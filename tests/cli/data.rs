@@ -1,7 +1,7 @@
 //! Data files, in and out. `tests/numpy.rs` holds the `.npy` format to NumPy itself.
 
-use lanekeeper_analysis::FileSource;
 use lanekeeper_backend::data::{self, Column, Named, Npy};
+use lanekeeper_base::source::FileSource;
 use proptest::prelude::*;
 
 use crate::harness::{Project, program};
@@ -185,7 +185,7 @@ proptest! {
     fn written_numbers_read_back_to_their_bits(elements in prop::collection::vec(prop::num::f64::ANY, 1..50)) {
         let project = Project::new();
         data::write(&project.path("t.csv"), &[Named { name: "x", elements: &elements, key: None }]).unwrap();
-        let expected = elements.iter().map(|&element| lanekeeper_analysis::scalar::canonical_bits(element));
+        let expected = elements.iter().map(|&element| lanekeeper_base::number::canonical_bits(element));
         prop_assert_eq!(bits(&read(&[column(&project, "x")]).unwrap()[0]), expected.collect::<Vec<_>>());
     }
 

@@ -1,7 +1,7 @@
 //! The quick fix that writes a checksum.
 
-use lanekeeper_analysis::{Data, FileSource};
 use lanekeeper_backend::checksum;
+use lanekeeper_base::source::{Data, FileSource};
 use serde_json::{Value, json};
 
 use crate::buffer::Buffer;

@@ -2,16 +2,17 @@
 
 use std::path::Path;
 
+use lanekeeper_base::number::{canonical_bits, is_whole};
+use lanekeeper_base::source::FileSource;
+use lanekeeper_base::spelling::{closest, list, shorten};
+use lanekeeper_base::table_options::{BlankRows, DecimalMark, HeaderLine, Separator, TableOptions};
 use lanekeeper_syntax::TextRange;
 use lanekeeper_syntax::ast::{self, AstNode, Expr};
-use lanekeeper_syntax::spelling::{closest, list, shorten};
 
 use crate::catalogue::{Builtin, CORE_NAMES, Meaning, Parameter, Takes, builtins_named};
 use crate::class::Kernel;
 use crate::diagnostics::{Code, Problem};
-use crate::scalar::{Elementwise, canonical_bits, is_whole};
-use crate::source::FileSource;
-use crate::table_options::{BlankRows, DecimalMark, HeaderLine, Separator, TableOptions};
+use crate::scalar::Elementwise;
 
 /// The form of the builtin `name` that these arguments fit best.
 pub fn called_builtin(name: &str, arguments: &[ast::Arg]) -> Option<&'static Builtin> {

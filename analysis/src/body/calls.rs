@@ -1,7 +1,7 @@
 //! Resolves a call's name, and lowers calls of the user's functions.
 
+use lanekeeper_base::spelling::{counted, shorten};
 use lanekeeper_syntax::ast::{self, AstNode, Expr};
-use lanekeeper_syntax::spelling::{counted, shorten};
 use lanekeeper_syntax::{SyntaxToken, TextRange};
 
 use super::Instruction;

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
+use lanekeeper_base::spelling::{closest, list, shorten};
 use lanekeeper_syntax::ast::{self, AstNode, Expr};
-use lanekeeper_syntax::spelling::{closest, list, shorten};
 use lanekeeper_syntax::{SyntaxToken, TextRange};
 
 use super::lower::Lowering;

@@ -2,20 +2,20 @@
 
 use std::sync::Arc;
 
+use lanekeeper_base::checksum::Checksum;
+use lanekeeper_base::number::is_whole;
+use lanekeeper_base::spelling::shorten;
 use lanekeeper_syntax::ast::{self, AstNode};
-use lanekeeper_syntax::spelling::shorten;
 use lanekeeper_syntax::{SyntaxToken, TextRange, literal};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Body, Instruction, Local, LocalKind, Slots, SourceMap};
 use crate::catalogue::CORE_NAMES;
-use crate::checksum::Checksum;
 use crate::class::Class;
 use crate::db::{Db, File, Poll};
 use crate::diagnostics::{Code, Problem};
 use crate::graph::Op;
 use crate::items::{Function, FunctionKey, Name};
-use crate::scalar::is_whole;
 use crate::signatures::{Shape, signature};
 
 pub(super) struct Lowering<'db> {

@@ -16,16 +16,16 @@ pub use calls::called_function;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
+use lanekeeper_base::checksum::Checksum;
+use lanekeeper_base::source::FileSource;
 use lanekeeper_syntax::{TextRange, TextSize};
 
-use crate::checksum::Checksum;
 use crate::class::{Class, Family, Kernel};
 use crate::db::Db;
 use crate::diagnostics::Problem;
 use crate::graph::Op;
 use crate::items::{Function, FunctionKey, Name, callee_named};
 use crate::signatures::{Shape, Signature};
-use crate::source::FileSource;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Body {

@@ -2,8 +2,8 @@
 
 use std::cell::OnceCell;
 
+use lanekeeper_base::spelling::{counted, shorten};
 use lanekeeper_syntax::ast::{self, AstNode};
-use lanekeeper_syntax::spelling::{counted, shorten};
 
 use super::{Code, Diagnostic, Link, Remedy, Role};
 use crate::class::{Class, Family, Kernel};

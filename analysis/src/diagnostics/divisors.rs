@@ -1,7 +1,7 @@
 //! The warning for `a // b`, which divides in Python and is a comment here.
 
+use lanekeeper_base::spelling::shorten;
 use lanekeeper_syntax::ast::{self, AstNode};
-use lanekeeper_syntax::spelling::shorten;
 use lanekeeper_syntax::{DivisorComment, TextRange, divisor_comments};
 
 use super::report::Candidates;

@@ -1,6 +1,6 @@
 //! Mistakes found while lowering one function.
 
-use lanekeeper_syntax::spelling::{closest, shorten};
+use lanekeeper_base::spelling::{closest, shorten};
 use lanekeeper_syntax::{TextRange, TextSize};
 
 use super::{Code, Diagnostic, Link, Remedy, Role};

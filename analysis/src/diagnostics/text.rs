@@ -1,7 +1,7 @@
 //! Diagnostics that need no value graph: a file's bytes, syntax, imports, names and limits.
 
+use lanekeeper_base::spelling::shorten;
 use lanekeeper_syntax::ast::AstNode;
-use lanekeeper_syntax::spelling::shorten;
 use lanekeeper_syntax::{Repair, TextRange, TextSize};
 
 use super::divisors::check_divisors;

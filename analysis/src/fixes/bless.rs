@@ -1,19 +1,19 @@
 //! Fixes that bless a source or an opaque call.
 
+use lanekeeper_base::checksum::Checksum;
+use lanekeeper_base::source::Data;
 use lanekeeper_syntax::ast::{self, AstNode};
 use lanekeeper_syntax::{SyntaxKind, TextRange, TextSize};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Blamed, CHECKSUM_GAP, Edit, Fix};
 use crate::body::{Instruction, source_map};
-use crate::checksum::Checksum;
 use crate::class::Class;
 use crate::db::{Database, File, Span};
 use crate::graph::{NodeId, Op};
 use crate::items::function_at;
 use crate::positions::{Positioned, enclosing};
 use crate::root::{graph, roots};
-use crate::source::Data;
 
 pub(super) fn fixes(blamed: &Blamed) -> Vec<Fix> {
     let span = blamed.root.span(blamed.root.checked[blamed.origin].site);

@@ -4,19 +4,20 @@ mod bless;
 mod order;
 mod qualifier;
 
+use lanekeeper_base::spelling::shorten;
 use lanekeeper_syntax::TextRange;
-use lanekeeper_syntax::spelling::shorten;
 
 pub use self::bless::{SourceToBless, sources_to_bless};
 pub use self::order::pin_all;
-use crate::checksum::Checksum;
+use lanekeeper_base::checksum::Checksum;
+use lanekeeper_base::source::Data;
+
 use crate::db::{Database, File, Span};
 use crate::diagnostics::{Diagnostic, Remedy};
 use crate::graph::NodeId;
 use crate::graph::blame::Fault;
 use crate::positions::Positioned;
 use crate::root::{Finding, FindingKind, graph};
-use crate::source::Data;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Edit {

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
+use lanekeeper_base::spelling::shorten;
 use lanekeeper_syntax::ast::{self, AstNode};
-use lanekeeper_syntax::spelling::shorten;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Blamed, Edit, Fix};

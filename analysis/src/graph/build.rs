@@ -3,13 +3,13 @@
 use std::hash::BuildHasher;
 
 use hashbrown::hash_table::{Entry, HashTable};
+use lanekeeper_base::checksum::Checksum;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::{
     Blessing, Context, Demand, Frame, Graph, Loop, Mark, Moment, Node, NodeId, Op, Reached, ScalarClaim, Site,
 };
 use crate::body::{Body, Column, Instruction, Slots};
-use crate::checksum::Checksum;
 use crate::class::{Class, Family, Kernel};
 use crate::db::Poll;
 use crate::program::Operands;

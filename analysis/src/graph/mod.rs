@@ -18,15 +18,16 @@ use rustc_hash::FxHashMap;
 
 pub(crate) use self::decisions::Decision;
 pub(crate) use self::table::Table;
+use lanekeeper_base::checksum::Checksum;
+use lanekeeper_base::source::FileSource;
+
 use crate::body::{Body, Instruction, Slots};
-use crate::checksum::Checksum;
 use crate::class::{Class, Kernel};
 use crate::db::Poll;
 use crate::items::FunctionKey;
 use crate::program::{Lengths, Operands};
 use crate::scalar::Elementwise;
 use crate::signatures::Signature;
-use crate::source::FileSource;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct NodeId(pub u32);

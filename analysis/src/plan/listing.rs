@@ -2,10 +2,10 @@
 
 use std::fmt::Write;
 
-use lanekeeper_syntax::spelling::counted;
+use lanekeeper_base::bytes;
+use lanekeeper_base::spelling::counted;
 
 use super::{PlanView, SlotId, TaskId, Work};
-use crate::bytes;
 use crate::program::{Length, LoopId, Operation, ValueId};
 
 /// What is still to be written. Loops nest too deeply to list them by recursion.

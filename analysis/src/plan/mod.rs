@@ -199,7 +199,7 @@ impl Task {
 
 impl DoesNotFit {
     pub fn message(&self) -> String {
-        let [needed, held, budget] = [self.needed, self.held, self.budget].map(crate::bytes::show);
+        let [needed, held, budget] = [self.needed, self.held, self.budget].map(lanekeeper_base::bytes::show);
         let beside = if self.held == 0 { String::new() } else { format!(" while other columns hold {held}") };
         format!("This needs {needed}{beside}, but the memory budget is {budget}.")
     }

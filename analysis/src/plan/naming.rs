@@ -1,6 +1,7 @@
 //! Names for a plan's values, and each step as a line of code.
 
-use lanekeeper_syntax::spelling::shorten;
+use lanekeeper_base::number::show;
+use lanekeeper_base::spelling::shorten;
 use rustc_hash::FxHashMap;
 
 use super::{Pass, Plan, Storage};
@@ -9,7 +10,7 @@ use crate::entry::Entry;
 use crate::graph::{Generator, Op};
 use crate::positions::Location;
 use crate::program::{Formula, Input, Length, Operation, Size, SizeId, ValueId};
-use crate::scalar::{Elementwise, show};
+use crate::scalar::Elementwise;
 
 /// A plan beside the source that it came from.
 pub struct PlanView<'a> {

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
+use lanekeeper_base::spelling::shorten;
 use lanekeeper_syntax::TextSize;
-use lanekeeper_syntax::spelling::shorten;
 
 use super::{Options, Plan, SlotId, Storage, TaskId, Work};
 use crate::body::source_map;

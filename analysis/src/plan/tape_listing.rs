@@ -2,12 +2,12 @@
 
 use std::fmt::Write;
 
-use lanekeeper_syntax::spelling::{counted, shorten};
+use lanekeeper_base::number::show;
+use lanekeeper_base::spelling::{counted, shorten};
 
 use super::PlanView;
 use super::rewrites::{Change, Edit, Outcome, Premise};
 use crate::graph::{NodeId, Op};
-use crate::scalar::show;
 
 impl PlanView<'_> {
     /// Every proposal, then the pruned tape: those that the final plan needs.

@@ -1,5 +1,6 @@
 //! The length rule of each operation, and sizes.
 
+use lanekeeper_base::number::{LARGEST_WHOLE, is_whole, show};
 use rustc_hash::FxHashMap;
 
 use super::unfold::Unfolded;
@@ -7,7 +8,7 @@ use super::{Formula, Input, Length, LengthFault, Opened, Operands, Operation, Si
 use crate::class::Family;
 use crate::db::Poll;
 use crate::graph::{Generator, Graph, NodeId, Op, Site};
-use crate::scalar::{Elementwise, LARGEST_WHOLE, is_whole, show};
+use crate::scalar::Elementwise;
 
 /// The lengths that the text gives, for hovers and warnings.
 #[derive(Debug, Default)]

@@ -143,7 +143,7 @@ fn renumbered(live: &[bool]) -> Vec<u32> {
 
 impl Checked {
     /// The sources that have a checksum, in build order.
-    fn checksummed(&self) -> Vec<(NodeId, crate::Checksum)> {
+    fn checksummed(&self) -> Vec<(NodeId, lanekeeper_base::checksum::Checksum)> {
         let mut sources: Vec<_> =
             self.blessings.iter().filter_map(|(&node, blessing)| Some((node, blessing.checksum?))).collect();
         sources.sort_unstable_by_key(|&(node, _)| node);

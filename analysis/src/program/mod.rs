@@ -19,7 +19,8 @@ use std::sync::Arc;
 pub(crate) use self::lengths::Lengths;
 pub use self::operands::Operands;
 pub use self::validator::{Flaw, InvalidProgram};
-use crate::checksum::Checksum;
+use lanekeeper_base::checksum::Checksum;
+
 use crate::class::{Class, Family, Kernel};
 use crate::graph::{Extreme, Generator, NodeId, Site};
 use crate::scalar::Elementwise;

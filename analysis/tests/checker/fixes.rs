@@ -1,4 +1,5 @@
-use lanekeeper_analysis::{Checksum, Code, Verdict, apply_edits, check, fixes, pin_all};
+use lanekeeper_analysis::{Code, Verdict, apply_edits, check, fixes, pin_all};
+use lanekeeper_base::checksum::Checksum;
 use lanekeeper_testing::{Style, database, random_program};
 
 use crate::{diagnostics, in_main};

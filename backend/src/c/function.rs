@@ -1,8 +1,9 @@
 //! The body of the emitted function: its memory, its checks, its blocks and its results.
 
+use lanekeeper_analysis::Location;
 use lanekeeper_analysis::plan::{CarryValues, Plan, PlanView, Storage, TaskId, Work};
 use lanekeeper_analysis::program::{Length, LoopId, Operation, Program, Size, Source, ValueId};
-use lanekeeper_analysis::{Checksum, Location};
+use lanekeeper_base::checksum::Checksum;
 
 use super::frame::{Frame, entry_point};
 use super::interface::{Interface, Returned};

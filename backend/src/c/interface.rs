@@ -167,7 +167,7 @@ impl<'a> Interface<'a> {
         if names.is_empty() {
             return None;
         }
-        let names = lanekeeper_syntax::spelling::list(names, "or");
+        let names = lanekeeper_base::spelling::list(names, "or");
         Some(format!(
             "The C function receives no labels, so it does not check the `blake3+labels` checksum of {names}."
         ))

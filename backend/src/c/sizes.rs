@@ -1,8 +1,9 @@
 //! Works out and checks every length before any kernel runs.
 
+use lanekeeper_analysis::Family;
 use lanekeeper_analysis::plan::Work;
 use lanekeeper_analysis::program::{Formula, Length, Operation, Size, SizeId, Source, ValueId};
-use lanekeeper_analysis::{Family, scalar::Elementwise};
+use lanekeeper_analysis::scalar::Elementwise;
 use rustc_hash::FxHashSet;
 
 use super::function::Function;

@@ -1,7 +1,8 @@
 //! Prepares each task once, and runs a block's groups.
 
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU64, AtomicUsize};
 use std::time::{Duration, Instant};
 
 use lanekeeper_analysis::plan::{self, Plan, TaskId, Work};

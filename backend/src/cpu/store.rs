@@ -3,7 +3,8 @@
 //! The plan promises that no task writes what another of its group touches. The locks here never wait; they
 //! turn a broken promise into a panic, where it would have been a race.
 
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 use lanekeeper_analysis::plan::{Plan, SlotId, Storage};

@@ -12,7 +12,8 @@ use std::io;
 use std::ops::Range;
 use std::path::Path;
 
-use lanekeeper_analysis::{FileSource, TableOptions};
+use lanekeeper_base::source::FileSource;
+use lanekeeper_base::table_options::TableOptions;
 use rustc_hash::FxHashMap;
 
 pub use self::column::Column;

@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
-use lanekeeper_analysis::scalar::canonical_bits;
+use lanekeeper_base::number::canonical_bits;
 
 use super::{Column, cannot_read, open_regular, quoted};
 use crate::{mapping, memory};

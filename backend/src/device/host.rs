@@ -8,7 +8,8 @@ use std::ops::Range;
 use lanekeeper_analysis::graph::NodeId;
 use lanekeeper_analysis::plan::{self, Plan, Storage, TaskId};
 use lanekeeper_analysis::program::{LoopId, Operation, Program, ValueId};
-use lanekeeper_analysis::{Entry, Poll, bytes};
+use lanekeeper_analysis::{Entry, Poll};
+use lanekeeper_base::bytes;
 use rustc_hash::FxHashMap;
 
 use super::chunks::{self, Chunks, Reach};

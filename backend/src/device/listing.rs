@@ -2,10 +2,11 @@
 
 use std::ops::Range;
 
+use lanekeeper_analysis::Entry;
 use lanekeeper_analysis::plan::PlanView;
 use lanekeeper_analysis::program::{Operation, ValueId};
-use lanekeeper_analysis::{Entry, bytes};
-use lanekeeper_syntax::spelling::shorten;
+use lanekeeper_base::bytes;
+use lanekeeper_base::spelling::shorten;
 
 use super::Options;
 use super::graph::{Buffer, Graph, Kind, Part, Role, Step, Work};

@@ -25,7 +25,8 @@ mod work;
 
 use std::fmt;
 
-use lanekeeper_analysis::{Entry, bytes};
+use lanekeeper_analysis::Entry;
+use lanekeeper_base::bytes;
 
 pub use self::graph::{Counts, Kind};
 use self::simulator::Simulator;

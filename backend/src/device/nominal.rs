@@ -2,7 +2,7 @@
 
 use lanekeeper_analysis::program::{Input, Opened, Program};
 use lanekeeper_analysis::{Entry, Poll};
-use lanekeeper_syntax::spelling::shorten;
+use lanekeeper_base::spelling::shorten;
 use rustc_hash::FxHashMap;
 
 use super::graph::Graph;

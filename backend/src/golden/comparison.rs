@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 use std::io::{self, Write};
 
-use lanekeeper_analysis::scalar::canonical_bits;
-use lanekeeper_syntax::spelling::{counted, list, shorten};
+use lanekeeper_base::number::canonical_bits;
+use lanekeeper_base::spelling::{counted, list, shorten};
 use serde_json::{Value, json};
 
 use super::format::{Golden, Invocation, Stored};

@@ -6,7 +6,7 @@ use std::str::FromStr;
 
 use blake3::Hash;
 use lanekeeper_analysis::Class;
-use lanekeeper_syntax::spelling::shorten;
+use lanekeeper_base::spelling::shorten;
 
 use super::format::{Golden, HEADER, InputHash, Invocation, Sample, Stored, Version, sampled_indices};
 

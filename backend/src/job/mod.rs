@@ -7,7 +7,8 @@ use std::sync::Arc;
 use lanekeeper_analysis::graph::{NodeId, Op};
 use lanekeeper_analysis::plan::{self, Plan};
 use lanekeeper_analysis::program::{Blessed, Input, Opened, Program, Source, ValueId};
-use lanekeeper_analysis::{Checksum, Class, Entry, Family, Poll};
+use lanekeeper_analysis::{Class, Entry, Family, Poll};
+use lanekeeper_base::checksum::Checksum;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use self::request::{Argument, Request};

@@ -2,9 +2,10 @@
 
 use std::str::FromStr;
 
+use lanekeeper_analysis::Entry;
 use lanekeeper_analysis::graph::NodeId;
-use lanekeeper_analysis::{Entry, FileSource};
-use lanekeeper_syntax::spelling::{closest, list};
+use lanekeeper_base::source::FileSource;
+use lanekeeper_base::spelling::{closest, list};
 
 use crate::failure::Failure;
 
@@ -70,7 +71,7 @@ impl FromStr for Argument {
             None if !digits.starts_with(|first: char| first.is_ascii_digit() || first == '.') => {
                 return Err(FORMS.to_owned());
             }
-            None => Given::Number(sign * lanekeeper_syntax::literal::number(digits)?),
+            None => Given::Number(sign * lanekeeper_base::number::parse(digits)?),
         };
         Ok(Self { name: name.to_owned(), text: text.to_owned(), value })
     }

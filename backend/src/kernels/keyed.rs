@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use lanekeeper_analysis::scalar::LARGEST_WHOLE;
+use lanekeeper_base::number::LARGEST_WHOLE;
 
 use super::reduction::{Merging, Partial, Reduction, Tile, pieces};
 use super::simd::{LINE, prefetch, vectorized};

@@ -55,7 +55,7 @@ impl Simd {
 }
 
 fn names(sets: &[Simd], conjunction: &str) -> String {
-    lanekeeper_syntax::spelling::list(sets.iter().map(|simd| simd.name()), conjunction)
+    lanekeeper_base::spelling::list(sets.iter().map(|simd| simd.name()), conjunction)
 }
 
 impl fmt::Display for Simd {

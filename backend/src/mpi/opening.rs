@@ -4,9 +4,8 @@ use std::collections::BTreeMap;
 use std::fmt::Debug;
 use std::io::Write;
 
-use lanekeeper_analysis::Entry;
-use lanekeeper_analysis::plan;
 use lanekeeper_analysis::program::{Blessed, Source};
+use lanekeeper_analysis::{Entry, plan};
 
 use super::{Options, Part, Ranks};
 use crate::checksum::Hasher;

@@ -2,8 +2,8 @@
 
 use lanekeeper_analysis::graph::{Extreme, Generator, Op};
 use lanekeeper_analysis::program::Input;
-use lanekeeper_analysis::scalar::{self, LARGEST_WHOLE, canonical_bits, is_whole};
-use lanekeeper_analysis::{Family, Kernel};
+use lanekeeper_analysis::{Family, Kernel, scalar};
+use lanekeeper_base::number::{LARGEST_WHOLE, canonical_bits, is_whole};
 
 use super::AnyAdding;
 use crate::data::Column;

@@ -2,8 +2,9 @@
 
 use std::io::{self, Write};
 
-use lanekeeper_analysis::{Class, bytes};
-use lanekeeper_syntax::spelling::counted;
+use lanekeeper_analysis::Class;
+use lanekeeper_base::bytes;
+use lanekeeper_base::spelling::counted;
 
 use super::{Finding, Immovable, Report, RunCommand, Schedule, Verdict};
 use crate::printing::number;

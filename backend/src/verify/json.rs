@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use lanekeeper_analysis::Location;
-use lanekeeper_analysis::scalar::canonical_bits;
+use lanekeeper_base::number::canonical_bits;
 use serde_json::{Value, json};
 
 use super::{FailedRun, Finding, Immovable, Report, RunCommand};

@@ -3,8 +3,8 @@
 use std::cell::Cell;
 
 use lanekeeper_analysis::program::{Operation, Value};
-use lanekeeper_analysis::scalar::LARGEST_WHOLE;
 use lanekeeper_analysis::{Family, Kernel};
+use lanekeeper_base::number::LARGEST_WHOLE;
 
 use super::schedules::oracle_bytes_over;
 use crate::control::Control;

@@ -2,9 +2,9 @@
 
 use std::fmt;
 
-use lanekeeper_analysis::Checksum;
-use lanekeeper_analysis::scalar::canonical_bits;
-use lanekeeper_syntax::spelling::counted;
+use lanekeeper_base::checksum::Checksum;
+use lanekeeper_base::number::canonical_bits;
+use lanekeeper_base::spelling::counted;
 use rustc_hash::FxHashSet;
 
 use super::Schedule;

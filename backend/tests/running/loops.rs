@@ -1,7 +1,8 @@
 //! Loops over records on every target, with and without rewrites, against the oracle.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
 
 use lanekeeper_analysis::plan::Options;
 use lanekeeper_backend::cpu::Schedule;

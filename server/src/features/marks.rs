@@ -1,8 +1,8 @@
 //! What is underlined in a file: its diagnostics, and a hint at the origin of each.
 
 use lanekeeper_analysis::{Code, Database, Diagnostic, File, Report, Role, Severity, Span, check};
+use lanekeeper_base::spelling::counted;
 use lanekeeper_syntax::TextRange;
-use lanekeeper_syntax::spelling::counted;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Level {

@@ -1,6 +1,7 @@
 //! The fixes at the cursor, which may be at a diagnostic or at its origin.
 
-use lanekeeper_analysis::{Data, Database, Edit, File, fixes};
+use lanekeeper_analysis::{Database, Edit, File, fixes};
+use lanekeeper_base::source::Data;
 use lanekeeper_syntax::TextRange;
 
 use super::{Mark, marks};

@@ -5,7 +5,7 @@ use lanekeeper_analysis::{
     Database, Edit, File, Function, Span, function_at, function_named, imported_package, signature,
     source_map,
 };
-use lanekeeper_syntax::spelling::shorten;
+use lanekeeper_base::spelling::shorten;
 use lanekeeper_syntax::{TextSize, is_name};
 
 use super::hidden_uses::{HiddenUse, hidden_use};

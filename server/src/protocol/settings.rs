@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use lanekeeper_analysis::{Code, Severity};
-use lanekeeper_syntax::spelling::{closest, list};
+use lanekeeper_base::spelling::{closest, list};
 use serde_json::Value;
 
 use crate::features::{Level, Settings};

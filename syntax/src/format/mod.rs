@@ -7,10 +7,11 @@ mod layout;
 mod piece;
 mod writer;
 
-use crate::Parse;
-use crate::lexer::BYTE_ORDER_MARK;
+use lanekeeper_base::lines::BYTE_ORDER_MARK;
 use piece::Reader;
 use writer::Writer;
+
+use crate::Parse;
 
 /// The text in the one style, or `None` if it has a syntax error.
 pub fn format(parse: &Parse) -> Option<String> {

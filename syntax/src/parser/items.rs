@@ -1,8 +1,9 @@
 //! The package line, imports, function headers and types.
 
+use lanekeeper_base::spelling::closest;
+
 use super::Parser;
 use crate::SyntaxKind::*;
-use crate::spelling::closest;
 
 const TYPES: &str = "a type (`Float`, `Column[Float]` or `Record[…]`)";
 

@@ -10,12 +10,13 @@ mod statements;
 
 use std::cell::Cell;
 
+use lanekeeper_base::lines::BYTE_ORDER_MARK;
+use lanekeeper_base::spelling::shorten;
 use rowan::{Checkpoint, GreenNodeBuilder, NodeCache};
 
 use crate::SyntaxKind::{self, *};
-use crate::lexer::{BYTE_ORDER_MARK, first_token, is_line_end};
+use crate::lexer::{first_token, is_line_end};
 use crate::parse::Section;
-use crate::spelling::shorten;
 use crate::{Repair, SyntaxError, TextRange};
 
 type Message = std::string::String;

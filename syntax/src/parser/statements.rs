@@ -1,8 +1,9 @@
 //! Bodies, bindings and `return`.
 
+use lanekeeper_base::spelling::{closest, shorten};
+
 use super::Parser;
 use crate::SyntaxKind::*;
-use crate::spelling::{closest, shorten};
 
 impl Parser<'_> {
     /// Whether a binding or a `return` surely starts here. This is the recovery set of every rule.

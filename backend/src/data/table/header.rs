@@ -6,7 +6,8 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::path::Path;
 
-use lanekeeper_analysis::{FileSource, HeaderLine, Separator};
+use lanekeeper_base::source::FileSource;
+use lanekeeper_base::table_options::{HeaderLine, Separator};
 
 use super::problem::{Problem, Refusal};
 use super::top::{Candidate, Split, Top};

@@ -12,7 +12,8 @@ mod scan;
 mod text;
 mod top;
 
-use lanekeeper_analysis::{FileSource, HeaderLine, TableOptions};
+use lanekeeper_base::source::FileSource;
+use lanekeeper_base::table_options::{HeaderLine, TableOptions};
 use rustc_hash::FxHashMap;
 
 use self::header::Header;

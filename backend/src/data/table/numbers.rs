@@ -3,7 +3,7 @@
 //! `1,234` and `1.234` can each be read two ways. Without `decimal:`, the rest of their own column decides, so
 //! a column's bits never depend on which other columns are read.
 
-use lanekeeper_analysis::DecimalMark as Mark;
+use lanekeeper_base::table_options::DecimalMark as Mark;
 
 use super::problem::{Problem, Refusal};
 use super::{push, text};

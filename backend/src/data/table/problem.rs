@@ -53,7 +53,7 @@ pub(super) enum Problem {
     #[error(
         "the row has {} and the header has {width}; give it a cell for each column, or delete it if it is not \
          data. If the header was misjudged, give `header:` or `separator:`",
-        lanekeeper_syntax::spelling::counted(*length, "cell")
+        lanekeeper_base::spelling::counted(*length, "cell")
     )]
     TooFewCells { length: usize, width: usize },
     #[error(

@@ -6,7 +6,7 @@
 use std::io::{self, Read};
 
 use csv_core::ReadRecordResult;
-use lanekeeper_analysis::Separator;
+use lanekeeper_base::table_options::Separator;
 
 use super::problem::Problem;
 

@@ -2,7 +2,8 @@
 
 use std::cell::LazyCell;
 
-use lanekeeper_analysis::{BlankRows, DecimalMark, FileSource, Separator};
+use lanekeeper_base::source::FileSource;
+use lanekeeper_base::table_options::{BlankRows, DecimalMark, Separator};
 
 use super::header::{Header, folded};
 use super::keys::Keys;

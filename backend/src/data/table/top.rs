@@ -3,7 +3,7 @@
 use std::io::{self, Read};
 use std::path::Path;
 
-use lanekeeper_analysis::{DecimalMark, HeaderLine, Separator, TableOptions};
+use lanekeeper_base::table_options::{DecimalMark, HeaderLine, Separator, TableOptions};
 
 use super::problem::{Problem, Refusal};
 use super::rows::{MAX_ROW_BYTES, Row, Rows, is_line_end};

@@ -1,8 +1,9 @@
 //! What `lane lower` prints, for each target.
 
+use lanekeeper_analysis::Entry;
 use lanekeeper_analysis::plan::{Options, PlanView};
-use lanekeeper_analysis::{Entry, bytes};
 use lanekeeper_backend::{Control, Failure, Job, Request, c, device};
+use lanekeeper_base::bytes;
 
 use super::run::printed;
 use super::{Emit, Product, Target};

@@ -3,8 +3,8 @@
 use std::io::{self, Write};
 
 use lanekeeper_analysis::{Entry, plan};
-use lanekeeper_backend::verify::{RunCommand, Schedule};
-use lanekeeper_backend::{Control, Failure, Job, Request, cpu, device, printing, verify};
+use lanekeeper_backend::verify::{self, RunCommand, Schedule};
+use lanekeeper_backend::{Control, Failure, Job, Request, cpu, device, printing};
 
 use super::{Product, Target};
 

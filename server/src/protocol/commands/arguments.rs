@@ -1,6 +1,6 @@
 //! The commands' names, and their one argument.
 
-use lanekeeper_syntax::spelling::list;
+use lanekeeper_base::spelling::list;
 use serde::Deserialize;
 use serde_json::Value;
 use tower_lsp::lsp_types::{Position, Url};

@@ -1,7 +1,30 @@
 //! Lines and columns as people count them. LF, CRLF and CR all end a line.
 
-use crate::lexer::BYTE_ORDER_MARK;
-use crate::{TextRange, TextSize};
+use text_size::{TextRange, TextSize};
+
+pub const BYTE_ORDER_MARK: &str = "\u{feff}";
+
+/// A text with the index of its lines.
+#[derive(Debug, PartialEq, Eq)]
+pub struct IndexedText {
+    text: String,
+    lines: LineIndex,
+}
+
+impl IndexedText {
+    /// The text must be shorter than 4 GiB.
+    pub fn new(text: String) -> Self {
+        Self { lines: LineIndex::new(&text), text }
+    }
+
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    pub fn lines(&self) -> &LineIndex {
+        &self.lines
+    }
+}
 
 /// Both start at 1. Columns count characters, and a byte-order mark is not one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -46,7 +69,7 @@ impl LineIndex {
 }
 
 /// The offset after each line end.
-pub(crate) fn line_starts(bytes: &[u8]) -> impl Iterator<Item = usize> {
+pub fn line_starts(bytes: &[u8]) -> impl Iterator<Item = usize> {
     memchr::memchr2_iter(b'\n', b'\r', bytes).filter(|&at| !bytes[at..].starts_with(b"\r\n")).map(|at| at + 1)
 }
 

@@ -29,7 +29,7 @@ pub enum Separator {
 
 impl Separator {
     /// Strings have no escape for a tab, so a backslash and a `t` stand for one.
-    pub(crate) fn from_text(text: &str) -> Option<Self> {
+    pub fn from_text(text: &str) -> Option<Self> {
         match *text.as_bytes() {
             [b' '] => Some(Self::Blanks),
             [b'\t'] | [b'\\', b't'] => Some(Self::Byte(b'\t')),
@@ -46,7 +46,7 @@ pub enum DecimalMark {
 }
 
 impl DecimalMark {
-    pub(crate) fn from_text(text: &str) -> Option<Self> {
+    pub fn from_text(text: &str) -> Option<Self> {
         match text {
             "." => Some(Self::Point),
             "," => Some(Self::Comma),

@@ -13,7 +13,7 @@ pub enum Checksum {
 
 impl Checksum {
     /// Reads `blake3:` or `blake3+labels:`, and then 64 hexadecimal digits.
-    pub(crate) fn from_text(text: &str) -> Option<Self> {
+    pub fn from_text(text: &str) -> Option<Self> {
         match text.split_once(':')? {
             ("blake3", digits) => from_hex(digits).map(Self::Blake3),
             ("blake3+labels", digits) => from_hex(digits).map(Self::Blake3WithLabels),
