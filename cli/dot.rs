@@ -22,6 +22,6 @@ pub(crate) fn run(arguments: Arguments, console: &mut Console) -> Outcome {
     let inputs = Inputs::new();
     let file = inputs.load_one(&arguments.file, console)?;
     let (entry, verdict) = checked_entry(inputs, file, &arguments.entry, Verdict::Rejected, console)?;
-    console.result(|out| out.write_all(entry.drawing().to_dot().as_bytes()));
+    console.result(|out| out.write_all(lanekeeper_analysis::Drawing::new(&entry).to_dot().as_bytes()));
     Ok(verdict.into())
 }

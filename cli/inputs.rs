@@ -5,8 +5,9 @@ use std::collections::hash_map::Entry as Slot;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use lanekeeper_analysis::{Database, Defect, File, SOURCE_BYTES};
+use lanekeeper_analysis::{Database, Defect, File, SOURCE_BYTES, Span};
 use lanekeeper_backend::atomic;
+use lanekeeper_plan::entry::Location;
 use lanekeeper_server::Loader;
 
 use crate::console::{Console, cannot_write, printable, reason};
@@ -113,6 +114,12 @@ impl Inputs {
             atomic::replace(path, |out| out.write_all(text.as_bytes()))
         });
         saved.map_err(|error| console.error(cannot_write(self.label(file, file), &error)))
+    }
+
+    /// Where a location of an entry is in the database that the entry was taken from.
+    pub(crate) fn span(&self, location: &Location) -> Span {
+        let file = self.loader.known_file(&location.file.path).expect("the entry's files are loaded");
+        Span { file, range: location.range }
     }
 
     pub(crate) fn text(&self, file: File) -> &str {

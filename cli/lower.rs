@@ -4,11 +4,13 @@ use std::io::{self, Write};
 use std::num::NonZero;
 use std::path::PathBuf;
 
-use lanekeeper_analysis::graph::Site;
-use lanekeeper_analysis::plan::{Options, PlanView};
-use lanekeeper_analysis::{Entry, Verdict};
+use lanekeeper_analysis::Verdict;
 use lanekeeper_backend::{Argument, Cause, Control, Failure, Request, c, device};
 use lanekeeper_base::bytes;
+use lanekeeper_lattice::graph::Site;
+use lanekeeper_plan::entry::Entry;
+use lanekeeper_plan::planner::{Options, Plan};
+use lanekeeper_plan::view::PlanView;
 
 use crate::console::Console;
 use crate::inputs::Inputs;
@@ -107,7 +109,8 @@ pub(crate) fn run(arguments: Arguments, console: &mut Console) -> Outcome {
     if arguments.emit == Emit::Kernels {
         return deliver(&arguments, console, |out| kernels(&entry, out));
     }
-    let plan = entry.plan(options).map_err(|(site, message)| fail(console, Some(site), &message))?;
+    let plan =
+        Plan::from_text(&entry, options).map_err(|(site, message)| fail(console, Some(site), &message))?;
     if arguments.emit == Emit::C {
         return deliver_c(&arguments, console, c::emit(&entry, &plan));
     }

@@ -4,8 +4,9 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use lanekeeper_analysis::{Entry, with_imports};
+use lanekeeper_analysis::with_imports;
 use lanekeeper_backend::{Argument, Failure, data};
+use lanekeeper_plan::entry::Entry;
 
 use crate::console::reason;
 use crate::inputs::Inputs;

@@ -1,10 +1,13 @@
 //! The class of every named value, read from the summaries.
 
-use crate::body::{Local, LocalKind, source_map};
-use crate::class::Class;
+use lanekeeper_lattice::Class;
+use lanekeeper_lattice::signature::Name;
+use lanekeeper_plan::entry::{Local, LocalKind};
+
+use crate::body::source_map;
 use crate::db::{Database, File, Span};
 use crate::diagnostics::Report;
-use crate::items::{Function, Name};
+use crate::items::Function;
 use crate::root::{Summary, is_expandable, roots_in, summary};
 
 /// A binding of a function's own body, with its class when that function is the root.
@@ -42,7 +45,7 @@ pub fn values(db: &Database, file: File, report: &Report) -> Vec<BindingClass> {
     values
 }
 
-/// The class of each of [`crate::SourceMap::locals`], with the function as the root.
+/// The class of each of [`lanekeeper_plan::entry::SourceMap::locals`], with the function as the root.
 pub fn local_classes<'db>(db: &'db Database, function: Function<'db>) -> Vec<Option<Class>> {
     classes_from(db, function, is_expandable(db, function).then(|| summary(db, function)))
 }

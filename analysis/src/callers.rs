@@ -2,15 +2,19 @@
 
 use std::sync::Arc;
 
+use lanekeeper_lattice::body::Slots;
+use lanekeeper_lattice::check::Checked;
+use lanekeeper_lattice::graph::Site;
+use lanekeeper_lattice::signature::Name;
+use lanekeeper_lattice::{Class, Kernel, NodeId};
+use lanekeeper_plan::entry::SourceMap;
 use lanekeeper_syntax::{TextRange, TextSize};
 use rustc_hash::FxHashMap;
 
-use crate::body::{Slots, SourceMap, source_map};
-use crate::class::{Class, Kernel};
+use crate::body::source_map;
 use crate::db::{Database, File, Span};
 use crate::describe::KernelFacts;
-use crate::graph::{Checked, NodeId, Site};
-use crate::items::{Function, Name, function_at, functions};
+use crate::items::{Function, function_at, functions};
 use crate::limits::expansion;
 use crate::positions::Positioned;
 use crate::root::{graph, is_expandable, reached};
@@ -86,31 +90,32 @@ pub fn caller_views(db: &Database, file: File, offset: TextSize) -> Vec<CallerVi
     let outline = |checked: &Checked, (class, reductions): &InFrame| -> (_, Vec<Option<Kernel>>) {
         (*class, reductions.iter().map(|&(node, _)| checked[node].op.kernel()).collect())
     };
-    let own = graph(db, function);
+    let own = graph(db, function).checked.clone();
     let mut seen = vec![outline(&own, &subject.in_frames(&own, &[0])[0])];
 
     let leads_here = |root: &&Function| {
         !called.contains(root.key(db))
             && is_expandable(db, **root)
-            && reached(db, **root).iter().any(|other| other.key == *function.key(db))
+            && reached(db, **root).keys.contains(function.key(db))
     };
     let mut views = Vec::new();
     for &root in functions(db, file).iter().filter(leads_here).take(MOST_ROOTS) {
-        let checked = graph(db, root);
-        let is_subject = |frame: &u32| {
-            checked.functions[checked.frames[*frame as usize].function as usize].key == *function.key(db)
-        };
+        let graph = graph(db, root);
+        let checked = &*graph.checked;
+        let is_subject =
+            |frame: &u32| graph.keys[checked.frames[*frame as usize].function as usize] == *function.key(db);
         let frames: Vec<_> = (0..checked.frames.len() as u32).filter(is_subject).collect();
-        for (&frame, view) in frames.iter().zip(subject.in_frames(&checked, &frames)) {
-            let outline = outline(&checked, &view);
+        for (&frame, view) in frames.iter().zip(subject.in_frames(checked, &frames)) {
+            let outline = outline(checked, &view);
             if views.len() == MOST_VIEWS || view.0.is_none() || seen.contains(&outline) {
                 continue;
             }
             seen.push(outline);
-            let positioned = Positioned::new(db, checked.clone());
-            let call = positioned
-                .spans_out_from(Site { frame, instruction: 0 })
+            let positioned = Positioned::new(db, graph.clone());
+            let call = checked
+                .call_path(Site { frame, instruction: 0 })
                 .last()
+                .map(|site| positioned.span(site))
                 .expect("a path has its own site");
             let kernels =
                 view.1.iter().filter_map(|&(node, site)| positioned.kernel_facts(node, site)).collect();

@@ -1,8 +1,8 @@
 //! Every builtin, declared once. The checker, the editor features and the reference page all read this.
 
-use crate::class::{Family, Kernel};
-use crate::graph::{Extreme, Generator};
-use crate::scalar::Elementwise;
+use lanekeeper_lattice::operation::{Extreme, Generator};
+use lanekeeper_lattice::scalar::Elementwise;
+use lanekeeper_lattice::{Family, Kernel};
 
 /// One way to call a builtin. `min`, `max` and `source` have two.
 #[derive(Debug)]
@@ -219,10 +219,10 @@ macro_rules! builtins {
 builtins! {
     "sum" [X, ORDER] Reduce(Family::Fold),
         "Adds the elements of `x`. Without `order:`, the ambient class and healing pick the kernel.";
-    "fsum" [X] Kernel(crate::Kernel::FoldRounded),
+    "fsum" [X] Kernel(lanekeeper_lattice::Kernel::FoldRounded),
         "The true sum of `x`, rounded once. It is `exact`, runs in parallel, and does not depend on the order of the rows. \
          A sum of zero is +0. Any NaN, or both infinities, give NaN.";
-    "isum" [X] Kernel(crate::Kernel::FoldInteger),
+    "isum" [X] Kernel(lanekeeper_lattice::Kernel::FoldInteger),
         "Adds whole numbers without rounding. The run fails unless every element is whole and their magnitudes add up to less than 2^53.";
     "mean" [X, ORDER] Mean, "`sum(x) / len(x)`.";
     "dot" [A, B, ORDER] Dot, "`sum(a * b)`. The products are rounded before they are added.";
@@ -231,7 +231,7 @@ builtins! {
     "sum_by" [X, KEY, GROUPS, ORDER] Reduce(Family::Keyed),
         "One total for each key from 0 to `groups` − 1. `x` may be a scalar, so `sum_by(1, …)` counts rows. \
          A key that is not whole and in range fails the run.";
-    "fsum_by" [X, KEY, GROUPS] Kernel(crate::Kernel::KeyedRounded),
+    "fsum_by" [X, KEY, GROUPS] Kernel(lanekeeper_lattice::Kernel::KeyedRounded),
         "`fsum` of each group: `exact`, parallel, and indifferent to the order of the rows.";
     "min" [X] Extreme(self::Extreme::Min), "The least element of `x`. Any NaN gives NaN, and −0 is below +0.";
     "min" [A, B] Map(E::Min), "The lesser of `a` and `b`, element by element, by the same rules as `min(x)`.";

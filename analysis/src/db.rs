@@ -187,24 +187,7 @@ fn decode(contents: Result<Vec<u8>, String>) -> (String, Option<Defect>) {
     }
 }
 
-/// Lets a long pure pass be cancelled, without knowing the database.
-#[derive(Clone, Copy)]
-pub struct Poll<'a>(Option<&'a Db>);
-
-impl<'a> Poll<'a> {
-    pub const NEVER: Self = Self(None);
-
-    pub(crate) fn of(db: &'a Db) -> Self {
-        Self(Some(db))
-    }
-
-    /// Call with a rising count; now and then it unwinds if the work has been cancelled.
-    #[inline]
-    pub(crate) fn at(self, step: usize) {
-        if step.is_multiple_of(4096)
-            && let Some(db) = self.0
-        {
-            db.unwind_if_revision_cancelled();
-        }
-    }
+/// The callback for a [`lanekeeper_lattice::Poll`] that stops a pure pass when its revision is cancelled.
+pub(crate) fn cancellation(db: &Db) -> impl Fn() {
+    || db.unwind_if_revision_cancelled()
 }

@@ -1,16 +1,18 @@
 //! What the checker knows about the value or the reduction under the cursor.
 
+use lanekeeper_lattice::check::blame::Fault;
+use lanekeeper_lattice::graph::Site;
+use lanekeeper_lattice::operation::Op;
+use lanekeeper_lattice::signature::{Name, Shape, type_text};
+use lanekeeper_lattice::{Class, Kernel, NodeId};
+use lanekeeper_plan::entry::{Local, LocalKind};
 use lanekeeper_syntax::{TextRange, TextSize};
 
-use crate::body::{Local, LocalKind, source_map};
-use crate::class::{Class, Kernel};
+use crate::body::source_map;
 use crate::db::{Database, File, Span};
-use crate::graph::blame::Fault;
-use crate::graph::{NodeId, Op, Site};
-use crate::items::{Function, Name, function_at};
+use crate::items::{Function, function_at};
 use crate::positions::Positioned;
 use crate::root::{graph, is_expandable, summary};
-use crate::signatures::{Shape, type_text};
 
 /// A named value, as checked with its function as the root.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -101,24 +103,27 @@ pub fn own_kernels<'db>(db: &'db Database, function: Function<'db>) -> Vec<(Text
 
 impl Positioned {
     /// The reduction that gives a value its class, unless that is `exact`.
-    pub fn weakened_by(&self, node: NodeId) -> Option<Mention> {
-        (self.checked.class(node)? > Class::Exact)
+    fn weakened_by(&self, node: NodeId) -> Option<Mention> {
+        (self.entry.checked.class(node)? > Class::Exact)
             .then(|| self.origin(node, Fault::WeakerThan(Class::Exact)))?
     }
 
     fn origin(&self, start: NodeId, fault: Fault) -> Option<Mention> {
-        let origin = *self.checked.blame(start, fault).last()?;
-        Some(Mention { span: self.span(self.checked[origin].site), words: self.describe_origin(origin) })
+        let origin = *self.entry.checked.blame(start, fault).last()?;
+        Some(Mention {
+            span: self.span(self.entry.checked[origin].site),
+            words: self.entry.describe_origin(origin),
+        })
     }
 
     /// `local` belongs to the root, and is declared in the range `declaration` of its file.
     fn value_facts(&self, local: &Local, span: Span, declaration: TextRange) -> ValueFacts {
-        let checked = &*self.checked;
+        let checked = &*self.entry.checked;
         let nodes = checked.slots(0, local.slots);
         let part = |(index, &node): (usize, &NodeId)| PartFacts {
             field: local.shape.fields().get(index).cloned(),
             class: checked.class(node),
-            length: checked.lengths.of(node),
+            length: self.graph.lengths.of(node),
         };
         let parts: Vec<_> = nodes.iter().enumerate().map(part).collect();
         let scalars: Vec<_> = parts.iter().map(|part| part.length == Some(1)).collect();
@@ -149,20 +154,20 @@ impl Positioned {
 
     fn kernels_in(&self, range: TextRange) -> Vec<KernelFacts> {
         let is_inside = |site: Site| site.frame == 0 && range.contains_range(self.span(site).range);
-        let written = self.checked.reductions.iter().filter(|&&(_, site)| is_inside(site));
+        let written = self.entry.checked.reductions.iter().filter(|&&(_, site)| is_inside(site));
         written.filter_map(|&(node, site)| self.kernel_facts(node, site)).collect()
     }
 
     pub(crate) fn kernel_facts(&self, node: NodeId, site: Site) -> Option<KernelFacts> {
-        use crate::body::Instruction::{Mean, Reduce};
-        let checked = &*self.checked;
+        use lanekeeper_lattice::body::Instruction::{Mean, Reduce};
+        let checked = &*self.entry.checked;
         let Op::Reduce { kernel, .. } = checked[node].op else { return None };
         let chosen_by =
             match (checked.instruction(site), checked.healed_by.get(&node), checked[node].context.ambient) {
                 (Reduce { written: Some(_), .. } | Mean { written: Some(_) }, ..) => KernelChoice::Written,
                 (_, Some(&demand), _) => KernelChoice::Healed(Mention {
                     span: self.span(checked[demand].site),
-                    words: self.subject(demand),
+                    words: self.entry.subject(demand),
                 }),
                 (_, _, Some(class)) => KernelChoice::Ambient(class),
                 _ => KernelChoice::Default,

@@ -4,13 +4,11 @@ use std::fmt::Write;
 
 use lanekeeper_base::number::show;
 use lanekeeper_base::spelling::shorten;
+use lanekeeper_lattice::check::blame::Fault;
+use lanekeeper_lattice::operation::Op;
+use lanekeeper_lattice::{Class, NodeId};
+use lanekeeper_plan::entry::{Entry, Location};
 use rustc_hash::FxHashSet;
-
-use crate::class::Class;
-use crate::entry::Entry;
-use crate::graph::blame::Fault;
-use crate::graph::{NodeId, Op};
-use crate::positions::Location;
 
 /// Each walk can cross the whole graph, and a drawing with more bold paths says nothing more.
 const MOST_BLAME_PATHS: usize = 200;
@@ -43,9 +41,9 @@ pub struct DrawnEdge {
     pub is_blamed: bool,
 }
 
-impl Entry {
-    pub fn drawing(&self) -> Drawing {
-        let checked = &*self.checked;
+impl Drawing {
+    pub fn new(entry: &Entry) -> Self {
+        let checked = &*entry.checked;
         let failures = checked
             .failures
             .iter()
@@ -67,18 +65,18 @@ impl Entry {
             _ => true,
         };
 
-        let mut names = self.names();
-        let mut drawing = Drawing { name: self.name().to_owned(), nodes: Vec::new(), edges: Vec::new() };
+        let mut names = entry.names();
+        let mut drawing = Drawing { name: entry.name().to_owned(), nodes: Vec::new(), edges: Vec::new() };
         for id in checked.ids().filter(is_drawn) {
             drawing.nodes.push(DrawnNode {
                 id,
                 name: names[id.index()].take(),
-                label: self.label(id),
+                label: Self::label(entry, id),
                 class: checked.class(id),
                 is_demand: checked[id].op.demand().is_some(),
                 is_result: results.contains(&id),
                 is_blamed: blamed_nodes.contains(&id),
-                location: self.location_of(id),
+                location: entry.location_of(id),
             });
             for (index, &from) in checked.inputs(id).iter().enumerate().filter(|(_, from)| is_drawn(from)) {
                 let (is_carried, is_blamed) =
@@ -89,9 +87,9 @@ impl Entry {
         drawing
     }
 
-    fn label(&self, node: NodeId) -> String {
-        let checked = &*self.checked;
-        let written = || shorten(self.location_of(node).text()).into_owned();
+    fn label(entry: &Entry, node: NodeId) -> String {
+        let checked = &*entry.checked;
+        let written = || shorten(entry.location_of(node).text()).into_owned();
         let label = match checked[node].op {
             Op::Unknown => "unknown".to_owned(),
             Op::Constant(bits) => show(f64::from_bits(bits)),
@@ -120,9 +118,7 @@ impl Entry {
         });
         literal.map_or(label.clone(), |size| format!("{label} {size}"))
     }
-}
 
-impl Drawing {
     pub fn to_dot(&self) -> String {
         let mut dot = format!("digraph {} {{\n", quoted(&self.name));
         dot += "    node [shape=box, style=\"filled,rounded\", fontname=\"Helvetica\", color=\"#5f6368\"];\n    edge [color=\"#5f6368\"];\n";

@@ -2,12 +2,12 @@
 //!
 //! A chain of imports can be very long, so nothing here recurses along one.
 
+use lanekeeper_lattice::signature::Name;
 use petgraph::algo::kosaraju_scc;
 use petgraph::graphmap::DiGraphMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::db::{Db, Defect, File, Importers};
-use crate::items::Name;
 
 #[salsa::tracked]
 fn package_name(db: &dyn salsa::Database, file: File) -> Option<Name> {

@@ -4,15 +4,12 @@
 //! node, or on a name lookup that has a query of its own, so an edit or a new function leaves the
 //! other functions' work standing.
 
-use std::sync::Arc;
-
+use lanekeeper_lattice::signature::Name;
 use lanekeeper_syntax::ast::{self, AstNode};
 use lanekeeper_syntax::{GreenNode, SyntaxNode, TextRange, TextSize};
 use rustc_hash::FxHashMap;
 
 use crate::db::{Db, File};
-
-pub type Name = Arc<str>;
 
 /// Names a function across revisions.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

@@ -4,7 +4,7 @@ use petgraph::algo::kosaraju_scc;
 use petgraph::graph::{DiGraph, NodeIndex};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::body::{body, callees};
+use crate::body::{Callee, body, callees};
 use crate::db::{Db, File};
 use crate::import_graph::imports_first;
 use crate::items::{Function, FunctionKey, functions};
@@ -22,7 +22,7 @@ fn components<'db>(db: &'db Db, file: File) -> Vec<Vec<Function<'db>>> {
     let vertices: FxHashMap<Function, NodeIndex> =
         functions(db, file).iter().map(|&function| (function, calls.add_node(function))).collect();
     for caller in calls.node_indices() {
-        for &callee in callees(db, calls[caller]).iter().filter_map(|callee| vertices.get(callee)) {
+        for &callee in callees(db, calls[caller]).iter().filter_map(|callee| vertices.get(&callee.function)) {
             calls.add_edge(caller, callee, ());
         }
     }
@@ -36,8 +36,9 @@ fn components<'db>(db: &'db Db, file: File) -> Vec<Vec<Function<'db>>> {
 /// expanded. An import that closes a cycle resolves nothing, so a cycle never leaves its file.
 #[salsa::tracked]
 pub(crate) fn recursive(db: &dyn salsa::Database, file: File) -> FxHashMap<FunctionKey, usize> {
-    let is_cycle =
-        |component: &Vec<Function>| component.len() > 1 || callees(db, component[0]).contains(&component[0]);
+    let is_cycle = |component: &Vec<Function>| {
+        component.len() > 1 || callees(db, component[0]).iter().any(|callee| callee.function == component[0])
+    };
     let cycles = components(db, file).into_iter().filter(is_cycle).enumerate();
     cycles
         .flat_map(|(cycle, members)| members.into_iter().map(move |member| (member.key(db).clone(), cycle)))
@@ -89,14 +90,15 @@ pub(crate) fn own_expansion(db: &dyn salsa::Database, file: File) -> Expansion {
         let body = body(db, function);
         let mut extent = Extent { size: body.size, ..Extent::default() };
         let mut inherited = false;
-        for (callee, times) in &body.callees {
+        for &Callee { function: callee, calls } in callees(db, function) {
+            let callee = callee.key(db);
             expansion.called.insert(callee.clone());
             if recursive(db, callee.file).contains_key(callee) {
                 continue;
             }
             let of_callee = if callee.file == file { &expansion } else { own_expansion(db, callee.file) };
             let inner = of_callee.extents[callee];
-            let times = u64::from(*times);
+            let times = u64::from(calls);
             extent.depth = extent.depth.max(inner.depth + 1);
             extent.calls = extent.calls.saturating_add(inner.calls.saturating_add(1).saturating_mul(times));
             extent.size = extent.size.saturating_add(inner.size.saturating_mul(times));

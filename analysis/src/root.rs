@@ -6,17 +6,19 @@
 
 use std::sync::Arc;
 
+use lanekeeper_lattice::body::{Instruction, Slots};
+use lanekeeper_lattice::check::blame::Fault;
+use lanekeeper_lattice::check::{Checked, Decision, Failure};
+use lanekeeper_lattice::graph::{Reached, ScalarClaim, Site};
+use lanekeeper_lattice::{Class, Kernel, NodeId, Poll};
+use lanekeeper_plan::program::Lengths;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::body::{Instruction, Slots, body, callees};
-use crate::class::{Class, Kernel};
-use crate::db::{Db, File, Poll};
-use crate::graph::blame::Fault;
-use crate::graph::{Checked, Decision, Failure, NodeId, Reached, ScalarClaim, Site};
+use crate::body::{Callee, body, callees};
+use crate::db::{Db, File, cancellation};
 use crate::import_graph::with_imports;
 use crate::items::{Function, FunctionKey, functions};
 use crate::limits::{TOTAL_SIZE, expansion, imported_expansion, recursive};
-use crate::signatures::Declared;
 
 /// Every function of `file` and of all that it imports, unless a limit forbids expanding them.
 pub(crate) fn roots(db: &Db, file: File) -> Vec<Function<'_>> {
@@ -33,29 +35,60 @@ pub(crate) fn roots_in(db: &Db, files: impl IntoIterator<Item = File>) -> Vec<Fu
     files.flat_map(|file| functions(db, file)).copied().collect()
 }
 
-/// The root, then each function that it calls at any depth.
-pub(crate) fn reached<'db>(db: &'db Db, root: Function<'db>) -> Vec<Reached> {
+/// A root, then each function that it calls at any depth.
+#[derive(Clone)]
+pub(crate) struct ReachedFunctions {
+    pub(crate) keys: Vec<FunctionKey>,
+    /// These are in the order of `keys`.
+    pub(crate) bodies: Vec<Reached>,
+}
+
+pub(crate) fn reached<'db>(db: &'db Db, root: Function<'db>) -> ReachedFunctions {
     let mut functions = vec![root];
-    let mut places = FxHashMap::from_iter([(root, 0)]);
-    let mut reached = Vec::new();
-    while let Some(&function) = functions.get(reached.len()) {
-        let body = body(db, function).clone();
-        let mut place = |(&callee, (key, _)): (&Function<'db>, &(FunctionKey, u32))| {
-            (!recursive(db, key.file).contains_key(key)).then(|| {
-                *places.entry(callee).or_insert_with(|| {
-                    functions.push(callee);
-                    functions.len() as u32 - 1
-                })
-            })
+    let mut indices = FxHashMap::from_iter([(root, 0)]);
+    let mut bodies = Vec::new();
+    while let Some(&function) = functions.get(bodies.len()) {
+        let index_of = |callee: &Callee<'db>| {
+            let key = callee.function.key(db);
+            if recursive(db, key.file).contains_key(key) {
+                return None;
+            }
+            let index = indices.entry(callee.function).or_insert_with(|| {
+                functions.push(callee.function);
+                functions.len() as u32 - 1
+            });
+            Some(*index)
         };
-        let callees = if body.callees.is_empty() {
-            Vec::new()
-        } else {
-            callees(db, function).iter().zip(&body.callees).map(&mut place).collect()
-        };
-        reached.push(Reached { key: function.key(db).clone(), body, callees });
+        let callees = callees(db, function).iter().map(index_of).collect();
+        bodies.push(Reached { body: body(db, function).clone(), callees });
     }
-    reached
+    ReachedFunctions { keys: functions.iter().map(|function| function.key(db).clone()).collect(), bodies }
+}
+
+/// A checked root, with what ties it to the database.
+#[derive(Debug)]
+pub(crate) struct RootGraph {
+    pub(crate) checked: Arc<Checked>,
+    /// The key of each of the graph's functions. The root's comes first.
+    pub(crate) keys: Vec<FunctionKey>,
+    pub(crate) lengths: Lengths,
+}
+
+impl RootGraph {
+    pub(crate) fn new(db: &Db, functions: ReachedFunctions) -> Self {
+        let cancellation = cancellation(db);
+        let poll = Poll::new(&cancellation);
+        let checked = Checked::new(functions.bodies, poll);
+        let lengths = Lengths::from_text(&checked, poll);
+        Self { checked: Arc::new(checked), keys: functions.keys, lengths }
+    }
+
+    pub(crate) fn place(&self, site: Site) -> Place {
+        Place {
+            function: self.keys[self.checked.function_index(site)].clone(),
+            instruction: site.instruction,
+        }
+    }
 }
 
 /// Whether the limits allow `root` to be expanded. Ask before [`graph`] or [`summary`].
@@ -65,8 +98,8 @@ pub(crate) fn is_expandable(db: &Db, root: Function) -> bool {
 }
 
 #[salsa::tracked(returns(clone), no_eq, lru = 16)]
-pub(crate) fn graph<'db>(db: &'db dyn salsa::Database, root: Function<'db>) -> Arc<Checked> {
-    Arc::new(Checked::new(reached(db, root), Poll::of(db)))
+pub(crate) fn graph<'db>(db: &'db dyn salsa::Database, root: Function<'db>) -> Arc<RootGraph> {
+    Arc::new(RootGraph::new(db, reached(db, root)))
 }
 
 /// An instruction of a function, in all its expansions.
@@ -74,22 +107,6 @@ pub(crate) fn graph<'db>(db: &'db dyn salsa::Database, root: Function<'db>) -> A
 pub(crate) struct Place {
     pub(crate) function: FunctionKey,
     pub(crate) instruction: u32,
-}
-
-impl Checked {
-    pub(crate) fn place(&self, site: Site) -> Place {
-        Place { function: self.function_of(site).key.clone(), instruction: site.instruction }
-    }
-
-    /// The parameter or result that a `Parameter` or `Return` instruction stands for.
-    pub(crate) fn declared_at(&self, site: Site) -> Option<&Declared> {
-        let signature = &self.function_of(site).body.signature;
-        match self.instruction(site) {
-            Instruction::Parameter { index, .. } => Some(&signature.parameters[index as usize]),
-            Instruction::Return => Some(&signature.result),
-            _ => None,
-        }
-    }
 }
 
 /// Something to report, found in one root's graph.
@@ -120,13 +137,6 @@ impl Finding {
     }
 }
 
-impl Fault {
-    /// The class that a fix must raise the origin to.
-    pub(crate) fn needed_class(self) -> Class {
-        if self == Self::WeakerThan(Class::Exact) { Class::Exact } else { Class::Replay }
-    }
-}
-
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) struct Summary {
     /// The class in each of the root's own slots.
@@ -145,11 +155,12 @@ pub(crate) struct Summary {
 pub(crate) fn summary<'db>(db: &'db dyn salsa::Database, root: Function<'db>) -> Summary {
     match &*root.key(db).name {
         "main" => summarise(&graph(db, root)),
-        _ => summarise(&Checked::new(reached(db, root), Poll::of(db))),
+        _ => summarise(&RootGraph::new(db, reached(db, root))),
     }
 }
 
-fn summarise(checked: &Checked) -> Summary {
+fn summarise(root: &RootGraph) -> Summary {
+    let checked = &*root.checked;
     let failures = checked.failures.iter().filter(|failure| !failure.hidden);
     let errors = failures
         .map(|&failure| (checked[failure.demand].site, FindingKind::Failure(failure)))
@@ -158,20 +169,19 @@ fn summarise(checked: &Checked) -> Summary {
     let warnings =
         (checked.unstable.decisions.iter().map(|&decision| (decision.site, FindingKind::Unstable(decision))))
             .chain(
-                checked
-                    .lengths
+                root.lengths
                     .faults
                     .iter()
                     .map(|fault| (fault.site, FindingKind::LengthMismatch(fault.message.clone()))),
             )
-            .chain(checked.scalar_claims.iter().filter_map(|claim| type_mismatch(checked, claim)))
+            .chain(checked.scalar_claims.iter().filter_map(|claim| type_mismatch(root, claim)))
             .filter(|_| !checked.is_partial);
     let written_at = |site: Site| (checked.frames[site.frame as usize].function, site.instruction);
     let mut seen = FxHashSet::default();
     let findings = errors
         .chain(warnings)
         .filter(|(site, kind)| seen.insert((written_at(*site), std::mem::discriminant(kind))))
-        .map(|(site, kind)| Finding { place: checked.place(site), site, kind })
+        .map(|(site, kind)| Finding { place: root.place(site), site, kind })
         .collect();
 
     let mut seen = FxHashSet::default();
@@ -193,13 +203,14 @@ fn summarise(checked: &Checked) -> Summary {
             .filter(|(_, site)| site.frame == 0)
             .filter_map(own_kernel)
             .collect(),
-        serial: serial.map(|&(_, site)| checked.place(site)).collect(),
+        serial: serial.map(|&(_, site)| root.place(site)).collect(),
     }
 }
 
-fn type_mismatch(checked: &Checked, claim: &ScalarClaim) -> Option<(Site, FindingKind)> {
-    let length = checked.lengths.of(claim.node).filter(|&length| length > 1)?;
-    let (declared, function) = (checked.declared_at(claim.site)?, &checked.function_of(claim.site).key.name);
+fn type_mismatch(root: &RootGraph, claim: &ScalarClaim) -> Option<(Site, FindingKind)> {
+    let checked = &*root.checked;
+    let length = root.lengths.of(claim.node).filter(|&length| length > 1)?;
+    let (declared, function) = (checked.declared_at(claim.site)?, checked.function_name(claim.site));
     let (site, subject) =
         match (checked.instruction(claim.site), declared.shape.fields().get(claim.part as usize)) {
             (Instruction::Return, None) => (claim.site, format!("`{function}` returns")),

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
-use lanekeeper_analysis::graph::Generator;
 use lanekeeper_base::checksum::Checksum;
 use lanekeeper_base::number::canonical_bits;
 use lanekeeper_base::source::{Data, FileSource};
+use lanekeeper_lattice::operation::Generator;
 use rustc_hash::FxHashMap;
 
 use crate::control::Control;

@@ -1,7 +1,7 @@
 //! Why a run gave no result. Every target words the same fault in the same way.
 
-use lanekeeper_analysis::graph::Site;
 use lanekeeper_base::number::show;
+use lanekeeper_lattice::graph::Site;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Failure {

@@ -2,8 +2,8 @@
 
 use std::sync::LazyLock;
 
-use lanekeeper_analysis::graph::Generator;
 use lanekeeper_base::number::{LARGEST_WHOLE, is_whole};
+use lanekeeper_lattice::operation::Generator;
 
 use crate::failure::Fault;
 

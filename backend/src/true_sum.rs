@@ -1,6 +1,6 @@
 //! Sums without rounding, for `fsum` and `fsum_by`. No order of adding or merging changes them.
 
-use lanekeeper_analysis::elementary::scale;
+use lanekeeper_lattice::elementary::scale;
 
 use crate::failure::Fault;
 use crate::memory;

@@ -2,8 +2,9 @@
 
 use anstyle::{AnsiColor, Style};
 use ariadne::Color;
-use lanekeeper_analysis::graph::Site;
-use lanekeeper_analysis::{Code, Diagnostic, Entry, Role, Severity, Span};
+use lanekeeper_analysis::{Code, Diagnostic, Role, Severity, Span};
+use lanekeeper_lattice::graph::Site;
+use lanekeeper_plan::entry::Entry;
 
 use super::excerpt::{Excerpt, Mark};
 use super::{CheckedFile, Seen, severity_name};
@@ -39,7 +40,12 @@ pub(crate) fn failed_run(checked: &CheckedFile, entry: &Entry, site: Site, messa
         0 => Mark { span, message: "the run fails here".to_owned(), colour: Color::Red },
         _ => Mark { span, message: "in this call".to_owned(), colour: Color::Blue },
     };
-    let marks = entry.spans_out_from(site).enumerate().take(1 + MOST_CALLS).map(mark);
+    let marks = entry
+        .locations_out_from(site)
+        .map(|location| checked.inputs.span(&location))
+        .enumerate()
+        .take(1 + MOST_CALLS)
+        .map(mark);
     framed(checked, heading, marks.collect(), None)
 }
 

@@ -2,7 +2,8 @@
 
 use std::io::{self, Write};
 
-use lanekeeper_analysis::{BindingClass, Class, Diagnostic, Entry, Role, Severity, Span, Verdict, values};
+use lanekeeper_analysis::{BindingClass, Diagnostic, Role, Severity, Span, Verdict, entry_named, values};
+use lanekeeper_lattice::Class;
 use serde::Serialize;
 
 use super::CheckedFile;
@@ -118,11 +119,12 @@ fn value<'a>(checked: &CheckedFile, binding: &'a BindingClass) -> ValueObject<'a
 /// None for a malformed file, whose graph has holes or is too large to build.
 fn kernels(checked: &CheckedFile) -> Vec<KernelObject> {
     let is_whole = checked.report.verdict != Verdict::Malformed;
-    let Some(Ok(main)) = is_whole.then(|| Entry::new(checked.db(), checked.file, "main")) else {
+    let Some(Ok(main)) = is_whole.then(|| entry_named(checked.db(), checked.file, "main")) else {
         return Vec::new();
     };
     let object = |node| {
-        let (kernel, span) = (main.checked[node].op.kernel()?.name(), main.span(main.checked[node].site));
+        let (kernel, span) =
+            (main.checked[node].op.kernel()?.name(), checked.inputs.span(&main.location_of(node)));
         let (path, start) =
             ((span.file != checked.file).then(|| path(checked, span.file)), span.start(checked.db()));
         Some(KernelObject { path, line: start.line, column: start.column, kernel })

@@ -9,10 +9,11 @@ pub(crate) mod short;
 use std::collections::HashSet;
 
 use lanekeeper_analysis::{
-    Checker, Code, Database, Diagnostic, Entry, File, Report, Severity, Span, Verdict,
+    Checker, Code, Database, Diagnostic, File, Report, Severity, Span, Verdict, entry_named,
 };
 use lanekeeper_base::lines::LineColumn;
 use lanekeeper_base::spelling::counted;
+use lanekeeper_plan::entry::Entry;
 
 use crate::console::Console;
 use crate::inputs::Inputs;
@@ -128,5 +129,5 @@ pub(crate) fn checked_entry(
     if verdict > worst {
         return Err(verdict.into());
     }
-    Ok((Entry::new(&inputs.db, file, name).map_err(|message| console.error(message))?, verdict))
+    Ok((entry_named(&inputs.db, file, name).map_err(|message| console.error(message))?, verdict))
 }

@@ -4,11 +4,11 @@ use std::cmp::Reverse;
 use std::fmt;
 use std::time::{Duration, Instant};
 
-use lanekeeper_analysis::Entry;
-use lanekeeper_analysis::plan::{Plan, TaskId, Work};
-use lanekeeper_analysis::program::{Operation, ValueId};
 use lanekeeper_backend::cpu::Timing;
 use lanekeeper_base::spelling::counted;
+use lanekeeper_plan::entry::Entry;
+use lanekeeper_plan::planner::{Plan, TaskId, Work};
+use lanekeeper_plan::program::{Operation, ValueId};
 
 use crate::console::printable;
 

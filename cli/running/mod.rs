@@ -6,8 +6,9 @@ use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
-use lanekeeper_analysis::{Entry, File, Verdict};
+use lanekeeper_analysis::{File, Verdict};
 use lanekeeper_backend::{Cause, Control, Failure, Job, Request, mapping};
+use lanekeeper_plan::entry::Entry;
 
 pub(crate) use self::options::{FanIn, Program, ScheduleOptions, Target};
 use crate::console::Console;

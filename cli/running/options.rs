@@ -3,10 +3,10 @@
 use std::num::NonZero;
 use std::path::PathBuf;
 
-use lanekeeper_analysis::plan;
 use lanekeeper_backend::cpu::{Schedule, Simd};
 use lanekeeper_backend::{Argument, device};
 use lanekeeper_base::bytes;
+use lanekeeper_plan::planner;
 
 /// What to compute.
 #[derive(clap::Args)]
@@ -72,7 +72,7 @@ impl FanIn {
     pub(crate) fn device_options(
         &self,
         workers: Option<NonZero<usize>>,
-        plan: plan::Options,
+        plan: planner::Options,
     ) -> device::Options {
         let default = device::Options::default();
         device::Options {
@@ -114,7 +114,7 @@ impl ScheduleOptions {
         device::Options { seed: self.seed.unwrap_or(options.seed), ..options }
     }
 
-    pub(crate) fn plan_options(&self) -> plan::Options {
-        plan::Options { rewrite: !self.no_rewrites, memory: self.memory }
+    pub(crate) fn plan_options(&self) -> planner::Options {
+        planner::Options { rewrite: !self.no_rewrites, memory: self.memory }
     }
 }

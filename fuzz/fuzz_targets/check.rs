@@ -1,8 +1,10 @@
 //! The parser and the checker, with the fixes, and the plan of whatever is accepted.
 #![no_main]
 
-use lanekeeper_analysis::plan::{Options, PlanView};
-use lanekeeper_analysis::{Entry, Verdict, apply_edits, check, fixes, pin_all, values};
+use lanekeeper_analysis::{Verdict, apply_edits, check, entry_named, fixes, pin_all, values};
+use lanekeeper_plan::entry::Entry;
+use lanekeeper_plan::planner::{Options, Plan};
+use lanekeeper_plan::view::PlanView;
 use lanekeeper_syntax::Parse;
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
@@ -17,8 +19,8 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     }
     match report.verdict {
         Verdict::Accepted => {
-            if let Ok(entry) = Entry::new(&db, file, "main")
-                && let Ok(plan) = entry.plan(Options::default())
+            if let Ok(entry) = entry_named(&db, file, "main")
+                && let Ok(plan) = Plan::from_text(&entry, Options::default())
             {
                 PlanView::new(&entry, &plan).text();
             }

@@ -45,6 +45,11 @@ impl Loader {
         })
     }
 
+    /// The input that has this real path, if there is one.
+    pub fn known_file(&self, real_path: &Path) -> Option<File> {
+        self.files.get(real_path).copied()
+    }
+
     /// Brings a file and all that it imports up to date with the disk. An open buffer stays as it is.
     pub fn load(&mut self, db: &mut Database, path: &Path) -> File {
         let file = self.file(db, path);

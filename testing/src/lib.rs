@@ -6,7 +6,8 @@ mod record_loops;
 
 use std::path::Path;
 
-use lanekeeper_analysis::{Database, Entry, File, Verdict, apply_edits, check, pin_all};
+use lanekeeper_analysis::{Database, File, Verdict, apply_edits, check, entry_named, pin_all};
+use lanekeeper_plan::entry::Entry;
 pub use programs::{Style, random_program};
 pub use record_loops::record_loop_program;
 
@@ -25,7 +26,7 @@ pub fn entry(text: &str) -> Entry {
     let (db, file) = database(text);
     let report = check(&db, file);
     assert_eq!(report.verdict, Verdict::Accepted, "{text}\n{}", report.diagnostics[0].message);
-    Entry::new(&db, file, "main").expect("the program has a `main`")
+    entry_named(&db, file, "main").expect("the program has a `main`")
 }
 
 /// A random program that is accepted and runs: the preferred fixes mend what it violates.

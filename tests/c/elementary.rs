@@ -2,8 +2,8 @@
 
 use std::fs;
 
-use lanekeeper_analysis::scalar::Elementwise;
 use lanekeeper_base::number::canonical_bits;
+use lanekeeper_lattice::scalar::Elementwise;
 use lanekeeper_testing::arguments::{hard_arguments, hard_powers};
 use lanekeeper_testing::entry;
 

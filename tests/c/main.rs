@@ -7,10 +7,13 @@ use std::fs;
 use std::path::Path;
 use std::process::{Command, Output};
 
-use lanekeeper_analysis::program::Input;
-use lanekeeper_analysis::{Class, Database, Entry, Verdict, check, plan};
+use lanekeeper_analysis::{Database, Verdict, check, entry_named};
 use lanekeeper_backend::{Control, Job, Request, c, cpu};
 use lanekeeper_base::number::canonical_bits;
+use lanekeeper_lattice::Class;
+use lanekeeper_plan::entry::Entry;
+use lanekeeper_plan::planner::{self, Plan};
+use lanekeeper_plan::program::Input;
 use lanekeeper_server::Loader;
 use lanekeeper_testing::{Style, entry, record_loop_program, runnable_program};
 use tempfile::TempDir;
@@ -50,10 +53,10 @@ fn execute(folder: &Path, threads: u32) -> Output {
 
 /// A program that calls the function as its header declares it, and prints its status and then each output's bits.
 fn caller(entry: &Entry, inputs: &[(&[f64], usize)]) -> TempDir {
-    caller_of_plan(entry, &entry.plan(plan::Options::default()).unwrap(), inputs)
+    caller_of_plan(entry, &Plan::from_text(&entry, planner::Options::default()).unwrap(), inputs)
 }
 
-fn caller_of_plan(entry: &Entry, plan: &plan::Plan, inputs: &[(&[f64], usize)]) -> TempDir {
+fn caller_of_plan(entry: &Entry, plan: &planner::Plan, inputs: &[(&[f64], usize)]) -> TempDir {
     let emitted = c::emit(entry, plan);
     let (function, parameters) =
         emitted.header.rsplit_once("\nint ").unwrap().1.split_once(");").unwrap().0.split_once('(').unwrap();
@@ -130,7 +133,7 @@ fn matches_the_engine(entry: &Entry, builds: &[&str], context: &str) -> usize {
 
 fn matches_the_engine_from(driver: &str, entry: &Entry, builds: &[&str], context: &str) -> usize {
     let job = Job::new(entry.clone(), &Request::default(), &Control::default()).unwrap();
-    let plan = job.plan(plan::Options::default()).unwrap();
+    let plan = job.plan(planner::Options::default()).unwrap();
     let expected = cpu::run(&job, &plan, cpu::Schedule::default(), &Control::default()).unwrap().outputs;
     let mut files: Vec<(&Input, _)> = job.inputs.iter().collect();
     files.sort_by_key(|file| file.0);
@@ -172,7 +175,7 @@ fn the_examples_give_the_engines_bits() {
     {
         let mut db = Database::default();
         let file = Loader::default().load(&mut db, &path);
-        if let (Verdict::Accepted, Ok(entry)) = (check(&db, file).verdict, Entry::new(&db, file, "main")) {
+        if let (Verdict::Accepted, Ok(entry)) = (check(&db, file).verdict, entry_named(&db, file, "main")) {
             compared += matches_the_engine(&entry, &BUILDS, &path.to_string_lossy());
         }
     }
@@ -193,7 +196,7 @@ fn random_programs_give_the_engines_bits() {
 /// Each output's bits from emitted C, or `None` if it has no plan or returns a failure.
 fn outcome_in_c(text: &str, x: &[f64], rewrite: bool) -> Option<Vec<Vec<u64>>> {
     let entry = entry(text);
-    let plan = entry.plan(plan::Options { rewrite, memory: None }).ok()?;
+    let plan = Plan::from_text(&entry, planner::Options { rewrite, memory: None }).ok()?;
     let folder = caller_of_plan(&entry, &plan, &[(x, 0)]);
     compile(folder.path(), BUILDS[0]).unwrap_or_else(|errors| panic!("{text}\n{errors}"));
     let output = execute(folder.path(), 1);
@@ -275,7 +278,7 @@ fn every_kernel_gives_the_engines_bits_at_its_edges() {
 fn function(text: &str, name: &str) -> Entry {
     let (db, file) = lanekeeper_testing::database(text);
     assert_eq!(check(&db, file).verdict, Verdict::Accepted);
-    Entry::new(&db, file, name).unwrap()
+    entry_named(&db, file, name).unwrap()
 }
 
 #[test]

@@ -6,13 +6,13 @@ use lanekeeper_base::number::{canonical_bits, is_whole};
 use lanekeeper_base::source::FileSource;
 use lanekeeper_base::spelling::{closest, list, shorten};
 use lanekeeper_base::table_options::{BlankRows, DecimalMark, HeaderLine, Separator, TableOptions};
+use lanekeeper_lattice::Kernel;
+use lanekeeper_lattice::scalar::Elementwise;
 use lanekeeper_syntax::TextRange;
 use lanekeeper_syntax::ast::{self, AstNode, Expr};
 
 use crate::catalogue::{Builtin, CORE_NAMES, Meaning, Parameter, Takes, builtins_named};
-use crate::class::Kernel;
 use crate::diagnostics::{Code, Problem};
-use crate::scalar::Elementwise;
 
 /// The form of the builtin `name` that these arguments fit best.
 pub fn called_builtin(name: &str, arguments: &[ast::Arg]) -> Option<&'static Builtin> {

@@ -2,18 +2,19 @@
 
 use std::path::Path;
 
+use lanekeeper_lattice::Family;
+use lanekeeper_lattice::body::{Instruction, Slots};
+use lanekeeper_lattice::operation::Op;
+use lanekeeper_lattice::scalar::Elementwise;
+use lanekeeper_lattice::signature::Shape;
+use lanekeeper_plan::entry::LocalKind;
 use lanekeeper_syntax::ast::{self, AstNode};
 use lanekeeper_syntax::{SyntaxToken, TextRange};
 
 use super::arguments::{Arguments, called_builtin, number};
 use super::lower::Lowering;
-use super::{Instruction, LocalKind, Slots};
 use crate::catalogue::{Meaning, Takes};
-use crate::class::Family;
 use crate::diagnostics::Problem;
-use crate::graph::Op;
-use crate::scalar::Elementwise;
-use crate::signatures::Shape;
 
 impl Lowering<'_> {
     pub(super) fn builtin_call(&mut self, name: &SyntaxToken, written: &[ast::Arg]) -> Shape {

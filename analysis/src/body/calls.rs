@@ -1,17 +1,18 @@
 //! Resolves a call's name, and lowers calls of the user's functions.
 
 use lanekeeper_base::spelling::{counted, shorten};
+use lanekeeper_lattice::body::Instruction;
+use lanekeeper_lattice::signature::{Name, Shape, Signature};
 use lanekeeper_syntax::ast::{self, AstNode, Expr};
 use lanekeeper_syntax::{SyntaxToken, TextRange};
 
-use super::Instruction;
 use super::lower::Lowering;
 use crate::catalogue::{CORE_NAMES, builtins_named};
 use crate::db::{Db, File};
 use crate::diagnostics::{Code, Problem, Unresolved};
 use crate::import_graph::{Import, imported_package, imports};
-use crate::items::{Function, Name, callee_named, function_named};
-use crate::signatures::{Shape, Signature, signature};
+use crate::items::{Function, callee_named, function_named};
+use crate::signatures::signature;
 
 /// The user's function that a call in `file` names. Any other call is of a builtin, or of nothing.
 ///
@@ -96,10 +97,10 @@ impl<'db> Lowering<'db> {
         }
         let key = function.key(self.db);
         let index = *self.callee_indices.entry(key.clone()).or_insert_with(|| {
-            self.body.callees.push((key.clone(), 0));
-            self.body.callees.len() as u32 - 1
+            self.callees.push((key.clone(), 0));
+            self.callees.len() as u32 - 1
         });
-        self.body.callees[index as usize].1 += 1;
+        self.callees[index as usize].1 += 1;
         let taken = signature.parameters.iter().map(|parameter| parameter.shape.width() as u32).sum();
         self.emit(
             Instruction::Call { callee: index, taken, given: signature.result.shape.width() as u32 },

@@ -3,15 +3,16 @@
 use std::sync::Arc;
 
 use lanekeeper_base::spelling::{closest, list, shorten};
+use lanekeeper_lattice::body::{Column, Instruction, Slots};
+use lanekeeper_lattice::operation::Op;
+use lanekeeper_lattice::scalar::Elementwise;
+use lanekeeper_lattice::signature::{Fields, Shape};
+use lanekeeper_plan::entry::Reference;
 use lanekeeper_syntax::ast::{self, AstNode, Expr};
 use lanekeeper_syntax::{SyntaxToken, TextRange};
 
 use super::lower::Lowering;
-use super::{Column, Instruction, Reference, Slots};
 use crate::diagnostics::{Code, Problem, Unresolved};
-use crate::graph::Op;
-use crate::scalar::Elementwise;
-use crate::signatures::{Fields, Shape};
 
 impl Lowering<'_> {
     /// Pushes the expression's value. `around` places the unknown value that stands for a missing one.
@@ -206,7 +207,7 @@ impl Lowering<'_> {
         if Arc::ptr_eq(found, wanted) || found.names() == wanted.names() {
             return Ok(());
         }
-        let position = |name: &crate::Name| {
+        let position = |name: &lanekeeper_lattice::signature::Name| {
             found.position(name).ok_or_else(|| format!("lacks the field `{}`.", shorten(name)))
         };
         let order: Vec<_> =

@@ -5,24 +5,30 @@ use std::sync::Arc;
 use lanekeeper_base::checksum::Checksum;
 use lanekeeper_base::number::is_whole;
 use lanekeeper_base::spelling::shorten;
+use lanekeeper_lattice::Poll;
+use lanekeeper_lattice::body::{Body, Instruction, Slots};
+use lanekeeper_lattice::operation::Op;
+use lanekeeper_lattice::signature::{Name, Shape};
+use lanekeeper_plan::entry::{Local, LocalKind, SourceMap};
 use lanekeeper_syntax::ast::{self, AstNode};
 use lanekeeper_syntax::{SyntaxToken, TextRange, literal};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Body, Instruction, Local, LocalKind, Slots, SourceMap};
+use super::Lowered;
 use crate::catalogue::CORE_NAMES;
-use crate::class::Class;
-use crate::db::{Db, File, Poll};
+use crate::db::{Db, File, cancellation};
 use crate::diagnostics::{Code, Problem};
-use crate::graph::Op;
-use crate::items::{Function, FunctionKey, Name};
-use crate::signatures::{Shape, signature};
+use crate::items::{Function, FunctionKey};
+use crate::signatures::{signature, written_class};
 
 pub(super) struct Lowering<'db> {
     pub(super) db: &'db Db,
     pub(super) file: File,
     pub(super) body: Body,
     pub(super) map: SourceMap,
+    pub(super) callees: Vec<(FunctionKey, u32)>,
+    pub(super) problems: Vec<Problem>,
+    has_broken_statement: bool,
     pub(super) callee_indices: FxHashMap<FunctionKey, u32>,
     /// The local that each name means here, and how many scopes were open when it was declared.
     visible: FxHashMap<Name, (u32, usize)>,
@@ -37,7 +43,7 @@ struct Scope {
     hidden: Vec<(Name, Option<(u32, usize)>)>,
 }
 
-pub(super) fn function<'db>(db: &'db Db, function: Function<'db>) -> (Body, SourceMap) {
+pub(super) fn function<'db>(db: &'db Db, function: Function<'db>) -> Lowered {
     let (syntax, signature) = (function.syntax(db), signature(db, function));
     let mut lowering = Lowering {
         db,
@@ -50,10 +56,13 @@ pub(super) fn function<'db>(db: &'db Db, function: Function<'db>) -> (Body, Sour
             permutations: Vec::new(),
             files: Vec::new(),
             checksums: Vec::new(),
-            callees: Vec::new(),
+
             size: 0,
         },
-        map: SourceMap { has_broken_statement: signature.broken, ..SourceMap::default() },
+        map: SourceMap::default(),
+        callees: Vec::new(),
+        problems: Vec::new(),
+        has_broken_statement: signature.broken,
         callee_indices: FxHashMap::default(),
         visible: FxHashMap::default(),
         scopes: Vec::new(),
@@ -70,12 +79,18 @@ pub(super) fn function<'db>(db: &'db Db, function: Function<'db>) -> (Body, Sour
     }
     let promise = syntax.class().map(|class| class.text_range()).or(syntax.ty().map(|ty| ty.range()));
     lowering.emit(Instruction::Return, promise.unwrap_or_default());
-    (lowering.body, lowering.map)
+    Lowered {
+        body: Arc::new(lowering.body),
+        callees: lowering.callees,
+        map: Arc::new(lowering.map),
+        problems: lowering.problems,
+        has_broken_statement: lowering.has_broken_statement,
+    }
 }
 
 impl Lowering<'_> {
     pub(super) fn emit(&mut self, instruction: Instruction, range: TextRange) {
-        Poll::of(self.db).at(self.body.code.len());
+        Poll::new(&cancellation(self.db)).at(self.body.code.len());
         self.body.size += match instruction {
             Instruction::Load(Slots { width, .. })
             | Instruction::Unknowns(width)
@@ -91,11 +106,12 @@ impl Lowering<'_> {
         };
         self.body.code.push(instruction);
         self.map.ranges.push(range);
+        self.map.bindings.push(None);
     }
 
     pub(super) fn report(&mut self, problem: Problem) {
         if !self.quiet {
-            self.map.problems.push(problem);
+            self.problems.push(problem);
         }
     }
 
@@ -232,7 +248,7 @@ impl Lowering<'_> {
             self.statement(&binding, |lowering| lowering.binding(&binding, kind));
         }
         let Some(result) = body.as_ref().and_then(ast::Body::result) else {
-            self.map.has_broken_statement = true;
+            self.has_broken_statement = true;
             let range = body.map(|body| body.range()).unwrap_or_default();
             let shape = self.unknown(range);
             return self.convert(&shape, wanted, range, &String::new);
@@ -248,7 +264,7 @@ impl Lowering<'_> {
     fn statement(&mut self, statement: &impl AstNode, lower: impl FnOnce(&mut Self)) {
         let outer = self.quiet;
         self.quiet |= statement.is_broken();
-        self.map.has_broken_statement |= self.quiet;
+        self.has_broken_statement |= self.quiet;
         lower(self);
         self.quiet = outer;
     }
@@ -261,7 +277,7 @@ impl Lowering<'_> {
     fn binding(&mut self, binding: &ast::Binding, kind: LocalKind) {
         let (name, qualifier) = (binding.name(), binding.class());
         let range = qualifier.as_ref().or(name.as_ref()).map_or(binding.range(), SyntaxToken::text_range);
-        let (enter, class) = (self.body.code.len() as u32, Class::written(qualifier));
+        let (enter, class) = (self.body.code.len() as u32, written_class(qualifier));
         self.emit(Instruction::Enter(class), range);
         let shape = self.statement_value(binding, binding.value());
         let slots = self.allocate(shape.width());
@@ -272,6 +288,11 @@ impl Lowering<'_> {
         }
         self.emit(Instruction::Bind { slots, is_record: matches!(shape, Shape::Record(_)) }, range);
         if let Some(name) = name {
+            let index = self.map.locals.len() as u32;
+            // The bindings of a step end first, so they have claimed their own instructions already.
+            for holder in &mut self.map.bindings[enter as usize..] {
+                holder.get_or_insert(index);
+            }
             let local = self.declare(&name, kind, binding.range(), shape, slots);
             (local.written_class, local.enter, local.has_checksum) = (class, Some(enter), checksum.is_some());
         }

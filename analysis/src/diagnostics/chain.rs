@@ -3,13 +3,14 @@
 use std::cell::OnceCell;
 
 use lanekeeper_base::spelling::{counted, shorten};
+use lanekeeper_lattice::check::blame::{Fault, Observer, Tracer, Trail};
+use lanekeeper_lattice::graph::Site;
+use lanekeeper_lattice::operation::Op;
+use lanekeeper_lattice::{Class, Family, Kernel, NodeId};
 use lanekeeper_syntax::ast::{self, AstNode};
 
 use super::{Code, Diagnostic, Link, Remedy, Role};
-use crate::class::{Class, Family, Kernel};
 use crate::db::{Database, File, Span};
-use crate::graph::blame::{Fault, Observer, Tracer, Trail};
-use crate::graph::{NodeId, Op, Site};
 use crate::items::Function;
 use crate::positions::{Positioned, enclosing};
 use crate::root::{Finding, FindingKind, graph};
@@ -41,12 +42,12 @@ impl<'db> Blamer<'db> {
     }
 
     fn tracer(&self) -> &Tracer {
-        self.tracer.get_or_init(|| Tracer::new(&self.root.checked))
+        self.tracer.get_or_init(|| Tracer::new(&self.root.entry.checked))
     }
 
     fn result(&self) -> Option<Span> {
         *self.result.get_or_init(|| {
-            let key = &self.root.checked.functions[0].key;
+            let key = &self.root.graph.keys[0];
             let function = key.function(self.db)?;
             let range = function.syntax(self.db).body()?.result()?.value()?.range();
             Some(Span { file: key.file, range: range + function.range(self.db).start() })
@@ -59,7 +60,7 @@ impl<'db> Blamer<'db> {
 
     /// `message` is given for a finding that has no origin.
     pub(super) fn diagnostic(&self, code: Code, finding: &Finding, message: Option<&str>) -> Diagnostic {
-        let checked = &*self.root.checked;
+        let checked = &*self.root.entry.checked;
         let mut diagnostic = Diagnostic::new(code, self.root.span(finding.site), message.unwrap_or_default());
         let mut in_file = checked
             .call_path(finding.site)
@@ -71,13 +72,13 @@ impl<'db> Blamer<'db> {
 
         let (path, trail) = self.tracer().trace(checked, start, fault);
         let origin = *path.last().expect("a value with a fault has an origin");
-        let location = self.root.location_of(origin);
+        let location = self.root.entry.location_of(origin);
         // The message shows in two files if the demand is in an import, so then it always names the file.
         let line = match diagnostic.span.file == diagnostic.anchor.file {
-            true => location.span.line_seen_from(self.db, diagnostic.anchor.file),
+            true => self.root.span(checked[origin].site).line_seen_from(self.db, diagnostic.anchor.file),
             false => format!("line {} of {}", location.start().line, location.file_name()),
         };
-        let cause = format!("it depends on {} ({line})", self.root.describe_origin(origin));
+        let cause = format!("it depends on {} ({line})", self.root.entry.describe_origin(origin));
         diagnostic.computed = checked.class(start);
         diagnostic.message = match finding.kind {
             FindingKind::Unstable(decision) => {
@@ -92,7 +93,7 @@ impl<'db> Blamer<'db> {
                 };
                 format!(
                     "{} demands {demanded}, but is {found}: {cause}.",
-                    capitalised(&self.root.subject(start))
+                    capitalised(&self.root.entry.subject(start))
                 )
             }
         };
@@ -100,21 +101,23 @@ impl<'db> Blamer<'db> {
         if let Fault::WeakerThan(demanded) = fault {
             diagnostic.chain.extend(self.obstacle(&path, &trail, demanded));
         }
-        let is_other =
-            |other: &&NodeId| checked.place(checked[**other].site) != checked.place(checked[origin].site);
+        let is_other = |other: &&NodeId| {
+            self.root.graph.place(checked[**other].site) != self.root.graph.place(checked[origin].site)
+        };
         for &other in trail.origins.iter().filter(is_other).take(MOST_OTHER_ORIGINS) {
-            let message = format!("it also depends on {}", self.root.describe_origin(other));
+            let message = format!("it also depends on {}", self.root.entry.describe_origin(other));
             diagnostic.chain.push(self.link(Role::OtherOrigin, checked[other].site, message));
         }
-        diagnostic.help = Some(help(checked[origin].op, fault, &self.root.quoted(checked[origin].site)));
+        diagnostic.help =
+            Some(help(checked[origin].op, fault, &self.root.entry.quoted(checked[origin].site)));
         diagnostic.remedy =
-            Remedy::Blamed { root: checked.functions[0].key.clone(), finding: finding.clone() };
+            Remedy::Blamed { root: self.root.graph.keys[0].clone(), finding: finding.clone() };
         diagnostic
     }
 
     /// Adds the steps and the origin of `path`, starting from `from`.
     fn walk(&self, mut from: Site, path: &[NodeId], chain: &mut Vec<Link>) {
-        let checked = &*self.root.checked;
+        let checked = &*self.root.entry.checked;
         let nodes: Vec<_> =
             path.iter().copied().filter(|&node| checked[node].op.demand().is_none()).collect();
         let steps = nodes.len() - 1;
@@ -137,7 +140,7 @@ impl<'db> Blamer<'db> {
 
     /// Adds the calls that lie between two sites.
     fn cross(&self, from: Site, to: Site, chain: &mut Vec<Link>) {
-        let checked = &*self.root.checked;
+        let checked = &*self.root.entry.checked;
         let frame = |site: Site| checked.frames[site.frame as usize];
         let (mut left, mut entered) = (Vec::new(), Vec::new());
         let (mut from, mut to) = (from, to);
@@ -154,35 +157,35 @@ impl<'db> Blamer<'db> {
             chain.push(self.link(
                 Role::Argument,
                 call,
-                format!("passed in by this call of {}", self.root.quoted(call)),
+                format!("passed in by this call of {}", self.root.entry.quoted(call)),
             ));
         }
         for &call in entered.iter().rev().take(MOST_CROSSINGS) {
             chain.push(self.link(
                 Role::Call,
                 call,
-                format!("inside this call of {}", self.root.quoted(call)),
+                format!("inside this call of {}", self.root.entry.quoted(call)),
             ));
         }
     }
 
     fn step(&self, node: NodeId, next: NodeId) -> Link {
-        let checked = &*self.root.checked;
+        let checked = &*self.root.entry.checked;
         let site = checked[node].site;
         let is_next = |input: &NodeId| checked.under_demands(*input) == next;
         let what = match (checked[node].op, checked.inputs(node).iter().position(is_next)) {
             (Op::Recurrence(_), Some(0)) => "the seed of the loop".to_owned(),
             (Op::Recurrence(_), Some(2)) => "the `until:` of the loop".to_owned(),
             (Op::Recurrence(_), _) => "the carry of the loop".to_owned(),
-            _ => self.root.quoted(site),
+            _ => self.root.entry.quoted(site),
         };
-        self.link(Role::Step, site, format!("through {what} in {}", self.root.holder(site)))
+        self.link(Role::Step, site, format!("through {what} in {}", self.root.entry.holder(site)))
     }
 
     fn origin(&self, origin: NodeId) -> Link {
-        let site = self.root.checked[origin].site;
-        let word = self.root.quoted(site);
-        let message = match self.root.checked[origin].op {
+        let site = self.root.entry.checked[origin].site;
+        let word = self.root.entry.quoted(site);
+        let message = match self.root.entry.checked[origin].op {
             Op::Reduce { kernel, .. } if kernel.class() == Class::Approx => {
                 format!("this {word} is free ({}): its grouping follows the schedule", kernel.name())
             }
@@ -198,7 +201,7 @@ impl<'db> Blamer<'db> {
 
     /// Why the demand at the start of `path` did not heal the origin at its end.
     fn obstacle(&self, path: &[NodeId], trail: &Trail, demanded: Class) -> Option<Link> {
-        let (checked, origin) = (&*self.root.checked, *path.last()?);
+        let (checked, origin) = (&*self.root.entry.checked, *path.last()?);
         let (site, Op::Reduce { kernel, healable }) = (checked[origin].site, checked[origin].op) else {
             return None;
         };
@@ -220,7 +223,7 @@ impl<'db> Blamer<'db> {
             ));
         }
         if let Some(barrier) = Tracer::barrier(checked, path) {
-            let (subject, class) = (self.root.subject(barrier), checked.demanded(barrier));
+            let (subject, class) = (self.root.entry.subject(barrier), checked.demanded(barrier));
             let message = format!(
                 "not healed: {subject} is declared {class}, and a demand for {demanded} does not reach past that"
             );
@@ -235,12 +238,12 @@ impl<'db> Blamer<'db> {
                     site,
                     format!(
                         "not healed: {} also reads it, outside the demand, {reason}",
-                        self.root.holder(site)
+                        self.root.entry.holder(site)
                     ),
                 )
             }
             Observer::Result => {
-                let key = &checked.functions[0].key;
+                let key = &self.root.graph.keys[0];
                 let message = format!(
                     "not healed: the result of `{}` also holds it, outside the demand, {reason}",
                     shorten(&key.name)

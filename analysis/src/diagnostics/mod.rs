@@ -12,7 +12,8 @@ use serde::Serialize;
 pub use self::code::Code;
 pub(crate) use self::problem::{Problem, Unresolved};
 pub use self::report::{Checker, check};
-use crate::class::Class;
+use lanekeeper_lattice::Class;
+
 use crate::db::Span;
 use crate::items::FunctionKey;
 use crate::root::Finding;

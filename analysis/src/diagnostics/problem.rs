@@ -1,10 +1,10 @@
 //! Mistakes found while lowering one function.
 
 use lanekeeper_base::spelling::{closest, shorten};
+use lanekeeper_plan::entry::{LocalKind, SourceMap};
 use lanekeeper_syntax::{TextRange, TextSize};
 
 use super::{Code, Diagnostic, Link, Remedy, Role};
-use crate::body::{LocalKind, SourceMap};
 use crate::catalogue::{BUILTINS, builtins_named};
 use crate::db::{Database, File, Span};
 use crate::import_graph::{Import, imports};

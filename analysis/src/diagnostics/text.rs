@@ -1,13 +1,14 @@
 //! Diagnostics that need no value graph: a file's bytes, syntax, imports, names and limits.
 
 use lanekeeper_base::spelling::shorten;
+use lanekeeper_lattice::body::Instruction;
 use lanekeeper_syntax::ast::AstNode;
 use lanekeeper_syntax::{Repair, TextRange, TextSize};
 
 use super::divisors::check_divisors;
 use super::report::Candidates;
 use super::{Code, Diagnostic, Remedy};
-use crate::body::{Instruction, body, source_map};
+use crate::body::{Lowered, body, callees, lowered, source_map};
 use crate::db::{Database, Defect, File, Span};
 use crate::import_graph::{Import, imports};
 use crate::items::{Function, functions};
@@ -87,8 +88,8 @@ pub(super) fn check_imports(db: &Database, file: File, found: &mut Candidates) {
 
 pub(super) fn check_functions<'db>(db: &'db Database, file: File, warn: bool, found: &mut Candidates<'db>) {
     for &function in functions(db, file) {
-        let map = source_map(db, function);
-        for problem in &map.problems {
+        let Lowered { map, problems, has_broken_statement, .. } = lowered(db, function);
+        for problem in problems {
             let start = function.range(db).start();
             found.add_later(problem.code, Span { file, range: problem.range + start }, move || {
                 problem.diagnostic(db, file, start, map)
@@ -98,10 +99,10 @@ pub(super) fn check_functions<'db>(db: &'db Database, file: File, warn: bool, fo
             check_divisors(db, function, found);
         }
         // The line that is being typed, or the misspelt name, may be the missing reader.
-        if !warn || map.has_broken_statement || !map.problems.is_empty() {
+        if !warn || *has_broken_statement || !problems.is_empty() {
             continue;
         }
-        let is_kept = |local: &crate::body::Local| {
+        let is_kept = |local: &lanekeeper_plan::entry::Local| {
             local.is_read
                 || local.has_checksum
                 || local.written_class.is_some()
@@ -133,8 +134,10 @@ fn check_recursion(db: &Database, file: File, found: &mut Candidates) {
         let closing_call =
             body.code.iter().zip(&source_map(db, function).ranges).find_map(|(instruction, &range)| {
                 match instruction {
-                    Instruction::Call { callee, .. } => Some((&body.callees[*callee as usize].0, range))
-                        .filter(|(key, _)| cycles.get(key) == Some(cycle)),
+                    Instruction::Call { callee, .. } => {
+                        Some((callees(db, function)[*callee as usize].function.key(db), range))
+                            .filter(|(key, _)| cycles.get(key) == Some(cycle))
+                    }
                     _ => None,
                 }
             });

@@ -2,21 +2,22 @@
 
 use lanekeeper_base::checksum::Checksum;
 use lanekeeper_base::source::Data;
+use lanekeeper_lattice::body::Instruction;
+use lanekeeper_lattice::operation::Op;
+use lanekeeper_lattice::{Class, NodeId};
 use lanekeeper_syntax::ast::{self, AstNode};
 use lanekeeper_syntax::{SyntaxKind, TextRange, TextSize};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Blamed, CHECKSUM_GAP, Edit, Fix};
-use crate::body::{Instruction, source_map};
-use crate::class::Class;
+use crate::body::source_map;
 use crate::db::{Database, File, Span};
-use crate::graph::{NodeId, Op};
 use crate::items::function_at;
 use crate::positions::{Positioned, enclosing};
 use crate::root::{graph, roots};
 
 pub(super) fn fixes(blamed: &Blamed) -> Vec<Fix> {
-    let span = blamed.root.span(blamed.root.checked[blamed.origin].site);
+    let span = blamed.root.span(blamed.root.entry.checked[blamed.origin].site);
     let (word, place) = (span.text(blamed.db), blamed.elsewhere(span));
     let plain = bless(blamed.db, span, Annotation::PLAIN, &mut 0).map(|edits| {
         Fix::new(format!("Bless this `{word}`{place}: vouch that its data stays the same"), edits)
@@ -28,9 +29,9 @@ pub(super) fn fixes(blamed: &Blamed) -> Vec<Fix> {
 
 /// What a source reads, if the text says.
 fn data(root: &Positioned, source: NodeId) -> Option<Data> {
-    match root.checked[source].op {
-        Op::FileSource(index) => Some(Data::File(root.checked.files[index as usize].clone())),
-        Op::CountedSource => root.checked.lengths.of(source).map(Data::Counted),
+    match root.entry.checked[source].op {
+        Op::FileSource(index) => Some(Data::File(root.entry.checked.files[index as usize].clone())),
+        Op::CountedSource => root.graph.lengths.of(source).map(Data::Counted),
         _ => None,
     }
 }
@@ -162,7 +163,7 @@ pub fn sources_to_bless(db: &Database, file: File) -> Vec<SourceToBless> {
     let mut found = FxHashMap::<(Span, Option<Span>), Reading>::default();
     for root in roots(db, file) {
         let root = Positioned::new(db, graph(db, root));
-        let checked = &*root.checked;
+        let checked = &*root.entry.checked;
         let is_demand =
             |node: &NodeId| checked[*node].op.demand().is_some_and(|demand| demand.class != Class::Approx);
         for source in checked

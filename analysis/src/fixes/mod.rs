@@ -11,11 +11,11 @@ pub use self::bless::{SourceToBless, sources_to_bless};
 pub use self::order::pin_all;
 use lanekeeper_base::checksum::Checksum;
 use lanekeeper_base::source::Data;
+use lanekeeper_lattice::NodeId;
+use lanekeeper_lattice::check::blame::Fault;
 
 use crate::db::{Database, File, Span};
 use crate::diagnostics::{Diagnostic, Remedy};
-use crate::graph::NodeId;
-use crate::graph::blame::Fault;
 use crate::positions::Positioned;
 use crate::root::{Finding, FindingKind, graph};
 
@@ -140,7 +140,7 @@ fn blamed<'a>(
     finding: &'a Finding,
 ) -> Option<Blamed<'a>> {
     let root = Positioned::new(db, graph(db, root.function(db)?));
-    let (start, fault) = finding.fault(&root.checked)?;
-    let origin = *root.checked.blame(start, fault).last()?;
+    let (start, fault) = finding.fault(&root.entry.checked)?;
+    let origin = *root.entry.checked.blame(start, fault).last()?;
     Some(Blamed { db, file, root, finding, start, fault, origin })
 }

@@ -1,18 +1,17 @@
 //! Fixes at the reduction: an `order:`, or rounding once.
 
+use lanekeeper_lattice::check::blame::Fault;
+use lanekeeper_lattice::{Class, Family, NodeId};
 use lanekeeper_syntax::ast::{self, AstNode};
 use lanekeeper_syntax::{SyntaxKind, TextRange};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Blamed, Edit, Fix};
-use crate::class::{Class, Family};
 use crate::db::{Database, File, Span};
-use crate::graph::blame::Fault;
-use crate::graph::{Checked, NodeId};
 use crate::items::function_named;
 use crate::limits::expansion;
 use crate::positions::enclosing;
-use crate::root::{FindingKind, Place, graph, roots, summary};
+use crate::root::{FindingKind, Place, RootGraph, graph, roots, summary};
 
 /// The class to raise each written reduction to.
 #[derive(Default)]
@@ -20,11 +19,12 @@ struct Pins(FxHashMap<Place, (Family, Class)>);
 
 impl Pins {
     /// Adds every place where one of `origins` is written.
-    fn add(&mut self, checked: &Checked, origins: &[NodeId], class: Class) {
+    fn add(&mut self, root: &RootGraph, origins: &[NodeId], class: Class) {
+        let checked = &root.checked;
         for &(node, site) in checked.reductions.iter().filter(|(node, _)| origins.binary_search(node).is_ok())
         {
             let family = checked[node].op.kernel().expect("a reduction has a kernel").family();
-            let pin = self.0.entry(checked.place(site)).or_insert((family, class));
+            let pin = self.0.entry(root.place(site)).or_insert((family, class));
             pin.1 = pin.1.min(class);
         }
     }
@@ -61,22 +61,22 @@ impl Pins {
 
 /// The preferred fix on the origin, and before it the same on every origin if there are others.
 pub(super) fn pins(blamed: &Blamed) -> Vec<Fix> {
-    let (checked, db) = (&*blamed.root.checked, blamed.db);
+    let (checked, db) = (&*blamed.root.entry.checked, blamed.db);
     let pinned = |origins: &[NodeId]| {
         let mut pins = Pins::default();
-        pins.add(checked, origins, blamed.fault.needed_class());
+        pins.add(&blamed.root.graph, origins, blamed.fault.needed_class());
         pins.respect_other_callers(db, blamed.file);
         pins
     };
     // One written demand fails once in each call of its function.
     let demands = checked.failures.iter().map(|failure| failure.demand);
     let starts = demands
-        .filter(|&demand| checked.place(checked[demand].site) == blamed.finding.place)
+        .filter(|&demand| blamed.root.graph.place(checked[demand].site) == blamed.finding.place)
         .chain([blamed.start]);
     let (one, all) = (pinned(&[blamed.origin]), pinned(&checked.origins(starts, blamed.fault)));
 
     let site = checked[blamed.origin].site;
-    let (family, class) = one.0[&checked.place(site)];
+    let (family, class) = one.0[&blamed.root.graph.place(site)];
     let (word, place) = (family.order_for(class), blamed.elsewhere(blamed.root.span(site)));
     let title = match word {
         "oracle" => format!("Use the serial order: `order: oracle`{place} (exact, serial)"),
@@ -99,7 +99,7 @@ pub(super) fn pins(blamed: &Blamed) -> Vec<Fix> {
 }
 
 pub(super) fn round_once(blamed: &Blamed) -> Option<Fix> {
-    let (db, checked) = (blamed.db, &blamed.root.checked);
+    let (db, checked) = (blamed.db, &blamed.root.entry.checked);
     let sites = checked.reductions.iter().filter(|&&(node, _)| node == blamed.origin);
     let spans: FxHashSet<Span> = sites.map(|&(_, site)| blamed.root.span(site)).collect();
     let (mut edits, mut rounded) = (Vec::new(), "");
@@ -149,12 +149,8 @@ pub fn pin_all(db: &Database, file: File, editable: impl Fn(File) -> bool) -> Ve
                 _ => false,
             };
             if summary(db, root).findings.iter().any(|finding| is_wanted(&finding.kind)) {
-                let checked = graph(db, root);
-                if for_failures {
-                    pin_failures(&checked, &mut pins)
-                } else {
-                    pin_decisions(&checked, &mut pins)
-                }
+                let root = graph(db, root);
+                if for_failures { pin_failures(&root, &mut pins) } else { pin_decisions(&root, &mut pins) }
             }
         }
         pins.0.retain(|place, _| editable(place.function.file));
@@ -164,19 +160,21 @@ pub fn pin_all(db: &Database, file: File, editable: impl Fn(File) -> bool) -> Ve
     Some(edits_for(true)).filter(|edits| !edits.is_empty()).unwrap_or_else(|| edits_for(false))
 }
 
-fn pin_failures(checked: &Checked, pins: &mut Pins) {
+fn pin_failures(root: &RootGraph, pins: &mut Pins) {
+    let checked = &root.checked;
     for class in [Class::Exact, Class::Replay] {
         let demands = checked
             .failures
             .iter()
             .map(|failure| failure.demand)
             .filter(|&demand| checked.demanded(demand) == class);
-        pins.add(checked, &checked.origins(demands, Fault::WeakerThan(class)), class);
+        pins.add(root, &checked.origins(demands, Fault::WeakerThan(class)), class);
     }
 }
 
-fn pin_decisions(checked: &Checked, pins: &mut Pins) {
+fn pin_decisions(root: &RootGraph, pins: &mut Pins) {
+    let checked = &root.checked;
     // Pinning what one operand of a comparison reads leaves the other for the next round.
     let inputs = checked.unstable.decisions.iter().map(|decision| decision.input);
-    pins.add(checked, &checked.origins(inputs, Fault::Unstable), Class::Replay);
+    pins.add(root, &checked.origins(inputs, Fault::Unstable), Class::Replay);
 }

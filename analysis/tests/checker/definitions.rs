@@ -2,8 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use lanekeeper_analysis::graph::{Checked, NodeId, Op};
-use lanekeeper_analysis::{Class, Entry, Kernel, Verdict, check};
+use lanekeeper_analysis::{Verdict, check, entry_named};
+use lanekeeper_lattice::check::Checked;
+use lanekeeper_lattice::operation::Op;
+use lanekeeper_lattice::{Class, Kernel, NodeId};
 use lanekeeper_testing::{Style, database, random_program};
 
 fn reach(starts: &[NodeId], next: impl Fn(NodeId) -> Vec<NodeId>) -> BTreeSet<NodeId> {
@@ -72,7 +74,7 @@ fn the_fast_passes_agree_with_the_definitions() {
         let text = random_program(seed, Style::default());
         let (db, file) = database(&text);
         assert_ne!(check(&db, file).verdict, Verdict::Malformed, "{text}");
-        let graph = &*Entry::new(&db, file, "main").unwrap().checked.clone();
+        let graph = &*entry_named(&db, file, "main").unwrap().checked.clone();
         assert_eq!(
             graph.ids().map(|node| graph[node].op.kernel()).collect::<Vec<_>>(),
             healed_kernels(graph),

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use lanekeeper_analysis::Kernel;
+use lanekeeper_lattice::Kernel;
 
 #[test]
 fn the_proofs_table_of_kernel_classes_is_the_checkers() {

@@ -7,7 +7,8 @@
 
 use std::collections::BTreeSet;
 
-use lanekeeper_analysis::{Class, Code, Kernel, check, kernels_in, value_at};
+use lanekeeper_analysis::{Code, check, kernels_in, value_at};
+use lanekeeper_lattice::{Class, Kernel};
 use lanekeeper_syntax::{TextRange, TextSize};
 use lanekeeper_testing::database;
 

@@ -6,7 +6,7 @@ use std::marker::PhantomData;
 use std::mem;
 use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Not, Shl, Shr, Sub};
 
-use lanekeeper_analysis::elementary::{self, Bits, Lane};
+use lanekeeper_lattice::elementary::{self, Bits, Lane};
 
 use super::runtime::Section;
 use super::text::{Text, number};

@@ -1,9 +1,10 @@
 //! The body of the emitted function: its memory, its checks, its blocks and its results.
 
-use lanekeeper_analysis::Location;
-use lanekeeper_analysis::plan::{CarryValues, Plan, PlanView, Storage, TaskId, Work};
-use lanekeeper_analysis::program::{Length, LoopId, Operation, Program, Size, Source, ValueId};
 use lanekeeper_base::checksum::Checksum;
+use lanekeeper_plan::entry::Location;
+use lanekeeper_plan::planner::{CarryValues, Plan, Storage, TaskId, Work};
+use lanekeeper_plan::program::{Length, LoopId, Operation, Program, Size, Source, ValueId};
+use lanekeeper_plan::view::PlanView;
 
 use super::frame::{Frame, entry_point};
 use super::interface::{Interface, Returned};
@@ -239,11 +240,11 @@ impl<'a> Function<'a> {
         const MOST_LINES: usize = 8;
         const WIDEST: usize = 100;
         let mut locations: Vec<_> = values.iter().map(|&value| self.view.location(value)).collect();
-        locations.sort_by_cached_key(|location| (location.path.clone(), location.start().line));
-        locations.dedup_by_key(|location| (location.span.file, location.start().line));
+        locations.sort_by_cached_key(|location| (location.file.path.clone(), location.start().line));
+        locations.dedup_by_key(|location| (location.file.path.clone(), location.start().line));
         let quoted = |location: &Location| {
             let line = location.start().line;
-            let text: String = location.parse.text()[location.parse.lines().line_range(line)]
+            let text: String = location.file.contents.text()[location.file.contents.lines().line_range(line)]
                 .trim()
                 .chars()
                 .take(WIDEST)

@@ -1,8 +1,7 @@
 //! The emitted function as its callers see it: its parameters and its header.
 
-use lanekeeper_analysis::Entry;
-use lanekeeper_analysis::plan::PlanView;
-use lanekeeper_analysis::program::{Formula, Input, Length, Output, Source};
+use lanekeeper_plan::program::{Formula, Input, Length, Output, Source};
+use lanekeeper_plan::view::PlanView;
 use rustc_hash::FxHashSet;
 
 use super::frame::declaration;
@@ -60,12 +59,6 @@ fn unique(taken: &mut FxHashSet<String>, name: &str) -> String {
         .unwrap_or(name)
 }
 
-fn package(entry: &Entry) -> String {
-    let package =
-        entry.location(Default::default()).parse.file().package().and_then(|package| package.name());
-    package.map_or_else(String::new, |name| name.text().to_owned())
-}
-
 impl<'a> Interface<'a> {
     pub(super) fn new(view: &'a PlanView<'a>) -> Self {
         let (entry, program) = (view.entry, &view.plan.program);
@@ -83,7 +76,9 @@ impl<'a> Interface<'a> {
                 description,
             });
         }
-        for (input, node) in entry.checked.needed_inputs(entry.checked.result.iter().copied()) {
+        for (input, node) in
+            lanekeeper_plan::program::needed_inputs(&entry.checked, entry.checked.result.iter().copied())
+        {
             let Input::File(index) = input else { continue };
             let source = &entry.checked.files[index as usize];
             let name = unique(
@@ -108,7 +103,12 @@ impl<'a> Interface<'a> {
             is_scalar: is_float && program[output.value].length == Length::SCALAR,
         };
         let results = program.outputs.iter().zip(&signature.result.scalars).map(result).collect();
-        Self { view, function: format!("lane_{}_{}", package(entry), entry.name()), arguments, results }
+        Self {
+            view,
+            function: format!("lane_{}_{}", entry.file().package.clone(), entry.name()),
+            arguments,
+            results,
+        }
     }
 
     pub(super) fn argument(&self, input: Input) -> &Argument {

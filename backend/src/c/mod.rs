@@ -12,8 +12,9 @@ mod runtime;
 mod sizes;
 mod text;
 
-use lanekeeper_analysis::Entry;
-use lanekeeper_analysis::plan::{Plan, PlanView};
+use lanekeeper_plan::entry::Entry;
+use lanekeeper_plan::planner::Plan;
+use lanekeeper_plan::view::PlanView;
 
 use self::function::Function;
 use self::interface::Interface;

@@ -1,10 +1,10 @@
 //! A fused loop as C. It runs a tile at a time: its rows are computed, then each reduction takes the
 //! tile and leaves a partial. The partials are merged in order afterwards, so threads never meet.
 
-use lanekeeper_analysis::graph::{Extreme, Generator};
-use lanekeeper_analysis::plan::{Pass, Storage, TaskId};
-use lanekeeper_analysis::program::{Length, Operation, ValueId};
-use lanekeeper_analysis::{Family, Kernel};
+use lanekeeper_lattice::operation::{Extreme, Generator};
+use lanekeeper_lattice::{Family, Kernel};
+use lanekeeper_plan::planner::{Pass, Storage, TaskId};
+use lanekeeper_plan::program::{Length, Operation, ValueId};
 
 use super::function::Function;
 use super::routine::{Parameters, Routine};

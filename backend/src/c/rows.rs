@@ -3,9 +3,9 @@
 //! A long row is cut into stages, each a C loop of its own, so that no C function has many variables. A
 //! value that a later stage needs waits in a tile of the thread's work area.
 
-use lanekeeper_analysis::graph::Generator;
-use lanekeeper_analysis::plan::{Pass, Storage, TaskId};
-use lanekeeper_analysis::program::{Length, Operation, ValueId};
+use lanekeeper_lattice::operation::Generator;
+use lanekeeper_plan::planner::{Pass, Storage, TaskId};
+use lanekeeper_plan::program::{Length, Operation, ValueId};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::function::Function;

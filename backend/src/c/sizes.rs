@@ -1,9 +1,9 @@
 //! Works out and checks every length before any kernel runs.
 
-use lanekeeper_analysis::Family;
-use lanekeeper_analysis::plan::Work;
-use lanekeeper_analysis::program::{Formula, Length, Operation, Size, SizeId, Source, ValueId};
-use lanekeeper_analysis::scalar::Elementwise;
+use lanekeeper_lattice::Family;
+use lanekeeper_lattice::scalar::Elementwise;
+use lanekeeper_plan::planner::Work;
+use lanekeeper_plan::program::{Formula, Length, Operation, Size, SizeId, Source, ValueId};
 use rustc_hash::FxHashSet;
 
 use super::function::Function;

@@ -5,9 +5,9 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU64, AtomicUsize};
 use std::time::{Duration, Instant};
 
-use lanekeeper_analysis::plan::{self, Plan, TaskId, Work};
-use lanekeeper_analysis::program::{LoopId, Operation, ValueId};
-use lanekeeper_analysis::scalar::Elementwise;
+use lanekeeper_lattice::scalar::Elementwise;
+use lanekeeper_plan::planner::{self, Plan, TaskId, Work};
+use lanekeeper_plan::program::{LoopId, Operation, ValueId};
 
 use super::loops::Loop;
 use super::passes::Pass;
@@ -230,7 +230,13 @@ impl<'a> Engine<'a> {
 
 impl Task {
     /// A loop's cost is left for later.
-    fn new(plan: &Plan, task: &plan::Task, shape: Shape, threads: usize, peers: Option<&dyn Peers>) -> Self {
+    fn new(
+        plan: &Plan,
+        task: &planner::Task,
+        shape: Shape,
+        threads: usize,
+        peers: Option<&dyn Peers>,
+    ) -> Self {
         let scalar_step = |&out: &ValueId| {
             let value = plan.program[out];
             let op = if let Operation::Map(op) = value.operation { Some(op) } else { None };

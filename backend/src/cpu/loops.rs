@@ -1,7 +1,7 @@
 //! Runs a loop: its seeds, its ticks, and the moving of its carries.
 
-use lanekeeper_analysis::plan::{CarryValues, Plan, SlotId, Storage};
-use lanekeeper_analysis::program::{LoopId, Operation, ValueId};
+use lanekeeper_plan::planner::{CarryValues, Plan, SlotId, Storage};
+use lanekeeper_plan::program::{LoopId, Operation, ValueId};
 
 use super::engine::{Engine, Group, Scratch, WORTH_WATCHING};
 use crate::failure::Failure;

@@ -9,7 +9,7 @@ mod threads;
 
 use std::time::Duration;
 
-use lanekeeper_analysis::plan::{Plan, TaskId};
+use lanekeeper_plan::planner::{Plan, TaskId};
 
 use self::engine::Engine;
 pub(crate) use self::passes::Targets;

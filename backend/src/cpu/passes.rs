@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::{Condvar, Mutex};
 
-use lanekeeper_analysis::program::ValueId;
+use lanekeeper_plan::program::ValueId;
 use smallvec::SmallVec;
 
 use super::engine::{Engine, Scratch, WORTH_A_THREAD};

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use lanekeeper_analysis::program::ValueId;
+use lanekeeper_plan::program::ValueId;
 
 use super::passes::Ranges;
 use super::threads::Threads;

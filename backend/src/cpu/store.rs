@@ -7,8 +7,8 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{RwLock, RwLockReadGuard, RwLockWriteGuard};
 
-use lanekeeper_analysis::plan::{Plan, SlotId, Storage};
-use lanekeeper_analysis::program::{Operation, ValueId};
+use lanekeeper_plan::planner::{Plan, SlotId, Storage};
+use lanekeeper_plan::program::{Operation, ValueId};
 use rustc_hash::FxHashMap;
 
 use super::peers::{Peers, own_rows};

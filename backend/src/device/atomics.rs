@@ -3,7 +3,7 @@
 //! A free kernel has one total for each core's share of the rows. Tasks are whole blocks, so one task may complete
 //! several shares, as it does for any short column. Those land in a seeded order, like the lanes of one warp.
 
-use lanekeeper_analysis::Kernel;
+use lanekeeper_lattice::Kernel;
 
 use super::chunks::Chunks;
 use super::memory::Completed;

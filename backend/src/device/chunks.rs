@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use lanekeeper_analysis::plan::{Pass, Plan};
-use lanekeeper_analysis::program::{Operation, ValueId};
-use lanekeeper_analysis::{Family, Kernel};
+use lanekeeper_lattice::{Family, Kernel};
+use lanekeeper_plan::planner::{Pass, Plan};
+use lanekeeper_plan::program::{Operation, ValueId};
 
 use super::graph::BufferId;
 use crate::kernels::{BLOCK, Code, Shape};

@@ -3,8 +3,8 @@
 use std::fmt;
 use std::ops::{AddAssign, Index, Range};
 
-use lanekeeper_analysis::plan::{Plan, TaskId};
-use lanekeeper_analysis::program::{LoopId, ValueId};
+use lanekeeper_plan::planner::{Plan, TaskId};
+use lanekeeper_plan::program::{LoopId, ValueId};
 
 use super::chunks::Chunks;
 

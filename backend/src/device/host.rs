@@ -5,11 +5,11 @@
 
 use std::ops::Range;
 
-use lanekeeper_analysis::graph::NodeId;
-use lanekeeper_analysis::plan::{self, Plan, Storage, TaskId};
-use lanekeeper_analysis::program::{LoopId, Operation, Program, ValueId};
-use lanekeeper_analysis::{Entry, Poll};
 use lanekeeper_base::bytes;
+use lanekeeper_lattice::{NodeId, Poll};
+use lanekeeper_plan::entry::Entry;
+use lanekeeper_plan::planner::{self, Plan, Storage, TaskId};
+use lanekeeper_plan::program::{LoopId, Operation, Program, ValueId};
 use rustc_hash::FxHashMap;
 
 use super::chunks::{self, Chunks, Reach};
@@ -43,7 +43,7 @@ pub(super) fn build(
     let lanes = Simd::Scalar.lanes().expect("every machine has scalars");
     let shape = Shape { lanes, tile: Schedule::TILE, workers: options.cores.max(1) as u64, world };
     let within = |budget: u64| {
-        let plan_options = plan::Options { rewrite: options.rewrite, memory: Some(budget) };
+        let plan_options = planner::Options { rewrite: options.rewrite, memory: Some(budget) };
         let plan = Plan::new(program, plan_options, Poll::NEVER)
             .map_err(|misfit| no_room(entry, options, misfit.node, "this", misfit.needed, misfit.held))?;
         Host::new(entry, plan, shape, options, control).build()
@@ -281,13 +281,13 @@ impl<'a> Host<'a> {
     fn submit_task(&mut self, id: TaskId) -> Result<(), Failure> {
         let (plan, task) = (&self.graph.plan, &self.graph.plan[id]);
         match &task.work {
-            plan::Work::Scalars(steps) => {
+            planner::Work::Scalars(steps) => {
                 let reads = task.reads.iter().map(|&value| self.whole(value, false));
                 let accesses =
                     reads.chain(task.writes.iter().map(|&value| self.whole(value, true))).collect();
                 self.submit(Work::Scalars(id), accesses, costs::computing(8 * steps.len() as u64))
             }
-            plan::Work::Pass(pass) => {
+            planner::Work::Pass(pass) => {
                 let mut chunks = Chunks::new(plan, pass, self.shape);
                 let value = *chunks.code.results.first().unwrap_or(&task.writes[0]);
                 self.expect_tasks(value, chunks.count())?;
@@ -311,7 +311,7 @@ impl<'a> Host<'a> {
                 self.graph.passes[id.0 as usize] = Some(chunks);
                 Ok(())
             }
-            &plan::Work::Loop(of_loop) => {
+            &planner::Work::Loop(of_loop) => {
                 stacker::maybe_grow(128 << 10, 1 << 20, || self.record_loop(id, of_loop))
             }
         }

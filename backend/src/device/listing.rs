@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use lanekeeper_analysis::Entry;
-use lanekeeper_analysis::plan::PlanView;
-use lanekeeper_analysis::program::{Operation, ValueId};
 use lanekeeper_base::bytes;
 use lanekeeper_base::spelling::shorten;
+use lanekeeper_plan::entry::Entry;
+use lanekeeper_plan::program::{Operation, ValueId};
+use lanekeeper_plan::view::PlanView;
 
 use super::Options;
 use super::graph::{Buffer, Graph, Kind, Part, Role, Step, Work};

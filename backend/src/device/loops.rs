@@ -1,7 +1,7 @@
 //! Replays a loop's body once a tick. Between ticks the host reads the test and moves the carries.
 
-use lanekeeper_analysis::plan::{CarryValues, Storage};
-use lanekeeper_analysis::program::{LoopId, ValueId};
+use lanekeeper_plan::planner::{CarryValues, Storage};
+use lanekeeper_plan::program::{LoopId, ValueId};
 use smallvec::SmallVec;
 
 use super::costs;

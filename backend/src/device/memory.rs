@@ -3,7 +3,7 @@
 
 use std::ops::{Index, IndexMut};
 
-use lanekeeper_analysis::program::ValueId;
+use lanekeeper_plan::program::ValueId;
 
 use super::graph::{Access, BufferId, Graph, Role};
 use super::hazard::Hazard;

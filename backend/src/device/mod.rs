@@ -25,8 +25,8 @@ mod work;
 
 use std::fmt;
 
-use lanekeeper_analysis::Entry;
 use lanekeeper_base::bytes;
+use lanekeeper_plan::entry::Entry;
 
 pub use self::graph::{Counts, Kind};
 use self::simulator::Simulator;

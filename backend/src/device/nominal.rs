@@ -1,8 +1,9 @@
 //! Builds the graph of an entry whose inputs are not open. Tasks need lengths, so some are assumed.
 
-use lanekeeper_analysis::program::{Input, Opened, Program};
-use lanekeeper_analysis::{Entry, Poll};
 use lanekeeper_base::spelling::shorten;
+use lanekeeper_lattice::Poll;
+use lanekeeper_plan::entry::Entry;
+use lanekeeper_plan::program::{Input, Opened, Program};
 use rustc_hash::FxHashMap;
 
 use super::graph::Graph;
@@ -35,7 +36,8 @@ pub(super) fn build(
     }
 
     let outputs = entry.outputs();
-    let inputs = entry.checked.needed_inputs(outputs.iter().map(|output| output.1));
+    let inputs =
+        lanekeeper_plan::program::needed_inputs(&entry.checked, outputs.iter().map(|output| output.1));
     let parameters = entry.checked.signature().parameters.iter();
     let is_float: Vec<bool> = parameters.flat_map(|parameter| parameter.scalars.iter().copied()).collect();
     let scalar = |number: f64| Opened { length: 1, scalar: Some(number), groups: None };

@@ -3,8 +3,8 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use lanekeeper_analysis::plan::Storage;
-use lanekeeper_analysis::program::{Operation, ValueId};
+use lanekeeper_plan::planner::Storage;
+use lanekeeper_plan::program::{Operation, ValueId};
 use rustc_hash::FxHashMap;
 
 use super::graph::{Graph, Part, Step, Task};

@@ -3,9 +3,10 @@
 use std::collections::BTreeSet;
 use std::io::{self, Write};
 
-use lanekeeper_analysis::Entry;
-use lanekeeper_analysis::plan::{Plan, PlanView};
-use lanekeeper_analysis::program::ValueId;
+use lanekeeper_plan::entry::Entry;
+use lanekeeper_plan::planner::Plan;
+use lanekeeper_plan::program::ValueId;
+use lanekeeper_plan::view::PlanView;
 use serde::Serialize;
 use serde_json::json;
 

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use lanekeeper_analysis::plan;
-use lanekeeper_analysis::program::{Operation, ValueId};
+use lanekeeper_plan::planner;
+use lanekeeper_plan::program::{Operation, ValueId};
 use smallvec::SmallVec;
 
 use super::atomics;
@@ -33,7 +33,7 @@ impl<'a> Simulator<'a> {
                 self.copied_out.insert(value, elements);
             }
             Work::Scalars(task) => {
-                let plan::Work::Scalars(steps) = &graph.plan[task].work else {
+                let planner::Work::Scalars(steps) = &graph.plan[task].work else {
                     unreachable!("the task has scalars")
                 };
                 steps.iter().for_each(|&step| self.run_scalar(step));

@@ -6,9 +6,10 @@ use std::collections::BTreeMap;
 use std::hash::Hash as Key;
 
 use blake3::Hash;
-use lanekeeper_analysis::graph::{NodeId, Op};
-use lanekeeper_analysis::program::Input;
 use lanekeeper_base::checksum::Checksum;
+use lanekeeper_lattice::NodeId;
+use lanekeeper_lattice::operation::Op;
+use lanekeeper_plan::program::Input;
 use rustc_hash::FxHashMap;
 
 use super::format::{Golden, InputHash, Version};

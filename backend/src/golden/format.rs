@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use blake3::Hash;
-use lanekeeper_analysis::Class;
+use lanekeeper_lattice::Class;
 use serde_json::Value;
 
 use crate::printing::number;

@@ -9,8 +9,9 @@ mod reader;
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
-use lanekeeper_analysis::graph::NodeId;
-use lanekeeper_analysis::{Class, Entry};
+use lanekeeper_lattice::check::blame::Fault;
+use lanekeeper_lattice::{Class, NodeId};
+use lanekeeper_plan::entry::Entry;
 use serde_json::{Value, json};
 
 use self::comparison::Comparison;
@@ -133,13 +134,12 @@ fn refuse_approx(entry: &Entry) -> Result<(), Failure> {
     let checked = &*entry.checked;
     let is_approx = |output: &(String, NodeId)| checked.class(output.1) == Some(Class::Approx);
     let Some((name, node)) = entry.outputs().into_iter().find(is_approx) else { return Ok(()) };
-    let origin = entry.weakened_by(node).expect("an approx value has an origin");
-    let mut sites = checked.nodes.iter().map(|node| node.site).skip(1);
-    let site = sites.find(|&site| entry.span(site) == origin.span).expect("the origin is a node");
+    let origin =
+        *checked.blame(node, Fault::WeakerThan(Class::Exact)).last().expect("an approx value has an origin");
     Err(Failure::usage(format!(
         "a golden file cannot hold `{name}`, which is approx: it depends on {} ({}). Demand `replay` of it, or give that reduction an `order:`.",
-        origin.words,
-        entry.location(site)
+        entry.describe_origin(origin),
+        entry.location_of(origin)
     )))
 }
 

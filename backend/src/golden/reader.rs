@@ -5,8 +5,8 @@ use std::num::NonZeroU64;
 use std::str::FromStr;
 
 use blake3::Hash;
-use lanekeeper_analysis::Class;
 use lanekeeper_base::spelling::shorten;
+use lanekeeper_lattice::Class;
 
 use super::format::{Golden, HEADER, InputHash, Invocation, Sample, Stored, Version, sampled_indices};
 

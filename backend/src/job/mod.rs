@@ -4,11 +4,12 @@ mod request;
 
 use std::sync::Arc;
 
-use lanekeeper_analysis::graph::{NodeId, Op};
-use lanekeeper_analysis::plan::{self, Plan};
-use lanekeeper_analysis::program::{Blessed, Input, Opened, Program, Source, ValueId};
-use lanekeeper_analysis::{Class, Entry, Family, Poll};
 use lanekeeper_base::checksum::Checksum;
+use lanekeeper_lattice::operation::Op;
+use lanekeeper_lattice::{Class, Family, NodeId, Poll};
+use lanekeeper_plan::entry::Entry;
+use lanekeeper_plan::planner::{self, Plan};
+use lanekeeper_plan::program::{Blessed, Input, Opened, Program, Source, ValueId};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use self::request::{Argument, Request};
@@ -58,7 +59,9 @@ impl Job {
         let outputs = requested_outputs(&entry, &request.show)?;
         let arguments = match_arguments(&entry, &request.arguments)?;
         let (mut inputs, mut opened, mut files) = (FxHashMap::default(), FxHashMap::default(), Vec::new());
-        for (input, node) in entry.checked.needed_inputs(outputs.iter().map(|output| output.1)) {
+        for (input, node) in
+            lanekeeper_plan::program::needed_inputs(&entry.checked, outputs.iter().map(|output| output.1))
+        {
             match input {
                 Input::File(index) => files.push((input, node, entry.checked.files[index as usize].clone())),
                 Input::Parameter(index) => match &arguments[index as usize].value {
@@ -96,7 +99,7 @@ impl Job {
         Ok(Self { program: program.map_err(|fault| Failure::at(fault.site, fault.message))?, ..self })
     }
 
-    pub fn plan(&self, options: plan::Options) -> Result<Plan, Failure> {
+    pub fn plan(&self, options: planner::Options) -> Result<Plan, Failure> {
         Plan::new(&self.program, options, Poll::NEVER)
             .map_err(|misfit| Failure::at(self.entry.checked[misfit.node].site, misfit.message()))
     }
@@ -124,7 +127,7 @@ impl Job {
             "The data of this source has changed since it was blessed.\n  blessed: {}\n  now:     {found}\n\
              If the new data is right, accept it with `{}`.",
             blessed.checksum,
-            crate::checksum::command_to_accept(&data::shown(&location.path).to_string(), self.world)
+            crate::checksum::command_to_accept(&data::shown(&location.file.path).to_string(), self.world)
         );
         Err(Failure::at(self.entry.checked[blessed.node].site, message))
     }
@@ -136,7 +139,7 @@ impl Job {
 
     /// Names the columns that a target computed, one for each of the program's outputs.
     pub(crate) fn outputs(&self, columns: impl IntoIterator<Item = Column>) -> Vec<Output> {
-        let output = |(output, elements): (&lanekeeper_analysis::program::Output, Column)| Output {
+        let output = |(output, elements): (&lanekeeper_plan::program::Output, Column)| Output {
             name: output.name.clone(),
             class: output.class,
             elements,

@@ -2,10 +2,10 @@
 
 use std::str::FromStr;
 
-use lanekeeper_analysis::Entry;
-use lanekeeper_analysis::graph::NodeId;
 use lanekeeper_base::source::FileSource;
 use lanekeeper_base::spelling::{closest, list};
+use lanekeeper_lattice::NodeId;
+use lanekeeper_plan::entry::Entry;
 
 use crate::failure::Failure;
 

@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use lanekeeper_analysis::graph::Generator;
-use lanekeeper_analysis::plan::{Pass, Plan, Storage};
-use lanekeeper_analysis::program::{Operands, Operation, ValueId};
-use lanekeeper_analysis::scalar::Elementwise;
-use lanekeeper_analysis::{Family, Kernel};
+use lanekeeper_lattice::operation::Generator;
+use lanekeeper_lattice::scalar::Elementwise;
+use lanekeeper_lattice::{Family, Kernel, Operands};
+use lanekeeper_plan::planner::{Pass, Plan, Storage};
+use lanekeeper_plan::program::{Operation, ValueId};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::BLOCK;

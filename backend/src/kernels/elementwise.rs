@@ -1,6 +1,6 @@
 //! The steps that give one element a row.
 
-use lanekeeper_analysis::scalar::Elementwise;
+use lanekeeper_lattice::scalar::Elementwise;
 
 use super::View;
 use super::simd::vectorized;
@@ -53,7 +53,7 @@ macro_rules! define_map {
     };
 }
 
-lanekeeper_analysis::with_elementwise!(define_map);
+lanekeeper_lattice::with_elementwise!(define_map);
 
 vectorized! {
     pub(super) fn generate<S>(_simd: S, generated: &mut Generated, first: u64, out: &mut [f64]) {

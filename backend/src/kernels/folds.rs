@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use lanekeeper_analysis::graph::Extreme;
-use lanekeeper_analysis::scalar;
 use lanekeeper_base::number::{LARGEST_WHOLE, canonical_bits, is_whole};
+use lanekeeper_lattice::operation::Extreme;
+use lanekeeper_lattice::scalar;
 
 use super::BLOCK;
 use super::blocks::{left_to_right, product_totals, strict_totals, tree_totals};

@@ -1,8 +1,7 @@
 //! The parts of a job that more ranks do not make faster or smaller.
 
-use lanekeeper_analysis::graph::NodeId;
-use lanekeeper_analysis::program::{Operation, Value};
-use lanekeeper_analysis::{Family, Kernel};
+use lanekeeper_lattice::{Family, Kernel, NodeId};
+use lanekeeper_plan::program::{Operation, Value};
 
 use super::Part;
 

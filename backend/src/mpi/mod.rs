@@ -12,7 +12,7 @@ mod split;
 #[cfg(feature = "mpi")]
 mod world;
 
-use lanekeeper_analysis::plan::{self, Plan};
+use lanekeeper_plan::planner::{self, Plan};
 
 pub use self::bottlenecks::bottlenecks;
 pub use self::opening::open;
@@ -29,7 +29,7 @@ use crate::job::{Job, Output};
 #[derive(Clone, Copy, Debug)]
 pub struct Options {
     pub schedule: Schedule,
-    pub plan: plan::Options,
+    pub plan: planner::Options,
 }
 
 /// A job as one rank holds it: its inputs have that rank's rows only.

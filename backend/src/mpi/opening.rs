@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 use std::fmt::Debug;
 use std::io::Write;
 
-use lanekeeper_analysis::program::{Blessed, Source};
-use lanekeeper_analysis::{Entry, plan};
+use lanekeeper_plan::entry::Entry;
+use lanekeeper_plan::planner;
+use lanekeeper_plan::program::{Blessed, Source};
 
 use super::{Options, Part, Ranks};
 use crate::checksum::Hasher;
@@ -35,7 +36,7 @@ pub fn open(ranks: &Ranks, entry: Entry, request: &Request, options: Options) ->
         ranks.agree(verify_checksum(ranks, &job, blessed))?;
     }
     let memory = options.plan.memory.map(|of_one| of_one.saturating_mul(ranks.count as u64));
-    let plan = job.plan(plan::Options { memory, ..options.plan })?;
+    let plan = job.plan(planner::Options { memory, ..options.plan })?;
     Ok(Part { job, plan, schedule: options.schedule })
 }
 

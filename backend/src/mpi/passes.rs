@@ -6,8 +6,8 @@
 use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
-use lanekeeper_analysis::plan::Plan;
-use lanekeeper_analysis::program::ValueId;
+use lanekeeper_plan::planner::Plan;
+use lanekeeper_plan::program::ValueId;
 use rustc_hash::FxHashMap;
 
 use super::Ranks;

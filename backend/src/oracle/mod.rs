@@ -9,9 +9,9 @@ mod operations;
 
 use std::ops::Range;
 
-use lanekeeper_analysis::Kernel;
-use lanekeeper_analysis::graph::{Graph, Loop, Moment, NodeId};
-use lanekeeper_analysis::program::TickFault;
+use lanekeeper_lattice::graph::{Graph, Loop, Moment};
+use lanekeeper_lattice::{Kernel, NodeId};
+use lanekeeper_plan::program::TickFault;
 
 use self::needs::Need;
 use self::operations::Value;

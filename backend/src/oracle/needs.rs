@@ -1,7 +1,8 @@
 //! How much of each node the result needs. Nothing else is computed, so nothing else can fail the run.
 
-use lanekeeper_analysis::Family;
-use lanekeeper_analysis::graph::{Graph, NodeId, Op};
+use lanekeeper_lattice::graph::Graph;
+use lanekeeper_lattice::operation::Op;
+use lanekeeper_lattice::{Family, NodeId};
 
 /// Each need includes those before it.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

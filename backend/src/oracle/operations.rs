@@ -1,9 +1,9 @@
 //! The definition of each operation: its length, and its elements.
 
-use lanekeeper_analysis::graph::{Extreme, Generator, Op};
-use lanekeeper_analysis::program::Input;
-use lanekeeper_analysis::{Family, Kernel, scalar};
 use lanekeeper_base::number::{LARGEST_WHOLE, canonical_bits, is_whole};
+use lanekeeper_lattice::operation::{Extreme, Generator, Op};
+use lanekeeper_lattice::{Family, Kernel, scalar};
+use lanekeeper_plan::program::Input;
 
 use super::AnyAdding;
 use crate::data::Column;

@@ -1,8 +1,8 @@
 //! Finds the first binding in which two runs part, by running both again with bindings as outputs.
 
-use lanekeeper_analysis::graph::NodeId;
-use lanekeeper_analysis::program::Output;
-use lanekeeper_analysis::{Class, Location};
+use lanekeeper_lattice::{Class, NodeId};
+use lanekeeper_plan::entry::Location;
+use lanekeeper_plan::program::Output;
 
 use super::spread::first_difference;
 use super::{Runner, Schedule};

@@ -2,9 +2,9 @@
 
 use std::io::{self, Write};
 
-use lanekeeper_analysis::Class;
 use lanekeeper_base::bytes;
 use lanekeeper_base::spelling::counted;
+use lanekeeper_lattice::Class;
 
 use super::{Finding, Immovable, Report, RunCommand, Schedule, Verdict};
 use crate::printing::number;

@@ -2,8 +2,8 @@
 
 use std::io::{self, Write};
 
-use lanekeeper_analysis::Location;
 use lanekeeper_base::number::canonical_bits;
+use lanekeeper_plan::entry::Location;
 use serde_json::{Value, json};
 
 use super::{FailedRun, Finding, Immovable, Report, RunCommand};
@@ -54,5 +54,5 @@ fn output(finding: &Finding, command: &RunCommand) -> Value {
 
 fn place(location: &Location) -> Value {
     let start = location.start();
-    json!({"path": location.path.to_string_lossy(), "line": start.line, "column": start.column})
+    json!({"path": location.file.path.to_string_lossy(), "line": start.line, "column": start.column})
 }

@@ -8,7 +8,8 @@ mod schedules;
 mod sensitivity;
 mod spread;
 
-use lanekeeper_analysis::{Class, Location};
+use lanekeeper_lattice::Class;
+use lanekeeper_plan::entry::Location;
 
 use self::divergence::Binding;
 use self::schedules::oracle_bytes_over;

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use lanekeeper_analysis::plan;
+use lanekeeper_plan::planner;
 
 use crate::control::Control;
 use crate::cpu::{self, Simd};
@@ -22,13 +22,13 @@ const DEVICE_CORES: [usize; 6] = [8, 8, 8, 1, 3, 64];
 pub enum Schedule {
     /// What `exact` outputs are compared with. It is never counted, as `replay` promises nothing about it.
     Oracle,
-    Cpu(cpu::Schedule, plan::Options),
+    Cpu(cpu::Schedule, planner::Options),
     Device(device::Options),
 }
 
 impl Default for Schedule {
     fn default() -> Self {
-        Self::Cpu(cpu::Schedule::default(), plan::Options::default())
+        Self::Cpu(cpu::Schedule::default(), planner::Options::default())
     }
 }
 
@@ -56,7 +56,7 @@ impl Schedule {
                     TILES
                         .into_iter()
                         .for_each(|tile| add(Self::Cpu(cpu::Schedule { tile, ..given }, options)));
-                    add(Self::Cpu(given, plan::Options { rewrite: !options.rewrite, ..options }));
+                    add(Self::Cpu(given, planner::Options { rewrite: !options.rewrite, ..options }));
                 }
                 let usual = device::Options::default();
                 let memory = options.memory.unwrap_or(usual.memory);
@@ -67,7 +67,7 @@ impl Schedule {
                 WORKERS.into_iter().for_each(|cores| add(Self::Device(device::Options { cores, ..given })));
                 add(Self::Device(device::Options { reduce_fan_in: !given.reduce_fan_in, ..given }));
                 add(Self::Device(device::Options { rewrite: !given.rewrite, ..given }));
-                let options = plan::Options { rewrite: given.rewrite, memory: Some(given.memory) };
+                let options = planner::Options { rewrite: given.rewrite, memory: Some(given.memory) };
                 add(Self::Cpu(cpu::Schedule::default(), options));
             }
         }
@@ -106,7 +106,7 @@ impl Schedule {
     fn options(self) -> String {
         match self {
             Self::Oracle => "--target oracle".to_owned(),
-            Self::Cpu(cpu::Schedule { workers, simd, tile }, plan::Options { rewrite, memory }) => {
+            Self::Cpu(cpu::Schedule { workers, simd, tile }, planner::Options { rewrite, memory }) => {
                 let mut words = vec![format!("--workers {workers} --simd {}", simd.name())];
                 words.extend((tile != cpu::Schedule::TILE).then(|| format!("--tile {tile}")));
                 words.extend(memory.map(|bytes| format!("--memory {bytes}")));

@@ -2,9 +2,9 @@
 
 use std::cell::Cell;
 
-use lanekeeper_analysis::program::{Operation, Value};
-use lanekeeper_analysis::{Family, Kernel};
 use lanekeeper_base::number::LARGEST_WHOLE;
+use lanekeeper_lattice::{Family, Kernel};
+use lanekeeper_plan::program::{Operation, Value};
 
 use super::schedules::oracle_bytes_over;
 use crate::control::Control;

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use lanekeeper_analysis::entry_named;
 use lanekeeper_backend::device::{self, Kind, Options, Run};
 use lanekeeper_backend::{Cause, Control, Job, Request, oracle};
 use lanekeeper_testing::{Style, runnable_program};
@@ -22,7 +23,7 @@ fn patterns(body: &str, cores: usize) -> HashSet<Vec<u64>> {
 fn lower(function: &str, arguments: &[&str]) -> String {
     let arguments = arguments.iter().map(|argument| argument.parse().unwrap()).collect();
     let (database, file) = lanekeeper_testing::database(&format!("package p\n{function}\n"));
-    let entry = lanekeeper_analysis::Entry::new(&database, file, "f").unwrap();
+    let entry = entry_named(&database, file, "f").unwrap();
     device::lower(
         &entry,
         &Request { arguments, ..Request::default() },
@@ -100,7 +101,7 @@ fn a_tight_capacity_gives_the_same_bits_or_says_what_needed_how_much() {
                 fitted += 1;
                 assert!(first.statistics.peak_bytes.max(second.statistics.peak_bytes) <= memory);
                 for (output, expected) in first.outputs.iter().zip(&roomy.outputs) {
-                    let is_free = output.class == lanekeeper_analysis::Class::Approx;
+                    let is_free = output.class == lanekeeper_lattice::Class::Approx;
                     assert!(is_free || bits(&output.elements) == bits(&expected.elements), "seed {seed}");
                 }
             }

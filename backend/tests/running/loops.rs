@@ -4,9 +4,9 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
-use lanekeeper_analysis::plan::Options;
 use lanekeeper_backend::cpu::Schedule;
 use lanekeeper_backend::{Control, Failure, Job, Output, device, mpi, oracle};
+use lanekeeper_plan::planner::{Options, Plan};
 use lanekeeper_testing::{entry, record_loop_program};
 
 use crate::ranks::on_ranks;
@@ -143,7 +143,8 @@ fn agrees_with_the_oracle(job: &Job, seed: u64) -> bool {
 /// The editor and `lane lower` plan without the data, and so without knowing the length of `x`.
 fn plans_from_the_text(seed: u64) {
     let entry = entry(&record_loop_program(seed, "source(file: \"x.npy\")", 100));
-    let [with, without] = [true, false].map(|rewrite| entry.plan(Options { rewrite, memory: None }).is_ok());
+    let [with, without] =
+        [true, false].map(|rewrite| Plan::from_text(&entry, Options { rewrite, memory: None }).is_ok());
     assert_eq!(with, without);
 }
 

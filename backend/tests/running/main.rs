@@ -6,11 +6,11 @@ mod rounding;
 mod schedules;
 mod verify;
 
-use lanekeeper_analysis::plan::Options;
 use lanekeeper_backend::cpu::{self, Schedule, Simd};
 use lanekeeper_backend::device::Options as Device;
 use lanekeeper_backend::{Control, Failure, Job, Output, Request};
 use lanekeeper_base::number::canonical_bits;
+use lanekeeper_plan::planner::Options;
 
 fn job(text: &str) -> Result<Job, Failure> {
     Job::new(lanekeeper_testing::entry(text), &Request::default(), &Control::default())

@@ -3,11 +3,12 @@
 use std::sync::Mutex;
 use std::sync::mpsc::{Receiver, Sender, channel};
 
-use lanekeeper_analysis::{Entry, plan};
 use lanekeeper_backend::cpu::Schedule;
 use lanekeeper_backend::data::{self, Named};
 use lanekeeper_backend::mpi::{self, Link, Options, Ranks, Run};
 use lanekeeper_backend::{Failure, Job, Request};
+use lanekeeper_plan::entry::Entry;
+use lanekeeper_plan::planner;
 
 use crate::{bits, job, on_cpu, program};
 
@@ -39,7 +40,7 @@ pub(crate) fn clusters() -> [(usize, Options); 4] {
     [(2, 1, 1024, true), (3, 2, 320, false), (5, 1, 1, true), (8, 3, 512, true)].map(
         |(ranks, workers, tile, rewrite)| {
             let schedule = Schedule { workers, tile, ..Schedule::default() };
-            (ranks, Options { schedule, plan: plan::Options { rewrite, memory: None } })
+            (ranks, Options { schedule, plan: planner::Options { rewrite, memory: None } })
         },
     )
 }

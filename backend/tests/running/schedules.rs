@@ -2,10 +2,10 @@
 
 use std::collections::HashSet;
 
-use lanekeeper_analysis::plan::{Options, Work};
-use lanekeeper_analysis::{Class, Kernel};
 use lanekeeper_backend::cpu::{self, Schedule, Simd};
 use lanekeeper_backend::{Cause, Control, Job, oracle};
+use lanekeeper_lattice::{Class, Kernel};
+use lanekeeper_plan::planner::{Options, Work};
 use lanekeeper_testing::{Style, runnable_program};
 
 use crate::ranks::{clusters, on_ranks};

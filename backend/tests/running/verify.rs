@@ -3,9 +3,9 @@
 use std::cell::Cell;
 use std::path::Path;
 
-use lanekeeper_analysis::plan::Options;
 use lanekeeper_backend::verify::{self, RunCommand, Schedule, Verdict};
 use lanekeeper_backend::{Control, Job, Request, cpu};
+use lanekeeper_plan::planner::Options;
 
 use crate::{job, program};
 

@@ -1,7 +1,8 @@
 //! Finds a place where an error keeps the server from telling whether a name is used, so that a rename would leave
 //! it behind.
 
-use lanekeeper_analysis::{Database, Defect, File, LocalKind, Span, function_at, source_map, with_imports};
+use lanekeeper_analysis::{Database, Defect, File, Span, function_at, source_map, with_imports};
+use lanekeeper_plan::entry::LocalKind;
 use lanekeeper_syntax::{SyntaxKind, SyntaxNode, SyntaxToken, TextRange, TextSize};
 use rustc_hash::FxHashSet;
 

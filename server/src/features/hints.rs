@@ -1,8 +1,8 @@
 //! What the text leaves unsaid: a binding's class, and a kernel that was healed or is serial.
 
-use lanekeeper_analysis::{
-    Class, Database, File, Kernel, Local, LocalKind, local_classes, own_kernels, source_map,
-};
+use lanekeeper_analysis::{Database, File, local_classes, own_kernels, source_map};
+use lanekeeper_lattice::{Class, Kernel};
+use lanekeeper_plan::entry::{Local, LocalKind};
 use lanekeeper_syntax::ast::{self, AstNode};
 use lanekeeper_syntax::{Parse, TextRange, TextSize};
 

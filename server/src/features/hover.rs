@@ -1,10 +1,13 @@
 //! What a value promises and why, how a reduction adds, and what a builtin or a function is.
 
-use lanekeeper_analysis::plan::{Placement, Storage, placement_at};
 use lanekeeper_analysis::{
-    CallerView, Class, Database, File, Function, KernelChoice, KernelFacts, LocalKind, Mention, PartFacts,
-    Span, ValueFacts, called_builtin, called_function, caller_views, function_at, kernels_in, value_at,
+    CallerView, Database, File, Function, KernelChoice, KernelFacts, Mention, PartFacts, Placement, Span,
+    ValueFacts, called_builtin, called_function, caller_views, function_at, kernels_in, placement_at,
+    value_at,
 };
+use lanekeeper_lattice::Class;
+use lanekeeper_plan::entry::LocalKind;
+use lanekeeper_plan::planner::Storage;
 use lanekeeper_syntax::ast::{self, AstNode};
 use lanekeeper_syntax::{SyntaxKind, SyntaxToken, TextSize};
 

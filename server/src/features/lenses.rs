@@ -2,8 +2,10 @@
 
 use std::sync::Arc;
 
-use lanekeeper_analysis::plan::{Plan, PlanView, plan_of};
-use lanekeeper_analysis::{Database, Entry, File, Span, function_named};
+use lanekeeper_analysis::{Database, File, Span, entry_named, function_named, plan_of};
+use lanekeeper_plan::entry::Entry;
+use lanekeeper_plan::planner::Plan;
+use lanekeeper_plan::view::PlanView;
 use lanekeeper_syntax::{TextRange, TextSize};
 
 pub(crate) const LENS_ENTRY: &str = "main";
@@ -30,7 +32,7 @@ pub(crate) fn lenses(db: &Database, file: File) -> Option<Lenses> {
     let line = file.parse(db).text()[header].split(['\n', '\r']).next()?;
     let range = TextRange::at(header.start(), TextSize::of(line));
     let plan =
-        plan_of(db, main).and_then(|plan| Some(PlanSize(Entry::new(db, file, LENS_ENTRY).ok()?, plan)));
+        plan_of(db, main).and_then(|plan| Some(PlanSize(entry_named(db, file, LENS_ENTRY).ok()?, plan)));
     Some(Lenses { span: Span { file, range }, plan })
 }
 

@@ -2,7 +2,8 @@
 //!
 //! Nothing is checked here. A rejected program is offered them too, and picking one says what is in the way.
 
-use lanekeeper_analysis::{Database, File, Name, function_at};
+use lanekeeper_analysis::{Database, File, function_at};
+use lanekeeper_lattice::signature::Name;
 use lanekeeper_syntax::TextSize;
 
 use super::commands::{Emit, Target};

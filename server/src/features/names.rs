@@ -2,9 +2,9 @@
 
 use lanekeeper_analysis::catalogue::{builtins_named, takes_word};
 use lanekeeper_analysis::{
-    Database, File, Function, Local, LocalKind, Span, called_function, function_at, imported_package,
-    source_map,
+    Database, File, Function, Span, called_function, function_at, imported_package, source_map,
 };
+use lanekeeper_plan::entry::{Local, LocalKind};
 use lanekeeper_syntax::ast::{self, AstNode};
 use lanekeeper_syntax::{SyntaxKind, SyntaxToken, TextSize};
 

@@ -3,9 +3,9 @@
 //! A record has no name, so it is known by the span of what lists its fields: a literal or a `Record[…]`
 //! type. This reads the tree and not the checked shapes, so it also works in a half-typed statement.
 
-use lanekeeper_analysis::{
-    Database, File, Function, LocalKind, Shape, SourceMap, Span, called_function, functions, source_map,
-};
+use lanekeeper_analysis::{Database, File, Function, Span, called_function, functions, source_map};
+use lanekeeper_lattice::signature::Shape;
+use lanekeeper_plan::entry::{LocalKind, SourceMap};
 use lanekeeper_syntax::ast::{self, AstNode, Expr};
 use lanekeeper_syntax::{SyntaxKind, SyntaxNode, SyntaxToken, TextRange, TextSize};
 use rustc_hash::{FxHashMap, FxHashSet};

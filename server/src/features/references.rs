@@ -1,9 +1,10 @@
 //! Every place where a name is written: for references, highlights and rename.
 
 use lanekeeper_analysis::{
-    Database, File, Function, LocalKind, Span, called_function, function_at, functions, imported_package,
-    source_map, with_imports,
+    Database, File, Function, Span, called_function, function_at, functions, imported_package, source_map,
+    with_imports,
 };
+use lanekeeper_plan::entry::LocalKind;
 use lanekeeper_syntax::TextSize;
 use lanekeeper_syntax::ast::{self, AstNode};
 

@@ -1,6 +1,7 @@
 //! The outline of a file, and the search for functions and packages by name.
 
-use lanekeeper_analysis::{Database, File, Function, LocalKind, Span, functions, signature, source_map};
+use lanekeeper_analysis::{Database, File, Function, Span, functions, signature, source_map};
+use lanekeeper_plan::entry::LocalKind;
 use lanekeeper_syntax::ast::AstNode;
 
 use super::matching::closeness;

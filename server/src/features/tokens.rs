@@ -1,9 +1,9 @@
 //! What each name stands for, and a value's class. The editor's grammar colours everything else.
 
 use lanekeeper_analysis::catalogue::{builtins_named, takes_word};
-use lanekeeper_analysis::{
-    Class, Database, File, Function, LocalKind, called_function, local_classes, source_map,
-};
+use lanekeeper_analysis::{Database, File, Function, called_function, local_classes, source_map};
+use lanekeeper_lattice::Class;
+use lanekeeper_plan::entry::LocalKind;
 use lanekeeper_syntax::ast::{self, AstNode};
 use lanekeeper_syntax::{SyntaxKind, SyntaxToken, TextRange, TextSize};
 use rustc_hash::FxHashMap;

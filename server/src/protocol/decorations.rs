@@ -2,7 +2,8 @@
 //!
 //! Nobody is waiting for these, so they give way to the next edit at once.
 
-use lanekeeper_analysis::{Class, File, Span};
+use lanekeeper_analysis::{File, Span};
+use lanekeeper_lattice::Class;
 use lanekeeper_syntax::{TextRange, TextSize};
 use tokio::task::spawn_blocking;
 use tower_lsp::jsonrpc::Result;

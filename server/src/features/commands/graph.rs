@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use lanekeeper_analysis::Entry;
+use lanekeeper_plan::entry::Entry;
 use rustc_hash::FxHashSet;
 
 use super::{Graph, Product};
@@ -10,7 +10,7 @@ use super::{Graph, Product};
 const MOST_NODES: usize = 2000;
 
 pub(super) fn draw(entry: &Entry) -> Product {
-    let mut drawing = entry.drawing();
+    let mut drawing = lanekeeper_analysis::Drawing::new(&entry);
     let omitted = drawing.nodes.len().saturating_sub(MOST_NODES);
     let mut text = String::new();
     if omitted > 0 {

@@ -1,9 +1,10 @@
 //! What `lane lower` prints, for each target.
 
-use lanekeeper_analysis::Entry;
-use lanekeeper_analysis::plan::{Options, PlanView};
 use lanekeeper_backend::{Control, Failure, Job, Request, c, device};
 use lanekeeper_base::bytes;
+use lanekeeper_plan::entry::Entry;
+use lanekeeper_plan::planner::{Options, Plan};
+use lanekeeper_plan::view::PlanView;
 
 use super::run::printed;
 use super::{Emit, Product, Target};
@@ -17,7 +18,8 @@ pub(super) fn lower(
     emit: Emit,
     control: &Control,
 ) -> Result<Product, Failure> {
-    let plan = || entry.plan(Options::default()).map_err(|(site, message)| Failure::at(site, message));
+    let plan =
+        || Plan::from_text(&entry, Options::default()).map_err(|(site, message)| Failure::at(site, message));
     let (request, options) = (Request::default(), device::Options::default());
     let product = match (target, emit) {
         (_, Emit::Kernels) => {

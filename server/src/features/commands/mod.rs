@@ -6,10 +6,9 @@ mod graph;
 mod lower;
 mod run;
 
-use lanekeeper_analysis::{
-    Database, Diagnostic, Drawing, Entry, File, Location, Severity, Span, Verdict, check,
-};
+use lanekeeper_analysis::{Database, Diagnostic, Drawing, File, Severity, Verdict, check, entry_named};
 use lanekeeper_backend::{Cause, Control, Failure};
+use lanekeeper_plan::entry::Entry;
 use serde::{Deserialize, Serialize};
 
 /// The buffer's diagnostics have them all.
@@ -72,9 +71,9 @@ impl Task {
     pub(crate) fn entry(self, db: &Database, file: File, name: &str) -> Result<Entry, String> {
         let report = check(db, file);
         let state = match report.verdict {
-            Verdict::Accepted => return Entry::new(db, file, name),
+            Verdict::Accepted => return entry_named(db, file, name),
             // Its drawing shows the blame.
-            Verdict::Rejected if self == Self::Graph => return Entry::new(db, file, name),
+            Verdict::Rejected if self == Self::Graph => return entry_named(db, file, name),
             Verdict::Rejected => "rejected",
             Verdict::Malformed => "malformed",
         };
@@ -110,13 +109,8 @@ impl Task {
     }
 
     /// The failure with its place, and each call that led there.
-    pub(crate) fn explain(
-        self,
-        entry: &Entry,
-        failure: &Failure,
-        locate: impl Fn(Span) -> Location,
-    ) -> String {
-        let mut places = failure.site.into_iter().flat_map(|site| entry.spans_out_from(site)).map(locate);
+    pub(crate) fn explain(self, entry: &Entry, failure: &Failure) -> String {
+        let mut places = failure.site.into_iter().flat_map(|site| entry.locations_out_from(site));
         let place = places.next().map_or_else(String::new, |place| format!("{place}: "));
         let mut message =
             format!("`{}` could not be {}.\n{place}{}", entry.name(), self.words().1, failure.message);

@@ -2,9 +2,10 @@
 
 use std::io::{self, Write};
 
-use lanekeeper_analysis::{Entry, plan};
 use lanekeeper_backend::verify::{self, RunCommand, Schedule};
 use lanekeeper_backend::{Control, Failure, Job, Request, cpu, device, printing};
+use lanekeeper_plan::entry::Entry;
+use lanekeeper_plan::planner;
 
 use super::{Product, Target};
 
@@ -15,7 +16,7 @@ pub(super) fn run(entry: &Entry, target: Target, control: &Control) -> Result<Pr
     let job = Job::new(entry.clone(), &Request::default(), control)?;
     let (mut outputs, ending) = match target {
         Target::Cpu => {
-            let plan = job.plan(plan::Options::default())?;
+            let plan = job.plan(planner::Options::default())?;
             (cpu::run(&job, &plan, cpu::Schedule::default(), control)?.outputs, "run.txt")
         }
         Target::Device => {
@@ -38,7 +39,7 @@ pub(super) fn verify(entry: &Entry, control: &Control) -> Result<Product, Failur
     let request = Request::default();
     let job = Job::new(entry.clone(), &request, control)?;
     let report = verify::run(&job, Schedule::default(), control)?;
-    let command = RunCommand::new(&entry.location(Default::default()).path, entry.name(), &request);
+    let command = RunCommand::new(&entry.file().path, entry.name(), &request);
     Ok(Product::new(data_warnings(&job) + &printed(|out| report.write_human(&command, out)), "verify.txt"))
 }
 

@@ -10,8 +10,9 @@ mod progress;
 
 use std::sync::Arc;
 
-use lanekeeper_analysis::{Entry, File};
+use lanekeeper_analysis::File;
 use lanekeeper_backend::{Cause, Control};
+use lanekeeper_plan::entry::Entry;
 use serde_json::{Value, json};
 use tokio::task::spawn_blocking;
 use tower_lsp::Client;
@@ -118,9 +119,7 @@ impl Subject {
     fn answer(self, call: &Call, control: &Control) -> Result<(Url, Value)> {
         let product = call.task.perform(&self.entry, control).map_err(|failure| match failure.cause {
             Cause::Stopped => Error::request_cancelled(),
-            Cause::Usage | Cause::Run => {
-                request_failed(call.task.explain(&self.entry, &failure, |span| self.places.locate(span)))
-            }
+            Cause::Usage | Cause::Run => request_failed(call.task.explain(&self.entry, &failure)),
         })?;
         // Planning does not look at the flag, and its late result must not replace a newer file.
         if control.is_stopped() {

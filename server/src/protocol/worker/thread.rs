@@ -9,8 +9,7 @@ use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::{Duration, Instant};
 
-use lanekeeper_analysis::function_named;
-use lanekeeper_analysis::plan::plan_of;
+use lanekeeper_analysis::{function_named, plan_of};
 use tokio::task::spawn_blocking;
 use tower_lsp::lsp_types::notification::PublishDiagnostics;
 use tower_lsp::lsp_types::{Diagnostic, MessageType, PublishDiagnosticsParams, Url};

@@ -1,0 +1,76 @@
+//! Classes, grounding, and the demands that fail.
+
+use super::{Failure, Table};
+use crate::graph::Graph;
+use crate::{Class, NodeId, Poll};
+
+/// The least solution of `fact(node) = rule(node, facts)`, for a rule that only ever raises facts and
+/// looks only at the node's inputs.
+pub(super) fn fixed_point<T: Copy + PartialEq>(
+    graph: &Graph,
+    least: T,
+    poll: Poll,
+    rule: impl Fn(NodeId, &[T]) -> T,
+) -> Vec<T> {
+    let mut facts = vec![least; graph.nodes.len()];
+    for node in graph.ids() {
+        poll.at(node.index());
+        facts[node.index()] = rule(node, &facts);
+    }
+    // That sweep saw every edge but the carried ones. Another sweep might get just one loop further,
+    // so what they change spreads by worklist.
+    let recurrences = graph.loops.iter().flat_map(|of_loop| of_loop.recurrences.clone());
+    let mut pending: Vec<_> =
+        recurrences.filter(|&node| rule(NodeId(node), &facts) != facts[node as usize]).collect();
+    if pending.is_empty() {
+        return facts;
+    }
+    let mut edges = Vec::with_capacity(2 * graph.nodes.len());
+    for node in graph.ids() {
+        edges.extend(graph.inputs(node).iter().map(|input| (input.0, node.0)));
+    }
+    let readers = Table::new(graph.nodes.len(), &edges);
+    for step in 0.. {
+        poll.at(step);
+        let Some(node) = pending.pop() else { break };
+        let fact = rule(NodeId(node), &facts);
+        if std::mem::replace(&mut facts[node as usize], fact) != fact {
+            pending.extend(readers.row(node as usize));
+        }
+    }
+    facts
+}
+
+/// Each node's class, and whether it is ungrounded.
+pub(super) fn solve(graph: &Graph, poll: Poll) -> (Vec<Option<Class>>, Vec<bool>) {
+    let rule = |node: NodeId, facts: &[(Option<Class>, bool)]| {
+        let op = graph[node].op;
+        let (mut class, mut ungrounded) = (op.own_class(), graph.needs_blessing(node));
+        for input in graph.inputs(node).iter() {
+            let (input_class, input_ungrounded) = facts[input.index()];
+            ungrounded |= input_ungrounded;
+            if op.reads_operands() || input_class.is_none() {
+                class = Class::join([class, input_class]);
+            }
+        }
+        (class, ungrounded)
+    };
+    fixed_point(graph, (Some(Class::Exact), false), poll, rule).into_iter().unzip()
+}
+
+pub(super) fn failures(graph: &Graph, classes: &[Option<Class>], ungrounded: &[bool]) -> Vec<Failure> {
+    let mut failures = Vec::new();
+    let mut spoiled = vec![false; graph.nodes.len()];
+    for node in graph.ids() {
+        let hidden =
+            !failures.is_empty() && graph[node].operands.iter().any(|operand| spoiled[operand.index()]);
+        spoiled[node.index()] = hidden;
+        let (Some(demand), Some(class)) = (graph[node].op.demand(), classes[node.index()]) else { continue };
+        let ungrounded = demand.class != Class::Approx && ungrounded[node.index()];
+        if ungrounded || !class.satisfies(demand.class) {
+            failures.push(Failure { demand: node, ungrounded, hidden });
+            spoiled[node.index()] = true;
+        }
+    }
+    failures
+}

@@ -1,0 +1,254 @@
+//! The value graph of one root.
+//!
+//! The graph is a flat arena in build order, so operands come before their readers and only carried
+//! edges point forward. It holds no position: a node knows the instruction and the call that built it.
+
+use std::ops::{Index, Range};
+use std::sync::Arc;
+
+use lanekeeper_base::checksum::Checksum;
+use lanekeeper_base::source::FileSource;
+use rustc_hash::FxHashMap;
+
+use crate::body::{Body, Instruction, Slots};
+use crate::operation::Op;
+use crate::signature::{Declared, Signature};
+use crate::{Class, Kernel, NodeId, Operands};
+
+/// An instruction in one expansion of its function.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Site {
+    pub frame: u32,
+    pub instruction: u32,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Node {
+    pub op: Op,
+    pub operands: Operands<NodeId>,
+    /// Where it was first built.
+    pub site: Site,
+    pub context: Context,
+}
+
+/// What two nodes must have in common to be shared, beside their operation and operands.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Context {
+    pub ambient: Option<Class>,
+    pub(crate) promise_scope: u32,
+    /// Two bits for each operand that is a recurrence: whether its step, its test or what follows reads it.
+    pub(crate) phases: u8,
+}
+
+/// One expansion of a function. Frame 0 is the root.
+#[derive(Clone, Copy, Debug)]
+pub struct Frame {
+    pub function: u32,
+    pub called_at: Option<Site>,
+    pub depth: u32,
+    pub(crate) first_slot: u32,
+}
+
+/// A function that the root reaches. The root itself comes first.
+#[derive(Clone, Debug)]
+pub struct Reached {
+    pub body: Arc<Body>,
+    /// For each of the body's callees, its place among the reached; `None` if it is recursive.
+    pub callees: Vec<Option<u32>>,
+}
+
+#[derive(Debug)]
+pub struct Loop {
+    pub times: u32,
+    /// One for each field. The tick is the node after them.
+    pub recurrences: Range<u32>,
+    /// The step's result for each field.
+    pub carried: Vec<NodeId>,
+    /// The test, and where `until:` is written.
+    pub until: Option<(NodeId, Site)>,
+}
+
+/// A moment in building a loop, which came when the graph had `nodes` nodes.
+#[derive(Clone, Copy, Debug)]
+pub struct Mark {
+    pub nodes: u32,
+    pub of_loop: u32,
+    pub moment: Moment,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Moment {
+    Start,
+    StepEnd,
+    End,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Blessing {
+    pub site: Site,
+    pub checksum: Option<Checksum>,
+}
+
+/// A value that is passed or returned where `Float` is written.
+#[derive(Clone, Copy, Debug)]
+pub struct ScalarClaim {
+    pub node: NodeId,
+    /// The `Parameter` or `Return` instruction.
+    pub site: Site,
+    pub part: u32,
+}
+
+#[derive(Debug, Default)]
+pub struct Graph {
+    pub nodes: Vec<Node>,
+    /// The root's result: one node, or one for each field.
+    pub result: Vec<NodeId>,
+    pub loops: Vec<Loop>,
+    pub files: Vec<FileSource>,
+    pub columns: Vec<Arc<[f64]>>,
+    pub blessings: FxHashMap<NodeId, Blessing>,
+    /// Each place where a reduction is written, in build order. A shared one has several.
+    pub reductions: Vec<(NodeId, Site)>,
+    pub functions: Vec<Reached>,
+    pub frames: Vec<Frame>,
+    /// The slots of all frames.
+    pub(crate) slots: Vec<NodeId>,
+    /// Where each loop starts, ends its step and ends, in build order.
+    pub marks: Vec<Mark>,
+    pub scalar_claims: Vec<ScalarClaim>,
+    pub bad_blessings: Vec<(Site, &'static str)>,
+    /// Broken code gave an unknown value somewhere.
+    pub is_partial: bool,
+}
+
+impl Index<NodeId> for Graph {
+    type Output = Node;
+
+    fn index(&self, node: NodeId) -> &Node {
+        &self.nodes[node.index()]
+    }
+}
+
+impl Graph {
+    pub fn ids(&self) -> impl DoubleEndedIterator<Item = NodeId> + use<> {
+        (0..self.nodes.len() as u32).map(NodeId)
+    }
+
+    pub fn signature(&self) -> &Signature {
+        &self.functions[0].body.signature
+    }
+
+    /// For each loop, the index among the marks at which it ends.
+    pub fn end_marks(&self) -> Vec<usize> {
+        let mut ends = vec![0; self.loops.len()];
+        for (index, mark) in self.marks.iter().enumerate() {
+            if mark.moment == Moment::End {
+                ends[mark.of_loop as usize] = index;
+            }
+        }
+        ends
+    }
+
+    /// The operands in order. For a recurrence, then its carried edges: the step's result and the test.
+    #[inline(always)]
+    pub fn inputs(&self, node: NodeId) -> Operands<NodeId> {
+        let mut inputs = self[node].operands;
+        if let Op::Recurrence(index) = self[node].op {
+            let of_loop = &self.loops[index as usize];
+            inputs.push(of_loop.carried[(node.0 - of_loop.recurrences.start) as usize]);
+            of_loop.until.into_iter().for_each(|(test, _)| inputs.push(test));
+        }
+        inputs
+    }
+
+    /// The inputs whose elements the node depends on.
+    #[inline(always)]
+    pub fn reads(&self, node: NodeId) -> Operands<NodeId> {
+        if self[node].op.reads_operands() { self.inputs(node) } else { Operands::default() }
+    }
+
+    /// A reduction's kernel before any healing.
+    pub fn kernel_as_built(&self, node: NodeId) -> Option<Kernel> {
+        let Op::Reduce { kernel, healable } = self[node].op else { return None };
+        Some(if healable { kernel.family().kernel_under(self[node].context.ambient) } else { kernel })
+    }
+
+    pub fn needs_blessing(&self, node: NodeId) -> bool {
+        (self[node].op.is_source() || self[node].op == Op::Opaque) && !self.blessings.contains_key(&node)
+    }
+
+    pub fn function_of(&self, site: Site) -> &Reached {
+        &self.functions[self.function_index(site)]
+    }
+
+    /// The name of the function that a site is written in.
+    pub fn function_name(&self, site: Site) -> &str {
+        &self.function_of(site).body.signature.result.name
+    }
+
+    /// Which of [`Graph::functions`] a site is written in.
+    pub fn function_index(&self, site: Site) -> usize {
+        self.frames[site.frame as usize].function as usize
+    }
+
+    /// The parameter or result that a `Parameter` or `Return` instruction stands for.
+    pub fn declared_at(&self, site: Site) -> Option<&Declared> {
+        let signature = &self.function_of(site).body.signature;
+        match self.instruction(site) {
+            Instruction::Parameter { index, .. } => Some(&signature.parameters[index as usize]),
+            Instruction::Return => Some(&signature.result),
+            _ => None,
+        }
+    }
+
+    pub fn instruction(&self, site: Site) -> Instruction {
+        self.function_of(site).body.code[site.instruction as usize]
+    }
+
+    /// `site`, then the call that led into its function, and so on out to the root.
+    pub fn call_path(&self, site: Site) -> impl Iterator<Item = Site> {
+        std::iter::successors(Some(site), |site| self.frames[site.frame as usize].called_at)
+    }
+
+    pub fn slots(&self, frame: u32, slots: Slots) -> &[NodeId] {
+        let first = self.frames[frame as usize].first_slot + slots.first;
+        &self.slots[first as usize..][..slots.width as usize]
+    }
+
+    /// What a node passes through, under any demands.
+    pub fn under_demands(&self, mut node: NodeId) -> NodeId {
+        while self[node].op.demand().is_some() {
+            node = self[node].operands[0];
+        }
+        node
+    }
+
+    /// The sources that have a checksum, in build order.
+    pub fn checksummed(&self) -> Vec<(NodeId, Checksum)> {
+        let mut sources: Vec<_> =
+            self.blessings.iter().filter_map(|(&node, blessing)| Some((node, blessing.checksum?))).collect();
+        sources.sort_unstable_by_key(|&(node, _)| node);
+        sources
+    }
+
+    /// These nodes and the sources with a checksum, with all that they depend on, in build order.
+    pub fn upstream(&self, nodes: impl IntoIterator<Item = NodeId>) -> Vec<NodeId> {
+        let mut needed = vec![false; self.nodes.len()];
+        let mut pending: Vec<_> =
+            nodes.into_iter().chain(self.checksummed().into_iter().map(|(node, _)| node)).collect();
+        while let Some(node) = pending.pop() {
+            if !std::mem::replace(&mut needed[node.index()], true) {
+                pending.extend(self.inputs(node).iter());
+            }
+        }
+        self.ids().filter(|node| needed[node.index()]).collect()
+    }
+
+    /// The root's result: one output named `result`, or each field of a record under its own name.
+    pub fn outputs(&self) -> Vec<(String, NodeId)> {
+        let fields = self.signature().result.shape.fields();
+        let name =
+            |index: usize| fields.get(index).map_or_else(|| "result".to_owned(), |field| field.to_string());
+        self.result.iter().enumerate().map(|(index, &node)| (name(index), node)).collect()
+    }
+}

@@ -1,0 +1,147 @@
+//! A function that is picked to be lowered, drawn or run: its checked graph, with its names and its text.
+
+mod location;
+mod phrases;
+mod source_map;
+
+use std::sync::Arc;
+
+use lanekeeper_base::TextSize;
+use lanekeeper_lattice::check::Checked;
+use lanekeeper_lattice::graph::Site;
+use lanekeeper_lattice::{Kernel, NodeId};
+
+pub use self::location::{Location, SourceFile};
+pub use self::source_map::{Local, LocalKind, Reference, SourceMap};
+
+/// It is a plain value that holds no snapshot, so an edit never waits for a run.
+#[derive(Clone, Debug)]
+pub struct Entry {
+    pub checked: Arc<Checked>,
+    /// Where each of the graph's functions is written.
+    functions: Arc<[FunctionSource]>,
+}
+
+#[derive(Debug)]
+pub struct FunctionSource {
+    pub file: Arc<SourceFile>,
+    /// The function's offset in its file, from which the ranges of `map` count.
+    pub start: TextSize,
+    pub map: Arc<SourceMap>,
+}
+
+/// A reduction of the checked graph.
+#[derive(Clone, Debug)]
+pub struct ListedKernel {
+    pub node: NodeId,
+    /// The name that it is bound to, or else that of the binding that holds it, or `result`.
+    pub name: String,
+    pub kernel: Kernel,
+    pub location: Location,
+}
+
+impl std::fmt::Display for ListedKernel {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(out, "kernel n{} {} {}", self.node.0, self.name, self.kernel.name())
+    }
+}
+
+impl Entry {
+    pub fn new(checked: Arc<Checked>, functions: Vec<FunctionSource>) -> Self {
+        Self { checked, functions: functions.into() }
+    }
+
+    pub fn name(&self) -> &str {
+        &self.checked.signature().result.name
+    }
+
+    /// The file that holds the entry itself.
+    pub fn file(&self) -> &SourceFile {
+        &self.functions[0].file
+    }
+
+    pub fn outputs(&self) -> Vec<(String, NodeId)> {
+        self.checked.outputs()
+    }
+
+    fn source(&self, site: Site) -> &FunctionSource {
+        &self.functions[self.checked.function_index(site)]
+    }
+
+    pub fn location(&self, site: Site) -> Location {
+        let source = self.source(site);
+        Location {
+            file: source.file.clone(),
+            range: source.map.ranges[site.instruction as usize] + source.start,
+        }
+    }
+
+    pub fn location_of(&self, node: NodeId) -> Location {
+        self.location(self.checked[node].site)
+    }
+
+    /// The site, then the call that led into its function, and so on out to the entry.
+    pub fn locations_out_from(&self, site: Site) -> impl Iterator<Item = Location> {
+        self.checked.call_path(site).map(|site| self.location(site))
+    }
+
+    /// The innermost binding that holds the site.
+    pub fn binding_around(&self, site: Site) -> Option<&Local> {
+        let map = &self.source(site).map;
+        map.bindings[site.instruction as usize].map(|local| &map.locals[local as usize])
+    }
+
+    /// A name for each node that has one: the first that it got, from the outermost function.
+    pub fn names(&self) -> Vec<Option<String>> {
+        let mut names = vec![None; self.checked.nodes.len()];
+        for (frame, expansion) in (0..).zip(&self.checked.frames) {
+            for local in &self.functions[expansion.function as usize].map.locals {
+                for (part, &node) in self.checked.slots(frame, local.slots).iter().enumerate() {
+                    for node in [node, self.checked.under_demands(node)] {
+                        names[node.index()].get_or_insert_with(|| local.shape.part_name(&local.name, part));
+                    }
+                }
+            }
+        }
+        names
+    }
+
+    /// The bindings of the entry's own body in written order, with a record's fields as `name.field`.
+    pub fn bindings(&self) -> Vec<(String, NodeId)> {
+        let bindings = self.functions[0].map.locals.iter().filter(|local| local.kind == LocalKind::Binding);
+        let parts = bindings.flat_map(|local| {
+            self.checked
+                .slots(0, local.slots)
+                .iter()
+                .enumerate()
+                .map(|(part, &node)| (local.shape.part_name(&local.name, part), node))
+        });
+        parts.collect()
+    }
+
+    /// The name of each [`crate::program::Input::Parameter`], with a record's fields as `name.field`.
+    pub fn parameter_names(&self) -> Vec<String> {
+        let parameters = self.checked.signature().parameters.iter();
+        parameters
+            .flat_map(|parameter| {
+                (0..parameter.shape.width()).map(|part| parameter.shape.part_name(&parameter.name, part))
+            })
+            .collect()
+    }
+
+    /// Every reduction after healing, dead ones too, in build order.
+    pub fn kernels(&self) -> Vec<ListedKernel> {
+        let mut names = self.names();
+        let listed = |node: NodeId| {
+            let (kernel, site) = (self.checked[node].op.kernel()?, self.checked[node].site);
+            let holder = || {
+                self.checked
+                    .call_path(site)
+                    .find_map(|site| Some(self.binding_around(site)?.name.to_string()))
+            };
+            let name = names[node.index()].take().or_else(holder).unwrap_or_else(|| "result".to_owned());
+            Some(ListedKernel { node, name, kernel, location: self.location(site) })
+        };
+        self.checked.ids().filter_map(listed).collect()
+    }
+}
