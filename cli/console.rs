@@ -7,7 +7,7 @@ use std::path::Path;
 
 use anstream::{AutoStream, ColorChoice};
 use anstyle::{AnsiColor, Style};
-use lanekeeper_backend::atomic;
+use lanekeeper_data::atomic;
 
 use crate::status::{Outcome, Status};
 
@@ -99,7 +99,7 @@ impl Console {
         Status::Usage
     }
 
-    pub(crate) fn warn_of_data(&mut self, warnings: &[lanekeeper_backend::data::Warning]) {
+    pub(crate) fn warn_of_data(&mut self, warnings: &[lanekeeper_data::Warning]) {
         for warning in warnings {
             self.message(format_args!("{WARNING}warning{WARNING:#}: {}", printable(&warning.to_string())));
         }

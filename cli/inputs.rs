@@ -6,7 +6,7 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use lanekeeper_analysis::{Database, Defect, File, SOURCE_BYTES, Span};
-use lanekeeper_backend::atomic;
+use lanekeeper_data::atomic;
 use lanekeeper_plan::entry::Location;
 use lanekeeper_server::Loader;
 

@@ -24,7 +24,7 @@ mod verify;
 use std::process::ExitCode;
 
 use clap::Parser;
-use lanekeeper_backend::mapping;
+use lanekeeper_data::mapping;
 
 use crate::console::{Colour, Console};
 use crate::status::Status;

@@ -5,7 +5,7 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use lanekeeper_analysis::with_imports;
-use lanekeeper_backend::{Argument, Failure, data};
+use lanekeeper_backend::{Argument, Failure};
 use lanekeeper_plan::entry::Entry;
 
 use crate::console::reason;
@@ -40,7 +40,7 @@ impl ProtectedFiles {
             files.push((file.path(&inputs.db).clone(), role));
         }
         for source in entry.checked.files.iter().chain(arguments.iter().filter_map(Argument::file)) {
-            let role = if data::is_table(source) { Role::Table } else { Role::Array };
+            let role = if lanekeeper_data::is_table(source) { Role::Table } else { Role::Array };
             files.push((source.path.clone(), role));
         }
         Self(files)

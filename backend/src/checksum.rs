@@ -1,112 +1,38 @@
-//! Checksums of a column's values and of a key's labels, for `@bless`.
+//! The checksums of a program's sources, for `@bless`.
 
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
 use lanekeeper_base::checksum::Checksum;
-use lanekeeper_base::number::canonical_bits;
 use lanekeeper_base::source::{Data, FileSource};
+use lanekeeper_data::hashing::Hasher;
+use lanekeeper_data::{Column, mapping};
 use lanekeeper_lattice::operation::Generator;
 use rustc_hash::FxHashMap;
 
 use crate::control::Control;
-use crate::data::{self, Column};
 use crate::failure::Failure;
 use crate::generators::Generated;
-use crate::mapping;
 
-/// Elements at a time: enough for BLAKE3 to use its vectors.
+/// `source(count:)` is hashed this many elements at a time, and never held whole.
 const PART: usize = 8192;
 
-pub(crate) enum Hasher {
-    Fnv(u32),
-    Blake3(Box<blake3::Hasher>),
-    /// The labels are hashed last, after every element.
-    Blake3WithLabels(Box<blake3::Hasher>, Arc<[String]>),
-}
-
-impl Hasher {
-    pub(crate) fn fnv() -> Self {
-        Self::Fnv(0x811c_9dc5)
+pub(crate) fn of_counted(
+    mut hasher: Hasher,
+    count: u64,
+    world: u64,
+    control: &Control,
+) -> Result<Checksum, Failure> {
+    let mut source = Generated::new(Generator::World, count, 0.0, world).expect("only a stream can be bad");
+    let mut part = vec![0.0; PART];
+    for first in (0..count).step_by(PART) {
+        let part = &mut part[..(count - first).min(PART as u64) as usize];
+        source.fill(first, part);
+        hasher.update(part);
+        control.advance(0)?;
     }
-
-    pub(crate) fn blake3() -> Self {
-        Self::Blake3(Box::default())
-    }
-
-    pub(crate) fn blake3_with_labels(labels: Option<&Arc<[String]>>) -> Self {
-        Self::Blake3WithLabels(Box::default(), labels.cloned().unwrap_or_default())
-    }
-
-    /// One that gives the same form as `checksum`, for a column that has these labels.
-    pub(crate) fn like(checksum: Checksum, labels: Option<&Arc<[String]>>) -> Self {
-        match checksum {
-            Checksum::Fnv(_) => Self::fnv(),
-            Checksum::Blake3(_) => Self::blake3(),
-            Checksum::Blake3WithLabels(_) => Self::blake3_with_labels(labels),
-        }
-    }
-
-    pub(crate) fn update(&mut self, elements: &[f64]) {
-        for part in elements.chunks(PART) {
-            let bytes: Vec<_> = part.iter().map(|&element| canonical_bits(element).to_le_bytes()).collect();
-            match self {
-                Self::Fnv(hash) => {
-                    *hash = bytes
-                        .as_flattened()
-                        .iter()
-                        .fold(*hash, |hash, &byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193))
-                }
-                Self::Blake3(hasher) | Self::Blake3WithLabels(hasher, _) => {
-                    _ = hasher.update(bytes.as_flattened())
-                }
-            }
-        }
-    }
-
-    pub(crate) fn finish(self) -> Checksum {
-        match self {
-            Self::Fnv(hash) => Checksum::Fnv(hash),
-            Self::Blake3(hasher) => Checksum::Blake3(hasher.finalize().into()),
-            Self::Blake3WithLabels(mut hasher, labels) => {
-                hash_labels(&mut hasher, &labels);
-                Checksum::Blake3WithLabels(hasher.finalize().into())
-            }
-        }
-    }
-
-    pub(crate) fn of_column(mut self, elements: &[f64]) -> Checksum {
-        self.update(elements);
-        self.finish()
-    }
-
-    /// That of `source(count:)`, which is never held whole.
-    pub(crate) fn of_counted(
-        mut self,
-        count: u64,
-        world: u64,
-        control: &Control,
-    ) -> Result<Checksum, Failure> {
-        let mut source =
-            Generated::new(Generator::World, count, 0.0, world).expect("only a stream can be bad");
-        let mut part = vec![0.0; PART];
-        for first in (0..count).step_by(PART) {
-            let part = &mut part[..(count - first).min(PART as u64) as usize];
-            source.fill(first, part);
-            self.update(part);
-            control.advance(0)?;
-        }
-        Ok(self.finish())
-    }
-}
-
-/// Each label's length goes before it, so that `ab`, `c` and `a`, `bc` differ.
-pub(crate) fn hash_labels(hasher: &mut blake3::Hasher, labels: &[String]) {
-    for label in labels {
-        hasher.update(&(label.len() as u64).to_le_bytes());
-        hasher.update(label.as_bytes());
-    }
+    Ok(hasher.finish())
 }
 
 /// The data of a program's sources as it is today, for taking checksums outside a run.
@@ -114,7 +40,7 @@ pub struct Today {
     world: u64,
     /// The columns of CSV files, or why each cannot be read. Other data is read when it is hashed.
     tables: FxHashMap<FileSource, Result<Column, String>>,
-    pub warnings: Vec<data::Warning>,
+    pub warnings: Vec<lanekeeper_data::Warning>,
 }
 
 impl Today {
@@ -123,7 +49,7 @@ impl Today {
         let mut by_file: BTreeMap<&Path, Vec<FileSource>> = BTreeMap::new();
         for data in all_data {
             if let Data::File(source) = data
-                && data::is_table(source)
+                && lanekeeper_data::is_table(source)
             {
                 by_file.entry(&source.path).or_default().push(source.clone());
             }
@@ -138,7 +64,7 @@ impl Today {
     /// A source that is refused does not keep the others from being read.
     fn read_table(&mut self, mut sources: Vec<FileSource>) {
         while !sources.is_empty() {
-            match data::read(&sources) {
+            match lanekeeper_data::read(&sources) {
                 Ok(reading) => {
                     let columns = reading.columns.into_iter().map(|(column, _)| Ok(column));
                     self.tables.extend(sources.into_iter().zip(columns));
@@ -181,9 +107,10 @@ impl Today {
                 mapping::check_unchanged().map_err(|changed| changed.to_string())?;
                 Ok(checksum)
             }
-            Data::Counted(count) => hasher_for(None)
-                .of_counted(*count, self.world, &Control::default())
-                .map_err(|failure| failure.message),
+            Data::Counted(count) => {
+                crate::checksum::of_counted(hasher_for(None), *count, self.world, &Control::default())
+                    .map_err(|failure| failure.message)
+            }
         }
     }
 
@@ -191,7 +118,8 @@ impl Today {
         if let Some(column) = self.tables.get(source) {
             return column.clone();
         }
-        let mut reading = data::read(std::slice::from_ref(source)).map_err(|error| error.message)?;
+        let mut reading =
+            lanekeeper_data::read(std::slice::from_ref(source)).map_err(|error| error.message)?;
         Ok(reading.columns.remove(0).0)
     }
 }

@@ -1,6 +1,8 @@
 //! Why a run gave no result. Every target words the same fault in the same way.
 
 use lanekeeper_base::number::show;
+use lanekeeper_data::mapping::ChangedFile;
+use lanekeeper_data::memory::OutOfMemory;
 use lanekeeper_lattice::graph::Site;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -99,4 +101,16 @@ pub(crate) fn as_index(number: f64, bound: usize) -> Option<usize> {
     // The cast saturates and turns NaN into 0, so only a whole number survives the round trip.
     let index = number as i64;
     (index as f64 == number && (index as u64) < bound as u64).then_some(index as usize)
+}
+
+impl From<ChangedFile> for Failure {
+    fn from(changed: ChangedFile) -> Self {
+        Self::run(changed.to_string())
+    }
+}
+
+impl From<OutOfMemory> for Fault {
+    fn from(OutOfMemory { elements }: OutOfMemory) -> Self {
+        Self::OutOfMemory { elements }
+    }
 }

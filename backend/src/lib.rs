@@ -2,21 +2,16 @@
 //!
 //! This crate is internal to Lanekeeper: its items may change in any release.
 
-pub mod atomic;
 pub mod c;
 pub mod checksum;
 mod control;
 pub mod cpu;
-pub mod data;
 pub mod device;
 mod failure;
 mod generators;
 pub mod golden;
 mod job;
 mod kernels;
-pub mod machine;
-pub mod mapping;
-mod memory;
 pub mod mpi;
 pub mod oracle;
 pub mod printing;

@@ -1,9 +1,9 @@
 //! Sums without rounding, for `fsum` and `fsum_by`. No order of adding or merging changes them.
 
+use lanekeeper_data::memory;
 use lanekeeper_lattice::elementary::scale;
 
 use crate::failure::Fault;
-use crate::memory;
 
 /// Every finite binary64 is a whole multiple of 2^-1074 below 2^1024. These digits hold that range,
 /// and the carries of 2^53 additions.

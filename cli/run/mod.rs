@@ -6,9 +6,9 @@ mod timings;
 
 use std::path::{Path, PathBuf};
 
-use lanekeeper_backend::data::{self, Destination, Named};
 use lanekeeper_backend::device::{self, Timeline};
-use lanekeeper_backend::{Control, Failure, Job, Output, atomic, cpu, mapping, oracle, printing};
+use lanekeeper_backend::{Control, Failure, Job, Output, cpu, oracle, printing};
+use lanekeeper_data::{Destination, Named, atomic, mapping};
 
 use self::timings::Timings;
 use crate::console::{Console, cannot_write};
@@ -92,12 +92,12 @@ fn check_destinations(arguments: &Arguments, running: &Running, job: &Job) -> Re
     }
     let Some(path) = &arguments.output else { return Ok(()) };
     let outputs = &job.program.outputs;
-    match data::destination(path, outputs.len()).map_err(Failure::usage)? {
+    match lanekeeper_data::destination(path, outputs.len()).map_err(Failure::usage)? {
         Destination::Table => protected.check(path),
         Destination::Array => protected.check_array(path),
-        Destination::Folder => {
-            outputs.iter().try_for_each(|output| protected.check_array(&data::array_path(path, &output.name)))
-        }
+        Destination::Folder => outputs
+            .iter()
+            .try_for_each(|output| protected.check_array(&lanekeeper_data::array_path(path, &output.name))),
     }
 }
 
@@ -164,7 +164,8 @@ fn deliver(
                 key: job.key_of(index).map(|(header, texts)| (header, &**texts)),
             })
             .collect();
-        data::write(path, &named).map_err(|message| console.error(message).max(Status::RunFailed))?;
+        lanekeeper_data::write(path, &named)
+            .map_err(|message| console.error(message).max(Status::RunFailed))?;
     }
     match arguments.format {
         Format::Json => console.result(|out| printing::json(outputs, out)),

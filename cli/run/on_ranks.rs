@@ -1,8 +1,9 @@
 //! `lane run --target mpi`, as one of its ranks sees it. Only rank 0 prints or writes.
 
 use lanekeeper_backend::mpi::{self, Part, Ranks, Traffic, World};
-use lanekeeper_backend::{Failure, Output, cpu, machine, mapping};
+use lanekeeper_backend::{Failure, Output, cpu};
 use lanekeeper_base::spelling::counted;
+use lanekeeper_data::{machine, mapping};
 
 use super::timings::Timings;
 use super::{Arguments, check_destinations, deliver};

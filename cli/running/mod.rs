@@ -7,7 +7,8 @@ use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
 use lanekeeper_analysis::{File, Verdict};
-use lanekeeper_backend::{Cause, Control, Failure, Job, Request, mapping};
+use lanekeeper_backend::{Cause, Control, Failure, Job, Request};
+use lanekeeper_data::mapping;
 use lanekeeper_plan::entry::Entry;
 
 pub(crate) use self::options::{FanIn, Program, ScheduleOptions, Target};

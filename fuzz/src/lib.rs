@@ -2,8 +2,8 @@
 
 use std::io::Write;
 
-use lanekeeper_backend::data::{self, Column};
 use lanekeeper_base::source::FileSource;
+use lanekeeper_data::Column;
 
 /// Saves `bytes` with this extension, and reads the sources that `wanted` makes from a plain one of that file.
 /// A refusal must name the file, and a success must give columns of one length that is not 0.
@@ -15,7 +15,7 @@ pub fn read_saved(
     let mut file = tempfile::Builder::new().suffix(extension).tempfile().expect("a scratch file can be made");
     file.write_all(bytes).expect("a scratch file can be written");
     let plain = FileSource::new(file.path(), None);
-    let read = data::read(&wanted(plain));
+    let read = lanekeeper_data::read(&wanted(plain));
     let reading = read.inspect_err(|error| assert!(error.message.contains(extension), "{error:?}")).ok()?;
     let columns: Vec<Column> = reading.columns.into_iter().map(|(column, _)| column).collect();
     assert!(columns.iter().all(|column| !column.is_empty() && column.len() == columns[0].len()));

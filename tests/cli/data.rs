@@ -1,7 +1,7 @@
 //! Data files, in and out. `tests/numpy.rs` holds the `.npy` format to NumPy itself.
 
-use lanekeeper_backend::data::{self, Column, Named, Npy};
 use lanekeeper_base::source::FileSource;
+use lanekeeper_data::{Column, Named, Npy};
 use proptest::prelude::*;
 
 use crate::harness::{Project, program};
@@ -13,8 +13,8 @@ fn column(project: &Project, name: &str) -> FileSource {
     FileSource::new(project.path("t.csv"), Some(name))
 }
 
-fn read(sources: &[FileSource]) -> Result<Vec<Column>, data::ReadError> {
-    Ok(data::read(sources)?.columns.into_iter().map(|(column, _)| column).collect())
+fn read(sources: &[FileSource]) -> Result<Vec<Column>, lanekeeper_data::ReadError> {
+    Ok(lanekeeper_data::read(sources)?.columns.into_iter().map(|(column, _)| column).collect())
 }
 
 fn bits(elements: &[f64]) -> Vec<u64> {
@@ -145,7 +145,7 @@ fn a_pipe_and_a_folder_are_refused_without_waiting() {
 fn part_of_an_array_is_read_and_a_short_file_is_refused() {
     let (project, elements) = (Project::new(), [0.1, 0.2, 0.3, 0.4]);
     let path = project.path("x.npy");
-    data::write(&path, &[Named { name: "x", elements: &elements, key: None }]).unwrap();
+    lanekeeper_data::write(&path, &[Named { name: "x", elements: &elements, key: None }]).unwrap();
     let (array, whole) = (Npy::open(&path).unwrap(), std::fs::read(&path).unwrap());
     let part = array.read(1..3).unwrap();
     assert_eq!((array.length(), &*part), (4, &elements[1..3]));
@@ -184,7 +184,7 @@ proptest! {
     #[test]
     fn written_numbers_read_back_to_their_bits(elements in prop::collection::vec(prop::num::f64::ANY, 1..50)) {
         let project = Project::new();
-        data::write(&project.path("t.csv"), &[Named { name: "x", elements: &elements, key: None }]).unwrap();
+        lanekeeper_data::write(&project.path("t.csv"), &[Named { name: "x", elements: &elements, key: None }]).unwrap();
         let expected = elements.iter().map(|&element| lanekeeper_base::number::canonical_bits(element));
         prop_assert_eq!(bits(&read(&[column(&project, "x")]).unwrap()[0]), expected.collect::<Vec<_>>());
     }

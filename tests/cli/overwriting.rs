@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use lanekeeper_backend::data::{self, Named};
+use lanekeeper_data::Named;
 
 use crate::harness::{Project, program};
 
@@ -26,7 +26,7 @@ fn project() -> Project {
 }
 
 fn write_array(project: &Project, name: &str, elements: &[f64]) {
-    data::write(&project.path(name), &[Named { name: "x", elements, key: None }]).unwrap();
+    lanekeeper_data::write(&project.path(name), &[Named { name: "x", elements, key: None }]).unwrap();
 }
 
 #[test]

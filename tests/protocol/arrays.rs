@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use lanekeeper_backend::data::{self, Named};
+use lanekeeper_data::Named;
 use serde_json::json;
 
 use crate::buffer::Buffer;
@@ -22,8 +22,9 @@ func total() Float {
 #[test]
 fn the_server_outlives_an_array_that_is_cut_short_during_a_run() {
     let folder = Folder::with(&[]);
-    let save =
-        |elements: &[f64]| data::write(&folder.path("x.npy"), &[Named { name: "x", elements, key: None }]);
+    let save = |elements: &[f64]| {
+        lanekeeper_data::write(&folder.path("x.npy"), &[Named { name: "x", elements, key: None }])
+    };
     save(&vec![0.5; 100_000]).unwrap();
     let mut client = Client::of(server_command().env("XDG_CACHE_HOME", folder.path("cache")));
     client.initialize(json!({}));

@@ -39,7 +39,7 @@ impl Schedule {
 
 impl Default for Schedule {
     fn default() -> Self {
-        Self { workers: crate::machine::usable_cores(), simd: Simd::best(), tile: Self::TILE }
+        Self { workers: lanekeeper_data::machine::usable_cores(), simd: Simd::best(), tile: Self::TILE }
     }
 }
 

@@ -2,15 +2,15 @@
 
 use std::ops::Range;
 
+use lanekeeper_data::memory::Buffer;
 use lanekeeper_plan::program::ValueId;
 
 use super::passes::Ranges;
 use super::threads::Threads;
 use crate::failure::Fault;
 use crate::kernels::Code;
-use crate::memory::Buffer;
 
-pub(crate) type Allocate = fn(u64) -> Result<Buffer, Fault>;
+pub(crate) type Allocate = fn(u64) -> Result<Buffer, lanekeeper_data::memory::OutOfMemory>;
 
 /// All ranks make the same calls in the same order, from the thread that started the run, and fail alike.
 pub(crate) trait Peers: Sync {

@@ -3,19 +3,20 @@
 //! The plan promises that no task writes what another of its group touches. The locks here never wait; they
 //! turn a broken promise into a panic, where it would have been a race.
 
+use crate::failure::Fault;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{RwLock, RwLockReadGuard, RwLockWriteGuard};
 
+use lanekeeper_data::Column;
+use lanekeeper_data::memory::Buffer;
 use lanekeeper_plan::planner::{Plan, SlotId, Storage};
 use lanekeeper_plan::program::{Operation, ValueId};
 use rustc_hash::FxHashMap;
 
 use super::peers::{Peers, own_rows};
-use crate::data::Column;
 use crate::failure::Failure;
 use crate::job::Job;
-use crate::memory::Buffer;
 
 const KEPT_APART: &str = "the plan keeps a slot's writer apart from all else that touches it";
 
@@ -136,7 +137,10 @@ impl<'a> Store<'a> {
             let length = self.plan.program.length(value);
             *buffer = self
                 .peers
-                .map_or_else(|| allocate(length), |peers| peers.allocate(length, allocate))
+                .map_or_else(
+                    || allocate(length).map_err(Fault::from),
+                    |peers| peers.allocate(length, allocate),
+                )
                 .map_err(|fault| self.job.failure(self.plan.program[value].node, fault))?;
         }
         Ok(Writing::Slot(buffer))

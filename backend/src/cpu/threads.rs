@@ -2,9 +2,8 @@
 
 use std::sync::OnceLock;
 
+use lanekeeper_data::machine::usable_cores;
 use rayon::{ThreadPool, ThreadPoolBuilder};
-
-use crate::machine::usable_cores;
 
 pub(crate) struct Threads {
     /// With the one that called the engine, which works too.

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
+use lanekeeper_data::Column;
 use lanekeeper_plan::planner::Storage;
 use lanekeeper_plan::program::{Operation, ValueId};
 use rustc_hash::FxHashMap;
@@ -13,7 +14,6 @@ use super::memory::Memory;
 use super::timeline::Tracer;
 use super::{Options, Run, Statistics, costs};
 use crate::control::Control;
-use crate::data::Column;
 use crate::failure::Failure;
 use crate::job::Job;
 use crate::kernels::{Partials, Registers};

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use lanekeeper_data::memory::zeros;
 use lanekeeper_plan::planner;
 use lanekeeper_plan::program::{Operation, ValueId};
 use smallvec::SmallVec;
@@ -12,7 +13,6 @@ use super::graph::Work;
 use super::simulator::Simulator;
 use crate::failure::{Failure, Fault};
 use crate::kernels::View;
-use crate::memory::zeros;
 
 impl<'a> Simulator<'a> {
     pub(super) fn execute(&mut self, work: Work) -> Result<(), Failure> {
@@ -61,7 +61,7 @@ impl<'a> Simulator<'a> {
     }
 
     fn zeros(&self, value: ValueId) -> Result<Vec<f64>, Failure> {
-        zeros(self.graph.plan.program.length(value)).map_err(|fault| self.failure((value, fault)))
+        zeros(self.graph.plan.program.length(value)).map_err(|refusal| self.failure((value, refusal.into())))
     }
 
     /// The elements of the value's buffer, to be put back once they are written.

@@ -7,14 +7,14 @@ use std::hash::Hash as Key;
 
 use blake3::Hash;
 use lanekeeper_base::checksum::Checksum;
+use lanekeeper_data::Column;
+use lanekeeper_data::hashing::{Hasher, hash_labels};
 use lanekeeper_lattice::NodeId;
 use lanekeeper_lattice::operation::Op;
 use lanekeeper_plan::program::Input;
 use rustc_hash::FxHashMap;
 
 use super::format::{Golden, InputHash, Version};
-use crate::checksum::{Hasher, hash_labels};
-use crate::data::Column;
 use crate::job::Job;
 
 /// The same as `@bless` takes.

@@ -18,10 +18,11 @@ use self::comparison::Comparison;
 pub use self::format::Golden;
 use self::format::{Invocation, Sample, Stored, Version, sampled_indices};
 pub use self::reader::{Damage, ReadError};
+use lanekeeper_data::{atomic, mapping};
+
 use crate::failure::Failure;
 use crate::job::{Job, Output, Request};
 use crate::verify::{Report, Verdict};
-use crate::{atomic, mapping};
 
 impl Golden {
     fn new(job: &Job, report: &Report, invocation: Invocation, version: Version) -> Self {

@@ -13,10 +13,11 @@ use lanekeeper_plan::program::{Blessed, Input, Opened, Program, Source, ValueId}
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use self::request::{Argument, Request};
+use lanekeeper_data::Column;
+use lanekeeper_data::hashing::Hasher;
+
 use self::request::{Given, match_arguments, requested_outputs};
-use crate::checksum::Hasher;
 use crate::control::Control;
-use crate::data::{self, Column};
 use crate::failure::{Failure, Fault};
 
 /// An accepted entry with all its inputs open and all its lengths known.
@@ -27,7 +28,7 @@ pub struct Job {
     pub inputs: FxHashMap<Input, Column>,
     pub world: u64,
     /// What is doubtful in the data files. Whoever shows the outputs must show these too.
-    pub warnings: Vec<data::Warning>,
+    pub warnings: Vec<lanekeeper_data::Warning>,
     /// The inputs that come from CSV files.
     pub(crate) tables: FxHashSet<Input>,
     opened: FxHashMap<Input, Opened>,
@@ -51,11 +52,15 @@ impl Job {
 
     /// Opens the inputs, and leaves the checksums to the caller.
     pub(crate) fn unverified(entry: Entry, request: &Request) -> Result<Self, Failure> {
-        Self::with_rows(entry, request, data::ALL_ROWS)
+        Self::with_rows(entry, request, lanekeeper_data::ALL_ROWS)
     }
 
     /// The same with only some rows of each input. They must include a scalar's one row.
-    pub(crate) fn with_rows(entry: Entry, request: &Request, rows: data::Rows) -> Result<Self, Failure> {
+    pub(crate) fn with_rows(
+        entry: Entry,
+        request: &Request,
+        rows: lanekeeper_data::Rows,
+    ) -> Result<Self, Failure> {
         let outputs = requested_outputs(&entry, &request.show)?;
         let arguments = match_arguments(&entry, &request.arguments)?;
         let (mut inputs, mut opened, mut files) = (FxHashMap::default(), FxHashMap::default(), Vec::new());
@@ -74,8 +79,9 @@ impl Job {
             }
         }
         let sources: Vec<_> = files.iter().map(|(.., source)| source.clone()).collect();
-        let tables = files.iter().filter(|file| data::is_table(&file.2)).map(|file| file.0).collect();
-        let data::Reading { columns, warnings } = data::read_rows(&sources, rows)
+        let tables =
+            files.iter().filter(|file| lanekeeper_data::is_table(&file.2)).map(|file| file.0).collect();
+        let lanekeeper_data::Reading { columns, warnings } = lanekeeper_data::read_rows(&sources, rows)
             .map_err(|error| Failure::at(entry.checked[files[error.source].1].site, error.message))?;
         for ((input, ..), (column, length)) in files.into_iter().zip(columns) {
             let scalar = matches!((input, length), (Input::Parameter(_), 1)).then(|| column[0]);
@@ -112,7 +118,7 @@ impl Job {
             }
             Source::Counted(length) => {
                 let count = length.known().expect("the inputs are open");
-                Hasher::like(blessed.checksum, None).of_counted(count, self.world, control)?
+                crate::checksum::of_counted(Hasher::like(blessed.checksum, None), count, self.world, control)?
             }
         };
         self.compare_checksum(blessed, found)
@@ -127,7 +133,10 @@ impl Job {
             "The data of this source has changed since it was blessed.\n  blessed: {}\n  now:     {found}\n\
              If the new data is right, accept it with `{}`.",
             blessed.checksum,
-            crate::checksum::command_to_accept(&data::shown(&location.file.path).to_string(), self.world)
+            crate::checksum::command_to_accept(
+                &lanekeeper_data::shown(&location.file.path).to_string(),
+                self.world
+            )
         );
         Err(Failure::at(self.entry.checked[blessed.node].site, message))
     }

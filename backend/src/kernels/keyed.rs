@@ -3,11 +3,11 @@
 use std::ops::Range;
 
 use lanekeeper_base::number::LARGEST_WHOLE;
+use lanekeeper_data::memory;
 
 use super::reduction::{Merging, Partial, Reduction, Tile, pieces};
 use super::simd::{LINE, prefetch, vectorized};
 use crate::failure::Fault;
-use crate::memory;
 use crate::true_sum::TrueSum;
 
 /// The rows in a block of `keyed_replay`.

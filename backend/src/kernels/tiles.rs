@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use lanekeeper_data::memory;
 use smallvec::SmallVec;
 
 use super::View;
@@ -11,7 +12,6 @@ use super::reduction::{Partials, Tile};
 use super::simd::{LINE, prefetch};
 use crate::failure::Fault;
 use crate::generators::Generated;
-use crate::memory;
 
 /// A worker's room for what is never stored. Any pass can use it, and it grows to fit.
 #[derive(Default)]

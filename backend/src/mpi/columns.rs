@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
+use lanekeeper_data::memory;
+
 use super::Ranks;
 use crate::failure::Fault;
-use crate::memory;
 
 /// The rows in one message, so that moving a column takes little memory beside it.
 const MESSAGE_ROWS: usize = 1 << 17;
@@ -39,12 +40,16 @@ impl Ranks<'_> {
 
     /// The whole column on rank 0, and nothing on the others.
     pub(super) fn collect(&self, own: &[f64], length: u64) -> Result<Vec<f64>, Fault> {
-        self.collect_into(memory::zeros(if self.rank == 0 { length } else { 0 }), own, length)
+        self.collect_into(
+            memory::zeros(if self.rank == 0 { length } else { 0 }).map_err(Fault::from),
+            own,
+            length,
+        )
     }
 
     /// The whole column on every rank.
     pub(super) fn collect_everywhere(&self, own: &[f64], length: u64) -> Result<Vec<f64>, Fault> {
-        let mut whole = self.collect_into(memory::zeros(length), own, length)?;
+        let mut whole = self.collect_into(memory::zeros(length).map_err(Fault::from), own, length)?;
         for piece in whole.chunks_mut(MESSAGE_ROWS) {
             let of_first = self.broadcast((self.rank == 0).then(|| piece.to_vec()));
             piece.copy_from_slice(&of_first);

@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 use std::fmt::Debug;
 use std::io::Write;
 
+use lanekeeper_data::hashing::Hasher;
 use lanekeeper_plan::entry::Entry;
 use lanekeeper_plan::planner;
 use lanekeeper_plan::program::{Blessed, Source};
 
 use super::{Options, Part, Ranks};
-use crate::checksum::Hasher;
 use crate::control::Control;
 use crate::failure::Failure;
 use crate::job::{Job, Request};

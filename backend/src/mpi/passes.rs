@@ -6,6 +6,7 @@
 use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
+use lanekeeper_data::memory::{self, Buffer};
 use lanekeeper_plan::planner::Plan;
 use lanekeeper_plan::program::ValueId;
 use rustc_hash::FxHashMap;
@@ -16,7 +17,6 @@ use super::split::Split;
 use crate::cpu::{Allocate, PassRun, Peers, Targets};
 use crate::failure::Fault;
 use crate::kernels::{Code, Merging, Partials, Registers, View};
-use crate::memory::{self, Buffer};
 
 /// The ranges that each thread runs between two merges. This bounds the partials that need not wait for other ranks.
 const RANGES_PER_WAVE: usize = 32;
@@ -57,7 +57,7 @@ impl Peers for Rank<'_> {
         let rows = self.own_rows(length);
         // Where a share is large enough to ask about, none is empty, so all ranks allocate at the same times.
         let most = length.min(length / self.ranks.count as u64 + 1);
-        self.ranks.agree_on_memory(most, allocate(rows.end - rows.start))
+        self.ranks.agree_on_memory(most, allocate(rows.end - rows.start).map_err(Fault::from))
     }
 
     fn run_pass(&self, run: PassRun, own: &[&[f64]], results: &mut [&mut [f64]]) -> Result<(), Failed> {
@@ -188,7 +188,7 @@ impl<'a> Rank<'a> {
     fn finish(&self, code: &Code, mut totals: Partials) -> Result<Vec<Vec<f64>>, Failed> {
         totals.fault.map_or(Ok(()), Err)?;
         let finish = |(index, &result): (usize, &ValueId)| {
-            let mut whole = memory::zeros(self.length(result)).map_err(|fault| (result, fault))?;
+            let mut whole = memory::zeros(self.length(result)).map_err(|refusal| (result, refusal.into()))?;
             code.finish(index, &mut totals, &mut whole).map(|()| whole)
         };
         code.results.iter().enumerate().map(finish).collect()

@@ -1,16 +1,15 @@
 //! The definition of each operation: its length, and its elements.
 
 use lanekeeper_base::number::{LARGEST_WHOLE, canonical_bits, is_whole};
+use lanekeeper_data::{Column, memory};
 use lanekeeper_lattice::operation::{Extreme, Generator, Op};
 use lanekeeper_lattice::{Family, Kernel, scalar};
 use lanekeeper_plan::program::Input;
 
 use super::AnyAdding;
-use crate::data::Column;
 use crate::failure::{Fault, as_index};
 use crate::generators::Generated;
 use crate::job::Job;
-use crate::memory;
 use crate::true_sum::{LongSum, TrueSum};
 
 /// As much of a node as the result needs.

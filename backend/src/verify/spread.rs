@@ -5,11 +5,11 @@ use std::fmt;
 use lanekeeper_base::checksum::Checksum;
 use lanekeeper_base::number::canonical_bits;
 use lanekeeper_base::spelling::counted;
+use lanekeeper_data::Column;
+use lanekeeper_data::hashing::Hasher;
 use rustc_hash::FxHashSet;
 
 use super::Schedule;
-use crate::checksum::Hasher;
-use crate::data::Column;
 
 /// The distance between results, in the element where it is greatest.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

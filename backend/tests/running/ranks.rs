@@ -4,9 +4,9 @@ use std::sync::Mutex;
 use std::sync::mpsc::{Receiver, Sender, channel};
 
 use lanekeeper_backend::cpu::Schedule;
-use lanekeeper_backend::data::{self, Named};
 use lanekeeper_backend::mpi::{self, Link, Options, Ranks, Run};
 use lanekeeper_backend::{Failure, Job, Request};
+use lanekeeper_data::Named;
 use lanekeeper_plan::entry::Entry;
 use lanekeeper_plan::planner;
 
@@ -95,7 +95,7 @@ fn refusal_of(body: &str, copies: [&[f64]; 2]) -> String {
     let folder = tempfile::tempdir().unwrap();
     let entries = [0, 1].map(|rank| {
         let path = folder.path().join(format!("{rank}.npy"));
-        data::write(&path, &[Named { name: "x", elements: copies[rank], key: None }]).unwrap();
+        lanekeeper_data::write(&path, &[Named { name: "x", elements: copies[rank], key: None }]).unwrap();
         lanekeeper_testing::entry(&program(&body.replace("SOURCE", &format!("source(file: {path:?})"))))
     });
     one_on_each_rank(&entries, clusters()[0].1).err().unwrap().message

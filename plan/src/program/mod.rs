@@ -20,11 +20,10 @@ pub use self::lengths::Lengths;
 pub use self::live::needed_inputs;
 pub use self::validator::{Flaw, InvalidProgram};
 use lanekeeper_base::checksum::Checksum;
-use lanekeeper_lattice::Operands;
 use lanekeeper_lattice::graph::Site;
 use lanekeeper_lattice::operation::{Extreme, Generator};
 use lanekeeper_lattice::scalar::Elementwise;
-use lanekeeper_lattice::{Class, Family, Kernel, NodeId};
+use lanekeeper_lattice::{Class, Family, Kernel, NodeId, Operands};
 
 macro_rules! ids {
     ($($name:ident)*) => {$(

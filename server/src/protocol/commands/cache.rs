@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use etcetera::BaseStrategy;
-use lanekeeper_backend::atomic;
+use lanekeeper_data::atomic;
 use tower_lsp::lsp_types::Url;
 
 use crate::features::Product;

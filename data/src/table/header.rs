@@ -12,7 +12,7 @@ use lanekeeper_base::table_options::{HeaderLine, Separator};
 use super::problem::{Problem, Refusal};
 use super::top::{Candidate, Split, Top};
 use super::{numbers, text};
-use crate::data::quoted;
+use crate::files::quoted;
 
 const MAX_LISTED: usize = 40;
 

@@ -1,14 +1,5 @@
-//! Columns in files: `.npy` and CSV, read and written.
+//! Reads the columns that some sources name, each file once.
 
-mod column;
-mod format;
-mod npy;
-mod output;
-mod table;
-
-use std::fmt::Display;
-use std::fs::File;
-use std::io;
 use std::ops::Range;
 use std::path::Path;
 
@@ -16,10 +7,8 @@ use lanekeeper_base::source::FileSource;
 use lanekeeper_base::table_options::TableOptions;
 use rustc_hash::FxHashMap;
 
-pub use self::column::Column;
-pub use self::npy::Npy;
-pub use self::output::{Destination, Named, array_path, destination, write};
-pub use self::table::{Warning, WarningKind};
+use crate::files::{cannot_read, has_extension};
+use crate::{Column, Npy, Warning, format, table};
 
 #[derive(Debug)]
 pub struct ReadError {
@@ -43,12 +32,12 @@ pub fn read(sources: &[FileSource]) -> Result<Reading, ReadError> {
 }
 
 /// Picks rows of a column, given its length.
-pub(crate) type Rows<'a> = &'a dyn Fn(u64) -> Range<u64>;
+pub type Rows<'a> = &'a dyn Fn(u64) -> Range<u64>;
 
-pub(crate) const ALL_ROWS: Rows = &|length| 0..length;
+pub const ALL_ROWS: Rows = &|length| 0..length;
 
 /// Some rows of each source. A `.npy` file's other rows are not read.
-pub(crate) fn read_rows(sources: &[FileSource], rows: Rows) -> Result<Reading, ReadError> {
+pub fn read_rows(sources: &[FileSource], rows: Rows) -> Result<Reading, ReadError> {
     let mut first_index: FxHashMap<&FileSource, usize> = FxHashMap::default();
     let mut by_file: FxHashMap<(&Path, bool), Vec<usize>> = FxHashMap::default();
     for (index, source) in sources.iter().enumerate() {
@@ -109,42 +98,4 @@ fn read_array(sources: &[&FileSource], rows: Rows) -> Result<Vec<(Column, u64)>,
     }
     let column = Npy::open(path).and_then(|array| Ok((array.read(rows(array.length()))?, array.length())));
     Ok(vec![column.map_err(|message| ReadError { source: 0, message })?; sources.len()])
-}
-
-fn has_extension(path: &Path, extension: &str) -> bool {
-    path.extension().is_some_and(|found| found.eq_ignore_ascii_case(extension))
-}
-
-/// Looks before it opens, because opening a named pipe waits for a writer.
-fn open_regular(path: &Path) -> io::Result<File> {
-    match path.metadata()? {
-        found if found.is_dir() => Err(io::Error::other("it is a folder")),
-        found if !found.is_file() => Err(io::Error::other("it is a pipe or a device, not a regular file")),
-        found if found.len() == 0 => Err(io::Error::other("it is empty")),
-        _ => File::open(path),
-    }
-}
-
-/// A path for a message: from the working folder if it lies there, since a program's own path is absolute.
-pub(crate) fn shown(path: &Path) -> impl Display {
-    let inside = std::env::current_dir().ok().and_then(|folder| path.strip_prefix(folder).ok());
-    inside.filter(|inside| !inside.as_os_str().is_empty()).unwrap_or(path).display()
-}
-
-fn cannot_read(path: &Path, cause: impl Display) -> String {
-    format!("cannot read {}: {}", shown(path), as_clause(cause))
-}
-
-/// The system's words for an error start with a capital and end with a number.
-fn as_clause(cause: impl Display) -> String {
-    let cause = cause.to_string();
-    cause.split_once(" (os error").map_or_else(|| cause.clone(), |(words, _)| words.to_lowercase())
-}
-
-/// Text from a file, short enough for a message and safe for a terminal.
-fn quoted(text: &str) -> String {
-    const MOST_CHARACTERS: usize = 40;
-    let shown: String =
-        text.chars().take(MOST_CHARACTERS).map(|c| if c.is_control() { '\u{fffd}' } else { c }).collect();
-    format!("`{shown}{}`", if text.chars().nth(MOST_CHARACTERS).is_some() { "…" } else { "" })
 }

@@ -2,16 +2,21 @@
 
 use std::ops::{Deref, DerefMut};
 
-use crate::failure::Fault;
 use crate::machine;
 
 /// Below this, asking the system what is free costs more than it can save.
 const WORTH_ASKING: u64 = 64 << 20;
 const CACHE_LINE: usize = 64;
 
+/// A column was refused, because it needs more memory than is free.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct OutOfMemory {
+    pub elements: u64,
+}
+
 /// A column of zeros. Its pages cost nothing until they are written.
-pub(crate) fn zeros(elements: u64) -> Result<Vec<f64>, Fault> {
-    let refusal = Fault::OutOfMemory { elements };
+pub fn zeros(elements: u64) -> Result<Vec<f64>, OutOfMemory> {
+    let refusal = OutOfMemory { elements };
     // The system hands out more than it has, and kills the process that then uses it.
     if !fits(elements.saturating_mul(8)) {
         return Err(refusal);
@@ -44,11 +49,11 @@ fn ask_for_huge_pages(_column: &mut [f64]) {
 }
 
 /// Pads a table with zeros to at least this length.
-pub(crate) fn grow<T: Clone + Default>(table: &mut Vec<T>, length: usize) -> Result<(), Fault> {
+pub fn grow<T: Clone + Default>(table: &mut Vec<T>, length: usize) -> Result<(), OutOfMemory> {
     if let Some(more @ 1..) = length.checked_sub(table.len()) {
         let bytes = more.saturating_mul(size_of::<T>()) as u64;
         if !fits(bytes) || table.try_reserve(more).is_err() {
-            return Err(Fault::OutOfMemory { elements: bytes / 8 });
+            return Err(OutOfMemory { elements: bytes / 8 });
         }
         table.resize(length, T::default());
     }
@@ -56,34 +61,34 @@ pub(crate) fn grow<T: Clone + Default>(table: &mut Vec<T>, length: usize) -> Res
 }
 
 /// How many elements come before the first that starts a cache line. Fewer than 8.
-pub(crate) fn before_cache_line(elements: &[f64]) -> usize {
+pub fn before_cache_line(elements: &[f64]) -> usize {
     elements.as_ptr().addr().wrapping_neg() % CACHE_LINE / size_of::<f64>()
 }
 
 /// The memory of a slot.
 #[derive(Debug, Default)]
-pub(crate) struct Buffer {
+pub struct Buffer {
     elements: Vec<f64>,
     skipped: usize,
 }
 
 impl Buffer {
     /// One that starts a cache line.
-    pub(crate) fn aligned(length: u64) -> Result<Self, Fault> {
+    pub fn aligned(length: u64) -> Result<Self, OutOfMemory> {
         let spare = (CACHE_LINE / size_of::<f64>()) as u64;
         let mut elements =
-            zeros(length.saturating_add(spare)).map_err(|_| Fault::OutOfMemory { elements: length })?;
+            zeros(length.saturating_add(spare)).map_err(|_| OutOfMemory { elements: length })?;
         let skipped = before_cache_line(&elements);
         elements.truncate(skipped + length as usize);
         Ok(Self { elements, skipped })
     }
 
     /// One that becomes a vector without moving.
-    pub(crate) fn unaligned(length: u64) -> Result<Self, Fault> {
+    pub fn unaligned(length: u64) -> Result<Self, OutOfMemory> {
         Ok(Self { elements: zeros(length)?, skipped: 0 })
     }
 
-    pub(crate) fn into_vec(mut self) -> Vec<f64> {
+    pub fn into_vec(mut self) -> Vec<f64> {
         self.elements.drain(..self.skipped);
         self.elements
     }
@@ -105,6 +110,6 @@ impl DerefMut for Buffer {
     }
 }
 
-pub(crate) fn fits(bytes: u64) -> bool {
+pub fn fits(bytes: u64) -> bool {
     bytes < WORTH_ASKING || machine::available_memory().is_none_or(|free| bytes <= free)
 }

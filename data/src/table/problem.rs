@@ -3,7 +3,8 @@
 use std::io;
 use std::path::PathBuf;
 
-use crate::data::{as_clause, shown};
+use crate::files::as_clause;
+use crate::shown;
 
 /// The texts in a problem come from the file, and are already quoted for a message.
 #[derive(Debug, thiserror::Error)]

@@ -7,7 +7,7 @@ use lanekeeper_base::table_options::DecimalMark as Mark;
 
 use super::problem::{Problem, Refusal};
 use super::{push, text};
-use crate::data::quoted;
+use crate::files::quoted;
 
 /// How R, spreadsheets, databases and Python write a value that is missing.
 const GAPS: [&str; 5] = ["NA", "N/A", "#N/A", "NULL", "None"];

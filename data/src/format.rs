@@ -3,10 +3,10 @@
 use std::io::{self, Read};
 use std::path::Path;
 
-use super::open_regular;
+use crate::files::open_regular;
 
 /// What the file is and what to do about it, if it has a known format that is not read.
-pub(super) fn describe_unreadable(path: &Path) -> io::Result<Option<&'static str>> {
+pub(crate) fn describe_unreadable(path: &Path) -> io::Result<Option<&'static str>> {
     let mut start = Vec::new();
     open_regular(path)?.take(16).read_to_end(&mut start)?;
     Ok(Some(match start[..] {

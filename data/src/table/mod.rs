@@ -19,7 +19,8 @@ use rustc_hash::FxHashMap;
 use self::header::Header;
 use self::problem::{Problem, Refusal};
 pub use self::problem::{Warning, WarningKind};
-use super::{Column, ReadError, quoted, shown};
+use crate::files::quoted;
+use crate::{Column, ReadError, shown};
 
 /// Sources whose options give them the same rows, so that one pass serves them all.
 #[derive(Default)]

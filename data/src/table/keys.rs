@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::header::folded;
 use super::problem::Problem;
 use super::{push, text};
-use crate::data::Column;
+use crate::Column;
 
 pub(super) struct Keys {
     folded_name: String,

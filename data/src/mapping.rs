@@ -11,8 +11,7 @@ use std::sync::OnceLock;
 
 use memmap2::{Mmap, MmapOptions};
 
-use crate::data::shown;
-use crate::failure::Failure;
+use crate::shown;
 
 /// The status that a fault in a map ends the process with. Nothing is mapped until it is set.
 static EXIT_STATUS: OnceLock<u8> = OnceLock::new();
@@ -32,12 +31,6 @@ struct Mapping {
 #[derive(Debug, thiserror::Error)]
 #[error("{} changed while it was being read; run the command again", shown(.0))]
 pub struct ChangedFile(PathBuf);
-
-impl From<ChangedFile> for Failure {
-    fn from(changed: ChangedFile) -> Self {
-        Self::run(changed.to_string())
-    }
-}
 
 /// Lets this process map files until it ends. If one is cut short meanwhile, the process says so and exits
 /// with `exit_status`. A server, or a library in someone else's process, must not call this.

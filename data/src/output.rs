@@ -4,8 +4,8 @@ use std::fmt::Display;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf, is_separator};
 
-use super::{as_clause, has_extension, npy};
-use crate::{atomic, mapping};
+use crate::files::{as_clause, has_extension};
+use crate::{atomic, mapping, npy};
 
 pub struct Named<'a> {
     pub name: &'a str,

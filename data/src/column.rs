@@ -23,18 +23,18 @@ impl Column {
         self.key_texts.as_ref()
     }
 
-    pub(super) fn of_keys(keys: Vec<f64>, texts: Vec<String>) -> Self {
+    pub(crate) fn of_keys(keys: Vec<f64>, texts: Vec<String>) -> Self {
         Self { key_texts: Some(texts.into()), ..keys.into() }
     }
 
-    pub(super) fn part(self, rows: Range<u64>) -> Self {
+    pub(crate) fn part(self, rows: Range<u64>) -> Self {
         match &self[rows.start as usize..rows.end as usize] {
             part if part.len() == self.len() => self,
             part => Self { key_texts: self.key_texts.clone(), ..part.to_vec().into() },
         }
     }
 
-    pub(super) fn mapped(elements: &'static [f64]) -> Self {
+    pub(crate) fn mapped(elements: &'static [f64]) -> Self {
         Self { storage: Arc::new(Storage::Mapped(elements)), key_texts: None }
     }
 }

@@ -11,7 +11,7 @@ use super::numbers::{self, Numbers};
 use super::problem::{Problem, Refusal, Warning, WarningKind};
 use super::rows::{Row, Rows};
 use super::text;
-use crate::data::Column;
+use crate::Column;
 
 /// DOS ends a file with this character, on a line of its own.
 const END_OF_FILE: &[u8] = b"\x1a";

@@ -8,7 +8,7 @@ use std::path::Path;
 use encoding_rs::{UTF_16BE, UTF_16LE, WINDOWS_1252};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
-use crate::data::open_regular;
+use crate::files::open_regular;
 
 /// The file without its byte-order mark, and with UTF-16 turned into UTF-8. Other bytes pass as they are, so
 /// that only the cells that are asked for have to be decoded.

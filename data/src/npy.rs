@@ -8,8 +8,8 @@ use std::sync::{Mutex, PoisonError};
 
 use lanekeeper_base::number::canonical_bits;
 
-use super::{Column, cannot_read, open_regular, quoted};
-use crate::{mapping, memory};
+use crate::files::{cannot_read, open_regular, quoted};
+use crate::{Column, mapping, memory};
 
 const MAGIC: &[u8] = b"\x93NUMPY";
 const MOST_HEADER_BYTES: usize = 1 << 20;
@@ -234,7 +234,7 @@ fn from_binary16(bits: u16) -> f64 {
 }
 
 /// Version 1.0 and little-endian, with the data aligned to 64 bytes as NumPy has it.
-pub(super) fn write(out: &mut dyn Write, elements: &[f64]) -> io::Result<()> {
+pub(crate) fn write(out: &mut dyn Write, elements: &[f64]) -> io::Result<()> {
     const HEADER_BYTES: u16 = 118;
     let header = format!("{{'descr': '<f8', 'fortran_order': False, 'shape': ({},), }}", elements.len());
     out.write_all(&[MAGIC, &[1, 0], &HEADER_BYTES.to_le_bytes()].concat())?;

@@ -1,0 +1,80 @@
+//! Checksums of a column's values and of a key's labels.
+
+use std::sync::Arc;
+
+use lanekeeper_base::checksum::Checksum;
+use lanekeeper_base::number::canonical_bits;
+
+/// Elements at a time: enough for BLAKE3 to use its vectors.
+const PART: usize = 8192;
+
+pub enum Hasher {
+    Fnv(u32),
+    Blake3(Box<blake3::Hasher>),
+    /// The labels are hashed last, after every element.
+    Blake3WithLabels(Box<blake3::Hasher>, Arc<[String]>),
+}
+
+impl Hasher {
+    pub fn fnv() -> Self {
+        Self::Fnv(0x811c_9dc5)
+    }
+
+    pub fn blake3() -> Self {
+        Self::Blake3(Box::default())
+    }
+
+    pub fn blake3_with_labels(labels: Option<&Arc<[String]>>) -> Self {
+        Self::Blake3WithLabels(Box::default(), labels.cloned().unwrap_or_default())
+    }
+
+    /// One that gives the same form as `checksum`, for a column that has these labels.
+    pub fn like(checksum: Checksum, labels: Option<&Arc<[String]>>) -> Self {
+        match checksum {
+            Checksum::Fnv(_) => Self::fnv(),
+            Checksum::Blake3(_) => Self::blake3(),
+            Checksum::Blake3WithLabels(_) => Self::blake3_with_labels(labels),
+        }
+    }
+
+    pub fn update(&mut self, elements: &[f64]) {
+        for part in elements.chunks(PART) {
+            let bytes: Vec<_> = part.iter().map(|&element| canonical_bits(element).to_le_bytes()).collect();
+            match self {
+                Self::Fnv(hash) => {
+                    *hash = bytes
+                        .as_flattened()
+                        .iter()
+                        .fold(*hash, |hash, &byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193))
+                }
+                Self::Blake3(hasher) | Self::Blake3WithLabels(hasher, _) => {
+                    _ = hasher.update(bytes.as_flattened())
+                }
+            }
+        }
+    }
+
+    pub fn finish(self) -> Checksum {
+        match self {
+            Self::Fnv(hash) => Checksum::Fnv(hash),
+            Self::Blake3(hasher) => Checksum::Blake3(hasher.finalize().into()),
+            Self::Blake3WithLabels(mut hasher, labels) => {
+                hash_labels(&mut hasher, &labels);
+                Checksum::Blake3WithLabels(hasher.finalize().into())
+            }
+        }
+    }
+
+    pub fn of_column(mut self, elements: &[f64]) -> Checksum {
+        self.update(elements);
+        self.finish()
+    }
+}
+
+/// Each label's length goes before it, so that `ab`, `c` and `a`, `bc` differ.
+pub fn hash_labels(hasher: &mut blake3::Hasher, labels: &[String]) {
+    for label in labels {
+        hasher.update(&(label.len() as u64).to_le_bytes());
+        hasher.update(label.as_bytes());
+    }
+}
