@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 
 use lanekeeper_analysis::{Database, Defect, File, SOURCE_BYTES, Span};
 use lanekeeper_data::atomic;
+use lanekeeper_ide::Loader;
 use lanekeeper_plan::entry::Location;
-use lanekeeper_server::Loader;
 
 use crate::console::{Console, cannot_write, printable, reason};
 use crate::folders::{Purpose, lane_files_under};

@@ -2,7 +2,6 @@
 #![no_main]
 
 use lanekeeper_analysis::{Verdict, apply_edits, check, entry_named, fixes, pin_all, values};
-use lanekeeper_plan::entry::Entry;
 use lanekeeper_plan::planner::{Options, Plan};
 use lanekeeper_plan::view::PlanView;
 use lanekeeper_syntax::Parse;

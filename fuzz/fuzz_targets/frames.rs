@@ -3,11 +3,11 @@
 // The server keeps these modules private, so they are compiled again here, with parts that only it uses.
 #![allow(dead_code)]
 
-#[path = "../../server/src/protocol/frames.rs"]
+#[path = "../../server/src/frames.rs"]
 mod frames;
-#[path = "../../server/src/protocol/incoming.rs"]
+#[path = "../../server/src/incoming.rs"]
 mod incoming;
-#[path = "../../server/src/protocol/uri.rs"]
+#[path = "../../server/src/uri.rs"]
 mod uri;
 
 use frames::Frame;

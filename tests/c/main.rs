@@ -10,11 +10,11 @@ use std::process::{Command, Output};
 use lanekeeper_analysis::{Database, Verdict, check, entry_named};
 use lanekeeper_backend::{Control, Job, Request, c, cpu};
 use lanekeeper_base::number::canonical_bits;
+use lanekeeper_ide::Loader;
 use lanekeeper_lattice::Class;
 use lanekeeper_plan::entry::Entry;
 use lanekeeper_plan::planner::{self, Plan};
 use lanekeeper_plan::program::Input;
-use lanekeeper_server::Loader;
 use lanekeeper_testing::{Style, entry, record_loop_program, runnable_program};
 use tempfile::TempDir;
 

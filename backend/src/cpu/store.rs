@@ -3,7 +3,6 @@
 //! The plan promises that no task writes what another of its group touches. The locks here never wait; they
 //! turn a broken promise into a panic, where it would have been a race.
 
-use crate::failure::Fault;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{RwLock, RwLockReadGuard, RwLockWriteGuard};
@@ -15,7 +14,7 @@ use lanekeeper_plan::program::{Operation, ValueId};
 use rustc_hash::FxHashMap;
 
 use super::peers::{Peers, own_rows};
-use crate::failure::Failure;
+use crate::failure::{Failure, Fault};
 use crate::job::Job;
 
 const KEPT_APART: &str = "the plan keeps a slot's writer apart from all else that touches it";

@@ -1,0 +1,118 @@
+//! Finds a place where an error keeps the server from telling whether a name is used, so that a rename would leave
+//! it behind.
+
+use lanekeeper_analysis::{Database, Defect, File, Span, function_at, source_map, with_imports};
+use lanekeeper_plan::entry::LocalKind;
+use lanekeeper_syntax::{SyntaxKind, SyntaxNode, SyntaxToken, TextRange, TextSize};
+use rustc_hash::FxHashSet;
+
+use crate::names::{Mention, Named, name_at};
+use crate::records::owner;
+use crate::references::Occurrence;
+use crate::tree::{span_in, span_of};
+
+pub(crate) enum HiddenUse {
+    /// The name is written in a statement that did not parse.
+    SyntaxError(Span),
+    /// It is written as a call, a label or a field, and another error keeps it from resolving.
+    Unresolved(Span),
+    /// It is written in a file that is not UTF-8 text.
+    Encoding(File),
+}
+
+/// `found` are the occurrences of `mention` in `files`.
+pub(crate) fn hidden_use(
+    db: &Database,
+    files: &[File],
+    mention: &Mention,
+    found: &[Occurrence],
+) -> Option<HiddenUse> {
+    let name = mention.span.text(db);
+    let known: FxHashSet<_> = found.iter().map(|found| found.span).collect();
+    let homes: FxHashSet<_> = found.iter().filter(|it| it.declares).map(|it| it.span.file).collect();
+    let is_private = matches!(mention.named, Named::Local(function, index)
+        if source_map(db, function).locals[index].kind != LocalKind::Parameter);
+    for &file in files.iter().filter(|file| !is_private || homes.contains(file)) {
+        let text = file.parse(db).text();
+        if matches!(file.defect(db), Some(Defect::NotUtf8(_) | Defect::Nul(_))) && !homes.contains(&file) {
+            // This is how the names and paths of a UTF-16 file can still be read.
+            let text = text.replace('\0', "");
+            if text.contains(name) && homes.iter().any(|home| text.contains(&home.name(db))) {
+                return Some(HiddenUse::Encoding(file));
+            }
+        }
+        if !text.contains(name) || !may_import(db, file, &homes) {
+            continue;
+        }
+        for range in whole_words(text, name) {
+            let span = Span { file, range };
+            if known.contains(&span) {
+                continue;
+            }
+            let Some(token) = file.parse(db).token_at(range.start()) else { continue };
+            if token.kind().is_trivia() || !is_in_reach(db, mention, span, &token) {
+                continue;
+            }
+            if token.parent_ancestors().any(|node| is_broken(&node)) {
+                return Some(HiddenUse::SyntaxError(span));
+            }
+            if !is_private && is_unresolved(db, mention, file, &token) {
+                return Some(HiddenUse::Unresolved(span));
+            }
+        }
+    }
+    None
+}
+
+/// Whether `file` is one of `homes`, imports one at any distance, or may do so on a line that did not parse.
+fn may_import(db: &Database, file: File, homes: &FxHashSet<File>) -> bool {
+    if with_imports(db, file).iter().any(|imported| homes.contains(imported)) {
+        return true;
+    }
+    let parse = file.parse(db);
+    parse.errors().next().is_some() && homes.iter().any(|home| parse.text().contains(&home.name(db)))
+}
+
+fn whole_words<'a>(text: &'a str, word: &'a str) -> impl Iterator<Item = TextRange> + 'a {
+    let is_in_name = |letter: char| letter.is_ascii_alphanumeric() || letter == '_';
+    text.match_indices(word)
+        .filter(move |&(at, _)| {
+            !text[..at].ends_with(is_in_name) && !text[at + word.len()..].starts_with(is_in_name)
+        })
+        .map(move |(at, _)| TextRange::at(TextSize::new(at as u32), TextSize::of(word)))
+}
+
+/// A local can be meant in its scope, and a parameter also as a label wherever its function may be called.
+fn is_in_reach(db: &Database, mention: &Mention, span: Span, token: &SyntaxToken) -> bool {
+    let Named::Local(function, index) = mention.named else { return true };
+    let local = &source_map(db, function).locals[index];
+    let scope = span_in(db, function, local.scope);
+    if scope.file == span.file && scope.range.contains_range(span.range) {
+        return true;
+    }
+    let item = token.parent_ancestors().take_while(|node| node.kind() != SyntaxKind::File).last();
+    let text = span.file.parse(db).text();
+    local.kind == LocalKind::Parameter
+        && item.is_some_and(|item| {
+            whole_words(&text[item.text_range()], &function.key(db).name).next().is_some()
+        })
+}
+
+/// The parser ends a statement that had an error with an empty `Broken` node.
+fn is_broken(node: &SyntaxNode) -> bool {
+    node.kind() == SyntaxKind::Error
+        || node.last_child().is_some_and(|last| last.kind() == SyntaxKind::Broken)
+}
+
+/// Whether the token stands where a name like that of `mention` can, and means nothing there.
+fn is_unresolved(db: &Database, mention: &Mention, file: File, token: &SyntaxToken) -> bool {
+    let offset = token.text_range().start();
+    match (mention.named, token.parent().map(|parent| parent.kind())) {
+        (Named::Function(_) | Named::Package(_), Some(SyntaxKind::Call))
+        | (Named::Local(..), Some(SyntaxKind::Arg)) => name_at(db, file, offset).is_none(),
+        (Named::Field, Some(SyntaxKind::FieldAccess)) => function_at(db, file, offset)
+            .and_then(|function| owner(db, function, span_of(file, token)))
+            .is_none(),
+        _ => false,
+    }
+}

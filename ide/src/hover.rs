@@ -1,0 +1,358 @@
+//! What a value promises and why, how a reduction adds, and what a builtin or a function is.
+
+use lanekeeper_analysis::{
+    CallerView, Database, File, Function, KernelChoice, KernelFacts, Mention, PartFacts, Placement, Span,
+    ValueFacts, called_builtin, called_function, caller_views, function_at, kernels_in, placement_at,
+    value_at,
+};
+use lanekeeper_lattice::Class;
+use lanekeeper_plan::entry::LocalKind;
+use lanekeeper_plan::planner::Storage;
+use lanekeeper_syntax::ast::{self, AstNode};
+use lanekeeper_syntax::{SyntaxKind, SyntaxToken, TextSize};
+
+use crate::markdown;
+use crate::tree::function_span;
+
+/// The most kernels, and the most fields, that one hover lists.
+const LONGEST_LIST: usize = 12;
+
+pub struct Hover {
+    pub span: Span,
+    pub markdown: String,
+}
+
+pub fn hover(db: &Database, file: File, offset: TextSize) -> Option<Hover> {
+    let page = Page { db, file };
+    if let Some(value) = value_at(db, file, offset) {
+        let plan = placement_at(db, file, offset).and_then(|placement| plan_paragraph(&placement));
+        let markdown = page.value(&value) + &page.callers(offset) + &plan.unwrap_or_default();
+        return Some(Hover { span: value.span, markdown });
+    }
+    let name = file.parse(db).token_at(offset).filter(|token| token.kind() == SyntaxKind::Name)?;
+    let parent = name.parent()?;
+    let markdown = match parent.kind() {
+        SyntaxKind::Function => function_page(db, function_at(db, file, offset)?),
+        _ => page.callee(&ast::Call::cast(parent)?, &name)?,
+    };
+    Some(Hover { span: Span { file, range: name.text_range() }, markdown })
+}
+
+fn function_page<'db>(db: &'db Database, function: Function<'db>) -> String {
+    let comment = comment_above(db, function_span(db, function));
+    format!("```lane\n{}\n```\n\n{comment}", header(&function.syntax(db))).trim_end().to_owned()
+}
+
+/// On one line, without comments, however it is laid out.
+fn header(function: &ast::Function) -> String {
+    use SyntaxKind::{Comma, LBracket, LParen, RBracket, RParen};
+    let end = function.body().map_or(function.range().end(), |body| body.range().start());
+    let tokens = function.syntax().descendants_with_tokens().filter_map(|element| element.into_token());
+    let mut header = String::new();
+    for token in tokens.take_while(|token| token.text_range().start() < end) {
+        match token.kind() {
+            kind if kind.is_trivia() => continue,
+            RParen | RBracket => header.truncate(header.trim_end_matches(',').len()),
+            Comma | LParen | LBracket => {}
+            _ if header.is_empty() || header.ends_with(['(', '[']) => {}
+            _ => header.push(' '),
+        }
+        header += token.text();
+    }
+    header
+}
+
+/// The comment lines that end directly above `span`, if it starts its line.
+fn comment_above(db: &Database, span: Span) -> String {
+    let (parse, own) = (span.file.parse(db), span.start(db).line);
+    let line =
+        |number: u32| parse.text()[parse.lines().line_range(number)].trim_start_matches('\u{feff}').trim();
+    let before = &parse.text()[parse.lines().line_range(own).start().into()..span.range.start().into()];
+    let above = (1..own).rev().take_while(|_| before.trim().is_empty());
+    let comments = above.map_while(|number| line(number).strip_prefix("//"));
+    let mut lines: Vec<String> =
+        comments.map(|text| markdown::escape(text.trim_start_matches('/').trim())).collect();
+    lines.reverse();
+    lines.join("\n")
+}
+
+/// Writes Markdown for a reader of `file`.
+struct Page<'a> {
+    db: &'a Database,
+    file: File,
+}
+
+impl Page<'_> {
+    /// A reduction's kernel comes before its page, since the page is the same everywhere.
+    fn callee(&self, call: &ast::Call, name: &SyntaxToken) -> Option<String> {
+        let (package, _) = call.callee().filter(|(_, callee)| callee == name)?;
+        if let Some(function) = called_function(self.db, self.file, call) {
+            return Some(function_page(self.db, function));
+        }
+        let arguments: Vec<ast::Arg> = call.args().collect();
+        let builtin = called_builtin(name.text(), &arguments).filter(|_| package.is_none())?;
+        // Only a reduction is worth a graph.
+        let reductions =
+            (!builtin.kernels().is_empty()).then(|| kernels_in(self.db, self.file, name.text_range()));
+        let Some(reduction) = reductions.into_iter().flatten().next() else { return Some(builtin.page()) };
+        let (class, callers) = (reduction.kernel.class(), self.callers(name.text_range().start()));
+        let (kernel, promise, page) = (self.kernel(&reduction), class.promise(), builtin.page());
+        Some(format!("{kernel}\n\nIts own class is **{class}**: {promise}.{callers}\n\n---\n\n{page}"))
+    }
+
+    /// A paragraph for each call that gives what is at `offset` another class or kernel.
+    fn callers(&self, offset: TextSize) -> String {
+        let paragraph = |CallerView { root, call, class, kernels }| {
+            let line = markdown::escape(&call.line_seen_from(self.db, self.file));
+            let kernels = capped(kernels.iter().map(|kernel| self.kernel(kernel)).collect());
+            let kernels: String = kernels.iter().map(|kernel| format!("\n- {kernel}")).collect();
+            let text =
+                format!("\n\nCalled from `{root}` ({line}), it is **{}**.\n{kernels}", class_name(class));
+            text.trim_end().to_owned()
+        };
+        caller_views(self.db, self.file, offset).into_iter().map(paragraph).collect()
+    }
+
+    fn value(&self, value: &ValueFacts) -> String {
+        let signature =
+            format!("```lane\n{} {} {}\n```", class_name(value.class), value.name, value.type_text);
+        let mut details = Vec::new();
+        details.extend(self.contract(value));
+        details.extend(value.ungrounded_by.as_ref().map(|source| {
+            format!(
+                "Ungrounded: it depends on {}, so it meets no `replay` or `exact` demand.",
+                self.mention(source)
+            )
+        }));
+        details.extend(capped(value.parts.iter().filter_map(part).collect()));
+        details.extend(capped(value.kernels.iter().map(|kernel| self.kernel(kernel)).collect()));
+        let details: String = details.iter().map(|detail| format!("\n- {detail}")).collect();
+        format!("{signature}\n\n{}\n{details}", self.promise(value)).trim_end().to_owned()
+    }
+
+    fn promise(&self, value: &ValueFacts) -> String {
+        let Some(class) = value.class else {
+            return "Its class is unknown, because it reads code that has an error.".to_owned();
+        };
+        let cause =
+            value.weakened_by.as_ref().map(|origin| format!(" It depends on {}.", self.mention(origin)));
+        format!("**{class}**: {}.{}", class.promise(), cause.unwrap_or_default())
+    }
+
+    /// What is written about its class, where that is not the class it has.
+    fn contract(&self, value: &ValueFacts) -> Option<String> {
+        match (value.kind, value.written_class, value.class) {
+            (LocalKind::Parameter, Some(written @ (Class::Exact | Class::Replay)), _) => Some(format!(
+                "A parameter counts as exact inside its function. Each caller must pass `{written}`."
+            )),
+            (LocalKind::Parameter, ..) => Some(
+                "A parameter counts as exact inside its function. A caller may pass any class.".to_owned(),
+            ),
+            (_, Some(written), Some(class)) if !class.satisfies(written) => {
+                Some(format!("It is declared `{written}`, and that demand is not met."))
+            }
+            (_, Some(written), Some(class)) if class != written => {
+                Some(format!("It is declared `{written}`, and is stronger than that."))
+            }
+            _ => None,
+        }
+    }
+
+    fn kernel(&self, reduction: &KernelFacts) -> String {
+        let KernelFacts { span, kernel, chosen_by } = reduction;
+        let reason = match chosen_by {
+            KernelChoice::Written => "The call fixes it.".to_owned(),
+            KernelChoice::Ambient(class) => format!("The `{class}` binding around it picks that."),
+            KernelChoice::Healed(demand) => {
+                format!("Healed to {} by {}.", kernel.class(), self.mention(demand))
+            }
+            KernelChoice::Default => "No demand heals it.".to_owned(),
+        };
+        let serial = if kernel.is_serial() { ", serial" } else { "" };
+        let (word, name, obligation) = (span.text(self.db), kernel.name(), kernel.obligation());
+        format!("`{word}` runs as `{name}` ({obligation}{serial}). {reason}")
+    }
+
+    fn mention(&self, mention: &Mention) -> String {
+        format!("{} ({})", mention.words, markdown::escape(&mention.span.line_seen_from(self.db, self.file)))
+    }
+}
+
+/// A last paragraph on where the plan puts the value, if the plan has any work to do for it.
+fn plan_paragraph(placement: &Placement) -> Option<String> {
+    let loops = placement.loops.iter().map(|(task, group)| format!("loop {} (group {group})", task.0));
+    let place = match placement.group {
+        Some(group) => format!("group {group}"),
+        None => Some(capped(loops.collect()).join(", ")).filter(|loops| !loops.is_empty())?,
+    };
+    let storage = match placement.storage {
+        Storage::Slot(slot) => format!("stored in slot {}", slot.0),
+        Storage::Fused => "never stored".to_owned(),
+        Storage::Scalar | Storage::Given => "kept as a scalar".to_owned(),
+    };
+    let when = if placement.each_tick { " each tick" } else { "" };
+    let conflicts: String =
+        placement.conflicts.iter().map(|conflict| format!("\n- Conflicts with {conflict}.")).collect();
+    Some(
+        format!("\n\n**Plan**: computed{when} in {place}, and {storage}.\n{conflicts}").trim_end().to_owned(),
+    )
+}
+
+fn class_name(class: Option<Class>) -> &'static str {
+    class.map_or("unknown", Class::name)
+}
+
+fn part(part: &PartFacts) -> Option<String> {
+    Some(match (&part.field, part.length) {
+        (None, length) => format!("Length {}.", length?),
+        (Some(field), None) => format!("`{field}` is {}.", class_name(part.class)),
+        (Some(field), Some(length)) => {
+            format!("`{field}` is {}, of length {length}.", class_name(part.class))
+        }
+    })
+}
+
+fn capped(mut items: Vec<String>) -> Vec<String> {
+    if items.len() > LONGEST_LIST {
+        let more = items.drain(LONGEST_LIST - 1..).count();
+        items.push(format!("And {more} more."));
+    }
+    items
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{Fixture, in_main};
+
+    fn shown(Fixture { db, file, cursor }: Fixture) -> Option<String> {
+        hover(&db, file, cursor).map(|hover| hover.markdown)
+    }
+
+    #[track_caller]
+    fn assert_says(text: &str, parts: &[&str]) {
+        let shown = shown(Fixture::new(text)).expect("there is no hover");
+        assert!(parts.iter().all(|part| shown.contains(part)), "expected {parts:?} in\n{shown}");
+    }
+
+    #[test]
+    fn a_weak_value_names_its_origin() {
+        assert_eq!(
+            shown(Fixture::new(&in_main("s := sum(x)\ny := x / s\nreturn sum($0y)"))).unwrap(),
+            "```lane\napprox y Column[Float]\n```\n\n\
+             **approx**: the bits may move with the schedule. It depends on the free `sum` in `s` (line 4).\n\n\
+             - Length 100.\n\n\
+             **Plan**: computed in loop 1 (group 1), and never stored."
+        );
+    }
+
+    #[test]
+    fn a_stored_column_shows_its_slot_and_conflicts() {
+        assert_says(
+            &in_main("a := scan(x)\n$0b := scan(a)\nreturn sum(a * b)"),
+            &[
+                "loop 1 (group 1), and stored in slot 1",
+                "Conflicts with `scan` in `a` (line 4) in slot 0, which is alive",
+            ],
+        );
+    }
+
+    #[test]
+    fn a_kernel_says_what_chose_it() {
+        for (lines, expected) in [
+            (
+                "$0s := sum(x)\nreplay t := s * 2\nreturn t",
+                ["replay s Float", "Healed to replay by `t` (line 5)"],
+            ),
+            ("$0s := sum(x)\nreturn s", ["`sum` runs as `fold_free`", "No demand heals it"]),
+            ("$0s := sum(x, order: tree)\nreturn s", ["`fold_tree`", "The call fixes it"]),
+            (
+                "exact s$0 := sum(x)\nreturn s",
+                ["`fold_strict` (left to right, serial)", "The `exact` binding"],
+            ),
+            ("return f$0sum(x)", ["`fsum` runs as `fold_rounded`", "own class is **exact**"]),
+        ] {
+            assert_says(&in_main(lines), &expected);
+        }
+    }
+
+    #[test]
+    fn a_written_class_does_not_hide_the_real_one() {
+        assert_says(
+            &in_main("s := sum(x)\nreplay $0t := s * 2\nreturn s + t"),
+            &["approx t Float", "not met"],
+        );
+        assert_says(&in_main("replay $0t := fsum(x)\nreturn t"), &["exact t Float", "is stronger"]);
+        assert_says(
+            "package p func f(replay $0a Float) Float { return a }",
+            &["exact a Float", "pass `replay`"],
+        );
+        assert_says(&in_main("$0d := source(count: 100)\nreturn sum(d * x)"), &["Ungrounded", "(line 4)"]);
+    }
+
+    #[test]
+    fn a_record_lists_its_fields() {
+        let lines = "$0r := {all: x, total: sum(x)}\nreturn r.total";
+        let signature = "approx r Record[all Column[Float], total Float]";
+        assert_says(&in_main(lines), &[signature, "`all` is exact, of length 100", "`total` is approx"]);
+    }
+
+    #[test]
+    fn a_long_list_is_cut_short() {
+        let sums: Vec<_> = (0..20).map(|factor| format!("sum(x * {factor})")).collect();
+        assert_says(&in_main(&format!("$0s := {}\nreturn s", sums.join(" + "))), &["- And 9 more."]);
+    }
+
+    #[test]
+    fn broken_code_spoils_only_what_reads_it() {
+        assert_says(&in_main("a := x *\nb := a + 1\nc := x * 2\nreturn $0b + c"), &["unknown b"]);
+        assert_says(&in_main("a := x *\nb := a + 1\nc := x * 2\nreturn b + $0c"), &["exact c Column[Float]"]);
+    }
+
+    #[test]
+    fn a_file_name_stays_text() {
+        let lib = "package lib\nfunc total(x Column[Float]) Float { return sum(x) }";
+        let main = "package m\nimport \"lib.lane\"\nfunc main() Float { $0s := lib.total([1, 2]) return s }";
+        let shown = shown(Fixture::importing(main, &[("![a](b)\n*<i>`.lane", lib)])).unwrap();
+        assert!(shown.contains(r"(line 2 of \!\[a\]\(b\) \*\<i\>\`.lane)"), "{shown}");
+    }
+
+    #[test]
+    fn a_builtin_shows_the_page_of_the_form_that_is_called() {
+        assert_says(&in_main("return $0min(x)"), &["```lane\nmin(x)\n```", "The least element"]);
+        assert_says(&in_main("return $0min(x, 1)"), &["```lane\nmin(a, b)\n```"]);
+        assert_says(&in_main("return $0sum(x)"), &["runs as `fold_free`", "Adds the elements"]);
+    }
+
+    #[test]
+    fn a_function_shows_its_header_and_the_comment_above_it() {
+        let lib = "package lib\n// Apart.\n\n// Twice <b>,\r\n// at once.\nfunc abs(\n  exact x Column[Float], // Rows.\n  \
+                   r Record[a Float, b Float],\n) replay Float { return 2 }";
+        let expected = "```lane\nfunc abs(exact x Column[Float], r Record[a Float, b Float]) replay Float\n```\n\n\
+                        Twice \\<b\\>,\nat once.";
+        assert_eq!(shown(Fixture::new(&lib.replace("abs", "a$0bs"))).unwrap(), expected);
+        let main = "package m\nimport \"lib.lane\"\nfunc main() Float { return lib.$0abs(1) }";
+        assert_eq!(shown(Fixture::importing(main, &[("lib.lane", lib)])).unwrap(), expected);
+        let second = "package p\n// Of f.\nfunc f() Float { return 1 } func $0g() Float { return 1 }";
+        assert_eq!(shown(Fixture::new(second)).unwrap(), "```lane\nfunc g() Float\n```");
+    }
+
+    #[test]
+    fn a_caller_that_sees_it_differently_is_named() {
+        let text = "package p\nfunc f(x Column[Float]) Float { s := sum(x) return s }\n\
+                    func main() Float {\nreplay t := f([1, 2])\nreturn t }";
+        for name in ["s :=", "sum"] {
+            let parts = ["`fold_free`", "Called from `main` (line 4), it is **replay**.", "`fold_replay`"];
+            assert_says(&text.replace(name, &format!("$0{name}")), &parts);
+        }
+        let alike = shown(Fixture::new(&text.replace("replay ", "").replace("s :=", "$0s :="))).unwrap();
+        assert!(!alike.contains("Called from"), "{alike}");
+    }
+
+    #[test]
+    fn other_places_have_no_hover() {
+        for lines in ["ret$0urn x", "return x // $0x", "return x * 2$05", "return $0missing"] {
+            assert_eq!(shown(Fixture::new(&in_main(lines))), None, "{lines}");
+        }
+    }
+}

@@ -1,0 +1,62 @@
+//! What stands over `func main`: its commands, and the size of its plan.
+
+use std::sync::Arc;
+
+use lanekeeper_analysis::{Database, File, Span, entry_named, function_named, plan_of};
+use lanekeeper_plan::entry::Entry;
+use lanekeeper_plan::planner::Plan;
+use lanekeeper_plan::view::PlanView;
+use lanekeeper_syntax::{TextRange, TextSize};
+
+pub const LENS_ENTRY: &str = "main";
+
+pub struct Lenses {
+    /// From `func` to the name, unless a line ends between them.
+    pub span: Span,
+    /// `None` for a program that has no plan.
+    pub plan: Option<PlanSize>,
+}
+
+/// It holds no snapshot. Wording it cannot be interrupted, so do that after letting the snapshot go.
+pub struct PlanSize(Entry, Arc<Plan>);
+
+impl PlanSize {
+    pub fn in_words(&self) -> String {
+        PlanView::new(&self.0, &self.1).size_in_words()
+    }
+}
+
+pub fn lenses(db: &Database, file: File) -> Option<Lenses> {
+    let main = function_named(db, file, LENS_ENTRY.into())?;
+    let header = TextRange::up_to(main.syntax(db).name()?.text_range().end()) + main.range(db).start();
+    let line = file.parse(db).text()[header].split(['\n', '\r']).next()?;
+    let range = TextRange::at(header.start(), TextSize::of(line));
+    let plan =
+        plan_of(db, main).and_then(|plan| Some(PlanSize(entry_named(db, file, LENS_ENTRY).ok()?, plan)));
+    Some(Lenses { span: Span { file, range }, plan })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{Fixture, in_main};
+
+    fn shown(text: &str) -> Option<(String, Option<String>)> {
+        let Fixture { db, file, .. } = Fixture::new(text);
+        lenses(&db, file).map(|it| (it.span.text(&db).to_owned(), it.plan.map(|plan| plan.in_words())))
+    }
+
+    #[test]
+    fn only_an_accepted_main_has_a_size() {
+        let (place, size) = shown(&in_main("return sum(x)").replace("func", "// Adds.\nfunc")).unwrap();
+        assert_eq!((&*place, size.as_deref()), ("func main", Some("1 fused loop, 1 group, 0 slots")));
+        for lines in ["s := sum(x)\nreplay t := s * 2\nreturn s + t", "return x *"] {
+            assert_eq!(shown(&in_main(lines)), Some(("func main".to_owned(), None)));
+        }
+    }
+
+    #[test]
+    fn a_library_has_none() {
+        assert_eq!(shown("package p func f() Float { return 1 }"), None);
+    }
+}

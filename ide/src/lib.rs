@@ -1,0 +1,59 @@
+//! What the editor shows and offers, one file for each feature, and the loader that the server shares
+//! with the command line.
+//!
+//! A feature reads a snapshot of the database, and speaks in byte offsets. It knows no LSP type.
+//!
+//! This crate is internal to Lanekeeper: its items may change in any release.
+
+mod commands;
+mod completion;
+mod cursor;
+mod definition;
+mod fix_all;
+mod folding;
+mod formatting;
+mod hidden_uses;
+mod hints;
+mod hover;
+mod lenses;
+mod links;
+mod loader;
+mod lowerings;
+mod markdown;
+mod marks;
+mod matching;
+mod names;
+mod quick_fixes;
+mod records;
+mod references;
+mod rename;
+mod selection;
+mod settings;
+mod signature_help;
+mod symbols;
+#[cfg(test)]
+mod testing;
+mod tokens;
+mod tree;
+
+pub use commands::{Emit, Graph, Product, Target, Task};
+pub use completion::{Completion, CompletionKind, WantedFiles, completions};
+pub use definition::definition;
+pub use fix_all::fix_all;
+pub use folding::{Fold, FoldKind, folds};
+pub use formatting::formatting;
+pub use hints::{Hint, HintKind, hints};
+pub use hover::{Hover, hover};
+pub use lenses::{LENS_ENTRY, lenses};
+pub use links::{Link, links};
+pub use loader::Loader;
+pub use lowerings::{Lowering, entry_at, lowerings};
+pub use marks::{Level, Mark, marks};
+pub use quick_fixes::{Action, quick_fixes};
+pub use references::{highlights, is_visible_to_importers, references};
+pub use rename::{prepare_rename, rename};
+pub use selection::selections;
+pub use settings::Settings;
+pub use signature_help::{Form, signature_help};
+pub use symbols::{Symbol, SymbolKind, document_symbols, workspace_symbols};
+pub use tokens::{Token, TokenKind, tokens};

@@ -1,0 +1,210 @@
+//! Supplies the database with text: open buffers first, then the disk. The server and the command line share it.
+
+use std::io::{self, Read};
+use std::path::{Component, Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use lanekeeper_analysis::{Database, File, SOURCE_BYTES, imports_first};
+use rustc_hash::{FxHashMap, FxHashSet};
+use salsa::Setter;
+
+/// How many paths may be known, beyond twice those in use, before [`Loader::recycle`] looks for unused ones.
+const SLACK: usize = 32;
+
+/// About how much text [`Loader::load_batch`] holds at once.
+const BATCH_BYTES: usize = 1 << 20;
+
+#[derive(Default)]
+pub struct Loader {
+    /// By real path, so that a file reached by two spellings is one file.
+    files: FxHashMap<PathBuf, File>,
+    /// The files that hold text now.
+    held: FxHashMap<File, Held>,
+    /// Empty files that no path leads to. The database never frees an input, so new paths take these first.
+    spare: Vec<File>,
+    /// How many files were in use when the others were last recycled.
+    in_use: usize,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Held {
+    Buffer,
+    /// With the size and time of what was read, if those are sure to tell a later change.
+    Disk(Option<(u64, SystemTime)>),
+}
+
+impl Loader {
+    /// The input for a path. It reads nothing.
+    pub fn file(&mut self, db: &mut Database, path: &Path) -> File {
+        *self.files.entry(real_path(path)).or_insert_with_key(|path| match self.spare.pop() {
+            Some(file) => {
+                file.set_path(db).to(path.clone());
+                file
+            }
+            None => db.add_file(path),
+        })
+    }
+
+    /// The input that has this real path, if there is one.
+    pub fn known_file(&self, real_path: &Path) -> Option<File> {
+        self.files.get(real_path).copied()
+    }
+
+    /// Brings a file and all that it imports up to date with the disk. An open buffer stays as it is.
+    pub fn load(&mut self, db: &mut Database, path: &Path) -> File {
+        let file = self.file(db, path);
+        self.refresh(db, [file]);
+        file
+    }
+
+    /// Gives a file the text of a buffer, which hides the disk until it is closed, and loads its imports.
+    pub fn open(&mut self, db: &mut Database, path: &Path, contents: Vec<u8>) -> File {
+        let file = self.file(db, path);
+        self.held.insert(file, Held::Buffer);
+        db.set_contents(file, Ok(contents));
+        self.refresh(db, [file]);
+        file
+    }
+
+    /// Goes back to the disk's text where an open buffer imports the file, and drops the text otherwise.
+    pub fn close(&mut self, db: &mut Database, file: File) {
+        self.held.insert(file, Held::Disk(None));
+        let buffers: Vec<_> = self.buffers().collect();
+        self.refresh(db, buffers);
+        self.keep_only(db, []);
+    }
+
+    /// Drops the text of every file but open buffers, `wanted`, and what those import.
+    pub fn keep_only(&mut self, db: &mut Database, wanted: impl IntoIterator<Item = File>) {
+        let kept: FxHashSet<_> =
+            imports_first(db, self.buffers().chain(wanted), |_| true).into_iter().collect();
+        for (file, _) in self.held.extract_if(|file, _| !kept.contains(file)) {
+            db.set_contents(file, Err("it has not been read".to_owned()));
+            db.link_imports(file, Vec::new());
+            // Asking again is what frees the functions that the old text declared, and all that hangs on them.
+            lanekeeper_analysis::functions(db, file);
+        }
+    }
+
+    /// Now and then, forgets all but the open buffers and what they import: closed files, and each path that an
+    /// `import` line passed through as it was typed. Any other [`File`] may name another path afterwards.
+    pub fn recycle(&mut self, db: &mut Database) {
+        if self.files.len() <= 2 * self.in_use + SLACK {
+            return;
+        }
+        self.keep_only(db, []);
+        let unused = self.files.extract_if(|_, file| !self.held.contains_key(file));
+        self.spare.extend(unused.map(|(_, file)| file));
+        self.in_use = self.files.len();
+    }
+
+    /// Reads again what has changed on disk among `files` and their imports.
+    pub fn refresh(&mut self, db: &mut Database, files: impl IntoIterator<Item = File>) {
+        let mut seen = FxHashSet::default();
+        for file in files {
+            self.read_with_imports(db, file, &mut seen);
+        }
+    }
+
+    /// Reads as many of `files`, from the first, as are worth holding at once, and drops the text of all else.
+    /// Returns how many. Files that share imports then share the work, and a large folder needs little more
+    /// memory than its largest program.
+    pub fn load_batch(&mut self, db: &mut Database, files: &[File]) -> usize {
+        let mut seen = FxHashSet::default();
+        let mut bytes = 0;
+        let mut budget = BATCH_BYTES;
+        let mut count = 0;
+        while count < files.len() && bytes <= budget {
+            bytes += self.read_with_imports(db, files[count], &mut seen);
+            if count == 0 {
+                // The next files may import as much, and each batch walks all that again.
+                budget = budget.max(bytes + bytes / 2);
+            }
+            count += 1;
+        }
+        self.keep_only(db, files[..count].iter().copied());
+        count
+    }
+
+    /// Passes over the files in `seen`, and returns the size of the others' text.
+    fn read_with_imports(&mut self, db: &mut Database, file: File, seen: &mut FxHashSet<File>) -> usize {
+        let mut pending = vec![file];
+        let mut bytes = 0;
+        while let Some(file) = pending.pop() {
+            if !seen.insert(file) {
+                continue;
+            }
+            self.read(db, file);
+            bytes += file.parse(db).text().len();
+            let folder = file.path(db).parent().unwrap_or(Path::new("")).to_owned();
+            let paths = file
+                .parse(db)
+                .file()
+                .imports()
+                .map(|import| import.path().filter(|path| path.ends_with(".lane")));
+            let imports: Vec<_> = paths.map(|path| Some(self.file(db, &folder.join(path?)))).collect();
+            pending.extend(imports.iter().flatten());
+            db.link_imports(file, imports);
+        }
+        bytes
+    }
+
+    fn buffers(&self) -> impl Iterator<Item = File> {
+        self.held.iter().filter(|(_, held)| **held == Held::Buffer).map(|(&file, _)| file)
+    }
+
+    fn read(&mut self, db: &mut Database, file: File) {
+        let held = self.held.get(&file).copied();
+        if held == Some(Held::Buffer) {
+            return;
+        }
+        let stamp = stamp(file.path(db));
+        if stamp.is_some() && held == Some(Held::Disk(stamp)) {
+            return;
+        }
+        self.held.insert(file, Held::Disk(stamp));
+        let contents = read_source(file.path(db)).map_err(|error| match error.kind() {
+            io::ErrorKind::NotFound => "there is no such file".to_owned(),
+            io::ErrorKind::PermissionDenied => "permission is denied".to_owned(),
+            _ => error.to_string(),
+        });
+        db.set_contents(file, contents);
+    }
+}
+
+/// `None` for a file written just now: a coarse clock could give its next version the same time.
+fn stamp(path: &Path) -> Option<(u64, SystemTime)> {
+    const COARSEST_CLOCK: Duration = Duration::from_secs(2);
+    let metadata = path.metadata().ok()?;
+    let modified = metadata.modified().ok()?;
+    (modified.elapsed().ok()? > COARSEST_CLOCK).then_some((metadata.len(), modified))
+}
+
+fn read_source(path: &Path) -> io::Result<Vec<u8>> {
+    // Opening a named pipe would wait for ever.
+    let metadata = path.metadata()?;
+    if !metadata.is_file() {
+        return Err(io::Error::other("it is not a regular file"));
+    }
+    // One byte past the limit is enough to refuse the file.
+    let most = SOURCE_BYTES as u64 + 1;
+    let mut bytes = Vec::with_capacity(metadata.len().min(most) as usize);
+    std::fs::File::open(path)?.take(most).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+/// The path with its links followed, as far as it exists.
+fn real_path(path: &Path) -> PathBuf {
+    let path = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
+    let existing = path
+        .ancestors()
+        .find_map(|ancestor| Some((dunce::canonicalize(ancestor).ok()?, path.strip_prefix(ancestor).ok()?)));
+    let Some((mut real, missing)) = existing else { return path };
+    for component in missing.components() {
+        match component {
+            Component::ParentDir => _ = real.pop(),
+            other => real.push(other),
+        }
+    }
+    real
+}

@@ -1,0 +1,31 @@
+//! The lowerings on offer at the cursor: those of the function around it.
+//!
+//! Nothing is checked here. A rejected program is offered them too, and picking one says what is in the way.
+
+use lanekeeper_analysis::{Database, File, function_at};
+use lanekeeper_lattice::signature::Name;
+use lanekeeper_syntax::TextSize;
+
+use crate::commands::{Emit, Target};
+
+pub struct Lowering {
+    pub title: &'static str,
+    pub entry: Name,
+    pub target: Target,
+    pub emit: Option<Emit>,
+}
+
+pub fn lowerings(db: &Database, file: File, cursor: TextSize) -> Vec<Lowering> {
+    let Some(entry) = entry_at(db, file, cursor) else { return Vec::new() };
+    let offered = [
+        ("Lower for CPU", Target::Cpu, None),
+        ("Lower for simulated device", Target::Device, None),
+        ("Lower to C", Target::Cpu, Some(Emit::C)),
+    ];
+    offered.map(|(title, target, emit)| Lowering { title, entry: entry.clone(), target, emit }).into()
+}
+
+/// The name of the function around `cursor`, once it has one.
+pub fn entry_at(db: &Database, file: File, cursor: TextSize) -> Option<Name> {
+    Some(function_at(db, file, cursor)?.key(db).name.clone()).filter(|name| !name.is_empty())
+}

@@ -1,0 +1,169 @@
+//! Which record a value is, and which records must have the same fields.
+//!
+//! A record has no name, so it is known by the span of what lists its fields: a literal or a `Record[…]`
+//! type. This reads the tree and not the checked shapes, so it also works in a half-typed statement.
+
+use lanekeeper_analysis::{Database, File, Function, Span, called_function, functions, source_map};
+use lanekeeper_lattice::signature::Shape;
+use lanekeeper_plan::entry::{LocalKind, SourceMap};
+use lanekeeper_syntax::ast::{self, AstNode, Expr};
+use lanekeeper_syntax::{SyntaxKind, SyntaxNode, SyntaxToken, TextRange, TextSize};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::names::builtin_name;
+use crate::tree::{has_label, node_at, placed_syntax, span_of};
+
+/// Follows the records of one function. Its nodes must come from the tree of the whole file.
+pub(crate) struct Records<'db> {
+    db: &'db Database,
+    file: File,
+    start: TextSize,
+    map: &'db SourceMap,
+    reads: FxHashMap<TextRange, usize>,
+    /// So that a long chain of names for one record is followed once.
+    followed: FxHashMap<usize, Option<Span>>,
+}
+
+impl<'db> Records<'db> {
+    pub(crate) fn of(db: &'db Database, function: Function<'db>) -> Self {
+        let map = source_map(db, function);
+        let reads = map.references.iter().map(|read| (read.range, read.local as usize)).collect();
+        let (file, start) = (function.key(db).file, function.range(db).start());
+        Self { db, file, start, map, reads, followed: FxHashMap::default() }
+    }
+
+    /// The record that `value` is.
+    pub(crate) fn given(&mut self, value: Expr) -> Option<Span> {
+        let mut passed = Vec::new();
+        let record = self.follow(value, &mut passed);
+        self.followed.extend(passed.into_iter().map(|local| (local, record)));
+        record
+    }
+
+    fn follow(&self, mut value: Expr, passed: &mut Vec<usize>) -> Option<Span> {
+        loop {
+            value = match value.without_parens() {
+                Expr::Record(literal) => return Some(Span { file: self.file, range: literal.range() }),
+                Expr::Call(call) => match called_function(self.db, self.file, &call) {
+                    Some(callee) => {
+                        return record_type(callee.key(self.db).file, placed_syntax(self.db, callee)?.ty());
+                    }
+                    None => self.seed(&call)?,
+                },
+                Expr::NameRef(name) => {
+                    let index = self.local_read_by(&name)?;
+                    if let Some(&record) = self.followed.get(&index) {
+                        return record;
+                    }
+                    passed.push(index);
+                    let local = Some(&self.map.locals[index]).filter(|local| local.shape != Shape::Value)?;
+                    let node = node_at(self.db, Span { file: self.file, range: local.range + self.start })?;
+                    match local.kind {
+                        LocalKind::Parameter => return record_type(self.file, ast::Param::cast(node)?.ty()),
+                        LocalKind::Binding | LocalKind::StepBinding => ast::Binding::cast(node)?.value()?,
+                        LocalKind::Carry => self.seed(&node.ancestors().find_map(ast::Call::cast)?)?,
+                        LocalKind::Tick => return None,
+                    }
+                }
+                _ => return None,
+            };
+        }
+    }
+
+    fn local_read_by(&self, name: &ast::NameRef) -> Option<usize> {
+        let (range, name) = (name.range() - self.start, name.name()?);
+        // The checker may not have reached a name in a broken statement.
+        self.reads.get(&range).copied().or_else(|| {
+            let mut locals = self.map.locals.iter();
+            locals.rposition(|local| *local.name == *name.text() && local.scope.contains_range(range))
+        })
+    }
+
+    /// The `from:` of an `iterate`.
+    fn seed(&self, call: &ast::Call) -> Option<Expr> {
+        builtin_name(self.db, self.file, call).filter(|&name| name == "iterate")?;
+        call.args().find(|argument| has_label(argument, "from"))?.value()
+    }
+
+    /// The record that the place of `value` asks for: a parameter, a result or a carry.
+    pub(crate) fn wanted(&mut self, value: &SyntaxNode) -> Option<Span> {
+        let mut place = value.ancestors().skip(1).find(|node| node.kind() != SyntaxKind::Paren)?;
+        if place.kind() == SyntaxKind::Return {
+            place = place.parent()?.parent()?;
+        }
+        if let Some(function) = ast::Function::cast(place.clone()) {
+            return record_type(self.file, function.ty());
+        }
+        let call = || place.ancestors().find_map(ast::Call::cast);
+        if place.kind() == SyntaxKind::Step {
+            ast::Arg::cast(place.parent()?).filter(|argument| has_label(argument, "with"))?;
+            return self.given(self.seed(&call()?)?);
+        }
+        let argument = ast::Arg::cast(place.clone())?;
+        let callee = called_function(self.db, self.file, &call()?)?;
+        let position = call()?.args().position(|other| other == argument)?;
+        record_type(callee.key(self.db).file, placed_syntax(self.db, callee)?.params().nth(position)?.ty())
+    }
+}
+
+fn record_type(file: File, ty: Option<ast::Type>) -> Option<Span> {
+    ty.filter(|ty| ty.fields().next().is_some()).map(|ty| Span { file, range: ty.range() })
+}
+
+/// The names that a record lists.
+pub(crate) fn fields(db: &Database, record: Span) -> Vec<SyntaxToken> {
+    let name = |node: SyntaxNode| match ast::Field::cast(node.clone()) {
+        Some(field) => field.name(),
+        None => ast::FieldType::cast(node)?.name(),
+    };
+    node_at(db, record).iter().flat_map(SyntaxNode::children).filter_map(name).collect()
+}
+
+pub(crate) fn field_named(db: &Database, record: Span, name: &str) -> Option<Span> {
+    fields(db, record).iter().find(|field| field.text() == name).map(|field| span_of(record.file, field))
+}
+
+/// The record that lists the field written at `field`, or that it is read from.
+pub(crate) fn owner<'db>(db: &'db Database, function: Function<'db>, field: Span) -> Option<Span> {
+    let node = node_at(db, field)?;
+    match ast::FieldAccess::cast(node.clone()) {
+        Some(access) => Records::of(db, function).given(access.value()?),
+        None => Some(Span { file: field.file, range: node.parent()?.text_range() }),
+    }
+}
+
+/// Records that values flow between, in either direction.
+pub(crate) struct Kin {
+    pub(crate) records: FxHashSet<Span>,
+    /// The name in each `value.name` that reads one of them.
+    pub(crate) reads: Vec<Span>,
+}
+
+pub(crate) fn kin(db: &Database, files: &[File], record: Span) -> Kin {
+    let mut links = FxHashMap::<Span, Vec<Span>>::default();
+    let mut reads = Vec::new();
+    for &function in files.iter().flat_map(|&file| functions(db, file)) {
+        let mut records = Records::of(db, function);
+        for node in placed_syntax(db, function).iter().flat_map(|syntax| syntax.syntax().descendants()) {
+            let is_place = matches!(node.kind(), SyntaxKind::Arg | SyntaxKind::Return | SyntaxKind::Step);
+            if !is_place && node.kind() != SyntaxKind::FieldAccess {
+                continue;
+            }
+            let Some(value) = node.children().find_map(Expr::cast) else { continue };
+            let Some(given) = records.given(value.clone()) else { continue };
+            if let Some(access) = ast::FieldAccess::cast(node) {
+                reads.extend(access.name().map(|name| (given, span_of(records.file, &name))));
+            } else if let Some(wanted) = records.wanted(value.syntax()) {
+                links.entry(given).or_default().push(wanted);
+                links.entry(wanted).or_default().push(given);
+            }
+        }
+    }
+    let (mut records, mut pending) = (FxHashSet::default(), vec![record]);
+    while let Some(record) = pending.pop() {
+        records.insert(record);
+        pending.extend(links.remove(&record).into_iter().flatten());
+    }
+    let reads = reads.into_iter().filter(|(record, _)| records.contains(record)).map(|(_, read)| read);
+    Kin { reads: reads.collect(), records }
+}

@@ -1,0 +1,176 @@
+//! Every place where a name is written: for references, highlights and rename.
+
+use lanekeeper_analysis::{
+    Database, File, Function, Span, called_function, function_at, functions, imported_package, source_map,
+    with_imports,
+};
+use lanekeeper_plan::entry::LocalKind;
+use lanekeeper_syntax::TextSize;
+use lanekeeper_syntax::ast::{self, AstNode};
+
+use crate::names::{Mention, Named, builtin_name, declaration, name_at};
+use crate::records::{field_named, kin, owner};
+use crate::tree::{placed_syntax, span_in, span_of};
+
+#[derive(Clone, Copy)]
+pub struct Occurrence {
+    pub span: Span,
+    pub declares: bool,
+}
+
+/// Whether another file can write the name at `offset`, so that the workspace must be searched.
+pub fn is_visible_to_importers(db: &Database, file: File, offset: TextSize) -> bool {
+    name_at(db, file, offset).is_some_and(|mention| match mention.named {
+        Named::Local(function, index) => source_map(db, function).locals[index].kind == LocalKind::Parameter,
+        Named::PartOfBuiltin => false,
+        _ => true,
+    })
+}
+
+/// In the order of the paths and the text. `files` are those to search, each once.
+pub fn references(db: &Database, files: &[File], file: File, offset: TextSize) -> Vec<Occurrence> {
+    name_at(db, file, offset).map_or_else(Vec::new, |mention| occurrences(db, files, &mention))
+}
+
+pub fn highlights(db: &Database, file: File, offset: TextSize) -> Vec<Occurrence> {
+    let Some(mention) = name_at(db, file, offset) else { return Vec::new() };
+    // Two fields of this file may be one only because of what an import does with them.
+    let files = if matches!(mention.named, Named::Field) { with_imports(db, file) } else { vec![file] };
+    occurrences(db, &files, &mention).into_iter().filter(|found| found.span.file == file).collect()
+}
+
+pub(crate) fn occurrences(db: &Database, files: &[File], mention: &Mention) -> Vec<Occurrence> {
+    let name = mention.span.text(db);
+    let mut declarations = Vec::from_iter(declaration(db, mention.named));
+    let mut uses = Vec::new();
+    match mention.named {
+        Named::Local(function, index) => {
+            let map = source_map(db, function);
+            let reads = map.references.iter().filter(|read| read.local as usize == index);
+            uses.extend(reads.map(|read| span_in(db, function, read.range)));
+            if map.locals[index].kind == LocalKind::Parameter {
+                for (file, call) in calls_of(db, files, function) {
+                    let labels = call.args().filter_map(|argument| argument.label());
+                    uses.extend(labels.filter(|label| label.text() == name).map(|it| span_of(file, &it)));
+                }
+            }
+        }
+        Named::Function(function) => uses.extend(callees(calls_of(db, files, function))),
+        Named::Builtin => {
+            let calls = calls_near(db, files, name);
+            uses.extend(callees(calls.filter(|(file, call)| builtin_name(db, *file, call) == Some(name))));
+        }
+        Named::Package(package) => {
+            for (file, call) in calls_near(db, files, name) {
+                let written = call.callee().and_then(|(written, _)| written);
+                let written = written.filter(|it| imported_package(db, file, it.text()) == Some(package));
+                uses.extend(written.map(|written| span_of(file, &written)));
+            }
+        }
+        Named::Field => {
+            let function = function_at(db, mention.span.file, mention.span.range.start());
+            if let Some(record) = function.and_then(|function| owner(db, function, mention.span)) {
+                let kin = kin(db, files, record);
+                declarations.extend(kin.records.iter().filter_map(|&record| field_named(db, record, name)));
+                uses.extend(kin.reads.into_iter().filter(|read| read.text(db) == name));
+            }
+        }
+        Named::PartOfBuiltin => {}
+    }
+    let declarations = declarations.into_iter().map(|span| Occurrence { span, declares: true });
+    let mut found: Vec<_> =
+        declarations.chain(uses.into_iter().map(|span| Occurrence { span, declares: false })).collect();
+    found.sort_by_key(|found| (found.span.file.path(db), found.span.range.start()));
+    found.dedup_by_key(|found| found.span);
+    found
+}
+
+/// The calls of every function whose text holds `word`. Searching the text is far cheaper than walking a tree.
+pub(crate) fn calls_near(
+    db: &Database,
+    files: &[File],
+    word: &str,
+) -> impl Iterator<Item = (File, ast::Call)> {
+    files.iter().flat_map(move |&file| {
+        let text = file.parse(db).text();
+        let near = functions(db, file).iter().filter(move |function| text[function.range(db)].contains(word));
+        let nodes =
+            near.filter_map(|&function| placed_syntax(db, function)).flat_map(|it| it.syntax().descendants());
+        nodes.filter_map(ast::Call::cast).map(move |call| (file, call))
+    })
+}
+
+fn calls_of<'db>(
+    db: &'db Database,
+    files: &[File],
+    function: Function<'db>,
+) -> impl Iterator<Item = (File, ast::Call)> {
+    let calls = calls_near(db, files, &function.key(db).name);
+    calls.filter(move |(file, call)| called_function(db, *file, call) == Some(function))
+}
+
+fn callees(calls: impl Iterator<Item = (File, ast::Call)>) -> impl Iterator<Item = Span> {
+    calls.filter_map(|(file, call)| Some(span_of(file, &call.callee()?.1)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::testing::Fixture;
+    use super::*;
+
+    /// `<` stands before each declaration and `>` before each use. The cursor is tried on every one.
+    fn check(marked: &str) {
+        let marked = format!("package p\n{marked}").replace("=>", "=@");
+        let Fixture { db, file, .. } = Fixture::new(&marked.replace(['<', '>'], "").replace("=@", "=>"));
+        let marks = marked.match_indices(['<', '>']).enumerate();
+        let expected: Vec<_> =
+            marks.map(|(before, (at, mark))| ((at - before) as u32, mark == "<")).collect();
+        for &(cursor, _) in &expected {
+            let found = highlights(&db, file, cursor.into());
+            let found: Vec<_> =
+                found.iter().map(|it| (u32::from(it.span.range.start()), it.declares)).collect();
+            assert_eq!(found, expected, "from {cursor} in {marked}");
+        }
+    }
+
+    #[test]
+    fn a_parameter_is_found_in_labels_but_not_where_a_step_hides_it() {
+        check(
+            "func f(<x Float) Float { return >x + iterate(times: 2, from: >x, with: (x, t) => x) }
+             func g(x Float) Float { return f(>x: x) }
+             func main() Float { return g(x: 1) }",
+        );
+    }
+
+    #[test]
+    fn a_function_is_not_a_value_of_its_name() {
+        check("func <mean(x Float) Float { return x }\nfunc main() Float { mean := >mean(1) return mean }");
+        check("func main() Float { sum := >sum(1) return >sum(sum) + fsum(1) }");
+    }
+
+    #[test]
+    fn a_field_is_followed_through_bindings_parameters_results_and_carries() {
+        check(
+            "func make() Record[<a Float] { r := ({<a: 1}) return r }
+             func take(r Record[<a Float]) Float { return r.>a }
+             func other(r Record[a Float]) Float { return r.a }
+             func main() Float {
+                 last := iterate(times: 2, from: make(), until: (c, t) => c.>a, with: (c, t) => {
+                     apart := {a: c.>a}
+                     return {<a: other(apart) + apart.a}
+                 })
+                 again := iterate(times: 2, from: last, with: (c, t) => {<a: c.>a})
+                 return take(again) + make().>a + {a: 1}.a
+             }",
+        );
+    }
+
+    #[test]
+    fn labels_of_builtins_and_blanks_have_no_references() {
+        for text in ["range(co$0unt: 1)", "1 + $0 2"] {
+            let Fixture { db, file, cursor } =
+                Fixture::new(&format!("package p func f() Float {{ return {text} }}"));
+            assert!(references(&db, &[file], file, cursor).is_empty());
+        }
+    }
+}

@@ -1,0 +1,106 @@
+//! The parameters of the call that the cursor is in.
+
+use std::ops::Range;
+
+use lanekeeper_analysis::catalogue::{Builtin, builtins_named};
+use lanekeeper_analysis::{Database, File, called_function, signature};
+use lanekeeper_syntax::TextSize;
+
+use crate::cursor::{OpenCall, code_before, is_filled_by};
+use crate::names::builtin_name;
+
+pub struct SignatureHelp {
+    pub forms: Vec<Form>,
+    pub active_form: usize,
+}
+
+/// One way to make the call.
+pub struct Form {
+    pub label: String,
+    /// Each is a range of `label`.
+    pub parameters: Vec<Range<usize>>,
+    pub active_parameter: Option<usize>,
+    /// In Markdown.
+    pub documentation: Option<&'static str>,
+}
+
+pub fn signature_help(db: &Database, file: File, offset: TextSize) -> Option<SignatureHelp> {
+    let open = OpenCall::after(&code_before(file.parse(db), offset)?)?;
+    if let Some(function) = called_function(db, file, &open.call) {
+        let signature = signature(db, function);
+        let shown = signature.parameters.iter().map(ToString::to_string);
+        let active = (open.position < signature.parameters.len()).then_some(open.position);
+        return Some(SignatureHelp {
+            forms: vec![form(signature.to_string(), shown, active)],
+            active_form: 0,
+        });
+    }
+    let forms: Vec<_> =
+        builtins_named(builtin_name(db, file, &open.call)?).map(|it| builtin_form(it, &open)).collect();
+    let active_form = forms.iter().position(|form| form.active_parameter.is_some()).unwrap_or(0);
+    Some(SignatureHelp { forms, active_form })
+}
+
+fn builtin_form(builtin: &Builtin, open: &OpenCall) -> Form {
+    let (unfilled, label) = (open.unfilled(builtin).unwrap_or_default(), open.label());
+    let filled = unfilled.iter().find(|parameter| is_filled_by(parameter, label.as_ref()));
+    // An argument without a label may be about to get one.
+    let active = filled.or(unfilled.first().filter(|_| label.is_none()));
+    let active = active.and_then(|active| builtin.parameters.iter().position(|it| it.name == active.name));
+    let shown = builtin.parameters.iter().map(|parameter| builtin.show_parameter(parameter));
+    Form { documentation: Some(builtin.documentation), ..form(builtin.signature(), shown, active) }
+}
+
+/// `label` lists the `shown` parameters after its first bracket, with a comma and a blank between.
+fn form(label: String, shown: impl Iterator<Item = String>, active_parameter: Option<usize>) -> Form {
+    let mut start = label.find('(').map_or(0, |bracket| bracket + 1);
+    let parameters = shown.map(|parameter| {
+        let range = start..start + parameter.len();
+        start = range.end + ", ".len();
+        range
+    });
+    Form { parameters: parameters.collect(), label, active_parameter, documentation: None }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::testing::{Fixture, in_main};
+    use super::*;
+
+    /// The active form, with its active parameter between `<` and `>`.
+    fn shown(line: &str) -> Option<String> {
+        let text =
+            in_main(&format!("y := {line}\nreturn y")) + "func f(a Float, exact b Float) Float { return a }";
+        let Fixture { db, file, cursor } = Fixture::new(&text);
+        let mut help = signature_help(&db, file, cursor)?;
+        let Form { mut label, parameters, active_parameter, .. } = help.forms.remove(help.active_form);
+        if let Some(active) = active_parameter {
+            label.insert(parameters[active].end, '>');
+            label.insert(parameters[active].start, '<');
+        }
+        Some(label)
+    }
+
+    #[test]
+    fn the_parameter_follows_the_position_or_the_label() {
+        for (line, expected) in [
+            ("f($0", "func f(<a Float>, exact b Float) Float"),
+            ("f(sum(x), $0)", "func f(a Float, <exact b Float>) Float"),
+            ("f(1, 2, $0)", "func f(a Float, exact b Float) Float"),
+            ("f(max(x$0), 1)", "max(<x>)"),
+            ("max(x, $0", "max(a, <b>)"),
+            ("max(x$0, 1)", "max(<a>, b)"),
+            ("shift(x, fill: $0", "shift(x, by: size, <fill: value>)"),
+            ("shift(fill: 0, x, $0)", "shift(x, <by: size>, fill: value)"),
+        ] {
+            assert_eq!(shown(line).as_deref(), Some(expected), "{line}");
+        }
+    }
+
+    #[test]
+    fn there_is_none_outside_a_known_call_or_in_the_body_of_a_step() {
+        for line in ["sum(x)$0", "su$0m(x)", "nothing($0)", "iterate(with: (c, t) => { return c$0 })"] {
+            assert_eq!(shown(line), None, "{line}");
+        }
+    }
+}

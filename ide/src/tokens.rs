@@ -1,0 +1,173 @@
+//! What each name stands for, and a value's class. The editor's grammar colours everything else.
+
+use lanekeeper_analysis::catalogue::{builtins_named, takes_word};
+use lanekeeper_analysis::{Database, File, Function, called_function, local_classes, source_map};
+use lanekeeper_lattice::Class;
+use lanekeeper_plan::entry::LocalKind;
+use lanekeeper_syntax::ast::{self, AstNode};
+use lanekeeper_syntax::{SyntaxKind, SyntaxToken, TextRange, TextSize};
+use rustc_hash::FxHashMap;
+
+use crate::tree::functions_touching;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TokenKind {
+    Package,
+    Type,
+    Function,
+    /// Also a label, a carry and a tick.
+    Parameter,
+    Binding,
+    Field,
+    /// A word that a builtin defines, such as what follows `order:` or `as:`.
+    Word,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Token {
+    pub range: TextRange,
+    pub kind: TokenKind,
+    pub is_declaration: bool,
+    pub is_builtin: bool,
+    pub class: Option<Class>,
+}
+
+impl Token {
+    fn plain(range: TextRange, kind: TokenKind) -> Self {
+        Self { range, kind, is_declaration: false, is_builtin: false, class: None }
+    }
+}
+
+/// The names that touch `range`, in written order. Only the functions there are checked.
+pub fn tokens(db: &Database, file: File, range: TextRange) -> Vec<Token> {
+    let package = file.parse(db).file().package().and_then(|package| package.name());
+    let declare = |name: SyntaxToken| Token {
+        is_declaration: true,
+        ..Token::plain(name.text_range(), TokenKind::Package)
+    };
+    let mut tokens: Vec<Token> = package.map(declare).into_iter().collect();
+    for (function, start) in functions_touching(db, file, range) {
+        let values = value_tokens(db, function);
+        let elements = function.syntax(db).syntax().descendants_with_tokens();
+        let names = elements.filter_map(|it| it.into_token()).filter(|it| it.kind() == SyntaxKind::Name);
+        let token = |name: SyntaxToken| {
+            values.get(&name.text_range().start()).copied().or_else(|| other_token(db, file, &name))
+        };
+        tokens.extend(names.filter_map(token).map(|token| Token { range: token.range + start, ..token }));
+    }
+    tokens.retain(|token| token.range.intersect(range).is_some());
+    // A misplaced `package` line may follow a function.
+    tokens.sort_by_key(|token| token.range.start());
+    tokens
+}
+
+/// Every declaration and read of a local, by its offset in the function.
+fn value_tokens<'db>(db: &'db Database, function: Function<'db>) -> FxHashMap<TextSize, Token> {
+    let (map, classes) = (source_map(db, function), local_classes(db, function));
+    let declarations = map.locals.iter().enumerate().map(|(index, local)| (index, local.range, true));
+    let reads = map.references.iter().map(|read| (read.local as usize, read.range, false));
+    let token = |(index, range, is_declaration): (usize, TextRange, bool)| {
+        let kind = match map.locals[index].kind {
+            LocalKind::Binding | LocalKind::StepBinding => TokenKind::Binding,
+            LocalKind::Parameter | LocalKind::Carry | LocalKind::Tick => TokenKind::Parameter,
+        };
+        (range.start(), Token { is_declaration, class: classes[index], ..Token::plain(range, kind) })
+    };
+    declarations.chain(reads).map(token).collect()
+}
+
+/// `None` for a name that means nothing, so that it does not look sound.
+fn other_token(db: &Database, file: File, name: &SyntaxToken) -> Option<Token> {
+    let (parent, plain) = (name.parent()?, |kind: TokenKind| Token::plain(name.text_range(), kind));
+    match parent.kind() {
+        SyntaxKind::Function => Some(Token { is_declaration: true, ..plain(TokenKind::Function) }),
+        SyntaxKind::Type => Some(Token { is_builtin: true, ..plain(TokenKind::Type) }),
+        SyntaxKind::Field | SyntaxKind::FieldType | SyntaxKind::FieldAccess => Some(plain(TokenKind::Field)),
+        SyntaxKind::Arg => Some(plain(TokenKind::Parameter)),
+        SyntaxKind::NameRef => {
+            let label = parent.ancestors().find_map(ast::Arg::cast)?.label()?;
+            takes_word(label.text()).then(|| plain(TokenKind::Word))
+        }
+        SyntaxKind::Call => {
+            let call = ast::Call::cast(parent)?;
+            match call.callee()?.0 {
+                Some(package) if package == *name => Some(plain(TokenKind::Package)),
+                _ if called_function(db, file, &call).is_some() => Some(plain(TokenKind::Function)),
+                Some(_) => None,
+                None => builtins_named(name.text())
+                    .next()
+                    .map(|_| Token { is_builtin: true, ..plain(TokenKind::Function) }),
+            }
+        }
+        _ => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{Fixture, in_main};
+
+    /// The tokens from the cursor on.
+    fn shown(Fixture { db, file, cursor }: Fixture) -> Vec<String> {
+        let text = file.parse(&db).text();
+        let show = |token: Token| {
+            let modifiers = [
+                token.is_declaration.then_some("declared"),
+                token.is_builtin.then_some("builtin"),
+                token.class.map(Class::name),
+            ];
+            let modifiers: String = modifiers.into_iter().flatten().map(|word| format!(" {word}")).collect();
+            format!("{} {:?}{modifiers}", &text[token.range], token.kind)
+        };
+        tokens(&db, file, TextRange::new(cursor, TextSize::of(text))).into_iter().map(show).collect()
+    }
+
+    #[test]
+    fn a_value_has_its_class_wherever_it_stands() {
+        assert_eq!(
+            shown(Fixture::new(&in_main("$0s := sum(x, order: tree)\nr := {a: sum(s)}\nreturn r.a"))),
+            [
+                "s Binding declared replay",
+                "sum Function builtin",
+                "x Binding exact",
+                "order Parameter",
+                "tree Word",
+                "r Binding declared approx",
+                "a Field",
+                "sum Function builtin",
+                "s Binding replay",
+                "r Binding approx",
+                "a Field",
+            ]
+        );
+    }
+
+    #[test]
+    fn a_function_hides_a_builtin_and_an_unknown_name_has_no_token() {
+        let main = "package m import \"l.lane\"\nfunc abs(v Float) Float { return l.f(v) }\n\
+                    func g() Float { return abs(missing) + nothing(1) + l.sum(1) }";
+        assert_eq!(
+            shown(Fixture::importing(main, &[("l.lane", "package l func f(a Float) Float { return a }")])),
+            [
+                "m Package declared",
+                "abs Function declared",
+                "v Parameter declared exact",
+                "Float Type builtin",
+                "Float Type builtin",
+                "l Package",
+                "f Function",
+                "v Parameter exact",
+                "g Function declared",
+                "Float Type builtin",
+                "abs Function",
+                "l Package",
+            ]
+        );
+    }
+
+    #[test]
+    fn a_value_that_reads_broken_code_has_no_class() {
+        assert_eq!(shown(Fixture::new(&in_main("a := x *\nb := a\nreturn $0b"))), ["b Binding"]);
+    }
+}

@@ -1,0 +1,102 @@
+//! Code actions: quick fixes, fix-all and lowerings, in the form that the client has declared.
+
+use lanekeeper_analysis::File;
+use lanekeeper_ide::Action;
+use serde_json::json;
+use tower_lsp::jsonrpc::Result;
+use tower_lsp::lsp_types::{
+    CodeAction, CodeActionKind, CodeActionOptions, CodeActionOrCommand, CodeActionParams,
+    CodeActionProviderCapability, CodeActionResponse, Command,
+};
+
+use crate::abilities::Abilities;
+use crate::blessing::Offer;
+use crate::snapshot::Snapshot;
+use crate::worker::Worker;
+use crate::{commands, convert};
+
+const FIX_ALL: CodeActionKind = CodeActionKind::new("source.fixAll.lane");
+
+/// The command that carries a fix for a client without code action literals. Its one argument is the edit.
+pub(crate) const APPLY_EDIT: &str = "lane.applyEdit";
+
+pub(crate) fn options(abilities: Abilities) -> CodeActionProviderCapability {
+    if !abilities.action_literals {
+        return true.into();
+    }
+    let options = CodeActionOptions {
+        code_action_kinds: Some(vec![CodeActionKind::QUICKFIX, FIX_ALL]),
+        resolve_provider: Some(true),
+        ..Default::default()
+    };
+    options.into()
+}
+
+pub(crate) fn sends_fixes_as_commands(abilities: Abilities) -> bool {
+    !abilities.action_literals && abilities.applies_edits
+}
+
+pub(crate) async fn list(worker: &Worker, params: CodeActionParams) -> Result<CodeActionResponse> {
+    let only = params.context.only.unwrap_or_default();
+    let offer = Offer { uri: params.text_document.uri, range: params.range };
+    let answer = worker.ask(offer.uri.clone(), move |snapshot, file| {
+        let actions = literals(snapshot, file, &offer, &only).into_iter();
+        actions.filter_map(|action| in_declared_form(action, snapshot.abilities)).collect()
+    });
+    Ok(answer.await?.unwrap_or_default())
+}
+
+fn literals(snapshot: &Snapshot, file: File, offer: &Offer, only: &[CodeActionKind]) -> Vec<CodeAction> {
+    let mut actions = Vec::new();
+    if only.is_empty() || includes(only, &CodeActionKind::QUICKFIX) {
+        for fix in lanekeeper_ide::quick_fixes(&snapshot.db, file, snapshot.text_range(file, offer.range)) {
+            actions.extend(literal(snapshot, CodeActionKind::QUICKFIX, fix, offer));
+        }
+    }
+    // Editors ask without a kind each time the cursor moves, which is too often to fix a whole file.
+    if includes(only, &FIX_ALL)
+        && let Some(fix) = lanekeeper_ide::fix_all(&snapshot.db, file)
+    {
+        actions.extend(literal(snapshot, FIX_ALL, fix, offer));
+    }
+    if only.is_empty() {
+        actions.extend(commands::actions(snapshot, file, &offer.uri, offer.range.start));
+    }
+    actions
+}
+
+/// Kinds nest at their dots: `source` includes `source.fixAll.lane`.
+fn includes(asked: &[CodeActionKind], kind: &CodeActionKind) -> bool {
+    let mut rests = asked.iter().filter_map(|asked| kind.as_str().strip_prefix(asked.as_str()));
+    rests.any(|rest| rest.is_empty() || rest.starts_with('.'))
+}
+
+fn literal(snapshot: &Snapshot, kind: CodeActionKind, action: Action, offer: &Offer) -> Option<CodeAction> {
+    let (edit, data) = match action.needs_checksum {
+        None => (Some(convert::workspace_edit(snapshot, action.edits)?), None),
+        Some(_) if snapshot.abilities.resolves_edits => (None, serde_json::to_value(offer).ok()),
+        Some(_) => return None,
+    };
+    let mends: Vec<_> = action.mends.into_iter().map(|mark| convert::diagnostic(snapshot, mark)).collect();
+    Some(CodeAction {
+        title: action.title,
+        kind: Some(kind),
+        diagnostics: (!mends.is_empty()).then_some(mends),
+        edit,
+        data,
+        is_preferred: (action.preferred && snapshot.abilities.preferred_actions).then_some(true),
+        ..CodeAction::default()
+    })
+}
+
+/// `None` if the client has no way to take the action.
+fn in_declared_form(action: CodeAction, abilities: Abilities) -> Option<CodeActionOrCommand> {
+    if abilities.action_literals {
+        return Some(action.into());
+    }
+    if let Some(command) = action.command {
+        return Some(command.into());
+    }
+    let edit = action.edit.filter(|_| sends_fixes_as_commands(abilities))?;
+    Some(Command::new(action.title, APPLY_EDIT.to_owned(), Some(vec![json!(edit)])).into())
+}

@@ -1,0 +1,54 @@
+//! The quick fix that writes today's checksum. It is listed without its edit, and the data is read only when
+//! the client resolves it.
+
+use lanekeeper_analysis::{File, Fix};
+use lanekeeper_backend::checksum;
+use serde::{Deserialize, Serialize};
+use tokio::task::spawn_blocking;
+use tower_lsp::jsonrpc::{Error, Result};
+use tower_lsp::lsp_types::{CodeAction, Range, Url};
+
+use crate::snapshot::Snapshot;
+use crate::worker::Worker;
+use crate::{convert, transport, uri};
+
+const DEFAULT_WORLD: u64 = 1;
+
+/// Where an action was offered, so that it can be found again. It travels in the action's `data`.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Offer {
+    #[serde(deserialize_with = "uri::deserialize")]
+    pub(crate) uri: Url,
+    pub(crate) range: Range,
+}
+
+impl Offer {
+    fn find(&self, title: &str, snapshot: &Snapshot, file: File) -> Option<Fix> {
+        let actions = lanekeeper_ide::quick_fixes(&snapshot.db, file, snapshot.text_range(file, self.range));
+        let lanekeeper_ide::Action { title, edits, preferred, needs_checksum, .. } =
+            actions.into_iter().find(|action| action.title == title)?;
+        Some(Fix { title, edits, preferred, needs_checksum })
+    }
+}
+
+pub(crate) async fn resolve(worker: &Worker, action: CodeAction) -> Result<CodeAction> {
+    let Some(offer) = action.data.as_ref().and_then(|data| Offer::deserialize(data).ok()) else {
+        return Ok(action);
+    };
+    let (uri, title) = (offer.uri.clone(), action.title.clone());
+    let find = move |snapshot: &Snapshot, file: File| offer.find(&title, snapshot, file);
+
+    // No snapshot is held while the data is read, so edits go on, and the fix must be found again afterwards.
+    let fix = worker.ask(uri.clone(), find.clone()).await?.flatten();
+    let data = fix.and_then(|fix| fix.needs_checksum).ok_or_else(Error::content_modified)?;
+    let reading = spawn_blocking(move || (checksum::of_data(&data, DEFAULT_WORLD), data));
+    let (checksum, data) = reading.await.map_err(|_| transport::internal_error())?;
+    let checksum = checksum.map_err(transport::request_failed)?;
+
+    let edit = worker.ask(uri, move |snapshot, file| {
+        let mut fix = find(snapshot, file).filter(|fix| fix.needs_checksum.as_ref() == Some(&data))?;
+        fix.fill_in(checksum);
+        convert::workspace_edit(snapshot, fix.edits)
+    });
+    Ok(CodeAction { edit: Some(edit.await?.flatten().ok_or_else(Error::content_modified)?), ..action })
+}

@@ -1,0 +1,87 @@
+//! Where the commands' files go: one folder for each document, under the user's cache folder.
+
+use std::fs::{self, DirBuilder};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use etcetera::BaseStrategy;
+use lanekeeper_data::atomic;
+use lanekeeper_ide::Product;
+use tower_lsp::lsp_types::Url;
+
+use crate::uri;
+
+const KEPT_FOR: Duration = Duration::from_secs(7 * 24 * 60 * 60);
+const LONGEST_NAME: usize = 48;
+
+/// Gives the path of the file that holds the product's text.
+pub(super) fn store(document: &Url, entry: &str, product: &Product) -> Result<PathBuf, String> {
+    let folders =
+        etcetera::choose_base_strategy().map_err(|error| format!("There is no cache folder: {error}."))?;
+    let root = folders.cache_dir().join("lanekeeper").join("generated");
+    let folder = root.join(folder_name(document));
+    let path = |ending: &str| folder.join(format!("{}.{ending}", file_stem(entry)));
+    let write =
+        |ending: &str, text: &str| atomic::replace(&path(ending), |out| out.write_all(text.as_bytes()));
+    prune(&root);
+    create_private(&folder)
+        .and_then(|()| product.header.iter().try_for_each(|header| write("h", header)))
+        .and_then(|()| write(product.ending, &product.text))
+        .and_then(|()| std::path::absolute(path(product.ending)))
+        .map_err(|error| format!("Cannot write to the cache folder {}: {error}.", folder.display()))
+}
+
+/// The file's name is for people to read, and the hash keeps namesakes apart.
+fn folder_name(document: &Url) -> String {
+    let path = uri::to_path(document);
+    let name =
+        path.as_deref().and_then(Path::file_stem).map_or("untitled".into(), |stem| stem.to_string_lossy());
+    format!("{}-{}", plain(&name), short_hash(document.as_str()))
+}
+
+fn file_stem(entry: &str) -> String {
+    match plain(entry) {
+        same if same == entry => same,
+        changed => format!("{changed}-{}", short_hash(entry)),
+    }
+}
+
+fn plain(name: &str) -> String {
+    name.chars()
+        .take(LONGEST_NAME)
+        .map(|letter| if letter.is_ascii_alphanumeric() { letter } else { '_' })
+        .collect()
+}
+
+fn short_hash(text: &str) -> String {
+    blake3::hash(text.as_bytes()).to_hex()[..16].to_owned()
+}
+
+/// Results may be as private as the data that they come from.
+fn create_private(folder: &Path) -> io::Result<()> {
+    let mut builder = DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(folder)
+}
+
+/// Removes old files, and the folders that were already old. Links are not followed, and what will not go stays.
+fn prune(root: &Path) {
+    let listed = |folder: &Path| fs::read_dir(folder).into_iter().flatten().flatten();
+    let is_old = |item: &fs::DirEntry| {
+        let age =
+            item.metadata().and_then(|facts| facts.modified()).ok().and_then(|time| time.elapsed().ok());
+        age.is_some_and(|age| age > KEPT_FOR)
+    };
+    for folder in listed(root).filter(|item| item.file_type().is_ok_and(|kind| kind.is_dir())) {
+        // Another server may just have made a new folder, and be about to fill it.
+        let was_old = is_old(&folder);
+        for file in listed(&folder.path()).filter(is_old) {
+            let _ = fs::remove_file(file.path());
+        }
+        if was_old {
+            let _ = fs::remove_dir(folder.path());
+        }
+    }
+}

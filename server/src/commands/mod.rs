@@ -1,0 +1,166 @@
+//! `workspace/executeCommand`, and the code actions and lenses that carry a command.
+//!
+//! A command takes its entry from a snapshot and lets the snapshot go. The work then runs on a thread of its own,
+//! and stops when the handler's future is dropped, which is what `$/cancelRequest` does.
+
+mod arguments;
+mod cache;
+mod places;
+mod progress;
+
+use std::sync::Arc;
+
+use lanekeeper_analysis::File;
+use lanekeeper_backend::{Cause, Control};
+use lanekeeper_ide::{LENS_ENTRY, Lowering, Target};
+use lanekeeper_plan::entry::Entry;
+use serde_json::{Value, json};
+use tokio::task::spawn_blocking;
+use tower_lsp::Client;
+use tower_lsp::jsonrpc::{Error, Result};
+use tower_lsp::lsp_types::{
+    CodeAction, Command, ExecuteCommandOptions, ExecuteCommandParams, Position, ProgressToken,
+    ShowDocumentParams, Url, WorkDoneProgressOptions,
+};
+
+use self::arguments::{Call, GRAPH, LOWER, NAMES, RUN, VERIFY};
+use self::places::Places;
+use self::progress::Reporter;
+use crate::abilities::Abilities;
+use crate::actions::{APPLY_EDIT, sends_fixes_as_commands};
+use crate::outbox::Outbox;
+use crate::snapshot::Snapshot;
+use crate::transport::{internal_error, request_failed};
+use crate::uri;
+use crate::worker::{Message, Worker};
+
+pub(crate) struct Commands {
+    client: Client,
+    reporter: Reporter,
+}
+
+/// All that a command needs from a snapshot.
+struct Subject {
+    entry: Entry,
+    places: Places,
+    abilities: Abilities,
+}
+
+struct StopOnDrop(Arc<Control>);
+
+impl Drop for StopOnDrop {
+    fn drop(&mut self) {
+        self.0.stop();
+    }
+}
+
+impl Commands {
+    pub(crate) fn new(client: Client, outbox: Outbox) -> Self {
+        Self { reporter: Reporter::new(client.clone(), outbox), client }
+    }
+
+    pub(crate) fn options(abilities: Abilities) -> ExecuteCommandOptions {
+        let mut commands = Vec::from(NAMES.map(str::to_owned));
+        if sends_fixes_as_commands(abilities) {
+            commands.push(APPLY_EDIT.to_owned());
+        }
+        ExecuteCommandOptions {
+            commands,
+            work_done_progress_options: WorkDoneProgressOptions { work_done_progress: Some(true) },
+        }
+    }
+
+    pub(crate) async fn execute(&self, worker: &Worker, params: ExecuteCommandParams) -> Result<Value> {
+        if let (APPLY_EDIT, [edit]) = (params.command.as_str(), params.arguments.as_slice()) {
+            worker.send(Message::ApplyEdit(edit.clone()));
+            return Ok(Value::Null);
+        }
+        let call = Call::parse(&params.command, params.arguments).map_err(Error::invalid_params)?;
+        let asked = call.clone();
+        let subject =
+            worker.ask_as_sent(call.uri.clone(), move |snapshot, file| Subject::of(&asked, snapshot, file));
+        let not_open = || Error::invalid_params(format!("{} is not open", uri::spelling(call.uri.as_str())));
+        let subject = subject.await?.ok_or_else(not_open)?.map_err(request_failed)?;
+
+        let control = Arc::<Control>::default();
+        let _stop = StopOnDrop(control.clone());
+        let (title, abilities, show) = (call.task.title(&subject.entry), subject.abilities, call.show);
+        let token = params.work_done_progress_params.work_done_token;
+        let measure = call.task.is_measured().then(|| control.clone());
+        let progress = self.reporter.report(title, token, abilities.shows_progress, measure);
+        let (uri, answer) = tokio::select! {
+            biased;
+            () = progress => return Err(Error::request_cancelled()),
+            done = spawn_blocking(move || subject.answer(&call, &control)) => done.map_err(|_| internal_error())??,
+        };
+        if show && abilities.shows_documents {
+            let client = self.client.clone();
+            let params = ShowDocumentParams { uri, external: None, take_focus: Some(true), selection: None };
+            tokio::spawn(async move { client.show_document(params).await });
+        }
+        Ok(answer)
+    }
+
+    /// The user has cancelled the progress that has this token.
+    pub(crate) fn cancel(&self, token: &ProgressToken) {
+        self.reporter.cancel(token);
+    }
+}
+
+impl Subject {
+    fn of(call: &Call, snapshot: &Snapshot, file: File) -> std::result::Result<Self, String> {
+        let around = |position| lanekeeper_ide::entry_at(&snapshot.db, file, snapshot.offset(file, position));
+        let name = call.entry.as_deref().map(Into::into).or_else(|| around(call.position?));
+        let entry = call.task.entry(&snapshot.db, file, name.as_deref().unwrap_or("main"))?;
+        Ok(Self { entry, places: Places::of(snapshot, file), abilities: snapshot.abilities })
+    }
+
+    /// Does the work, and gives the file that it wrote and the answer.
+    fn answer(self, call: &Call, control: &Control) -> Result<(Url, Value)> {
+        let product = call.task.perform(&self.entry, control).map_err(|failure| match failure.cause {
+            Cause::Stopped => Error::request_cancelled(),
+            Cause::Usage | Cause::Run => request_failed(call.task.explain(&self.entry, &failure)),
+        })?;
+        // Planning does not look at the flag, and its late result must not replace a newer file.
+        if control.is_stopped() {
+            return Err(Error::request_cancelled());
+        }
+        let path = cache::store(&call.uri, self.entry.name(), &product).map_err(request_failed)?;
+        let uri = uri::from_path(&path).ok_or_else(internal_error)?;
+        let mut answer = json!({"uri": uri, "entry": self.entry.name()});
+        if let Some(graph) = &product.graph {
+            answer["graph"] = self.places.graph(graph);
+        }
+        answer["text"] = product.text.into();
+        Ok((uri, answer))
+    }
+}
+
+/// They have no kind: they fix and refactor nothing, and editors run `source` actions on saving.
+pub(crate) fn actions(snapshot: &Snapshot, file: File, uri: &Url, cursor: Position) -> Vec<CodeAction> {
+    let action = |Lowering { title, entry, target, emit }| {
+        let mut argument = json!({"uri": uri, "target": target, "entry": &*entry});
+        if let Some(emit) = emit {
+            argument["emit"] = json!(emit);
+        }
+        let command = Command::new(title.to_owned(), LOWER.to_owned(), Some(vec![argument]));
+        CodeAction { title: title.to_owned(), command: Some(command), ..CodeAction::default() }
+    };
+    lanekeeper_ide::lowerings(&snapshot.db, file, snapshot.offset(file, cursor))
+        .into_iter()
+        .map(action)
+        .collect()
+}
+
+/// The plan's size, if there is one, is the title of a last command that shows the plan.
+pub(crate) fn for_lenses(uri: &Url, plan_size: Option<&str>) -> Vec<Command> {
+    let command = |(title, name): (&str, &str)| {
+        let mut argument = json!({"uri": uri, "entry": LENS_ENTRY});
+        if name == LOWER {
+            argument["target"] = json!(Target::Cpu);
+        }
+        Command::new(title.to_owned(), name.to_owned(), Some(vec![argument]))
+    };
+    let always = [("Run", RUN), ("Verify", VERIFY), ("Lower", LOWER), ("Graph", GRAPH)];
+    always.into_iter().chain(plan_size.map(|size| (size, LOWER))).map(command).collect()
+}

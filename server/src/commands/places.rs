@@ -1,0 +1,72 @@
+//! Places in a document and its imports, once the snapshot is gone: for the answer's `graph`.
+
+use std::path::PathBuf;
+
+use lanekeeper_analysis::{DrawnEdge, DrawnNode, File, with_imports};
+use lanekeeper_ide::Graph;
+use lanekeeper_plan::entry::Location;
+use rustc_hash::FxHashMap;
+use serde_json::{Value, json};
+use tower_lsp::lsp_types::{self, Url};
+
+use crate::positions::{Encoding, Positions};
+use crate::snapshot::Snapshot;
+
+pub(super) struct Places {
+    sources: FxHashMap<PathBuf, Source>,
+    encoding: Encoding,
+    /// That of the document.
+    version: Option<i32>,
+}
+
+struct Source {
+    uri: Option<Url>,
+    is_open: bool,
+}
+
+impl Places {
+    pub(super) fn of(snapshot: &Snapshot, file: File) -> Self {
+        let db = &snapshot.db;
+        let source = |file: File| Source {
+            uri: snapshot.identify(file).map(|(uri, _)| uri),
+            is_open: snapshot.is_open(file),
+        };
+        Self {
+            sources: with_imports(db, file)
+                .into_iter()
+                .map(|file| (file.path(db).clone(), source(file)))
+                .collect(),
+            encoding: snapshot.abilities.encoding,
+            version: snapshot.identify(file).and_then(|(_, version)| version),
+        }
+    }
+
+    /// For a client that draws the graph itself.
+    pub(super) fn graph(&self, Graph { drawing, omitted }: &Graph) -> Value {
+        let mut indexes = FxHashMap::<PathBuf, Positions>::default();
+        let node = |node: &DrawnNode| {
+            let Location { file, range } = &node.location;
+            let is_open = self.sources[&file.path].is_open;
+            let index = || Positions::of_file(file.contents.text(), is_open, self.encoding);
+            let range = indexes.entry(file.path.clone()).or_insert_with(index).range(*range);
+            json!({
+                "id": node.id.0,
+                "name": node.name,
+                "label": node.label,
+                "class": node.class,
+                "blamed": node.is_blamed,
+                "demand": node.is_demand,
+                "result": node.is_result,
+                "location": self.sources[&file.path].uri.clone().map(|uri| lsp_types::Location::new(uri, range)),
+            })
+        };
+        let edge = |edge: &DrawnEdge| json!({"from": edge.from.0, "to": edge.reader.0, "carried": edge.is_carried, "blamed": edge.is_blamed});
+        json!({
+            "version": self.version,
+            "nodes": drawing.nodes.iter().map(node).collect::<Value>(),
+            "edges": drawing.edges.iter().map(edge).collect::<Value>(),
+            "truncated": *omitted > 0,
+            "omitted": omitted,
+        })
+    }
+}

@@ -1,0 +1,138 @@
+//! Completion and signature help, in the protocol's types.
+
+use std::path::Path;
+
+use lanekeeper_ide::{Completion, CompletionKind, Form, WantedFiles};
+use tower_lsp::jsonrpc::Result;
+use tower_lsp::lsp_types::*;
+
+use crate::abilities::Abilities;
+use crate::markup;
+use crate::worker::Worker;
+
+/// How much of a folder is read to complete a path.
+const MOST_ENTRIES: usize = 5_000;
+
+pub(crate) fn options() -> CompletionOptions {
+    let triggers = [".", "@", "\"", "/"].map(String::from).into();
+    CompletionOptions { trigger_characters: Some(triggers), ..Default::default() }
+}
+
+pub(crate) fn signature_options() -> SignatureHelpOptions {
+    SignatureHelpOptions {
+        trigger_characters: Some(["(", ","].map(String::from).into()),
+        retrigger_characters: Some([":", ")"].map(String::from).into()),
+        ..Default::default()
+    }
+}
+
+pub(crate) async fn complete(
+    worker: &Worker,
+    params: CompletionParams,
+) -> Result<Option<CompletionResponse>> {
+    let follows_slash =
+        params.context.and_then(|context| context.trigger_character).is_some_and(|it| it == "/");
+    let answer = worker.ask_at(params.text_document_position, move |snapshot, file, offset| {
+        let mut offered = lanekeeper_ide::completions(&snapshot.db, file, offset)?;
+        match &offered.wanted_files {
+            Some(wanted) => offered.items = paths(file.path(&snapshot.db), wanted),
+            // A division, or the start of a comment.
+            None if follows_slash => return None,
+            None => {}
+        }
+        let range = snapshot.range(offered.replaced);
+        let items =
+            offered.items.into_iter().enumerate().map(|(rank, it)| item(it, rank, range, snapshot.abilities));
+        Some(CompletionList { is_incomplete: offered.is_incomplete, items: items.collect() }.into())
+    });
+    answer.await
+}
+
+fn paths(source: &Path, wanted: &WantedFiles) -> Vec<Completion> {
+    let folder = source.parent().unwrap_or(source).join(&wanted.folder);
+    let offer = |entry: std::fs::DirEntry| {
+        let (path, name) = (entry.path(), entry.file_name().into_string().ok()?);
+        let is_wanted =
+            wanted.extensions.iter().any(|&it| path.extension() == Some(it.as_ref())) && path != source;
+        let kind =
+            if path.is_dir() { CompletionKind::Folder } else { is_wanted.then_some(CompletionKind::File)? };
+        let is_plain = !name.starts_with('.') && !name.contains(['"', '\\', '\n', '\r']);
+        is_plain.then(|| Completion::new(kind, name))
+    };
+    let entries = folder.read_dir().into_iter().flatten().take(MOST_ENTRIES).flatten();
+    let mut items: Vec<_> = entries.filter_map(offer).collect();
+    items.sort_by_cached_key(|item| (item.kind == CompletionKind::Folder, item.label.clone()));
+    items
+}
+
+fn item(completion: Completion, rank: usize, range: Range, abilities: Abilities) -> CompletionItem {
+    let snippet = completion.snippet.filter(|_| abilities.snippets);
+    CompletionItem {
+        kind: Some(match completion.kind {
+            CompletionKind::Value => CompletionItemKind::VARIABLE,
+            CompletionKind::Function => CompletionItemKind::FUNCTION,
+            CompletionKind::Package => CompletionItemKind::MODULE,
+            CompletionKind::Field => CompletionItemKind::FIELD,
+            CompletionKind::Label => CompletionItemKind::PROPERTY,
+            CompletionKind::Word if !abilities.later_completion_kinds => CompletionItemKind::VALUE,
+            CompletionKind::Word => CompletionItemKind::ENUM_MEMBER,
+            CompletionKind::Keyword => CompletionItemKind::KEYWORD,
+            CompletionKind::Type if !abilities.later_completion_kinds => CompletionItemKind::CLASS,
+            CompletionKind::Type => CompletionItemKind::STRUCT,
+            CompletionKind::File => CompletionItemKind::FILE,
+            CompletionKind::Folder if !abilities.later_completion_kinds => CompletionItemKind::FILE,
+            CompletionKind::Folder => CompletionItemKind::FOLDER,
+        }),
+        // Editors show this beside every item, and `detail` only beside the selected one.
+        label_details: (abilities.label_details && completion.detail.is_some())
+            .then(|| CompletionItemLabelDetails { detail: None, description: completion.detail.clone() }),
+        detail: completion.detail,
+        documentation: completion
+            .documentation
+            .map(|text| markup::documentation(text, abilities.markdown_in_completion)),
+        sort_text: Some(format!("{rank:04}")),
+        // So that `bl` finds `@bless`.
+        filter_text: completion.label.strip_prefix('@').map(String::from),
+        insert_text_format: snippet.is_some().then_some(InsertTextFormat::SNIPPET),
+        text_edit: Some(TextEdit::new(range, snippet.unwrap_or_else(|| completion.label.clone())).into()),
+        label: completion.label,
+        ..Default::default()
+    }
+}
+
+pub(crate) async fn signature_help(
+    worker: &Worker,
+    params: SignatureHelpParams,
+) -> Result<Option<SignatureHelp>> {
+    let answer = worker.ask_at(params.text_document_position_params, |snapshot, file, offset| {
+        let help = lanekeeper_ide::signature_help(&snapshot.db, file, offset)?;
+        let signatures: Vec<_> = help.forms.iter().map(|form| signature(form, snapshot.abilities)).collect();
+        let active_parameter = help.forms[help.active_form].active_parameter.map(|index| index as u32);
+        Some(SignatureHelp { signatures, active_signature: Some(help.active_form as u32), active_parameter })
+    });
+    answer.await
+}
+
+fn signature(form: &Form, abilities: Abilities) -> SignatureInformation {
+    let units = |end: usize| form.label[..end].encode_utf16().count() as u32;
+    let parameters = form.parameters.iter().map(|range| ParameterInformation {
+        label: match abilities.parameter_offsets {
+            true => ParameterLabel::LabelOffsets([units(range.start), units(range.end)]),
+            false => ParameterLabel::Simple(form.label[range.clone()].to_owned()),
+        },
+        documentation: None,
+    });
+    SignatureInformation {
+        label: form.label.clone(),
+        documentation: form
+            .documentation
+            .map(|text| markup::documentation(text, abilities.markdown_in_signatures)),
+        // An index that is missing or out of range means the first parameter. So the only way to mark none is
+        // to list none.
+        parameters: Some(if form.active_parameter.is_some() { parameters.collect() } else { Vec::new() }),
+        active_parameter: form
+            .active_parameter
+            .filter(|_| abilities.active_parameter_per_signature)
+            .map(|index| index as u32),
+    }
+}

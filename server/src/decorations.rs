@@ -1,0 +1,127 @@
+//! What an editor asks for by itself after an edit: tokens, hints, lenses and links.
+//!
+//! Nobody is waiting for these, so they give way to the next edit at once.
+
+use lanekeeper_analysis::{File, Span};
+use lanekeeper_ide::{Hint, HintKind, Link, Token, TokenKind};
+use lanekeeper_lattice::Class;
+use lanekeeper_syntax::{TextRange, TextSize};
+use tokio::task::spawn_blocking;
+use tower_lsp::jsonrpc::Result;
+use tower_lsp::lsp_types::*;
+
+use crate::commands;
+use crate::snapshot::Snapshot;
+use crate::transport::internal_error;
+use crate::worker::Worker;
+
+const TOKEN_TYPES: [(TokenKind, SemanticTokenType); 7] = [
+    (TokenKind::Package, SemanticTokenType::NAMESPACE),
+    (TokenKind::Type, SemanticTokenType::TYPE),
+    (TokenKind::Function, SemanticTokenType::FUNCTION),
+    (TokenKind::Parameter, SemanticTokenType::PARAMETER),
+    (TokenKind::Binding, SemanticTokenType::VARIABLE),
+    (TokenKind::Field, SemanticTokenType::PROPERTY),
+    (TokenKind::Word, SemanticTokenType::ENUM_MEMBER),
+];
+
+type Applies = fn(&Token) -> bool;
+
+const TOKEN_MODIFIERS: [(&str, Applies); 5] = [
+    ("declaration", |token| token.is_declaration),
+    ("defaultLibrary", |token| token.is_builtin),
+    ("exact", |token| token.class == Some(Class::Exact)),
+    ("replay", |token| token.class == Some(Class::Replay)),
+    ("approx", |token| token.class == Some(Class::Approx)),
+];
+
+pub(crate) fn token_options() -> SemanticTokensServerCapabilities {
+    let legend = SemanticTokensLegend {
+        token_types: TOKEN_TYPES.map(|(_, name)| name).into(),
+        token_modifiers: TOKEN_MODIFIERS.map(|(name, _)| SemanticTokenModifier::new(name)).into(),
+    };
+    let full = Some(SemanticTokensFullOptions::Bool(true));
+    SemanticTokensOptions { legend, full, range: Some(true), ..Default::default() }.into()
+}
+
+pub(crate) fn link_options() -> DocumentLinkOptions {
+    DocumentLinkOptions { resolve_provider: None, work_done_progress_options: Default::default() }
+}
+
+/// Of the whole document, if there is no `range`.
+pub(crate) async fn tokens(
+    worker: &Worker,
+    uri: Url,
+    range: Option<Range>,
+) -> Result<Option<SemanticTokens>> {
+    let answer = worker.ask_giving_way(uri, move |snapshot, file| {
+        let whole = TextRange::up_to(TextSize::of(file.parse(&snapshot.db).text()));
+        let range = range.map_or(whole, |range| snapshot.text_range(file, range));
+        let mut previous = Position::default();
+        let encode = |token: Token| {
+            salsa::Database::unwind_if_revision_cancelled(&snapshot.db);
+            let Range { start, end } = snapshot.range(Span { file, range: token.range });
+            let before = std::mem::replace(&mut previous, start);
+            let modifiers = TOKEN_MODIFIERS.iter().enumerate().filter(|(_, (_, applies))| applies(&token));
+            SemanticToken {
+                delta_line: start.line - before.line,
+                delta_start: start.character - if start.line == before.line { before.character } else { 0 },
+                length: end.character - start.character,
+                token_type: TOKEN_TYPES.iter().take_while(|(kind, _)| *kind != token.kind).count() as u32,
+                token_modifiers_bitset: modifiers.map(|(bit, _)| 1 << bit).sum(),
+            }
+        };
+        let data = lanekeeper_ide::tokens(&snapshot.db, file, range).into_iter().map(encode).collect();
+        SemanticTokens { result_id: None, data }
+    });
+    answer.await
+}
+
+pub(crate) async fn hints(worker: &Worker, params: InlayHintParams) -> Result<Option<Vec<InlayHint>>> {
+    let (range, settings) = (params.range, worker.settings());
+    let answer = worker.ask_giving_way(params.text_document.uri, move |snapshot, file| {
+        let hints = lanekeeper_ide::hints(&snapshot.db, file, snapshot.text_range(file, range), &settings);
+        hints.into_iter().map(|hint| inlay_hint(snapshot, file, hint)).collect()
+    });
+    answer.await
+}
+
+fn inlay_hint(snapshot: &Snapshot, file: File, hint: Hint) -> InlayHint {
+    let is_class = hint.kind == HintKind::Class;
+    InlayHint {
+        position: snapshot.range(Span { file, range: TextRange::empty(hint.offset) }).start,
+        label: hint.label.into(),
+        kind: is_class.then_some(InlayHintKind::TYPE),
+        tooltip: Some(hint.tooltip.into()),
+        padding_left: Some(!is_class),
+        padding_right: Some(is_class),
+        text_edits: None,
+        data: None,
+    }
+}
+
+pub(crate) async fn lenses(worker: &Worker, uri: Url) -> Result<Option<Vec<CodeLens>>> {
+    if !worker.settings().lenses {
+        return Ok(Some(Vec::new()));
+    }
+    let answer = worker.ask_giving_way(uri.clone(), |snapshot, file| {
+        lanekeeper_ide::lenses(&snapshot.db, file).map(|lenses| (snapshot.range(lenses.span), lenses.plan))
+    });
+    let Some((range, plan)) = answer.await?.flatten() else { return Ok(Some(Vec::new())) };
+    let size =
+        spawn_blocking(move || plan.map(|plan| plan.in_words())).await.map_err(|_| internal_error())?;
+    let lens = |command| CodeLens { range, command: Some(command), data: None };
+    Ok(Some(commands::for_lenses(&uri, size.as_deref()).into_iter().map(lens).collect()))
+}
+
+pub(crate) async fn links(worker: &Worker, uri: Url) -> Result<Option<Vec<DocumentLink>>> {
+    let answer = worker.ask_giving_way(uri, |snapshot, file| {
+        let link = |Link { range, target }| {
+            let (range, target) =
+                (snapshot.range(Span { file, range }), Some(snapshot.folders.uri_of(&target)?));
+            Some(DocumentLink { range, target, tooltip: None, data: None })
+        };
+        lanekeeper_ide::links(&snapshot.db, file).into_iter().filter_map(link).collect()
+    });
+    answer.await
+}

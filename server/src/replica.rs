@@ -1,0 +1,69 @@
+//! A second database, with a copy of the open buffers. No edit interrupts work on it, or waits for that work.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use lanekeeper_analysis::Database;
+use lanekeeper_ide::Loader;
+use lanekeeper_syntax::Parse;
+
+use crate::abilities::Abilities;
+use crate::folders::Folders;
+use crate::snapshot::{Opened, Snapshot};
+
+/// What the client had told the server at one moment. Unlike a snapshot, it can be kept while edits go on.
+pub(crate) struct ClientState {
+    abilities: Abilities,
+    folders: Folders,
+    buffers: Vec<Buffer>,
+}
+
+struct Buffer {
+    opened: Opened,
+    path: PathBuf,
+    parse: Arc<Parse>,
+}
+
+impl ClientState {
+    pub(crate) fn of(snapshot: &Snapshot) -> Self {
+        let buffer = |opened: &Opened| Buffer {
+            opened: opened.clone(),
+            path: opened.file.path(&snapshot.db).clone(),
+            parse: opened.file.parse(&snapshot.db).clone(),
+        };
+        Self {
+            abilities: snapshot.abilities,
+            folders: snapshot.folders.clone(),
+            buffers: snapshot.documents().iter().map(buffer).collect(),
+        }
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Replica {
+    pub(crate) db: Database,
+    pub(crate) loader: Loader,
+    pub(crate) open: Vec<Opened>,
+    pub(crate) folders: Folders,
+    abilities: Abilities,
+}
+
+impl Replica {
+    pub(crate) fn copy(&mut self, state: ClientState) {
+        self.abilities = state.abilities;
+        self.folders = state.folders;
+        let before = std::mem::take(&mut self.open);
+        for Buffer { opened, path, parse } in state.buffers {
+            let file = self.loader.open(&mut self.db, &path, parse.text().into());
+            self.open.push(Opened { file, ..opened });
+        }
+        for closed in before.iter().filter(|old| self.open.iter().all(|new| new.file != old.file)) {
+            self.loader.close(&mut self.db, closed.file);
+            self.loader.recycle(&mut self.db);
+        }
+    }
+
+    pub(crate) fn snapshot(&self) -> Snapshot {
+        Snapshot::new(self.db.clone(), self.abilities, self.folders.clone(), self.open.clone())
+    }
+}

@@ -1,0 +1,250 @@
+//! The handlers' end of the analysis thread: the messages that it takes, the settings, and asking it questions.
+
+mod thread;
+
+use std::sync::mpsc::Sender;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use lanekeeper_analysis::File;
+use lanekeeper_ide::Settings;
+use lanekeeper_syntax::TextSize;
+use serde_json::Value;
+use tokio::task::spawn_blocking;
+use tower_lsp::jsonrpc::{self, Error};
+use tower_lsp::lsp_types::{
+    Diagnostic, DidChangeTextDocumentParams, MessageType, TextDocumentItem, TextDocumentPositionParams, Url,
+    WorkspaceFoldersChangeEvent,
+};
+
+use crate::abilities::Abilities;
+use crate::outbox::Outbox;
+use crate::replica::{ClientState, Replica};
+use crate::snapshot::{Failure, Snapshot, Stamp};
+use crate::{settings, transport};
+
+pub(crate) enum Message {
+    Configure(Abilities),
+    /// The server may send requests from now on.
+    Initialized,
+    Settings(Arc<Settings>),
+    Folders(WorkspaceFoldersChangeEvent),
+    /// Has the client apply this `WorkspaceEdit`.
+    ApplyEdit(Value),
+    DiskChanged,
+    Open(TextDocumentItem),
+    Change(DidChangeTextDocumentParams),
+    Close(Url),
+    /// Starts a request's work, on a snapshot that holds every edit before it.
+    Read(Box<dyn FnOnce(Snapshot, Reading) + Send>),
+    Checked {
+        uri: Url,
+        stamp: Stamp,
+        diagnostics: Vec<Diagnostic>,
+    },
+    /// A round of checks is over, whether it finished or not.
+    ChecksEnded,
+}
+
+/// Held by a request while it works. Nothing is sent: the channel only tells when all are dropped.
+pub(crate) struct Reading {
+    _held: Sender<()>,
+}
+
+pub(crate) struct Worker {
+    sender: Sender<Message>,
+    outbox: Outbox,
+    choices: Mutex<Choices>,
+    /// Overtaken requests take turns, so that they leave the other cores to the latest text.
+    replaying: Arc<tokio::sync::Mutex<()>>,
+}
+
+/// What a later edit of its document does to a request that is still at work.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum OnEdit {
+    /// The edit waits a moment, and then the request starts again on a copy of the old text.
+    Replay,
+    /// The edit waits a moment, and then the request fails.
+    Fail,
+    /// The request fails at once.
+    GiveWay,
+}
+
+#[derive(Default)]
+struct Choices {
+    /// Each later change is laid over these, so a setting that the user removes goes back.
+    initial: Settings,
+    current: Arc<Settings>,
+    /// Clients send the same settings several times, and one complaint is enough.
+    reported: Vec<String>,
+}
+
+impl Worker {
+    pub(crate) fn start(outbox: Outbox) -> Self {
+        Self {
+            sender: thread::start(outbox.clone()),
+            outbox,
+            choices: Mutex::default(),
+            replaying: Arc::default(),
+        }
+    }
+
+    pub(crate) fn configure(&self, abilities: Abilities, options: Option<&Value>) {
+        self.change_settings(options.unwrap_or(&Value::Null));
+        let initial = Settings::clone(&self.settings());
+        self.choices().initial = initial;
+        self.send(Message::Configure(abilities));
+    }
+
+    pub(crate) fn change_settings(&self, given: &Value) {
+        // `null` only says that something has changed, to a server that would ask what.
+        if given.is_null() {
+            return;
+        }
+        let mut choices = self.choices();
+        let (settings, problems) = settings::read(&choices.initial, given);
+        if !problems.is_empty() && problems != choices.reported {
+            let message = format!("Lanekeeper skipped some of its settings. {}", problems.join(" "));
+            self.outbox.show(MessageType::WARNING, message);
+        }
+        (choices.current, choices.reported) = (Arc::new(settings), problems);
+        self.send(Message::Settings(choices.current.clone()));
+    }
+
+    pub(crate) fn settings(&self) -> Arc<Settings> {
+        self.choices().current.clone()
+    }
+
+    fn choices(&self) -> MutexGuard<'_, Choices> {
+        self.choices.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(crate) fn show(&self, severity: MessageType, message: String) {
+        self.outbox.show(severity, message);
+    }
+
+    pub(crate) fn send(&self, message: Message) {
+        // The thread outlives every handler.
+        let _ = self.sender.send(message);
+    }
+
+    /// Answers from the document as it was when the request came, or `None` if it was not open.
+    ///
+    /// Work that a write interrupts starts again, unless the document itself has changed by then. Then the request
+    /// fails with `ContentModified`, so this is for answers that hold edits, which would damage the new text.
+    /// Dropping the future cancels the work.
+    pub(crate) async fn ask<T: Send + 'static>(
+        &self,
+        uri: Url,
+        question: impl Fn(&Snapshot, File) -> T + Clone + Send + 'static,
+    ) -> jsonrpc::Result<Option<T>> {
+        self.answer(uri, OnEdit::Fail, question).await
+    }
+
+    /// Like [`Worker::ask`], but it answers from the old text even if the document has changed. The protocol leaves
+    /// it to the client to cancel a request whose answer it no longer wants.
+    pub(crate) async fn ask_as_sent<T: Send + 'static>(
+        &self,
+        uri: Url,
+        question: impl Fn(&Snapshot, File) -> T + Clone + Send + 'static,
+    ) -> jsonrpc::Result<Option<T>> {
+        self.answer(uri, OnEdit::Replay, question).await
+    }
+
+    /// Like [`Worker::ask_as_sent`], about one place in the document.
+    pub(crate) async fn ask_at<T: Send + 'static>(
+        &self,
+        at: TextDocumentPositionParams,
+        question: impl Fn(&Snapshot, File, TextSize) -> Option<T> + Clone + Send + 'static,
+    ) -> jsonrpc::Result<Option<T>> {
+        let placed =
+            move |snapshot: &Snapshot, file| question(snapshot, file, snapshot.offset(file, at.position));
+        Ok(self.ask_as_sent(at.text_document.uri, placed).await?.flatten())
+    }
+
+    /// Like [`Worker::ask`], but no edit waits for it.
+    pub(crate) async fn ask_giving_way<T: Send + 'static>(
+        &self,
+        uri: Url,
+        question: impl Fn(&Snapshot, File) -> T + Clone + Send + 'static,
+    ) -> jsonrpc::Result<Option<T>> {
+        self.answer(uri, OnEdit::GiveWay, question).await
+    }
+
+    async fn answer<T: Send + 'static>(
+        &self,
+        uri: Url,
+        on_edit: OnEdit,
+        question: impl Fn(&Snapshot, File) -> T + Clone + Send + 'static,
+    ) -> jsonrpc::Result<Option<T>> {
+        let mut asked_of = None;
+        let mut old_state = None;
+        loop {
+            let (starting, started) = tokio::sync::oneshot::channel();
+            let asked_uri = uri.clone();
+            let asked = question.clone();
+            self.send(Message::Read(Box::new(move |snapshot, reading| {
+                let document = snapshot.document(&asked_uri).cloned();
+                let edited = document.as_ref().map(|document| document.edited);
+                if starting.is_closed() || asked_of.is_some_and(|asked_of| asked_of != edited) {
+                    let _ = starting.send(None);
+                    return;
+                }
+                let cancel = CancelOnDrop(snapshot.db.token());
+                let reading = (on_edit != OnEdit::GiveWay).then_some(reading);
+                let state = (on_edit == OnEdit::Replay).then(|| ClientState::of(&snapshot));
+                let work = spawn_blocking(move || {
+                    let _reading = reading;
+                    snapshot.attempt(|snapshot| Some(asked(snapshot, document?.file)))
+                });
+                let _ = starting.send(Some((edited, state, work, cancel)));
+            })));
+            let started = started.await.map_err(|_| transport::internal_error())?;
+            let Some((edited, state, work, _cancel)) = started else {
+                let state = old_state.ok_or_else(Error::content_modified)?;
+                return self.replay(state, uri, question).await;
+            };
+            old_state = state;
+            asked_of = Some(edited);
+            match work.await {
+                Ok(Ok(answer)) => return Ok(answer),
+                Ok(Err(Failure::Interrupted)) => {}
+                Ok(Err(Failure::Panicked)) | Err(_) => return Err(transport::internal_error()),
+            }
+        }
+    }
+
+    async fn replay<T: Send + 'static>(
+        &self,
+        state: ClientState,
+        uri: Url,
+        question: impl FnOnce(&Snapshot, File) -> T + Send + 'static,
+    ) -> jsonrpc::Result<Option<T>> {
+        let turn = self.replaying.clone().lock_owned().await;
+        let copying = spawn_blocking(move || {
+            let mut replica = Replica::default();
+            replica.copy(state);
+            replica.snapshot()
+        });
+        let snapshot = copying.await.map_err(|_| transport::internal_error())?;
+        let _cancel = CancelOnDrop(snapshot.db.token());
+        let work = spawn_blocking(move || {
+            let _turn = turn;
+            snapshot.attempt(|snapshot| Some(question(snapshot, snapshot.document(&uri)?.file)))
+        });
+        match work.await {
+            Ok(Ok(answer)) => Ok(answer),
+            Ok(Err(_)) | Err(_) => Err(transport::internal_error()),
+        }
+    }
+}
+
+struct CancelOnDrop(salsa::CancellationToken);
+
+impl Drop for CancelOnDrop {
+    fn drop(&mut self) {
+        self.0.cancel();
+    }
+}
+
+#[cfg(test)]
+mod tests;
