@@ -11,7 +11,7 @@ use lanekeeper_base::source::FileSource;
 use rustc_hash::FxHashMap;
 
 use crate::body::{Body, Instruction, Slots};
-use crate::operation::Op;
+use crate::operation::{Op, Operand, Role};
 use crate::signature::{Declared, Signature};
 use crate::{Class, Kernel, NodeId, Operands};
 
@@ -29,6 +29,26 @@ pub struct Node {
     /// Where it was first built.
     pub site: Site,
     pub context: Context,
+}
+
+impl Node {
+    /// Each operand, with what it is to the operation.
+    #[inline]
+    pub fn described_operands(&self) -> impl Iterator<Item = (Operand, NodeId)> {
+        self.op.description().operands.iter().copied().zip(self.operands.iter().copied())
+    }
+
+    /// The first operand with this role, if the call has one.
+    #[inline]
+    pub fn optional_operand(&self, role: Role) -> Option<NodeId> {
+        self.described_operands().find(|(operand, _)| operand.role == role).map(|(_, node)| node)
+    }
+
+    /// The first operand with this role, which the operation must require.
+    #[inline]
+    pub fn operand(&self, role: Role) -> NodeId {
+        self.optional_operand(role).expect("the operation requires this operand")
+    }
 }
 
 /// What two nodes must have in common to be shared, beside their operation and operands.

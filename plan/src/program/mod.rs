@@ -16,6 +16,8 @@ mod validator;
 use std::ops::{Index, Range};
 use std::sync::Arc;
 
+use lanekeeper_lattice::operation::{Access, Description, Fails, Op, Operand, Role};
+
 pub use self::lengths::Lengths;
 pub use self::live::needed_inputs;
 pub use self::validator::{Flaw, InvalidProgram};
@@ -23,7 +25,7 @@ use lanekeeper_base::checksum::Checksum;
 use lanekeeper_lattice::graph::Site;
 use lanekeeper_lattice::operation::{Extreme, Generator};
 use lanekeeper_lattice::scalar::Elementwise;
-use lanekeeper_lattice::{Class, Family, Kernel, NodeId, Operands};
+use lanekeeper_lattice::{Class, Kernel, NodeId, Operands};
 
 macro_rules! ids {
     ($($name:ident)*) => {$(
@@ -145,6 +147,28 @@ pub enum Operation {
 }
 
 impl Operation {
+    /// That of the graph's operation that this one computes.
+    pub fn description(self) -> Description {
+        match self {
+            Self::Generate(generator) => generator.description(),
+            Self::Map(op) => op.description(),
+            Self::Reduce(kernel) => kernel.description(),
+            Self::Extreme(extreme) => extreme.description(),
+            Self::Gather => Op::Gather.description(),
+            Self::Shift(_) => Op::Shift.description(),
+            Self::Copy => Description::COPY,
+            Self::Constant(_)
+            | Self::Column(_)
+            | Self::Input(_)
+            | Self::Size(_)
+            | Self::Carry(..)
+            | Self::Tick(_)
+            | Self::Loop(_)
+            | Self::Last(..)
+            | Self::Fault(_) => Description::GIVEN,
+        }
+    }
+
     pub(crate) fn kernel(self) -> Option<Kernel> {
         if let Self::Reduce(kernel) = self { Some(kernel) } else { None }
     }
@@ -167,25 +191,33 @@ pub struct Value {
 }
 
 impl Value {
+    /// Each operand that the value computes with, and what it is to the operation. Sizes are not among them,
+    /// since they have become part of the operation or of its length.
+    #[inline]
+    pub fn described_operands(&self) -> impl Iterator<Item = (Operand, ValueId)> {
+        let described =
+            self.operation.description().operands.iter().filter(|operand| operand.access != Access::Size);
+        described.copied().zip(self.operands.iter().copied())
+    }
+
+    /// The first operand with this role, if the call has one.
+    #[inline]
+    pub fn optional_operand(&self, role: Role) -> Option<ValueId> {
+        self.described_operands().find(|(operand, _)| operand.role == role).map(|(_, value)| value)
+    }
+
+    /// The first operand with this role, which the operation must require.
+    #[inline]
+    pub fn operand(&self, role: Role) -> ValueId {
+        self.optional_operand(role).expect("the operation requires this operand")
+    }
+
     /// Whether some operands would make it fail the run, as a bad index, key, stream or term does.
-    pub(crate) fn can_fail(&self) -> bool {
-        match self.operation {
-            Operation::Gather => self.operands.len() < 3,
-            Operation::Reduce(kernel) => kernel == Kernel::FoldInteger || kernel.family() == Family::Keyed,
-            Operation::Generate(generator) => generator == Generator::Random,
-            Operation::Fault(_) => true,
-            Operation::Constant(_)
-            | Operation::Column(_)
-            | Operation::Input(_)
-            | Operation::Size(_)
-            | Operation::Map(_)
-            | Operation::Copy
-            | Operation::Extreme(_)
-            | Operation::Shift(_)
-            | Operation::Carry(..)
-            | Operation::Tick(_)
-            | Operation::Loop(_)
-            | Operation::Last(..) => false,
+    pub fn can_fail(&self) -> bool {
+        match self.operation.description().fails {
+            Fails::Never => matches!(self.operation, Operation::Fault(_)),
+            Fails::OnBadValues => true,
+            Fails::Without(role) => self.optional_operand(role).is_none(),
         }
     }
 }

@@ -1,5 +1,8 @@
 //! What a node of the value graph does.
 
+mod description;
+
+pub use self::description::{Access, Cost, DecisionKind, Description, Fails, Operand, Role, ShapeRule};
 use crate::scalar::Elementwise;
 use crate::{Class, Kernel, NodeId};
 
