@@ -20,8 +20,8 @@ use crate::positions::Positioned;
 use crate::root::{graph, is_expandable, reached};
 
 /// Each root costs a whole graph, which a hover has little time for.
-const MOST_ROOTS: usize = 4;
-const MOST_VIEWS: usize = 4;
+const MAX_ROOTS: usize = 4;
+const MAX_VIEWS: usize = 4;
 
 /// A value or a reduction as one call has it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -99,7 +99,7 @@ pub fn caller_views(db: &Database, file: File, offset: TextSize) -> Vec<CallerVi
             && reached(db, **root).keys.contains(function.key(db))
     };
     let mut views = Vec::new();
-    for &root in functions(db, file).iter().filter(leads_here).take(MOST_ROOTS) {
+    for &root in functions(db, file).iter().filter(leads_here).take(MAX_ROOTS) {
         let graph = graph(db, root);
         let checked = &*graph.checked;
         let is_subject =
@@ -107,7 +107,7 @@ pub fn caller_views(db: &Database, file: File, offset: TextSize) -> Vec<CallerVi
         let frames: Vec<_> = (0..checked.frames.len() as u32).filter(is_subject).collect();
         for (&frame, view) in frames.iter().zip(subject.in_frames(checked, &frames)) {
             let outline = outline(checked, &view);
-            if views.len() == MOST_VIEWS || view.0.is_none() || seen.contains(&outline) {
+            if views.len() == MAX_VIEWS || view.0.is_none() || seen.contains(&outline) {
                 continue;
             }
             seen.push(outline);

@@ -11,7 +11,7 @@ use lanekeeper_plan::entry::{Entry, Location};
 use rustc_hash::FxHashSet;
 
 /// Each walk can cross the whole graph, and a drawing with more bold paths says nothing more.
-const MOST_BLAME_PATHS: usize = 200;
+const MAX_BLAME_PATHS: usize = 200;
 
 #[derive(Clone, Debug)]
 pub struct Drawing {
@@ -52,7 +52,7 @@ impl Drawing {
         let decisions = checked.unstable.decisions.iter().map(|decision| (decision.input, Fault::Unstable));
         let paths: Vec<_> = failures
             .chain(decisions)
-            .take(MOST_BLAME_PATHS)
+            .take(MAX_BLAME_PATHS)
             .map(|(start, fault)| checked.blame(start, fault))
             .collect();
         let blamed_nodes: FxHashSet<_> = paths.iter().flatten().collect();

@@ -14,7 +14,7 @@ use crate::items::{Function, function_at};
 use crate::positions::Positioned;
 use crate::root::{graph, is_expandable};
 
-const MOST_CONFLICTS: usize = 4;
+const MAX_CONFLICTS: usize = 4;
 
 #[salsa::tracked(returns(clone), no_eq, lru = 8)]
 fn plan<'db>(db: &'db dyn salsa::Database, root: Function<'db>) -> Option<Arc<Plan>> {
@@ -97,7 +97,7 @@ fn conflicts(plan: &Plan, value: ValueId, describe: &dyn Fn(ValueId) -> String) 
             conflicts.extend(
                 readers
                     .filter_map(|reader| reader.writes.first())
-                    .take(MOST_CONFLICTS)
+                    .take(MAX_CONFLICTS)
                     .map(|&reader| reason(reader)),
             );
         }
@@ -126,6 +126,6 @@ fn conflicts(plan: &Plan, value: ValueId, describe: &dyn Fn(ValueId) -> String) 
         (first.max(own.0) <= last.min(own.1))
             .then(|| format!("{} in slot {}, which is alive at the same time", describe(other), slot.0))
     });
-    conflicts.extend(overlapping.take(MOST_CONFLICTS));
+    conflicts.extend(overlapping.take(MAX_CONFLICTS));
     conflicts
 }

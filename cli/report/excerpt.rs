@@ -14,7 +14,7 @@ use crate::console::printable;
 const WIDEST: usize = 120;
 const CONTEXT_BEFORE: usize = 40;
 /// More arrows than this under one line are hard to follow, so the line is shown again.
-const MOST_MARKS: usize = 4;
+const MAX_MARKS: usize = 4;
 /// ariadne's fixed colour for unmarked source, which cannot be read on a light background.
 const PALE_GREY: &str = "\x1b[38;5;249m";
 
@@ -60,7 +60,7 @@ impl<'db> Excerpt<'db> {
     }
 
     fn has_room_for(&self, span: Span) -> bool {
-        self.marks.len() < MOST_MARKS
+        self.marks.len() < MAX_MARKS
             && span.file == self.first_span().file
             && self.shown.contains(&span.range.start().into())
     }

@@ -33,7 +33,7 @@ fn render(checked: &CheckedFile, diagnostic: &Diagnostic) -> String {
 
 /// Marks the operation that failed, then the calls that led to it.
 pub(crate) fn failed_run(checked: &CheckedFile, entry: &Entry, site: Site, message: &str) -> String {
-    const MOST_CALLS: usize = 8;
+    const MAX_CALLS: usize = 8;
     let lines: Vec<_> = message.lines().map(printable).collect();
     let heading = format!("{ERROR}error{ERROR:#}: {MESSAGE}{}{MESSAGE:#}\n", lines.join("\n"));
     let mark = |(depth, span): (usize, Span)| match depth {
@@ -44,7 +44,7 @@ pub(crate) fn failed_run(checked: &CheckedFile, entry: &Entry, site: Site, messa
         .locations_out_from(site)
         .map(|location| checked.inputs.span(&location))
         .enumerate()
-        .take(1 + MOST_CALLS)
+        .take(1 + MAX_CALLS)
         .map(mark);
     framed(checked, heading, marks.collect(), None)
 }

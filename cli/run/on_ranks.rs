@@ -86,15 +86,15 @@ fn compute(
 }
 
 fn notes(part: &Part, traffic: Traffic) -> String {
-    const MOST_BOTTLENECKS: usize = 20;
+    const MAX_BOTTLENECKS: usize = 20;
     let (entry, bottlenecks) = (&part.job.entry, mpi::bottlenecks(part));
     let (bytes, rounds) = (counted(traffic.bytes, "byte"), counted(traffic.rounds, "round"));
     let mut lines = vec![format!("the ranks exchanged {bytes} in {rounds}")];
-    for (node, why) in bottlenecks.iter().take(MOST_BOTTLENECKS) {
+    for (node, why) in bottlenecks.iter().take(MAX_BOTTLENECKS) {
         let line = format!("does not scale: {}  {why}", entry.location(entry.checked[*node].site));
         lines.push(printable(&line).into_owned());
     }
-    if let Some(more @ 1..) = bottlenecks.len().checked_sub(MOST_BOTTLENECKS) {
+    if let Some(more @ 1..) = bottlenecks.len().checked_sub(MAX_BOTTLENECKS) {
         lines.push(format!("does not scale: {more} more"));
     }
     lines.join("\n")

@@ -12,7 +12,7 @@ use lanekeeper_plan::program::{Operation, ValueId};
 
 use crate::console::printable;
 
-const MOST_TASKS: usize = 20;
+const MAX_TASKS: usize = 20;
 
 pub(super) struct Timings {
     phase_started: Instant,
@@ -34,7 +34,7 @@ impl Timings {
     /// Lists the tasks under the phase that has just ended.
     pub(super) fn add_tasks(&mut self, entry: &Entry, plan: &Plan, mut tasks: Vec<Timing>) {
         tasks.sort_by_key(|timing| Reverse(timing.time));
-        let rest = tasks.split_off(MOST_TASKS.min(tasks.len()));
+        let rest = tasks.split_off(MAX_TASKS.min(tasks.len()));
         self.rows
             .extend(tasks.iter().map(|timing| (timing.time, format!("  {}", describe(entry, plan, timing)))));
         if !rest.is_empty() {

@@ -74,9 +74,9 @@ fn write_buffered(file: &File, write: impl FnOnce(&mut dyn Write) -> io::Result<
 
 /// Unlike `canonicalize`, this follows a link to a file that does not exist yet.
 fn behind_links(path: &Path) -> io::Result<PathBuf> {
-    const MOST_LINKS: usize = 64;
+    const MAX_LINKS: usize = 64;
     let mut path = std::path::absolute(path)?;
-    for _ in 0..MOST_LINKS {
+    for _ in 0..MAX_LINKS {
         if !path.is_symlink() {
             return Ok(path);
         }

@@ -37,8 +37,8 @@ pub(crate) fn as_clause(cause: impl Display) -> String {
 
 /// Text from a file, short enough for a message and safe for a terminal.
 pub(crate) fn quoted(text: &str) -> String {
-    const MOST_CHARACTERS: usize = 40;
+    const MAX_CHARACTERS: usize = 40;
     let shown: String =
-        text.chars().take(MOST_CHARACTERS).map(|c| if c.is_control() { '\u{fffd}' } else { c }).collect();
-    format!("`{shown}{}`", if text.chars().nth(MOST_CHARACTERS).is_some() { "…" } else { "" })
+        text.chars().take(MAX_CHARACTERS).map(|c| if c.is_control() { '\u{fffd}' } else { c }).collect();
+    format!("`{shown}{}`", if text.chars().nth(MAX_CHARACTERS).is_some() { "…" } else { "" })
 }

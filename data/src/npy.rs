@@ -12,7 +12,7 @@ use crate::files::{cannot_read, open_regular, quoted};
 use crate::{Column, mapping, memory};
 
 const MAGIC: &[u8] = b"\x93NUMPY";
-const MOST_HEADER_BYTES: usize = 1 << 20;
+const MAX_HEADER_BYTES: usize = 1 << 20;
 /// Elements converted or written at a time.
 const BATCH: usize = 8192;
 
@@ -131,7 +131,7 @@ fn read_header(file: &mut File) -> io::Result<String> {
     let mut length = [0; 4];
     file.read_exact(&mut length[..length_bytes])?;
     let length = u32::from_le_bytes(length) as usize;
-    if length > MOST_HEADER_BYTES {
+    if length > MAX_HEADER_BYTES {
         return Err(io::Error::other(format!("its header is damaged: it claims to take {length} bytes")));
     }
     let mut header = vec![0; length];

@@ -7,7 +7,7 @@ use lanekeeper_syntax::TextRange;
 use crate::{Mark, marks};
 
 /// Trying a fix runs the checker, so a large selection gets those of its first diagnostics only.
-const MOST_DIAGNOSTICS: usize = 8;
+const MAX_DIAGNOSTICS: usize = 8;
 
 #[derive(Debug)]
 pub struct Action {
@@ -36,7 +36,7 @@ pub fn quick_fixes(db: &Database, file: File, selection: TextRange) -> Vec<Actio
     let mut actions: Vec<Action> = Vec::new();
     let diagnostics =
         near.iter().flat_map(|&mark| mark.stands_for.iter().map(move |diagnostic| (mark, diagnostic)));
-    for (mark, diagnostic) in diagnostics.take(MOST_DIAGNOSTICS) {
+    for (mark, diagnostic) in diagnostics.take(MAX_DIAGNOSTICS) {
         for fix in fixes(db, diagnostic) {
             match actions.iter_mut().find(|action| action.edits == fix.edits) {
                 Some(same) => {

@@ -6,7 +6,7 @@ use lanekeeper_syntax::{SyntaxKind, SyntaxToken, TextRange, TextSize};
 use crate::cursor::token_before;
 
 /// The protocol nests the steps, and JSON readers limit nesting, commonly to 128.
-const MOST_STEPS: usize = 100;
+const MAX_STEPS: usize = 100;
 
 /// Innermost first. There is at least one, and each holds the cursor and the one before.
 pub fn selections(db: &Database, file: File, cursor: TextSize) -> Vec<TextRange> {
@@ -25,7 +25,7 @@ pub fn selections(db: &Database, file: File, cursor: TextSize) -> Vec<TextRange>
     let mut ranges: Vec<TextRange> =
         own.into_iter().chain(token.parent_ancestors().map(|node| node.text_range())).collect();
     ranges.dedup();
-    ranges.truncate(MOST_STEPS);
+    ranges.truncate(MAX_STEPS);
     ranges
 }
 
@@ -52,6 +52,6 @@ mod tests {
     fn empty_and_deep_texts_have_steps_too() {
         assert_eq!(shown(""), [""]);
         let deep = format!("return {}$0x{}", "(".repeat(150), ")".repeat(150));
-        assert_eq!(shown(&in_main(&deep)).len(), MOST_STEPS);
+        assert_eq!(shown(&in_main(&deep)).len(), MAX_STEPS);
     }
 }

@@ -9,7 +9,7 @@ use crate::names::{Named, declaration};
 use crate::tree::{function_span, span_in};
 
 /// A longer query finds the rest.
-const MOST_MATCHES: usize = 256;
+const MAX_MATCHES: usize = 256;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum SymbolKind {
@@ -48,7 +48,7 @@ pub fn workspace_symbols(db: &Database, files: &[File], query: &str) -> Vec<Symb
         Named::Function(function) => header(db, function),
         _ => None,
     };
-    matches.into_iter().filter_map(symbol).take(MOST_MATCHES).collect()
+    matches.into_iter().filter_map(symbol).take(MAX_MATCHES).collect()
 }
 
 fn package(db: &Database, file: File) -> Option<Symbol> {

@@ -87,16 +87,16 @@ impl Fields {
 /// A type as it is written, from a shape and which of its parts are scalars.
 pub fn type_text(shape: &Shape, scalars: &[bool]) -> String {
     /// A hover or a message has no room for more.
-    const MOST_FIELDS: usize = 40;
+    const MAX_FIELDS: usize = 40;
     let part = |index: usize| if scalars[index] { "Float" } else { "Column[Float]" };
     let mut fields: Vec<_> = shape
         .fields()
         .iter()
         .enumerate()
-        .take(MOST_FIELDS)
+        .take(MAX_FIELDS)
         .map(|(index, name)| format!("{name} {}", part(index)))
         .collect();
-    if shape.width() > MOST_FIELDS {
+    if shape.width() > MAX_FIELDS {
         fields.push("…".to_owned());
     }
     if fields.is_empty() { part(0).to_owned() } else { format!("Record[{}]", fields.join(", ")) }

@@ -11,7 +11,7 @@ use crate::markup;
 use crate::worker::Worker;
 
 /// How much of a folder is read to complete a path.
-const MOST_ENTRIES: usize = 5_000;
+const MAX_ENTRIES: usize = 5_000;
 
 pub(crate) fn options() -> CompletionOptions {
     let triggers = [".", "@", "\"", "/"].map(String::from).into();
@@ -59,7 +59,7 @@ fn paths(source: &Path, wanted: &WantedFiles) -> Vec<Completion> {
         let is_plain = !name.starts_with('.') && !name.contains(['"', '\\', '\n', '\r']);
         is_plain.then(|| Completion::new(kind, name))
     };
-    let entries = folder.read_dir().into_iter().flatten().take(MOST_ENTRIES).flatten();
+    let entries = folder.read_dir().into_iter().flatten().take(MAX_ENTRIES).flatten();
     let mut items: Vec<_> = entries.filter_map(offer).collect();
     items.sort_by_cached_key(|item| (item.kind == CompletionKind::Folder, item.label.clone()));
     items

@@ -15,10 +15,10 @@ use crate::items::Function;
 use crate::positions::{Positioned, enclosing};
 use crate::root::{Finding, FindingKind, graph};
 
-const MOST_STEPS: usize = 64;
+const MAX_STEPS: usize = 64;
 /// Between two steps, in each direction.
-const MOST_CROSSINGS: usize = 8;
-const MOST_OTHER_ORIGINS: usize = 5;
+const MAX_CROSSINGS: usize = 8;
+const MAX_OTHER_ORIGINS: usize = 5;
 
 /// Words the findings of one root, for a reader of `file`.
 pub(crate) struct Blamer<'db> {
@@ -104,7 +104,7 @@ impl<'db> Blamer<'db> {
         let is_other = |other: &&NodeId| {
             self.root.graph.place(checked[**other].site) != self.root.graph.place(checked[origin].site)
         };
-        for &other in trail.origins.iter().filter(is_other).take(MOST_OTHER_ORIGINS) {
+        for &other in trail.origins.iter().filter(is_other).take(MAX_OTHER_ORIGINS) {
             let message = format!("it also depends on {}", self.root.entry.describe_origin(other));
             diagnostic.chain.push(self.link(Role::OtherOrigin, checked[other].site, message));
         }
@@ -121,7 +121,7 @@ impl<'db> Blamer<'db> {
         let nodes: Vec<_> =
             path.iter().copied().filter(|&node| checked[node].op.demand().is_none()).collect();
         let steps = nodes.len() - 1;
-        let elided = if steps > MOST_STEPS { MOST_STEPS / 2..steps - MOST_STEPS / 2 } else { 0..0 };
+        let elided = if steps > MAX_STEPS { MAX_STEPS / 2..steps - MAX_STEPS / 2 } else { 0..0 };
         for (index, &node) in nodes.iter().enumerate() {
             let site = checked[node].site;
             if !elided.contains(&index) {
@@ -153,14 +153,14 @@ impl<'db> Blamer<'db> {
             *site = frame(*site).called_at.expect("only the root has no caller");
             calls.push(*site);
         }
-        for &call in left.iter().take(MOST_CROSSINGS) {
+        for &call in left.iter().take(MAX_CROSSINGS) {
             chain.push(self.link(
                 Role::Argument,
                 call,
                 format!("passed in by this call of {}", self.root.entry.quoted(call)),
             ));
         }
-        for &call in entered.iter().rev().take(MOST_CROSSINGS) {
+        for &call in entered.iter().rev().take(MAX_CROSSINGS) {
             chain.push(self.link(
                 Role::Call,
                 call,

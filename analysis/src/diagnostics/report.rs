@@ -17,7 +17,7 @@ use crate::limits::{ImportedExpansion, SOURCE_BYTES, TOTAL_SIZE, own_expansion};
 use crate::root::{FindingKind, roots_in, summary};
 use crate::signatures::signature;
 
-const MOST_OF_A_SEVERITY: usize = 200;
+const MAX_OF_A_SEVERITY: usize = 200;
 
 struct Candidate<'db> {
     code: Code,
@@ -127,8 +127,8 @@ fn check_files(db: &Database, file: File, files: &[File], expansion: Option<&Imp
     let verdict = found.iter().map(|found| found.code.verdict()).max().unwrap_or(Verdict::Accepted);
     let warnings = found.split_off(found.partition_point(|found| found.code.severity() == Severity::Error));
     let [omitted_errors, omitted_warnings] =
-        [&found, &warnings].map(|all| all.len().saturating_sub(MOST_OF_A_SEVERITY));
-    let reported = [found, warnings].into_iter().flat_map(|all| all.into_iter().take(MOST_OF_A_SEVERITY));
+        [&found, &warnings].map(|all| all.len().saturating_sub(MAX_OF_A_SEVERITY));
+    let reported = [found, warnings].into_iter().flat_map(|all| all.into_iter().take(MAX_OF_A_SEVERITY));
     let anchored = |mut diagnostic: Diagnostic| {
         let import =
             order[&diagnostic.anchor.file].1.and_then(|line| file.parse(db).file().imports().nth(line));

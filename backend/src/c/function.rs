@@ -237,7 +237,7 @@ impl<'a> Function<'a> {
 
     /// The lines that some values are written on, each with its place.
     pub(super) fn source_lines(&self, values: &[ValueId]) -> Vec<String> {
-        const MOST_LINES: usize = 8;
+        const MAX_LINES: usize = 8;
         const WIDEST: usize = 100;
         let mut locations: Vec<_> = values.iter().map(|&value| self.view.location(value)).collect();
         locations.sort_by_cached_key(|location| (location.file.path.clone(), location.start().line));
@@ -251,9 +251,9 @@ impl<'a> Function<'a> {
                 .collect();
             format!("{}:{line}: {text}", location.file_name())
         };
-        let more = (locations.len() > MOST_LINES)
-            .then(|| format!("and {} more lines", locations.len() - MOST_LINES));
-        locations.iter().take(MOST_LINES).map(quoted).chain(more).collect()
+        let more =
+            (locations.len() > MAX_LINES).then(|| format!("and {} more lines", locations.len() - MAX_LINES));
+        locations.iter().take(MAX_LINES).map(quoted).chain(more).collect()
     }
 
     fn copy(&mut self, to: ValueId, from: ValueId) {

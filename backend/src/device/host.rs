@@ -24,7 +24,7 @@ use crate::kernels::{Shape, Simd};
 /// A recorded part has at most this many tasks, and a window that covers them all.
 pub(super) const LONGEST_RECORDING: usize = 1024;
 /// The host holds the whole graph, so its size needs a bound.
-const MOST_TASKS: u64 = 1 << 22;
+const MAX_TASKS: u64 = 1 << 22;
 
 pub(super) fn build(
     entry: &Entry,
@@ -216,11 +216,11 @@ impl<'a> Host<'a> {
 
     fn expect_tasks(&self, value: ValueId, more: u64) -> Result<(), Failure> {
         let total = more.saturating_add(self.next_id.into());
-        if total <= MOST_TASKS {
+        if total <= MAX_TASKS {
             return Ok(());
         }
         let message =
-            format!("With this the device's graph has {total} tasks, but it can have at most {MOST_TASKS}.");
+            format!("With this the device's graph has {total} tasks, but it can have at most {MAX_TASKS}.");
         Err(Failure::at(self.entry.checked[self.graph.plan.program[value].node].site, message))
     }
 

@@ -12,14 +12,14 @@ use super::Options;
 use super::graph::{Buffer, Graph, Kind, Part, Role, Step, Work};
 
 /// A larger graph has a line for each run of like tasks.
-const MOST_SINGLE_TASKS: u64 = 120;
-const MOST_LINES_IN_A_SECTION: usize = 300;
-const MOST_ITEMS_IN_A_LINE: usize = 8;
+const MAX_SINGLE_TASKS: u64 = 120;
+const MAX_LINES_IN_A_SECTION: usize = 300;
+const MAX_ITEMS_IN_A_LINE: usize = 8;
 
 /// The first few, and how many others there are.
 fn some_of(items: impl ExactSizeIterator<Item = String>, separator: &str) -> String {
-    let others = items.len().saturating_sub(MOST_ITEMS_IN_A_LINE);
-    let shown = items.take(MOST_ITEMS_IN_A_LINE).collect::<Vec<_>>().join(separator);
+    let others = items.len().saturating_sub(MAX_ITEMS_IN_A_LINE);
+    let shown = items.take(MAX_ITEMS_IN_A_LINE).collect::<Vec<_>>().join(separator);
     if others == 0 { shown } else { format!("{shown} and {others} more") }
 }
 
@@ -45,14 +45,14 @@ struct Section {
 impl Section {
     fn add(&mut self, line: impl FnOnce() -> String) {
         self.lines += 1;
-        if self.lines <= MOST_LINES_IN_A_SECTION {
+        if self.lines <= MAX_LINES_IN_A_SECTION {
             self.text += &line();
             self.text.push('\n');
         }
     }
 
     fn finish(self) -> String {
-        match self.lines.saturating_sub(MOST_LINES_IN_A_SECTION) {
+        match self.lines.saturating_sub(MAX_LINES_IN_A_SECTION) {
             0 => self.text,
             others => format!("{}… and {others} more lines\n", self.text),
         }
@@ -61,7 +61,7 @@ impl Section {
 
 pub(super) fn text(entry: &Entry, graph: &Graph, options: &Options, assumed: &[String]) -> String {
     let [submitted, recorded] = graph.counts();
-    let is_summarised = submitted.tasks + recorded.tasks > MOST_SINGLE_TASKS;
+    let is_summarised = submitted.tasks + recorded.tasks > MAX_SINGLE_TASKS;
     let listing = Listing { view: PlanView::new(entry, &graph.plan), graph, is_summarised };
     let mut heading = format!(
         "`{}` on a simulated device: cores {}, memory {}\n",

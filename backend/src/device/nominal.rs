@@ -14,7 +14,7 @@ use crate::job::{Argument, Job, Request};
 
 const NOMINAL_LENGTH: u64 = 4096;
 const NOMINAL_GROUPS: u64 = 8;
-const MOST_WRITTEN_LENGTHS: usize = 8;
+const MAX_WRITTEN_LENGTHS: usize = 8;
 
 /// With a phrase for each input about which something was assumed.
 pub(super) fn build(
@@ -100,7 +100,7 @@ fn other_lengths(entry: &Entry) -> Vec<u64> {
         written.values.iter().filter_map(|value| value.length.known()).filter(|&length| length > 1).collect();
     lengths.sort_unstable_by(|left, right| right.cmp(left));
     lengths.dedup();
-    lengths.truncate(MOST_WRITTEN_LENGTHS);
+    lengths.truncate(MAX_WRITTEN_LENGTHS);
     lengths.extend([NOMINAL_GROUPS, 1]);
     lengths
 }

@@ -19,13 +19,13 @@ use super::scans::{PiecewiseScan, StrictScan};
 use super::simd::{LINE, Lanes};
 
 /// Tiles shrink until the registers of a pass hold no more elements than this.
-const MOST_REGISTER_ELEMENTS: usize = 1 << 20;
+const MAX_REGISTER_ELEMENTS: usize = 1 << 20;
 /// A short pass with no registers takes this many tiles as one, and leaves the fetching to the machine.
 const TILES_WITHOUT_REGISTERS: usize = 128;
 const LONGEST_SHORT_PASS: usize = 4;
 /// Shorter columns are likely to be in cache, and more columns than this would push each other out of it.
 const SHORTEST_FETCHED: u64 = 1 << 17;
-const MOST_STREAMED: usize = 6;
+const MAX_STREAMED: usize = 6;
 
 /// What the code of a pass depends on, beside the plan.
 #[derive(Clone, Copy, Debug)]
@@ -408,7 +408,7 @@ impl Code {
         let is_direct = self.registers == 0 && self.instructions.len() <= LONGEST_SHORT_PASS;
         let wanted = self.shape.tile.saturating_mul(if is_direct { TILES_WITHOUT_REGISTERS } else { 1 });
         let most =
-            (MOST_REGISTER_ELEMENTS / self.registers.max(1)).min(self.rows.try_into().unwrap_or(usize::MAX));
+            (MAX_REGISTER_ELEMENTS / self.registers.max(1)).min(self.rows.try_into().unwrap_or(usize::MAX));
         let filling_lanes = wanted.clamp(1, most.max(1)).next_multiple_of(BLOCK * self.shape.lanes.count());
         self.shape.tile = filling_lanes.min(most.max(1).next_multiple_of(BLOCK));
 
@@ -418,7 +418,7 @@ impl Code {
         let mut streamed: Vec<_> = operands.filter_map(source).collect();
         streamed.sort_unstable();
         streamed.dedup();
-        if is_direct || self.rows < SHORTEST_FETCHED || streamed.len() > MOST_STREAMED {
+        if is_direct || self.rows < SHORTEST_FETCHED || streamed.len() > MAX_STREAMED {
             return;
         }
         self.streamed = streamed;

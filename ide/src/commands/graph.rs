@@ -7,18 +7,18 @@ use rustc_hash::FxHashSet;
 
 use super::{Graph, Product};
 
-const MOST_NODES: usize = 2000;
+const MAX_NODES: usize = 2000;
 
 pub(super) fn draw(entry: &Entry) -> Product {
     let mut drawing = lanekeeper_analysis::Drawing::new(&entry);
-    let omitted = drawing.nodes.len().saturating_sub(MOST_NODES);
+    let omitted = drawing.nodes.len().saturating_sub(MAX_NODES);
     let mut text = String::new();
     if omitted > 0 {
         // After what the reader came for, the latest nodes stay: they are the nearest to the result.
         drawing
             .nodes
             .sort_by_key(|node| Reverse((node.is_result, node.is_blamed, node.is_demand, node.id.0)));
-        drawing.nodes.truncate(MOST_NODES);
+        drawing.nodes.truncate(MAX_NODES);
         drawing.nodes.sort_by_key(|node| node.id.0);
         let kept: FxHashSet<_> = drawing.nodes.iter().map(|node| node.id).collect();
         drawing.edges.retain(|edge| kept.contains(&edge.from) && kept.contains(&edge.reader));

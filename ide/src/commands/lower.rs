@@ -10,7 +10,7 @@ use super::run::printed;
 use super::{Emit, Product, Target};
 
 /// Half of some C or JSON is of no use, so a longer text is refused and not shortened.
-const MOST_BYTES: u64 = 32 << 20;
+const MAX_BYTES: u64 = 32 << 20;
 
 pub(super) fn lower(
     entry: &Entry,
@@ -49,7 +49,7 @@ pub(super) fn lower(
         }
     };
     let size = product.text.len() as u64;
-    if size > MOST_BYTES {
+    if size > MAX_BYTES {
         let command =
             if emit == Emit::Timeline { "lane run --target device --trace" } else { "lane lower --output" };
         let size = bytes::show(size);

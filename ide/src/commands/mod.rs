@@ -12,9 +12,9 @@ use lanekeeper_plan::entry::Entry;
 use serde::{Deserialize, Serialize};
 
 /// The buffer's diagnostics have them all.
-const MOST_ERRORS: usize = 3;
+const MAX_ERRORS: usize = 3;
 /// Of those that led to a failure.
-const MOST_CALLS: usize = 3;
+const MAX_CALLS: usize = 3;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Task {
@@ -80,10 +80,10 @@ impl Task {
         let is_error = |diagnostic: &&Diagnostic| diagnostic.severity() == Severity::Error;
         let errors: Vec<_> = report.diagnostics.iter().filter(is_error).collect();
         let mut message = format!("`{name}` cannot be {}, because the program is {state}.", self.words().1);
-        for error in errors.iter().take(MOST_ERRORS) {
+        for error in errors.iter().take(MAX_ERRORS) {
             message += &format!("\n{}: {}", error.span.line_seen_from(db, file), error.message);
         }
-        match errors.len().saturating_sub(MOST_ERRORS) + report.omitted_errors {
+        match errors.len().saturating_sub(MAX_ERRORS) + report.omitted_errors {
             0 => Err(message),
             more => Err(format!("{message}\nand {more} more")),
         }
@@ -114,7 +114,7 @@ impl Task {
         let place = places.next().map_or_else(String::new, |place| format!("{place}: "));
         let mut message =
             format!("`{}` could not be {}.\n{place}{}", entry.name(), self.words().1, failure.message);
-        message.extend(places.take(MOST_CALLS).map(|call| format!("\ncalled at {call}")));
+        message.extend(places.take(MAX_CALLS).map(|call| format!("\ncalled at {call}")));
         if failure.cause == Cause::Usage && failure.message.contains("`--") {
             message += "\nOptions are given to `lane` in a terminal.";
         }

@@ -10,7 +10,7 @@ use lanekeeper_plan::planner;
 use super::{Product, Target};
 
 /// For each output.
-const MOST_ELEMENTS: usize = 1000;
+const MAX_ELEMENTS: usize = 1000;
 
 pub(super) fn run(entry: &Entry, target: Target, control: &Control) -> Result<Product, Failure> {
     let job = Job::new(entry.clone(), &Request::default(), control)?;
@@ -24,13 +24,13 @@ pub(super) fn run(entry: &Entry, target: Target, control: &Control) -> Result<Pr
         }
     };
     let mut text = data_warnings(&job);
-    for output in outputs.iter_mut().filter(|output| output.elements.len() > MOST_ELEMENTS) {
+    for output in outputs.iter_mut().filter(|output| output.elements.len() > MAX_ELEMENTS) {
         text += &format!(
-            "# Only the first {MOST_ELEMENTS} of the {} elements of `{}` are shown. `lane run --output` writes them all.\n",
+            "# Only the first {MAX_ELEMENTS} of the {} elements of `{}` are shown. `lane run --output` writes them all.\n",
             output.elements.len(),
             output.name
         );
-        output.elements = output.elements[..MOST_ELEMENTS].to_vec().into();
+        output.elements = output.elements[..MAX_ELEMENTS].to_vec().into();
     }
     Ok(Product::new(text + &printed(|out| printing::text(&outputs, out)), ending))
 }

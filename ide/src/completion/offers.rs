@@ -17,7 +17,7 @@ use super::place::Place;
 use super::{Completion, CompletionKind as Kind};
 
 /// The most values, functions or fields in one answer.
-pub(super) const MOST_OF_A_KIND: usize = 100;
+pub(super) const MAX_OF_A_KIND: usize = 100;
 
 pub(super) struct Offers<'db> {
     pub(super) db: &'db Database,
@@ -64,11 +64,11 @@ impl Offers<'_> {
     /// All of `candidates` if they are few, for the editor to filter. Otherwise the closest to the word.
     fn narrowed<'a, T>(&mut self, candidates: impl Iterator<Item = (&'a str, T)>) -> Vec<(&'a str, T)> {
         let mut candidates: Vec<_> = candidates.collect();
-        if candidates.len() > MOST_OF_A_KIND {
+        if candidates.len() > MAX_OF_A_KIND {
             self.is_incomplete = true;
             candidates.retain(|(name, _)| closeness(self.typed, name).is_some());
             candidates.sort_by_cached_key(|(name, _)| closeness(self.typed, name));
-            candidates.truncate(MOST_OF_A_KIND);
+            candidates.truncate(MAX_OF_A_KIND);
         }
         candidates
     }

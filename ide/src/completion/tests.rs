@@ -1,5 +1,5 @@
 use super::super::testing::{Fixture, in_main};
-use super::offers::MOST_OF_A_KIND;
+use super::offers::MAX_OF_A_KIND;
 use super::*;
 
 const STATS: &str = "package stats
@@ -140,10 +140,10 @@ fn a_call_gets_brackets_unless_it_has_them() {
 
 #[test]
 fn a_long_list_is_cut_to_the_closest() {
-    let bindings: String = (0..3 * MOST_OF_A_KIND).map(|number| format!("v{number} := 1\n")).collect();
+    let bindings: String = (0..3 * MAX_OF_A_KIND).map(|number| format!("v{number} := 1\n")).collect();
     let offered = |word: &str| offered(&in_main(&format!("{bindings}return {word}$0"))).unwrap();
     let values = offered("").items.into_iter().filter(|item| item.kind == CompletionKind::Value);
-    assert_eq!(values.count(), MOST_OF_A_KIND);
+    assert_eq!(values.count(), MAX_OF_A_KIND);
     assert!(offered("").is_incomplete);
     assert_eq!(offered("v1").items[0].label, "v1");
 }

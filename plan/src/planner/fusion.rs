@@ -20,7 +20,7 @@ use crate::program::{Length, Operation, Program, ValueId};
 /// Up to this many quick operations cost less to repeat in each pass than to store and load.
 const CHEAP_STEPS: u8 = 8;
 /// Passes that merely read the same column are joined up to this many results. More would crowd the cache.
-const MOST_SIBLINGS: u32 = 16;
+const MAX_SIBLINGS: u32 = 16;
 
 pub(super) struct Fusion {
     pub(super) is_fused: Vec<bool>,
@@ -147,11 +147,7 @@ pub(super) fn propose(program: &Program, share: bool, poll: Poll) -> Vec<Proposa
         if share {
             // A stored step and its readers of the same stage must all be joined, or they could form a circle.
             let most = |reader| {
-                if role(value) == Role::Row && place(reader) == place(id.0) {
-                    u32::MAX
-                } else {
-                    MOST_SIBLINGS
-                }
+                if role(value) == Role::Row && place(reader) == place(id.0) { u32::MAX } else { MAX_SIBLINGS }
             };
             readers.dedup_by(|later, earlier| {
                 place(*later) == place(*earlier) && tasks.join(*later, *earlier, most(*later))

@@ -266,9 +266,9 @@ impl<'a> Sizes<'a> {
 
     /// Whether `whole` is a join of `part` and others. It looks only so far; a miss is safe.
     fn includes(&self, whole: SizeId, part: SizeId) -> bool {
-        const MOST_LOOKS: usize = 16;
-        let mut pending = smallvec::SmallVec::<[SizeId; MOST_LOOKS]>::from_elem(whole, 1);
-        for _ in 0..MOST_LOOKS {
+        const MAX_LOOKS: usize = 16;
+        let mut pending = smallvec::SmallVec::<[SizeId; MAX_LOOKS]>::from_elem(whole, 1);
+        for _ in 0..MAX_LOOKS {
             match pending.pop().map(|id| self.formulas[id.index()]) {
                 Some(Formula::Join(older, newer)) if older == part || newer == part => return true,
                 Some(Formula::Join(older, newer)) => pending.extend([older, newer]),

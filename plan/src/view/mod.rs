@@ -79,7 +79,7 @@ impl<'a> PlanView<'a> {
 
     /// As in "line 4", "lines 4, 7" or "line 4; stats.lane line 2": where some values are written.
     pub fn lines(&self, values: &[ValueId]) -> String {
-        const MOST_LINES: usize = 12;
+        const MAX_LINES: usize = 12;
         let home = &self.entry.file().path;
         let place = |&value: &ValueId| {
             let location = self.location(value);
@@ -97,7 +97,7 @@ impl<'a> PlanView<'a> {
         places.dedup();
         let of_file = |places: &[(String, u32)]| match places {
             [(file, only)] => format!("{file}line {only}"),
-            [(file, first), .., (_, last)] if places.len() > MOST_LINES => {
+            [(file, first), .., (_, last)] if places.len() > MAX_LINES => {
                 format!("{file}lines {first} to {last}")
             }
             _ => format!(

@@ -14,7 +14,7 @@ use super::fusion::{self, Fusion};
 use crate::program::{LoopId, Program, ValueId};
 
 /// A chain of rewrites is one proposal, so a program settles in about four.
-const MOST_ROUNDS: usize = 8;
+const MAX_ROUNDS: usize = 8;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Rule {
@@ -119,7 +119,7 @@ impl Draft {
 
 pub(super) fn simplify(program: Program, tape: &mut Tape, poll: Poll) -> Program {
     let mut draft = Draft::new(program);
-    for _ in 0..MOST_ROUNDS {
+    for _ in 0..MAX_ROUNDS {
         let mut proposals = rules::hoist(&draft);
         proposals.extend(rules::drop_dead(&draft, poll));
         proposals.extend(rules::simplify(&draft, poll));
