@@ -2,6 +2,9 @@
 //!
 //! This crate is internal to Lanekeeper: its items may change in any release.
 
+// A new operation or kernel must not compile until every match has handled it.
+#![warn(clippy::wildcard_enum_match_arm, clippy::match_wildcard_for_single_variants)]
+
 pub mod c;
 pub mod checksum;
 mod control;
