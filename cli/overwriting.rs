@@ -39,7 +39,7 @@ impl ProtectedFiles {
             let role = if file == program { Role::Program } else { Role::Import };
             files.push((file.path(&inputs.db).clone(), role));
         }
-        for source in entry.checked.files.iter().chain(arguments.iter().filter_map(Argument::file)) {
+        for source in entry.checked.graph.files.iter().chain(arguments.iter().filter_map(Argument::file)) {
             let role = if lanekeeper_data::is_table(source) { Role::Table } else { Role::Array };
             files.push((source.path.clone(), role));
         }

@@ -53,7 +53,7 @@ pub fn local_classes<'db>(db: &'db Database, function: Function<'db>) -> Vec<Opt
 fn classes_from(db: &Database, function: Function, summary: Option<&Summary>) -> Vec<Option<Class>> {
     let class = |local: &Local| {
         Class::join(
-            summary?.classes[local.slots.first as usize..][..local.slots.width as usize].iter().copied(),
+            summary?.classes[local.slots.first as usize..][..local.slots.count as usize].iter().copied(),
         )
     };
     source_map(db, function).locals.iter().map(class).collect()

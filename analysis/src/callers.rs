@@ -50,7 +50,7 @@ impl Subject {
     fn in_frames(&self, checked: &Checked, frames: &[u32]) -> Vec<InFrame> {
         let mut reductions: FxHashMap<u32, Vec<_>> =
             frames.iter().map(|&frame| (frame, Vec::new())).collect();
-        for &(node, site) in &checked.reductions {
+        for &(node, site) in &checked.graph.reductions {
             if let Some(found) = reductions.get_mut(&site.frame)
                 && self.range.contains_range(self.map.ranges[site.instruction as usize])
             {
@@ -60,7 +60,7 @@ impl Subject {
         let view = |&frame: &u32| {
             let reductions = reductions.remove(&frame).unwrap_or_default();
             let class = match self.slots {
-                Some(slots) => checked.joined_class(checked.slots(frame, slots)),
+                Some(slots) => checked.joined_class(checked.graph.slots(frame, slots)),
                 None => Class::join(reductions.iter().map(|&(node, _)| checked[node].op.own_class())),
             };
             (class, reductions)
@@ -103,8 +103,8 @@ pub fn caller_views(db: &Database, file: File, offset: TextSize) -> Vec<CallerVi
         let graph = graph(db, root);
         let checked = &*graph.checked;
         let is_subject =
-            |frame: &u32| graph.keys[checked.frames[*frame as usize].function as usize] == *function.key(db);
-        let frames: Vec<_> = (0..checked.frames.len() as u32).filter(is_subject).collect();
+            |frame: &u32| graph.keys[checked.graph.frames[*frame as usize].function as usize] == *function.key(db);
+        let frames: Vec<_> = (0..checked.graph.frames.len() as u32).filter(is_subject).collect();
         for (&frame, view) in frames.iter().zip(subject.in_frames(checked, &frames)) {
             let outline = outline(checked, &view);
             if views.len() == MAX_VIEWS || view.0.is_none() || seen.contains(&outline) {
@@ -113,7 +113,7 @@ pub fn caller_views(db: &Database, file: File, offset: TextSize) -> Vec<CallerVi
             seen.push(outline);
             let positioned = Positioned::new(db, graph.clone());
             let call = checked
-                .call_path(Site { frame, instruction: 0 })
+                .graph.call_path(Site { frame, instruction: 0 })
                 .last()
                 .map(|site| positioned.span(site))
                 .expect("a path has its own site");

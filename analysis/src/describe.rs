@@ -3,7 +3,7 @@
 use lanekeeper_lattice::check::blame::Fault;
 use lanekeeper_lattice::graph::Site;
 use lanekeeper_lattice::operation::Op;
-use lanekeeper_lattice::signature::{Name, Shape, type_text};
+use lanekeeper_lattice::signature::{Name, Layout, type_text};
 use lanekeeper_lattice::{Class, Kernel, NodeId};
 use lanekeeper_plan::entry::{Local, LocalKind};
 use lanekeeper_syntax::{TextRange, TextSize};
@@ -119,19 +119,19 @@ impl Positioned {
     /// `local` belongs to the root, and is declared in the range `declaration` of its file.
     fn value_facts(&self, local: &Local, span: Span, declaration: TextRange) -> ValueFacts {
         let checked = &*self.entry.checked;
-        let nodes = checked.slots(0, local.slots);
+        let nodes = checked.graph.slots(0, local.slots);
         let part = |(index, &node): (usize, &NodeId)| PartFacts {
-            field: local.shape.fields().get(index).cloned(),
+            field: local.layout.fields().get(index).cloned(),
             class: checked.class(node),
             length: self.graph.lengths.of(node),
         };
         let parts: Vec<_> = nodes.iter().enumerate().map(part).collect();
         let scalars: Vec<_> = parts.iter().map(|part| part.length == Some(1)).collect();
-        let class = checked.joined_class(nodes).filter(|_| local.shape != Shape::Unknown);
+        let class = checked.joined_class(nodes).filter(|_| local.layout != Layout::Unknown);
         let weakest = nodes.iter().find(|&&node| checked.class(node) == class && class > Some(Class::Exact));
 
         let mut kernels = self.kernels_in(declaration);
-        let named = checked.under_demands(nodes[0]);
+        let named = checked.graph.under_demands(nodes[0]);
         if kernels.is_empty() && nodes.len() == 1 {
             kernels.extend(self.kernel_facts(named, checked[named].site));
         }
@@ -141,7 +141,7 @@ impl Positioned {
             kind: local.kind,
             class,
             written_class: local.written_class,
-            type_text: type_text(&local.shape, &scalars),
+            type_text: type_text(&local.layout, &scalars),
             parts,
             kernels,
             weakened_by: weakest.and_then(|&node| self.weakened_by(node)),
@@ -154,7 +154,7 @@ impl Positioned {
 
     fn kernels_in(&self, range: TextRange) -> Vec<KernelFacts> {
         let is_inside = |site: Site| site.frame == 0 && range.contains_range(self.span(site).range);
-        let written = self.entry.checked.reductions.iter().filter(|&&(_, site)| is_inside(site));
+        let written = self.entry.checked.graph.reductions.iter().filter(|&&(_, site)| is_inside(site));
         written.filter_map(|&(node, site)| self.kernel_facts(node, site)).collect()
     }
 
@@ -163,7 +163,7 @@ impl Positioned {
         let checked = &*self.entry.checked;
         let Op::Reduce { kernel, .. } = checked[node].op else { return None };
         let chosen_by =
-            match (checked.instruction(site), checked.healed_by.get(&node), checked[node].context.ambient) {
+            match (checked.graph.instruction(site), checked.healed_by.get(&node), checked[node].context.ambient) {
                 (Reduce { written: Some(_), .. } | Mean { written: Some(_) }, ..) => KernelChoice::Written,
                 (_, Some(&demand), _) => KernelChoice::Healed(Mention {
                     span: self.span(checked[demand].site),

@@ -58,16 +58,16 @@ impl Drawing {
         let blamed_nodes: FxHashSet<_> = paths.iter().flatten().collect();
         let blamed_edges: FxHashSet<_> =
             paths.iter().flat_map(|path| path.windows(2)).map(|pair| (pair[0], pair[1])).collect();
-        let results: FxHashSet<_> = checked.result.iter().collect();
+        let results: FxHashSet<_> = checked.graph.result.iter().collect();
         let is_drawn = |node: &NodeId| match checked[*node].op {
             Op::LiteralSize(_) => false,
-            Op::Unknown => checked.is_partial,
+            Op::Unknown => checked.graph.is_partial,
             _ => true,
         };
 
         let mut names = entry.names();
         let mut drawing = Drawing { name: entry.name().to_owned(), nodes: Vec::new(), edges: Vec::new() };
-        for id in checked.ids().filter(is_drawn) {
+        for id in checked.graph.ids().filter(is_drawn) {
             drawing.nodes.push(DrawnNode {
                 id,
                 name: names[id.index()].take(),
@@ -78,7 +78,7 @@ impl Drawing {
                 is_blamed: blamed_nodes.contains(&id),
                 location: entry.location_of(id),
             });
-            for (index, &from) in checked.inputs(id).iter().enumerate().filter(|(_, from)| is_drawn(from)) {
+            for (index, &from) in checked.graph.inputs(id).iter().enumerate().filter(|(_, from)| is_drawn(from)) {
                 let (is_carried, is_blamed) =
                     (index >= checked[id].operands.len(), blamed_edges.contains(&(id, from)));
                 drawing.edges.push(DrawnEdge { from, reader: id, is_carried, is_blamed });
@@ -93,10 +93,10 @@ impl Drawing {
         let label = match checked[node].op {
             Op::Unknown => "unknown".to_owned(),
             Op::Constant(bits) => show(f64::from_bits(bits)),
-            Op::Column(index) => format!("[{} numbers]", checked.columns[index as usize].len()),
+            Op::Column(index) => format!("[{} numbers]", checked.graph.columns[index as usize].len()),
             Op::Parameter(_) => "parameter".to_owned(),
             Op::FileSource(index) => {
-                let source = &checked.files[index as usize];
+                let source = &checked.graph.files[index as usize];
                 let file = source.path.file_name().unwrap_or_default().to_string_lossy();
                 format!(
                     "source {}{}",
@@ -121,7 +121,7 @@ impl Drawing {
 
     pub fn to_dot(&self) -> String {
         let mut dot = format!("digraph {} {{\n", quoted(&self.name));
-        dot += "    node [shape=box, style=\"filled,rounded\", fontname=\"Helvetica\", color=\"#5f6368\"];\n    edge [color=\"#5f6368\"];\n";
+        dot += "    node [layout=box, style=\"filled,rounded\", fontname=\"Helvetica\", color=\"#5f6368\"];\n    edge [color=\"#5f6368\"];\n";
         const BOLD: &str = ", penwidth=3, color=\"#b3261e\"";
         for node in &self.nodes {
             let fill = match node.class {
@@ -143,7 +143,7 @@ impl Drawing {
                 node.id.0,
                 quoted(&label),
                 quoted(&node.location.to_string()),
-                if node.is_demand { ", shape=hexagon" } else { "" },
+                if node.is_demand { ", layout=hexagon" } else { "" },
                 if node.is_result { ", peripheries=2" } else { "" },
                 if node.is_blamed { BOLD } else { "" },
             );

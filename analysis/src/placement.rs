@@ -21,10 +21,10 @@ fn plan<'db>(db: &'db dyn salsa::Database, root: Function<'db>) -> Option<Arc<Pl
     let checked = graph(db, root).checked.clone();
     let cancellation = cancellation(db);
     let poll = Poll::new(&cancellation);
-    if checked.is_partial || !checked.failures.is_empty() {
+    if checked.graph.is_partial || !checked.failures.is_empty() {
         return None;
     }
-    let program = Program::new(&checked, &checked.outputs(), None, poll).ok()?;
+    let program = Program::new(&checked, &checked.graph.outputs(), None, poll).ok()?;
     Plan::new(&program, Options::default(), poll).ok().map(Arc::new)
 }
 
@@ -51,8 +51,8 @@ pub fn placement_at(db: &Database, file: File, offset: TextSize) -> Option<Place
     let map = source_map(db, function);
     let slots = map.locals[map.local_at(offset - function.range(db).start())?.0].slots;
     let (plan, entry) = (plan_of(db, function)?, Positioned::new(db, graph(db, function)).entry);
-    let &[node] = entry.checked.slots(0, slots) else { return None };
-    let (node, program) = (entry.checked.under_demands(node), &plan.program);
+    let &[node] = entry.checked.graph.slots(0, slots) else { return None };
+    let (node, program) = (entry.checked.graph.under_demands(node), &plan.program);
     // A loop that is split has a value for tick 0 too; the later one tells more.
     let value = program.ids().rev().find(|&value| program[value].node == node)?;
 

@@ -52,7 +52,7 @@ impl Positioned {
     }
 
     pub(crate) fn span(&self, site: Site) -> Span {
-        let file = self.graph.keys[self.graph.checked.function_index(site)].file;
+        let file = self.graph.keys[self.graph.checked.graph.function_index(site)].file;
         Span { file, range: self.entry.location(site).range }
     }
 }

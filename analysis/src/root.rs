@@ -79,13 +79,13 @@ impl RootGraph {
         let cancellation = cancellation(db);
         let poll = Poll::new(&cancellation);
         let checked = Checked::new(functions.bodies, poll);
-        let lengths = Lengths::from_text(&checked, poll);
+        let lengths = Lengths::from_text(&checked.graph, poll);
         Self { checked: Arc::new(checked), keys: functions.keys, lengths }
     }
 
     pub(crate) fn place(&self, site: Site) -> Place {
         Place {
-            function: self.keys[self.checked.function_index(site)].clone(),
+            function: self.keys[self.checked.graph.function_index(site)].clone(),
             instruction: site.instruction,
         }
     }
@@ -164,7 +164,7 @@ fn summarise(root: &RootGraph) -> Summary {
     let failures = checked.failures.iter().filter(|failure| !failure.hidden);
     let errors = failures
         .map(|&failure| (checked[failure.demand].site, FindingKind::Failure(failure)))
-        .chain(checked.bad_blessings.iter().map(|&(site, cause)| (site, FindingKind::BadBless(cause))));
+        .chain(checked.graph.bad_blessings.iter().map(|&(site, cause)| (site, FindingKind::BadBless(cause))));
     // What broken code hides could make any of these wrong.
     let warnings =
         (checked.unstable.decisions.iter().map(|&decision| (decision.site, FindingKind::Unstable(decision))))
@@ -174,9 +174,9 @@ fn summarise(root: &RootGraph) -> Summary {
                     .iter()
                     .map(|fault| (fault.site, FindingKind::LengthMismatch(fault.message.clone()))),
             )
-            .chain(checked.scalar_claims.iter().filter_map(|claim| type_mismatch(root, claim)))
-            .filter(|_| !checked.is_partial);
-    let written_at = |site: Site| (checked.frames[site.frame as usize].function, site.instruction);
+            .chain(checked.graph.scalar_claims.iter().filter_map(|claim| type_mismatch(root, claim)))
+            .filter(|_| !checked.graph.is_partial);
+    let written_at = |site: Site| (checked.graph.frames[site.frame as usize].function, site.instruction);
     let mut seen = FxHashSet::default();
     let findings = errors
         .chain(warnings)
@@ -187,18 +187,18 @@ fn summarise(root: &RootGraph) -> Summary {
     let mut seen = FxHashSet::default();
     let is_serial = |node: NodeId| checked[node].op.kernel().is_some_and(|kernel| kernel.is_serial());
     let serial =
-        checked.reductions.iter().filter(|&&(node, site)| is_serial(node) && seen.insert(written_at(site)));
+        checked.graph.reductions.iter().filter(|&&(node, site)| is_serial(node) && seen.insert(written_at(site)));
     let own_kernel = |&(node, site): &(NodeId, Site)| {
         Some((site.instruction, checked[node].op.kernel()?, checked.healed_by.contains_key(&node)))
     };
-    let own_slots = Slots { first: 0, width: checked.functions[0].body.slots };
+    let own_slots = Slots { first: 0, count: checked.graph.functions[0].body.slots };
     Summary {
-        classes: checked.slots(0, own_slots).iter().map(|&node| checked.class(node)).collect(),
-        result_class: checked.joined_class(&checked.result),
+        classes: checked.graph.slots(0, own_slots).iter().map(|&node| checked.class(node)).collect(),
+        result_class: checked.joined_class(&checked.graph.result),
         findings,
         healed: checked.healed_by.len(),
         kernels: checked
-            .reductions
+            .graph.reductions
             .iter()
             .filter(|(_, site)| site.frame == 0)
             .filter_map(own_kernel)
@@ -210,16 +210,16 @@ fn summarise(root: &RootGraph) -> Summary {
 fn type_mismatch(root: &RootGraph, claim: &ScalarClaim) -> Option<(Site, FindingKind)> {
     let checked = &*root.checked;
     let length = root.lengths.of(claim.node).filter(|&length| length > 1)?;
-    let (declared, function) = (checked.declared_at(claim.site)?, checked.function_name(claim.site));
+    let (declared, function) = (checked.graph.declared_at(claim.site)?, checked.graph.function_name(claim.site));
     let (site, subject) =
-        match (checked.instruction(claim.site), declared.shape.fields().get(claim.part as usize)) {
+        match (checked.graph.instruction(claim.site), declared.layout.fields().get(claim.part as usize)) {
             (Instruction::Return, None) => (claim.site, format!("`{function}` returns")),
             (Instruction::Return, Some(field)) => {
                 (claim.site, format!("`{function}` returns its field `{field}` as"))
             }
             _ => {
-                let name = declared.shape.part_name(&declared.name, claim.part as usize);
-                (checked.call_path(claim.site).nth(1)?, format!("`{function}` takes `{name}` as"))
+                let name = declared.layout.part_name(&declared.name, claim.part as usize);
+                (checked.graph.call_path(claim.site).nth(1)?, format!("`{function}` takes `{name}` as"))
             }
         };
     let message = format!(

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use lanekeeper_lattice::Class;
-use lanekeeper_lattice::signature::{Declared, Fields, Name, Shape, Signature};
+use lanekeeper_lattice::signature::{Declared, Fields, Name, Layout, Signature};
 use lanekeeper_syntax::ast::{self, AstNode};
 use lanekeeper_syntax::{SyntaxKind, SyntaxToken};
 
@@ -35,10 +35,10 @@ fn declared(name: Name, class: Option<Class>, ty: Option<ast::Type>) -> Declared
         }
     }
     if !scalars.is_empty() {
-        return Declared { name, class, shape: Shape::Record(Arc::new(fields)), scalars };
+        return Declared { name, class, layout: Layout::Record(Arc::new(fields)), scalars };
     }
-    let shape = if is(&ty, "Float") || is(&ty, "Column") { Shape::Value } else { Shape::Unknown };
-    Declared { name, class, shape, scalars: vec![is(&ty, "Float")] }
+    let layout = if is(&ty, "Float") || is(&ty, "Column") { Layout::Value } else { Layout::Unknown };
+    Declared { name, class, layout, scalars: vec![is(&ty, "Float")] }
 }
 
 pub fn written_class(qualifier: Option<SyntaxToken>) -> Option<Class> {

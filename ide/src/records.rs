@@ -4,7 +4,7 @@
 //! type. This reads the tree and not the checked shapes, so it also works in a half-typed statement.
 
 use lanekeeper_analysis::{Database, File, Function, Span, called_function, functions, source_map};
-use lanekeeper_lattice::signature::Shape;
+use lanekeeper_lattice::signature::Layout;
 use lanekeeper_plan::entry::{LocalKind, SourceMap};
 use lanekeeper_syntax::ast::{self, AstNode, Expr};
 use lanekeeper_syntax::{SyntaxKind, SyntaxNode, SyntaxToken, TextRange, TextSize};
@@ -56,7 +56,7 @@ impl<'db> Records<'db> {
                         return record;
                     }
                     passed.push(index);
-                    let local = Some(&self.map.locals[index]).filter(|local| local.shape != Shape::Value)?;
+                    let local = Some(&self.map.locals[index]).filter(|local| local.layout != Layout::Value)?;
                     let node = node_at(self.db, Span { file: self.file, range: local.range + self.start })?;
                     match local.kind {
                         LocalKind::Parameter => return record_type(self.file, ast::Param::cast(node)?.ty()),

@@ -32,7 +32,7 @@ pub struct Body {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Slots {
     pub first: u32,
-    pub width: u32,
+    pub count: u32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,7 +57,7 @@ pub enum Instruction {
     FileSource(u32),
     /// Keeps one field of the record on top.
     Select {
-        width: u32,
+        count: u32,
         field: u32,
     },
     /// Puts the fields of the record on top in another order.
@@ -74,7 +74,7 @@ pub enum Instruction {
     /// Starts the right-hand side of a binding.
     Enter(Option<Class>),
     Bless {
-        width: u32,
+        count: u32,
         checksum: Option<u32>,
     },
     /// Ends what `Enter` started, whose class it demands.

@@ -90,7 +90,7 @@ pub struct Loop {
 
 /// A moment in building a loop, which came when the graph had `nodes` nodes.
 #[derive(Clone, Copy, Debug)]
-pub struct Mark {
+pub struct LoopEvent {
     pub nodes: u32,
     pub of_loop: u32,
     pub moment: Moment,
@@ -134,7 +134,7 @@ pub struct Graph {
     /// The slots of all frames.
     pub(crate) slots: Vec<NodeId>,
     /// Where each loop starts, ends its step and ends, in build order.
-    pub marks: Vec<Mark>,
+    pub loop_events: Vec<LoopEvent>,
     pub scalar_claims: Vec<ScalarClaim>,
     pub bad_blessings: Vec<(Site, &'static str)>,
     /// Broken code gave an unknown value somewhere.
@@ -159,9 +159,9 @@ impl Graph {
     }
 
     /// For each loop, the index among the marks at which it ends.
-    pub fn end_marks(&self) -> Vec<usize> {
+    pub fn end_events(&self) -> Vec<usize> {
         let mut ends = vec![0; self.loops.len()];
-        for (index, mark) in self.marks.iter().enumerate() {
+        for (index, mark) in self.loop_events.iter().enumerate() {
             if mark.moment == Moment::End {
                 ends[mark.of_loop as usize] = index;
             }
@@ -232,7 +232,7 @@ impl Graph {
 
     pub fn slots(&self, frame: u32, slots: Slots) -> &[NodeId] {
         let first = self.frames[frame as usize].first_slot + slots.first;
-        &self.slots[first as usize..][..slots.width as usize]
+        &self.slots[first as usize..][..slots.count as usize]
     }
 
     /// What a node passes through, under any demands.
@@ -266,7 +266,7 @@ impl Graph {
 
     /// The root's result: one output named `result`, or each field of a record under its own name.
     pub fn outputs(&self) -> Vec<(String, NodeId)> {
-        let fields = self.signature().result.shape.fields();
+        let fields = self.signature().result.layout.fields();
         let name =
             |index: usize| fields.get(index).map_or_else(|| "result".to_owned(), |field| field.to_string());
         self.result.iter().enumerate().map(|(index, &node)| (name(index), node)).collect()

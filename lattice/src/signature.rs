@@ -24,22 +24,22 @@ pub struct Signature {
 pub struct Declared {
     pub name: Name,
     pub class: Option<Class>,
-    pub shape: Shape,
+    pub layout: Layout,
     /// For the value, or each field, whether `Float` is written.
     pub scalars: Vec<bool>,
 }
 
 /// A record makes no node: it is as many values side by side as it has fields.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Shape {
+pub enum Layout {
     Value,
     Record(Arc<Fields>),
-    /// The shape of broken code, which fits everywhere.
+    /// The layout of broken code, which fits everywhere.
     Unknown,
 }
 
-impl Shape {
-    pub fn width(&self) -> usize {
+impl Layout {
+    pub fn part_count(&self) -> usize {
         self.fields().len().max(1)
     }
 
@@ -84,19 +84,19 @@ impl Fields {
     }
 }
 
-/// A type as it is written, from a shape and which of its parts are scalars.
-pub fn type_text(shape: &Shape, scalars: &[bool]) -> String {
+/// A type as it is written, from a layout and which of its parts are scalars.
+pub fn type_text(layout: &Layout, scalars: &[bool]) -> String {
     /// A hover or a message has no room for more.
     const MAX_FIELDS: usize = 40;
     let part = |index: usize| if scalars[index] { "Float" } else { "Column[Float]" };
-    let mut fields: Vec<_> = shape
+    let mut fields: Vec<_> = layout
         .fields()
         .iter()
         .enumerate()
         .take(MAX_FIELDS)
         .map(|(index, name)| format!("{name} {}", part(index)))
         .collect();
-    if shape.width() > MAX_FIELDS {
+    if layout.part_count() > MAX_FIELDS {
         fields.push("…".to_owned());
     }
     if fields.is_empty() { part(0).to_owned() } else { format!("Record[{}]", fields.join(", ")) }
@@ -104,7 +104,7 @@ pub fn type_text(shape: &Shape, scalars: &[bool]) -> String {
 
 impl Declared {
     fn type_text(&self) -> String {
-        type_text(&self.shape, &self.scalars)
+        type_text(&self.layout, &self.scalars)
     }
 
     fn qualifier(&self) -> String {

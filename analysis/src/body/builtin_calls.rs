@@ -6,7 +6,7 @@ use lanekeeper_lattice::Family;
 use lanekeeper_lattice::body::{Instruction, Slots};
 use lanekeeper_lattice::operation::Op;
 use lanekeeper_lattice::scalar::Elementwise;
-use lanekeeper_lattice::signature::Shape;
+use lanekeeper_lattice::signature::Layout;
 use lanekeeper_plan::entry::LocalKind;
 use lanekeeper_syntax::ast::{self, AstNode};
 use lanekeeper_syntax::{SyntaxToken, TextRange};
@@ -17,7 +17,7 @@ use crate::catalogue::{Meaning, Takes};
 use crate::diagnostics::Problem;
 
 impl Lowering<'_> {
-    pub(super) fn builtin_call(&mut self, name: &SyntaxToken, written: &[ast::Arg]) -> Shape {
+    pub(super) fn builtin_call(&mut self, name: &SyntaxToken, written: &[ast::Arg]) -> Layout {
         let range = name.text_range();
         let builtin =
             called_builtin(name.text(), written).expect("the caller found the name in the catalogue");
@@ -32,7 +32,7 @@ impl Lowering<'_> {
     }
 
     /// Emits nothing if it fails.
-    fn matched_call(&mut self, arguments: &Arguments, range: TextRange) -> Result<Shape, Problem> {
+    fn matched_call(&mut self, arguments: &Arguments, range: TextRange) -> Result<Layout, Problem> {
         let meaning = arguments.builtin.meaning;
         if meaning == Meaning::Iterate {
             return Ok(self.iterate(arguments, range));
@@ -62,7 +62,7 @@ impl Lowering<'_> {
             Meaning::Iterate => unreachable!("handled above"),
         };
         self.emit(instruction, range);
-        Ok(Shape::Value)
+        Ok(Layout::Value)
     }
 
     fn operands(&mut self, arguments: &Arguments, range: TextRange) -> u8 {
@@ -79,38 +79,38 @@ impl Lowering<'_> {
         arity
     }
 
-    fn iterate(&mut self, arguments: &Arguments, range: TextRange) -> Shape {
+    fn iterate(&mut self, arguments: &Arguments, range: TextRange) -> Layout {
         let step = |label| ast::Step::cast(arguments.named(label)?.value()?.syntax().clone());
         let times = arguments.named("times").and_then(number).unwrap_or(1.0) as u32;
-        let shape = self.expression(arguments.named("from").and_then(ast::Arg::value), range);
-        let carry = self.step_slots(&shape);
+        let layout = self.expression(arguments.named("from").and_then(ast::Arg::value), range);
+        let carry = self.step_slots(&layout);
         self.emit(Instruction::LoopStart { carry, times }, range);
-        self.step(&step("with").expect("its kind was checked"), carry, &shape, &shape);
+        self.step(&step("with").expect("its kind was checked"), carry, &layout, &layout);
         self.emit(Instruction::StepEnd, range);
         if let Some(test) = step("until") {
             let label =
                 arguments.named("until").and_then(ast::Arg::label).map_or(range, |label| label.text_range());
-            let carry = self.step_slots(&shape);
+            let carry = self.step_slots(&layout);
             self.emit(Instruction::Until { carry }, label);
-            self.step(&test, carry, &shape, &Shape::Value);
+            self.step(&test, carry, &layout, &Layout::Value);
         }
         self.emit(Instruction::LoopEnd, range);
-        shape
+        layout
     }
 
     /// The carry's slots. The tick's follows them.
-    fn step_slots(&mut self, shape: &Shape) -> Slots {
-        let carry = self.allocate(shape.width());
+    fn step_slots(&mut self, layout: &Layout) -> Slots {
+        let carry = self.allocate(layout.part_count());
         self.allocate(1);
         carry
     }
 
-    fn step(&mut self, step: &ast::Step, carry: Slots, shape: &Shape, wanted: &Shape) {
+    fn step(&mut self, step: &ast::Step, carry: Slots, layout: &Layout, wanted: &Layout) {
         self.open_scope(step.range());
-        let tick = Slots { first: carry.first.saturating_add(carry.width), width: 1 };
-        let params = [(LocalKind::Carry, shape.clone(), carry), (LocalKind::Tick, Shape::Value, tick)];
-        for (name, (kind, shape, slots)) in step.params().zip(params) {
-            self.declare(&name, kind, name.text_range(), shape, slots);
+        let tick = Slots { first: carry.first.saturating_add(carry.count), count: 1 };
+        let params = [(LocalKind::Carry, layout.clone(), carry), (LocalKind::Tick, Layout::Value, tick)];
+        for (name, (kind, layout, slots)) in step.params().zip(params) {
+            self.declare(&name, kind, name.text_range(), layout, slots);
         }
         match step.value() {
             Some(value) => {
@@ -124,9 +124,9 @@ impl Lowering<'_> {
     }
 
     /// A step outside any good `iterate`. Its parameters' slots are never filled, so they read as unknown.
-    pub(super) fn stray_step(&mut self, step: &ast::Step) -> Shape {
-        let carry = self.step_slots(&Shape::Unknown);
-        self.step(step, carry, &Shape::Unknown, &Shape::Unknown);
-        Shape::Unknown
+    pub(super) fn stray_step(&mut self, step: &ast::Step) -> Layout {
+        let carry = self.step_slots(&Layout::Unknown);
+        self.step(step, carry, &Layout::Unknown, &Layout::Unknown);
+        Layout::Unknown
     }
 }

@@ -2,7 +2,7 @@
 
 use lanekeeper_base::spelling::{counted, shorten};
 use lanekeeper_lattice::body::Instruction;
-use lanekeeper_lattice::signature::{Name, Shape, Signature};
+use lanekeeper_lattice::signature::{Name, Layout, Signature};
 use lanekeeper_syntax::ast::{self, AstNode, Expr};
 use lanekeeper_syntax::{SyntaxToken, TextRange};
 
@@ -34,7 +34,7 @@ fn callee_to_look_up(db: &Db, file: File, call: &ast::Call) -> Option<(File, Nam
 }
 
 impl<'db> Lowering<'db> {
-    pub(super) fn call(&mut self, call: &ast::Call) -> Shape {
+    pub(super) fn call(&mut self, call: &ast::Call) -> Layout {
         let Some((package, name)) = call.callee() else { return self.unknown(call.range()) };
         let arguments: Vec<_> = call.args().collect();
         if let Some((file, callee)) = callee_to_look_up(self.db, self.file, call)
@@ -63,14 +63,14 @@ impl<'db> Lowering<'db> {
     }
 
     /// Still lowers the arguments, so that their names resolve and have hovers.
-    pub(super) fn failed_call(&mut self, arguments: &[ast::Arg], range: TextRange) -> Shape {
+    pub(super) fn failed_call(&mut self, arguments: &[ast::Arg], range: TextRange) -> Layout {
         let outer = std::mem::replace(&mut self.quiet, true);
         for argument in arguments {
-            let shape = match argument.value() {
+            let layout = match argument.value() {
                 Some(Expr::Step(step)) => self.stray_step(&step),
                 value => self.expression(value, range),
             };
-            self.emit(Instruction::Discard(shape.width() as u32), range);
+            self.emit(Instruction::Discard(layout.part_count() as u32), range);
         }
         self.quiet = outer;
         self.unknown(range)
@@ -81,7 +81,7 @@ impl<'db> Lowering<'db> {
         function: Function<'db>,
         name: &SyntaxToken,
         arguments: &[ast::Arg],
-    ) -> Shape {
+    ) -> Layout {
         let (signature, range) = (signature(self.db, function), name.text_range());
         if signature.broken {
             return self.failed_call(arguments, range);
@@ -91,9 +91,9 @@ impl<'db> Lowering<'db> {
             return self.failed_call(arguments, range);
         }
         for (argument, parameter) in arguments.iter().zip(&signature.parameters) {
-            let shape = self.expression(argument.value(), range);
+            let layout = self.expression(argument.value(), range);
             let role = || format!("The argument for `{}`", shorten(&parameter.name));
-            self.convert(&shape, &parameter.shape, argument.range(), &role);
+            self.convert(&layout, &parameter.layout, argument.range(), &role);
         }
         let key = function.key(self.db);
         let index = *self.callee_indices.entry(key.clone()).or_insert_with(|| {
@@ -101,12 +101,12 @@ impl<'db> Lowering<'db> {
             self.callees.len() as u32 - 1
         });
         self.callees[index as usize].1 += 1;
-        let taken = signature.parameters.iter().map(|parameter| parameter.shape.width() as u32).sum();
+        let taken = signature.parameters.iter().map(|parameter| parameter.layout.part_count() as u32).sum();
         self.emit(
-            Instruction::Call { callee: index, taken, given: signature.result.shape.width() as u32 },
+            Instruction::Call { callee: index, taken, given: signature.result.layout.part_count() as u32 },
             range,
         );
-        signature.result.shape.clone()
+        signature.result.layout.clone()
     }
 }
 

@@ -6,7 +6,7 @@ use lanekeeper_base::spelling::{closest, list, shorten};
 use lanekeeper_lattice::body::{Column, Instruction, Slots};
 use lanekeeper_lattice::operation::Op;
 use lanekeeper_lattice::scalar::Elementwise;
-use lanekeeper_lattice::signature::{Fields, Shape};
+use lanekeeper_lattice::signature::{Fields, Layout};
 use lanekeeper_plan::entry::Reference;
 use lanekeeper_syntax::ast::{self, AstNode, Expr};
 use lanekeeper_syntax::{SyntaxToken, TextRange};
@@ -16,7 +16,7 @@ use crate::diagnostics::{Code, Problem, Unresolved};
 
 impl Lowering<'_> {
     /// Pushes the expression's value. `around` places the unknown value that stands for a missing one.
-    pub(super) fn expression(&mut self, expr: Option<Expr>, around: TextRange) -> Shape {
+    pub(super) fn expression(&mut self, expr: Option<Expr>, around: TextRange) -> Layout {
         let Some(expr) = expr else { return self.unknown(around) };
         let range = expr.range();
         match expr {
@@ -25,9 +25,9 @@ impl Lowering<'_> {
                 None => self.unknown(range),
             },
             Expr::NameRef(name) => match self.read(&name) {
-                Some((shape, slots)) => {
+                Some((layout, slots)) => {
                     self.emit(Instruction::Load(slots), range);
-                    shape
+                    layout
                 }
                 None => self.unknown(range),
             },
@@ -63,16 +63,16 @@ impl Lowering<'_> {
     /// Pushes exactly one value: the expression must not be a record.
     pub(super) fn value(&mut self, expr: Option<Expr>, around: TextRange) {
         let range = expr.as_ref().map_or(around, AstNode::range);
-        let shape = self.expression(expr, around);
-        self.convert(&shape, &Shape::Value, range, &|| "This".to_owned());
+        let layout = self.expression(expr, around);
+        self.convert(&layout, &Layout::Value, range, &|| "This".to_owned());
     }
 
-    pub(super) fn apply(&mut self, op: Op, arity: u8, range: TextRange) -> Shape {
+    pub(super) fn apply(&mut self, op: Op, arity: u8, range: TextRange) -> Layout {
         self.emit(Instruction::Apply(op, arity), range);
-        Shape::Value
+        Layout::Value
     }
 
-    fn read(&mut self, name: &ast::NameRef) -> Option<(Shape, Slots)> {
+    fn read(&mut self, name: &ast::NameRef) -> Option<(Layout, Slots)> {
         let name = name.name()?;
         let Some(index) = self.look_up(name.text()) else {
             self.report(Problem::unresolved(Unresolved::Value, name.text_range()));
@@ -81,10 +81,10 @@ impl Lowering<'_> {
         self.map.references.push(Reference { range: name.text_range(), local: index });
         let local = &mut self.map.locals[index as usize];
         local.is_read = true;
-        Some((local.shape.clone(), local.slots))
+        Some((local.layout.clone(), local.slots))
     }
 
-    fn chain(&mut self, chain: &ast::Chain) -> Shape {
+    fn chain(&mut self, chain: &ast::Chain) -> Layout {
         let mut operands = 0;
         for (operator, operand) in chain.links() {
             self.value(Some(operand), chain.range());
@@ -96,10 +96,10 @@ impl Lowering<'_> {
                 operands = 1;
             }
         }
-        if operands == 1 { Shape::Value } else { self.spoil(operands, chain.range()) }
+        if operands == 1 { Layout::Value } else { self.spoil(operands, chain.range()) }
     }
 
-    fn column(&mut self, column: &ast::Column) -> Shape {
+    fn column(&mut self, column: &ast::Column) -> Layout {
         let elements: Arc<[f64]> = column.elements().collect();
         if elements.is_empty() {
             return self.unknown(column.range());
@@ -109,57 +109,57 @@ impl Lowering<'_> {
             TextRange::at(column.range().start(), 1.into()),
         );
         self.body.columns.push(Column::new(elements));
-        Shape::Value
+        Layout::Value
     }
 
-    fn record(&mut self, record: &ast::Record) -> Shape {
+    fn record(&mut self, record: &ast::Record) -> Layout {
         let mut fields = Fields::default();
         for field in record.fields() {
             let Some(name) = field.name() else { continue };
             let range = field.value().map_or(field.range(), |value| value.range());
-            let shape = self.expression(field.value(), range);
-            if matches!(shape, Shape::Record(_)) {
+            let layout = self.expression(field.value(), range);
+            if matches!(layout, Layout::Record(_)) {
                 self.problem(
                     Code::RecordMismatch,
                     range,
                     "A field cannot be a record. List its fields in the outer record.",
                 );
-                self.spoil(shape.width(), range);
+                self.spoil(layout.part_count(), range);
             }
             if !fields.add(name.text()) {
                 self.repeated_field(&name);
                 self.emit(Instruction::Discard(1), range);
             }
         }
-        if fields.names().is_empty() { self.unknown(record.range()) } else { Shape::Record(Arc::new(fields)) }
+        if fields.names().is_empty() { self.unknown(record.range()) } else { Layout::Record(Arc::new(fields)) }
     }
 
-    fn field_access(&mut self, access: &ast::FieldAccess) -> Shape {
+    fn field_access(&mut self, access: &ast::FieldAccess) -> Layout {
         let range = access.range();
         // Loading only the field of a named record keeps a wide one linear.
         if let Some(Expr::NameRef(name)) = access.value().map(Expr::without_parens) {
-            let Some((shape, slots)) = self.read(&name) else { return self.unknown(range) };
-            let Some(field) = self.field(&shape, access.name()) else { return self.unknown(range) };
-            self.emit(Instruction::Load(Slots { first: slots.first.saturating_add(field), width: 1 }), range);
-            return Shape::Value;
+            let Some((layout, slots)) = self.read(&name) else { return self.unknown(range) };
+            let Some(field) = self.field(&layout, access.name()) else { return self.unknown(range) };
+            self.emit(Instruction::Load(Slots { first: slots.first.saturating_add(field), count: 1 }), range);
+            return Layout::Value;
         }
-        let shape = self.expression(access.value(), range);
-        let Some(field) = self.field(&shape, access.name()) else { return self.spoil(shape.width(), range) };
-        self.emit(Instruction::Select { width: shape.width() as u32, field }, range);
-        Shape::Value
+        let layout = self.expression(access.value(), range);
+        let Some(field) = self.field(&layout, access.name()) else { return self.spoil(layout.part_count(), range) };
+        self.emit(Instruction::Select { count: layout.part_count() as u32, field }, range);
+        Layout::Value
     }
 
-    fn field(&mut self, shape: &Shape, name: Option<SyntaxToken>) -> Option<u32> {
+    fn field(&mut self, layout: &Layout, name: Option<SyntaxToken>) -> Option<u32> {
         let name = name?;
         let (range, shown) = (name.text_range(), shorten(name.text()));
-        match shape {
-            Shape::Unknown => {}
-            Shape::Value => self.problem(
+        match layout {
+            Layout::Unknown => {}
+            Layout::Value => self.problem(
                 Code::RecordMismatch,
                 range,
                 format!("This is not a record, so it has no field `{shown}`."),
             ),
-            Shape::Record(fields) => {
+            Layout::Record(fields) => {
                 if let Some(position) = fields.position(name.text()) {
                     return Some(position as u32);
                 }
@@ -173,25 +173,25 @@ impl Lowering<'_> {
         None
     }
 
-    /// Turns what is on top of the stack into the shape `wanted`. `role` starts the message if it cannot.
+    /// Turns what is on top of the stack into the layout `wanted`. `role` starts the message if it cannot.
     pub(super) fn convert(
         &mut self,
-        found: &Shape,
-        wanted: &Shape,
+        found: &Layout,
+        wanted: &Layout,
         range: TextRange,
         role: &dyn Fn() -> String,
     ) {
         let mismatch = match (found, wanted) {
-            (Shape::Value | Shape::Unknown, Shape::Value | Shape::Unknown) => return,
-            (Shape::Unknown, _) | (_, Shape::Unknown) => None,
-            (Shape::Record(found), Shape::Value) => Some(format!(
+            (Layout::Value | Layout::Unknown, Layout::Value | Layout::Unknown) => return,
+            (Layout::Unknown, _) | (_, Layout::Unknown) => None,
+            (Layout::Record(found), Layout::Value) => Some(format!(
                 "is a record, where one value is needed. Pick a field, such as `.{}`.",
                 shorten(&found.names()[0])
             )),
-            (Shape::Value, Shape::Record(wanted)) => {
+            (Layout::Value, Layout::Record(wanted)) => {
                 Some(format!("is one value, where a record with {} is needed.", list(wanted.names(), "and")))
             }
-            (Shape::Record(found), Shape::Record(wanted)) => match self.reorder(found, wanted, range) {
+            (Layout::Record(found), Layout::Record(wanted)) => match self.reorder(found, wanted, range) {
                 Ok(()) => return,
                 Err(mismatch) => Some(mismatch),
             },
@@ -199,8 +199,8 @@ impl Lowering<'_> {
         if let Some(mismatch) = mismatch {
             self.problem(Code::RecordMismatch, range, format!("{} {mismatch}", role()));
         }
-        self.emit(Instruction::Discard(found.width() as u32), range);
-        self.emit(Instruction::Unknowns(wanted.width() as u32), range);
+        self.emit(Instruction::Discard(found.part_count() as u32), range);
+        self.emit(Instruction::Unknowns(wanted.part_count() as u32), range);
     }
 
     fn reorder(&mut self, found: &Arc<Fields>, wanted: &Arc<Fields>, range: TextRange) -> Result<(), String> {

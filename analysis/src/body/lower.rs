@@ -8,7 +8,7 @@ use lanekeeper_base::spelling::shorten;
 use lanekeeper_lattice::Poll;
 use lanekeeper_lattice::body::{Body, Instruction, Slots};
 use lanekeeper_lattice::operation::Op;
-use lanekeeper_lattice::signature::{Name, Shape};
+use lanekeeper_lattice::signature::{Name, Layout};
 use lanekeeper_plan::entry::{Local, LocalKind, SourceMap};
 use lanekeeper_syntax::ast::{self, AstNode};
 use lanekeeper_syntax::{SyntaxToken, TextRange, literal};
@@ -70,12 +70,12 @@ pub(super) fn function<'db>(db: &'db Db, function: Function<'db>) -> Lowered {
     };
     lowering.open_scope(syntax.range());
     lowering.header(&syntax, function.key(db));
-    lowering.statements(syntax.body(), LocalKind::Binding, &signature.result.shape);
+    lowering.statements(syntax.body(), LocalKind::Binding, &signature.result.layout);
     if lowering.check_returned_name(&syntax).is_some() {
         // The broken promise has had its message, and should not fail as a demand too.
-        let width = signature.result.shape.width() as u32;
-        lowering.emit(Instruction::Discard(width), syntax.range());
-        lowering.emit(Instruction::Unknowns(width), syntax.range());
+        let count = signature.result.layout.part_count() as u32;
+        lowering.emit(Instruction::Discard(count), syntax.range());
+        lowering.emit(Instruction::Unknowns(count), syntax.range());
     }
     let promise = syntax.class().map(|class| class.text_range()).or(syntax.ty().map(|ty| ty.range()));
     lowering.emit(Instruction::Return, promise.unwrap_or_default());
@@ -92,9 +92,9 @@ impl Lowering<'_> {
     pub(super) fn emit(&mut self, instruction: Instruction, range: TextRange) {
         Poll::new(&cancellation(self.db)).at(self.body.code.len());
         self.body.size += match instruction {
-            Instruction::Load(Slots { width, .. })
-            | Instruction::Unknowns(width)
-            | Instruction::Call { given: width, .. } => u64::from(width),
+            Instruction::Load(Slots { count, .. })
+            | Instruction::Unknowns(count)
+            | Instruction::Call { given: count, .. } => u64::from(count),
             Instruction::Apply(..)
             | Instruction::Column(_)
             | Instruction::Reduce { .. }
@@ -120,14 +120,14 @@ impl Lowering<'_> {
     }
 
     /// Pushes a value that causes no further errors.
-    pub(super) fn unknown(&mut self, range: TextRange) -> Shape {
+    pub(super) fn unknown(&mut self, range: TextRange) -> Layout {
         self.emit(Instruction::Apply(Op::Unknown, 0), range);
-        Shape::Unknown
+        Layout::Unknown
     }
 
     /// Replaces what is on top of the stack by an unknown value.
-    pub(super) fn spoil(&mut self, width: usize, range: TextRange) -> Shape {
-        self.emit(Instruction::Discard(width as u32), range);
+    pub(super) fn spoil(&mut self, count: usize, range: TextRange) -> Layout {
+        self.emit(Instruction::Discard(count as u32), range);
         self.unknown(range)
     }
 
@@ -148,9 +148,9 @@ impl Lowering<'_> {
         self.visible.get(name).map(|&(local, _)| local)
     }
 
-    pub(super) fn allocate(&mut self, width: usize) -> Slots {
-        let slots = Slots { first: self.body.slots, width: width as u32 };
-        self.body.slots = self.body.slots.saturating_add(slots.width);
+    pub(super) fn allocate(&mut self, count: usize) -> Slots {
+        let slots = Slots { first: self.body.slots, count: count as u32 };
+        self.body.slots = self.body.slots.saturating_add(slots.count);
         slots
     }
 
@@ -160,7 +160,7 @@ impl Lowering<'_> {
         name: &SyntaxToken,
         kind: LocalKind,
         declaration: TextRange,
-        shape: Shape,
+        layout: Layout,
         slots: Slots,
     ) -> &mut Local {
         let (index, depth) = (self.map.locals.len(), self.scopes.len());
@@ -182,7 +182,7 @@ impl Lowering<'_> {
             declaration,
             scope: TextRange::new(declaration.end(), scope.range.end().max(declaration.end())),
             written_class: None,
-            shape,
+            layout,
             slots,
             enter: None,
             is_read: false,
@@ -212,12 +212,12 @@ impl Lowering<'_> {
         }
         let signature = Arc::clone(&self.body.signature);
         for (index, (param, declared)) in (0..).zip(syntax.params().zip(&signature.parameters)) {
-            let slots = self.allocate(declared.shape.width());
+            let slots = self.allocate(declared.layout.part_count());
             let range = param.class().or(param.name()).map_or(param.range(), |token| token.text_range());
             self.emit(Instruction::Parameter { index, first_slot: slots.first }, range);
             self.check_field_types(param.ty());
             if let Some(name) = param.name() {
-                self.declare(&name, LocalKind::Parameter, param.range(), declared.shape.clone(), slots)
+                self.declare(&name, LocalKind::Parameter, param.range(), declared.layout.clone(), slots)
                     .written_class = declared.class;
             }
         }
@@ -242,22 +242,22 @@ impl Lowering<'_> {
         );
     }
 
-    /// Lowers a body into the open scope, and leaves its result on the stack in the shape `wanted`.
-    pub(super) fn statements(&mut self, body: Option<ast::Body>, kind: LocalKind, wanted: &Shape) {
+    /// Lowers a body into the open scope, and leaves its result on the stack in the layout `wanted`.
+    pub(super) fn statements(&mut self, body: Option<ast::Body>, kind: LocalKind, wanted: &Layout) {
         for binding in body.iter().flat_map(ast::Body::bindings) {
             self.statement(&binding, |lowering| lowering.binding(&binding, kind));
         }
         let Some(result) = body.as_ref().and_then(ast::Body::result) else {
             self.has_broken_statement = true;
             let range = body.map(|body| body.range()).unwrap_or_default();
-            let shape = self.unknown(range);
-            return self.convert(&shape, wanted, range, &String::new);
+            let layout = self.unknown(range);
+            return self.convert(&layout, wanted, range, &String::new);
         };
         self.statement(&result, |lowering| {
-            let shape = lowering.statement_value(&result, result.value());
+            let layout = lowering.statement_value(&result, result.value());
             let range = result.value().map_or(result.range(), |value| value.range());
             let role = if kind == LocalKind::Binding { "The result" } else { "The step's result" };
-            lowering.convert(&shape, wanted, range, &|| role.to_owned());
+            lowering.convert(&layout, wanted, range, &|| role.to_owned());
         });
     }
 
@@ -269,9 +269,9 @@ impl Lowering<'_> {
         self.quiet = outer;
     }
 
-    fn statement_value(&mut self, statement: &impl AstNode, value: Option<ast::Expr>) -> Shape {
-        let shape = self.expression(value, statement.range());
-        if statement.is_broken() { self.spoil(shape.width(), statement.range()) } else { shape }
+    fn statement_value(&mut self, statement: &impl AstNode, value: Option<ast::Expr>) -> Layout {
+        let layout = self.expression(value, statement.range());
+        if statement.is_broken() { self.spoil(layout.part_count(), statement.range()) } else { layout }
     }
 
     fn binding(&mut self, binding: &ast::Binding, kind: LocalKind) {
@@ -279,21 +279,21 @@ impl Lowering<'_> {
         let range = qualifier.as_ref().or(name.as_ref()).map_or(binding.range(), SyntaxToken::text_range);
         let (enter, class) = (self.body.code.len() as u32, written_class(qualifier));
         self.emit(Instruction::Enter(class), range);
-        let shape = self.statement_value(binding, binding.value());
-        let slots = self.allocate(shape.width());
+        let layout = self.statement_value(binding, binding.value());
+        let slots = self.allocate(layout.part_count());
         let mut checksum = None;
         if let Some(bless) = binding.bless() {
             checksum = self.checksum(&bless);
-            self.emit(Instruction::Bless { width: slots.width, checksum }, bless.range());
+            self.emit(Instruction::Bless { count: slots.count, checksum }, bless.range());
         }
-        self.emit(Instruction::Bind { slots, is_record: matches!(shape, Shape::Record(_)) }, range);
+        self.emit(Instruction::Bind { slots, is_record: matches!(layout, Layout::Record(_)) }, range);
         if let Some(name) = name {
             let index = self.map.locals.len() as u32;
             // The bindings of a step end first, so they have claimed their own instructions already.
             for holder in &mut self.map.bindings[enter as usize..] {
                 holder.get_or_insert(index);
             }
-            let local = self.declare(&name, kind, binding.range(), shape, slots);
+            let local = self.declare(&name, kind, binding.range(), layout, slots);
             (local.written_class, local.enter, local.has_checksum) = (class, Some(enter), checksum.is_some());
         }
     }

@@ -63,7 +63,7 @@ impl<'db> Blamer<'db> {
         let checked = &*self.root.entry.checked;
         let mut diagnostic = Diagnostic::new(code, self.root.span(finding.site), message.unwrap_or_default());
         let mut in_file = checked
-            .call_path(finding.site)
+            .graph.call_path(finding.site)
             .map(|site| self.root.span(site))
             .filter(|span| span.file == self.file);
         diagnostic.anchor = in_file.next().unwrap_or(diagnostic.span);
@@ -141,7 +141,7 @@ impl<'db> Blamer<'db> {
     /// Adds the calls that lie between two sites.
     fn cross(&self, from: Site, to: Site, chain: &mut Vec<Link>) {
         let checked = &*self.root.entry.checked;
-        let frame = |site: Site| checked.frames[site.frame as usize];
+        let frame = |site: Site| checked.graph.frames[site.frame as usize];
         let (mut left, mut entered) = (Vec::new(), Vec::new());
         let (mut from, mut to) = (from, to);
         while from.frame != to.frame {
@@ -172,8 +172,8 @@ impl<'db> Blamer<'db> {
     fn step(&self, node: NodeId, next: NodeId) -> Link {
         let checked = &*self.root.entry.checked;
         let site = checked[node].site;
-        let is_next = |input: &NodeId| checked.under_demands(*input) == next;
-        let what = match (checked[node].op, checked.inputs(node).iter().position(is_next)) {
+        let is_next = |input: &NodeId| checked.graph.under_demands(*input) == next;
+        let what = match (checked[node].op, checked.graph.inputs(node).iter().position(is_next)) {
             (Op::Recurrence(_), Some(0)) => "the seed of the loop".to_owned(),
             (Op::Recurrence(_), Some(2)) => "the `until:` of the loop".to_owned(),
             (Op::Recurrence(_), _) => "the carry of the loop".to_owned(),

@@ -30,7 +30,7 @@ pub(super) fn fixes(blamed: &Blamed) -> Vec<Fix> {
 /// What a source reads, if the text says.
 fn data(root: &Positioned, source: NodeId) -> Option<Data> {
     match root.entry.checked[source].op {
-        Op::FileSource(index) => Some(Data::File(root.entry.checked.files[index as usize].clone())),
+        Op::FileSource(index) => Some(Data::File(root.entry.checked.graph.files[index as usize].clone())),
         Op::CountedSource => root.graph.lengths.of(source).map(Data::Counted),
         _ => None,
     }
@@ -167,11 +167,11 @@ pub fn sources_to_bless(db: &Database, file: File) -> Vec<SourceToBless> {
         let is_demand =
             |node: &NodeId| checked[*node].op.demand().is_some_and(|demand| demand.class != Class::Approx);
         for source in checked
-            .upstream(checked.ids().filter(is_demand))
+            .graph.upstream(checked.graph.ids().filter(is_demand))
             .into_iter()
             .filter(|&node| checked[node].op.is_source())
         {
-            let blessing = checked.blessings.get(&source);
+            let blessing = checked.graph.blessings.get(&source);
             let written =
                 (root.span(checked[source].site), blessing.map(|blessing| root.span(blessing.site)));
             let reading = found.entry(written).or_default();
@@ -179,7 +179,7 @@ pub fn sources_to_bless(db: &Database, file: File) -> Vec<SourceToBless> {
             if let Some(blessing) = blessing {
                 reading.present = blessing.checksum;
                 reading.covers_a_record =
-                    matches!(checked.instruction(blessing.site), Instruction::Bless { width: 2.., .. });
+                    matches!(checked.graph.instruction(blessing.site), Instruction::Bless { count: 2.., .. });
             }
         }
     }

@@ -21,7 +21,7 @@ impl Pins {
     /// Adds every place where one of `origins` is written.
     fn add(&mut self, root: &RootGraph, origins: &[NodeId], class: Class) {
         let checked = &root.checked;
-        for &(node, site) in checked.reductions.iter().filter(|(node, _)| origins.binary_search(node).is_ok())
+        for &(node, site) in checked.graph.reductions.iter().filter(|(node, _)| origins.binary_search(node).is_ok())
         {
             let family = checked[node].op.kernel().expect("a reduction has a kernel").family();
             let pin = self.0.entry(root.place(site)).or_insert((family, class));
@@ -100,7 +100,7 @@ pub(super) fn pins(blamed: &Blamed) -> Vec<Fix> {
 
 pub(super) fn round_once(blamed: &Blamed) -> Option<Fix> {
     let (db, checked) = (blamed.db, &blamed.root.entry.checked);
-    let sites = checked.reductions.iter().filter(|&&(node, _)| node == blamed.origin);
+    let sites = checked.graph.reductions.iter().filter(|&&(node, _)| node == blamed.origin);
     let spans: FxHashSet<Span> = sites.map(|&(_, site)| blamed.root.span(site)).collect();
     let (mut edits, mut rounded) = (Vec::new(), "");
     for span in spans {

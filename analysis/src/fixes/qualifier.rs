@@ -39,7 +39,7 @@ pub(super) fn demand_at_producer(blamed: &Blamed) -> Option<Fix> {
     let (checked, class) = (&blamed.root.entry.checked, blamed.fault.needed_class());
     let mut edits = FxHashMap::default();
     let mut named = None;
-    for &(_, site) in checked.reductions.iter().filter(|&&(node, _)| node == blamed.origin) {
+    for &(_, site) in checked.graph.reductions.iter().filter(|&&(node, _)| node == blamed.origin) {
         let (site, binding) = nearest_binding(blamed, site)?;
         if binding.written_class.is_some_and(|written| written.satisfies(class)) {
             return None;
@@ -66,7 +66,7 @@ fn nearest_binding<'a>(blamed: &'a Blamed, site: Site) -> Option<(Site, &'a Loca
         .root
         .entry
         .checked
-        .call_path(site)
+        .graph.call_path(site)
         .find_map(|site| Some((site, blamed.root.entry.binding_around(site)?)))
 }
 
@@ -87,7 +87,7 @@ fn helps(blamed: &Blamed, enters: &FxHashMap<Place, Edit>, class: Class) -> bool
         let checked = &root.checked;
         let failures = checked.failures.iter().map(|failure| checked[failure.demand].site);
         failures
-            .chain(checked.bad_blessings.iter().map(|&(site, _)| site))
+            .chain(checked.graph.bad_blessings.iter().map(|&(site, _)| site))
             .map(|site| root.place(site))
             .collect()
     };

@@ -20,7 +20,7 @@ fn reach(starts: &[NodeId], next: impl Fn(NodeId) -> Vec<NodeId>) -> BTreeSet<No
 
 fn inputs(graph: &Checked, node: NodeId) -> Vec<NodeId> {
     let mut inputs = graph[node].operands.to_vec();
-    for of_loop in graph.loops.iter().filter(|of_loop| of_loop.recurrences.contains(&node.0)) {
+    for of_loop in graph.graph.loops.iter().filter(|of_loop| of_loop.recurrences.contains(&node.0)) {
         inputs.push(of_loop.carried[(node.0 - of_loop.recurrences.start) as usize]);
         inputs.extend(of_loop.until.map(|until| until.0));
     }
@@ -35,18 +35,18 @@ fn reads(graph: &Checked, node: NodeId) -> Vec<NodeId> {
 fn as_one(graph: &Checked, node: NodeId) -> Vec<NodeId> {
     let record = |node: NodeId| graph[node].op.demand()?.record;
     record(node)
-        .map_or(vec![node], |first| graph.ids().filter(|&other| record(other) == Some(first)).collect())
+        .map_or(vec![node], |first| graph.graph.ids().filter(|&other| record(other) == Some(first)).collect())
 }
 
 /// The strongest kernel that any demand gives a healable reduction, by marking what escapes each demand.
 fn healed_kernels(graph: &Checked) -> Vec<Option<Kernel>> {
-    let mut kernels: Vec<_> = graph.ids().map(|node| graph.kernel_as_built(node)).collect();
+    let mut kernels: Vec<_> = graph.graph.ids().map(|node| graph.graph.kernel_as_built(node)).collect();
     let joint_reads =
         |node| as_one(graph, node).into_iter().flat_map(|member| reads(graph, member)).collect::<Vec<_>>();
-    for (node, demand) in graph.ids().filter_map(|node| Some((node, graph[node].op.demand()?))) {
+    for (node, demand) in graph.graph.ids().filter_map(|node| Some((node, graph[node].op.demand()?))) {
         let members = as_one(graph, node);
         let escaping =
-            reach(&graph.result, |node| if members.contains(&node) { Vec::new() } else { joint_reads(node) });
+            reach(&graph.graph.result, |node| if members.contains(&node) { Vec::new() } else { joint_reads(node) });
         let stops = |node: NodeId| {
             graph[node].op.demand().is_some_and(|other| other.on_binding && other.class != demand.class)
         };
@@ -76,16 +76,16 @@ fn the_fast_passes_agree_with_the_definitions() {
         assert_ne!(check(&db, file).verdict, Verdict::Malformed, "{text}");
         let graph = &*entry_named(&db, file, "main").unwrap().checked.clone();
         assert_eq!(
-            graph.ids().map(|node| graph[node].op.kernel()).collect::<Vec<_>>(),
+            graph.graph.ids().map(|node| graph[node].op.kernel()).collect::<Vec<_>>(),
             healed_kernels(graph),
             "{text}"
         );
 
-        let raised = graph.ids().filter(|&node| graph[node].op.kernel() != graph.kernel_as_built(node));
+        let raised = graph.graph.ids().filter(|&node| graph[node].op.kernel() != graph.graph.kernel_as_built(node));
         assert_eq!(graph.healed_by.keys().copied().collect::<BTreeSet<_>>(), raised.collect(), "{text}");
 
         let mut failures: Vec<(NodeId, bool, bool)> = Vec::new();
-        for node in graph.ids().skip(1) {
+        for node in graph.graph.ids().skip(1) {
             let read = reach(&[node], |node| reads(graph, node));
             let class = read
                 .iter()
@@ -95,7 +95,7 @@ fn the_fast_passes_agree_with_the_definitions() {
                 .unwrap_or(Class::Exact);
             let is_unblessed = |node: &NodeId| {
                 matches!(graph[*node].op, Op::CountedSource | Op::Opaque)
-                    && !graph.blessings.contains_key(node)
+                    && !graph.graph.blessings.contains_key(node)
             };
             let ungrounded = reach(&[node], |node| inputs(graph, node)).iter().any(is_unblessed);
             assert_eq!(

@@ -62,7 +62,7 @@ fn unique(taken: &mut FxHashSet<String>, name: &str) -> String {
 impl<'a> Interface<'a> {
     pub(super) fn new(view: &'a PlanView<'a>) -> Self {
         let (entry, program) = (view.entry, &view.plan.program);
-        let (signature, names, mut taken) = (entry.checked.signature(), entry.names(), FxHashSet::default());
+        let (signature, names, mut taken) = (entry.checked.graph.signature(), entry.names(), FxHashSet::default());
         let needs_groups = |input| program.formulas.contains(&Formula::GroupsOf(input));
         let scalars = signature.parameters.iter().flat_map(|parameter| parameter.scalars.iter().copied());
         let mut arguments = Vec::new();
@@ -77,10 +77,10 @@ impl<'a> Interface<'a> {
             });
         }
         for (input, node) in
-            lanekeeper_plan::program::needed_inputs(&entry.checked, entry.checked.result.iter().copied())
+            lanekeeper_plan::program::needed_inputs(&entry.checked, entry.checked.graph.result.iter().copied())
         {
             let Input::File(index) = input else { continue };
-            let source = &entry.checked.files[index as usize];
+            let source = &entry.checked.graph.files[index as usize];
             let name = unique(
                 &mut taken,
                 names[node.index()].as_deref().or(source.column.as_deref()).unwrap_or("source"),
@@ -174,7 +174,7 @@ impl<'a> Interface<'a> {
     }
 
     fn documentation(&self) -> Vec<String> {
-        let mut lines = vec![self.view.entry.checked.signature().to_string(), String::new()];
+        let mut lines = vec![self.view.entry.checked.graph.signature().to_string(), String::new()];
         lines.extend(
             self.arguments.iter().map(|argument| format!("in_{}: {}", argument.name, argument.description)),
         );

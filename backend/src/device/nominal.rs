@@ -38,7 +38,7 @@ pub(super) fn build(
     let outputs = entry.outputs();
     let inputs =
         lanekeeper_plan::program::needed_inputs(&entry.checked, outputs.iter().map(|output| output.1));
-    let parameters = entry.checked.signature().parameters.iter();
+    let parameters = entry.checked.graph.signature().parameters.iter();
     let is_float: Vec<bool> = parameters.flat_map(|parameter| parameter.scalars.iter().copied()).collect();
     let scalar = |number: f64| Opened { length: 1, scalar: Some(number), groups: None };
     let assuming = |length: u64| {
@@ -56,7 +56,7 @@ pub(super) fn build(
                     Some(format!("`{}` has {rows}", names[index as usize])),
                 ),
                 Input::File(index) => {
-                    let source = &entry.checked.files[index as usize];
+                    let source = &entry.checked.graph.files[index as usize];
                     let file = source.path.file_name().unwrap_or_default().to_string_lossy();
                     let name = source
                         .column

@@ -66,7 +66,7 @@ pub(super) fn of_job(job: &Job, version: Version) -> Golden {
         };
         let mut line = match checked[node].op {
             Op::Constant(bits) | Op::LiteralSize(bits) => format!("number {bits:016x}"),
-            Op::Column(index) => format!("column {}", of_column(&checked.columns[index as usize])),
+            Op::Column(index) => format!("column {}", of_column(&checked.graph.columns[index as usize])),
             Op::Parameter(slot) => input(parameters[slot as usize].clone(), Input::Parameter(slot)),
             Op::FileSource(index) => input(format!("file#{}", files.number(index)), Input::File(index)),
             Op::CountedSource => {
@@ -82,14 +82,14 @@ pub(super) fn of_job(job: &Job, version: Version) -> Golden {
             Op::Len => "len".to_owned(),
             Op::Groups => "groups".to_owned(),
             Op::Recurrence(index) => {
-                format!("iterate {} {}", loops.number(index), checked.loops[index as usize].times)
+                format!("iterate {} {}", loops.number(index), checked.graph.loops[index as usize].times)
             }
             Op::Tick(index) => format!("tick {}", loops.number(index)),
             Op::Demand(_) | Op::Opaque | Op::Unknown => {
                 unreachable!("an accepted program computes each listed node")
             }
         };
-        for &operand in checked.inputs(node).iter() {
+        for &operand in checked.graph.inputs(node).iter() {
             line += &format!(" {}", nodes.number(computing(operand)));
         }
         listing.update(line.as_bytes()).update(b"\n");

@@ -68,7 +68,7 @@ impl Job {
             lanekeeper_plan::program::needed_inputs(&entry.checked, outputs.iter().map(|output| output.1))
         {
             match input {
-                Input::File(index) => files.push((input, node, entry.checked.files[index as usize].clone())),
+                Input::File(index) => files.push((input, node, entry.checked.graph.files[index as usize].clone())),
                 Input::Parameter(index) => match &arguments[index as usize].value {
                     Given::File(source) => files.push((input, node, source.clone())),
                     Given::Number(number) => {
@@ -128,7 +128,7 @@ impl Job {
         if found == blessed.checksum {
             return Ok(());
         }
-        let location = self.entry.location(self.entry.checked.blessings[&blessed.node].site);
+        let location = self.entry.location(self.entry.checked.graph.blessings[&blessed.node].site);
         let message = format!(
             "The data of this source has changed since it was blessed.\n  blessed: {}\n  now:     {found}\n\
              If the new data is right, accept it with `{}`.",
@@ -164,7 +164,7 @@ impl Job {
             match checked[node].op {
                 _ if !seen.insert(node) => {}
                 Op::Map(_) | Op::Demand(_) | Op::Opaque | Op::Recurrence(_) => {
-                    pending.extend(checked.inputs(node).iter())
+                    pending.extend(checked.graph.inputs(node).iter())
                 }
                 Op::Reduce { kernel, .. } if kernel.family() == Family::Scan => {
                     pending.push(checked[node].operands[0])
@@ -183,12 +183,12 @@ impl Job {
 
     fn key_source(&self, key: NodeId, totals: ValueId) -> Option<(&str, &Arc<[String]>)> {
         let checked = &*self.entry.checked;
-        let Op::FileSource(index) = checked[checked.under_demands(key)].op else { return None };
+        let Op::FileSource(index) = checked[checked.graph.under_demands(key)].op else { return None };
         let texts = self
             .inputs
             .get(&Input::File(index))?
             .key_texts()
             .filter(|texts| texts.len() as u64 == self.program.length(totals))?;
-        Some((checked.files[index as usize].column.as_deref()?, texts))
+        Some((checked.graph.files[index as usize].column.as_deref()?, texts))
     }
 }

@@ -105,7 +105,7 @@ pub(super) fn requested_outputs(entry: &Entry, show: &[String]) -> Result<Vec<(S
         for (name, node) in shown {
             // A field of the result may have the binding's name, and may or may not be the same value.
             let same_value =
-                |other: NodeId| entry.checked.under_demands(other) == entry.checked.under_demands(*node);
+                |other: NodeId| entry.checked.graph.under_demands(other) == entry.checked.graph.under_demands(*node);
             let name = match outputs.iter().find(|output| output.0 == *name) {
                 Some(output) if same_value(output.1) => continue,
                 Some(_) => format!("{}.{name}", entry.name()),

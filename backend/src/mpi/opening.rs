@@ -18,12 +18,12 @@ use crate::job::{Job, Request};
 pub fn open(ranks: &Ranks, entry: Entry, request: &Request, options: Options) -> Result<Part, Failure> {
     require_same(ranks, &(env!("CARGO_PKG_VERSION"), 1u16.to_ne_bytes()), "version or build of `lane`")?;
     let checked = &*entry.checked;
-    let nodes: Vec<_> = checked.ids().map(|node| (checked[node].op, checked.inputs(node))).collect();
+    let nodes: Vec<_> = checked.graph.ids().map(|node| (checked[node].op, checked.graph.inputs(node))).collect();
     // A rank may find the same file under another path.
     let columns: Vec<_> =
-        checked.files.iter().map(|file| (&file.column, &file.options, file.as_key)).collect();
-    let times: Vec<_> = checked.loops.iter().map(|of_loop| of_loop.times).collect();
-    require_same(ranks, &(nodes, columns, times, &checked.columns, entry.outputs()), "program")?;
+        checked.graph.files.iter().map(|file| (&file.column, &file.options, file.as_key)).collect();
+    let times: Vec<_> = checked.graph.loops.iter().map(|of_loop| of_loop.times).collect();
+    require_same(ranks, &(nodes, columns, times, &checked.graph.columns, entry.outputs()), "program")?;
     let numbers: BTreeMap<_, _> =
         request.arguments.iter().map(|given| (&given.name, given.number())).collect();
     let choices = (numbers, &request.show, request.world, options.plan, options.schedule.workers);

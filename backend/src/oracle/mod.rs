@@ -34,14 +34,14 @@ pub fn run_adding(job: &Job, control: &Control, adding: Adding) -> Result<Vec<Ou
 }
 
 pub(crate) fn run_with(job: &Job, control: &Control, adding: AnyAdding) -> Result<Vec<Output>, Failure> {
-    let graph: &Graph = &job.entry.checked;
+    let graph: &Graph = &job.entry.checked.graph;
     let outputs: Vec<NodeId> = job.program.outputs.iter().map(|output| output.node).collect();
     let mut oracle = Oracle {
         job,
         graph,
         adding,
         needs: needs::of_nodes(graph, &outputs),
-        end_marks: graph.end_marks(),
+        end_events: graph.end_events(),
         tick_faults: job.program.loops.iter().filter_map(|of_loop| of_loop.fault.as_ref()).collect(),
         values: vec![Value::Nothing; graph.nodes.len()],
         set_at: vec![0; graph.nodes.len()],
@@ -57,7 +57,7 @@ struct Oracle<'a> {
     graph: &'a Graph,
     adding: AnyAdding<'a>,
     needs: Vec<Need>,
-    end_marks: Vec<usize>,
+    end_events: Vec<usize>,
     /// The ticks whose lengths do not agree. The job refused all other such faults before the run.
     tick_faults: Vec<&'a TickFault>,
     /// What each node stands for now.
@@ -93,7 +93,7 @@ impl Oracle<'_> {
         let mut cursor = Cursor::default();
         let mut furthest = 0;
         loop {
-            if graph.marks.get(cursor.mark).is_some_and(|mark| mark.nodes == cursor.node) {
+            if graph.loop_events.get(cursor.mark).is_some_and(|mark| mark.nodes == cursor.node) {
                 cursor = self.pass_mark(cursor)?;
             } else if (cursor.node as usize) < graph.nodes.len() {
                 self.visit(NodeId(cursor.node))?;
@@ -141,13 +141,13 @@ impl Oracle<'_> {
 
     /// Returns where the walk goes on.
     fn pass_mark(&mut self, cursor: Cursor) -> Result<Cursor, Failure> {
-        let mark = self.graph.marks[cursor.mark];
+        let mark = self.graph.loop_events[cursor.mark];
         let of_loop = &self.graph.loops[mark.of_loop as usize];
         let onwards = Cursor { mark: cursor.mark + 1, ..cursor };
         match mark.moment {
             Moment::Start => {
-                let end_mark = self.end_marks[mark.of_loop as usize];
-                let end = Cursor { node: self.graph.marks[end_mark].nodes, mark: end_mark + 1 };
+                let end_mark = self.end_events[mark.of_loop as usize];
+                let end = Cursor { node: self.graph.loop_events[end_mark].nodes, mark: end_mark + 1 };
                 if self.would_repeat_itself(of_loop, end.node) {
                     return Ok(end);
                 }

@@ -65,7 +65,7 @@ impl Operation<'_> {
     }
 
     fn literal(&self, index: u32) -> &[f64] {
-        &self.job.entry.checked.columns[index as usize]
+        &self.job.entry.checked.graph.columns[index as usize]
     }
 
     pub(super) fn length(&self) -> u64 {

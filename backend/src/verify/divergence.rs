@@ -45,7 +45,7 @@ pub(super) fn first_diverged(
             let (name, node) = batch[index].clone();
             return Ok(Some(Binding {
                 name,
-                location: job.entry.location_of(job.entry.checked.under_demands(node)),
+                location: job.entry.location_of(job.entry.checked.graph.under_demands(node)),
             }));
         }
     }
@@ -55,10 +55,10 @@ pub(super) fn first_diverged(
 /// The bindings that could have moved the output, in written order. One that it does not read might fail.
 fn suspects(job: &Job, output: &Output) -> Vec<(String, NodeId)> {
     let checked = &*job.entry.checked;
-    let (mut is_read, mut pending) = (vec![false; checked.nodes.len()], vec![output.node]);
+    let (mut is_read, mut pending) = (vec![false; checked.graph.nodes.len()], vec![output.node]);
     while let Some(node) = pending.pop() {
         if !std::mem::replace(&mut is_read[node.index()], true) {
-            pending.extend(checked.reads(node).iter());
+            pending.extend(checked.graph.reads(node).iter());
         }
     }
     // Once a promise is broken, no class can be trusted.

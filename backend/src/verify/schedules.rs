@@ -131,7 +131,7 @@ impl Schedule {
 /// It keeps one column for each node to the end. As in a plan, inputs, literals and scalars are not counted.
 pub(super) fn oracle_bytes_over(budget: Option<u64>, job: &Job) -> Option<u64> {
     let budget = budget?;
-    let mut longest = vec![0; job.entry.checked.nodes.len()];
+    let mut longest = vec![0; job.entry.checked.graph.nodes.len()];
     for id in job.program.ids() {
         let value = &job.program[id];
         let length = job.program.length(id);

@@ -108,7 +108,7 @@ impl Offers<'_> {
         for (name, index) in self.narrowed(visible) {
             let class =
                 classes[index].or(locals[index].written_class).map_or("unknown", |class| class.name());
-            let detail = match locals[index].shape.fields() {
+            let detail = match locals[index].layout.fields() {
                 [] => class.to_owned(),
                 _ => format!("{class} Record"),
             };

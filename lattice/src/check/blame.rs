@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 
 use super::decisions::undecided_reads;
 use super::heal::{is_barrier, reads_table, vertex};
-use super::{Checked, Failure, Table};
+use super::{Checked, Failure, Adjacency};
 use crate::{Class, NodeId, Operands};
 
 /// What a walk is looking for.
@@ -40,16 +40,16 @@ impl Checked {
     fn causes(&self, node: NodeId, fault: Fault) -> bool {
         match fault {
             Fault::WeakerThan(demanded) => self[node].op.own_class() > Some(demanded),
-            Fault::Ungrounded => self.needs_blessing(node),
+            Fault::Ungrounded => self.graph.needs_blessing(node),
             Fault::Unstable => self[node].op.own_class() == Some(Class::Approx),
         }
     }
 
     fn suspects(&self, node: NodeId, fault: Fault) -> Operands<NodeId> {
         match fault {
-            Fault::WeakerThan(_) => self.reads(node),
-            Fault::Ungrounded => self.inputs(node),
-            Fault::Unstable => undecided_reads(self, node),
+            Fault::WeakerThan(_) => self.graph.reads(node),
+            Fault::Ungrounded => self.graph.inputs(node),
+            Fault::Unstable => undecided_reads(&self.graph, node),
         }
     }
 
@@ -62,7 +62,7 @@ impl Checked {
             }
             fault => fault,
         };
-        let mut entered = vec![false; self.nodes.len()];
+        let mut entered = vec![false; self.graph.nodes.len()];
         entered[start.index()] = true;
         let mut path = vec![start];
         while let Some(&node) = path.last() {
@@ -85,7 +85,7 @@ impl Checked {
 
     /// Every cause of the fault behind any of `starts`, in build order.
     pub fn origins(&self, starts: impl IntoIterator<Item = NodeId>, fault: Fault) -> Vec<NodeId> {
-        let mut entered = vec![false; self.nodes.len()];
+        let mut entered = vec![false; self.graph.nodes.len()];
         let mut pending: Vec<_> = starts.into_iter().collect();
         let mut origins = Vec::new();
         while let Some(node) = pending.pop() {
@@ -126,16 +126,16 @@ pub struct Tracer {
     readers: Vec<u8>,
     /// A trail may be as large as the graph, so only one is kept.
     last_trail: RefCell<Option<Rc<Trail>>>,
-    reads: OnceCell<Table>,
+    reads: OnceCell<Adjacency>,
     /// [`Tracer::search`] from the result.
     live: OnceCell<Vec<Option<u32>>>,
 }
 
 impl Tracer {
     pub fn new(checked: &Checked) -> Self {
-        let mut readers = vec![0u8; checked.nodes.len()];
-        for node in checked.ids() {
-            for input in checked.inputs(node).iter() {
+        let mut readers = vec![0u8; checked.graph.nodes.len()];
+        for node in checked.graph.ids() {
+            for input in checked.graph.inputs(node).iter() {
                 readers[input.index()] = readers[input.index()].saturating_add(1);
             }
         }
@@ -156,7 +156,7 @@ impl Tracer {
             let (mut origins, mut seen) = (checked.origins([node], fault), FxHashSet::default());
             origins.retain(|&origin| {
                 let site = checked[origin].site;
-                seen.insert((checked.function_index(site), site.instruction))
+                seen.insert((checked.graph.function_index(site), site.instruction))
             });
             Rc::new(Trail { fault, path: checked.blame(node, fault), origins, read: OnceCell::new() })
         });
@@ -173,7 +173,7 @@ impl Tracer {
 
     /// The reader outside `demand` through which the root's result sees the origin of its trail, if there is one.
     pub fn observer(&self, checked: &Checked, demand: NodeId, trail: &Trail) -> Option<Observer> {
-        let (demand, entry) = (vertex(checked, demand), checked.nodes.len() as u32);
+        let (demand, entry) = (vertex(&checked.graph, demand), checked.graph.nodes.len() as u32);
         let origin = trail.path.last()?.0;
         let way_from = |reached_from: &[Option<u32>]| {
             reached_from[origin as usize]?;
@@ -185,7 +185,7 @@ impl Tracer {
             way_out = way_from(&self.search(checked, entry, demand))?;
         }
 
-        let behind = trail.read.get_or_init(|| self.search(checked, vertex(checked, trail.path[0]), entry));
+        let behind = trail.read.get_or_init(|| self.search(checked, vertex(&checked.graph, trail.path[0]), entry));
         let (mut before, mut pending) = (FxHashSet::default(), vec![demand]);
         while let Some(node) = pending.pop() {
             if behind[node as usize].is_none() && before.insert(node) {
@@ -197,13 +197,13 @@ impl Tracer {
         Some(if outside == entry { Observer::Result } else { Observer::Node(NodeId(outside)) })
     }
 
-    fn reads(&self, checked: &Checked) -> &Table {
-        self.reads.get_or_init(|| reads_table(checked))
+    fn reads(&self, checked: &Checked) -> &Adjacency {
+        self.reads.get_or_init(|| reads_table(&checked.graph))
     }
 
     /// For each vertex that a breadth-first search meets without entering `wall`, the one before it.
     fn search(&self, checked: &Checked, start: u32, wall: u32) -> Vec<Option<u32>> {
-        let (reads, mut reached_from) = (self.reads(checked), vec![None; checked.nodes.len() + 1]);
+        let (reads, mut reached_from) = (self.reads(checked), vec![None; checked.graph.nodes.len() + 1]);
         reached_from[start as usize] = Some(start);
         let mut pending = std::collections::VecDeque::from([start]);
         while let Some(node) = pending.pop_front() {

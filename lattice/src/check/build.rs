@@ -7,10 +7,10 @@ use lanekeeper_base::checksum::Checksum;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::body::{Body, Column, Instruction, Slots};
-use crate::graph::{Blessing, Context, Frame, Graph, Loop, Mark, Moment, Node, Reached, ScalarClaim, Site};
+use crate::graph::{Blessing, Context, Frame, Graph, Loop, LoopEvent, Moment, Node, Reached, ScalarClaim, Site};
 use crate::operation::{Demand, Op};
 use crate::scalar::Elementwise;
-use crate::signature::{Declared, Shape};
+use crate::signature::{Declared, Layout};
 use crate::{Class, Family, Kernel, NodeId, Operands, Poll};
 
 pub(super) fn build(functions: Vec<Reached>, poll: Poll) -> Graph {
@@ -158,14 +158,14 @@ impl Builder {
         self.stack.push(node);
     }
 
-    /// Where the top `width` values start on the stack.
-    fn top(&self, width: usize) -> usize {
-        self.stack.len() - width
+    /// Where the top `count` values start on the stack.
+    fn top(&self, count: usize) -> usize {
+        self.stack.len() - count
     }
 
     fn slot_range(&self, slots: Slots) -> std::ops::Range<usize> {
         let first = (self.frame().first_slot + slots.first) as usize;
-        first..first + slots.width as usize
+        first..first + slots.count as usize
     }
 
     fn load(&mut self, slots: Slots) {
@@ -174,7 +174,7 @@ impl Builder {
     }
 
     fn store(&mut self, slots: Slots) {
-        let (range, top) = (self.slot_range(slots), self.top(slots.width as usize));
+        let (range, top) = (self.slot_range(slots), self.top(slots.count as usize));
         self.graph.slots[range].copy_from_slice(&self.stack[top..]);
         self.stack.truncate(top);
     }
@@ -202,8 +202,8 @@ impl Builder {
                 self.push_fresh(Op::FileSource(self.graph.files.len() as u32), 0);
                 self.graph.files.push(body.files[index as usize].clone());
             }
-            Instruction::Select { width, field } => {
-                let top = self.top(width as usize);
+            Instruction::Select { count, field } => {
+                let top = self.top(count as usize);
                 self.stack.swap(top, top + field as usize);
                 self.stack.truncate(top + 1);
             }
@@ -217,8 +217,8 @@ impl Builder {
                 self.bindings.push((class, self.ambient));
                 self.ambient = class.or(self.ambient);
             }
-            Instruction::Bless { width, checksum } => {
-                for at in self.top(width as usize)..self.stack.len() {
+            Instruction::Bless { count, checksum } => {
+                for at in self.top(count as usize)..self.stack.len() {
                     self.bless(self.stack[at], checksum.map(|index| body.checksums[index as usize]));
                 }
             }
@@ -262,14 +262,14 @@ impl Builder {
         record_width: Option<usize>,
         suffices: impl Fn(Demand) -> bool,
     ) {
-        let Some(width) = record_width else {
+        let Some(count) = record_width else {
             if !self.graph[self.stack[self.top(1)]].op.demand().is_some_and(suffices) {
                 self.apply(Op::Demand(Demand { class, on_binding, record: None }), 1);
             }
             return;
         };
         let demand = Demand { class, on_binding, record: Some(self.next_id()) };
-        for at in self.top(width)..self.stack.len() {
+        for at in self.top(count)..self.stack.len() {
             self.stack[at] = self.fresh(Op::Demand(demand), &[self.stack[at]]);
         }
     }
@@ -278,8 +278,8 @@ impl Builder {
         let (class, outer) = self.bindings.pop().expect("`Enter` came first");
         self.ambient = outer;
         if let Some(class) = class {
-            let width = is_record.then_some(slots.width as usize);
-            self.demand(class, true, width, |present| present.on_binding && present.class == class);
+            let count = is_record.then_some(slots.count as usize);
+            self.demand(class, true, count, |present| present.on_binding && present.class == class);
         }
         self.store(slots);
     }
@@ -327,7 +327,7 @@ impl Builder {
 
     fn call(&mut self, function: u32, body: &Body, taken: u32) {
         self.enter(function, body, Some(self.site));
-        self.store(Slots { first: 0, width: taken });
+        self.store(Slots { first: 0, count: taken });
         self.outer_scopes.push(self.promise_scope);
         if body.signature.result.class.is_some() {
             self.promise_scope = self.site.frame;
@@ -335,9 +335,9 @@ impl Builder {
     }
 
     fn parameter(&mut self, parameter: &Declared, first: u32) {
-        let slots = Slots { first, width: parameter.shape.width() as u32 };
+        let slots = Slots { first, count: parameter.layout.part_count() as u32 };
         if self.site.frame == 0 {
-            (first..first + slots.width).for_each(|slot| self.push_fresh(Op::Parameter(slot), 0));
+            (first..first + slots.count).for_each(|slot| self.push_fresh(Op::Parameter(slot), 0));
         } else {
             self.load(slots);
             self.claim_scalars(parameter);
@@ -370,7 +370,7 @@ impl Builder {
         self.promise_scope = self.outer_scopes.pop().expect("`call` came first");
         if body.signature.ungrounded {
             self.site = call;
-            for at in self.top(body.signature.result.shape.width())..self.stack.len() {
+            for at in self.top(body.signature.result.layout.part_count())..self.stack.len() {
                 self.stack[at] = self.fresh(Op::Opaque, &[self.stack[at]]);
             }
         }
@@ -389,7 +389,7 @@ impl Builder {
     }
 
     fn mark(&mut self, moment: Moment) {
-        self.graph.marks.push(Mark {
+        self.graph.loop_events.push(LoopEvent {
             nodes: self.next_id().0,
             of_loop: self.innermost_loop() as u32,
             moment,
@@ -400,14 +400,14 @@ impl Builder {
         let (index, first) = (self.graph.loops.len() as u32, self.next_id().0);
         self.graph.loops.push(Loop {
             times,
-            recurrences: first..first + carry.width,
+            recurrences: first..first + carry.count,
             carried: Vec::new(),
             until: None,
         });
         self.phases.push(Phase::Step);
         self.open_loops.push(index);
         self.mark(Moment::Start);
-        for seed in self.stack.split_off(self.top(carry.width as usize)) {
+        for seed in self.stack.split_off(self.top(carry.count as usize)) {
             self.fresh(Op::Recurrence(index), &[seed]);
         }
         self.fresh(Op::Tick(index), &[]);
@@ -417,7 +417,7 @@ impl Builder {
     fn name_carry_and_tick(&mut self, carry: Slots) {
         let recurrences = &self.graph.loops[self.innermost_loop()].recurrences;
         self.stack.extend((recurrences.start..=recurrences.end).map(NodeId));
-        self.store(Slots { width: carry.width + 1, ..carry });
+        self.store(Slots { count: carry.count + 1, ..carry });
     }
 
     fn end_step(&mut self) {
@@ -441,5 +441,5 @@ impl Builder {
 }
 
 fn record_width(declared: &Declared) -> Option<usize> {
-    matches!(declared.shape, Shape::Record(_)).then(|| declared.shape.width())
+    matches!(declared.layout, Layout::Record(_)).then(|| declared.layout.part_count())
 }

@@ -1,6 +1,6 @@
 //! Classes, grounding, and the demands that fail.
 
-use super::{Failure, Table};
+use super::{Failure, Adjacency};
 use crate::graph::Graph;
 use crate::{Class, NodeId, Poll};
 
@@ -29,7 +29,7 @@ pub(super) fn fixed_point<T: Copy + PartialEq>(
     for node in graph.ids() {
         edges.extend(graph.inputs(node).iter().map(|input| (input.0, node.0)));
     }
-    let readers = Table::new(graph.nodes.len(), &edges);
+    let readers = Adjacency::new(graph.nodes.len(), &edges);
     for step in 0.. {
         poll.at(step);
         let Some(node) = pending.pop() else { break };

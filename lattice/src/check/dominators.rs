@@ -3,7 +3,7 @@
 //! The simpler iterative algorithm, which petgraph has, is quadratic when one column is read all along
 //! a long chain. That is the usual program.
 
-use super::Table;
+use super::Adjacency;
 use crate::Poll;
 
 const NONE: u32 = u32::MAX;
@@ -14,7 +14,7 @@ pub(super) struct Dominators {
 }
 
 impl Dominators {
-    pub(super) fn new(successors: &Table, vertices: usize, entry: u32, poll: Poll) -> Self {
+    pub(super) fn new(successors: &Adjacency, vertices: usize, entry: u32, poll: Poll) -> Self {
         let search = Search::new(successors, vertices, entry, poll);
         let immediate = search.immediate_dominators(poll);
         // A dominator is numbered before all that it dominates, so two sweeps lay the tree out.
@@ -48,11 +48,11 @@ impl Dominators {
 struct Search {
     vertices: Vec<u32>,
     parents: Vec<u32>,
-    predecessors: Table,
+    predecessors: Adjacency,
 }
 
 impl Search {
-    fn new(successors: &Table, count: usize, entry: u32, poll: Poll) -> Self {
+    fn new(successors: &Adjacency, count: usize, entry: u32, poll: Poll) -> Self {
         let mut numbers = vec![NONE; count];
         let (mut vertices, mut parents, mut edges) = (Vec::new(), Vec::new(), Vec::new());
         let mut pending = vec![(entry, 0)];
@@ -67,7 +67,7 @@ impl Search {
             }
             edges.push((*number, from));
         }
-        Self { predecessors: Table::new(vertices.len(), &edges), vertices, parents }
+        Self { predecessors: Adjacency::new(vertices.len(), &edges), vertices, parents }
     }
 
     fn immediate_dominators(&self, poll: Poll) -> Vec<u32> {

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::Table;
+use super::Adjacency;
 use super::dominators::Dominators;
 use crate::graph::Graph;
 use crate::operation::{Demand, Op};
@@ -84,7 +84,7 @@ pub(super) fn vertex(graph: &Graph, node: NodeId) -> u32 {
 }
 
 /// What each vertex reads. One more vertex, the last, reads the root's result.
-pub(super) fn reads_table(graph: &Graph) -> Table {
+pub(super) fn reads_table(graph: &Graph) -> Adjacency {
     let entry = graph.nodes.len() as u32;
     let mut edges: Vec<_> = graph.result.iter().map(|&node| (entry, vertex(graph, node))).collect();
     edges.reserve(2 * graph.nodes.len());
@@ -92,10 +92,10 @@ pub(super) fn reads_table(graph: &Graph) -> Table {
         let reader = vertex(graph, node);
         edges.extend(graph.reads(node).iter().map(|&read| (reader, vertex(graph, read))));
     }
-    Table::new(entry as usize + 1, &edges)
+    Adjacency::new(entry as usize + 1, &edges)
 }
 
-fn reading_graph(graph: &Graph, poll: Poll) -> (Table, Dominators) {
+fn reading_graph(graph: &Graph, poll: Poll) -> (Adjacency, Dominators) {
     let reads = reads_table(graph);
     let dominators = Dominators::new(&reads, graph.nodes.len() + 1, graph.nodes.len() as u32, poll);
     (reads, dominators)

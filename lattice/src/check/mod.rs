@@ -6,15 +6,15 @@ mod classes;
 mod decisions;
 mod dominators;
 mod heal;
-mod table;
+mod adjacency;
 
-use std::ops::Deref;
+use std::ops::Index;
 
 use rustc_hash::FxHashMap;
 
 pub use self::decisions::{Decision, Unstable};
-pub use self::table::Table;
-use crate::graph::{Graph, Reached};
+pub use self::adjacency::Adjacency;
+use crate::graph::{Graph, Node, Reached};
 use crate::{Class, NodeId, Poll};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,7 +29,7 @@ pub struct Failure {
 /// A healed graph, with all that checking found out about it.
 #[derive(Debug)]
 pub struct Checked {
-    graph: Graph,
+    pub graph: Graph,
     classes: Vec<Option<Class>>,
     ungrounded: Vec<bool>,
     /// The demand that raised each healed reduction to its kernel.
@@ -38,11 +38,11 @@ pub struct Checked {
     pub unstable: decisions::Unstable,
 }
 
-impl Deref for Checked {
-    type Target = Graph;
+impl Index<NodeId> for Checked {
+    type Output = Node;
 
-    fn deref(&self) -> &Graph {
-        &self.graph
+    fn index(&self, node: NodeId) -> &Node {
+        &self.graph[node]
     }
 }
 

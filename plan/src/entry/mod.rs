@@ -52,7 +52,7 @@ impl Entry {
     }
 
     pub fn name(&self) -> &str {
-        &self.checked.signature().result.name
+        &self.checked.graph.signature().result.name
     }
 
     /// The file that holds the entry itself.
@@ -61,11 +61,11 @@ impl Entry {
     }
 
     pub fn outputs(&self) -> Vec<(String, NodeId)> {
-        self.checked.outputs()
+        self.checked.graph.outputs()
     }
 
     fn source(&self, site: Site) -> &FunctionSource {
-        &self.functions[self.checked.function_index(site)]
+        &self.functions[self.checked.graph.function_index(site)]
     }
 
     pub fn location(&self, site: Site) -> Location {
@@ -82,7 +82,7 @@ impl Entry {
 
     /// The site, then the call that led into its function, and so on out to the entry.
     pub fn locations_out_from(&self, site: Site) -> impl Iterator<Item = Location> {
-        self.checked.call_path(site).map(|site| self.location(site))
+        self.checked.graph.call_path(site).map(|site| self.location(site))
     }
 
     /// The innermost binding that holds the site.
@@ -93,12 +93,12 @@ impl Entry {
 
     /// A name for each node that has one: the first that it got, from the outermost function.
     pub fn names(&self) -> Vec<Option<String>> {
-        let mut names = vec![None; self.checked.nodes.len()];
-        for (frame, expansion) in (0..).zip(&self.checked.frames) {
+        let mut names = vec![None; self.checked.graph.nodes.len()];
+        for (frame, expansion) in (0..).zip(&self.checked.graph.frames) {
             for local in &self.functions[expansion.function as usize].map.locals {
-                for (part, &node) in self.checked.slots(frame, local.slots).iter().enumerate() {
-                    for node in [node, self.checked.under_demands(node)] {
-                        names[node.index()].get_or_insert_with(|| local.shape.part_name(&local.name, part));
+                for (part, &node) in self.checked.graph.slots(frame, local.slots).iter().enumerate() {
+                    for node in [node, self.checked.graph.under_demands(node)] {
+                        names[node.index()].get_or_insert_with(|| local.layout.part_name(&local.name, part));
                     }
                 }
             }
@@ -111,20 +111,20 @@ impl Entry {
         let bindings = self.functions[0].map.locals.iter().filter(|local| local.kind == LocalKind::Binding);
         let parts = bindings.flat_map(|local| {
             self.checked
-                .slots(0, local.slots)
+                .graph.slots(0, local.slots)
                 .iter()
                 .enumerate()
-                .map(|(part, &node)| (local.shape.part_name(&local.name, part), node))
+                .map(|(part, &node)| (local.layout.part_name(&local.name, part), node))
         });
         parts.collect()
     }
 
     /// The name of each [`crate::program::Input::Parameter`], with a record's fields as `name.field`.
     pub fn parameter_names(&self) -> Vec<String> {
-        let parameters = self.checked.signature().parameters.iter();
+        let parameters = self.checked.graph.signature().parameters.iter();
         parameters
             .flat_map(|parameter| {
-                (0..parameter.shape.width()).map(|part| parameter.shape.part_name(&parameter.name, part))
+                (0..parameter.layout.part_count()).map(|part| parameter.layout.part_name(&parameter.name, part))
             })
             .collect()
     }
@@ -136,12 +136,12 @@ impl Entry {
             let (kernel, site) = (self.checked[node].op.kernel()?, self.checked[node].site);
             let holder = || {
                 self.checked
-                    .call_path(site)
+                    .graph.call_path(site)
                     .find_map(|site| Some(self.binding_around(site)?.name.to_string()))
             };
             let name = names[node.index()].take().or_else(holder).unwrap_or_else(|| "result".to_owned());
             Some(ListedKernel { node, name, kernel, location: self.location(site) })
         };
-        self.checked.ids().filter_map(listed).collect()
+        self.checked.graph.ids().filter_map(listed).collect()
     }
 }

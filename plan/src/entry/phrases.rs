@@ -18,7 +18,7 @@ impl Entry {
     pub fn holder(&self, site: Site) -> String {
         match self.binding_around(site) {
             Some(binding) => format!("`{}`", shorten(&binding.name)),
-            None => format!("the result of `{}`", shorten(self.checked.function_name(site))),
+            None => format!("the result of `{}`", shorten(self.checked.graph.function_name(site))),
         }
     }
 
@@ -30,17 +30,17 @@ impl Entry {
             .demand()
             .and_then(|demand| demand.record)
             .map_or(0, |first| demand.index() - first.index());
-        let function = shorten(self.checked.function_name(site));
-        match (self.checked.instruction(site), self.checked.declared_at(site), self.binding_around(site)) {
-            (Instruction::Return, Some(result), _) => match result.shape.fields().get(part) {
+        let function = shorten(self.checked.graph.function_name(site));
+        match (self.checked.graph.instruction(site), self.checked.graph.declared_at(site), self.binding_around(site)) {
+            (Instruction::Return, Some(result), _) => match result.layout.fields().get(part) {
                 Some(field) => format!("the field `{field}` of `{function}`'s result"),
                 None => format!("the result of `{function}`"),
             },
             (_, Some(parameter), _) => format!(
                 "the parameter `{}` of `{function}`",
-                parameter.shape.part_name(&parameter.name, part)
+                parameter.layout.part_name(&parameter.name, part)
             ),
-            (_, _, Some(binding)) => format!("`{}`", shorten(&binding.shape.part_name(&binding.name, part))),
+            (_, _, Some(binding)) => format!("`{}`", shorten(&binding.layout.part_name(&binding.name, part))),
             _ => "this binding".to_owned(),
         }
     }

@@ -3,7 +3,7 @@
 use lanekeeper_base::{TextRange, TextSize};
 use lanekeeper_lattice::Class;
 use lanekeeper_lattice::body::Slots;
-use lanekeeper_lattice::signature::{Name, Shape};
+use lanekeeper_lattice::signature::{Name, Layout};
 
 /// Positions and names for a function's body. Every range counts from the start of the function.
 #[derive(Debug, Default, PartialEq, Eq)]
@@ -29,7 +29,7 @@ pub struct Local {
     /// Where the name can be read, unless a step hides it.
     pub scope: TextRange,
     pub written_class: Option<Class>,
-    pub shape: Shape,
+    pub layout: Layout,
     pub slots: Slots,
     /// A binding's `Enter` instruction.
     pub enter: Option<u32>,

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use lanekeeper_lattice::Poll;
-use lanekeeper_lattice::check::Table;
+use lanekeeper_lattice::check::Adjacency;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::colouring::{Capacity, Conflicts, Use, validate};
@@ -24,7 +24,7 @@ pub(super) struct Grouper<'a> {
     /// For each value, whether it must last to the end of its block.
     pub(super) is_kept: Vec<bool>,
     /// For each value, the tasks of its own block that read it, and how many of those are still to run.
-    readers: Table,
+    readers: Adjacency,
     unread: Vec<u32>,
     /// For each task, how many of its reads are still to be written.
     waiting: Vec<u32>,
@@ -55,7 +55,7 @@ impl<'a> Grouper<'a> {
                 waiting[id as usize] += 1;
             }
         }
-        let readers = Table::new(program.values.len(), &reads);
+        let readers = Adjacency::new(program.values.len(), &reads);
         let unread = program.ids().map(|value| readers.row(value.index()).len() as u32).collect();
         let footprints = vec![0; plan.blocks.len()];
         Self {

@@ -1,7 +1,7 @@
 //! Divides a program into tasks, as fusion decided.
 
 use lanekeeper_lattice::Poll;
-use lanekeeper_lattice::check::Table;
+use lanekeeper_lattice::check::Adjacency;
 use rustc_hash::FxHashSet;
 
 use super::fusion::Fusion;
@@ -87,7 +87,7 @@ pub(super) fn divide(mut program: Program, fusion: &Fusion, tape: Tape, poll: Po
         |value: &ValueId| role(&program[*value]) != Role::Supplied && !fusion.is_fused[value.index()];
     let members: Vec<_> =
         program.ids().filter(has_task).map(|value| (fusion.leaders[value.index()].0, value.0)).collect();
-    let members = Table::new(program.values.len(), &members);
+    let members = Adjacency::new(program.values.len(), &members);
 
     let mut tasks = Vec::new();
     let mut last_task_of = vec![None; program.values.len()];

@@ -20,10 +20,10 @@ impl Program {
         opened: Option<&FxHashMap<Input, Opened>>,
         poll: Poll,
     ) -> Result<Self, LengthFault> {
-        let unfolded = Unfolded::new(checked, opened, poll);
+        let unfolded = Unfolded::new(&checked.graph, opened, poll);
         let fault = |id: u32| unfolded.sizes.faults[id as usize].0.clone();
         let mut blessed = Vec::new();
-        for (node, checksum) in checked.checksummed() {
+        for (node, checksum) in checked.graph.checksummed() {
             let length = unfolded.length_of(node).map_err(fault)?;
             let source = match checked[node].op {
                 Op::FileSource(index) => Source::Input(Input::File(index)),
@@ -43,7 +43,7 @@ impl Program {
             values,
             loops,
             outputs,
-            columns: checked.columns.clone(),
+            columns: checked.graph.columns.clone(),
             formulas: sizes.formulas,
             blessed,
         };
@@ -148,5 +148,5 @@ pub fn needed_inputs(checked: &Checked, outputs: impl IntoIterator<Item = NodeId
         Op::FileSource(index) => Some((Input::File(index), node)),
         _ => None,
     };
-    checked.upstream(outputs).into_iter().filter_map(input).collect()
+    checked.graph.upstream(outputs).into_iter().filter_map(input).collect()
 }

@@ -22,7 +22,7 @@ pub(super) struct Unfolded<'a> {
     /// For each node, the value that it stands for now, and the step of the walk that made it so.
     current: Vec<(ValueId, usize)>,
     passes: Vec<Pass>,
-    end_marks: Vec<usize>,
+    end_events: Vec<usize>,
     steps: usize,
     budget: usize,
 }
@@ -54,7 +54,7 @@ impl<'a> Unfolded<'a> {
             first_faults: Vec::new(),
             current: vec![Default::default(); graph.nodes.len()],
             passes: Vec::new(),
-            end_marks: graph.end_marks(),
+            end_events: graph.end_events(),
             steps: 0,
             budget: 16 * graph.nodes.len() + spare_steps,
         };
@@ -62,7 +62,7 @@ impl<'a> Unfolded<'a> {
         loop {
             unfolded.steps += 1;
             poll.at(unfolded.steps);
-            if graph.marks.get(mark).is_some_and(|mark| mark.nodes == node) {
+            if graph.loop_events.get(mark).is_some_and(|mark| mark.nodes == node) {
                 (node, mark) = unfolded.pass_mark(mark);
             } else if (node as usize) < graph.nodes.len() {
                 unfolded.visit(NodeId(node));
@@ -138,12 +138,12 @@ impl<'a> Unfolded<'a> {
 
     /// Returns the node and the mark to go on from.
     fn pass_mark(&mut self, index: usize) -> (u32, usize) {
-        let (graph, mark) = (self.graph, self.graph.marks[index]);
+        let (graph, mark) = (self.graph, self.graph.loop_events[index]);
         let written = &graph.loops[mark.of_loop as usize];
         match mark.moment {
             Moment::Start => {
-                let end_mark = self.end_marks[mark.of_loop as usize];
-                let end = graph.marks[end_mark].nodes;
+                let end_mark = self.end_events[mark.of_loop as usize];
+                let end = graph.loop_events[end_mark].nodes;
                 if self.is_unchanged(written, end) {
                     return (end, end_mark + 1);
                 }
@@ -183,7 +183,7 @@ impl<'a> Unfolded<'a> {
     }
 
     fn start_pass(&mut self, start_mark: usize, start: Start) -> (u32, usize) {
-        let written = &self.graph.loops[self.graph.marks[start_mark].of_loop as usize];
+        let written = &self.graph.loops[self.graph.loop_events[start_mark].of_loop as usize];
         let id = LoopId(self.loops.len() as u32);
         self.passes.push(Pass { id, start_mark });
         for (field, (node, &seed)) in (0..).zip(written.recurrences.clone().map(NodeId).zip(&start.seeds)) {

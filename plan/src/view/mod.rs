@@ -114,7 +114,7 @@ impl<'a> PlanView<'a> {
         match input {
             Input::Parameter(index) => self.entry.parameter_names().swap_remove(index as usize),
             Input::File(index) => {
-                let source = &self.entry.checked.files[index as usize];
+                let source = &self.entry.checked.graph.files[index as usize];
                 let file = source.path.file_name().unwrap_or_default().to_string_lossy();
                 let column = source.column.as_ref().map_or_else(String::new, |column| format!(":{column}"));
                 format!("{:?}", shorten(&format!("{file}{column}")))

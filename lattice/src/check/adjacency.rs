@@ -2,12 +2,12 @@
 
 /// For each of some rows, a list of numbers.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Table {
+pub struct Adjacency {
     starts: Vec<u32>,
     entries: Vec<u32>,
 }
 
-impl Table {
+impl Adjacency {
     /// Each row keeps its entries in the order that `pairs` gives them.
     pub fn new(rows: usize, pairs: &[(u32, u32)]) -> Self {
         let mut starts = vec![0u32; rows + 2];
