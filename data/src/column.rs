@@ -1,10 +1,10 @@
-//! A column's elements, in memory of its own or mapped from a file.
+//! A column's elements: in memory of its own, mapped from a file, or borrowed from the caller.
 
 use std::fmt;
 use std::ops::{Deref, Range};
 use std::sync::Arc;
 
-/// Clones share the elements.
+/// A read-only array of numbers. Clones share the elements.
 #[derive(Clone)]
 pub struct Column {
     storage: Arc<Storage>,
@@ -15,33 +15,59 @@ enum Storage {
     Owned(Vec<f64>),
     /// A map lasts as long as the process.
     Mapped(&'static [f64]),
+    Borrowed(Arc<dyn AsRef<[f64]> + Send + Sync>),
 }
 
 impl Column {
-    /// For a column read `as: key`, the text of each key.
+    /// A column over someone else's array, which is never copied or written.
+    ///
+    /// The array must give the same elements for as long as the column lives.
+    pub fn borrowed(array: Arc<dyn AsRef<[f64]> + Send + Sync>) -> Self {
+        Self::new(Storage::Borrowed(array))
+    }
+
+    /// A key column with one element for each text, numbered as a CSV column that is read `as: key` is: from 0,
+    /// in the byte order of the distinct texts. The texts are taken as they are, so none is trimmed or is a gap.
+    pub fn keys_from_texts(texts: &[impl AsRef<str>]) -> Self {
+        let mut distinct: Vec<&str> = texts.iter().map(AsRef::as_ref).collect();
+        distinct.sort_unstable();
+        distinct.dedup();
+        let key_of = |text: &str| distinct.partition_point(|&other| other < text) as f64;
+        let keys: Vec<f64> = texts.iter().map(|text| key_of(text.as_ref())).collect();
+        Self::from(keys).with_key_texts(distinct.into_iter().map(str::to_owned).collect())
+    }
+
+    /// Makes a key column of elements that are already numbered: key `k` stands for `texts[k]`.
+    pub fn with_key_texts(self, texts: Vec<String>) -> Self {
+        Self { storage: self.storage, key_texts: Some(texts.into()) }
+    }
+
+    /// For a key column, the text of each key.
     pub fn key_texts(&self) -> Option<&Arc<[String]>> {
         self.key_texts.as_ref()
     }
 
-    pub(crate) fn of_keys(keys: Vec<f64>, texts: Vec<String>) -> Self {
-        Self { key_texts: Some(texts.into()), ..keys.into() }
-    }
-
-    pub(crate) fn part(self, rows: Range<u64>) -> Self {
-        match &self[rows.start as usize..rows.end as usize] {
-            part if part.len() == self.len() => self,
-            part => Self { key_texts: self.key_texts.clone(), ..part.to_vec().into() },
-        }
-    }
-
     pub(crate) fn mapped(elements: &'static [f64]) -> Self {
-        Self { storage: Arc::new(Storage::Mapped(elements)), key_texts: None }
+        Self::new(Storage::Mapped(elements))
+    }
+
+    /// Some rows of the column. They are copied unless they are all of it, so that the rest can be freed.
+    pub(crate) fn part(self, rows: Range<u64>) -> Self {
+        let part = &self[rows.start as usize..rows.end as usize];
+        if part.len() == self.len() {
+            return self;
+        }
+        Self { storage: Arc::new(Storage::Owned(part.to_vec())), key_texts: self.key_texts }
+    }
+
+    fn new(storage: Storage) -> Self {
+        Self { storage: Arc::new(storage), key_texts: None }
     }
 }
 
 impl From<Vec<f64>> for Column {
     fn from(elements: Vec<f64>) -> Self {
-        Self { storage: Arc::new(Storage::Owned(elements)), key_texts: None }
+        Self::new(Storage::Owned(elements))
     }
 }
 
@@ -53,6 +79,7 @@ impl Deref for Column {
         match &*self.storage {
             Storage::Owned(elements) => elements,
             Storage::Mapped(elements) => elements,
+            Storage::Borrowed(array) => (**array).as_ref(),
         }
     }
 }
@@ -60,5 +87,24 @@ impl Deref for Column {
 impl fmt::Debug for Column {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.debug_list().entries(self.iter()).finish()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_borrowed_array_is_not_copied() {
+        let array = Arc::new(vec![1.5, -0.0, 3.0]);
+        let column = Column::borrowed(array.clone());
+        assert!(std::ptr::eq(&column[..], &array[..]));
+    }
+
+    #[test]
+    fn keys_are_numbered_in_the_byte_order_of_their_texts() {
+        let column = Column::keys_from_texts(&["west", "East", "west", "north"]);
+        assert_eq!(column[..], [2.0, 0.0, 2.0, 1.0]);
+        assert_eq!(column.key_texts().unwrap()[..], ["East", "north", "west"]);
     }
 }

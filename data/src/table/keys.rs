@@ -63,6 +63,6 @@ impl Keys {
             *element = keys[*element as usize];
         }
         self.elements.shrink_to_fit();
-        Column::of_keys(self.elements, distinct)
+        Column::from(self.elements).with_key_texts(distinct)
     }
 }
