@@ -42,7 +42,7 @@ pub(crate) fn failed_run(checked: &CheckedFile, entry: &Entry, site: Site, messa
     };
     let marks = entry
         .locations_out_from(site)
-        .map(|location| checked.graph.inputs.span(&location))
+        .map(|location| checked.inputs.span(&location))
         .enumerate()
         .take(1 + MAX_CALLS)
         .map(mark);
@@ -53,7 +53,7 @@ pub(crate) fn failed_run(checked: &CheckedFile, entry: &Entry, site: Site, messa
 fn framed(checked: &CheckedFile, heading: String, marks: Vec<Mark>, help: Option<&str>) -> String {
     let span = marks[0].span;
     let place = checked.place(span);
-    if checked.graph.inputs.text(span.file).trim_start_matches('\u{feff}').trim().is_empty() {
+    if checked.inputs.text(span.file).trim_start_matches('\u{feff}').trim().is_empty() {
         return format!("{heading}   {FRAME}─[{FRAME:#} {place} {FRAME}]{FRAME:#}\n");
     }
 

@@ -91,7 +91,7 @@ pub(crate) fn write(checked: &CheckedFile, out: &mut dyn Write) -> io::Result<()
 }
 
 fn path(checked: &CheckedFile, file: lanekeeper_analysis::File) -> String {
-    checked.graph.inputs.path(file, checked.file).to_string_lossy().into_owned()
+    checked.inputs.path(file, checked.file).to_string_lossy().into_owned()
 }
 
 fn place(checked: &CheckedFile, span: Span) -> Place {
@@ -124,7 +124,7 @@ fn kernels(checked: &CheckedFile) -> Vec<KernelObject> {
     };
     let object = |node| {
         let (kernel, span) =
-            (main.checked[node].op.kernel()?.name(), checked.graph.inputs.span(&main.location_of(node)));
+            (main.checked[node].op.kernel()?.name(), checked.inputs.span(&main.location_of(node)));
         let (path, start) =
             ((span.file != checked.file).then(|| path(checked, span.file)), span.start(checked.db()));
         Some(KernelObject { path, line: start.line, column: start.column, kernel })

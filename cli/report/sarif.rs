@@ -108,7 +108,7 @@ fn result(checked: &CheckedFile, diagnostic: &Diagnostic, fingerprint: &str) -> 
 fn location(checked: &CheckedFile, span: Span) -> Value {
     let (start, end) = (span.start(checked.db()), span.end(checked.db()));
     json!({
-        "artifactLocation": {"uri": uri(&checked.graph.inputs.path(span.file, checked.file))},
+        "artifactLocation": {"uri": uri(&checked.inputs.path(span.file, checked.file))},
         "region": {"startLine": start.line, "startColumn": start.column, "endLine": end.line, "endColumn": end.column},
     })
 }

@@ -8,7 +8,7 @@ use crate::{Family, Kernel};
 pub struct Description {
     /// These are in the order in which a node holds them. Only the last may be left out.
     pub operands: &'static [Operand],
-    pub layout: ShapeRule,
+    pub shape: ShapeRule,
     pub fails: Fails,
     pub cost: Cost,
 }
@@ -50,7 +50,7 @@ pub enum Access {
     Scalar,
     /// The operand is a number that is known before any kernel runs.
     Size,
-    /// Only the operand's layout matters, so it need not be computed.
+    /// Only the operand's shape matters, so it need not be computed.
     Measured,
 }
 
@@ -138,8 +138,8 @@ impl Description {
     /// A value that is there without being computed.
     pub const GIVEN: Self = Self::new(&[], ShapeRule::Given);
 
-    const fn new(operands: &'static [Operand], layout: ShapeRule) -> Self {
-        Self { operands, layout, fails: Fails::Never, cost: Cost::Simple }
+    const fn new(operands: &'static [Operand], shape: ShapeRule) -> Self {
+        Self { operands, shape, fails: Fails::Never, cost: Cost::Simple }
     }
 
     const fn failing(self, fails: Fails) -> Self {
