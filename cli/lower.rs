@@ -110,7 +110,7 @@ pub(crate) fn run(arguments: Arguments, console: &mut Console) -> Outcome {
         return deliver(&arguments, console, |out| kernels(&entry, out));
     }
     let plan =
-        Plan::from_text(&entry, options).map_err(|(site, message)| fail(console, Some(site), &message))?;
+        Plan::from_text(&entry, options).map_err(|error| fail(console, Some(error.site()), &error.to_string()))?;
     if arguments.emit == Emit::C {
         return deliver_c(&arguments, console, c::emit(&entry, &plan));
     }

@@ -172,7 +172,7 @@ fn summarise(root: &RootGraph) -> Summary {
                 root.lengths
                     .faults
                     .iter()
-                    .map(|fault| (fault.site, FindingKind::LengthMismatch(fault.message.clone()))),
+                    .map(|fault| (fault.site, FindingKind::LengthMismatch(fault.to_string()))),
             )
             .chain(checked.graph.scalar_claims.iter().filter_map(|claim| type_mismatch(root, claim)))
             .filter(|_| !checked.graph.is_partial);

@@ -2,31 +2,47 @@
 
 const UNITS: [&str; 7] = ["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"];
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("an amount of memory looks like `512M`, `1.5GiB` or `4096`")]
+pub struct InvalidAmount;
+
+/// The amount in the largest unit that it fills, with one decimal unless it is a whole number of those.
 pub fn show(bytes: u64) -> String {
-    let unit = bytes.max(1).ilog2() / 10;
-    match bytes % (1 << (10 * unit)) {
-        0 => format!("{} {}", bytes >> (10 * unit), UNITS[unit as usize]),
-        _ => format!("{:.1} {}", bytes as f64 / (1u64 << (10 * unit)) as f64, UNITS[unit as usize]),
+    let power = bytes.max(1).ilog2() / 10;
+    let unit = UNITS[power as usize];
+    let unit_bytes = 1024u64.pow(power);
+    if bytes.is_multiple_of(unit_bytes) {
+        format!("{} {unit}", bytes / unit_bytes)
+    } else {
+        format!("{:.1} {unit}", bytes as f64 / unit_bytes as f64)
     }
 }
 
 /// Reads `4096`, `64K`, `1.5GiB` or `200 MB`. A bare letter is a power of 1024, as `KiB` is; `KB` is 1000.
-pub fn parse(text: &str) -> Result<u64, String> {
-    let (number, unit) =
-        text.split_at(text.find(|character: char| character.is_ascii_alphabetic()).unwrap_or(text.len()));
+pub fn parse(text: &str) -> Result<u64, InvalidAmount> {
+    let unit_start = text.find(|character: char| character.is_ascii_alphabetic()).unwrap_or(text.len());
+    let (number, unit) = text.split_at(unit_start);
+    let number: f64 = number.trim().parse().map_err(|_| InvalidAmount)?;
+    let bytes = number * bytes_in_unit(unit).ok_or(InvalidAmount)?;
+    if bytes >= 1.0 { Ok(bytes as u64) } else { Err(InvalidAmount) }
+}
+
+fn bytes_in_unit(unit: &str) -> Option<f64> {
     let unit = unit.to_ascii_uppercase();
-    let power = |letter: &str| {
-        ["K", "M", "G", "T"].iter().position(|known| *known == letter).map(|index| index as i32 + 1)
+    let (prefix, base) = match unit.as_bytes() {
+        [] | [b'B'] => return Some(1.0),
+        [prefix] | [prefix, b'I', b'B'] => (prefix, 1024f64),
+        [prefix, b'B'] => (prefix, 1000f64),
+        _ => return None,
     };
-    let scale = match (unit.strip_suffix("IB"), unit.strip_suffix('B')) {
-        _ if matches!(&*unit, "" | "B") => Some(1.0),
-        (None, Some(letter)) => power(letter).map(|power| 1000f64.powi(power)),
-        (letter, _) => power(letter.unwrap_or(&unit)).map(|power| 1024f64.powi(power)),
+    let power = match prefix {
+        b'K' => 1,
+        b'M' => 2,
+        b'G' => 3,
+        b'T' => 4,
+        _ => return None,
     };
-    match (number.trim().parse::<f64>(), scale) {
-        (Ok(number), Some(scale)) if number * scale >= 1.0 => Ok((number * scale) as u64),
-        _ => Err("an amount of memory looks like `512M`, `1.5GiB` or `4096`".to_owned()),
-    }
+    Some(base.powi(power))
 }
 
 #[cfg(test)]

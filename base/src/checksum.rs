@@ -31,8 +31,8 @@ fn from_hex(digits: &str) -> Option<[u8; 32]> {
         return None;
     }
     let mut hash = [0; 32];
-    for (byte, at) in hash.iter_mut().zip((0..).step_by(2)) {
-        *byte = u8::from_str_radix(&digits[at..at + 2], 16).ok()?;
+    for (index, byte) in hash.iter_mut().enumerate() {
+        *byte = u8::from_str_radix(&digits[2 * index..2 * index + 2], 16).ok()?;
     }
     Some(hash)
 }
@@ -41,7 +41,7 @@ fn to_hex(hash: &[u8; 32]) -> String {
     hash.map(|byte| format!("{byte:02x}")).concat()
 }
 
-/// As it is written between the brackets of `@bless(…)`.
+/// Shows the checksum as it is written between the brackets of `@bless(…)`.
 impl fmt::Display for Checksum {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {

@@ -1,5 +1,7 @@
 //! Numbers as they are written, shown and compared.
 
+use crate::spelling::shorten;
+
 /// The only NaN that leaves a program.
 const NAN_BITS: u64 = 0x7ff8_0000_0000_0000;
 
@@ -20,23 +22,34 @@ pub fn show(value: f64) -> String {
     if is_whole(value) && value.abs() < 1e16 { format!("{value}") } else { format!("{value:?}") }
 }
 
-/// The nearest binary64 to a number as the language writes it, or why it has none.
-pub fn parse(text: &str) -> Result<f64, String> {
-    let shown = crate::spelling::shorten(text);
+/// Why a text has no value as a number. Each variant holds the text, cut to a length that suits a message.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum NumberError {
+    #[error("`{0}` is not a number. Numbers look like `12`, `0.5`, `1e-3` or `0x1F`.")]
+    Malformed(String),
+    #[error("`{0}` is too large for a binary64 number, which ends near 1.8e308.")]
+    TooLarge(String),
+    #[error("`{0}` is not zero, but would round to zero. The smallest number is 5e-324.")]
+    TooSmall(String),
+}
+
+/// The nearest binary64 to a number as the language writes it.
+pub fn parse(text: &str) -> Result<f64, NumberError> {
     let (value, significand) = match text.strip_prefix("0x").or_else(|| text.strip_prefix("0X")) {
         Some(digits) => (hexadecimal(digits), digits),
         None => (text.parse().ok(), text.split(['e', 'E']).next().unwrap_or(text)),
     };
-    match value {
-        None => Err(format!("`{shown}` is not a number. Numbers look like `12`, `0.5`, `1e-3` or `0x1F`.")),
-        Some(value) if value.is_infinite() => {
-            Err(format!("`{shown}` is too large for a binary64 number, which ends near 1.8e308."))
-        }
-        Some(0.0) if significand.bytes().any(|digit| matches!(digit, b'1'..=b'9')) => {
-            Err(format!("`{shown}` is not zero, but would round to zero. The smallest number is 5e-324."))
-        }
-        Some(value) => Ok(value),
+    let shown = || shorten(text).into_owned();
+    let Some(value) = value else {
+        return Err(NumberError::Malformed(shown()));
+    };
+    if value.is_infinite() {
+        return Err(NumberError::TooLarge(shown()));
     }
+    if value == 0.0 && significand.bytes().any(|digit| matches!(digit, b'1'..=b'9')) {
+        return Err(NumberError::TooSmall(shown()));
+    }
+    Ok(value)
 }
 
 fn hexadecimal(digits: &str) -> Option<f64> {
@@ -48,7 +61,11 @@ fn hexadecimal(digits: &str) -> Option<f64> {
     // The head holds far more than 53 bits, so the tail can only break a tie.
     let sticky = u128::from(tail.bytes().any(|digit| digit != b'0'));
     let head = u128::from_str_radix(head, 16).unwrap_or(0) | sticky;
-    Some(tail.bytes().fold(head as f64, |value, _| value * 16.0))
+    let mut value = head as f64;
+    for _ in 0..tail.len() {
+        value *= 16.0;
+    }
+    Some(value)
 }
 
 #[cfg(test)]
@@ -69,10 +86,12 @@ mod tests {
 
     #[test]
     fn numbers_without_a_value_are_refused() {
-        for text in
-            ["1e309", "1e-400", "0x", "1_000", "1.2.3", "1e", "0x1p3", &format!("0x1{}", "0".repeat(256))]
-        {
-            assert!(parse(text).is_err(), "{text}");
+        for text in ["0x", "1_000", "1.2.3", "1e", "0x1p3"] {
+            assert_eq!(parse(text), Err(NumberError::Malformed(text.to_owned())));
         }
+        for text in ["1e309", &format!("0x1{}", "0".repeat(256))] {
+            assert!(matches!(parse(text), Err(NumberError::TooLarge(_))), "{text}");
+        }
+        assert_eq!(parse("1e-400"), Err(NumberError::TooSmall("1e-400".to_owned())));
     }
 }

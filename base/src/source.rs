@@ -25,6 +25,6 @@ impl FileSource {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Data {
     File(FileSource),
-    /// `source(count:)`
+    /// What `source(count:)` gives for this count.
     Counted(u64),
 }

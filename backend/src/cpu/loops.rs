@@ -88,7 +88,7 @@ impl Engine<'_> {
             return Ok(());
         }
         if let Some(fault) = &written.fault {
-            return Err(Failure::at(fault.cause.site, &fault.cause.message));
+            return Err(Failure::at(fault.cause.site, fault.cause.to_string()));
         }
         let mut unreported = 0;
         for tick in written.ticks.clone() {

@@ -74,7 +74,7 @@ pub(super) fn build(
             assumed.extend(phrase);
         }
         let program = Program::new(&entry.checked, &outputs, Some(&opened), Poll::NEVER);
-        Ok((build(&program.map_err(|fault| Failure::at(fault.site, fault.message))?)?, assumed))
+        Ok((build(&program.map_err(|fault| Failure::at(fault.site, fault.to_string()))?)?, assumed))
     };
     assuming(NOMINAL_LENGTH).or_else(|mut failure: Failure| {
         if failure.cause != Cause::Run || inputs.iter().all(|input| numbers.contains_key(&input.0)) {

@@ -102,12 +102,12 @@ impl Job {
     /// The same job for other outputs, which must need no other inputs.
     pub(crate) fn computing(self, outputs: &[(String, NodeId)]) -> Result<Self, Failure> {
         let program = Program::new(&self.entry.checked, outputs, Some(&self.opened), Poll::NEVER);
-        Ok(Self { program: program.map_err(|fault| Failure::at(fault.site, fault.message))?, ..self })
+        Ok(Self { program: program.map_err(|fault| Failure::at(fault.site, fault.to_string()))?, ..self })
     }
 
     pub fn plan(&self, options: planner::Options) -> Result<Plan, Failure> {
         Plan::new(&self.program, options, Poll::NEVER)
-            .map_err(|misfit| Failure::at(self.entry.checked[misfit.node].site, misfit.message()))
+            .map_err(|misfit| Failure::at(self.entry.checked[misfit.node].site, misfit.to_string()))
     }
 
     pub(crate) fn verify_checksum(&self, blessed: &Blessed, control: &Control) -> Result<(), Failure> {

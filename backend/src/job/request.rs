@@ -71,7 +71,7 @@ impl FromStr for Argument {
             None if !digits.starts_with(|first: char| first.is_ascii_digit() || first == '.') => {
                 return Err(FORMS.to_owned());
             }
-            None => Given::Number(sign * lanekeeper_base::number::parse(digits)?),
+            None => Given::Number(sign * lanekeeper_base::number::parse(digits).map_err(|error| error.to_string())?),
         };
         Ok(Self { name: name.to_owned(), text: text.to_owned(), value })
     }

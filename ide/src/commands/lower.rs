@@ -19,7 +19,7 @@ pub(super) fn lower(
     control: &Control,
 ) -> Result<Product, Failure> {
     let plan =
-        || Plan::from_text(&entry, Options::default()).map_err(|(site, message)| Failure::at(site, message));
+        || Plan::from_text(&entry, Options::default()).map_err(|error| Failure::at(error.site(), error.to_string()));
     let (request, options) = (Request::default(), device::Options::default());
     let product = match (target, emit) {
         (_, Emit::Kernels) => {

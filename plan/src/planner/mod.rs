@@ -7,6 +7,7 @@
 mod buffers;
 mod classes;
 pub mod colouring;
+mod error;
 mod fusion;
 mod groups;
 pub mod rewrites;
@@ -16,12 +17,11 @@ mod validator;
 
 use std::ops::{Index, RangeInclusive};
 
-use lanekeeper_lattice::graph::Site;
-
 use crate::entry::Entry;
 
 pub use self::classes::weakened_output;
-use lanekeeper_lattice::{NodeId, Poll};
+pub use self::error::{DoesNotFit, PlanError};
+use lanekeeper_lattice::Poll;
 
 use self::rewrites::Tape;
 use crate::program::{Length, LoopId, Program, ValueId};
@@ -158,16 +158,6 @@ pub struct CarryValues {
     pub last: Option<ValueId>,
 }
 
-/// A task that the memory budget has no room for.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct DoesNotFit {
-    pub node: NodeId,
-    pub needed: u64,
-    /// What other columns hold at that point.
-    pub held: u64,
-    pub budget: u64,
-}
-
 impl Index<TaskId> for Plan {
     type Output = Task;
 
@@ -194,21 +184,12 @@ impl Task {
     }
 }
 
-impl DoesNotFit {
-    pub fn message(&self) -> String {
-        let [needed, held, budget] = [self.needed, self.held, self.budget].map(lanekeeper_base::bytes::show);
-        let beside = if self.held == 0 { String::new() } else { format!(" while other columns hold {held}") };
-        format!("This needs {needed}{beside}, but the memory budget is {budget}.")
-    }
-}
-
 impl Plan {
     /// The plan from the text alone, with no input open. If there is none, the place and the reason.
-    pub fn from_text(entry: &Entry, options: Options) -> Result<Self, (Site, String)> {
-        let program = Program::new(&entry.checked, &entry.outputs(), None, Poll::NEVER)
-            .map_err(|fault| (fault.site, fault.message))?;
+    pub fn from_text(entry: &Entry, options: Options) -> Result<Self, PlanError> {
+        let program = Program::new(&entry.checked, &entry.outputs(), None, Poll::NEVER)?;
         Self::new(&program, options, Poll::NEVER)
-            .map_err(|misfit| (entry.checked[misfit.node].site, misfit.message()))
+            .map_err(|cause| PlanError::DoesNotFit { site: entry.checked[cause.node].site, cause })
     }
 
     pub fn new(program: &Program, options: Options, poll: Poll) -> Result<Self, DoesNotFit> {

@@ -276,10 +276,11 @@ pub enum Source {
 }
 
 /// Why a value has no length, and so cannot be computed.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{message}")]
 pub struct LengthFault {
     pub site: Site,
-    pub message: String,
+    pub(crate) message: String,
 }
 
 /// Operands come before their readers, and an outer loop has a lower id than a loop inside it.

@@ -101,8 +101,8 @@ fn tasks_that_fit_in_pairs_do_not_all_start_together() {
     assert_eq!(first_group(None), Ok((3, 3 * COLUMN)));
     assert_eq!(first_group(Some(COLUMN * 10 / 4)), Ok((2, 2 * COLUMN)));
     assert_eq!(first_group(Some(COLUMN)), Ok((1, COLUMN)));
-    let refusal: Result<_, (_, String)> = first_group(Some(COLUMN - 1));
-    assert_eq!(refusal.unwrap_err().1, "This needs 800 B, but the memory budget is 799 B.");
+    let refusal: Result<_, lanekeeper_plan::planner::PlanError> = first_group(Some(COLUMN - 1));
+    assert_eq!(refusal.unwrap_err().to_string(), "This needs 800 B, but the memory budget is 799 B.");
 }
 
 #[test]

@@ -101,8 +101,8 @@ impl Parser<'_> {
     }
 
     pub(super) fn number(&mut self) {
-        if let Err(message) = literal::number(self.word(0)) {
-            self.error(message);
+        if let Err(error) = literal::number(self.word(0)) {
+            self.error(error.to_string());
         }
         self.bump();
     }
