@@ -18,7 +18,7 @@ use super::{Run, Timing};
 use crate::control::Control;
 use crate::failure::Failure;
 use crate::job::Job;
-use crate::kernels::{Code, Partials, Registers, Shape};
+use crate::kernels::{CompileOptions, CompiledPass, Partials, Registers};
 
 /// Costs are roughly in additions of a vectorised loop. A task below this leaves it to the loop around it
 /// to look at the clock and to report progress.
@@ -84,7 +84,7 @@ impl<'a> Engine<'a> {
     pub(super) fn new(
         job: &'a Job,
         plan: &'a Plan,
-        shape: Shape,
+        shape: CompileOptions,
         threads: Threads,
         peers: Option<&'a dyn Peers>,
         control: &'a Control,
@@ -233,7 +233,7 @@ impl Task {
     fn new(
         plan: &Plan,
         task: &planner::Task,
-        shape: Shape,
+        shape: CompileOptions,
         threads: usize,
         peers: Option<&dyn Peers>,
     ) -> Self {
@@ -253,7 +253,7 @@ impl Task {
             ),
             Work::Loop(id) => (Prepared::Loop(*id), 0),
             Work::Pass(pass) => {
-                let code = Code::new(plan, pass, shape);
+                let code = CompiledPass::new(plan, pass, shape);
                 let cost = code.rows.saturating_mul(code.row_cost).saturating_add(PASS_COST);
                 let (rows, workers) =
                     (own_rows(peers, code.rows), shape.workers / peers.map_or(1, Peers::count) as u64);

@@ -18,7 +18,7 @@ use self::threads::Threads;
 use crate::control::Control;
 use crate::failure::Failure;
 use crate::job::{Job, Output};
-use crate::kernels::Shape;
+use crate::kernels::CompileOptions;
 pub use crate::kernels::Simd;
 
 /// One schedule always gives the same bits, from the free kernels too.
@@ -74,6 +74,6 @@ pub(crate) fn run_among(
     let lanes = schedule.simd.lanes().map_err(|simd| Failure::usage(simd.refusal()))?;
     let threads = Threads::new(schedule.workers.max(1) as u64);
     let workers = schedule.workers.max(1).saturating_mul(peers.map_or(1, Peers::count)) as u64;
-    let shape = Shape { lanes, tile: schedule.tile, workers, world: job.world };
+    let shape = CompileOptions { lanes, tile: schedule.tile, workers, world: job.world };
     Engine::new(job, plan, shape, threads, peers, control).run()
 }

@@ -15,7 +15,7 @@ use super::peers::PassRun;
 use super::store::{Reading, Writing};
 use crate::control::Control;
 use crate::failure::{Failure, Fault};
-use crate::kernels::{Code, Partials, Registers, View};
+use crate::kernels::{CompiledPass, Partials, Registers, View};
 
 /// Short enough that a scan's range is still in cache when its bases come.
 const LONGEST_RANGE: u64 = 1 << 18;
@@ -29,7 +29,7 @@ const UNMERGED_PER_THREAD: usize = 8;
 pub(crate) type Targets<'a> = SmallVec<[&'a mut [f64]; 4]>;
 
 pub(super) struct Pass {
-    code: Code,
+    code: CompiledPass,
     /// All of them, unless this is one rank of several.
     rows: Range<u64>,
     range_rows: u64,
@@ -37,7 +37,7 @@ pub(super) struct Pass {
 }
 
 impl Pass {
-    pub(super) fn new(code: Code, rows: Range<u64>, workers: u64, threads: usize) -> Self {
+    pub(super) fn new(code: CompiledPass, rows: Range<u64>, workers: u64, threads: usize) -> Self {
         let count = rows.end - rows.start;
         let is_shared =
             !code.is_serial && workers > 1 && count.saturating_mul(code.row_cost) >= WORTH_A_THREAD;
@@ -90,7 +90,7 @@ impl Engine<'_> {
         let failure = |(step, fault): (ValueId, Fault)| self.job.failure(self.plan.program[step].node, fault);
         // Results come first too, so that one which memory cannot hold is refused before any work is done.
         let mut writings = SmallVec::<[Writing; 4]>::new();
-        for &value in code.results.iter().chain(&code.targets) {
+        for &value in code.results.iter().chain(&code.destinations) {
             writings.push(self.store.write(value)?);
         }
         let (results, targets) = writings.split_at_mut(code.results.len());
@@ -167,7 +167,7 @@ impl Engine<'_> {
 
 /// All the phases of a range, whose turn it is to be merged.
 fn run_alone(
-    code: &Code,
+    code: &CompiledPass,
     rows: Range<u64>,
     sources: &[View],
     targets: &mut [&mut [f64]],

@@ -8,7 +8,7 @@ use lanekeeper_plan::program::ValueId;
 use super::passes::Ranges;
 use super::threads::Threads;
 use crate::failure::Fault;
-use crate::kernels::Code;
+use crate::kernels::CompiledPass;
 
 pub(crate) type Allocate = fn(u64) -> Result<Buffer, lanekeeper_data::memory::OutOfMemory>;
 
@@ -37,7 +37,7 @@ pub(crate) trait Peers: Sync {
 
 /// This rank's rows of a pass, and the threads to run them on.
 pub(crate) struct PassRun<'a> {
-    pub(crate) code: &'a Code,
+    pub(crate) code: &'a CompiledPass,
     pub(crate) ranges: Ranges<'a>,
     pub(crate) pool: &'a Threads,
     pub(crate) threads: usize,

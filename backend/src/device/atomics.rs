@@ -22,12 +22,13 @@ pub(super) fn combine(
     random: &mut fastrand::Rng,
     out: &mut [f64],
 ) {
-    let left = completed.iter().map(|chunk| (chunk.turn, &chunk.partials.each[result].numbers[..]));
     if kernel == Kernel::FoldFree {
+        let left = completed.iter().map(|chunk| (chunk.turn, chunk.partials.piece_totals(result)));
         let shares = share_totals(chunks, left);
         add_in_turn(shares.iter().map(|(turn, total)| (*turn, std::slice::from_ref(total))), random, out);
     } else {
         let groups = out.len();
+        let left = completed.iter().map(|chunk| (chunk.turn, chunk.partials.tables(result)));
         add_in_turn(
             left.flat_map(|(turn, tables)| tables.chunks(groups).map(move |table| (turn, table))),
             random,

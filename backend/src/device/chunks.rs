@@ -7,7 +7,7 @@ use lanekeeper_plan::planner::{Pass, Plan};
 use lanekeeper_plan::program::{Operation, ValueId};
 
 use super::graph::BufferId;
-use crate::kernels::{BLOCK, Code, Shape};
+use crate::kernels::{BLOCK, CompileOptions, CompiledPass};
 
 /// A run looks at whether to stop between tasks only.
 const LONGEST_GRANULE: u64 = 1 << 16;
@@ -18,7 +18,7 @@ pub(super) fn granule(rows: u64, cores: u64) -> u64 {
 }
 
 pub(super) struct Chunks {
-    pub(super) code: Code,
+    pub(super) code: CompiledPass,
     rows_each: u64,
     /// The rows that a free kernel adds up before it meets the others' totals.
     pub(super) free_rows: u64,
@@ -36,8 +36,8 @@ pub(super) enum Reach {
 }
 
 impl Chunks {
-    pub(super) fn new(plan: &Plan, pass: &Pass, shape: Shape) -> Self {
-        let (code, program) = (Code::new(plan, pass, shape), &plan.program);
+    pub(super) fn new(plan: &Plan, pass: &Pass, shape: CompileOptions) -> Self {
+        let (code, program) = (CompiledPass::new(plan, pass, shape), &plan.program);
         let granule = granule(code.rows, shape.workers);
         let (mut rows_each, mut reads) = (granule, Vec::new());
         for &step in &pass.steps {

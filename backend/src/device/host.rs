@@ -19,7 +19,7 @@ use super::{Options, costs};
 use crate::control::Control;
 use crate::cpu::Schedule;
 use crate::failure::Failure;
-use crate::kernels::{Shape, Simd};
+use crate::kernels::{CompileOptions, Simd};
 
 /// A recorded part has at most this many tasks, and a window that covers them all.
 pub(super) const LONGEST_RECORDING: usize = 1024;
@@ -41,7 +41,7 @@ pub(super) fn build(
     }
     // A free sum groups by the vectors' width, which must not be the host's.
     let lanes = Simd::Scalar.lanes().expect("every machine has scalars");
-    let shape = Shape { lanes, tile: Schedule::TILE, workers: options.cores.max(1) as u64, world };
+    let shape = CompileOptions { lanes, tile: Schedule::TILE, workers: options.cores.max(1) as u64, world };
     let within = |budget: u64| {
         let plan_options = planner::Options { rewrite: options.rewrite, memory: Some(budget) };
         let plan = Plan::new(program, plan_options, Poll::NEVER)
@@ -70,7 +70,7 @@ fn no_room(entry: &Entry, options: &Options, node: NodeId, what: &str, needed: u
 
 struct Host<'a> {
     entry: &'a Entry,
-    shape: Shape,
+    shape: CompileOptions,
     options: &'a Options,
     control: &'a Control,
     graph: Graph,
@@ -86,7 +86,13 @@ struct Host<'a> {
 }
 
 impl<'a> Host<'a> {
-    fn new(entry: &'a Entry, plan: Plan, shape: Shape, options: &'a Options, control: &'a Control) -> Self {
+    fn new(
+        entry: &'a Entry,
+        plan: Plan,
+        shape: CompileOptions,
+        options: &'a Options,
+        control: &'a Control,
+    ) -> Self {
         let mut bodies: Vec<Body> = plan.program.loops.iter().map(|_| Body::default()).collect();
         let (mut buffers, mut homes) = (Vec::new(), Vec::new());
         let mut add = |role: Role, value: ValueId| {
@@ -334,7 +340,8 @@ impl<'a> Host<'a> {
                 }
             };
             let mut accesses: Vec<_> = chunks.reads.iter().filter_map(read).collect();
-            accesses.extend(chunks.code.targets.iter().map(|&value| self.rows(value, rows.clone(), true)));
+            accesses
+                .extend(chunks.code.destinations.iter().map(|&value| self.rows(value, rows.clone(), true)));
             if let Some(partials) = chunks.partials {
                 let own = chunks.partial_of(chunk);
                 accesses.extend((own != chunk).then(|| self.partials(partials, own..own + 1, false)));
@@ -365,7 +372,7 @@ impl<'a> Host<'a> {
         for chunk in all.filter(|_| chunks.needs_bases()) {
             let rows = chunks.rows(chunk);
             let mut accesses = vec![self.partials(partials, chunk..chunk + 1, false)];
-            for &value in &chunks.code.targets {
+            for &value in &chunks.code.destinations {
                 if matches!(self.graph.plan.program[value].operation, Operation::Reduce(_)) {
                     accesses.extend([false, true].map(|is_write| self.rows(value, rows.clone(), is_write)));
                 }

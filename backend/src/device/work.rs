@@ -105,7 +105,7 @@ impl<'a> Simulator<'a> {
             .partials
             .map(|buffer| std::mem::take(&mut self.memory[buffer].partials[own]))
             .unwrap_or_default();
-        let targets = code.targets.iter().copied().map(Some);
+        let targets = code.destinations.iter().copied().map(Some);
         self.with_targets(targets, chunks.rows(chunk), |Self { memory, registers, .. }, targets| {
             let sources: SmallVec<[_; 8]> =
                 code.sources.iter().map(|&value| View::whole(memory.elements(value))).collect();
@@ -153,7 +153,7 @@ impl<'a> Simulator<'a> {
         let is_scan =
             |value: ValueId| matches!(self.graph.plan.program[value].operation, Operation::Reduce(_));
         let scans: SmallVec<[_; 4]> =
-            chunks.code.targets.iter().map(|&value| is_scan(value).then_some(value)).collect();
+            chunks.code.destinations.iter().map(|&value| is_scan(value).then_some(value)).collect();
         self.with_targets(scans.into_iter(), chunks.rows(chunk), |simulator, targets| {
             let bases = &simulator.memory[buffer].partials[chunk as usize].partials;
             chunks.code.add_bases(chunks.rows(chunk), bases, targets);

@@ -29,7 +29,7 @@ const MAX_STREAMED: usize = 6;
 
 /// What the code of a pass depends on, beside the plan.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Shape {
+pub(crate) struct CompileOptions {
     pub(crate) lanes: Lanes,
     /// Rounded up to a block for each lane.
     pub(crate) tile: usize,
@@ -39,21 +39,21 @@ pub(crate) struct Shape {
 }
 
 /// A compiled pass.
-pub(crate) struct Code {
+pub(crate) struct CompiledPass {
     pub(crate) rows: u64,
     /// The values to give views of, scalars too.
     pub(crate) sources: Vec<ValueId>,
     /// The columns that are written row by row, scans too. One that overwrites another must hold that one's
     /// elements at the start, and the other is not among the sources.
-    pub(crate) targets: Vec<ValueId>,
-    /// The reductions that [`Code::finish`] writes.
+    pub(crate) destinations: Vec<ValueId>,
+    /// The reductions that [`CompiledPass::finish`] writes.
     pub(crate) results: Vec<ValueId>,
     pub(crate) is_serial: bool,
     /// Ranges run best if their lengths are multiples of this.
     pub(crate) grain: u64,
     /// The cost of a row, roughly in additions.
     pub(crate) row_cost: u64,
-    pub(super) shape: Shape,
+    pub(super) shape: CompileOptions,
     pub(super) instructions: Vec<Instruction>,
     /// Those of `results`, then the scans.
     pub(super) reductions: Vec<Reducing>,
@@ -117,8 +117,8 @@ impl Default for Operand {
     }
 }
 
-impl Code {
-    pub(crate) fn new(plan: &Plan, pass: &Pass, shape: Shape) -> Self {
+impl CompiledPass {
+    pub(crate) fn new(plan: &Plan, pass: &Pass, shape: CompileOptions) -> Self {
         let rows = pass.rows.known().expect("the inputs are open");
         let program = &plan.program;
         let is_result = |step: &ValueId| match program[*step].operation {
@@ -130,7 +130,7 @@ impl Code {
         let code = Self {
             rows,
             sources: Vec::new(),
-            targets,
+            destinations: targets,
             results,
             is_serial: pass.is_serial,
             grain: BLOCK as u64,
@@ -192,7 +192,7 @@ fn summed_products(plan: &Plan, pass: &Pass) -> FxHashSet<ValueId> {
 
 struct Compiler<'a> {
     plan: &'a Plan,
-    code: Code,
+    code: CompiledPass,
     /// Where each step, and each column that is overwritten, is read from.
     places: FxHashMap<ValueId, Place>,
     source_indices: FxHashMap<ValueId, usize>,
@@ -207,12 +207,12 @@ struct Compiler<'a> {
 }
 
 impl<'a> Compiler<'a> {
-    fn new(plan: &'a Plan, pass: &Pass, code: Code) -> Self {
+    fn new(plan: &'a Plan, pass: &Pass, code: CompiledPass) -> Self {
         let mut compiler = Self {
             plan,
             places: FxHashMap::default(),
             source_indices: FxHashMap::default(),
-            target_indices: code.targets.iter().copied().zip(0..).collect(),
+            target_indices: code.destinations.iter().copied().zip(0..).collect(),
             last_readers: FxHashMap::default(),
             products: summed_products(plan, pass),
             free_registers: Vec::new(),
@@ -235,7 +235,7 @@ impl<'a> Compiler<'a> {
         }
     }
 
-    fn compile(mut self, pass: &Pass) -> Code {
+    fn compile(mut self, pass: &Pass) -> CompiledPass {
         // A step that overwrites a column stays in a register until the tile has no more use for the old rows.
         let mut deferred = Vec::new();
         let mut direct = self.target_indices.clone();
@@ -281,7 +281,8 @@ impl<'a> Compiler<'a> {
         self.free_registers.extend(spread);
         for operand in read {
             if self.last_readers.get(operand) == Some(&step) {
-                let register = self.places.remove(operand).filter(|&place| place >= self.code.targets.len());
+                let register =
+                    self.places.remove(operand).filter(|&place| place >= self.code.destinations.len());
                 self.free_registers.extend(register);
             }
         }
@@ -380,7 +381,7 @@ impl<'a> Compiler<'a> {
     fn register(&mut self) -> Place {
         self.free_registers.pop().unwrap_or_else(|| {
             self.code.registers += 1;
-            self.code.targets.len() + self.code.registers - 1
+            self.code.destinations.len() + self.code.registers - 1
         })
     }
 
@@ -401,7 +402,7 @@ impl<'a> Compiler<'a> {
     }
 }
 
-impl Code {
+impl CompiledPass {
     /// Settles the tile. While one is worked on, each instruction asks for its share of the next, so that
     /// memory is never idle.
     fn fit_to_the_cache(&mut self) {

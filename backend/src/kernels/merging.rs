@@ -4,11 +4,11 @@ use std::ops::Range;
 
 use lanekeeper_plan::program::ValueId;
 
-use super::code::Code;
+use super::code::CompiledPass;
 use super::reduction::{Merging, Partial, Partials};
 use crate::failure::Fault;
 
-impl Code {
+impl CompiledPass {
     /// Merges the partials of `rows` into `totals`, which are those of all the rows before.
     pub(crate) fn merge(&self, rows: Range<u64>, partials: &mut Partials, totals: &mut Partials) {
         if rows.start == 0 {
@@ -48,7 +48,7 @@ impl Code {
         }
     }
 
-    /// Writes the one of [`Code::results`] that has this index, from the totals of all rows. They must have no fault.
+    /// Writes the one of [`CompiledPass::results`] that has this index, from the totals of all rows. They must have no fault.
     pub(crate) fn finish(
         &self,
         result: usize,
@@ -61,7 +61,7 @@ impl Code {
 }
 
 /// For a target that merges in several places at once.
-impl Code {
+impl CompiledPass {
     /// Those of no rows.
     pub(crate) fn no_totals(&self) -> Partials {
         Partials { each: vec![Partial::default(); self.reductions.len()], fault: None }
@@ -71,7 +71,7 @@ impl Code {
         self.reductions.iter().any(|reducing| reducing.kernel.merging() == merging)
     }
 
-    /// [`Code::merge`] for some of the reductions. Those that merge anywhere may start from [`Code::no_totals`].
+    /// [`CompiledPass::merge`] for some of the reductions. Those that merge anywhere may start from [`CompiledPass::no_totals`].
     pub(crate) fn merge_those(
         &self,
         merging: Merging,

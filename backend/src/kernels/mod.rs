@@ -1,15 +1,15 @@
 //! The kernels, written once for every target that runs a plan. Nothing here knows about threads.
 //!
-//! A pass is compiled once, to [`Code`]. A target then cuts its rows into ranges that start at multiples
+//! A pass is compiled once, to [`CompiledPass`]. A target then cuts its rows into ranges that start at multiples
 //! of [`BLOCK`], and calls:
 //!
-//! 1. [`Code::run`] on each range, anywhere and in any order. It writes the range's part of the stored
+//! 1. [`CompiledPass::run`] on each range, anywhere and in any order. It writes the range's part of the stored
 //!    columns and leaves [`Partials`]. A serial pass runs its ranges in order, handing one `Partials` along.
-//! 2. [`Code::merge`] on each range's partials, in row order and in one place.
-//! 3. [`Code::add_bases`] on each range, with the partials as `merge` left them. Only scans need this.
-//! 4. [`Code::finish`] once for each reduction that is not a scan.
+//! 2. [`CompiledPass::merge`] on each range's partials, in row order and in one place.
+//! 3. [`CompiledPass::add_bases`] on each range, with the partials as `merge` left them. Only scans need this.
+//! 4. [`CompiledPass::finish`] once for each reduction that is not a scan.
 //!
-//! Ranks merge in several places at once, and [`Code::join`] what they have.
+//! Ranks merge in several places at once, and [`CompiledPass::join`] what they have.
 //!
 //! No pinned bit depends on where the ranges are cut.
 
@@ -25,7 +25,7 @@ mod scans;
 mod simd;
 mod tiles;
 
-pub(crate) use self::code::{Code, Shape};
+pub(crate) use self::code::{CompileOptions, CompiledPass};
 pub(crate) use self::reduction::{Merging, Partials};
 pub(crate) use self::simd::Lanes;
 pub use self::simd::Simd;

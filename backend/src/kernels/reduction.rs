@@ -48,6 +48,14 @@ pub(crate) struct Partials {
 }
 
 impl Partials {
+    pub(crate) fn piece_totals(&self, result: usize) -> &[f64] {
+        &self.each[result].numbers
+    }
+
+    pub(crate) fn tables(&self, result: usize) -> &[f64] {
+        &self.each[result].numbers
+    }
+
     #[inline]
     pub(super) fn clear(&mut self, reductions: usize) {
         if self.each.len() < reductions {

@@ -6,7 +6,7 @@ use lanekeeper_data::memory;
 use smallvec::SmallVec;
 
 use super::View;
-use super::code::{Action, Code, Instruction, Operand, Place};
+use super::code::{Action, CompiledPass, Instruction, Operand, Place};
 use super::elementwise::{gather, generate, map, shift};
 use super::reduction::{Partials, Tile};
 use super::simd::{LINE, prefetch};
@@ -22,7 +22,7 @@ pub(crate) struct Registers {
 
 /// What the instructions of one range work on.
 struct Frame<'a, 'places> {
-    code: &'a Code,
+    code: &'a CompiledPass,
     sources: &'a [View<'a>],
     places: &'a mut [&'places mut [f64]],
     generators: &'a mut [Option<Generated>],
@@ -32,13 +32,13 @@ struct Frame<'a, 'places> {
     count: usize,
 }
 
-impl Code {
+impl CompiledPass {
     /// Runs `rows`, which must start at a multiple of the block and not be empty.
     ///
-    /// `sources` has a view for each of [`Code::sources`], and `targets` just these rows of each of
-    /// [`Code::targets`]. A serial pass goes on from the `partials` that the range before left.
+    /// `sources` has a view for each of [`CompiledPass::sources`], and `targets` just these rows of each of
+    /// [`CompiledPass::targets`]. A serial pass goes on from the `partials` that the range before left.
     ///
-    /// More views may follow, one for each of [`Code::shifts`], with the rows that its source lacks.
+    /// More views may follow, one for each of [`CompiledPass::shifts`], with the rows that its source lacks.
     pub(crate) fn run(
         &self,
         rows: Range<u64>,
@@ -100,7 +100,7 @@ impl Frame<'_, '_> {
     #[inline(always)]
     fn span(&self, place: Place) -> Range<usize> {
         let start =
-            if place < self.code.targets.len() { (self.first - self.range_start) as usize } else { 0 };
+            if place < self.code.destinations.len() { (self.first - self.range_start) as usize } else { 0 };
         start..start + self.count
     }
 

@@ -16,7 +16,7 @@ use super::ranks::ALWAYS_AVAILABLE;
 use super::split::Split;
 use crate::cpu::{Allocate, PassRun, Peers, Targets};
 use crate::failure::Fault;
-use crate::kernels::{Code, Merging, Partials, Registers, View};
+use crate::kernels::{CompiledPass, Merging, Partials, Registers, View};
 
 /// The ranges that each thread runs between two merges. This bounds the partials that need not wait for other ranks.
 const RANGES_PER_WAVE: usize = 32;
@@ -185,7 +185,7 @@ impl<'a> Rank<'a> {
         totals
     }
 
-    fn finish(&self, code: &Code, mut totals: Partials) -> Result<Vec<Vec<f64>>, Failed> {
+    fn finish(&self, code: &CompiledPass, mut totals: Partials) -> Result<Vec<Vec<f64>>, Failed> {
         totals.fault.map_or(Ok(()), Err)?;
         let finish = |(index, &result): (usize, &ValueId)| {
             let mut whole = memory::zeros(self.length(result)).map_err(|refusal| (result, refusal.into()))?;
@@ -220,7 +220,7 @@ fn run_wave<'a>(run: &mut PassRun<'a>, sources: &[View], totals: &mut Partials) 
 }
 
 /// `in_order` has the totals of all rows before `ranges`, and `own` any fault that this rank has met.
-fn merge_in_order(code: &Code, ranges: &mut [Done], own: &Partials, in_order: &mut Partials) {
+fn merge_in_order(code: &CompiledPass, ranges: &mut [Done], own: &Partials, in_order: &mut Partials) {
     if let Some((step, fault)) = own.fault {
         // Some of this rank's rows may not have run, so the next must not build on them.
         in_order.record(step, fault);
