@@ -121,7 +121,7 @@ impl Drawing {
 
     pub fn to_dot(&self) -> String {
         let mut dot = format!("digraph {} {{\n", quoted(&self.name));
-        dot += "    node [layout=box, style=\"filled,rounded\", fontname=\"Helvetica\", color=\"#5f6368\"];\n    edge [color=\"#5f6368\"];\n";
+        dot += "    node [shape=box, style=\"filled,rounded\", fontname=\"Helvetica\", color=\"#5f6368\"];\n    edge [color=\"#5f6368\"];\n";
         const BOLD: &str = ", penwidth=3, color=\"#b3261e\"";
         for node in &self.nodes {
             let fill = match node.class {
@@ -143,7 +143,7 @@ impl Drawing {
                 node.id.0,
                 quoted(&label),
                 quoted(&node.location.to_string()),
-                if node.is_demand { ", layout=hexagon" } else { "" },
+                if node.is_demand { ", shape=hexagon" } else { "" },
                 if node.is_result { ", peripheries=2" } else { "" },
                 if node.is_blamed { BOLD } else { "" },
             );
