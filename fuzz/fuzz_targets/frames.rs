@@ -10,7 +10,7 @@ mod incoming;
 #[path = "../../server/src/uri.rs"]
 mod uri;
 
-use frames::Frame;
+use frames::MessageFrame;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let mut rest = bytes;
@@ -20,6 +20,6 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     // Few mutations keep a length right, so the input is also sent whole, as the body of one frame.
     let (body, mut framed) = (String::from_utf8_lossy(bytes), Vec::new());
     frames::write(&mut framed, &body).expect("a vector takes any bytes");
-    assert_eq!(frames::read(&mut &framed[..]), Some(Frame::Body(body.as_bytes().to_vec())));
-    incoming::decode(Frame::Body(bytes.to_vec()));
+    assert_eq!(frames::read(&mut &framed[..]), Some(MessageFrame::Body(body.as_bytes().to_vec())));
+    incoming::decode(MessageFrame::Body(bytes.to_vec()));
 });

@@ -4,14 +4,14 @@ use lanekeeper_analysis::{Database, File, Span, function_at};
 use lanekeeper_syntax::ast::{self, AstNode};
 use lanekeeper_syntax::{TextRange, TextSize};
 
-use crate::names::{Named, declaration, name_at};
-use crate::records::{Records, field_named, owner};
+use crate::names::{Definition, declaration, name_at};
+use crate::records::{RecordResolver, field_named, owner};
 use crate::tree::node_at;
 
 pub fn definition(db: &Database, file: File, offset: TextSize) -> Option<Span> {
-    let Some(mention) = name_at(db, file, offset) else { return imported_file(db, file, offset) };
-    match mention.named {
-        Named::Field => field(db, mention.span),
+    let Some(resolved) = name_at(db, file, offset) else { return imported_file(db, file, offset) };
+    match resolved.definition {
+        Definition::Field => field(db, resolved.span),
         named => declaration(db, named),
     }
 }
@@ -21,7 +21,7 @@ fn field(db: &Database, field: Span) -> Option<Span> {
     let function = function_at(db, field.file, field.range.start())?;
     let matched = || {
         let literal = ast::Field::cast(node_at(db, field)?)?.syntax().parent()?;
-        Records::of(db, function).wanted(&literal)
+        RecordResolver::of(db, function).wanted(&literal)
     };
     field_named(db, matched().or_else(|| owner(db, function, field))?, field.text(db))
 }
@@ -30,13 +30,14 @@ fn imported_file(db: &Database, file: File, offset: TextSize) -> Option<Span> {
     let line =
         file.parse(db).file().imports().position(|import| import.range().contains_inclusive(offset))?;
     let imported = (*file.imports(db).get(line)?).filter(|imported| imported.defect(db).is_none())?;
-    declaration(db, Named::Package(imported)).or(Some(Span { file: imported, range: TextRange::default() }))
+    declaration(db, Definition::Package(imported))
+        .or(Some(Span { file: imported, range: TextRange::default() }))
 }
 
 #[cfg(test)]
 mod tests {
-    use super::super::testing::{Fixture, in_main};
     use super::*;
+    use crate::testing::{Fixture, in_main};
 
     const STATS: &str = "package stats\nfunc of(rows Float) Record[mean Float] { return {mean: rows} }";
 

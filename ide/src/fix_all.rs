@@ -6,10 +6,10 @@ use lanekeeper_analysis::{Database, Edit, File, Span, Verdict, apply_edits, chec
 use lanekeeper_syntax::{TextRange, TextSize};
 use rustc_hash::FxHashMap;
 
-use crate::Action;
+use crate::quick_fixes::Assist;
 
 /// Nothing for a malformed file, whose graph may not be the one that was meant.
-pub fn fix_all(db: &Database, file: File) -> Option<Action> {
+pub fn fix_all(db: &Database, file: File) -> Option<Assist> {
     let round = |db: &Database, file: File| pin_all(db, file, |edited| edited == file);
     if check(db, file).verdict == Verdict::Malformed {
         return None;
@@ -28,11 +28,11 @@ pub fn fix_all(db: &Database, file: File) -> Option<Action> {
         text = apply_edits(&scratch, copy, &more);
         edits = vec![difference(db, file, &text)];
     }
-    Some(Action {
+    Some(Assist {
         title: "Apply every preferred fix".to_owned(),
         edits,
         preferred: false,
-        mends: Vec::new(),
+        resolves: Vec::new(),
         needs_checksum: None,
     })
 }

@@ -6,7 +6,7 @@ use lanekeeper_plan::entry::LocalKind;
 use lanekeeper_syntax::{SyntaxKind, SyntaxNode, SyntaxToken, TextRange, TextSize};
 use rustc_hash::FxHashSet;
 
-use crate::names::{Mention, Named, name_at};
+use crate::names::{Definition, ResolvedName, name_at};
 use crate::records::owner;
 use crate::references::Occurrence;
 use crate::tree::{span_in, span_of};
@@ -20,17 +20,17 @@ pub(crate) enum HiddenUse {
     Encoding(File),
 }
 
-/// `found` are the occurrences of `mention` in `files`.
+/// `found` are the occurrences of `resolved` in `files`.
 pub(crate) fn hidden_use(
     db: &Database,
     files: &[File],
-    mention: &Mention,
+    resolved: &ResolvedName,
     found: &[Occurrence],
 ) -> Option<HiddenUse> {
-    let name = mention.span.text(db);
+    let name = resolved.span.text(db);
     let known: FxHashSet<_> = found.iter().map(|found| found.span).collect();
     let homes: FxHashSet<_> = found.iter().filter(|it| it.declares).map(|it| it.span.file).collect();
-    let is_private = matches!(mention.named, Named::Local(function, index)
+    let is_private = matches!(resolved.definition, Definition::Local(function, index)
         if source_map(db, function).locals[index].kind != LocalKind::Parameter);
     for &file in files.iter().filter(|file| !is_private || homes.contains(file)) {
         let text = file.parse(db).text();
@@ -50,13 +50,13 @@ pub(crate) fn hidden_use(
                 continue;
             }
             let Some(token) = file.parse(db).token_at(range.start()) else { continue };
-            if token.kind().is_trivia() || !is_in_reach(db, mention, span, &token) {
+            if token.kind().is_trivia() || !is_in_reach(db, resolved, span, &token) {
                 continue;
             }
             if token.parent_ancestors().any(|node| is_broken(&node)) {
                 return Some(HiddenUse::SyntaxError(span));
             }
-            if !is_private && is_unresolved(db, mention, file, &token) {
+            if !is_private && is_unresolved(db, resolved, file, &token) {
                 return Some(HiddenUse::Unresolved(span));
             }
         }
@@ -83,8 +83,8 @@ fn whole_words<'a>(text: &'a str, word: &'a str) -> impl Iterator<Item = TextRan
 }
 
 /// A local can be meant in its scope, and a parameter also as a label wherever its function may be called.
-fn is_in_reach(db: &Database, mention: &Mention, span: Span, token: &SyntaxToken) -> bool {
-    let Named::Local(function, index) = mention.named else { return true };
+fn is_in_reach(db: &Database, resolved: &ResolvedName, span: Span, token: &SyntaxToken) -> bool {
+    let Definition::Local(function, index) = resolved.definition else { return true };
     let local = &source_map(db, function).locals[index];
     let scope = span_in(db, function, local.scope);
     if scope.file == span.file && scope.range.contains_range(span.range) {
@@ -104,13 +104,13 @@ fn is_broken(node: &SyntaxNode) -> bool {
         || node.last_child().is_some_and(|last| last.kind() == SyntaxKind::Broken)
 }
 
-/// Whether the token stands where a name like that of `mention` can, and means nothing there.
-fn is_unresolved(db: &Database, mention: &Mention, file: File, token: &SyntaxToken) -> bool {
+/// Whether the token stands where a name like that of `resolved` can, and means nothing there.
+fn is_unresolved(db: &Database, resolved: &ResolvedName, file: File, token: &SyntaxToken) -> bool {
     let offset = token.text_range().start();
-    match (mention.named, token.parent().map(|parent| parent.kind())) {
-        (Named::Function(_) | Named::Package(_), Some(SyntaxKind::Call))
-        | (Named::Local(..), Some(SyntaxKind::Arg)) => name_at(db, file, offset).is_none(),
-        (Named::Field, Some(SyntaxKind::FieldAccess)) => function_at(db, file, offset)
+    match (resolved.definition, token.parent().map(|parent| parent.kind())) {
+        (Definition::Function(_) | Definition::Package(_), Some(SyntaxKind::Call))
+        | (Definition::Local(..), Some(SyntaxKind::Arg)) => name_at(db, file, offset).is_none(),
+        (Definition::Field, Some(SyntaxKind::FieldAccess)) => function_at(db, file, offset)
             .and_then(|function| owner(db, function, span_of(file, token)))
             .is_none(),
         _ => false,

@@ -15,7 +15,7 @@ use crate::markdown;
 use crate::tree::function_span;
 
 /// The most kernels, and the most fields, that one hover lists.
-const LONGEST_LIST: usize = 12;
+const MAX_LISTED: usize = 12;
 
 pub struct Hover {
     pub span: Span,
@@ -23,7 +23,7 @@ pub struct Hover {
 }
 
 pub fn hover(db: &Database, file: File, offset: TextSize) -> Option<Hover> {
-    let page = Page { db, file };
+    let page = HoverWriter { db, file };
     if let Some(value) = value_at(db, file, offset) {
         let plan = placement_at(db, file, offset).and_then(|placement| plan_paragraph(&placement));
         let markdown = page.value(&value) + &page.callers(offset) + &plan.unwrap_or_default();
@@ -77,12 +77,12 @@ fn comment_above(db: &Database, span: Span) -> String {
 }
 
 /// Writes Markdown for a reader of `file`.
-struct Page<'a> {
+struct HoverWriter<'a> {
     db: &'a Database,
     file: File,
 }
 
-impl Page<'_> {
+impl HoverWriter<'_> {
     /// A reduction's kernel comes before its page, since the page is the same everywhere.
     fn callee(&self, call: &ast::Call, name: &SyntaxToken) -> Option<String> {
         let (package, _) = call.callee().filter(|(_, callee)| callee == name)?;
@@ -213,8 +213,8 @@ fn part(part: &PartFacts) -> Option<String> {
 }
 
 fn capped(mut items: Vec<String>) -> Vec<String> {
-    if items.len() > LONGEST_LIST {
-        let more = items.drain(LONGEST_LIST - 1..).count();
+    if items.len() > MAX_LISTED {
+        let more = items.drain(MAX_LISTED - 1..).count();
         items.push(format!("And {more} more."));
     }
     items

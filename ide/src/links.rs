@@ -8,19 +8,19 @@ use lanekeeper_syntax::{SyntaxToken, TextRange, TextSize};
 
 use crate::tree::has_label;
 
-pub struct Link {
+pub struct DocumentLink {
     /// The path, without its quotes.
     pub range: TextRange,
     pub target: PathBuf,
 }
 
-pub fn links(db: &Database, file: File) -> Vec<Link> {
+pub fn links(db: &Database, file: File) -> Vec<DocumentLink> {
     let import_link = |(line, imported): (ast::Import, &Option<File>)| {
         let imported = imported.filter(|it| !matches!(it.defect(db), Some(Defect::Unreadable(_))))?;
-        Some(Link { range: inside_quotes(&line.string()?), target: imported.path(db).clone() })
+        Some(DocumentLink { range: inside_quotes(&line.string()?), target: imported.path(db).clone() })
     };
     let lines = file.parse(db).file().imports().zip(file.imports(db));
-    let mut links: Vec<Link> = lines.filter_map(import_link).collect();
+    let mut links: Vec<DocumentLink> = lines.filter_map(import_link).collect();
 
     let folder = file.path(db).parent().unwrap_or(Path::new(""));
     for function in functions(db, file) {
@@ -28,7 +28,7 @@ pub fn links(db: &Database, file: File) -> Vec<Link> {
         let texts = function.syntax(db).syntax().descendants().filter_map(ast::Text::cast);
         links.extend(texts.filter(names_data).filter_map(|text| {
             let path = text.value().filter(|path| !path.is_empty())?;
-            Some(Link { range: inside_quotes(&text.string()?) + start, target: folder.join(path) })
+            Some(DocumentLink { range: inside_quotes(&text.string()?) + start, target: folder.join(path) })
         }));
     }
     links
@@ -54,8 +54,9 @@ mod tests {
     use crate::testing::{Fixture, in_main};
 
     fn shown(Fixture { db, file, .. }: Fixture) -> Vec<String> {
-        let show =
-            |link: Link| format!("{} → {}", &file.parse(&db).text()[link.range], link.target.display());
+        let show = |link: DocumentLink| {
+            format!("{} → {}", &file.parse(&db).text()[link.range], link.target.display())
+        };
         links(&db, file).into_iter().map(show).collect()
     }
 

@@ -19,7 +19,7 @@ pub struct Loader {
     /// By real path, so that a file reached by two spellings is one file.
     files: FxHashMap<PathBuf, File>,
     /// The files that hold text now.
-    held: FxHashMap<File, Held>,
+    held: FxHashMap<File, TextOrigin>,
     /// Empty files that no path leads to. The database never frees an input, so new paths take these first.
     spare: Vec<File>,
     /// How many files were in use when the others were last recycled.
@@ -27,7 +27,7 @@ pub struct Loader {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Held {
+enum TextOrigin {
     Buffer,
     /// With the size and time of what was read, if those are sure to tell a later change.
     Disk(Option<(u64, SystemTime)>),
@@ -60,7 +60,7 @@ impl Loader {
     /// Gives a file the text of a buffer, which hides the disk until it is closed, and loads its imports.
     pub fn open(&mut self, db: &mut Database, path: &Path, contents: Vec<u8>) -> File {
         let file = self.file(db, path);
-        self.held.insert(file, Held::Buffer);
+        self.held.insert(file, TextOrigin::Buffer);
         db.set_contents(file, Ok(contents));
         self.refresh(db, [file]);
         file
@@ -68,7 +68,7 @@ impl Loader {
 
     /// Goes back to the disk's text where an open buffer imports the file, and drops the text otherwise.
     pub fn close(&mut self, db: &mut Database, file: File) {
-        self.held.insert(file, Held::Disk(None));
+        self.held.insert(file, TextOrigin::Disk(None));
         let buffers: Vec<_> = self.buffers().collect();
         self.refresh(db, buffers);
         self.keep_only(db, []);
@@ -150,19 +150,19 @@ impl Loader {
     }
 
     fn buffers(&self) -> impl Iterator<Item = File> {
-        self.held.iter().filter(|(_, held)| **held == Held::Buffer).map(|(&file, _)| file)
+        self.held.iter().filter(|(_, held)| **held == TextOrigin::Buffer).map(|(&file, _)| file)
     }
 
     fn read(&mut self, db: &mut Database, file: File) {
         let held = self.held.get(&file).copied();
-        if held == Some(Held::Buffer) {
+        if held == Some(TextOrigin::Buffer) {
             return;
         }
         let stamp = stamp(file.path(db));
-        if stamp.is_some() && held == Some(Held::Disk(stamp)) {
+        if stamp.is_some() && held == Some(TextOrigin::Disk(stamp)) {
             return;
         }
-        self.held.insert(file, Held::Disk(stamp));
+        self.held.insert(file, TextOrigin::Disk(stamp));
         let contents = read_source(file.path(db)).map_err(|error| match error.kind() {
             io::ErrorKind::NotFound => "there is no such file".to_owned(),
             io::ErrorKind::PermissionDenied => "permission is denied".to_owned(),

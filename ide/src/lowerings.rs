@@ -8,21 +8,21 @@ use lanekeeper_syntax::TextSize;
 
 use crate::commands::{Emit, Target};
 
-pub struct Lowering {
+pub struct LoweringOffer {
     pub title: &'static str,
     pub entry: Name,
     pub target: Target,
     pub emit: Option<Emit>,
 }
 
-pub fn lowerings(db: &Database, file: File, cursor: TextSize) -> Vec<Lowering> {
+pub fn lowerings(db: &Database, file: File, cursor: TextSize) -> Vec<LoweringOffer> {
     let Some(entry) = entry_at(db, file, cursor) else { return Vec::new() };
     let offered = [
         ("Lower for CPU", Target::Cpu, None),
         ("Lower for simulated device", Target::Device, None),
         ("Lower to C", Target::Cpu, Some(Emit::C)),
     ];
-    offered.map(|(title, target, emit)| Lowering { title, entry: entry.clone(), target, emit }).into()
+    offered.map(|(title, target, emit)| LoweringOffer { title, entry: entry.clone(), target, emit }).into()
 }
 
 /// The name of the function around `cursor`, once it has one.

@@ -12,7 +12,7 @@ use crate::cursor::token_before;
 use crate::tree::{span_in, span_of};
 
 #[derive(Clone, Copy)]
-pub(crate) enum Named<'db> {
+pub(crate) enum Definition<'db> {
     /// With its index in the function's source map. A call's label names a parameter.
     Local(Function<'db>, usize),
     Function(Function<'db>),
@@ -24,49 +24,49 @@ pub(crate) enum Named<'db> {
     PartOfBuiltin,
 }
 
-pub(crate) struct Mention<'db> {
+pub(crate) struct ResolvedName<'db> {
     pub(crate) span: Span,
-    pub(crate) named: Named<'db>,
+    pub(crate) definition: Definition<'db>,
 }
 
-pub(crate) fn name_at(db: &Database, file: File, offset: TextSize) -> Option<Mention<'_>> {
+pub(crate) fn name_at(db: &Database, file: File, offset: TextSize) -> Option<ResolvedName<'_>> {
     let parse = file.parse(db);
     let mut touching = [parse.token_at(offset), token_before(parse, offset)].into_iter().flatten();
     let token = touching.find(|token| token.kind() == SyntaxKind::Name)?;
-    Some(Mention { span: span_of(file, &token), named: resolve(db, file, &token)? })
+    Some(ResolvedName { span: span_of(file, &token), definition: resolve(db, file, &token)? })
 }
 
-fn resolve<'db>(db: &'db Database, file: File, token: &SyntaxToken) -> Option<Named<'db>> {
+fn resolve<'db>(db: &'db Database, file: File, token: &SyntaxToken) -> Option<Definition<'db>> {
     let (parent, range) = (token.parent()?, token.text_range());
     match parent.kind() {
-        SyntaxKind::Package => Some(Named::Package(file)),
-        SyntaxKind::Function => function_at(db, file, range.start()).map(Named::Function),
-        SyntaxKind::Field | SyntaxKind::FieldType | SyntaxKind::FieldAccess => Some(Named::Field),
+        SyntaxKind::Package => Some(Definition::Package(file)),
+        SyntaxKind::Function => function_at(db, file, range.start()).map(Definition::Function),
+        SyntaxKind::Field | SyntaxKind::FieldType | SyntaxKind::FieldAccess => Some(Definition::Field),
         SyntaxKind::Call => {
             let call = ast::Call::cast(parent)?;
             if call.callee()?.0.as_ref() == Some(token) {
-                return imported_package(db, file, token.text()).map(Named::Package);
+                return imported_package(db, file, token.text()).map(Definition::Package);
             }
-            let builtin = || builtin_name(db, file, &call).map(|_| Named::Builtin);
-            called_function(db, file, &call).map(Named::Function).or_else(builtin)
+            let builtin = || builtin_name(db, file, &call).map(|_| Definition::Builtin);
+            called_function(db, file, &call).map(Definition::Function).or_else(builtin)
         }
         SyntaxKind::Arg => {
             let call = parent.ancestors().find_map(ast::Call::cast)?;
             let Some(function) = called_function(db, file, &call) else {
-                return builtin_name(db, file, &call).map(|_| Named::PartOfBuiltin);
+                return builtin_name(db, file, &call).map(|_| Definition::PartOfBuiltin);
             };
             let is_labelled =
                 |local: &Local| local.kind == LocalKind::Parameter && *local.name == *token.text();
-            Some(Named::Local(function, source_map(db, function).locals.iter().position(is_labelled)?))
+            Some(Definition::Local(function, source_map(db, function).locals.iter().position(is_labelled)?))
         }
         _ => {
             let function = function_at(db, file, range.start())?;
             match source_map(db, function).local_at(range.start() - function.range(db).start()) {
-                Some((index, _)) => Some(Named::Local(function, index)),
+                Some((index, _)) => Some(Definition::Local(function, index)),
                 None => {
                     let argument = parent.ancestors().find_map(ast::Arg::cast)?;
                     builtin_name(db, file, &argument.syntax().ancestors().find_map(ast::Call::cast)?)?;
-                    takes_word(argument.label()?.text()).then_some(Named::PartOfBuiltin)
+                    takes_word(argument.label()?.text()).then_some(Definition::PartOfBuiltin)
                 }
             }
         }
@@ -81,13 +81,15 @@ pub(crate) fn builtin_name(db: &Database, file: File, call: &ast::Call) -> Optio
 }
 
 /// Where the name of a local, a function or a package is declared.
-pub(crate) fn declaration(db: &Database, named: Named) -> Option<Span> {
-    match named {
-        Named::Local(function, index) => {
+pub(crate) fn declaration(db: &Database, definition: Definition) -> Option<Span> {
+    match definition {
+        Definition::Local(function, index) => {
             Some(span_in(db, function, source_map(db, function).locals[index].range))
         }
-        Named::Function(function) => Some(span_in(db, function, function.syntax(db).name()?.text_range())),
-        Named::Package(file) => Some(span_of(file, &file.parse(db).file().package()?.name()?)),
-        Named::Field | Named::Builtin | Named::PartOfBuiltin => None,
+        Definition::Function(function) => {
+            Some(span_in(db, function, function.syntax(db).name()?.text_range()))
+        }
+        Definition::Package(file) => Some(span_of(file, &file.parse(db).file().package()?.name()?)),
+        Definition::Field | Definition::Builtin | Definition::PartOfBuiltin => None,
     }
 }

@@ -4,25 +4,25 @@ use lanekeeper_analysis::{Database, Edit, File, fixes};
 use lanekeeper_base::source::Data;
 use lanekeeper_syntax::TextRange;
 
-use crate::{Mark, marks};
+use crate::diagnostics::{EditorDiagnostic, diagnostics};
 
 /// Trying a fix runs the checker, so a large selection gets those of its first diagnostics only.
 const MAX_DIAGNOSTICS: usize = 8;
 
 #[derive(Debug)]
-pub struct Action {
+pub struct Assist {
     pub title: String,
     /// They do not overlap, and may be in several files.
     pub edits: Vec<Edit>,
     pub preferred: bool,
-    pub mends: Vec<Mark>,
+    pub resolves: Vec<EditorDiagnostic>,
     /// If set, the edits wait for this data's checksum, and no data file is opened until the user asks.
     pub needs_checksum: Option<Data>,
 }
 
 /// Best first. With no mark under `selection`, those on its lines count.
-pub fn quick_fixes(db: &Database, file: File, selection: TextRange) -> Vec<Action> {
-    let marks = marks(db, file);
+pub fn quick_fixes(db: &Database, file: File, selection: TextRange) -> Vec<Assist> {
+    let marks = diagnostics(db, file);
     let touching =
         |range: TextRange| marks.iter().filter(move |mark| mark.span.range.intersect(range).is_some());
     let lines = file.parse(db).lines();
@@ -33,23 +33,23 @@ pub fn quick_fixes(db: &Database, file: File, selection: TextRange) -> Vec<Actio
         near.extend(touching(whole_lines).filter(|mark| mark.span.range.start() < whole_lines.end()));
     }
 
-    let mut actions: Vec<Action> = Vec::new();
+    let mut actions: Vec<Assist> = Vec::new();
     let diagnostics =
-        near.iter().flat_map(|&mark| mark.stands_for.iter().map(move |diagnostic| (mark, diagnostic)));
+        near.iter().flat_map(|&mark| mark.causes.iter().map(move |diagnostic| (mark, diagnostic)));
     for (mark, diagnostic) in diagnostics.take(MAX_DIAGNOSTICS) {
         for fix in fixes(db, diagnostic) {
             match actions.iter_mut().find(|action| action.edits == fix.edits) {
                 Some(same) => {
                     same.preferred |= fix.preferred;
-                    if same.mends.iter().all(|mended| mended.span != mark.span) {
-                        same.mends.push(mark.clone());
+                    if same.resolves.iter().all(|mended| mended.span != mark.span) {
+                        same.resolves.push(mark.clone());
                     }
                 }
-                None => actions.push(Action {
+                None => actions.push(Assist {
                     title: fix.title,
                     edits: fix.edits,
                     preferred: fix.preferred,
-                    mends: vec![mark.clone()],
+                    resolves: vec![mark.clone()],
                     needs_checksum: fix.needs_checksum,
                 }),
             }
@@ -61,7 +61,7 @@ pub fn quick_fixes(db: &Database, file: File, selection: TextRange) -> Vec<Actio
 }
 
 /// Adds the line to titles that would otherwise be the same.
-fn tell_apart(db: &Database, file: File, actions: &mut [Action]) {
+fn tell_apart(db: &Database, file: File, actions: &mut [Assist]) {
     let titles: Vec<_> = actions.iter().map(|action| action.title.clone()).collect();
     for action in actions {
         if titles.iter().filter(|&title| *title == action.title).count() > 1

@@ -14,7 +14,7 @@ use crate::names::builtin_name;
 use crate::tree::{has_label, node_at, placed_syntax, span_of};
 
 /// Follows the records of one function. Its nodes must come from the tree of the whole file.
-pub(crate) struct Records<'db> {
+pub(crate) struct RecordResolver<'db> {
     db: &'db Database,
     file: File,
     start: TextSize,
@@ -24,7 +24,7 @@ pub(crate) struct Records<'db> {
     followed: FxHashMap<usize, Option<Span>>,
 }
 
-impl<'db> Records<'db> {
+impl<'db> RecordResolver<'db> {
     pub(crate) fn of(db: &'db Database, function: Function<'db>) -> Self {
         let map = source_map(db, function);
         let reads = map.references.iter().map(|read| (read.range, read.local as usize)).collect();
@@ -56,7 +56,8 @@ impl<'db> Records<'db> {
                         return record;
                     }
                     passed.push(index);
-                    let local = Some(&self.map.locals[index]).filter(|local| local.layout != Layout::Value)?;
+                    let local =
+                        Some(&self.map.locals[index]).filter(|local| local.layout != Layout::Value)?;
                     let node = node_at(self.db, Span { file: self.file, range: local.range + self.start })?;
                     match local.kind {
                         LocalKind::Parameter => return record_type(self.file, ast::Param::cast(node)?.ty()),
@@ -127,23 +128,23 @@ pub(crate) fn field_named(db: &Database, record: Span, name: &str) -> Option<Spa
 pub(crate) fn owner<'db>(db: &'db Database, function: Function<'db>, field: Span) -> Option<Span> {
     let node = node_at(db, field)?;
     match ast::FieldAccess::cast(node.clone()) {
-        Some(access) => Records::of(db, function).given(access.value()?),
+        Some(access) => RecordResolver::of(db, function).given(access.value()?),
         None => Some(Span { file: field.file, range: node.parent()?.text_range() }),
     }
 }
 
 /// Records that values flow between, in either direction.
-pub(crate) struct Kin {
+pub(crate) struct RelatedRecords {
     pub(crate) records: FxHashSet<Span>,
     /// The name in each `value.name` that reads one of them.
     pub(crate) reads: Vec<Span>,
 }
 
-pub(crate) fn kin(db: &Database, files: &[File], record: Span) -> Kin {
+pub(crate) fn kin(db: &Database, files: &[File], record: Span) -> RelatedRecords {
     let mut links = FxHashMap::<Span, Vec<Span>>::default();
     let mut reads = Vec::new();
     for &function in files.iter().flat_map(|&file| functions(db, file)) {
-        let mut records = Records::of(db, function);
+        let mut records = RecordResolver::of(db, function);
         for node in placed_syntax(db, function).iter().flat_map(|syntax| syntax.syntax().descendants()) {
             let is_place = matches!(node.kind(), SyntaxKind::Arg | SyntaxKind::Return | SyntaxKind::Step);
             if !is_place && node.kind() != SyntaxKind::FieldAccess {
@@ -165,5 +166,5 @@ pub(crate) fn kin(db: &Database, files: &[File], record: Span) -> Kin {
         pending.extend(links.remove(&record).into_iter().flatten());
     }
     let reads = reads.into_iter().filter(|(record, _)| records.contains(record)).map(|(_, read)| read);
-    Kin { reads: reads.collect(), records }
+    RelatedRecords { reads: reads.collect(), records }
 }

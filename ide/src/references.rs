@@ -8,7 +8,7 @@ use lanekeeper_plan::entry::LocalKind;
 use lanekeeper_syntax::TextSize;
 use lanekeeper_syntax::ast::{self, AstNode};
 
-use crate::names::{Mention, Named, builtin_name, declaration, name_at};
+use crate::names::{Definition, ResolvedName, builtin_name, declaration, name_at};
 use crate::records::{field_named, kin, owner};
 use crate::tree::{placed_syntax, span_in, span_of};
 
@@ -20,31 +20,34 @@ pub struct Occurrence {
 
 /// Whether another file can write the name at `offset`, so that the workspace must be searched.
 pub fn is_visible_to_importers(db: &Database, file: File, offset: TextSize) -> bool {
-    name_at(db, file, offset).is_some_and(|mention| match mention.named {
-        Named::Local(function, index) => source_map(db, function).locals[index].kind == LocalKind::Parameter,
-        Named::PartOfBuiltin => false,
+    name_at(db, file, offset).is_some_and(|resolved| match resolved.definition {
+        Definition::Local(function, index) => {
+            source_map(db, function).locals[index].kind == LocalKind::Parameter
+        }
+        Definition::PartOfBuiltin => false,
         _ => true,
     })
 }
 
 /// In the order of the paths and the text. `files` are those to search, each once.
 pub fn references(db: &Database, files: &[File], file: File, offset: TextSize) -> Vec<Occurrence> {
-    name_at(db, file, offset).map_or_else(Vec::new, |mention| occurrences(db, files, &mention))
+    name_at(db, file, offset).map_or_else(Vec::new, |resolved| occurrences(db, files, &resolved))
 }
 
 pub fn highlights(db: &Database, file: File, offset: TextSize) -> Vec<Occurrence> {
-    let Some(mention) = name_at(db, file, offset) else { return Vec::new() };
+    let Some(resolved) = name_at(db, file, offset) else { return Vec::new() };
     // Two fields of this file may be one only because of what an import does with them.
-    let files = if matches!(mention.named, Named::Field) { with_imports(db, file) } else { vec![file] };
-    occurrences(db, &files, &mention).into_iter().filter(|found| found.span.file == file).collect()
+    let files =
+        if matches!(resolved.definition, Definition::Field) { with_imports(db, file) } else { vec![file] };
+    occurrences(db, &files, &resolved).into_iter().filter(|found| found.span.file == file).collect()
 }
 
-pub(crate) fn occurrences(db: &Database, files: &[File], mention: &Mention) -> Vec<Occurrence> {
-    let name = mention.span.text(db);
-    let mut declarations = Vec::from_iter(declaration(db, mention.named));
+pub(crate) fn occurrences(db: &Database, files: &[File], resolved: &ResolvedName) -> Vec<Occurrence> {
+    let name = resolved.span.text(db);
+    let mut declarations = Vec::from_iter(declaration(db, resolved.definition));
     let mut uses = Vec::new();
-    match mention.named {
-        Named::Local(function, index) => {
+    match resolved.definition {
+        Definition::Local(function, index) => {
             let map = source_map(db, function);
             let reads = map.references.iter().filter(|read| read.local as usize == index);
             uses.extend(reads.map(|read| span_in(db, function, read.range)));
@@ -55,27 +58,27 @@ pub(crate) fn occurrences(db: &Database, files: &[File], mention: &Mention) -> V
                 }
             }
         }
-        Named::Function(function) => uses.extend(callees(calls_of(db, files, function))),
-        Named::Builtin => {
+        Definition::Function(function) => uses.extend(callees(calls_of(db, files, function))),
+        Definition::Builtin => {
             let calls = calls_near(db, files, name);
             uses.extend(callees(calls.filter(|(file, call)| builtin_name(db, *file, call) == Some(name))));
         }
-        Named::Package(package) => {
+        Definition::Package(package) => {
             for (file, call) in calls_near(db, files, name) {
                 let written = call.callee().and_then(|(written, _)| written);
                 let written = written.filter(|it| imported_package(db, file, it.text()) == Some(package));
                 uses.extend(written.map(|written| span_of(file, &written)));
             }
         }
-        Named::Field => {
-            let function = function_at(db, mention.span.file, mention.span.range.start());
-            if let Some(record) = function.and_then(|function| owner(db, function, mention.span)) {
+        Definition::Field => {
+            let function = function_at(db, resolved.span.file, resolved.span.range.start());
+            if let Some(record) = function.and_then(|function| owner(db, function, resolved.span)) {
                 let kin = kin(db, files, record);
                 declarations.extend(kin.records.iter().filter_map(|&record| field_named(db, record, name)));
                 uses.extend(kin.reads.into_iter().filter(|read| read.text(db) == name));
             }
         }
-        Named::PartOfBuiltin => {}
+        Definition::PartOfBuiltin => {}
     }
     let declarations = declarations.into_iter().map(|span| Occurrence { span, declares: true });
     let mut found: Vec<_> =
@@ -115,8 +118,8 @@ fn callees(calls: impl Iterator<Item = (File, ast::Call)>) -> impl Iterator<Item
 
 #[cfg(test)]
 mod tests {
-    use super::super::testing::Fixture;
     use super::*;
+    use crate::testing::Fixture;
 
     /// `<` stands before each declaration and `>` before each use. The cursor is tried on every one.
     fn check(marked: &str) {

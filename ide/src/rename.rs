@@ -9,32 +9,32 @@ use lanekeeper_base::spelling::shorten;
 use lanekeeper_syntax::{TextSize, is_name};
 
 use crate::hidden_uses::{HiddenUse, hidden_use};
-use crate::names::{Mention, Named, builtin_name, declaration, name_at};
+use crate::names::{Definition, ResolvedName, builtin_name, declaration, name_at};
 use crate::records::{field_named, owner};
 use crate::references::{Occurrence, calls_near, occurrences};
 use crate::tree::{node_at, span_in};
 
 /// The name that a rename at `offset` would change, or why there is none.
 pub fn prepare_rename(db: &Database, file: File, offset: TextSize) -> Result<Span, String> {
-    renameable(db, file, offset).map(|mention| mention.span)
+    renameable(db, file, offset).map(|resolved| resolved.span)
 }
 
-fn renameable(db: &Database, file: File, offset: TextSize) -> Result<Mention<'_>, String> {
-    let mention = name_at(db, file, offset).ok_or("There is no declared name here to rename.")?;
-    let name = mention.span.text(db);
+fn renameable(db: &Database, file: File, offset: TextSize) -> Result<ResolvedName<'_>, String> {
+    let resolved = name_at(db, file, offset).ok_or("There is no declared name here to rename.")?;
+    let name = resolved.span.text(db);
     let declared_field = || {
-        let function = function_at(db, file, mention.span.range.start())?;
-        field_named(db, owner(db, function, mention.span)?, name)
+        let function = function_at(db, file, resolved.span.range.start())?;
+        field_named(db, owner(db, function, resolved.span)?, name)
     };
-    match mention.named {
-        Named::Builtin => Err(format!("`{name}` is a builtin, so it cannot be renamed.")),
-        Named::PartOfBuiltin => {
+    match resolved.definition {
+        Definition::Builtin => Err(format!("`{name}` is a builtin, so it cannot be renamed.")),
+        Definition::PartOfBuiltin => {
             Err(format!("`{}` belongs to a builtin, so it cannot be renamed.", shorten(name)))
         }
-        Named::Field if declared_field().is_none() => {
+        Definition::Field if declared_field().is_none() => {
             Err(format!("This value has no field `{}` to rename.", shorten(name)))
         }
-        _ => Ok(mention),
+        _ => Ok(resolved),
     }
 }
 
@@ -46,21 +46,21 @@ pub fn rename(
     offset: TextSize,
     name: &str,
 ) -> Result<Vec<Edit>, String> {
-    let mention = renameable(db, file, offset)?;
-    if mention.span.text(db) == name {
+    let resolved = renameable(db, file, offset)?;
+    if resolved.span.text(db) == name {
         return Ok(Vec::new());
     }
     check_spelling(name)?;
-    let found = occurrences(db, files, &mention);
+    let found = occurrences(db, files, &resolved);
     let renaming = Renaming { db, files, file, name };
-    let obstacle = match mention.named {
-        Named::Local(function, index) => renaming.obstacle_to_local(function, index),
-        Named::Function(function) => renaming.obstacle_to_function(function),
-        Named::Package(package) => renaming.obstacle_to_package(package, mention.span.text(db)),
-        Named::Field => renaming.obstacle_to_field(&found),
-        Named::Builtin | Named::PartOfBuiltin => None,
+    let obstacle = match resolved.definition {
+        Definition::Local(function, index) => renaming.obstacle_to_local(function, index),
+        Definition::Function(function) => renaming.obstacle_to_function(function),
+        Definition::Package(package) => renaming.obstacle_to_package(package, resolved.span.text(db)),
+        Definition::Field => renaming.obstacle_to_field(&found),
+        Definition::Builtin | Definition::PartOfBuiltin => None,
     };
-    match obstacle.or_else(|| renaming.unreadable_use(&mention, &found)) {
+    match obstacle.or_else(|| renaming.unreadable_use(&resolved, &found)) {
         Some(reason) => Err(reason),
         None => Ok(found.into_iter().map(|found| Edit { span: found.span, text: name.to_owned() }).collect()),
     }
@@ -121,7 +121,7 @@ impl Renaming<'_> {
             return Some(format!("`{name}` is a core builtin, so no function can have that name."));
         }
         if let Some(other) = function_named(db, home[0], name.into()) {
-            let line = self.line(declaration(db, Named::Function(other))?);
+            let line = self.line(declaration(db, Definition::Function(other))?);
             return Some(format!("There is already a function `{}`, on {line}.", shorten(name)));
         }
         if name == "main" && !signature(db, function).parameters.is_empty() {
@@ -148,9 +148,9 @@ impl Renaming<'_> {
         Some(format!("The record already has a field `{}`, on {}.", shorten(self.name), self.line(namesake)))
     }
 
-    fn unreadable_use(&self, mention: &Mention, found: &[Occurrence]) -> Option<String> {
-        let name = shorten(mention.span.text(self.db));
-        Some(match hidden_use(self.db, self.files, mention, found)? {
+    fn unreadable_use(&self, resolved: &ResolvedName, found: &[Occurrence]) -> Option<String> {
+        let name = shorten(resolved.span.text(self.db));
+        Some(match hidden_use(self.db, self.files, resolved, found)? {
             HiddenUse::SyntaxError(span) => {
                 format!("A syntax error hides what `{name}` means on {}. Mend that first.", self.line(span))
             }
@@ -169,8 +169,8 @@ impl Renaming<'_> {
 mod tests {
     use lanekeeper_analysis::{apply_edits, with_imports};
 
-    use super::super::testing::{Fixture, in_main};
     use super::*;
+    use crate::testing::{Fixture, in_main};
 
     const IMPORTS: [(&str, &str); 2] = [
         ("a.lane", "package a\nfunc make(n Float) Record[low Float] { return {low: n} }"),

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use lanekeeper_analysis::{Code, Diagnostic};
 
-use crate::marks::{Level, Mark};
+use crate::diagnostics::{EditorDiagnostic, EditorSeverity};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Settings {
@@ -13,7 +13,7 @@ pub struct Settings {
     pub lenses: bool,
     pub origin_hints: bool,
     /// The level to show a warning at, or `None` to hide it.
-    pub warnings: BTreeMap<Code, Option<Level>>,
+    pub warnings: BTreeMap<Code, Option<EditorSeverity>>,
 }
 
 impl Default for Settings {
@@ -30,14 +30,15 @@ impl Default for Settings {
 
 impl Settings {
     /// The mark as the user wants it, or `None` if it is hidden.
-    pub fn adjust(&self, mark: Mark) -> Option<Mark> {
+    pub fn adjust(&self, mark: EditorDiagnostic) -> Option<EditorDiagnostic> {
         match (mark.code, mark.level) {
-            (Some(code), level) => {
-                Some(Mark { level: self.warnings.get(&code).copied().unwrap_or(Some(level))?, ..mark })
-            }
-            (None, Level::Hint) => {
+            (Some(code), level) => Some(EditorDiagnostic {
+                level: self.warnings.get(&code).copied().unwrap_or(Some(level))?,
+                ..mark
+            }),
+            (None, EditorSeverity::Hint) => {
                 let is_shown = |blaming: &Diagnostic| self.warnings.get(&blaming.code) != Some(&None);
-                (self.origin_hints && mark.stands_for.iter().any(is_shown)).then_some(mark)
+                (self.origin_hints && mark.causes.iter().any(is_shown)).then_some(mark)
             }
             (None, _) => Some(mark),
         }

@@ -10,12 +10,12 @@ use crate::cursor::{OpenCall, code_before, is_filled_by};
 use crate::names::builtin_name;
 
 pub struct SignatureHelp {
-    pub forms: Vec<Form>,
+    pub forms: Vec<CallSignature>,
     pub active_form: usize,
 }
 
 /// One way to make the call.
-pub struct Form {
+pub struct CallSignature {
     pub label: String,
     /// Each is a range of `label`.
     pub parameters: Vec<Range<usize>>,
@@ -41,31 +41,35 @@ pub fn signature_help(db: &Database, file: File, offset: TextSize) -> Option<Sig
     Some(SignatureHelp { forms, active_form })
 }
 
-fn builtin_form(builtin: &Builtin, open: &OpenCall) -> Form {
+fn builtin_form(builtin: &Builtin, open: &OpenCall) -> CallSignature {
     let (unfilled, label) = (open.unfilled(builtin).unwrap_or_default(), open.label());
     let filled = unfilled.iter().find(|parameter| is_filled_by(parameter, label.as_ref()));
     // An argument without a label may be about to get one.
     let active = filled.or(unfilled.first().filter(|_| label.is_none()));
     let active = active.and_then(|active| builtin.parameters.iter().position(|it| it.name == active.name));
     let shown = builtin.parameters.iter().map(|parameter| builtin.show_parameter(parameter));
-    Form { documentation: Some(builtin.documentation), ..form(builtin.signature(), shown, active) }
+    CallSignature { documentation: Some(builtin.documentation), ..form(builtin.signature(), shown, active) }
 }
 
 /// `label` lists the `shown` parameters after its first bracket, with a comma and a blank between.
-fn form(label: String, shown: impl Iterator<Item = String>, active_parameter: Option<usize>) -> Form {
+fn form(
+    label: String,
+    shown: impl Iterator<Item = String>,
+    active_parameter: Option<usize>,
+) -> CallSignature {
     let mut start = label.find('(').map_or(0, |bracket| bracket + 1);
     let parameters = shown.map(|parameter| {
         let range = start..start + parameter.len();
         start = range.end + ", ".len();
         range
     });
-    Form { parameters: parameters.collect(), label, active_parameter, documentation: None }
+    CallSignature { parameters: parameters.collect(), label, active_parameter, documentation: None }
 }
 
 #[cfg(test)]
 mod tests {
-    use super::super::testing::{Fixture, in_main};
     use super::*;
+    use crate::testing::{Fixture, in_main};
 
     /// The active form, with its active parameter between `<` and `>`.
     fn shown(line: &str) -> Option<String> {
@@ -73,7 +77,8 @@ mod tests {
             in_main(&format!("y := {line}\nreturn y")) + "func f(a Float, exact b Float) Float { return a }";
         let Fixture { db, file, cursor } = Fixture::new(&text);
         let mut help = signature_help(&db, file, cursor)?;
-        let Form { mut label, parameters, active_parameter, .. } = help.forms.remove(help.active_form);
+        let CallSignature { mut label, parameters, active_parameter, .. } =
+            help.forms.remove(help.active_form);
         if let Some(active) = active_parameter {
             label.insert(parameters[active].end, '>');
             label.insert(parameters[active].start, '<');

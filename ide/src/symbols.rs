@@ -5,7 +5,7 @@ use lanekeeper_plan::entry::LocalKind;
 use lanekeeper_syntax::ast::AstNode;
 
 use crate::matching::closeness;
-use crate::names::{Named, declaration};
+use crate::names::{Definition, declaration};
 use crate::tree::{function_span, span_in};
 
 /// A longer query finds the rest.
@@ -37,15 +37,16 @@ pub fn document_symbols(db: &Database, file: File) -> Vec<Symbol> {
 pub fn workspace_symbols(db: &Database, files: &[File], query: &str) -> Vec<Symbol> {
     let mut matches = Vec::new();
     for &file in files {
-        let package = declaration(db, Named::Package(file)).map(|name| (name.text(db), Named::Package(file)));
-        let functions = functions(db, file).iter().map(|&it| (&*it.key(db).name, Named::Function(it)));
+        let package =
+            declaration(db, Definition::Package(file)).map(|name| (name.text(db), Definition::Package(file)));
+        let functions = functions(db, file).iter().map(|&it| (&*it.key(db).name, Definition::Function(it)));
         let named = package.into_iter().chain(functions);
         matches.extend(named.filter_map(|(name, named)| Some(((closeness(query, name)?, name), named))));
     }
     matches.sort_by_key(|&(rank, _)| rank);
     let symbol = |(_, named)| match named {
-        Named::Package(file) => package(db, file),
-        Named::Function(function) => header(db, function),
+        Definition::Package(file) => package(db, file),
+        Definition::Function(function) => header(db, function),
         _ => None,
     };
     matches.into_iter().filter_map(symbol).take(MAX_MATCHES).collect()
@@ -53,7 +54,7 @@ pub fn workspace_symbols(db: &Database, files: &[File], query: &str) -> Vec<Symb
 
 fn package(db: &Database, file: File) -> Option<Symbol> {
     let whole = Span { file, range: file.parse(db).file().package()?.range() };
-    let name = declaration(db, Named::Package(file))?;
+    let name = declaration(db, Definition::Package(file))?;
     Some(Symbol { kind: SymbolKind::Package, name, whole, detail: None, children: Vec::new() })
 }
 
@@ -61,7 +62,7 @@ fn header(db: &Database, function: Function) -> Option<Symbol> {
     let header = signature(db, function).to_string();
     Some(Symbol {
         kind: SymbolKind::Function,
-        name: declaration(db, Named::Function(function))?,
+        name: declaration(db, Definition::Function(function))?,
         whole: function_span(db, function),
         detail: header.find('(').map(|parameters| header[parameters..].to_owned()),
         children: Vec::new(),
@@ -82,8 +83,8 @@ fn bindings(db: &Database, function: Function) -> Vec<Symbol> {
 
 #[cfg(test)]
 mod tests {
-    use super::super::testing::Fixture;
     use super::*;
+    use crate::testing::Fixture;
 
     const TEXT: &str = "package p
 func sub_total(x Float) replay Float { replay y := x\n return y }

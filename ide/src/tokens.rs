@@ -24,7 +24,7 @@ pub enum TokenKind {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub struct Token {
+pub struct SemanticToken {
     pub range: TextRange,
     pub kind: TokenKind,
     pub is_declaration: bool,
@@ -32,20 +32,20 @@ pub struct Token {
     pub class: Option<Class>,
 }
 
-impl Token {
+impl SemanticToken {
     fn plain(range: TextRange, kind: TokenKind) -> Self {
         Self { range, kind, is_declaration: false, is_builtin: false, class: None }
     }
 }
 
 /// The names that touch `range`, in written order. Only the functions there are checked.
-pub fn tokens(db: &Database, file: File, range: TextRange) -> Vec<Token> {
+pub fn tokens(db: &Database, file: File, range: TextRange) -> Vec<SemanticToken> {
     let package = file.parse(db).file().package().and_then(|package| package.name());
-    let declare = |name: SyntaxToken| Token {
+    let declare = |name: SyntaxToken| SemanticToken {
         is_declaration: true,
-        ..Token::plain(name.text_range(), TokenKind::Package)
+        ..SemanticToken::plain(name.text_range(), TokenKind::Package)
     };
-    let mut tokens: Vec<Token> = package.map(declare).into_iter().collect();
+    let mut tokens: Vec<SemanticToken> = package.map(declare).into_iter().collect();
     for (function, start) in functions_touching(db, file, range) {
         let values = value_tokens(db, function);
         let elements = function.syntax(db).syntax().descendants_with_tokens();
@@ -53,7 +53,9 @@ pub fn tokens(db: &Database, file: File, range: TextRange) -> Vec<Token> {
         let token = |name: SyntaxToken| {
             values.get(&name.text_range().start()).copied().or_else(|| other_token(db, file, &name))
         };
-        tokens.extend(names.filter_map(token).map(|token| Token { range: token.range + start, ..token }));
+        tokens.extend(
+            names.filter_map(token).map(|token| SemanticToken { range: token.range + start, ..token }),
+        );
     }
     tokens.retain(|token| token.range.intersect(range).is_some());
     // A misplaced `package` line may follow a function.
@@ -62,7 +64,7 @@ pub fn tokens(db: &Database, file: File, range: TextRange) -> Vec<Token> {
 }
 
 /// Every declaration and read of a local, by its offset in the function.
-fn value_tokens<'db>(db: &'db Database, function: Function<'db>) -> FxHashMap<TextSize, Token> {
+fn value_tokens<'db>(db: &'db Database, function: Function<'db>) -> FxHashMap<TextSize, SemanticToken> {
     let (map, classes) = (source_map(db, function), local_classes(db, function));
     let declarations = map.locals.iter().enumerate().map(|(index, local)| (index, local.range, true));
     let reads = map.references.iter().map(|read| (read.local as usize, read.range, false));
@@ -71,17 +73,20 @@ fn value_tokens<'db>(db: &'db Database, function: Function<'db>) -> FxHashMap<Te
             LocalKind::Binding | LocalKind::StepBinding => TokenKind::Binding,
             LocalKind::Parameter | LocalKind::Carry | LocalKind::Tick => TokenKind::Parameter,
         };
-        (range.start(), Token { is_declaration, class: classes[index], ..Token::plain(range, kind) })
+        (
+            range.start(),
+            SemanticToken { is_declaration, class: classes[index], ..SemanticToken::plain(range, kind) },
+        )
     };
     declarations.chain(reads).map(token).collect()
 }
 
 /// `None` for a name that means nothing, so that it does not look sound.
-fn other_token(db: &Database, file: File, name: &SyntaxToken) -> Option<Token> {
-    let (parent, plain) = (name.parent()?, |kind: TokenKind| Token::plain(name.text_range(), kind));
+fn other_token(db: &Database, file: File, name: &SyntaxToken) -> Option<SemanticToken> {
+    let (parent, plain) = (name.parent()?, |kind: TokenKind| SemanticToken::plain(name.text_range(), kind));
     match parent.kind() {
-        SyntaxKind::Function => Some(Token { is_declaration: true, ..plain(TokenKind::Function) }),
-        SyntaxKind::Type => Some(Token { is_builtin: true, ..plain(TokenKind::Type) }),
+        SyntaxKind::Function => Some(SemanticToken { is_declaration: true, ..plain(TokenKind::Function) }),
+        SyntaxKind::Type => Some(SemanticToken { is_builtin: true, ..plain(TokenKind::Type) }),
         SyntaxKind::Field | SyntaxKind::FieldType | SyntaxKind::FieldAccess => Some(plain(TokenKind::Field)),
         SyntaxKind::Arg => Some(plain(TokenKind::Parameter)),
         SyntaxKind::NameRef => {
@@ -96,7 +101,7 @@ fn other_token(db: &Database, file: File, name: &SyntaxToken) -> Option<Token> {
                 Some(_) => None,
                 None => builtins_named(name.text())
                     .next()
-                    .map(|_| Token { is_builtin: true, ..plain(TokenKind::Function) }),
+                    .map(|_| SemanticToken { is_builtin: true, ..plain(TokenKind::Function) }),
             }
         }
         _ => None,
@@ -111,7 +116,7 @@ mod tests {
     /// The tokens from the cursor on.
     fn shown(Fixture { db, file, cursor }: Fixture) -> Vec<String> {
         let text = file.parse(&db).text();
-        let show = |token: Token| {
+        let show = |token: SemanticToken| {
             let modifiers = [
                 token.is_declaration.then_some("declared"),
                 token.is_builtin.then_some("builtin"),

@@ -1,7 +1,7 @@
 //! Code actions: quick fixes, fix-all and lowerings, in the form that the client has declared.
 
 use lanekeeper_analysis::File;
-use lanekeeper_ide::Action;
+use lanekeeper_ide::Assist;
 use serde_json::json;
 use tower_lsp::jsonrpc::Result;
 use tower_lsp::lsp_types::{
@@ -9,19 +9,16 @@ use tower_lsp::lsp_types::{
     CodeActionProviderCapability, CodeActionResponse, Command,
 };
 
-use crate::abilities::Abilities;
-use crate::blessing::Offer;
+use crate::blessing::ActionOrigin;
+use crate::capabilities::ClientCapabilities;
 use crate::snapshot::Snapshot;
 use crate::worker::Worker;
 use crate::{commands, convert};
 
 const FIX_ALL: CodeActionKind = CodeActionKind::new("source.fixAll.lane");
 
-/// The command that carries a fix for a client without code action literals. Its one argument is the edit.
-pub(crate) const APPLY_EDIT: &str = "lane.applyEdit";
-
-pub(crate) fn options(abilities: Abilities) -> CodeActionProviderCapability {
-    if !abilities.action_literals {
+pub(crate) fn options(capabilities: ClientCapabilities) -> CodeActionProviderCapability {
+    if !capabilities.action_literals {
         return true.into();
     }
     let options = CodeActionOptions {
@@ -32,21 +29,22 @@ pub(crate) fn options(abilities: Abilities) -> CodeActionProviderCapability {
     options.into()
 }
 
-pub(crate) fn sends_fixes_as_commands(abilities: Abilities) -> bool {
-    !abilities.action_literals && abilities.applies_edits
-}
-
 pub(crate) async fn list(worker: &Worker, params: CodeActionParams) -> Result<CodeActionResponse> {
     let only = params.context.only.unwrap_or_default();
-    let offer = Offer { uri: params.text_document.uri, range: params.range };
+    let offer = ActionOrigin { uri: params.text_document.uri, range: params.range };
     let answer = worker.ask(offer.uri.clone(), move |snapshot, file| {
         let actions = literals(snapshot, file, &offer, &only).into_iter();
-        actions.filter_map(|action| in_declared_form(action, snapshot.abilities)).collect()
+        actions.filter_map(|action| in_declared_form(action, snapshot.capabilities)).collect()
     });
     Ok(answer.await?.unwrap_or_default())
 }
 
-fn literals(snapshot: &Snapshot, file: File, offer: &Offer, only: &[CodeActionKind]) -> Vec<CodeAction> {
+fn literals(
+    snapshot: &Snapshot,
+    file: File,
+    offer: &ActionOrigin,
+    only: &[CodeActionKind],
+) -> Vec<CodeAction> {
     let mut actions = Vec::new();
     if only.is_empty() || includes(only, &CodeActionKind::QUICKFIX) {
         for fix in lanekeeper_ide::quick_fixes(&snapshot.db, file, snapshot.text_range(file, offer.range)) {
@@ -71,32 +69,38 @@ fn includes(asked: &[CodeActionKind], kind: &CodeActionKind) -> bool {
     rests.any(|rest| rest.is_empty() || rest.starts_with('.'))
 }
 
-fn literal(snapshot: &Snapshot, kind: CodeActionKind, action: Action, offer: &Offer) -> Option<CodeAction> {
+fn literal(
+    snapshot: &Snapshot,
+    kind: CodeActionKind,
+    action: Assist,
+    offer: &ActionOrigin,
+) -> Option<CodeAction> {
     let (edit, data) = match action.needs_checksum {
         None => (Some(convert::workspace_edit(snapshot, action.edits)?), None),
-        Some(_) if snapshot.abilities.resolves_edits => (None, serde_json::to_value(offer).ok()),
+        Some(_) if snapshot.capabilities.resolves_edits => (None, serde_json::to_value(offer).ok()),
         Some(_) => return None,
     };
-    let mends: Vec<_> = action.mends.into_iter().map(|mark| convert::diagnostic(snapshot, mark)).collect();
+    let resolves: Vec<_> =
+        action.resolves.into_iter().map(|mark| convert::diagnostic(snapshot, mark)).collect();
     Some(CodeAction {
         title: action.title,
         kind: Some(kind),
-        diagnostics: (!mends.is_empty()).then_some(mends),
+        diagnostics: (!resolves.is_empty()).then_some(resolves),
         edit,
         data,
-        is_preferred: (action.preferred && snapshot.abilities.preferred_actions).then_some(true),
+        is_preferred: (action.preferred && snapshot.capabilities.preferred_actions).then_some(true),
         ..CodeAction::default()
     })
 }
 
 /// `None` if the client has no way to take the action.
-fn in_declared_form(action: CodeAction, abilities: Abilities) -> Option<CodeActionOrCommand> {
-    if abilities.action_literals {
+fn in_declared_form(action: CodeAction, capabilities: ClientCapabilities) -> Option<CodeActionOrCommand> {
+    if capabilities.action_literals {
         return Some(action.into());
     }
     if let Some(command) = action.command {
         return Some(command.into());
     }
-    let edit = action.edit.filter(|_| sends_fixes_as_commands(abilities))?;
-    Some(Command::new(action.title, APPLY_EDIT.to_owned(), Some(vec![json!(edit)])).into())
+    let edit = action.edit.filter(|_| capabilities.takes_fixes_as_commands())?;
+    Some(Command::new(action.title, commands::APPLY_EDIT.to_owned(), Some(vec![json!(edit)])).into())
 }

@@ -16,23 +16,23 @@ const DEFAULT_WORLD: u64 = 1;
 
 /// Where an action was offered, so that it can be found again. It travels in the action's `data`.
 #[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct Offer {
+pub(crate) struct ActionOrigin {
     #[serde(deserialize_with = "uri::deserialize")]
     pub(crate) uri: Url,
     pub(crate) range: Range,
 }
 
-impl Offer {
+impl ActionOrigin {
     fn find(&self, title: &str, snapshot: &Snapshot, file: File) -> Option<Fix> {
         let actions = lanekeeper_ide::quick_fixes(&snapshot.db, file, snapshot.text_range(file, self.range));
-        let lanekeeper_ide::Action { title, edits, preferred, needs_checksum, .. } =
+        let lanekeeper_ide::Assist { title, edits, preferred, needs_checksum, .. } =
             actions.into_iter().find(|action| action.title == title)?;
         Some(Fix { title, edits, preferred, needs_checksum })
     }
 }
 
 pub(crate) async fn resolve(worker: &Worker, action: CodeAction) -> Result<CodeAction> {
-    let Some(offer) = action.data.as_ref().and_then(|data| Offer::deserialize(data).ok()) else {
+    let Some(offer) = action.data.as_ref().and_then(|data| ActionOrigin::deserialize(data).ok()) else {
         return Ok(action);
     };
     let (uri, title) = (offer.uri.clone(), action.title.clone());

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use tokio::task::JoinSet;
 
-const POLL: Duration = Duration::from_millis(500);
+const POLL_INTERVAL: Duration = Duration::from_millis(500);
 
 /// Adds a task to `exits` that finishes when the process has gone.
 ///
@@ -14,7 +14,7 @@ pub(crate) fn watch(process_id: u32, exits: &mut JoinSet<()>) {
     if is_visible(process_id) {
         exits.spawn(async move {
             while is_visible(process_id) {
-                tokio::time::sleep(POLL).await;
+                tokio::time::sleep(POLL_INTERVAL).await;
             }
         });
     }

@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
-use lanekeeper_ide::{Completion, CompletionKind, Form, WantedFiles};
+use lanekeeper_ide::{CallSignature, Completion, CompletionKind, WantedFiles};
 use tower_lsp::jsonrpc::Result;
 use tower_lsp::lsp_types::*;
 
-use crate::abilities::Abilities;
+use crate::capabilities::ClientCapabilities;
 use crate::markup;
 use crate::worker::Worker;
 
@@ -41,8 +41,11 @@ pub(crate) async fn complete(
             None => {}
         }
         let range = snapshot.range(offered.replaced);
-        let items =
-            offered.items.into_iter().enumerate().map(|(rank, it)| item(it, rank, range, snapshot.abilities));
+        let items = offered
+            .items
+            .into_iter()
+            .enumerate()
+            .map(|(rank, it)| item(it, rank, range, snapshot.capabilities));
         Some(CompletionList { is_incomplete: offered.is_incomplete, items: items.collect() }.into())
     });
     answer.await
@@ -65,8 +68,13 @@ fn paths(source: &Path, wanted: &WantedFiles) -> Vec<Completion> {
     items
 }
 
-fn item(completion: Completion, rank: usize, range: Range, abilities: Abilities) -> CompletionItem {
-    let snippet = completion.snippet.filter(|_| abilities.snippets);
+fn item(
+    completion: Completion,
+    rank: usize,
+    range: Range,
+    capabilities: ClientCapabilities,
+) -> CompletionItem {
+    let snippet = completion.snippet.filter(|_| capabilities.snippets);
     CompletionItem {
         kind: Some(match completion.kind {
             CompletionKind::Value => CompletionItemKind::VARIABLE,
@@ -74,22 +82,22 @@ fn item(completion: Completion, rank: usize, range: Range, abilities: Abilities)
             CompletionKind::Package => CompletionItemKind::MODULE,
             CompletionKind::Field => CompletionItemKind::FIELD,
             CompletionKind::Label => CompletionItemKind::PROPERTY,
-            CompletionKind::Word if !abilities.later_completion_kinds => CompletionItemKind::VALUE,
+            CompletionKind::Word if !capabilities.later_completion_kinds => CompletionItemKind::VALUE,
             CompletionKind::Word => CompletionItemKind::ENUM_MEMBER,
             CompletionKind::Keyword => CompletionItemKind::KEYWORD,
-            CompletionKind::Type if !abilities.later_completion_kinds => CompletionItemKind::CLASS,
+            CompletionKind::Type if !capabilities.later_completion_kinds => CompletionItemKind::CLASS,
             CompletionKind::Type => CompletionItemKind::STRUCT,
             CompletionKind::File => CompletionItemKind::FILE,
-            CompletionKind::Folder if !abilities.later_completion_kinds => CompletionItemKind::FILE,
+            CompletionKind::Folder if !capabilities.later_completion_kinds => CompletionItemKind::FILE,
             CompletionKind::Folder => CompletionItemKind::FOLDER,
         }),
         // Editors show this beside every item, and `detail` only beside the selected one.
-        label_details: (abilities.label_details && completion.detail.is_some())
+        label_details: (capabilities.label_details && completion.detail.is_some())
             .then(|| CompletionItemLabelDetails { detail: None, description: completion.detail.clone() }),
         detail: completion.detail,
         documentation: completion
             .documentation
-            .map(|text| markup::documentation(text, abilities.markdown_in_completion)),
+            .map(|text| markup::documentation(text, capabilities.markdown_in_completion)),
         sort_text: Some(format!("{rank:04}")),
         // So that `bl` finds `@bless`.
         filter_text: completion.label.strip_prefix('@').map(String::from),
@@ -106,17 +114,18 @@ pub(crate) async fn signature_help(
 ) -> Result<Option<SignatureHelp>> {
     let answer = worker.ask_at(params.text_document_position_params, |snapshot, file, offset| {
         let help = lanekeeper_ide::signature_help(&snapshot.db, file, offset)?;
-        let signatures: Vec<_> = help.forms.iter().map(|form| signature(form, snapshot.abilities)).collect();
+        let signatures: Vec<_> =
+            help.forms.iter().map(|form| signature(form, snapshot.capabilities)).collect();
         let active_parameter = help.forms[help.active_form].active_parameter.map(|index| index as u32);
         Some(SignatureHelp { signatures, active_signature: Some(help.active_form as u32), active_parameter })
     });
     answer.await
 }
 
-fn signature(form: &Form, abilities: Abilities) -> SignatureInformation {
+fn signature(form: &CallSignature, capabilities: ClientCapabilities) -> SignatureInformation {
     let units = |end: usize| form.label[..end].encode_utf16().count() as u32;
     let parameters = form.parameters.iter().map(|range| ParameterInformation {
-        label: match abilities.parameter_offsets {
+        label: match capabilities.parameter_offsets {
             true => ParameterLabel::LabelOffsets([units(range.start), units(range.end)]),
             false => ParameterLabel::Simple(form.label[range.clone()].to_owned()),
         },
@@ -126,13 +135,13 @@ fn signature(form: &Form, abilities: Abilities) -> SignatureInformation {
         label: form.label.clone(),
         documentation: form
             .documentation
-            .map(|text| markup::documentation(text, abilities.markdown_in_signatures)),
+            .map(|text| markup::documentation(text, capabilities.markdown_in_signatures)),
         // An index that is missing or out of range means the first parameter. So the only way to mark none is
         // to list none.
         parameters: Some(if form.active_parameter.is_some() { parameters.collect() } else { Vec::new() }),
         active_parameter: form
             .active_parameter
-            .filter(|_| abilities.active_parameter_per_signature)
+            .filter(|_| capabilities.active_parameter_per_signature)
             .map(|index| index as u32),
     }
 }

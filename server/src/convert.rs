@@ -1,7 +1,7 @@
 //! From the features' results to the protocol's types.
 
 use lanekeeper_analysis::{Code, Edit, File};
-use lanekeeper_ide::{Level, Mark, Settings};
+use lanekeeper_ide::{EditorDiagnostic, EditorSeverity, Settings};
 use tower_lsp::lsp_types::*;
 
 use crate::markup;
@@ -11,26 +11,26 @@ const SOURCE: &str = "lane";
 
 pub(crate) fn diagnostics(snapshot: &Snapshot, file: File, settings: &Settings) -> Vec<Diagnostic> {
     let marks =
-        lanekeeper_ide::marks(&snapshot.db, file).into_iter().filter_map(|mark| settings.adjust(mark));
+        lanekeeper_ide::diagnostics(&snapshot.db, file).into_iter().filter_map(|mark| settings.adjust(mark));
     marks.map(|mark| diagnostic(snapshot, mark)).collect()
 }
 
-pub(crate) fn diagnostic(snapshot: &Snapshot, mark: Mark) -> Diagnostic {
+pub(crate) fn diagnostic(snapshot: &Snapshot, mark: EditorDiagnostic) -> Diagnostic {
     let related =
         |(span, message)| Some(DiagnosticRelatedInformation { location: snapshot.location(span)?, message });
-    let related: Vec<_> = if snapshot.abilities.related_information {
+    let related: Vec<_> = if snapshot.capabilities.related_information {
         mark.related.into_iter().filter_map(related).collect()
     } else {
         Vec::new()
     };
-    let is_faded = snapshot.abilities.unnecessary_tag && mark.code == Some(Code::UnusedBinding);
+    let is_faded = snapshot.capabilities.unnecessary_tag && mark.code == Some(Code::UnusedBinding);
     Diagnostic {
         range: snapshot.range(mark.span),
         severity: Some(match mark.level {
-            Level::Error => DiagnosticSeverity::ERROR,
-            Level::Warning => DiagnosticSeverity::WARNING,
-            Level::Note => DiagnosticSeverity::INFORMATION,
-            Level::Hint => DiagnosticSeverity::HINT,
+            EditorSeverity::Error => DiagnosticSeverity::ERROR,
+            EditorSeverity::Warning => DiagnosticSeverity::WARNING,
+            EditorSeverity::Note => DiagnosticSeverity::INFORMATION,
+            EditorSeverity::Hint => DiagnosticSeverity::HINT,
         }),
         code: mark.code.map(|code| NumberOrString::String(code.name().to_owned())),
         source: Some(SOURCE.to_owned()),
@@ -56,7 +56,7 @@ pub(crate) fn hover(snapshot: &Snapshot, hover: lanekeeper_ide::Hover) -> Hover 
     Hover {
         contents: HoverContents::Markup(markup::content(
             &hover.markdown,
-            snapshot.abilities.markdown_in_hover,
+            snapshot.capabilities.markdown_in_hover,
         )),
         range: Some(snapshot.range(hover.span)),
     }
@@ -73,7 +73,7 @@ pub(crate) fn workspace_edit(snapshot: &Snapshot, mut edits: Vec<Edit>) -> Optio
         let text_edits = edits.iter().map(|edit| TextEdit::new(snapshot.range(edit.span), edit.text.clone()));
         files.push((snapshot.identify(edits[0].span.file)?, text_edits));
     }
-    if !snapshot.abilities.versioned_edits {
+    if !snapshot.capabilities.versioned_edits {
         return Some(WorkspaceEdit::new(
             files.into_iter().map(|((uri, _), edits)| (uri, edits.collect())).collect(),
         ));

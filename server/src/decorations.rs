@@ -3,7 +3,7 @@
 //! Nobody is waiting for these, so they give way to the next edit at once.
 
 use lanekeeper_analysis::{File, Span};
-use lanekeeper_ide::{Hint, HintKind, Link, Token, TokenKind};
+use lanekeeper_ide::{Hint, HintKind, TokenKind};
 use lanekeeper_lattice::Class;
 use lanekeeper_syntax::{TextRange, TextSize};
 use tokio::task::spawn_blocking;
@@ -25,7 +25,7 @@ const TOKEN_TYPES: [(TokenKind, SemanticTokenType); 7] = [
     (TokenKind::Word, SemanticTokenType::ENUM_MEMBER),
 ];
 
-type Applies = fn(&Token) -> bool;
+type Applies = fn(&lanekeeper_ide::SemanticToken) -> bool;
 
 const TOKEN_MODIFIERS: [(&str, Applies); 5] = [
     ("declaration", |token| token.is_declaration),
@@ -58,7 +58,7 @@ pub(crate) async fn tokens(
         let whole = TextRange::up_to(TextSize::of(file.parse(&snapshot.db).text()));
         let range = range.map_or(whole, |range| snapshot.text_range(file, range));
         let mut previous = Position::default();
-        let encode = |token: Token| {
+        let encode = |token: lanekeeper_ide::SemanticToken| {
             salsa::Database::unwind_if_revision_cancelled(&snapshot.db);
             let Range { start, end } = snapshot.range(Span { file, range: token.range });
             let before = std::mem::replace(&mut previous, start);
@@ -116,7 +116,7 @@ pub(crate) async fn lenses(worker: &Worker, uri: Url) -> Result<Option<Vec<CodeL
 
 pub(crate) async fn links(worker: &Worker, uri: Url) -> Result<Option<Vec<DocumentLink>>> {
     let answer = worker.ask_giving_way(uri, |snapshot, file| {
-        let link = |Link { range, target }| {
+        let link = |lanekeeper_ide::DocumentLink { range, target }| {
             let (range, target) =
                 (snapshot.range(Span { file, range }), Some(snapshot.folders.uri_of(&target)?));
             Some(DocumentLink { range, target, tooltip: None, data: None })

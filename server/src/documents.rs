@@ -8,14 +8,14 @@ use lanekeeper_ide::Loader;
 use lanekeeper_syntax::Parse;
 use tower_lsp::lsp_types::{DidChangeTextDocumentParams, TextDocumentItem, Url};
 
-use crate::abilities::Abilities;
+use crate::capabilities::ClientCapabilities;
 use crate::folders::Folders;
-use crate::snapshot::{Opened, Snapshot, Stamp};
+use crate::snapshot::{OpenDocument, Snapshot, Stamp};
 use crate::{positions, uri};
 
 #[derive(Default)]
 pub(crate) struct Documents {
-    pub(crate) abilities: Abilities,
+    pub(crate) capabilities: ClientCapabilities,
     pub(crate) folders: Folders,
     db: Database,
     loader: Loader,
@@ -26,23 +26,23 @@ pub(crate) struct Documents {
 }
 
 struct Document {
-    opened: Opened,
+    opened: OpenDocument,
     text: String,
     /// Whether the database has `text`. A burst of edits is stored, and so parsed, once.
     is_stored: bool,
     /// What its diagnostics rest on: the file and all that it imports.
-    inputs: Vec<Input>,
+    inputs: Vec<Dependency>,
     /// The latest event since its diagnostics were published. Only a check made after it may be published.
     owed: Option<Stamp>,
 }
 
-struct Input {
+struct Dependency {
     file: File,
     parse: Arc<Parse>,
     defect: Option<Defect>,
 }
 
-impl PartialEq for Input {
+impl PartialEq for Dependency {
     fn eq(&self, other: &Self) -> bool {
         self.file == other.file && Arc::ptr_eq(&self.parse, &other.parse) && self.defect == other.defect
     }
@@ -53,7 +53,7 @@ impl Documents {
         self.close(&item.uri);
         let file = self.free_file(&item.uri);
         let edited = self.tick();
-        let opened = Opened { uri: item.uri, version: item.version, file, edited };
+        let opened = OpenDocument { uri: item.uri, version: item.version, file, edited };
         self.open.push(Document {
             opened,
             text: item.text,
@@ -80,7 +80,7 @@ impl Documents {
         let Some(index) = self.index_of(&change.text_document.uri) else { return };
         let now = self.tick();
         let document = &mut self.open[index];
-        positions::apply(&mut document.text, change.content_changes, self.abilities.encoding);
+        positions::apply(&mut document.text, change.content_changes, self.capabilities.encoding);
         document.opened.version = change.text_document.version;
         document.opened.edited = now;
         document.is_stored = false;
@@ -92,7 +92,7 @@ impl Documents {
         let Some(index) = self.index_of(uri) else { return false };
         let file = self.open.remove(index).opened.file;
         self.loader.close(&mut self.db, file);
-        self.owe_importers_of(Some(file));
+        self.invalidate_importers_of(Some(file));
         true
     }
 
@@ -112,7 +112,7 @@ impl Documents {
                 document.opened.file = file;
                 self.loader.close(&mut self.db, before);
             }
-            self.owe_importers_of(Some(file));
+            self.invalidate_importers_of(Some(file));
             if !self.has_unstored_edits() {
                 self.loader.recycle(&mut self.db);
             }
@@ -126,7 +126,7 @@ impl Documents {
     /// Interrupts the work on every snapshot, if an import has changed on disk.
     pub(crate) fn reread_imports(&mut self) {
         self.loader.refresh(&mut self.db, self.open.iter().map(|document| document.opened.file));
-        self.owe_importers_of(None);
+        self.invalidate_importers_of(None);
     }
 
     pub(crate) fn mark_decorations_stale(&mut self) {
@@ -137,16 +137,16 @@ impl Documents {
         std::mem::take(&mut self.has_stale_decorations)
     }
 
-    pub(crate) fn owe_all(&mut self) {
+    pub(crate) fn invalidate_all(&mut self) {
         let now = self.tick();
         self.open.iter_mut().for_each(|document| document.owed = Some(now));
     }
 
     /// Also owes the importers of any other file that the loader has just found changed on disk.
-    fn owe_importers_of(&mut self, written: Option<File>) {
+    fn invalidate_importers_of(&mut self, written: Option<File>) {
         let (now, db) = (self.tick(), &self.db);
         let input =
-            |file: File| Input { file, parse: file.parse(db).clone(), defect: file.defect(db).clone() };
+            |file: File| Dependency { file, parse: file.parse(db).clone(), defect: file.defect(db).clone() };
         for document in &mut self.open {
             let inputs: Vec<_> = with_imports(db, document.opened.file).into_iter().map(input).collect();
             let has_changed = inputs != document.inputs;
@@ -159,7 +159,7 @@ impl Documents {
     }
 
     /// The documents that are owed diagnostics, the one being typed in first.
-    pub(crate) fn unchecked(&self) -> Vec<(Opened, Stamp)> {
+    pub(crate) fn unchecked(&self) -> Vec<(OpenDocument, Stamp)> {
         let owed = |document: &Document| document.owed.map(|stamp| (document.opened.clone(), stamp));
         let mut unchecked: Vec<_> = self.open.iter().filter_map(owed).collect();
         unchecked.sort_by_key(|(opened, _)| std::cmp::Reverse(opened.edited));
@@ -175,7 +175,7 @@ impl Documents {
 
     pub(crate) fn snapshot(&self) -> Snapshot {
         let documents = self.open.iter().map(|document| document.opened.clone()).collect();
-        Snapshot::new(self.db.clone(), self.abilities, self.folders.clone(), documents)
+        Snapshot::new(self.db.clone(), self.capabilities, self.folders.clone(), documents)
     }
 
     fn index_of(&self, uri: &Url) -> Option<usize> {
@@ -194,7 +194,7 @@ mod tests {
 
     use super::*;
 
-    fn opened(documents: &mut Documents, uri: &Url) -> (Opened, Stamp) {
+    fn opened(documents: &mut Documents, uri: &Url) -> (OpenDocument, Stamp) {
         documents.open(TextDocumentItem::new(uri.clone(), "lane".into(), 1, "package p".into()));
         documents.unchecked().remove(0)
     }

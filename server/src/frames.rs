@@ -3,22 +3,22 @@
 use std::io::{self, BufRead, Read, Write};
 
 /// Room for the largest file that can be checked, with every byte escaped.
-const LARGEST_FRAME: u64 = 128 << 20;
+const MAX_FRAME_BYTES: u64 = 128 << 20;
 
 #[derive(Debug, PartialEq, Eq)]
-pub(crate) enum Frame {
+pub(crate) enum MessageFrame {
     Body(Vec<u8>),
-    /// Input that was skipped, and why.
+    /// Input that was skipped, with the reason to give the client.
     Unreadable(&'static str),
 }
 
 /// The next frame, or `None` once the input has ended.
-pub(crate) fn read(input: &mut impl BufRead) -> Option<Frame> {
+pub(crate) fn read(input: &mut impl BufRead) -> Option<MessageFrame> {
     let mut length = None;
     let mut has_headers = false;
     loop {
         let mut line = Vec::new();
-        if input.take(LARGEST_FRAME).read_until(b'\n', &mut line).ok()? == 0 {
+        if input.take(MAX_FRAME_BYTES).read_until(b'\n', &mut line).ok()? == 0 {
             return None;
         }
         if !line.trim_ascii().is_empty() {
@@ -29,15 +29,15 @@ pub(crate) fn read(input: &mut impl BufRead) -> Option<Frame> {
         }
     }
     let Some(length) = length else {
-        return Some(Frame::Unreadable("the message has no valid Content-Length header"));
+        return Some(MessageFrame::Unreadable("the message has no valid Content-Length header"));
     };
-    if length > LARGEST_FRAME {
+    if length > MAX_FRAME_BYTES {
         io::copy(&mut input.take(length), &mut io::sink()).ok()?;
-        return Some(Frame::Unreadable("the message is larger than 128 MiB"));
+        return Some(MessageFrame::Unreadable("the message is larger than 128 MiB"));
     }
     let mut body = Vec::new();
     input.take(length).read_to_end(&mut body).ok()?;
-    (body.len() as u64 == length).then_some(Frame::Body(body))
+    (body.len() as u64 == length).then_some(MessageFrame::Body(body))
 }
 
 /// The header may start anywhere in the line: after a wrong length, it follows the rest of a body.
@@ -59,8 +59,8 @@ mod tests {
 
     fn frames(mut input: impl BufRead) -> Vec<String> {
         let describe = |frame| match frame {
-            Frame::Body(body) => String::from_utf8(body).unwrap(),
-            Frame::Unreadable(_) => "unreadable".to_owned(),
+            MessageFrame::Body(body) => String::from_utf8(body).unwrap(),
+            MessageFrame::Unreadable(_) => "unreadable".to_owned(),
         };
         std::iter::from_fn(|| read(&mut input)).map(describe).collect()
     }
@@ -84,8 +84,8 @@ mod tests {
 
     #[test]
     fn an_oversized_body_is_skipped() {
-        let header = format!("Content-Length: {}\r\n\r\n", LARGEST_FRAME + 1);
-        let body = io::repeat(b' ').take(LARGEST_FRAME + 1);
+        let header = format!("Content-Length: {}\r\n\r\n", MAX_FRAME_BYTES + 1);
+        let body = io::repeat(b' ').take(MAX_FRAME_BYTES + 1);
         let input = header.as_bytes().chain(body).chain(&b"Content-Length: 2\r\n\r\n{}"[..]);
         assert_eq!(frames(io::BufReader::new(input)), ["unreadable", "{}"]);
     }

@@ -5,13 +5,13 @@ use tower_lsp::jsonrpc::Result;
 use tower_lsp::lsp_types::*;
 use tower_lsp::{ClientSocket, LanguageServer, LspService};
 
-use crate::abilities::Abilities;
+use crate::capabilities::ClientCapabilities;
 use crate::commands::Commands;
 use crate::folders::Folders;
 use crate::outbox::Outbox;
-use crate::worker::{Message, Worker};
+use crate::worker::{Worker, WorkerMessage};
 use crate::workspace::Workspace;
-use crate::{actions, blessing, completion, convert, decorations, navigation, ranges, rename};
+use crate::{actions, blessing, completion, convert, decorations, navigation, positions, ranges, rename};
 
 pub(crate) struct Handlers {
     worker: Worker,
@@ -39,9 +39,9 @@ impl Handlers {
 #[tower_lsp::async_trait]
 impl LanguageServer for Handlers {
     async fn initialize(&self, params: InitializeParams) -> Result<InitializeResult> {
-        let abilities = Abilities::of(&params);
-        self.worker.configure(abilities, params.initialization_options.as_ref());
-        self.worker.send(Message::Folders(Folders::first_change(&params)));
+        let capabilities = ClientCapabilities::of(&params);
+        self.worker.configure(capabilities, params.initialization_options.as_ref());
+        self.worker.send(WorkerMessage::Folders(Folders::first_change(&params)));
         let sync = TextDocumentSyncOptions {
             open_close: Some(true),
             change: Some(TextDocumentSyncKind::INCREMENTAL),
@@ -49,7 +49,7 @@ impl LanguageServer for Handlers {
         };
         Ok(InitializeResult {
             capabilities: ServerCapabilities {
-                position_encoding: Some(abilities.encoding.kind()),
+                position_encoding: Some(positions::encoding_kind(capabilities.encoding)),
                 text_document_sync: Some(sync.into()),
                 hover_provider: Some(true.into()),
                 semantic_tokens_provider: Some(decorations::token_options()),
@@ -63,13 +63,13 @@ impl LanguageServer for Handlers {
                 definition_provider: Some(OneOf::Left(true)),
                 document_highlight_provider: Some(OneOf::Left(true)),
                 references_provider: Some(OneOf::Left(true)),
-                rename_provider: Some(rename::options(abilities)),
+                rename_provider: Some(rename::options(capabilities)),
                 document_symbol_provider: Some(OneOf::Left(true)),
                 workspace_symbol_provider: Some(OneOf::Left(true)),
                 workspace: Some(Folders::capabilities()),
                 document_formatting_provider: Some(OneOf::Left(true)),
-                code_action_provider: Some(actions::options(abilities)),
-                execute_command_provider: Some(Commands::options(abilities)),
+                code_action_provider: Some(actions::options(capabilities)),
+                execute_command_provider: Some(Commands::options(capabilities)),
                 ..Default::default()
             },
             server_info: Some(ServerInfo {
@@ -80,7 +80,7 @@ impl LanguageServer for Handlers {
     }
 
     async fn initialized(&self, _: InitializedParams) {
-        self.worker.send(Message::Initialized);
+        self.worker.send(WorkerMessage::Initialized);
     }
 
     async fn did_change_configuration(&self, params: DidChangeConfigurationParams) {
@@ -88,7 +88,7 @@ impl LanguageServer for Handlers {
     }
 
     async fn did_change_watched_files(&self, _: DidChangeWatchedFilesParams) {
-        self.worker.send(Message::DiskChanged);
+        self.worker.send(WorkerMessage::DiskChanged);
     }
 
     async fn shutdown(&self) -> Result<()> {
@@ -96,15 +96,15 @@ impl LanguageServer for Handlers {
     }
 
     async fn did_open(&self, params: DidOpenTextDocumentParams) {
-        self.worker.send(Message::Open(params.text_document));
+        self.worker.send(WorkerMessage::Open(params.text_document));
     }
 
     async fn did_change(&self, params: DidChangeTextDocumentParams) {
-        self.worker.send(Message::Change(params));
+        self.worker.send(WorkerMessage::Change(params));
     }
 
     async fn did_close(&self, params: DidCloseTextDocumentParams) {
-        self.worker.send(Message::Close(params.text_document.uri));
+        self.worker.send(WorkerMessage::Close(params.text_document.uri));
     }
 
     async fn hover(&self, params: HoverParams) -> Result<Option<Hover>> {
@@ -193,7 +193,7 @@ impl LanguageServer for Handlers {
     }
 
     async fn did_change_workspace_folders(&self, params: DidChangeWorkspaceFoldersParams) {
-        self.worker.send(Message::Folders(params.event));
+        self.worker.send(WorkerMessage::Folders(params.event));
     }
 
     async fn formatting(&self, params: DocumentFormattingParams) -> Result<Option<Vec<TextEdit>>> {

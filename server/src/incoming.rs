@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tower_lsp::jsonrpc::{Error, ErrorCode, Id, Request, Response};
 
-use crate::frames::Frame;
+use crate::frames::MessageFrame;
 use crate::uri;
 
 pub(crate) enum Incoming {
@@ -19,10 +19,10 @@ pub(crate) enum Incoming {
     Refused(Response),
 }
 
-pub(crate) fn decode(frame: Frame) -> Incoming {
+pub(crate) fn decode(frame: MessageFrame) -> Incoming {
     let body = match frame {
-        Frame::Body(body) => body,
-        Frame::Unreadable(reason) => return refuse(Id::Null, ErrorCode::ParseError, reason),
+        MessageFrame::Body(body) => body,
+        MessageFrame::Unreadable(reason) => return refuse(Id::Null, ErrorCode::ParseError, reason),
     };
     let parsed = serde_json::from_slice(&body)
         .or_else(|_| serde_json::from_str(&without_lone_surrogates(&without_invalid_bytes(&body))));

@@ -7,10 +7,11 @@
 //!
 //! This crate is internal to Lanekeeper: its items may change in any release.
 
-mod abilities;
 mod actions;
 mod blessing;
+mod capabilities;
 mod client_process;
+mod client_requests;
 mod commands;
 mod completion;
 mod convert;
@@ -24,7 +25,6 @@ mod markup;
 mod navigation;
 mod outbox;
 mod positions;
-mod prompts;
 mod ranges;
 mod rename;
 mod replica;

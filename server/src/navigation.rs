@@ -6,7 +6,7 @@ use tower_lsp::lsp_types::*;
 
 use crate::snapshot::Snapshot;
 use crate::worker::Worker;
-use crate::workspace::{Found, Scope, Workspace};
+use crate::workspace::{SearchResult, SearchScope, Workspace};
 
 pub(crate) async fn definition(
     worker: &Worker,
@@ -42,11 +42,11 @@ pub(crate) async fn references(
     let at = params.text_document_position.clone();
     let scope = move |snapshot: &Snapshot| match snapshot.cursor(&at) {
         Some((file, offset)) if lanekeeper_ide::is_visible_to_importers(&snapshot.db, file, offset) => {
-            Scope::Workspace
+            SearchScope::Workspace
         }
-        _ => Scope::Buffers,
+        _ => SearchScope::Buffers,
     };
-    let question = move |snapshot: &Snapshot, found: &Found| {
+    let question = move |snapshot: &Snapshot, found: &SearchResult| {
         let (file, offset) = snapshot.cursor(&params.text_document_position)?;
         let all = lanekeeper_ide::references(&snapshot.db, &found.files, file, offset).into_iter();
         let wanted = all.filter(|it| with_declarations || !it.declares);
@@ -61,7 +61,7 @@ pub(crate) async fn document_symbols(
 ) -> Result<Option<DocumentSymbolResponse>> {
     let answer = worker.ask_as_sent(params.text_document.uri, |snapshot, file| {
         let outline = lanekeeper_ide::document_symbols(&snapshot.db, file);
-        if snapshot.abilities.nests_symbols {
+        if snapshot.capabilities.nests_symbols {
             return DocumentSymbolResponse::Nested(outline.iter().map(|it| nested(snapshot, it)).collect());
         }
         let mut symbols = Vec::new();
@@ -80,11 +80,11 @@ pub(crate) async fn workspace_symbols(
     workspace: &Workspace,
     params: WorkspaceSymbolParams,
 ) -> Result<Option<Vec<SymbolInformation>>> {
-    let question = move |snapshot: &Snapshot, found: &Found| {
+    let question = move |snapshot: &Snapshot, found: &SearchResult| {
         let symbols = lanekeeper_ide::workspace_symbols(&snapshot.db, &found.files, &params.query);
         symbols.iter().filter_map(|it| flat(snapshot, it, Some(it.name.file.name(&snapshot.db)))).collect()
     };
-    workspace.ask(worker, |_| Scope::Workspace, question).await.map(Some)
+    workspace.ask(worker, |_| SearchScope::Workspace, question).await.map(Some)
 }
 
 fn kind(symbol: &Symbol) -> SymbolKind {

@@ -1,130 +1,58 @@
-//! Between byte offsets and the protocol's positions, and edits given in those positions.
+//! Converts between byte offsets and the protocol's positions, and applies edits that are given in those positions.
 
-use lanekeeper_syntax::{TextRange, TextSize};
+use lanekeeper_base::lines::{ColumnRule, EditorPosition, LineIndex, PositionEncoding};
+use lanekeeper_base::{TextRange, TextSize};
 use tower_lsp::lsp_types::{Position, PositionEncodingKind, Range, TextDocumentContentChangeEvent};
 
-const BYTE_ORDER_MARK: char = '\u{feff}';
+const ENCODINGS: [PositionEncoding; 3] =
+    [PositionEncoding::Utf8, PositionEncoding::Utf16, PositionEncoding::Utf32];
 
-/// What a position's `character` counts.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) enum Encoding {
-    Utf8,
-    #[default]
-    Utf16,
-    Utf32,
+/// Picks the first known encoding that the client offers, since it lists them by preference.
+pub(crate) fn negotiate_encoding(offered: &[PositionEncodingKind]) -> PositionEncoding {
+    for kind in offered {
+        if let Some(encoding) = ENCODINGS.into_iter().find(|&encoding| encoding_kind(encoding) == *kind) {
+            return encoding;
+        }
+    }
+    PositionEncoding::default()
 }
 
-impl Encoding {
-    const ALL: [Self; 3] = [Self::Utf8, Self::Utf16, Self::Utf32];
-
-    /// The first that the client offers, since it lists them by preference.
-    pub(crate) fn negotiate(offered: &[PositionEncodingKind]) -> Self {
-        let known = |kind: &PositionEncodingKind| Self::ALL.into_iter().find(|known| known.kind() == *kind);
-        offered.iter().find_map(known).unwrap_or_default()
-    }
-
-    pub(crate) fn kind(self) -> PositionEncodingKind {
-        match self {
-            Self::Utf8 => PositionEncodingKind::UTF8,
-            Self::Utf16 => PositionEncodingKind::UTF16,
-            Self::Utf32 => PositionEncodingKind::UTF32,
-        }
-    }
-
-    fn width(self, character: char) -> usize {
-        match self {
-            Self::Utf8 => character.len_utf8(),
-            Self::Utf16 => character.len_utf16(),
-            Self::Utf32 => 1,
-        }
+/// The protocol's name for an encoding.
+pub(crate) fn encoding_kind(encoding: PositionEncoding) -> PositionEncodingKind {
+    match encoding {
+        PositionEncoding::Utf8 => PositionEncodingKind::UTF8,
+        PositionEncoding::Utf16 => PositionEncodingKind::UTF16,
+        PositionEncoding::Utf32 => PositionEncodingKind::UTF32,
     }
 }
 
-/// A character of several bytes. A *unit* is what the encoding counts, here from the start of the text.
-struct Wide {
-    start: usize,
-    end: usize,
-    end_unit: usize,
+/// A text's line index, read as the client counts.
+pub(crate) struct Positions<'a> {
+    lines: &'a LineIndex,
+    rule: ColumnRule,
 }
 
-/// The positions of one text. Each lookup is a binary search, however long the line.
-pub(crate) struct Positions {
-    /// The bytes of each line, without its line end. There is at least one.
-    lines: Vec<std::ops::Range<usize>>,
-    wide: Vec<Wide>,
-}
-
-impl Positions {
-    fn new(text: &str, encoding: Encoding) -> Self {
-        let bytes = text.as_bytes();
-        let mut lines = Vec::new();
-        let mut start = 0;
-        for end in memchr::memchr2_iter(b'\n', b'\r', bytes) {
-            // Otherwise this is the LF of a CRLF.
-            if end >= start {
-                lines.push(start..end);
-                start = end + if bytes[end..].starts_with(b"\r\n") { 2 } else { 1 };
-            }
-        }
-        lines.push(start..text.len());
-
-        let mut wide = Vec::new();
-        let mut surplus = 0;
-        for line in lines.iter().filter(|&line| !bytes[line.clone()].is_ascii()) {
-            for (at, character) in text[line.clone()].char_indices().filter(|(_, found)| !found.is_ascii()) {
-                let start = line.start + at;
-                let end = start + character.len_utf8();
-                surplus += character.len_utf8() - encoding.width(character);
-                wide.push(Wide { start, end, end_unit: end - surplus });
-            }
-        }
-        Self { lines, wide }
-    }
-
+impl<'a> Positions<'a> {
     /// Editors drop a byte-order mark when they load a file, so it takes no column in a file that is not open.
-    pub(crate) fn of_file(text: &str, is_open: bool, encoding: Encoding) -> Self {
-        let mut positions = Self::new(text, encoding);
-        if !is_open && text.starts_with(BYTE_ORDER_MARK) {
-            positions.lines[0].start = BYTE_ORDER_MARK.len_utf8();
-        }
-        positions
+    pub(crate) fn new(lines: &'a LineIndex, is_open: bool, encoding: PositionEncoding) -> Self {
+        Self { lines, rule: ColumnRule { encoding, counts_byte_order_mark: is_open } }
     }
 
-    fn unit(&self, offset: usize) -> usize {
-        let before = self.wide.partition_point(|wide| wide.end <= offset);
-        self.wide[..before].last().map_or(offset, |wide| wide.end_unit + (offset - wide.end))
-    }
-
-    /// Clamps a position past the end of its line or of the text, or inside a character.
-    fn byte(&self, position: Position) -> usize {
-        let Some(line) = self.lines.get(position.line as usize) else {
-            return self.lines.last().map_or(0, |line| line.end);
-        };
-        let unit = self.unit(line.start).saturating_add(position.character as usize);
-        let (before, after) = self.wide.split_at(self.wide.partition_point(|wide| wide.end_unit <= unit));
-        let offset = before.last().map_or(unit, |wide| wide.end.saturating_add(unit - wide.end_unit));
-        offset.min(after.first().map_or(usize::MAX, |wide| wide.start)).min(line.end)
-    }
-
-    fn bytes(&self, range: Range) -> std::ops::Range<usize> {
-        let (start, end) = (self.byte(range.start), self.byte(range.end));
-        start.min(end)..start.max(end)
-    }
-
+    /// Clamps a position that is past the end of its line or of the text, or inside a character.
     pub(crate) fn offset(&self, position: Position) -> TextSize {
-        TextSize::new(self.byte(position) as u32)
+        self.lines.offset(EditorPosition { line: position.line, column: position.character }, self.rule)
     }
 
+    /// Accepts the two ends in either order.
     pub(crate) fn text_range(&self, range: Range) -> TextRange {
-        let bytes = self.bytes(range);
-        TextRange::new(TextSize::new(bytes.start as u32), TextSize::new(bytes.end as u32))
+        let start = self.offset(range.start);
+        let end = self.offset(range.end);
+        TextRange::new(start.min(end), start.max(end))
     }
 
     fn position(&self, offset: TextSize) -> Position {
-        let offset = usize::from(offset).max(self.lines[0].start);
-        let index = self.lines.partition_point(|line| line.start <= offset) - 1;
-        let line = &self.lines[index];
-        Position::new(index as u32, (self.unit(offset.min(line.end)) - self.unit(line.start)) as u32)
+        let EditorPosition { line, column } = self.lines.editor_position(offset, self.rule);
+        Position::new(line, column)
     }
 
     pub(crate) fn range(&self, range: TextRange) -> Range {
@@ -132,25 +60,36 @@ impl Positions {
     }
 }
 
+/// The index of a text that has been edited since, which still holds for the lines above the edit.
+struct StaleIndex {
+    lines: LineIndex,
+    first_changed_line: u32,
+}
+
 /// Applies the changes of one notification, each to the text that the one before it left.
-pub(crate) fn apply(text: &mut String, changes: Vec<TextDocumentContentChangeEvent>, encoding: Encoding) {
-    // Positions stay true above the last change. Editors list a many-cursor edit from the bottom up,
-    // so one index serves it all.
-    let mut index: Option<(Positions, u32)> = None;
+pub(crate) fn apply(
+    text: &mut String,
+    changes: Vec<TextDocumentContentChangeEvent>,
+    encoding: PositionEncoding,
+) {
+    // Editors list a many-cursor edit from the bottom up, so one index serves all of its changes.
+    let mut previous: Option<StaleIndex> = None;
     for change in changes {
         let Some(range) = change.range else {
-            (*text, index) = (change.text, None);
+            *text = change.text;
+            previous = None;
             continue;
         };
-        let positions = match index.take() {
-            Some((positions, changed_line)) if range.start.line.max(range.end.line) < changed_line => {
-                positions
-            }
-            _ => Positions::new(text, encoding),
+        let first_line = range.start.line.min(range.end.line);
+        let last_line = range.start.line.max(range.end.line);
+        let lines = match previous.take() {
+            Some(stale) if last_line < stale.first_changed_line => stale.lines,
+            _ => LineIndex::new(text),
         };
-        text.replace_range(positions.bytes(range), &change.text);
-        let changed_line = range.start.line.min(range.end.line).min(positions.lines.len() as u32 - 1);
-        index = Some((positions, changed_line));
+        let replaced = Positions::new(&lines, true, encoding).text_range(range);
+        text.replace_range(std::ops::Range::<usize>::from(replaced), &change.text);
+        let first_changed_line = first_line.min(lines.line_count() - 1);
+        previous = Some(StaleIndex { lines, first_changed_line });
     }
 }
 
@@ -160,14 +99,22 @@ mod tests {
 
     use super::*;
 
-    /// The definition: the last place between characters that is not past `wanted`.
-    fn walk_to(text: &str, wanted: Position, encoding: Encoding) -> (usize, Position) {
+    fn width(character: char, encoding: PositionEncoding) -> u32 {
+        match encoding {
+            PositionEncoding::Utf8 => character.len_utf8() as u32,
+            PositionEncoding::Utf16 => character.len_utf16() as u32,
+            PositionEncoding::Utf32 => 1,
+        }
+    }
+
+    /// The reference for lookups: it walks to the last place between characters that is not past `wanted`.
+    fn walk_to(text: &str, wanted: Position, encoding: PositionEncoding) -> (usize, Position) {
         let mut at = Position::default();
         for (offset, character) in text.char_indices() {
             let next = match character {
                 '\n' if text[..offset].ends_with('\r') => at,
                 '\n' | '\r' => Position::new(at.line + 1, 0),
-                _ => Position::new(at.line, at.character + encoding.width(character) as u32),
+                _ => Position::new(at.line, at.character + width(character, encoding)),
             };
             if next > wanted {
                 return (offset, at);
@@ -182,8 +129,8 @@ mod tests {
             .prop_map(|(line, at)| Position::new(line, at))
     }
 
-    fn encoding() -> impl Strategy<Value = Encoding> {
-        proptest::sample::select(&Encoding::ALL[..])
+    fn encoding() -> impl Strategy<Value = PositionEncoding> {
+        proptest::sample::select(&ENCODINGS[..])
     }
 
     const TEXT: &str = "[ab\r\né漢😀\u{feff}]{0,16}";
@@ -198,9 +145,10 @@ mod tests {
 
         #[test]
         fn lookups_agree_with_a_walk(text in TEXT, wanted in position(), encoding in encoding()) {
-            let positions = Positions::new(&text, encoding);
+            let lines = LineIndex::new(&text);
+            let positions = Positions::new(&lines, true, encoding);
             let (offset, clamped) = walk_to(&text, wanted, encoding);
-            prop_assert_eq!(positions.byte(wanted), offset);
+            prop_assert_eq!(usize::from(positions.offset(wanted)), offset);
             prop_assert_eq!(positions.position(TextSize::new(offset as u32)), clamped);
         }
 

@@ -8,14 +8,14 @@ use tower_lsp::lsp_types::{
     WorkspaceEdit,
 };
 
-use crate::abilities::Abilities;
+use crate::capabilities::ClientCapabilities;
 use crate::snapshot::{Snapshot, UnsafeEdit};
 use crate::worker::Worker;
-use crate::workspace::{Found, Scope, Workspace};
+use crate::workspace::{SearchResult, SearchScope, Workspace};
 use crate::{convert, search, transport, uri};
 
 #[derive(Debug, thiserror::Error)]
-enum Refusal {
+enum RenameRefusal {
     /// The reason lies in the program, and the feature has worded it.
     #[error("{0}")]
     Meaning(String),
@@ -34,8 +34,8 @@ enum Refusal {
     NoUri,
 }
 
-pub(crate) fn options(abilities: Abilities) -> OneOf<bool, RenameOptions> {
-    if !abilities.prepares_rename {
+pub(crate) fn options(capabilities: ClientCapabilities) -> OneOf<bool, RenameOptions> {
+    if !capabilities.prepares_rename {
         return OneOf::Left(true);
     }
     OneOf::Right(RenameOptions {
@@ -63,9 +63,9 @@ pub(crate) async fn rename(
     let at = params.text_document_position.clone();
     let scope = move |snapshot: &Snapshot| match snapshot.cursor(&at) {
         Some((file, offset)) => scope(snapshot, file, offset),
-        None => Scope::Buffers,
+        None => SearchScope::Buffers,
     };
-    let question = move |snapshot: &Snapshot, found: &Found| {
+    let question = move |snapshot: &Snapshot, found: &SearchResult| {
         let at = &params.text_document_position;
         let (file, offset) = snapshot.cursor(at)?;
         let edit = edit(snapshot, found, &at.text_document.uri, file, offset, &params.new_name);
@@ -80,53 +80,53 @@ pub(crate) async fn rename(
     Ok(Some(edit))
 }
 
-fn scope(snapshot: &Snapshot, file: File, offset: TextSize) -> Scope {
+fn scope(snapshot: &Snapshot, file: File, offset: TextSize) -> SearchScope {
     let db = &snapshot.db;
     if !lanekeeper_ide::is_visible_to_importers(db, file, offset) {
-        return Scope::Buffers;
+        return SearchScope::Buffers;
     }
     let home = lanekeeper_ide::definition(db, file, offset).map_or(file, |declaration| declaration.file);
     let mut paths = vec![file.path(db).clone(), home.path(db).clone()];
     // No import can name a buffer such as `untitled:`.
     paths.retain(|path| path.extension() == Some("lane".as_ref()));
     paths.dedup();
-    Scope::ImportersOf(paths)
+    SearchScope::ImportersOf(paths)
 }
 
 fn edit(
     snapshot: &Snapshot,
-    found: &Found,
+    found: &SearchResult,
     uri: &Url,
     file: File,
     offset: TextSize,
     name: &str,
-) -> std::result::Result<WorkspaceEdit, Refusal> {
-    let edits =
-        lanekeeper_ide::rename(&snapshot.db, &found.files, file, offset, name).map_err(Refusal::Meaning)?;
+) -> std::result::Result<WorkspaceEdit, RenameRefusal> {
+    let edits = lanekeeper_ide::rename(&snapshot.db, &found.files, file, offset, name)
+        .map_err(RenameRefusal::Meaning)?;
     if lanekeeper_ide::is_visible_to_importers(&snapshot.db, file, offset) {
         check_importers_are_known(snapshot, found, uri, file)?;
     }
     for edits in edits.chunk_by(|one: &Edit, other| one.span.file == other.span.file) {
         snapshot.check_editable(edits[0].span.file)?;
     }
-    convert::workspace_edit(snapshot, edits).ok_or(Refusal::NoUri)
+    convert::workspace_edit(snapshot, edits).ok_or(RenameRefusal::NoUri)
 }
 
 fn check_importers_are_known(
     snapshot: &Snapshot,
-    found: &Found,
+    found: &SearchResult,
     uri: &Url,
     file: File,
-) -> std::result::Result<(), Refusal> {
+) -> std::result::Result<(), RenameRefusal> {
     let db = &snapshot.db;
     if found.is_partial {
-        return Err(Refusal::WorkspaceTooLarge);
+        return Err(RenameRefusal::WorkspaceTooLarge);
     }
     if let Some(real) = uri::to_path(uri).and_then(|path| dunce::canonicalize(path).ok())
         && real != *file.path(db)
         && snapshot.documents().iter().any(|document| *document.file.path(db) == real)
     {
-        return Err(Refusal::OpenTwice(real.display().to_string()));
+        return Err(RenameRefusal::OpenTwice(real.display().to_string()));
     }
     for other in &found.files {
         let reason = match other.defect(db) {
@@ -135,7 +135,7 @@ fn check_importers_are_known(
             Some(Defect::TooLarge) => "it is too large".to_owned(),
             _ => continue,
         };
-        return Err(Refusal::Unreadable { path: other.path(db).display().to_string(), reason });
+        return Err(RenameRefusal::Unreadable { path: other.path(db).display().to_string(), reason });
     }
     Ok(())
 }

@@ -7,32 +7,32 @@ use lanekeeper_analysis::Database;
 use lanekeeper_ide::Loader;
 use lanekeeper_syntax::Parse;
 
-use crate::abilities::Abilities;
+use crate::capabilities::ClientCapabilities;
 use crate::folders::Folders;
-use crate::snapshot::{Opened, Snapshot};
+use crate::snapshot::{OpenDocument, Snapshot};
 
 /// What the client had told the server at one moment. Unlike a snapshot, it can be kept while edits go on.
 pub(crate) struct ClientState {
-    abilities: Abilities,
+    capabilities: ClientCapabilities,
     folders: Folders,
-    buffers: Vec<Buffer>,
+    buffers: Vec<BufferCopy>,
 }
 
-struct Buffer {
-    opened: Opened,
+struct BufferCopy {
+    opened: OpenDocument,
     path: PathBuf,
     parse: Arc<Parse>,
 }
 
 impl ClientState {
     pub(crate) fn of(snapshot: &Snapshot) -> Self {
-        let buffer = |opened: &Opened| Buffer {
+        let buffer = |opened: &OpenDocument| BufferCopy {
             opened: opened.clone(),
             path: opened.file.path(&snapshot.db).clone(),
             parse: opened.file.parse(&snapshot.db).clone(),
         };
         Self {
-            abilities: snapshot.abilities,
+            capabilities: snapshot.capabilities,
             folders: snapshot.folders.clone(),
             buffers: snapshot.documents().iter().map(buffer).collect(),
         }
@@ -43,19 +43,19 @@ impl ClientState {
 pub(crate) struct Replica {
     pub(crate) db: Database,
     pub(crate) loader: Loader,
-    pub(crate) open: Vec<Opened>,
+    pub(crate) open: Vec<OpenDocument>,
     pub(crate) folders: Folders,
-    abilities: Abilities,
+    capabilities: ClientCapabilities,
 }
 
 impl Replica {
     pub(crate) fn copy(&mut self, state: ClientState) {
-        self.abilities = state.abilities;
+        self.capabilities = state.capabilities;
         self.folders = state.folders;
         let before = std::mem::take(&mut self.open);
-        for Buffer { opened, path, parse } in state.buffers {
+        for BufferCopy { opened, path, parse } in state.buffers {
             let file = self.loader.open(&mut self.db, &path, parse.text().into());
-            self.open.push(Opened { file, ..opened });
+            self.open.push(OpenDocument { file, ..opened });
         }
         for closed in before.iter().filter(|old| self.open.iter().all(|new| new.file != old.file)) {
             self.loader.close(&mut self.db, closed.file);
@@ -64,6 +64,6 @@ impl Replica {
     }
 
     pub(crate) fn snapshot(&self) -> Snapshot {
-        Snapshot::new(self.db.clone(), self.abilities, self.folders.clone(), self.open.clone())
+        Snapshot::new(self.db.clone(), self.capabilities, self.folders.clone(), self.open.clone())
     }
 }

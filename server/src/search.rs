@@ -15,7 +15,7 @@ const MAX_SOURCE_BYTES: u64 = 64 << 20;
 const REPOSITORY_FOLDERS: [&str; 3] = [".git", ".hg", ".jj"];
 
 #[derive(Default)]
-pub(crate) struct Sources {
+pub(crate) struct FoundSources {
     pub(crate) paths: Vec<PathBuf>,
     /// The folder in which a limit stopped the search.
     pub(crate) stopped_in: Option<PathBuf>,
@@ -24,7 +24,7 @@ pub(crate) struct Sources {
 }
 
 /// The files that a user thinks of as the workspace, and the neighbours of the `documents` outside it.
-pub(crate) fn workspace(folders: &Folders, documents: &[PathBuf]) -> Sources {
+pub(crate) fn workspace(folders: &Folders, documents: &[PathBuf]) -> FoundSources {
     let mut walks: Vec<_> = folders.roots().iter().map(|root| ordinary_walk(root, None)).collect();
     let strays = documents.iter().filter(|document| !folders.contains(document));
     let mut stray_folders: Vec<_> = strays.filter_map(|document| document.parent()).collect();
@@ -35,7 +35,7 @@ pub(crate) fn workspace(folders: &Folders, documents: &[PathBuf]) -> Sources {
 }
 
 /// Every file that might import one of the `imported` files, also in the places that [`workspace`] skips.
-pub(crate) fn possible_importers(folders: &Folders, imported: &[PathBuf]) -> Sources {
+pub(crate) fn possible_importers(folders: &Folders, imported: &[PathBuf]) -> FoundSources {
     let mut walks = Vec::new();
     let mut roots = folders.roots();
     for folder in imported.iter().filter(|path| !folders.contains(path)).filter_map(|path| path.parent()) {
@@ -81,8 +81,8 @@ fn thorough_walk(root: &Path, max_depth: Option<usize>) -> WalkBuilder {
     walk
 }
 
-fn sources(walks: &[WalkBuilder], max_entries: usize, max_bytes: u64) -> Sources {
-    let mut sources = Sources::default();
+fn sources(walks: &[WalkBuilder], max_entries: usize, max_bytes: u64) -> FoundSources {
+    let mut sources = FoundSources::default();
     let mut bytes = 0;
     for (count, entry) in walks.iter().flat_map(WalkBuilder::build).enumerate() {
         let entry = match entry {

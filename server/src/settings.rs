@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use lanekeeper_analysis::{Code, Severity};
 use lanekeeper_base::spelling::{closest, list};
-use lanekeeper_ide::{Level, Settings};
+use lanekeeper_ide::{EditorSeverity, Settings};
 use serde_json::Value;
 
 const SECTION: &str = "lane";
@@ -13,19 +13,19 @@ const NAMES: [&str; 6] =
 
 /// `base` with what `given` sets, bare or under [`SECTION`], and a sentence for each thing that is wrong.
 pub(crate) fn read(base: &Settings, given: &Value) -> (Settings, Vec<String>) {
-    let mut reader = Reader { settings: base.clone(), problems: Vec::new() };
+    let mut reader = SettingsReader { settings: base.clone(), problems: Vec::new() };
     for (name, value) in reader.entries(SECTION, given.get(SECTION).unwrap_or(given)) {
         reader.set(name, value);
     }
     (reader.settings, reader.problems)
 }
 
-struct Reader {
+struct SettingsReader {
     settings: Settings,
     problems: Vec<String>,
 }
 
-impl Reader {
+impl SettingsReader {
     fn entries<'a>(&mut self, name: &str, group: &'a Value) -> Vec<(&'a String, &'a Value)> {
         match group {
             Value::Object(entries) => return entries.iter().filter(|(_, value)| !value.is_null()).collect(),
@@ -82,9 +82,9 @@ impl Reader {
             };
             let level = match level.as_str() {
                 Some("off") => None,
-                Some("hint") => Some(Level::Hint),
-                Some("warning") => Some(Level::Warning),
-                Some("error") => Some(Level::Error),
+                Some("hint") => Some(EditorSeverity::Hint),
+                Some("warning") => Some(EditorSeverity::Warning),
+                Some("error") => Some(EditorSeverity::Error),
                 _ => {
                     let levels = r#""off", "hint", "warning" or "error""#;
                     self.problems.push(format!("`{name}` in `warnings` must be {levels}, not {level}."));

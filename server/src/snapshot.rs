@@ -1,15 +1,12 @@
 //! One moment of the workspace, for work on another thread.
 
-use std::cell::RefCell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::Arc;
 
 use lanekeeper_analysis::{Database, Defect, File, Span};
 use lanekeeper_syntax::{TextRange, TextSize};
-use rustc_hash::FxHashMap;
 use tower_lsp::lsp_types::{Location, Position, Range, TextDocumentPositionParams, Url};
 
-use crate::abilities::Abilities;
+use crate::capabilities::ClientCapabilities;
 use crate::folders::Folders;
 use crate::positions::Positions;
 
@@ -19,7 +16,7 @@ pub(crate) type Stamp = u64;
 
 /// An open document, without its text.
 #[derive(Clone)]
-pub(crate) struct Opened {
+pub(crate) struct OpenDocument {
     pub(crate) uri: Url,
     pub(crate) version: i32,
     pub(crate) file: File,
@@ -29,13 +26,12 @@ pub(crate) struct Opened {
 /// The next write waits until this is dropped, so it must never be held across an await.
 pub(crate) struct Snapshot {
     pub(crate) db: Database,
-    pub(crate) abilities: Abilities,
+    pub(crate) capabilities: ClientCapabilities,
     pub(crate) folders: Folders,
-    documents: Vec<Opened>,
-    positions: RefCell<FxHashMap<File, Arc<Positions>>>,
+    documents: Vec<OpenDocument>,
 }
 
-pub(crate) enum Failure {
+pub(crate) enum WorkError {
     /// By a write, or because the client cancelled the request.
     Interrupted,
     Panicked,
@@ -53,22 +49,27 @@ pub(crate) enum UnsafeEdit {
 }
 
 impl Snapshot {
-    pub(crate) fn new(db: Database, abilities: Abilities, folders: Folders, documents: Vec<Opened>) -> Self {
-        Self { db, abilities, folders, documents, positions: RefCell::default() }
+    pub(crate) fn new(
+        db: Database,
+        capabilities: ClientCapabilities,
+        folders: Folders,
+        documents: Vec<OpenDocument>,
+    ) -> Self {
+        Self { db, capabilities, folders, documents }
     }
 
-    pub(crate) fn attempt<T>(&self, work: impl FnOnce(&Self) -> T) -> Result<T, Failure> {
+    pub(crate) fn attempt<T>(&self, work: impl FnOnce(&Self) -> T) -> Result<T, WorkError> {
         match catch_unwind(AssertUnwindSafe(|| self.db.attempt(|_| work(self)))) {
-            Ok(outcome) => outcome.map_err(|_| Failure::Interrupted),
-            Err(_) => Err(Failure::Panicked),
+            Ok(outcome) => outcome.map_err(|_| WorkError::Interrupted),
+            Err(_) => Err(WorkError::Panicked),
         }
     }
 
-    pub(crate) fn documents(&self) -> &[Opened] {
+    pub(crate) fn documents(&self) -> &[OpenDocument] {
         &self.documents
     }
 
-    pub(crate) fn document(&self, uri: &Url) -> Option<&Opened> {
+    pub(crate) fn document(&self, uri: &Url) -> Option<&OpenDocument> {
         self.documents.iter().find(|document| document.uri == *uri)
     }
 
@@ -90,7 +91,7 @@ impl Snapshot {
         if matches!(file.defect(&self.db), Some(Defect::NotUtf8(_))) {
             return Err(UnsafeEdit::NotUtf8(path()));
         }
-        if self.abilities.keeps_lone_cr {
+        if self.capabilities.keeps_lone_cr {
             let text = file.parse(&self.db).text();
             let has_lone_cr = text.match_indices('\r').any(|(at, _)| !text[at..].starts_with("\r\n"));
             // A buffer that comes with no LF at all was loaded with CR as its line end.
@@ -102,10 +103,8 @@ impl Snapshot {
         Ok(())
     }
 
-    fn positions(&self, file: File) -> Arc<Positions> {
-        let text = file.parse(&self.db).text();
-        let index = || Arc::new(Positions::of_file(text, self.is_open(file), self.abilities.encoding));
-        self.positions.borrow_mut().entry(file).or_insert_with(index).clone()
+    fn positions(&self, file: File) -> Positions<'_> {
+        Positions::new(file.parse(&self.db).lines(), self.is_open(file), self.capabilities.encoding)
     }
 
     pub(crate) fn offset(&self, file: File, position: Position) -> TextSize {

@@ -25,7 +25,7 @@ use crate::outbox::Outbox;
 use crate::{client_process, frames};
 
 /// How long the last answers may take to compute, and again to write.
-const LAST_WORDS: Duration = Duration::from_millis(500);
+const SHUTDOWN_GRACE: Duration = Duration::from_millis(500);
 
 /// How a conversation with a client ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -85,9 +85,9 @@ pub(crate) async fn run<S: LanguageServer>(
             Some(Incoming::Refused(response)) => outbox.send(response),
         }
     }
-    let _ = timeout(LAST_WORDS, waiting.join_all()).await;
+    let _ = timeout(SHUTDOWN_GRACE, waiting.join_all()).await;
     outbox.end();
-    let _ = timeout(LAST_WORDS, output_closed).await;
+    let _ = timeout(SHUTDOWN_GRACE, output_closed).await;
     ending
 }
 

@@ -16,14 +16,14 @@ use tower_lsp::lsp_types::{
     WorkspaceFoldersChangeEvent,
 };
 
-use crate::abilities::Abilities;
+use crate::capabilities::ClientCapabilities;
 use crate::outbox::Outbox;
 use crate::replica::{ClientState, Replica};
-use crate::snapshot::{Failure, Snapshot, Stamp};
+use crate::snapshot::{Snapshot, Stamp, WorkError};
 use crate::{settings, transport};
 
-pub(crate) enum Message {
-    Configure(Abilities),
+pub(crate) enum WorkerMessage {
+    Configure(ClientCapabilities),
     /// The server may send requests from now on.
     Initialized,
     Settings(Arc<Settings>),
@@ -35,7 +35,7 @@ pub(crate) enum Message {
     Change(DidChangeTextDocumentParams),
     Close(Url),
     /// Starts a request's work, on a snapshot that holds every edit before it.
-    Read(Box<dyn FnOnce(Snapshot, Reading) + Send>),
+    Read(Box<dyn FnOnce(Snapshot, ReadGuard) + Send>),
     Checked {
         uri: Url,
         stamp: Stamp,
@@ -46,14 +46,14 @@ pub(crate) enum Message {
 }
 
 /// Held by a request while it works. Nothing is sent: the channel only tells when all are dropped.
-pub(crate) struct Reading {
+pub(crate) struct ReadGuard {
     _held: Sender<()>,
 }
 
 pub(crate) struct Worker {
-    sender: Sender<Message>,
+    sender: Sender<WorkerMessage>,
     outbox: Outbox,
-    choices: Mutex<Choices>,
+    settings_state: Mutex<SettingsState>,
     /// Overtaken requests take turns, so that they leave the other cores to the latest text.
     replaying: Arc<tokio::sync::Mutex<()>>,
 }
@@ -70,7 +70,7 @@ enum OnEdit {
 }
 
 #[derive(Default)]
-struct Choices {
+struct SettingsState {
     /// Each later change is laid over these, so a setting that the user removes goes back.
     initial: Settings,
     current: Arc<Settings>,
@@ -83,16 +83,16 @@ impl Worker {
         Self {
             sender: thread::start(outbox.clone()),
             outbox,
-            choices: Mutex::default(),
+            settings_state: Mutex::default(),
             replaying: Arc::default(),
         }
     }
 
-    pub(crate) fn configure(&self, abilities: Abilities, options: Option<&Value>) {
+    pub(crate) fn configure(&self, capabilities: ClientCapabilities, options: Option<&Value>) {
         self.change_settings(options.unwrap_or(&Value::Null));
         let initial = Settings::clone(&self.settings());
-        self.choices().initial = initial;
-        self.send(Message::Configure(abilities));
+        self.settings_state().initial = initial;
+        self.send(WorkerMessage::Configure(capabilities));
     }
 
     pub(crate) fn change_settings(&self, given: &Value) {
@@ -100,29 +100,29 @@ impl Worker {
         if given.is_null() {
             return;
         }
-        let mut choices = self.choices();
-        let (settings, problems) = settings::read(&choices.initial, given);
-        if !problems.is_empty() && problems != choices.reported {
+        let mut settings_state = self.settings_state();
+        let (settings, problems) = settings::read(&settings_state.initial, given);
+        if !problems.is_empty() && problems != settings_state.reported {
             let message = format!("Lanekeeper skipped some of its settings. {}", problems.join(" "));
             self.outbox.show(MessageType::WARNING, message);
         }
-        (choices.current, choices.reported) = (Arc::new(settings), problems);
-        self.send(Message::Settings(choices.current.clone()));
+        (settings_state.current, settings_state.reported) = (Arc::new(settings), problems);
+        self.send(WorkerMessage::Settings(settings_state.current.clone()));
     }
 
     pub(crate) fn settings(&self) -> Arc<Settings> {
-        self.choices().current.clone()
+        self.settings_state().current.clone()
     }
 
-    fn choices(&self) -> MutexGuard<'_, Choices> {
-        self.choices.lock().unwrap_or_else(PoisonError::into_inner)
+    fn settings_state(&self) -> MutexGuard<'_, SettingsState> {
+        self.settings_state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub(crate) fn show(&self, severity: MessageType, message: String) {
         self.outbox.show(severity, message);
     }
 
-    pub(crate) fn send(&self, message: Message) {
+    pub(crate) fn send(&self, message: WorkerMessage) {
         // The thread outlives every handler.
         let _ = self.sender.send(message);
     }
@@ -182,7 +182,7 @@ impl Worker {
             let (starting, started) = tokio::sync::oneshot::channel();
             let asked_uri = uri.clone();
             let asked = question.clone();
-            self.send(Message::Read(Box::new(move |snapshot, reading| {
+            self.send(WorkerMessage::Read(Box::new(move |snapshot, reading| {
                 let document = snapshot.document(&asked_uri).cloned();
                 let edited = document.as_ref().map(|document| document.edited);
                 if starting.is_closed() || asked_of.is_some_and(|asked_of| asked_of != edited) {
@@ -207,8 +207,8 @@ impl Worker {
             asked_of = Some(edited);
             match work.await {
                 Ok(Ok(answer)) => return Ok(answer),
-                Ok(Err(Failure::Interrupted)) => {}
-                Ok(Err(Failure::Panicked)) | Err(_) => return Err(transport::internal_error()),
+                Ok(Err(WorkError::Interrupted)) => {}
+                Ok(Err(WorkError::Panicked)) | Err(_) => return Err(transport::internal_error()),
             }
         }
     }

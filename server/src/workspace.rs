@@ -12,9 +12,9 @@ use tokio::task::spawn_blocking;
 use tower_lsp::jsonrpc::Result;
 
 use crate::replica::{ClientState, Replica};
-use crate::search::{self, Sources};
+use crate::search::{self, FoundSources};
 use crate::snapshot::Snapshot;
-use crate::worker::{Message, Worker};
+use crate::worker::{Worker, WorkerMessage};
 use crate::{transport, uri};
 
 #[derive(Default)]
@@ -23,7 +23,7 @@ pub(crate) struct Workspace {
 }
 
 /// The files that a request needs, beside the open buffers and their imports.
-pub(crate) enum Scope {
+pub(crate) enum SearchScope {
     Buffers,
     Workspace,
     /// The workspace, and every other file that might import one of these.
@@ -32,16 +32,16 @@ pub(crate) enum Scope {
 
 /// The files to look in.
 #[derive(Default)]
-pub(crate) struct Found {
+pub(crate) struct SearchResult {
     pub(crate) files: Vec<File>,
     /// The search of the workspace stopped at its limits.
     pub(crate) is_partial: bool,
     /// A place that the search for importers had to leave out.
-    pub(crate) gap: Option<Gap>,
+    pub(crate) gap: Option<SearchGap>,
 }
 
 #[derive(Debug, thiserror::Error)]
-pub(crate) enum Gap {
+pub(crate) enum SearchGap {
     #[error("the search stopped in {}, after {}", .0.display(), search::LIMITS)]
     Limit(PathBuf),
     #[error("a folder cannot be listed ({0})")]
@@ -53,11 +53,11 @@ impl Workspace {
     pub(crate) async fn ask<T: Send + 'static>(
         &self,
         worker: &Worker,
-        scope: impl FnOnce(&Snapshot) -> Scope + Send + 'static,
-        question: impl FnOnce(&Snapshot, &Found) -> T + Send + 'static,
+        scope: impl FnOnce(&Snapshot) -> SearchScope + Send + 'static,
+        question: impl FnOnce(&Snapshot, &SearchResult) -> T + Send + 'static,
     ) -> Result<T> {
         let (sending, sent) = tokio::sync::oneshot::channel();
-        worker.send(Message::Read(Box::new(move |snapshot, _| {
+        worker.send(WorkerMessage::Read(Box::new(move |snapshot, _| {
             let _ = sending.send(ClientState::of(&snapshot));
         })));
         let state = sent.await.map_err(|_| transport::internal_error())?;
@@ -78,20 +78,20 @@ impl Workspace {
     }
 }
 
-fn find(replica: &mut Replica, scope: &Scope) -> Found {
-    let mut found = Found::default();
+fn find(replica: &mut Replica, scope: &SearchScope) -> SearchResult {
+    let mut found = SearchResult::default();
     let mut files: Vec<_> = replica.open.iter().map(|document| document.file).collect();
-    if !matches!(scope, Scope::Buffers) {
+    if !matches!(scope, SearchScope::Buffers) {
         let saved = replica.open.iter().filter(|document| uri::to_path(&document.uri).is_some());
         let documents: Vec<_> = saved.map(|document| document.file.path(&replica.db).clone()).collect();
-        let Sources { mut paths, stopped_in, .. } = search::workspace(&replica.folders, &documents);
+        let FoundSources { mut paths, stopped_in, .. } = search::workspace(&replica.folders, &documents);
         found.is_partial = stopped_in.is_some();
-        if let Scope::ImportersOf(imported) = scope
+        if let SearchScope::ImportersOf(imported) = scope
             && !found.is_partial
         {
             let importers = search::possible_importers(&replica.folders, imported);
-            let denied = importers.denied.map(|error| Gap::Denied(error.to_string()));
-            found.gap = importers.stopped_in.map(Gap::Limit).or(denied);
+            let denied = importers.denied.map(|error| SearchGap::Denied(error.to_string()));
+            found.gap = importers.stopped_in.map(SearchGap::Limit).or(denied);
             paths.extend(importers.paths);
             paths.sort();
             paths.dedup();

@@ -2,16 +2,16 @@
 //!
 //! It reads the function around the cursor and the names of the others, never the whole tree.
 
-mod offers;
-mod place;
+mod collector;
+mod context;
 #[cfg(test)]
 mod tests;
 
 use lanekeeper_analysis::{Database, File, Span, function_at};
 use lanekeeper_syntax::{SyntaxKind, SyntaxToken, TextRange, TextSize};
 
-use self::offers::Offers;
-use self::place::Place;
+use self::collector::Collector;
+use self::context::CompletionContext;
 use crate::cursor::{code_before, token_before};
 
 pub struct Completions {
@@ -76,8 +76,8 @@ pub fn completions(db: &Database, file: File, offset: TextSize) -> Option<Comple
     let previous = code_before(parse, word.start());
     let anchor = previous.as_ref().map_or_else(TextRange::default, SyntaxToken::text_range);
     let gap = parse.text().get(anchor.end().into()..word.start().into())?;
-    let place = Place::after(previous.as_ref(), gap.contains(['\n', '\r']))?;
-    let mut offers = Offers {
+    let place = CompletionContext::after(previous.as_ref(), gap.contains(['\n', '\r']))?;
+    let mut offers = Collector {
         db,
         file,
         function: function_at(db, file, anchor.start()),
@@ -89,7 +89,7 @@ pub fn completions(db: &Database, file: File, offset: TextSize) -> Option<Comple
         is_incomplete: false,
     };
     offers.add_for(place);
-    let Offers { items, is_incomplete, .. } = offers;
+    let Collector { items, is_incomplete, .. } = offers;
     Some(Completions { replaced: Span { file, range: word }, items, is_incomplete, wanted_files: None })
 }
 

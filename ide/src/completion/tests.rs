@@ -1,6 +1,6 @@
-use super::super::testing::{Fixture, in_main};
-use super::offers::MAX_OF_A_KIND;
+use super::collector::MAX_OF_A_KIND;
 use super::*;
+use crate::testing::{Fixture, in_main};
 
 const STATS: &str = "package stats
 func of(rows Column[Float]) Record[mean Float, spread Float] { return {mean: 1, spread: 2} }
@@ -167,9 +167,9 @@ fn no_cursor_in_any_prefix_of_a_program_panics() {
         for cursor in (0..=end).filter(|&at| text.is_char_boundary(at)).rev().take(24) {
             let cursor = TextSize::new(cursor as u32);
             answers += usize::from(completions(&db, file, cursor).is_some());
-            super::super::signature_help(&db, file, cursor);
-            super::super::definition(&db, file, cursor);
-            let _ = super::super::rename(&db, &[file], file, cursor, "x");
+            crate::signature_help(&db, file, cursor);
+            crate::definition(&db, file, cursor);
+            let _ = crate::rename(&db, &[file], file, cursor, "x");
         }
     }
     assert!(answers > text.len());

@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 use lanekeeper_analysis::File;
 use lanekeeper_backend::{Cause, Control};
-use lanekeeper_ide::{LENS_ENTRY, Lowering, Target};
+use lanekeeper_ide::{LENS_ENTRY, LoweringOffer, Target};
 use lanekeeper_plan::entry::Entry;
 use serde_json::{Value, json};
 use tokio::task::spawn_blocking;
@@ -26,13 +26,15 @@ use tower_lsp::lsp_types::{
 use self::arguments::{Call, GRAPH, LOWER, NAMES, RUN, VERIFY};
 use self::places::Places;
 use self::progress::Reporter;
-use crate::abilities::Abilities;
-use crate::actions::{APPLY_EDIT, sends_fixes_as_commands};
+use crate::capabilities::ClientCapabilities;
 use crate::outbox::Outbox;
 use crate::snapshot::Snapshot;
 use crate::transport::{internal_error, request_failed};
 use crate::uri;
-use crate::worker::{Message, Worker};
+use crate::worker::{Worker, WorkerMessage};
+
+/// The command that carries a fix for a client without code action literals. Its one argument is the edit.
+pub(crate) const APPLY_EDIT: &str = "lane.applyEdit";
 
 pub(crate) struct Commands {
     client: Client,
@@ -43,7 +45,7 @@ pub(crate) struct Commands {
 struct Subject {
     entry: Entry,
     places: Places,
-    abilities: Abilities,
+    capabilities: ClientCapabilities,
 }
 
 struct StopOnDrop(Arc<Control>);
@@ -59,9 +61,9 @@ impl Commands {
         Self { reporter: Reporter::new(client.clone(), outbox), client }
     }
 
-    pub(crate) fn options(abilities: Abilities) -> ExecuteCommandOptions {
+    pub(crate) fn options(capabilities: ClientCapabilities) -> ExecuteCommandOptions {
         let mut commands = Vec::from(NAMES.map(str::to_owned));
-        if sends_fixes_as_commands(abilities) {
+        if capabilities.takes_fixes_as_commands() {
             commands.push(APPLY_EDIT.to_owned());
         }
         ExecuteCommandOptions {
@@ -72,7 +74,7 @@ impl Commands {
 
     pub(crate) async fn execute(&self, worker: &Worker, params: ExecuteCommandParams) -> Result<Value> {
         if let (APPLY_EDIT, [edit]) = (params.command.as_str(), params.arguments.as_slice()) {
-            worker.send(Message::ApplyEdit(edit.clone()));
+            worker.send(WorkerMessage::ApplyEdit(edit.clone()));
             return Ok(Value::Null);
         }
         let call = Call::parse(&params.command, params.arguments).map_err(Error::invalid_params)?;
@@ -84,16 +86,16 @@ impl Commands {
 
         let control = Arc::<Control>::default();
         let _stop = StopOnDrop(control.clone());
-        let (title, abilities, show) = (call.task.title(&subject.entry), subject.abilities, call.show);
+        let (title, capabilities, show) = (call.task.title(&subject.entry), subject.capabilities, call.show);
         let token = params.work_done_progress_params.work_done_token;
         let measure = call.task.is_measured().then(|| control.clone());
-        let progress = self.reporter.report(title, token, abilities.shows_progress, measure);
+        let progress = self.reporter.report(title, token, capabilities.shows_progress, measure);
         let (uri, answer) = tokio::select! {
             biased;
             () = progress => return Err(Error::request_cancelled()),
             done = spawn_blocking(move || subject.answer(&call, &control)) => done.map_err(|_| internal_error())??,
         };
-        if show && abilities.shows_documents {
+        if show && capabilities.shows_documents {
             let client = self.client.clone();
             let params = ShowDocumentParams { uri, external: None, take_focus: Some(true), selection: None };
             tokio::spawn(async move { client.show_document(params).await });
@@ -112,12 +114,12 @@ impl Subject {
         let around = |position| lanekeeper_ide::entry_at(&snapshot.db, file, snapshot.offset(file, position));
         let name = call.entry.as_deref().map(Into::into).or_else(|| around(call.position?));
         let entry = call.task.entry(&snapshot.db, file, name.as_deref().unwrap_or("main"))?;
-        Ok(Self { entry, places: Places::of(snapshot, file), abilities: snapshot.abilities })
+        Ok(Self { entry, places: Places::of(snapshot, file), capabilities: snapshot.capabilities })
     }
 
     /// Does the work, and gives the file that it wrote and the answer.
     fn answer(self, call: &Call, control: &Control) -> Result<(Url, Value)> {
-        let product = call.task.perform(&self.entry, control).map_err(|failure| match failure.cause {
+        let product = call.task.perform(&self.entry, control).map_err(|failure| match failure.cause() {
             Cause::Stopped => Error::request_cancelled(),
             Cause::Usage | Cause::Run => request_failed(call.task.explain(&self.entry, &failure)),
         })?;
@@ -138,7 +140,7 @@ impl Subject {
 
 /// They have no kind: they fix and refactor nothing, and editors run `source` actions on saving.
 pub(crate) fn actions(snapshot: &Snapshot, file: File, uri: &Url, cursor: Position) -> Vec<CodeAction> {
-    let action = |Lowering { title, entry, target, emit }| {
+    let action = |LoweringOffer { title, entry, target, emit }| {
         let mut argument = json!({"uri": uri, "target": target, "entry": &*entry});
         if let Some(emit) = emit {
             argument["emit"] = json!(emit);

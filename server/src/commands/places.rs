@@ -3,18 +3,19 @@
 use std::path::PathBuf;
 
 use lanekeeper_analysis::{DrawnEdge, DrawnNode, File, with_imports};
+use lanekeeper_base::lines::PositionEncoding;
 use lanekeeper_ide::Graph;
 use lanekeeper_plan::entry::Location;
 use rustc_hash::FxHashMap;
 use serde_json::{Value, json};
 use tower_lsp::lsp_types::{self, Url};
 
-use crate::positions::{Encoding, Positions};
+use crate::positions::Positions;
 use crate::snapshot::Snapshot;
 
 pub(super) struct Places {
     sources: FxHashMap<PathBuf, Source>,
-    encoding: Encoding,
+    encoding: PositionEncoding,
     /// That of the document.
     version: Option<i32>,
 }
@@ -36,19 +37,17 @@ impl Places {
                 .into_iter()
                 .map(|file| (file.path(db).clone(), source(file)))
                 .collect(),
-            encoding: snapshot.abilities.encoding,
+            encoding: snapshot.capabilities.encoding,
             version: snapshot.identify(file).and_then(|(_, version)| version),
         }
     }
 
     /// For a client that draws the graph itself.
     pub(super) fn graph(&self, Graph { drawing, omitted }: &Graph) -> Value {
-        let mut indexes = FxHashMap::<PathBuf, Positions>::default();
         let node = |node: &DrawnNode| {
             let Location { file, range } = &node.location;
             let is_open = self.sources[&file.path].is_open;
-            let index = || Positions::of_file(file.contents.text(), is_open, self.encoding);
-            let range = indexes.entry(file.path.clone()).or_insert_with(index).range(*range);
+            let range = Positions::new(file.contents.lines(), is_open, self.encoding).range(*range);
             json!({
                 "id": node.id.0,
                 "name": node.name,

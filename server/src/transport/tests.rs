@@ -10,7 +10,7 @@ use tower_lsp::jsonrpc::Result;
 use tower_lsp::lsp_types::*;
 
 use super::*;
-use crate::frames::Frame;
+use crate::frames::MessageFrame;
 
 struct Unruly {
     client: Client,
@@ -64,7 +64,7 @@ impl Peer {
         let (sender, messages) = channel();
         std::thread::spawn(move || {
             let mut output = BufReader::new(output);
-            while let Some(Frame::Body(body)) = frames::read(&mut output) {
+            while let Some(MessageFrame::Body(body)) = frames::read(&mut output) {
                 let _ = sender.send(serde_json::from_slice(&body).unwrap());
             }
         });

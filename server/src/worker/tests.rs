@@ -7,7 +7,7 @@ use tower_lsp::jsonrpc::ErrorCode;
 use tower_lsp::lsp_types::{TextDocumentContentChangeEvent, VersionedTextDocumentIdentifier};
 
 use super::*;
-use crate::frames::{self, Frame};
+use crate::frames::{self, MessageFrame};
 
 const PROGRAM: &str = "package p\nfunc main() Float { return 1 }\n";
 
@@ -24,14 +24,21 @@ impl Fixture {
         let (output, input) = std::io::pipe().unwrap();
         let worker = runtime.block_on(async { Worker::start(Outbox::new(input).0) });
         let uri = Url::parse("untitled:a").unwrap();
-        worker.send(Message::Open(TextDocumentItem::new(uri.clone(), "lane".into(), 1, PROGRAM.into())));
+        worker.send(WorkerMessage::Open(TextDocumentItem::new(
+            uri.clone(),
+            "lane".into(),
+            1,
+            PROGRAM.into(),
+        )));
         let mut fixture = Self { worker, uri, output: BufReader::new(output), runtime };
         assert_eq!(fixture.receive()["params"]["version"], 1);
         fixture
     }
 
     fn receive(&mut self) -> Value {
-        let Some(Frame::Body(body)) = frames::read(&mut self.output) else { panic!("the output ended") };
+        let Some(MessageFrame::Body(body)) = frames::read(&mut self.output) else {
+            panic!("the output ended")
+        };
         serde_json::from_slice(&body).unwrap()
     }
 
@@ -42,7 +49,7 @@ impl Fixture {
     /// A snapshot that outlived its panic would block this write for ever.
     fn assert_follows_an_edit(&mut self) {
         let text = PROGRAM.replace('1', "missing");
-        self.worker.send(Message::Change(DidChangeTextDocumentParams {
+        self.worker.send(WorkerMessage::Change(DidChangeTextDocumentParams {
             text_document: VersionedTextDocumentIdentifier::new(self.uri.clone(), 2),
             content_changes: vec![TextDocumentContentChangeEvent {
                 range: None,
@@ -66,7 +73,7 @@ fn a_panic_in_a_request_costs_that_answer_alone() {
 #[test]
 fn a_panic_on_the_analysis_thread_is_shown_and_outlasted() {
     let mut fixture = Fixture::with_open_document();
-    fixture.worker.send(Message::Read(Box::new(|_, _| panic!("a bug on the analysis thread"))));
+    fixture.worker.send(WorkerMessage::Read(Box::new(|_, _| panic!("a bug on the analysis thread"))));
     assert_eq!(fixture.receive()["method"], "window/showMessage");
     fixture.assert_follows_an_edit();
 }

@@ -15,27 +15,27 @@ use tokio::task::spawn_blocking;
 use tower_lsp::lsp_types::notification::PublishDiagnostics;
 use tower_lsp::lsp_types::{Diagnostic, MessageType, PublishDiagnosticsParams, Url};
 
-use super::{Message, Reading};
+use super::{ReadGuard, WorkerMessage};
+use crate::client_requests::ClientRequests;
 use crate::documents::Documents;
 use crate::outbox::Outbox;
-use crate::prompts::Prompts;
-use crate::snapshot::{Failure, Snapshot};
+use crate::snapshot::{Snapshot, WorkError};
 use crate::{STACK_BYTES, convert};
 
 /// How long an edit waits for the requests before it, so that quick ones are answered and not interrupted.
-const PATIENCE: Duration = Duration::from_millis(20);
+const READER_GRACE: Duration = Duration::from_millis(20);
 
 /// How often imports are compared with the disk.
-const POLL: Duration = Duration::from_secs(1);
+const POLL_INTERVAL: Duration = Duration::from_secs(1);
 /// A client's watcher misses the files outside its workspace.
-const POLL_BESIDE_A_WATCHER: Duration = Duration::from_secs(5);
+const POLL_INTERVAL_WITH_WATCHER: Duration = Duration::from_secs(5);
 
 /// Call it inside the runtime whose blocking threads are to do the work.
-pub(super) fn start(outbox: Outbox) -> Sender<Message> {
+pub(super) fn start(outbox: Outbox) -> Sender<WorkerMessage> {
     let (sender, inbox) = mpsc::channel();
-    let state = State {
+    let state = AnalysisThread {
         documents: Documents::default(),
-        prompts: Prompts::new(outbox.clone()),
+        client_requests: ClientRequests::new(outbox.clone()),
         outbox,
         settings: Arc::default(),
         polled: Instant::now(),
@@ -53,21 +53,21 @@ pub(super) fn start(outbox: Outbox) -> Sender<Message> {
     sender
 }
 
-struct State {
+struct AnalysisThread {
     documents: Documents,
     outbox: Outbox,
-    prompts: Prompts,
+    client_requests: ClientRequests,
     settings: Arc<Settings>,
     /// When imports were last compared with the disk.
     polled: Instant,
-    to_self: Sender<Message>,
+    to_self: Sender<WorkerMessage>,
     /// The requests that have started since the last write.
     readers: Option<(Sender<()>, Receiver<()>)>,
     is_checking: bool,
 }
 
-impl State {
-    fn run(mut self, inbox: &Receiver<Message>) {
+impl AnalysisThread {
+    fn run(mut self, inbox: &Receiver<WorkerMessage>) {
         while let Some(first) = self.next_message(inbox) {
             for message in std::iter::once(first).chain(inbox.try_iter()) {
                 self.survive(|state| state.handle(message));
@@ -79,20 +79,24 @@ impl State {
     }
 
     /// Polling is a message that comes when it is due.
-    fn next_message(&self, inbox: &Receiver<Message>) -> Option<Message> {
+    fn next_message(&self, inbox: &Receiver<WorkerMessage>) -> Option<WorkerMessage> {
         if !self.documents.has_imports() {
             return inbox.recv().ok();
         }
-        let period = if self.documents.abilities.watches_files { POLL_BESIDE_A_WATCHER } else { POLL };
+        let period = if self.documents.capabilities.watches_files {
+            POLL_INTERVAL_WITH_WATCHER
+        } else {
+            POLL_INTERVAL
+        };
         let message =
             period.checked_sub(self.polled.elapsed()).and_then(|rest| inbox.recv_timeout(rest).ok());
-        Some(message.unwrap_or(Message::DiskChanged))
+        Some(message.unwrap_or(WorkerMessage::DiskChanged))
     }
 
     /// Waits for the checks, so that a burst of edits in an import costs one refresh.
     fn refresh_decorations(&mut self) {
         if !self.is_checking && self.documents.take_stale_decorations() {
-            self.prompts.refresh_decorations(self.documents.abilities);
+            self.client_requests.refresh_decorations(self.documents.capabilities);
         }
     }
 
@@ -100,7 +104,7 @@ impl State {
         let old = std::mem::replace(&mut self.settings, settings);
         let new = &self.settings;
         if (old.origin_hints, &old.warnings) != (new.origin_hints, &new.warnings) {
-            self.documents.owe_all();
+            self.documents.invalidate_all();
         }
         if (old.class_hints, old.kernel_hints, old.lenses) != (new.class_hints, new.kernel_hints, new.lenses)
         {
@@ -116,51 +120,53 @@ impl State {
         }
     }
 
-    fn handle(&mut self, message: Message) {
+    fn handle(&mut self, message: WorkerMessage) {
         match message {
-            Message::Configure(abilities) => self.documents.abilities = abilities,
-            Message::Initialized if self.documents.abilities.watches_files => self.prompts.watch_files(),
-            Message::Initialized => {}
-            Message::Settings(settings) => self.adopt(settings),
-            Message::Folders(change) => self.documents.folders.change(&change),
-            Message::ApplyEdit(edit) if self.documents.abilities.applies_edits => {
-                self.prompts.apply_edit(edit)
+            WorkerMessage::Configure(capabilities) => self.documents.capabilities = capabilities,
+            WorkerMessage::Initialized if self.documents.capabilities.watches_files => {
+                self.client_requests.watch_files()
             }
-            Message::ApplyEdit(_) => {}
-            Message::DiskChanged => {
+            WorkerMessage::Initialized => {}
+            WorkerMessage::Settings(settings) => self.adopt(settings),
+            WorkerMessage::Folders(change) => self.documents.folders.change(&change),
+            WorkerMessage::ApplyEdit(edit) if self.documents.capabilities.applies_edits => {
+                self.client_requests.apply_edit(edit)
+            }
+            WorkerMessage::ApplyEdit(_) => {}
+            WorkerMessage::DiskChanged => {
                 self.polled = Instant::now();
                 self.store_edits();
                 self.documents.reread_imports();
             }
-            Message::Open(document) => {
+            WorkerMessage::Open(document) => {
                 self.let_readers_finish();
                 self.documents.open(document);
             }
-            Message::Change(change) => self.documents.change(change),
-            Message::Close(uri) => {
+            WorkerMessage::Change(change) => self.documents.change(change),
+            WorkerMessage::Close(uri) => {
                 self.let_readers_finish();
                 if self.documents.close(&uri) {
                     self.publish(uri, Vec::new(), None);
                 }
             }
-            Message::Read(start) => {
+            WorkerMessage::Read(start) => {
                 self.store_edits();
                 let (held, _) = self.readers.get_or_insert_with(mpsc::channel);
-                start(self.documents.snapshot(), Reading { _held: held.clone() });
+                start(self.documents.snapshot(), ReadGuard { _held: held.clone() });
             }
-            Message::Checked { uri, stamp, diagnostics } => {
+            WorkerMessage::Checked { uri, stamp, diagnostics } => {
                 if let Some(version) = self.documents.mark_checked(&uri, stamp) {
                     self.publish(uri, diagnostics, Some(version));
                 }
             }
-            Message::ChecksEnded => self.is_checking = false,
+            WorkerMessage::ChecksEnded => self.is_checking = false,
         }
     }
 
     fn let_readers_finish(&mut self) {
         if let Some((held, all_dropped)) = self.readers.take() {
             drop(held);
-            let _ = all_dropped.recv_timeout(PATIENCE);
+            let _ = all_dropped.recv_timeout(READER_GRACE);
         }
     }
 
@@ -187,12 +193,12 @@ impl State {
                     .attempt(|snapshot| convert::diagnostics(snapshot, document.file, &settings))
                 {
                     Ok(diagnostics) => diagnostics,
-                    Err(Failure::Interrupted) => break,
-                    Err(Failure::Panicked) => vec![convert::failed_check()],
+                    Err(WorkError::Interrupted) => break,
+                    Err(WorkError::Panicked) => vec![convert::failed_check()],
                 };
-                let _ = results.send(Message::Checked { uri: document.uri, stamp, diagnostics });
+                let _ = results.send(WorkerMessage::Checked { uri: document.uri, stamp, diagnostics });
             }
-            let _ = results.send(Message::ChecksEnded);
+            let _ = results.send(WorkerMessage::ChecksEnded);
             // So that hovers find the plan ready. The next edit interrupts this like any other work.
             let _ = snapshot.attempt(|Snapshot { db, .. }| {
                 for main in files.into_iter().filter_map(|file| function_named(db, file, "main".into())) {

@@ -5,7 +5,7 @@ use lanekeeper_base::spelling::counted;
 use lanekeeper_syntax::TextRange;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Level {
+pub enum EditorSeverity {
     Error,
     Warning,
     /// How many diagnostics were left out.
@@ -14,25 +14,25 @@ pub enum Level {
 }
 
 #[derive(Clone, Debug)]
-pub struct Mark {
+pub struct EditorDiagnostic {
     /// Always in the checked file.
     pub span: Span,
-    pub level: Level,
+    pub level: EditorSeverity,
     pub code: Option<Code>,
     /// Plain text.
     pub message: String,
     pub related: Vec<(Span, String)>,
     /// The diagnostics whose fixes are offered here: the mark's own, or all that blame this origin.
-    pub(crate) stands_for: Vec<Diagnostic>,
+    pub(crate) causes: Vec<Diagnostic>,
 }
 
-pub fn marks(db: &Database, file: File) -> Vec<Mark> {
+pub fn diagnostics(db: &Database, file: File) -> Vec<EditorDiagnostic> {
     let report = check(db, file);
     let problems = report.diagnostics.iter().map(|diagnostic| problem(db, diagnostic));
     problems.chain(origin_hints(db, &report.diagnostics)).chain(omissions(file, &report)).collect()
 }
 
-fn problem(db: &Database, diagnostic: &Diagnostic) -> Mark {
+fn problem(db: &Database, diagnostic: &Diagnostic) -> EditorDiagnostic {
     let mut message = diagnostic.message.clone();
     let mut related: Vec<_> = diagnostic.chain.iter().map(|link| (link.span, link.message.clone())).collect();
     if diagnostic.span.file != diagnostic.anchor.file {
@@ -43,31 +43,38 @@ fn problem(db: &Database, diagnostic: &Diagnostic) -> Mark {
         message = format!("{message}\n{help}");
     }
     let level = match diagnostic.severity() {
-        Severity::Error => Level::Error,
-        Severity::Warning => Level::Warning,
+        Severity::Error => EditorSeverity::Error,
+        Severity::Warning => EditorSeverity::Warning,
     };
     let (span, code) = (diagnostic.anchor, Some(diagnostic.code));
-    Mark { span, level, code, message, related, stands_for: vec![diagnostic.clone()] }
+    EditorDiagnostic { span, level, code, message, related, causes: vec![diagnostic.clone()] }
 }
 
 /// One hint for each origin, however many diagnostics blame it. Some editors mark nothing at a
 /// related place, and the origin is where the fix goes.
-fn origin_hints(db: &Database, diagnostics: &[Diagnostic]) -> Vec<Mark> {
-    let mut hints: Vec<Mark> = Vec::new();
+fn origin_hints(db: &Database, diagnostics: &[Diagnostic]) -> Vec<EditorDiagnostic> {
+    let mut hints: Vec<EditorDiagnostic> = Vec::new();
     for diagnostic in diagnostics {
         let Some((span, cause)) = origin_in_file(db, diagnostic) else { continue };
         let index = hints.iter().position(|hint| hint.span == span).unwrap_or_else(|| {
-            let (related, stands_for) = Default::default();
-            hints.push(Mark { span, level: Level::Hint, code: None, message: cause, related, stands_for });
+            let (related, causes) = Default::default();
+            hints.push(EditorDiagnostic {
+                span,
+                level: EditorSeverity::Hint,
+                code: None,
+                message: cause,
+                related,
+                causes,
+            });
             hints.len() - 1
         });
         hints[index].related.push((diagnostic.anchor, diagnostic.message.clone()));
-        hints[index].stands_for.push(diagnostic.clone());
+        hints[index].causes.push(diagnostic.clone());
     }
     for hint in &mut hints {
-        let first = &hint.stands_for[0];
+        let first = &hint.causes[0];
         let noun = if first.severity() == Severity::Error { "error" } else { "warning" };
-        let others = match hint.stands_for.len() - 1 {
+        let others = match hint.causes.len() - 1 {
             0 => String::new(),
             count => format!(" and {count} more"),
         };
@@ -89,17 +96,17 @@ fn origin_in_file(db: &Database, diagnostic: &Diagnostic) -> Option<(Span, Strin
     (call.span != diagnostic.anchor).then_some((call.span, cause))
 }
 
-fn omissions(file: File, report: &Report) -> Option<Mark> {
+fn omissions(file: File, report: &Report) -> Option<EditorDiagnostic> {
     let counts = [(report.omitted_errors, "more error"), (report.omitted_warnings, "more warning")];
     let omitted: Vec<_> =
         counts.into_iter().filter(|&(count, _)| count > 0).map(|(n, noun)| counted(n, noun)).collect();
-    (!omitted.is_empty()).then(|| Mark {
+    (!omitted.is_empty()).then(|| EditorDiagnostic {
         span: Span { file, range: TextRange::default() },
-        level: Level::Note,
+        level: EditorSeverity::Note,
         code: None,
         message: format!("Not shown: {}.", omitted.join(" and ")),
         related: Vec::new(),
-        stands_for: Vec::new(),
+        causes: Vec::new(),
     })
 }
 
@@ -110,11 +117,11 @@ mod tests {
 
     /// Each mark as its level, its line, the text under it and the first line of its message.
     fn shown(Fixture { db, file, .. }: Fixture) -> Vec<String> {
-        let show = |mark: Mark| {
+        let show = |mark: EditorDiagnostic| {
             let (line, message) = (mark.span.start(&db).line, mark.message.lines().next().unwrap());
             format!("{:?} {line} [{}] {message}", mark.level, mark.span.text(&db))
         };
-        marks(&db, file).into_iter().map(show).collect()
+        diagnostics(&db, file).into_iter().map(show).collect()
     }
 
     #[test]
@@ -143,7 +150,7 @@ mod tests {
     fn an_error_in_an_import_is_shown_at_the_import() {
         let lib = "package lib\nfunc one() Float { return missing }";
         let fixture = Fixture::importing("package m\nimport \"lib.lane\"", &[("lib.lane", lib)]);
-        assert_eq!(marks(&fixture.db, fixture.file)[0].related[0].0.text(&fixture.db), "missing");
+        assert_eq!(diagnostics(&fixture.db, fixture.file)[0].related[0].0.text(&fixture.db), "missing");
         let shown = shown(fixture);
         assert!(shown[0].starts_with("Error 2 [import \"lib.lane\"] On line 2 of lib.lane: "), "{shown:#?}");
     }

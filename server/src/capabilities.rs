@@ -3,27 +3,28 @@
 //! The capabilities are read as plain JSON. lsp-types refuses the whole of `initialize` for one enum value that it
 //! does not know, and the protocol requires a server to ignore such values.
 
+use lanekeeper_base::lines::PositionEncoding;
 use serde_json::Value;
 use tower_lsp::lsp_types::{InitializeParams, PositionEncodingKind};
 
-use crate::positions::Encoding;
+use crate::positions;
 
 /// The number of `DiagnosticTag.Unnecessary`.
 const UNNECESSARY: i32 = 1;
 
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Abilities {
-    pub(crate) encoding: Encoding,
-    /// It keeps a lone CR as a character of its line, although the protocol says that it ends the line.
+pub(crate) struct ClientCapabilities {
+    pub(crate) encoding: PositionEncoding,
+    /// The client keeps a lone CR as a character of its line, although the protocol says that it ends the line.
     pub(crate) keeps_lone_cr: bool,
-    /// It can refuse an edit that was made for another version of a document.
+    /// The client can refuse an edit that was made for another version of a document.
     pub(crate) versioned_edits: bool,
-    /// It takes `workspace/applyEdit`.
+    /// The client takes `workspace/applyEdit`.
     pub(crate) applies_edits: bool,
-    /// It takes a code action as an object with a kind and an edit, and not only as a command.
+    /// The client takes a code action as an object with a kind and an edit, and not only as a command.
     pub(crate) action_literals: bool,
     pub(crate) preferred_actions: bool,
-    /// It asks for a code action's edit when the action is picked, and sends the action's `data` back.
+    /// The client asks for a code action's edit when the action is picked, and sends the action's `data` back.
     pub(crate) resolves_edits: bool,
     pub(crate) related_information: bool,
     pub(crate) unnecessary_tag: bool,
@@ -31,26 +32,28 @@ pub(crate) struct Abilities {
     pub(crate) markdown_in_completion: bool,
     pub(crate) markdown_in_signatures: bool,
     pub(crate) snippets: bool,
-    /// It shows a note beside each completion.
+    /// The client shows a note beside each completion.
     pub(crate) label_details: bool,
-    /// It copes with kinds of completion beyond those of the protocol's first version.
+    /// The client copes with kinds of completion beyond those of the protocol's first version.
     pub(crate) later_completion_kinds: bool,
-    /// It takes a parameter as offsets into its signature.
+    /// The client takes a parameter as offsets into its signature.
     pub(crate) parameter_offsets: bool,
     pub(crate) active_parameter_per_signature: bool,
     pub(crate) prepares_rename: bool,
     pub(crate) nests_symbols: bool,
     pub(crate) shows_documents: bool,
-    /// It lets the server start a progress bar.
+    /// The client lets the server start a progress bar.
     pub(crate) shows_progress: bool,
     pub(crate) watches_files: bool,
-    /// It asks for them again when the server says so.
+    /// The client asks for semantic tokens again when the server says so.
     pub(crate) refreshes_tokens: bool,
+    /// The client asks for inlay hints again when the server says so.
     pub(crate) refreshes_hints: bool,
+    /// The client asks for code lenses again when the server says so.
     pub(crate) refreshes_lenses: bool,
 }
 
-impl Abilities {
+impl ClientCapabilities {
     /// [`crate::incoming`] has moved the capabilities to `experimental`, where lsp-types leaves them as they are.
     pub(crate) fn of(params: &InitializeParams) -> Self {
         let client = params.capabilities.experimental.as_ref().unwrap_or(&Value::Null);
@@ -66,7 +69,7 @@ impl Abilities {
             .map(|name| PositionEncodingKind::from(name.to_owned()))
             .collect();
         Self {
-            encoding: Encoding::negotiate(&encodings),
+            encoding: positions::negotiate_encoding(&encodings),
             keeps_lone_cr: params.client_info.as_ref().is_some_and(|client| client.name == "Neovim"),
             versioned_edits: workspace["workspaceEdit"]["documentChanges"] == true,
             applies_edits: workspace["applyEdit"] == true,
@@ -93,6 +96,11 @@ impl Abilities {
             refreshes_hints: workspace["inlayHint"]["refreshSupport"] == true,
             refreshes_lenses: workspace["codeLens"]["refreshSupport"] == true,
         }
+    }
+
+    /// Whether a quick fix must travel as a command that has the client apply its edit.
+    pub(crate) fn takes_fixes_as_commands(self) -> bool {
+        !self.action_literals && self.applies_edits
     }
 }
 

@@ -9,17 +9,17 @@ use lanekeeper_syntax::ast::{AstNode, Expr};
 use lanekeeper_syntax::{SyntaxNode, TextRange};
 use rustc_hash::FxHashSet;
 
-use super::super::cursor::{OpenCall, is_filled_by};
-use super::super::matching::closeness;
-use super::super::names::builtin_name;
-use super::super::records::{Records, fields};
-use super::place::Place;
+use super::context::CompletionContext;
 use super::{Completion, CompletionKind as Kind};
+use crate::cursor::{OpenCall, is_filled_by};
+use crate::matching::closeness;
+use crate::names::builtin_name;
+use crate::records::{RecordResolver, fields};
 
 /// The most values, functions or fields in one answer.
 pub(super) const MAX_OF_A_KIND: usize = 100;
 
-pub(super) struct Offers<'db> {
+pub(super) struct Collector<'db> {
     pub(super) db: &'db Database,
     pub(super) file: File,
     pub(super) function: Option<Function<'db>>,
@@ -34,10 +34,10 @@ pub(super) struct Offers<'db> {
     pub(super) is_incomplete: bool,
 }
 
-impl Offers<'_> {
-    pub(super) fn add_for(&mut self, place: Place) {
+impl Collector<'_> {
+    pub(super) fn add_for(&mut self, place: CompletionContext) {
         match place {
-            Place::Keywords(groups) => {
+            CompletionContext::Keywords(groups) => {
                 for &(word, snippet) in groups.iter().copied().flatten() {
                     let kind = if word.starts_with(char::is_uppercase) { Kind::Type } else { Kind::Keyword };
                     // Where the line goes on, the rest of the snippet is there already.
@@ -46,18 +46,19 @@ impl Offers<'_> {
                     self.items.push(Completion { snippet, ..Completion::new(kind, word) });
                 }
             }
-            Place::Value => self.values(),
-            Place::Argument(open) => self.argument(&open),
-            Place::AfterLabel(open) => self.after_label(&open),
-            Place::Package(package) => self.package_functions(package.text()),
-            Place::Member(value) => {
-                let record = self.function.and_then(|it| Records::of(self.db, it).given(value.clone()));
+            CompletionContext::Value => self.values(),
+            CompletionContext::Argument(open) => self.argument(&open),
+            CompletionContext::AfterLabel(open) => self.after_label(&open),
+            CompletionContext::Package(package) => self.package_functions(package.text()),
+            CompletionContext::Member(value) => {
+                let record =
+                    self.function.and_then(|it| RecordResolver::of(self.db, it).given(value.clone()));
                 self.fields(record, &FxHashSet::default(), "");
                 if let Expr::NameRef(name) = value {
                     self.package_functions(&name.syntax().to_string());
                 }
             }
-            Place::FieldName(literal) => self.missing_fields(&literal),
+            CompletionContext::FieldName(literal) => self.missing_fields(&literal),
         }
     }
 
@@ -207,7 +208,7 @@ impl Offers<'_> {
     }
 
     fn missing_fields(&mut self, literal: &SyntaxNode) {
-        let wanted = self.function.and_then(|function| Records::of(self.db, function).wanted(literal));
+        let wanted = self.function.and_then(|function| RecordResolver::of(self.db, function).wanted(literal));
         let written = fields(self.db, Span { file: self.file, range: literal.text_range() });
         let others = written.iter().filter(|name| name.text_range() != self.word).map(|name| name.text());
         self.fields(wanted, &others.collect(), if self.following.starts_with(':') { "" } else { ": $0" });

@@ -9,15 +9,15 @@ use tower_lsp::lsp_types::request::{
     SemanticTokensRefresh,
 };
 
-use crate::abilities::Abilities;
+use crate::capabilities::ClientCapabilities;
 use crate::outbox::Outbox;
 
-pub(crate) struct Prompts {
+pub(crate) struct ClientRequests {
     outbox: Outbox,
     sent: u64,
 }
 
-impl Prompts {
+impl ClientRequests {
     pub(crate) fn new(outbox: Outbox) -> Self {
         Self { outbox, sent: 0 }
     }
@@ -34,11 +34,11 @@ impl Prompts {
     }
 
     /// Has the client ask again for tokens, hints and lenses, as far as it can.
-    pub(crate) fn refresh_decorations(&mut self, abilities: Abilities) {
+    pub(crate) fn refresh_decorations(&mut self, capabilities: ClientCapabilities) {
         let refreshes = [
-            (abilities.refreshes_tokens, SemanticTokensRefresh::METHOD),
-            (abilities.refreshes_hints, InlayHintRefreshRequest::METHOD),
-            (abilities.refreshes_lenses, CodeLensRefresh::METHOD),
+            (capabilities.refreshes_tokens, SemanticTokensRefresh::METHOD),
+            (capabilities.refreshes_hints, InlayHintRefreshRequest::METHOD),
+            (capabilities.refreshes_lenses, CodeLensRefresh::METHOD),
         ];
         for (_, method) in refreshes.into_iter().filter(|&(is_able, _)| is_able) {
             self.send(method, None);

@@ -5,9 +5,9 @@ use lanekeeper_syntax::SyntaxKind::*;
 use lanekeeper_syntax::ast::{self, AstNode};
 use lanekeeper_syntax::{SyntaxNode, SyntaxToken};
 
-use super::super::cursor::{OpenCall, is_closed};
+use crate::cursor::{OpenCall, is_closed};
 
-pub(super) enum Place {
+pub(super) enum CompletionContext {
     Keywords(&'static [&'static [Keyword]]),
     Value,
     /// The start of an argument.
@@ -34,7 +34,7 @@ const FLOAT: &[Keyword] = &[("Float", "Float")];
 const COLUMN: &[Keyword] = &[("Column[Float]", "Column[Float]")];
 const RECORD: &[Keyword] = &[("Record", "Record[${1:name} ${2:Float}]")];
 
-impl Place {
+impl CompletionContext {
     /// `on_new_line` says that a line ends between `previous` and the cursor.
     pub(super) fn after(previous: Option<&SyntaxToken>, on_new_line: bool) -> Option<Self> {
         let Some(previous) = previous else { return Some(Self::Keywords(&[PACKAGE])) };
