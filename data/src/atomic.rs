@@ -12,7 +12,10 @@ use tempfile::NamedTempFile;
 /// contents. A device or a named pipe cannot be replaced, so it is written directly.
 pub fn replace(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
     let old = match fs::metadata(path) {
-        Ok(old) if !old.is_file() => return write_buffered(&File::options().write(true).open(path)?, write),
+        Ok(old) if !old.is_file() => {
+            let device = File::options().write(true).open(path)?;
+            return write_buffered(&device, write);
+        }
         // A rename asks only for the folder's permission, and would override the file's.
         Ok(old) if old.permissions().readonly() => {
             return Err(io::Error::new(ErrorKind::PermissionDenied, "the file is read-only"));
@@ -28,15 +31,20 @@ pub fn replace(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, if old.is_some() { 0o600 } else { 0o666 });
     let fill = |draft: &File| {
-        old.as_ref().map_or(Ok(()), |old| copy_access(old, draft))?;
+        if let Some(old) = &old {
+            copy_access(old, draft)?;
+        }
         write_buffered(draft, write)?;
         draft.sync_all()
     };
     #[cfg(target_os = "linux")]
     if let Some(draft) = nameless::create(options.clone(), folder_of(&target)) {
         fill(&draft)?;
-        return Ok(draft_beside(&target, |path| nameless::link(&draft, path))?.persist(target)?);
+        let named = draft_beside(&target, |path| nameless::link(&draft, path))?;
+        named.persist(target)?;
+        return Ok(());
     }
+    tracing::debug!(?target, "there are no nameless files here, so the draft has a name");
     let draft = draft_beside(&target, |path| options.create_new(true).open(path))?;
     fill(draft.as_file())?;
     draft.persist(target)?;
@@ -55,7 +63,7 @@ mod nameless {
 
     const OPEN_FILES: &str = "/proc/self/fd";
 
-    /// Not every file system has them.
+    /// Gives `None` where the file system has no such files, or `/proc` is missing and one could not be named.
     pub(super) fn create(mut options: OpenOptions, folder: &Path) -> Option<File> {
         options.custom_flags(OFlags::TMPFILE.bits().cast_signed());
         options.open(folder).ok().filter(|_| Path::new(OPEN_FILES).is_dir())
@@ -89,7 +97,7 @@ fn folder_of(absolute: &Path) -> &Path {
     absolute.parent().unwrap_or(absolute)
 }
 
-/// In the same folder, since a rename cannot cross file systems.
+/// Makes a draft in the target's own folder, since a rename cannot cross file systems.
 fn draft_beside<F>(target: &Path, make: impl FnMut(&Path) -> io::Result<F>) -> io::Result<NamedTempFile<F>> {
     tempfile::Builder::new().prefix(".lane-").make_in(folder_of(target), make)
 }
@@ -99,8 +107,11 @@ fn copy_access(old: &Metadata, draft: &File) -> io::Result<()> {
     {
         use std::os::unix::fs::{MetadataExt, fchown};
         // Only root may give a file away, which is no reason to refuse everyone else.
-        let _ =
-            fchown(draft, Some(old.uid()), Some(old.gid())).or_else(|_| fchown(draft, None, Some(old.gid())));
+        if fchown(draft, Some(old.uid()), Some(old.gid())).is_err()
+            && let Err(error) = fchown(draft, None, Some(old.gid()))
+        {
+            tracing::debug!(%error, "the new file keeps neither the old one's owner nor its group");
+        }
     }
     draft.set_permissions(old.permissions())
 }
@@ -131,13 +142,15 @@ mod tests {
     fn permissions_are_kept() {
         let (_folder, path) = old_file(0o751);
         put(&path, "new").unwrap();
-        assert_eq!((fs::read_to_string(&path).unwrap().as_str(), mode(&path)), ("new", 0o751));
+        assert_eq!(fs::read_to_string(&path).unwrap(), "new");
+        assert_eq!(mode(&path), 0o751);
     }
 
     #[test]
     fn a_new_file_has_the_usual_permissions() {
         let folder = tempfile::tempdir().unwrap();
-        let [ours, usual] = ["ours", "usual"].map(|name| folder.path().join(name));
+        let ours = folder.path().join("ours");
+        let usual = folder.path().join("usual");
         put(&ours, "new").unwrap();
         fs::write(&usual, "new").unwrap();
         assert_eq!(mode(&ours), mode(&usual));

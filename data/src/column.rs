@@ -7,11 +7,11 @@ use std::sync::Arc;
 /// A read-only array of numbers. Clones share the elements.
 #[derive(Clone)]
 pub struct Column {
-    storage: Arc<Storage>,
+    storage: Arc<ColumnStorage>,
     key_texts: Option<Arc<[String]>>,
 }
 
-enum Storage {
+enum ColumnStorage {
     Owned(Vec<f64>),
     /// A map lasts as long as the process.
     Mapped(&'static [f64]),
@@ -23,7 +23,7 @@ impl Column {
     ///
     /// The array must give the same elements for as long as the column lives.
     pub fn borrowed(array: Arc<dyn AsRef<[f64]> + Send + Sync>) -> Self {
-        Self::new(Storage::Borrowed(array))
+        Self::new(ColumnStorage::Borrowed(array))
     }
 
     /// A key column with one element for each text, numbered as a CSV column that is read `as: key` is: from 0,
@@ -48,7 +48,7 @@ impl Column {
     }
 
     pub(crate) fn mapped(elements: &'static [f64]) -> Self {
-        Self::new(Storage::Mapped(elements))
+        Self::new(ColumnStorage::Mapped(elements))
     }
 
     /// Some rows of the column. They are copied unless they are all of it, so that the rest can be freed.
@@ -57,17 +57,17 @@ impl Column {
         if part.len() == self.len() {
             return self;
         }
-        Self { storage: Arc::new(Storage::Owned(part.to_vec())), key_texts: self.key_texts }
+        Self { storage: Arc::new(ColumnStorage::Owned(part.to_vec())), key_texts: self.key_texts }
     }
 
-    fn new(storage: Storage) -> Self {
+    fn new(storage: ColumnStorage) -> Self {
         Self { storage: Arc::new(storage), key_texts: None }
     }
 }
 
 impl From<Vec<f64>> for Column {
     fn from(elements: Vec<f64>) -> Self {
-        Self::new(Storage::Owned(elements))
+        Self::new(ColumnStorage::Owned(elements))
     }
 }
 
@@ -77,9 +77,9 @@ impl Deref for Column {
     #[inline]
     fn deref(&self) -> &[f64] {
         match &*self.storage {
-            Storage::Owned(elements) => elements,
-            Storage::Mapped(elements) => elements,
-            Storage::Borrowed(array) => (**array).as_ref(),
+            ColumnStorage::Owned(elements) => elements,
+            ColumnStorage::Mapped(elements) => elements,
+            ColumnStorage::Borrowed(array) => (**array).as_ref(),
         }
     }
 }

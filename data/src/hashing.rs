@@ -5,9 +5,12 @@ use std::sync::Arc;
 use lanekeeper_base::checksum::Checksum;
 use lanekeeper_base::number::canonical_bits;
 
-/// Elements at a time: enough for BLAKE3 to use its vectors.
-const PART: usize = 8192;
+/// How many elements are hashed at a time. It is enough for BLAKE3 to use its vectors.
+const BATCH: usize = 8192;
+const FNV_OFFSET_BASIS: u32 = 0x811c_9dc5;
+const FNV_PRIME: u32 = 0x0100_0193;
 
+/// Computes one form of [`Checksum`] over elements that arrive in order.
 pub enum Hasher {
     Fnv(u32),
     Blake3(Box<blake3::Hasher>),
@@ -17,7 +20,7 @@ pub enum Hasher {
 
 impl Hasher {
     pub fn fnv() -> Self {
-        Self::Fnv(0x811c_9dc5)
+        Self::Fnv(FNV_OFFSET_BASIS)
     }
 
     pub fn blake3() -> Self {
@@ -28,7 +31,7 @@ impl Hasher {
         Self::Blake3WithLabels(Box::default(), labels.cloned().unwrap_or_default())
     }
 
-    /// One that gives the same form as `checksum`, for a column that has these labels.
+    /// A hasher that gives the same form as `checksum`, for a column that has these labels.
     pub fn like(checksum: Checksum, labels: Option<&Arc<[String]>>) -> Self {
         match checksum {
             Checksum::Fnv(_) => Self::fnv(),
@@ -38,17 +41,12 @@ impl Hasher {
     }
 
     pub fn update(&mut self, elements: &[f64]) {
-        for part in elements.chunks(PART) {
-            let bytes: Vec<_> = part.iter().map(|&element| canonical_bits(element).to_le_bytes()).collect();
+        for batch in elements.chunks(BATCH) {
+            let bytes: Vec<_> = batch.iter().map(|&element| canonical_bits(element).to_le_bytes()).collect();
             match self {
-                Self::Fnv(hash) => {
-                    *hash = bytes
-                        .as_flattened()
-                        .iter()
-                        .fold(*hash, |hash, &byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193))
-                }
+                Self::Fnv(hash) => *hash = fnv_1a(*hash, bytes.as_flattened()),
                 Self::Blake3(hasher) | Self::Blake3WithLabels(hasher, _) => {
-                    _ = hasher.update(bytes.as_flattened())
+                    hasher.update(bytes.as_flattened());
                 }
             }
         }
@@ -69,6 +67,13 @@ impl Hasher {
         self.update(elements);
         self.finish()
     }
+}
+
+fn fnv_1a(mut hash: u32, bytes: &[u8]) -> u32 {
+    for &byte in bytes {
+        hash = (hash ^ u32::from(byte)).wrapping_mul(FNV_PRIME);
+    }
+    hash
 }
 
 /// Each label's length goes before it, so that `ab`, `c` and `a`, `bc` differ.

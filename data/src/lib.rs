@@ -17,7 +17,7 @@ mod table;
 
 pub use column::Column;
 pub use files::shown;
-pub use npy::Npy;
-pub use output::{Destination, Named, array_path, destination, write};
+pub use npy::{Npy, NpyError};
+pub use output::{Destination, Named, WriteError, array_path, destination, write};
 pub use reading::{ALL_ROWS, ReadError, Reading, Rows, is_table, read, read_rows};
 pub use table::{Warning, WarningKind};

@@ -11,7 +11,7 @@ pub fn usable_cores() -> usize {
     *CORES
 }
 
-/// The machine's cores, with those that a launcher or a container keeps this process from using.
+/// Counts the machine's cores, including those that a launcher or a container keeps this process from using.
 pub fn all_cores() -> usize {
     let Ok(mut system) = System::new() else { return usable_cores() };
     system.refresh_cpu_list(CpuRefreshKind::nothing());
@@ -25,10 +25,10 @@ pub(crate) fn available_memory() -> Option<u64> {
     if system.total_memory() == 0 {
         return None;
     }
-    let this = sysinfo::get_current_pid().ok()?;
+    let pid = sysinfo::get_current_pid().ok()?;
     let details = ProcessRefreshKind::nothing().without_tasks();
-    system.refresh_processes_specifics(ProcessesToUpdate::Some(&[this]), false, details);
-    let cgroup = system.process(this).and_then(|process| process.cgroup_limits());
+    system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), false, details);
+    let cgroup = system.process(pid).and_then(|process| process.cgroup_limits());
     Some(within_cgroup(system.available_memory() + system.free_swap(), cgroup))
 }
 

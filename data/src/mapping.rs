@@ -11,7 +11,7 @@ use std::sync::OnceLock;
 
 use memmap2::{Mmap, MmapOptions};
 
-use crate::shown;
+use crate::files::shown;
 
 /// The status that a fault in a map ends the process with. Nothing is mapped until it is set.
 static EXIT_STATUS: OnceLock<u8> = OnceLock::new();
@@ -28,7 +28,8 @@ struct Mapping {
     next: OnceLock<&'static Mapping>,
 }
 
-#[derive(Debug, thiserror::Error)]
+/// A mapped file was written to, so what was computed from it cannot be trusted.
+#[derive(Clone, Debug, thiserror::Error)]
 #[error("{} changed while it was being read; run the command again", shown(.0))]
 pub struct ChangedFile(PathBuf);
 
@@ -72,7 +73,14 @@ pub(crate) fn map(
     // file, so we deal with the outcome: any bits are valid numbers, a lost page ends the process in the
     // handler, and `check_unchanged` keeps a result that saw changed pages from being used.
     #[allow(unsafe_code)]
-    let map = unsafe { MmapOptions::new().offset(offset).len(bytes).map(file) }.ok()?;
+    let mapped = unsafe { MmapOptions::new().offset(offset).len(bytes).map(file) };
+    let map = match mapped {
+        Ok(map) => map,
+        Err(error) => {
+            tracing::debug!(?path, %error, "the file cannot be mapped, so it is read");
+            return None;
+        }
+    };
     let name = shown(path).to_string().replace(char::is_control, "\u{fffd}");
     let mapping: &'static Mapping = Box::leak(Box::new(Mapping {
         map,
@@ -83,6 +91,7 @@ pub(crate) fn map(
         ),
         next: OnceLock::new(),
     }));
+    // The new map goes into the first empty link of the list.
     let mut link = &FIRST;
     while link.set(mapping).is_err() {
         link = &link.wait().next;

@@ -4,8 +4,8 @@ use std::ops::{Deref, DerefMut};
 
 use crate::machine;
 
-/// Below this, asking the system what is free costs more than it can save.
-const WORTH_ASKING: u64 = 64 << 20;
+/// Below this many bytes, asking the system what is free costs more than it can save.
+const MIN_BYTES_TO_CHECK: u64 = 64 << 20;
 const CACHE_LINE: usize = 64;
 
 /// A column was refused, because it needs more memory than is free.
@@ -21,36 +21,36 @@ pub fn zeros(elements: u64) -> Result<Vec<f64>, OutOfMemory> {
     if !fits(elements.saturating_mul(8)) {
         return Err(refusal);
     }
-    let mut column =
-        bytemuck::try_zeroed_vec(usize::try_from(elements).map_err(|_| refusal)?).map_err(|()| refusal)?;
+    let length = usize::try_from(elements).map_err(|_| refusal)?;
+    let mut column = bytemuck::try_zeroed_vec(length).map_err(|()| refusal)?;
     ask_for_huge_pages(&mut column);
     Ok(column)
 }
 
 /// Faulting small pages in takes longer than most passes take to fill them.
-fn ask_for_huge_pages(_column: &mut [f64]) {
-    #[cfg(target_os = "linux")]
-    {
-        const HUGE_PAGE: usize = 2 << 20;
-        let bytes: &mut [u8] = bytemuck::cast_slice_mut(_column);
-        let skipped = bytes.as_ptr().align_offset(HUGE_PAGE);
-        if let Some(pages) = bytes.get_mut(skipped..).filter(|pages| pages.len() >= HUGE_PAGE) {
-            // SAFETY: the range is ours, and this advice changes no contents. If it is refused, nothing is lost.
-            #[allow(unsafe_code)]
-            unsafe {
-                libc::madvise(
-                    pages.as_mut_ptr().cast(),
-                    pages.len() / HUGE_PAGE * HUGE_PAGE,
-                    libc::MADV_HUGEPAGE,
-                );
-            }
+#[cfg(target_os = "linux")]
+fn ask_for_huge_pages(column: &mut [f64]) {
+    const HUGE_PAGE: usize = 2 << 20;
+    let bytes: &mut [u8] = bytemuck::cast_slice_mut(column);
+    let before_first_page = bytes.as_ptr().align_offset(HUGE_PAGE);
+    let Some(pages) = bytes.get_mut(before_first_page..) else { return };
+    let length = pages.len() / HUGE_PAGE * HUGE_PAGE;
+    if length > 0 {
+        // SAFETY: the range is ours, and this advice changes no contents. If it is refused, nothing is lost.
+        #[allow(unsafe_code)]
+        unsafe {
+            libc::madvise(pages.as_mut_ptr().cast(), length, libc::MADV_HUGEPAGE);
         }
     }
 }
 
+#[cfg(not(target_os = "linux"))]
+fn ask_for_huge_pages(_column: &mut [f64]) {}
+
 /// Pads a table with zeros to at least this length.
 pub fn grow<T: Clone + Default>(table: &mut Vec<T>, length: usize) -> Result<(), OutOfMemory> {
-    if let Some(more @ 1..) = length.checked_sub(table.len()) {
+    if length > table.len() {
+        let more = length - table.len();
         let bytes = more.saturating_mul(size_of::<T>()) as u64;
         if !fits(bytes) || table.try_reserve(more).is_err() {
             return Err(OutOfMemory { elements: bytes / 8 });
@@ -60,20 +60,21 @@ pub fn grow<T: Clone + Default>(table: &mut Vec<T>, length: usize) -> Result<(),
     Ok(())
 }
 
-/// How many elements come before the first that starts a cache line. Fewer than 8.
+/// How many elements come before the first that starts a cache line. There are fewer than 8.
 pub fn before_cache_line(elements: &[f64]) -> usize {
     elements.as_ptr().addr().wrapping_neg() % CACHE_LINE / size_of::<f64>()
 }
 
-/// The memory of a slot.
+/// Writable memory for one column, which may start a few elements into its allocation.
 #[derive(Debug, Default)]
 pub struct Buffer {
     elements: Vec<f64>,
+    /// How many of `elements` are padding before the first real one.
     skipped: usize,
 }
 
 impl Buffer {
-    /// One that starts a cache line.
+    /// A buffer of zeros whose first element starts a cache line.
     pub fn aligned(length: u64) -> Result<Self, OutOfMemory> {
         let spare = (CACHE_LINE / size_of::<f64>()) as u64;
         let mut elements =
@@ -83,7 +84,7 @@ impl Buffer {
         Ok(Self { elements, skipped })
     }
 
-    /// One that becomes a vector without moving.
+    /// A buffer of zeros that [`Buffer::into_vec`] does not have to move.
     pub fn unaligned(length: u64) -> Result<Self, OutOfMemory> {
         Ok(Self { elements: zeros(length)?, skipped: 0 })
     }
@@ -110,6 +111,7 @@ impl DerefMut for Buffer {
     }
 }
 
+/// Whether this process can use that many more bytes, as far as the system says.
 pub fn fits(bytes: u64) -> bool {
-    bytes < WORTH_ASKING || machine::available_memory().is_none_or(|free| bytes <= free)
+    bytes < MIN_BYTES_TO_CHECK || machine::available_memory().is_none_or(|free| bytes <= free)
 }

@@ -1,45 +1,82 @@
 //! Writes a run's outputs as one `.npy` file, one CSV file, or a folder of `.npy` files.
 
-use std::fmt::Display;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf, is_separator};
 
 use crate::files::{as_clause, has_extension};
 use crate::{atomic, mapping, npy};
 
+/// One output to write.
 pub struct Named<'a> {
     pub name: &'a str,
     pub elements: &'a [f64],
-    /// For one element a group of a text key: the key's header, and its texts.
+    /// If the output has one element for each group of a text key, this is the key's header and its texts.
     pub key: Option<(&'a str, &'a [String])>,
 }
 
+/// What a path to write outputs to stands for.
 pub enum Destination {
+    /// A `.npy` file, for a single output.
     Array,
+    /// A CSV file, with a column for each output.
     Table,
+    /// A folder, with a `.npy` file for each output.
     Folder,
 }
 
-/// Each file is replaced atomically.
-pub fn write(path: &Path, outputs: &[Named]) -> Result<(), String> {
-    let write_array = |path: &Path, output: &Named| {
-        replace(path, |out| npy::write(out, output.elements)).map_err(|error| cannot_write(path, error))
-    };
-    match destination(path, outputs.len())? {
-        Destination::Array => write_array(path, &outputs[0]),
-        Destination::Table => {
-            replace(path, |out| write_table(out, outputs)).map_err(|error| cannot_write(path, error))
-        }
-        Destination::Folder => {
-            let mut names: Vec<&str> = outputs.iter().map(|output| output.name).collect();
-            names.sort_unstable();
-            if let Some([name, _]) = names.windows(2).find(|pair| pair[0] == pair[1]) {
-                return Err(cannot_write(path, format_args!("two outputs are named `{name}`")));
-            }
-            std::fs::create_dir_all(path).map_err(|error| cannot_write(path, error))?;
-            outputs.iter().try_for_each(|output| write_array(&array_path(path, output.name), output))
-        }
+/// Outputs could not be written.
+#[derive(Debug, thiserror::Error)]
+#[error("cannot write {}: {problem}", path.display())]
+pub struct WriteError {
+    path: PathBuf,
+    problem: WriteProblem,
+}
+
+impl WriteError {
+    fn new(path: &Path, problem: impl Into<WriteProblem>) -> Self {
+        Self { path: path.to_owned(), problem: problem.into() }
     }
+}
+
+#[derive(Debug, thiserror::Error)]
+enum WriteProblem {
+    #[error("{}", as_clause(.0))]
+    Io(#[from] io::Error),
+    #[error("two outputs are named `{0}`")]
+    RepeatedName(String),
+    #[error("{} is not a folder", .0.display())]
+    NotAFolder(PathBuf),
+    #[error("there is no folder {}", .0.display())]
+    NoFolder(PathBuf),
+    #[error("the file is read-only")]
+    ReadOnly,
+    #[error("it holds one output, and there are {outputs}; name a folder or a .csv file")]
+    NotOneOutput { outputs: usize },
+    #[error("name a .npy file, a .csv file, or a folder with `/` at its end")]
+    UnknownExtension,
+}
+
+/// Writes the outputs in the format that `path` stands for. Each file is replaced atomically.
+pub fn write(path: &Path, outputs: &[Named]) -> Result<(), WriteError> {
+    let _span = tracing::debug_span!("write_outputs", ?path).entered();
+    match destination(path, outputs.len())? {
+        Destination::Array => replace(path, |out| npy::write(out, outputs[0].elements)),
+        Destination::Table => replace(path, |out| write_table(out, outputs)),
+        Destination::Folder => write_folder(path, outputs),
+    }
+}
+
+fn write_folder(folder: &Path, outputs: &[Named]) -> Result<(), WriteError> {
+    let mut names: Vec<&str> = outputs.iter().map(|output| output.name).collect();
+    names.sort_unstable();
+    if let Some(pair) = names.windows(2).find(|pair| pair[0] == pair[1]) {
+        return Err(WriteError::new(folder, WriteProblem::RepeatedName(pair[0].to_owned())));
+    }
+    std::fs::create_dir_all(folder).map_err(|error| WriteError::new(folder, error))?;
+    for output in outputs {
+        replace(&array_path(folder, output.name), |out| npy::write(out, output.elements))?;
+    }
+    Ok(())
 }
 
 /// The file for one output in a folder of outputs.
@@ -47,44 +84,46 @@ pub fn array_path(folder: &Path, output: &str) -> PathBuf {
     folder.join(format!("{output}.npy"))
 }
 
-fn replace(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
-    atomic::replace(path, |out| {
+fn replace(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), WriteError> {
+    let replaced = atomic::replace(path, |out| {
         write(out)?;
         // An output may be a mapped input itself, which is then read until this moment.
         mapping::check_unchanged().map_err(io::Error::other)
-    })
+    });
+    replaced.map_err(|error| WriteError::new(path, error))
 }
 
-/// What `path` stands for. It refuses what [`write`] would, as far as that is known before the run.
-pub fn destination(path: &Path, outputs: usize) -> Result<Destination, String> {
-    let refuse = |cause: &str| Err(cannot_write(path, cause));
+/// What `path` stands for. It refuses what [`write()`] would, as far as that is known before the run.
+pub fn destination(path: &Path, outputs: usize) -> Result<Destination, WriteError> {
+    let refuse = |problem: WriteProblem| Err(WriteError::new(path, problem));
     if path.is_dir() {
         return Ok(Destination::Folder);
     }
     if path.extension().is_none() || path.to_string_lossy().ends_with(is_separator) {
-        return match path.components().as_path().ancestors().find(|ancestor| ancestor.exists()) {
-            Some(file) if !file.is_dir() => refuse(&format!("{} is not a folder", file.display())),
+        let without_trailing_separator = path.components().as_path();
+        return match without_trailing_separator.ancestors().find(|ancestor| ancestor.exists()) {
+            Some(file) if !file.is_dir() => refuse(WriteProblem::NotAFolder(file.to_owned())),
             _ => Ok(Destination::Folder),
         };
     }
-    if let Some(folder) = path.parent().filter(|folder| *folder != Path::new("") && !folder.is_dir()) {
-        return refuse(&format!("there is no folder {}", folder.display()));
+    if let Some(folder) = path.parent()
+        && folder != Path::new("")
+        && !folder.is_dir()
+    {
+        return refuse(WriteProblem::NoFolder(folder.to_owned()));
     }
     if path.metadata().is_ok_and(|old| old.permissions().readonly()) {
-        return refuse("the file is read-only");
+        return refuse(WriteProblem::ReadOnly);
     }
-    match (has_extension(path, "csv"), has_extension(path, "npy")) {
-        (true, _) => Ok(Destination::Table),
-        (_, true) if outputs == 1 => Ok(Destination::Array),
-        (_, true) => {
-            refuse(&format!("it holds one output, and there are {outputs}; name a folder or a .csv file"))
-        }
-        _ => refuse("name a .npy file, a .csv file, or a folder with `/` at its end"),
+    if has_extension(path, "csv") {
+        Ok(Destination::Table)
+    } else if !has_extension(path, "npy") {
+        refuse(WriteProblem::UnknownExtension)
+    } else if outputs != 1 {
+        refuse(WriteProblem::NotOneOutput { outputs })
+    } else {
+        Ok(Destination::Array)
     }
-}
-
-fn cannot_write(path: &Path, cause: impl Display) -> String {
-    format!("cannot write {}: {}", path.display(), as_clause(cause))
 }
 
 /// Keys come first. A column that is shorter than the longest ends in empty cells.
@@ -96,12 +135,13 @@ fn write_table(out: &mut dyn Write, outputs: &[Named]) -> io::Result<()> {
         }
     }
     let separator = |column: usize| if column == 0 { "" } else { "," };
-    let headers = keys.iter().map(|key| key.0).chain(outputs.iter().map(|output| output.name));
+    let headers = keys.iter().map(|&(header, _)| header).chain(outputs.iter().map(|output| output.name));
     for (column, header) in headers.enumerate() {
         write!(out, "{}{}", separator(column), text_cell(header, column))?;
     }
     writeln!(out)?;
-    for row in 0..outputs.iter().map(|output| output.elements.len()).max().unwrap_or(0) {
+    let rows = outputs.iter().map(|output| output.elements.len()).max().unwrap_or(0);
+    for row in 0..rows {
         for (column, (_, labels)) in keys.iter().enumerate() {
             let label = labels.get(row).map_or("", String::as_str);
             write!(out, "{}{}", separator(column), text_cell(label, column))?;
@@ -126,8 +166,11 @@ const OTHER_SEPARATORS: [char; 5] = [';', '\t', '|', '\r', '\n'];
 fn text_cell(text: &str, column: usize) -> String {
     // A quote counts only at the start of a cell. For a spreadsheet that does not split at commas, that is
     // so in the first column alone, and in the others each piece of the text may become a cell.
-    let cell: String =
-        if column == 0 { inert(text) } else { text.split_inclusive(OTHER_SEPARATORS).map(inert).collect() };
+    let cell: String = if column == 0 {
+        escape_formula(text)
+    } else {
+        text.split_inclusive(OTHER_SEPARATORS).map(escape_formula).collect()
+    };
     if cell.contains([',', '"']) || cell.contains(OTHER_SEPARATORS) {
         format!("\"{}\"", cell.replace('"', "\"\""))
     } else {
@@ -136,7 +179,7 @@ fn text_cell(text: &str, column: usize) -> String {
 }
 
 /// Puts an apostrophe before text that a spreadsheet would run as a formula.
-fn inert(text: &str) -> String {
+fn escape_formula(text: &str) -> String {
     let start = text.trim_start_matches(|character: char| character.is_whitespace() || character == '"');
     let is_formula =
         start.starts_with(['=', '+', '-', '@']) && start.len() > 1 && start.parse::<f64>().is_err();

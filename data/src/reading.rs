@@ -1,21 +1,63 @@
 //! Reads the columns that some sources name, each file once.
 
+use std::error::Error;
+use std::fmt;
 use std::ops::Range;
-use std::path::Path;
+use std::path::PathBuf;
+use std::sync::Arc;
 
 use lanekeeper_base::source::FileSource;
 use lanekeeper_base::table_options::TableOptions;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::files::{cannot_read, has_extension};
-use crate::{Column, Npy, Warning, format, table};
+use crate::column::Column;
+use crate::files::{has_extension, shown};
+use crate::format::ForeignFormat;
+use crate::npy::{Npy, NpyError};
+use crate::table::{self, TableError, Warning};
 
-#[derive(Debug)]
+/// A source could not be read. Its message names the file and the cause, and the row and column if there is one.
+#[derive(Clone, Debug)]
 pub struct ReadError {
     /// The index of the source in the request.
     pub source: usize,
-    /// Names the file and the cause, and the row and column if there is one.
+    #[deprecated = "use `Display`"]
     pub message: String,
+    problem: Arc<ReadProblem>,
+}
+
+impl ReadError {
+    #[allow(deprecated)]
+    fn new(source: usize, problem: impl Into<ReadProblem>) -> Self {
+        let problem = problem.into();
+        Self { source, message: problem.to_string(), problem: Arc::new(problem) }
+    }
+}
+
+impl fmt::Display for ReadError {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.problem.fmt(formatter)
+    }
+}
+
+// thiserror would take the field `source` for the error's cause.
+impl Error for ReadError {}
+
+#[derive(Debug, thiserror::Error)]
+enum ReadProblem {
+    #[error(transparent)]
+    Table(#[from] TableError),
+    #[error(transparent)]
+    Npy(#[from] NpyError),
+    #[error("cannot read {}: {format}", shown(path))]
+    Foreign { path: PathBuf, format: ForeignFormat },
+    #[error("cannot read {}: it is one array of numbers, so `column:` and `as:` do not apply", shown(.0))]
+    ColumnOfArray(PathBuf),
+    #[error(
+        "cannot read {}: without `column:` it is read as one array of numbers, so the options for CSV do not apply",
+        shown(.0)
+    )]
+    TableOptionsForArray(PathBuf),
 }
 
 /// What was read for some sources.
@@ -25,42 +67,48 @@ pub struct Reading {
     pub warnings: Vec<Warning>,
 }
 
-/// Every row of each source. Equal sources share a column, and those of a CSV file share one pass over it unless
-/// their options differ in more than `missing:`.
-pub fn read(sources: &[FileSource]) -> Result<Reading, ReadError> {
-    read_rows(sources, ALL_ROWS)
-}
-
 /// Picks rows of a column, given its length.
 pub type Rows<'a> = &'a dyn Fn(u64) -> Range<u64>;
 
 pub const ALL_ROWS: Rows = &|length| 0..length;
 
-/// Some rows of each source. A `.npy` file's other rows are not read.
+/// Reads every row of each source. Equal sources share a column, and those of a CSV file share one pass over it
+/// unless their options differ in more than `missing:`.
+pub fn read(sources: &[FileSource]) -> Result<Reading, ReadError> {
+    read_rows(sources, ALL_ROWS)
+}
+
+/// Reads some rows of each source. A `.npy` file's other rows are not read at all.
 pub fn read_rows(sources: &[FileSource], rows: Rows) -> Result<Reading, ReadError> {
-    let mut first_index: FxHashMap<&FileSource, usize> = FxHashMap::default();
-    let mut by_file: FxHashMap<(&Path, bool), Vec<usize>> = FxHashMap::default();
+    let mut by_source: FxHashMap<&FileSource, (Column, u64)> = FxHashMap::default();
+    let mut warnings = Vec::new();
+    for indices in group_by_file(sources) {
+        let of_file: Vec<&FileSource> = indices.iter().map(|&index| &sources[index]).collect();
+        let columns = read_file(&of_file, rows, &mut warnings)
+            .map_err(|error| ReadError { source: indices[error.source], ..error })?;
+        by_source.extend(of_file.into_iter().zip(columns));
+    }
+    let columns = sources.iter().map(|source| by_source[source].clone()).collect();
+    Ok(Reading { columns, warnings })
+}
+
+/// Whether the source is read as CSV, and not as `.npy`.
+pub fn is_table(source: &FileSource) -> bool {
+    has_extension(&source.path, "csv") || (source.column.is_some() && !has_extension(&source.path, "npy"))
+}
+
+/// The indices of the distinct sources, grouped by file and format, in the order in which files are first named.
+fn group_by_file(sources: &[FileSource]) -> Vec<Vec<usize>> {
+    let mut seen = FxHashSet::default();
+    let mut by_file: FxHashMap<_, Vec<usize>> = FxHashMap::default();
     for (index, source) in sources.iter().enumerate() {
-        if *first_index.entry(source).or_insert(index) == index {
+        if seen.insert(source) {
             by_file.entry((&source.path, is_table(source))).or_default().push(index);
         }
     }
-    let mut files: Vec<Vec<usize>> = by_file.into_values().collect();
-    files.sort();
-
-    let mut columns: FxHashMap<&FileSource, (Column, u64)> = FxHashMap::default();
-    let mut warnings = Vec::new();
-    for indices in files {
-        let of_file: Vec<&FileSource> = indices.iter().map(|&index| &sources[index]).collect();
-        let read = read_file(&of_file, rows, &mut warnings);
-        let read = read.map_err(|error| ReadError { source: indices[error.source], ..error })?;
-        columns.extend(of_file.into_iter().zip(read));
-    }
-    Ok(Reading { columns: sources.iter().map(|source| columns[source].clone()).collect(), warnings })
-}
-
-pub fn is_table(source: &FileSource) -> bool {
-    has_extension(&source.path, "csv") || (source.column.is_some() && !has_extension(&source.path, "npy"))
+    let mut groups: Vec<Vec<usize>> = by_file.into_values().collect();
+    groups.sort();
+    groups
 }
 
 /// Reads sources that are all of one file, and all of one format.
@@ -70,32 +118,40 @@ fn read_file(
     warnings: &mut Vec<Warning>,
 ) -> Result<Vec<(Column, u64)>, ReadError> {
     let path = &sources[0].path;
+    let _span = tracing::debug_span!("read_file", ?path, sources = sources.len()).entered();
     // A file that cannot be opened is reported by its own reader.
-    if let Ok(Some(description)) = format::describe_unreadable(path) {
-        return Err(ReadError { source: 0, message: cannot_read(path, description) });
+    if let Ok(Some(format)) = ForeignFormat::of_file(path) {
+        return Err(ReadError::new(0, ReadProblem::Foreign { path: path.clone(), format }));
     }
-    if !is_table(sources[0]) {
-        return read_array(sources, rows);
-    }
-    let part = |column: Column| {
+    if is_table(sources[0]) { read_table(sources, rows, warnings) } else { read_array(sources, rows) }
+}
+
+fn read_table(
+    sources: &[&FileSource],
+    rows: Rows,
+    warnings: &mut Vec<Warning>,
+) -> Result<Vec<(Column, u64)>, ReadError> {
+    let columns =
+        table::read(sources, warnings).map_err(|error| ReadError::new(error.source_index, error))?;
+    let mut parts = Vec::new();
+    for column in columns {
         let length = column.len() as u64;
-        (column.part(rows(length)), length)
-    };
-    Ok(table::read(sources, warnings)?.into_iter().map(part).collect())
+        parts.push((column.part(rows(length)), length));
+    }
+    Ok(parts)
 }
 
 fn read_array(sources: &[&FileSource], rows: Rows) -> Result<Vec<(Column, u64)>, ReadError> {
     let path = &sources[0].path;
-    if let Some(source) = sources.iter().position(|source| source.column.is_some() || source.as_key) {
-        let message = cannot_read(path, "it is one array of numbers, so `column:` and `as:` do not apply");
-        return Err(ReadError { source, message });
+    if let Some(index) = sources.iter().position(|source| source.column.is_some() || source.as_key) {
+        return Err(ReadError::new(index, ReadProblem::ColumnOfArray(path.clone())));
     }
-    let has_layout = |source: &&FileSource| source.options.without_missing() != TableOptions::default();
-    if let Some(source) = sources.iter().position(has_layout) {
-        let cause =
-            "without `column:` it is read as one array of numbers, so the options for CSV do not apply";
-        return Err(ReadError { source, message: cannot_read(path, cause) });
+    let has_table_options =
+        |source: &&FileSource| source.options.without_missing() != TableOptions::default();
+    if let Some(index) = sources.iter().position(has_table_options) {
+        return Err(ReadError::new(index, ReadProblem::TableOptionsForArray(path.clone())));
     }
-    let column = Npy::open(path).and_then(|array| Ok((array.read(rows(array.length()))?, array.length())));
-    Ok(vec![column.map_err(|message| ReadError { source: 0, message })?; sources.len()])
+    let array = Npy::open(path).map_err(|error| ReadError::new(0, error))?;
+    let column = array.read(rows(array.length())).map_err(|error| ReadError::new(0, error))?;
+    Ok(vec![(column, array.length()); sources.len()])
 }

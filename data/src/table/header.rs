@@ -9,12 +9,10 @@ use std::path::Path;
 use lanekeeper_base::source::FileSource;
 use lanekeeper_base::table_options::{HeaderLine, Separator};
 
-use super::problem::{Problem, Refusal};
-use super::top::{Candidate, Split, Top};
+use super::problem::{ColumnNames, Refusal, TableProblem};
+use super::top::{CandidateRow, SplitRows, Top};
 use super::{numbers, text};
-use crate::files::quoted;
-
-const MAX_LISTED: usize = 40;
+use crate::files::Quoted;
 
 /// The header that some sources of one file share.
 pub(super) struct Header {
@@ -24,16 +22,17 @@ pub(super) struct Header {
     pub(super) names: Vec<String>,
     /// The number of cells up to the last that has a name.
     pub(super) width: usize,
-    /// For each source, its place in a row.
+    /// The position of each source's cell in a row.
     pub(super) positions: Vec<usize>,
 }
 
 /// A row that has a cell with the name of a column.
 #[derive(Clone, Copy)]
-struct Mention<'a> {
-    split: &'a Split,
+struct ColumnMention<'a> {
+    split: &'a SplitRows,
     /// The index of the row in `split`.
     index: usize,
+    /// The position of the cell in the row.
     position: usize,
 }
 
@@ -43,16 +42,19 @@ impl Header {
         let path = &sources[0].path;
         let top = Top::read(path, &sources[0].options)?;
         let mentions = find_mentions(&top, sources);
-        let mut shared: Option<Mention> = None;
+        let mut shared: Option<ColumnMention> = None;
         for (index, source) in sources.iter().enumerate() {
-            let of_column = source.column.as_deref().and_then(|column| mentions.get(&folded(column)));
-            let Some(of_column) = of_column.filter(|mentions| !mentions.is_empty()) else {
-                return Err(Refusal::from(unknown_column(&top, source)).of_source(index));
+            let of_column: &[ColumnMention] = match &source.column {
+                Some(column) => &mentions[&folded(column)],
+                None => &[],
             };
+            if of_column.is_empty() {
+                return Err(Refusal::from(unknown_column(&top, source)).of_source(index));
+            }
             let chosen =
                 choose(path, of_column, source.as_key).map_err(|refusal| refusal.of_source(index))?;
             let first = *shared.get_or_insert(chosen);
-            if (first.split.separator, first.index) != (chosen.split.separator, chosen.index) {
+            if first.split.separator != chosen.split.separator || first.index != chosen.index {
                 return Err(Refusal::from(disagreement(source, sources[0])).of_source(index));
             }
         }
@@ -68,18 +70,18 @@ impl Header {
     }
 }
 
-impl<'a> Mention<'a> {
-    fn row(self) -> &'a Candidate {
+impl<'a> ColumnMention<'a> {
+    fn row(self) -> &'a CandidateRow {
         &self.split.rows[self.index]
     }
 
-    fn rows_beneath(self) -> &'a [Candidate] {
+    fn rows_beneath(self) -> &'a [CandidateRow] {
         &self.split.rows[self.index + 1..]
     }
 
     /// Whether the column has data between this row and `next`, the next that mentions it. That row may itself
     /// be data, as when a column is named `1`.
-    fn has_data_beneath(self, next: Option<Mention>, as_key: bool) -> bool {
+    fn has_data_beneath(self, next: Option<ColumnMention>, as_key: bool) -> bool {
         let header = self.row();
         let limit = next.map_or(u64::MAX, |next| next.row().offset);
         let is_named_by_number = numbers::is_number(header.cell(self.position));
@@ -110,13 +112,13 @@ impl<'a> Mention<'a> {
     }
 
     /// Whether this row starts with all of several names in the `higher` one, as when a log gains a column.
-    fn repeats_names_of(self, higher: Mention) -> bool {
+    fn repeats_names_of(self, higher: ColumnMention) -> bool {
         let higher = higher.row();
         higher.filled > 1 && self.row().cells.starts_with(&higher.cells[..higher.width])
     }
 
     /// Whether this row looks like a header, and not like data of the `higher` one that happens to hold its name.
-    fn is_likelier_header_than(self, higher: Mention) -> bool {
+    fn is_likelier_header_than(self, higher: ColumnMention) -> bool {
         let row = self.row();
         let is_above_numbers = self.rows_beneath().first().is_some_and(|beneath| beneath.has_number);
         let words_to_beat = higher.row().words;
@@ -131,9 +133,10 @@ impl<'a> Mention<'a> {
 }
 
 /// The mentions of each source's column, by its folded name. One look at each cell serves all the sources.
-fn find_mentions<'a>(top: &'a Top, sources: &[&FileSource]) -> HashMap<String, Vec<Mention<'a>>> {
+fn find_mentions<'a>(top: &'a Top, sources: &[&FileSource]) -> HashMap<String, Vec<ColumnMention<'a>>> {
     let columns = sources.iter().filter_map(|source| source.column.as_deref());
-    let mut mentions: HashMap<_, Vec<Mention>> = columns.map(|column| (folded(column), Vec::new())).collect();
+    let mut mentions: HashMap<_, Vec<ColumnMention>> =
+        columns.map(|column| (folded(column), Vec::new())).collect();
     // Under the wrong separator a whole line is one cell, and only its start needs to be folded.
     let longest = mentions.keys().map(String::len).max().unwrap_or(0);
     let mut name = String::new();
@@ -148,7 +151,7 @@ fn find_mentions<'a>(top: &'a Top, sources: &[&FileSource]) -> HashMap<String, V
                 name.extend(folded_characters(cell).take(longest + 1));
                 let Some(found) = mentions.get_mut(&name) else { continue };
                 if found.last().is_none_or(|last| !std::ptr::eq(last.row(), row)) {
-                    found.push(Mention { split, index, position });
+                    found.push(ColumnMention { split, index, position });
                 }
             }
         }
@@ -157,7 +160,12 @@ fn find_mentions<'a>(top: &'a Top, sources: &[&FileSource]) -> HashMap<String, V
 }
 
 /// Picks the header among the mentions of one column, which are in the order of the separators.
-fn choose<'a>(path: &Path, mentions: &[Mention<'a>], as_key: bool) -> Result<Mention<'a>, Refusal> {
+fn choose<'a>(
+    path: &Path,
+    mentions: &[ColumnMention<'a>],
+    as_key: bool,
+) -> Result<ColumnMention<'a>, Refusal> {
+    // The row with the most words is the likeliest header, and the highest wins a tie.
     let wordiest = mentions.iter().min_by_key(|mention| (Reverse(mention.row().words), mention.row().offset));
     let wordiest = *wordiest.expect("the column is mentioned");
 
@@ -178,7 +186,7 @@ fn choose<'a>(path: &Path, mentions: &[Mention<'a>], as_key: bool) -> Result<Men
             return Ok(mention);
         };
         let higher = text::line_at(path, mention.row().offset)?;
-        return Err(Refusal::in_row(rival.row().offset, Problem::TwoHeaders { higher }));
+        return Err(Refusal::in_row(rival.row().offset, TableProblem::TwoHeaders { higher }));
     }
     Ok(wordiest)
 }
@@ -196,8 +204,8 @@ fn find_positions(names: &[String], sources: &[&FileSource]) -> Result<Vec<usize
         let wanted = source.column.as_deref().expect("a source with a header names its column");
         let found = exact.get(wanted).unwrap_or_else(|| &loose[&folded(wanted)]);
         if let [first, second, ..] = found[..] {
-            let name = quoted(wanted);
-            let problem = Problem::RepeatedColumn { first: first + 1, second: second + 1, name };
+            let name = Quoted::new(wanted);
+            let problem = TableProblem::RepeatedColumn { first: first + 1, second: second + 1, name };
             return Err(Refusal::from(problem).of_source(index));
         }
         positions.push(found[0]);
@@ -205,33 +213,31 @@ fn find_positions(names: &[String], sources: &[&FileSource]) -> Result<Vec<usize
     Ok(positions)
 }
 
-fn unknown_column(top: &Top, source: &FileSource) -> Problem {
+fn unknown_column(top: &Top, source: &FileSource) -> TableProblem {
     if top.is_binary {
-        return Problem::Binary;
+        return TableProblem::Binary;
     }
     // Decimal commas split a row of numbers into more cells than its header has, so only words count.
     let rows = top.splits.iter().flat_map(|split| &split.rows);
     let likeliest = rows.min_by_key(|row| (Reverse(row.words), row.offset)).expect("the top has a row");
-    let names = likeliest.cells.iter().filter(|name| !name.is_empty());
-    let mut columns = names.take(MAX_LISTED).map(|name| quoted(name)).collect::<Vec<_>>().join(", ");
-    if likeliest.filled > MAX_LISTED {
-        columns += &format!(" and {} more", likeliest.filled - MAX_LISTED);
-    }
-    let Some(wanted) = source.column.as_deref().map(quoted) else {
-        return Problem::NoColumnGiven { columns };
+    let columns = ColumnNames::new(&likeliest.cells);
+    let Some(wanted) = source.column.as_deref().map(Quoted::new) else {
+        return TableProblem::NoColumnGiven { columns };
     };
     if source.options.header == HeaderLine::Found && likeliest.words == 0 && top.starts_with_comment {
-        return Problem::HeaderInComment { wanted };
+        return TableProblem::HeaderInComment { wanted };
     }
-    Problem::UnknownColumn { wanted, columns }
+    TableProblem::UnknownColumn { wanted, columns }
 }
 
-pub(super) fn disagreement(source: &FileSource, other: &FileSource) -> Problem {
-    let name = |source: &FileSource| quoted(source.column.as_deref().unwrap_or_default());
-    Problem::HeadersDisagree { column: name(source), other: name(other) }
+/// The problem of two sources whose columns are named in different rows.
+pub(super) fn disagreement(source: &FileSource, other: &FileSource) -> TableProblem {
+    let name = |source: &FileSource| Quoted::new(source.column.as_deref().unwrap_or_default());
+    TableProblem::HeadersDisagree { column: name(source), other: name(other) }
 }
 
-/// `Unit Price` is `unit_price`. `numpy.savetxt` starts its header with `#`.
+/// A name without its case, blanks and underscores, so that `Unit Price` matches `unit_price`. The `# ` that
+/// `numpy.savetxt` puts before its header is dropped too.
 pub(super) fn folded(name: &str) -> String {
     folded_characters(name).collect()
 }

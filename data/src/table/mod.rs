@@ -17,21 +17,22 @@ use lanekeeper_base::table_options::{HeaderLine, TableOptions};
 use rustc_hash::FxHashMap;
 
 use self::header::Header;
-use self::problem::{Problem, Refusal};
+pub(crate) use self::problem::TableError;
+use self::problem::{Refusal, TableProblem};
 pub use self::problem::{Warning, WarningKind};
-use crate::files::quoted;
-use crate::{Column, ReadError, shown};
+use crate::column::Column;
+use crate::files::Quoted;
 
 /// Sources whose options give them the same rows, so that one pass serves them all.
 #[derive(Default)]
-struct Pass<'a> {
+struct TablePass<'a> {
     sources: Vec<&'a FileSource>,
     /// The index of each source among all those of the file.
     indices: Vec<usize>,
 }
 
 /// Reads sources that are all of one file, and adds what is doubtful in it to `warnings`.
-pub(super) fn read(sources: &[&FileSource], warnings: &mut Vec<Warning>) -> Result<Vec<Column>, ReadError> {
+pub(crate) fn read(sources: &[&FileSource], warnings: &mut Vec<Warning>) -> Result<Vec<Column>, TableError> {
     let passes = divide_into_passes(sources);
     let mut headers = Vec::new();
     for pass in &passes {
@@ -41,12 +42,12 @@ pub(super) fn read(sources: &[&FileSource], warnings: &mut Vec<Warning>) -> Resu
 
     let mut columns = vec![None; sources.len()];
     for (pass, header) in passes.iter().zip(&headers) {
-        let (of_pass, doubts) =
+        let scanned =
             scan::read(&pass.sources, header).map_err(|refusal| pass.error(refusal, Some(header)))?;
-        for (&index, column) in pass.indices.iter().zip(of_pass) {
+        for (&index, column) in pass.indices.iter().zip(scanned.columns) {
             columns[index] = Some(column);
         }
-        for warning in doubts {
+        for warning in scanned.warnings {
             if !warnings.contains(&warning) {
                 warnings.push(warning);
             }
@@ -55,20 +56,20 @@ pub(super) fn read(sources: &[&FileSource], warnings: &mut Vec<Warning>) -> Resu
     Ok(columns.into_iter().map(|column| column.expect("each source is in a pass")).collect())
 }
 
-fn divide_into_passes<'a>(sources: &[&'a FileSource]) -> Vec<Pass<'a>> {
-    let mut by_options: FxHashMap<TableOptions, Pass> = FxHashMap::default();
+fn divide_into_passes<'a>(sources: &[&'a FileSource]) -> Vec<TablePass<'a>> {
+    let mut by_options: FxHashMap<TableOptions, TablePass> = FxHashMap::default();
     for (index, source) in sources.iter().enumerate() {
         let pass = by_options.entry(source.options.without_missing()).or_default();
         pass.sources.push(source);
         pass.indices.push(index);
     }
-    let mut passes: Vec<Pass> = by_options.into_values().collect();
+    let mut passes: Vec<TablePass> = by_options.into_values().collect();
     passes.sort_by_key(|pass| pass.indices[0]);
     passes
 }
 
 /// Headers may differ only if the program has given the line of each.
-fn check_headers_agree(passes: &[Pass], headers: &[Header]) -> Result<(), ReadError> {
+fn check_headers_agree(passes: &[TablePass], headers: &[Header]) -> Result<(), TableError> {
     let Some(found) = passes.iter().position(|pass| pass.sources[0].options.header == HeaderLine::Found)
     else {
         return Ok(());
@@ -82,9 +83,9 @@ fn check_headers_agree(passes: &[Pass], headers: &[Header]) -> Result<(), ReadEr
     Ok(())
 }
 
-impl Pass<'_> {
-    /// Rows are numbered as the file's lines are, which is what an editor or a spreadsheet shows.
-    fn error(&self, refusal: Refusal, header: Option<&Header>) -> ReadError {
+impl TablePass<'_> {
+    /// Names the place of a refusal. `header` is this pass's, if it has been found.
+    fn error(&self, refusal: Refusal, header: Option<&Header>) -> TableError {
         let Refusal { problem, row, source } = refusal;
         let path = &self.sources[0].path;
         let line = row.and_then(|offset| text::line_at(path, offset).ok());
@@ -92,18 +93,20 @@ impl Pass<'_> {
             Some(header) => Some(&header.names[header.positions[source]]),
             None => self.sources[source].column.as_ref(),
         });
-        let place = match (line, column) {
-            (Some(line), Some(column)) => format!("{}, row {line}, column {}", shown(path), quoted(column)),
-            (Some(line), None) => format!("{}, row {line}", shown(path)),
-            (None, _) => format!("cannot read {}", shown(path)),
-        };
-        ReadError { source: self.indices[source.unwrap_or(0)], message: format!("{place}: {problem}") }
+        TableError {
+            source_index: self.indices[source.unwrap_or(0)],
+            path: path.clone(),
+            line,
+            column: column.map(|name| Quoted::new(name)),
+            problem: Box::new(problem),
+        }
     }
 }
 
+/// Appends an element, and refuses the table where `Vec::push` would abort for lack of memory.
 #[inline]
-fn push<T>(elements: &mut Vec<T>, element: T) -> Result<(), Problem> {
-    elements.try_reserve(1).map_err(|_| Problem::OutOfMemory)?;
+fn push<T>(elements: &mut Vec<T>, element: T) -> Result<(), TableProblem> {
+    elements.try_reserve(1).map_err(|_| TableProblem::OutOfMemory)?;
     elements.push(element);
     Ok(())
 }

@@ -3,11 +3,11 @@
 //! `1,234` and `1.234` can each be read two ways. Without `decimal:`, the rest of their own column decides, so
 //! a column's bits never depend on which other columns are read.
 
-use lanekeeper_base::table_options::DecimalMark as Mark;
+use lanekeeper_base::table_options::DecimalMark;
 
-use super::problem::{Problem, Refusal};
+use super::problem::{NumberAdvice, Refusal, TableProblem};
 use super::{push, text};
-use crate::files::quoted;
+use crate::files::Quoted;
 
 /// How R, spreadsheets, databases and Python write a value that is missing.
 const GAPS: [&str; 5] = ["NA", "N/A", "#N/A", "NULL", "None"];
@@ -15,40 +15,57 @@ const GAPS: [&str; 5] = ["NA", "N/A", "#N/A", "NULL", "None"];
 /// What one cell's spelling says about its column.
 enum Evidence {
     None,
-    Decimal(Mark),
-    Thousands(Mark),
+    Decimal(DecimalMark),
+    Thousands(DecimalMark),
     /// The mark is either. The value is given as if it were the decimal mark.
-    Ambiguous(Mark),
+    Ambiguous(DecimalMark),
 }
 
 /// The ambiguous cells that have one mark.
 #[derive(Default)]
 struct Undecided {
-    /// The first one's row offset and text.
-    first: Option<(u64, String)>,
-    /// A bit for each element.
-    elements: Vec<u64>,
+    /// The row offset and the text of the first such cell.
+    first: Option<(u64, Quoted)>,
+    /// A bit set of the indices of their elements.
+    words: Vec<u64>,
+}
+
+impl Undecided {
+    fn insert(&mut self, index: usize) -> Result<(), TableProblem> {
+        while self.words.len() <= index / 64 {
+            push(&mut self.words, 0)?;
+        }
+        self.words[index / 64] |= 1 << (index % 64);
+        Ok(())
+    }
+}
+
+/// The decimal mark of a column, once it is known.
+struct KnownMark {
+    mark: DecimalMark,
+    /// The cell that showed it, unless `decimal:` gave it.
+    shown_by: Option<Quoted>,
 }
 
 pub(super) struct Numbers {
     missing: Option<f64>,
     /// The decimal mark that goes with the file's separator.
-    usual: Mark,
-    /// The decimal mark, and the cell that showed it, unless `decimal:` gave it.
-    decimal: Option<(Mark, Option<String>)>,
+    usual: DecimalMark,
+    decimal: Option<KnownMark>,
     /// Whether a cell or `decimal:` has shown that the other mark separates thousands.
     has_thousands: bool,
+    /// The ambiguous cells, indexed by their mark.
     undecided: [Undecided; 2],
     elements: Vec<f64>,
     scratch: Vec<u8>,
 }
 
 impl Numbers {
-    pub(super) fn new(given: Option<Mark>, usual: Mark, missing: Option<f64>) -> Self {
+    pub(super) fn new(given: Option<DecimalMark>, usual: DecimalMark, missing: Option<f64>) -> Self {
         Self {
             missing,
             usual,
-            decimal: given.map(|mark| (mark, None)),
+            decimal: given.map(|mark| KnownMark { mark, shown_by: None }),
             has_thousands: given.is_some(),
             undecided: Default::default(),
             elements: Vec::new(),
@@ -57,22 +74,22 @@ impl Numbers {
     }
 
     #[inline]
-    pub(super) fn push(&mut self, cell: &[u8], row_offset: u64) -> Result<(), Problem> {
-        let value = match self.plain(cell.trim_ascii()) {
+    pub(super) fn push(&mut self, cell: &[u8], row_offset: u64) -> Result<(), TableProblem> {
+        let value = match self.parse_plain(cell.trim_ascii()) {
             Some(value) => value,
-            None => self.weigh(&text::of_cell(cell), row_offset)?,
+            None => self.parse_and_learn(&text::of_cell(cell), row_offset)?,
         };
         push(&mut self.elements, value)
     }
 
     /// The fast path: a finite number that says nothing new about the column.
     #[inline]
-    fn plain(&mut self, cell: &[u8]) -> Option<f64> {
+    fn parse_plain(&mut self, cell: &[u8]) -> Option<f64> {
         let cell = match self.decimal {
-            Some((Mark::Point, _)) => cell,
+            Some(KnownMark { mark: DecimalMark::Point, .. }) => cell,
             _ if cell.contains(&b'.') => return None,
             None => cell,
-            Some((Mark::Comma, _)) => {
+            Some(KnownMark { mark: DecimalMark::Comma, .. }) => {
                 self.scratch.clear();
                 self.scratch.extend(cell.iter().map(|&byte| if byte == b',' { b'.' } else { byte }));
                 &self.scratch
@@ -81,16 +98,17 @@ impl Numbers {
         fast_float2::parse::<f64, _>(cell).ok().filter(|value| value.is_finite())
     }
 
-    fn weigh(&mut self, cell: &str, row_offset: u64) -> Result<f64, Problem> {
+    /// The slow path, which also records what the cell's spelling says about the column's decimal mark.
+    fn parse_and_learn(&mut self, cell: &str, row_offset: u64) -> Result<f64, TableProblem> {
         if cell.is_empty() {
-            return self.missing.ok_or(Problem::EmptyCell);
+            return self.missing.ok_or(TableProblem::EmptyCell);
         }
         if is_gap(cell) {
-            return self.missing.ok_or_else(|| Problem::Gap { cell: quoted(cell) });
+            return self.missing.ok_or_else(|| TableProblem::Gap { cell: Quoted::new(cell) });
         }
         let (value, evidence) = parse(cell).ok_or_else(|| not_a_number(cell))?;
         if value.is_infinite() && cell.contains(|c: char| c.is_ascii_digit()) {
-            return Err(Problem::TooLarge { cell: quoted(cell) });
+            return Err(TableProblem::TooLarge { cell: Quoted::new(cell) });
         }
         match evidence {
             Evidence::None => {}
@@ -100,38 +118,46 @@ impl Numbers {
                 self.has_thousands = true;
             }
             Evidence::Ambiguous(mark) => {
-                let (undecided, at) = (&mut self.undecided[mark as usize], self.elements.len());
-                undecided.first.get_or_insert_with(|| (row_offset, quoted(cell)));
-                while undecided.elements.len() <= at / 64 {
-                    push(&mut undecided.elements, 0)?;
-                }
-                undecided.elements[at / 64] |= 1 << (at % 64);
+                let undecided = &mut self.undecided[mark as usize];
+                undecided.first.get_or_insert_with(|| (row_offset, Quoted::new(cell)));
+                undecided.insert(self.elements.len())?;
             }
         }
         Ok(value)
     }
 
-    fn settle(&mut self, mark: Mark, cell: &str) -> Result<(), Problem> {
-        match self.decimal.get_or_insert_with(|| (mark, Some(quoted(cell)))) {
-            (settled, _) if *settled == mark => Ok(()),
-            (_, Some(earlier)) => Err(Problem::MixedMarks { cell: quoted(cell), earlier: earlier.clone() }),
-            (given, None) => Err(Problem::OtherMark { cell: quoted(cell), mark: given.character() }),
+    /// Records that `cell` has this decimal mark, and fails if the column is known to have the other.
+    fn settle(&mut self, mark: DecimalMark, cell: &str) -> Result<(), TableProblem> {
+        let known = self.decimal.get_or_insert_with(|| KnownMark { mark, shown_by: Some(Quoted::new(cell)) });
+        if known.mark == mark {
+            return Ok(());
+        }
+        let cell = Quoted::new(cell);
+        match &known.shown_by {
+            Some(earlier) => Err(TableProblem::MixedMarks { cell, earlier: earlier.clone() }),
+            None => Err(TableProblem::OtherMark { cell, mark: known.mark.character() }),
         }
     }
 
-    /// A refusal is of the first row that stays ambiguous.
+    /// Decides the ambiguous cells, or refuses the first one if nothing in the column does.
     pub(super) fn finish(mut self) -> Result<Vec<f64>, Refusal> {
-        let decimal = self.decimal.map_or(self.usual, |(mark, _)| mark);
-        let Undecided { first, elements } = &self.undecided[decimal.other() as usize];
-        if let Some((row_offset, cell)) = first.as_ref().filter(|_| !self.has_thousands) {
+        let decimal = self.decimal.map_or(self.usual, |known| known.mark);
+        let with_other_mark = &self.undecided[decimal.other() as usize];
+        if !self.has_thousands
+            && let Some((row_offset, cell)) = &with_other_mark.first
+        {
             let mark = decimal.other().character();
-            let problem = Problem::AmbiguousMark { cell: cell.clone(), mark, other: decimal.character() };
+            let problem =
+                TableProblem::AmbiguousMark { cell: cell.clone(), mark, other: decimal.character() };
             return Err(Refusal::in_row(*row_offset, problem));
         }
-        for (chunk, bits) in self.elements.chunks_mut(64).zip(elements) {
-            for (_, element) in chunk.iter_mut().enumerate().filter(|(at, _)| bits >> at & 1 == 1) {
-                // Exact: the answer is a whole number of at most six digits.
-                *element = (*element * 1000.0).round();
+        // These cells were read as if their mark were decimal, and it separates thousands.
+        for (chunk, word) in self.elements.chunks_mut(64).zip(&with_other_mark.words) {
+            for (bit, element) in chunk.iter_mut().enumerate() {
+                if word >> bit & 1 == 1 {
+                    // This is exact, since the answer is a whole number of at most six digits.
+                    *element = (*element * 1000.0).round();
+                }
             }
         }
         self.elements.shrink_to_fit();
@@ -157,21 +183,21 @@ pub(super) fn is_amount(cell: &str) -> bool {
     parse(cell.trim_matches(|character: char| !character.is_alphanumeric())).is_some()
 }
 
-fn not_a_number(cell: &str) -> Problem {
+fn not_a_number(cell: &str) -> TableProblem {
     let has_digits = cell.contains(char::is_numeric) && !cell.starts_with('#');
     let advice = if has_digits && (cell.starts_with('(') || cell.ends_with('-')) {
-        "write a negative number with `-` before it"
+        NumberAdvice::LeadingMinus
     } else if cell.contains([' ', '\t']) && cell.split_whitespace().all(is_number) {
-        "if blanks separate the columns, give `separator: \" \"`"
+        NumberAdvice::BlankSeparator
     } else if has_digits {
-        "write it in the digits 0 to 9, with no unit, currency sign or other text"
+        NumberAdvice::DigitsOnly
     } else {
-        "for a gap, write `NA` and give `missing:`; for a column of texts, give `as: key`; if the names are on \
-         another line, give `header:`"
+        NumberAdvice::GapKeyOrHeader
     };
-    Problem::NotANumber { cell: quoted(cell), advice }
+    TableProblem::NotANumber { cell: Quoted::new(cell), advice }
 }
 
+/// Reads a number with either decimal mark, and with or without separators between thousands.
 fn parse(cell: &str) -> Option<(f64, Evidence)> {
     const SPACERS: [char; 6] = [' ', '\u{a0}', '\u{202f}', '\u{2009}', '\'', '’'];
     let cell = cell.replace('−', "-");
@@ -183,10 +209,13 @@ fn parse(cell: &str) -> Option<(f64, Evidence)> {
     let Some(at) = digits.rfind(['.', ',']) else {
         return Some((value(&ungrouped(digits, &SPACERS)?, "", "")?, Evidence::None));
     };
-    let mark = if digits[at..].starts_with('.') { Mark::Point } else { Mark::Comma };
-    let (whole, fraction) = (&digits[..at], &digits[at + 1..]);
+    let mark = if digits[at..].starts_with('.') { DecimalMark::Point } else { DecimalMark::Comma };
+    let whole = &digits[..at];
+    let fraction = &digits[at + 1..];
     if whole.contains(mark.character()) {
-        Some((value(&ungrouped(digits, &[mark.character()])?, "", "")?, Evidence::Thousands(mark)))
+        // A mark that comes twice can only separate thousands.
+        let whole = ungrouped(digits, &[mark.character()])?;
+        Some((value(&whole, "", "")?, Evidence::Thousands(mark)))
     } else if whole.contains(mark.other().character()) {
         let whole = ungrouped(whole, &[mark.other().character()])?;
         Some((value(&whole, ".", fraction)?, Evidence::Thousands(mark.other())))
@@ -201,10 +230,12 @@ fn parse(cell: &str) -> Option<(f64, Evidence)> {
 fn ungrouped(digits: &str, separators: &[char]) -> Option<String> {
     let groups: Vec<&str> = digits.split(separators).collect();
     let is_group = |group: &&str| group.len() == 3 && group.bytes().all(|byte| byte.is_ascii_digit());
-    (groups.len() == 1 || (can_lead_groups(groups[0]) && groups[1..].iter().all(is_group)))
-        .then(|| groups.concat())
+    let is_well_grouped =
+        groups.len() == 1 || (can_lead_groups(groups[0]) && groups[1..].iter().all(is_group));
+    is_well_grouped.then(|| groups.concat())
 }
 
+/// Whether `digits` could stand before the first separator of thousands.
 fn can_lead_groups(digits: &str) -> bool {
     (1..=3).contains(&digits.len()) && !digits.starts_with('0') && digits.bytes().all(|d| d.is_ascii_digit())
 }

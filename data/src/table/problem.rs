@@ -1,18 +1,48 @@
 //! Why a table is refused, and what is doubtful in one that is read.
 
-use std::io;
+use std::error::Error;
 use std::path::PathBuf;
+use std::{fmt, io};
 
-use crate::files::as_clause;
-use crate::shown;
+use lanekeeper_base::spelling::counted;
 
-/// The texts in a problem come from the file, and are already quoted for a message.
+use crate::files::{Quoted, as_clause, shown};
+
+/// A CSV file could not be read.
+#[derive(Debug)]
+pub(crate) struct TableError {
+    /// The index of the source at fault among those of the file.
+    pub(crate) source_index: usize,
+    pub(super) path: PathBuf,
+    /// Rows are numbered as the file's lines are, which is what an editor or a spreadsheet shows.
+    pub(super) line: Option<u64>,
+    pub(super) column: Option<Quoted>,
+    pub(super) problem: Box<TableProblem>,
+}
+
+impl fmt::Display for TableError {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let path = shown(&self.path);
+        let problem = &self.problem;
+        match (self.line, &self.column) {
+            (Some(line), Some(column)) => write!(formatter, "{path}, row {line}, column {column}: {problem}"),
+            (Some(line), None) => write!(formatter, "{path}, row {line}: {problem}"),
+            (None, _) => write!(formatter, "cannot read {path}: {problem}"),
+        }
+    }
+}
+
+impl Error for TableError {}
+
+/// What is wrong with a table.
 #[derive(Debug, thiserror::Error)]
-pub(super) enum Problem {
+pub(super) enum TableProblem {
     #[error("{}", as_clause(.0))]
     Io(#[from] io::Error),
     #[error("it is empty")]
     Empty,
+    #[error("it is a NumPy array; end its name in .npy, and give no `column:`")]
+    NumpyArray,
     #[error("it is not text; save it as CSV")]
     Binary,
     #[error("it has no rows below its header")]
@@ -21,17 +51,17 @@ pub(super) enum Problem {
     OutOfMemory,
 
     #[error("name one of its columns: {columns}")]
-    NoColumnGiven { columns: String },
+    NoColumnGiven { columns: ColumnNames },
     #[error(
         "it has no column {wanted}; its columns are {columns}. If those are not its names, give `header:` or `separator:`"
     )]
-    UnknownColumn { wanted: String, columns: String },
+    UnknownColumn { wanted: Quoted, columns: ColumnNames },
     #[error(
         "it has no column {wanted} outside the lines that `comment:` skips; give `header:` the line of the names"
     )]
-    HeaderInComment { wanted: String },
+    HeaderInComment { wanted: Quoted },
     #[error("columns {first} and {second} are both named {name}; rename one")]
-    RepeatedColumn { first: usize, second: usize, name: String },
+    RepeatedColumn { first: usize, second: usize, name: Quoted },
     #[error("`header:` names line {line}, which is empty or past the end of the file")]
     NoHeaderOnLine { line: u64 },
     #[error(
@@ -43,7 +73,7 @@ pub(super) enum Problem {
         "the header of {column} is not that of {other}, so their rows would not line up; give both sources \
          the same `header:` and `separator:`"
     )]
-    HeadersDisagree { column: String, other: String },
+    HeadersDisagree { column: Quoted, other: Quoted },
     #[error("this row looks like a second header; keep one, or give `header:` the line of the names")]
     SecondHeader,
 
@@ -54,7 +84,7 @@ pub(super) enum Problem {
     #[error(
         "the row has {} and the header has {width}; give it a cell for each column, or delete it if it is not \
          data. If the header was misjudged, give `header:` or `separator:`",
-        lanekeeper_base::spelling::counted(*length, "cell")
+        counted(*length, "cell")
     )]
     TooFewCells { length: usize, width: usize },
     #[error(
@@ -70,7 +100,7 @@ pub(super) enum Problem {
     )]
     RowNames { width: usize },
     #[error("{cause}. If the row is a comment, give `comment: \"{mark}\"`")]
-    InComment { cause: Box<Problem>, mark: &'static str },
+    InComment { cause: Box<TableProblem>, mark: &'static str },
     #[error("this may be a blank row or an empty cell; give `blank_rows: skip` or `blank_rows: keep`")]
     BlankRowOrGap,
     #[error("this row is the total of those above it, and would count them twice; delete it")]
@@ -81,25 +111,68 @@ pub(super) enum Problem {
     #[error("the cell is empty; fill it, or give the source a `missing:` number")]
     EmptyCell,
     #[error("{cell} is not a number but a gap; give the source a `missing:` number to stand in for it")]
-    Gap { cell: String },
+    Gap { cell: Quoted },
     #[error("{cell} is not a number; {advice}")]
-    NotANumber { cell: String, advice: &'static str },
+    NotANumber { cell: Quoted, advice: NumberAdvice },
     #[error("{cell} is too large for binary64")]
-    TooLarge { cell: String },
+    TooLarge { cell: Quoted },
     #[error("{cell} and {earlier} above it have different decimal marks; use one in the whole column")]
-    MixedMarks { cell: String, earlier: String },
+    MixedMarks { cell: Quoted, earlier: Quoted },
     #[error("{cell} is not a number with `decimal: \"{mark}\"`")]
-    OtherMark { cell: String, mark: char },
+    OtherMark { cell: Quoted, mark: char },
     #[error(
         "{cell} is ambiguous: its `{mark}` may mark decimals or thousands; give `decimal: \"{mark}\"` for \
          decimals, or `decimal: \"{other}\"` for thousands"
     )]
-    AmbiguousMark { cell: String, mark: char, other: char },
+    AmbiguousMark { cell: Quoted, mark: char, other: char },
+}
+
+/// How to mend a cell that is not a number.
+#[derive(Debug, thiserror::Error)]
+pub(super) enum NumberAdvice {
+    #[error("write a negative number with `-` before it")]
+    LeadingMinus,
+    #[error("if blanks separate the columns, give `separator: \" \"`")]
+    BlankSeparator,
+    #[error("write it in the digits 0 to 9, with no unit, currency sign or other text")]
+    DigitsOnly,
+    #[error(
+        "for a gap, write `NA` and give `missing:`; for a column of texts, give `as: key`; if the names are on \
+         another line, give `header:`"
+    )]
+    GapKeyOrHeader,
+}
+
+/// The first few names in a header, for a message that lists them.
+#[derive(Debug)]
+pub(super) struct ColumnNames {
+    listed: Vec<Quoted>,
+    unlisted: usize,
+}
+
+impl ColumnNames {
+    pub(super) fn new(cells: &[String]) -> Self {
+        const MAX_LISTED: usize = 40;
+        let mut names = cells.iter().filter(|name| !name.is_empty());
+        let listed = names.by_ref().take(MAX_LISTED).map(|name| Quoted::new(name)).collect();
+        Self { listed, unlisted: names.count() }
+    }
+}
+
+impl fmt::Display for ColumnNames {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let listed: Vec<String> = self.listed.iter().map(Quoted::to_string).collect();
+        formatter.write_str(&listed.join(", "))?;
+        if self.unlisted > 0 {
+            write!(formatter, " and {} more", self.unlisted)?;
+        }
+        Ok(())
+    }
 }
 
 /// A problem and its place.
 pub(super) struct Refusal {
-    pub(super) problem: Problem,
+    pub(super) problem: TableProblem,
     /// The offset of the row in the file's text, unless the whole file is at fault.
     pub(super) row: Option<u64>,
     /// The index of the source at fault among those that are read together, if only one is.
@@ -107,7 +180,7 @@ pub(super) struct Refusal {
 }
 
 impl Refusal {
-    pub(super) fn in_row(row: u64, problem: Problem) -> Self {
+    pub(super) fn in_row(row: u64, problem: TableProblem) -> Self {
         Self { problem, row: Some(row), source: None }
     }
 
@@ -116,21 +189,21 @@ impl Refusal {
     }
 }
 
-impl From<Problem> for Refusal {
-    fn from(problem: Problem) -> Self {
+impl From<TableProblem> for Refusal {
+    fn from(problem: TableProblem) -> Self {
         Self { problem, row: None, source: None }
     }
 }
 
 impl From<io::Error> for Refusal {
     fn from(error: io::Error) -> Self {
-        Problem::Io(error).into()
+        TableProblem::Io(error).into()
     }
 }
 
 /// Rows that can be read in two ways, where no option says which is meant.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{}, row {line}: {kind}{}", shown(path), others(*rows))]
+#[error("{}, row {line}: {kind}{}", shown(path), count_of_rows(*rows))]
 pub struct Warning {
     pub path: PathBuf,
     /// The line of the first such row, counted from 1.
@@ -153,6 +226,6 @@ pub enum WarningKind {
     PossibleComment,
 }
 
-fn others(rows: u64) -> String {
+fn count_of_rows(rows: u64) -> String {
     if rows > 1 { format!(" (the file has {rows} such rows)") } else { String::new() }
 }

@@ -8,7 +8,7 @@ use std::io::{self, Read};
 use csv_core::ReadRecordResult;
 use lanekeeper_base::table_options::Separator;
 
-use super::problem::Problem;
+use super::problem::TableProblem;
 
 /// Keeps an unclosed quote from pulling a whole file into memory.
 pub(super) const MAX_ROW_BYTES: usize = 16 << 20;
@@ -63,7 +63,7 @@ impl Row {
     }
 }
 
-pub(super) struct Rows<'a, R> {
+pub(super) struct RowReader<'a, R> {
     input: Buffered<R>,
     /// There is no parser if runs of blanks separate the cells.
     parser: Option<csv_core::Reader>,
@@ -71,7 +71,7 @@ pub(super) struct Rows<'a, R> {
     comment: &'a [u8],
 }
 
-impl<'a, R: Read> Rows<'a, R> {
+impl<'a, R: Read> RowReader<'a, R> {
     /// `input` starts at the start of a line, `offset` bytes into the file's text.
     pub(super) fn new(input: R, offset: u64, separator: Separator, comment: &'a str) -> Self {
         let parser = match separator {
@@ -88,7 +88,7 @@ impl<'a, R: Read> Rows<'a, R> {
     }
 
     /// Overwrites `row` with the next row, or returns false at the end. After an error, `row` has its offset.
-    pub(super) fn read(&mut self, row: &mut Row) -> Result<bool, Problem> {
+    pub(super) fn read(&mut self, row: &mut Row) -> Result<bool, TableProblem> {
         while !self.comment.is_empty() && self.input.peek(self.comment.len())?.starts_with(self.comment) {
             self.input.skip_line()?;
         }
@@ -96,8 +96,11 @@ impl<'a, R: Read> Rows<'a, R> {
         row.length = 0;
         let Some(&first) = self.input.peek(1)?.first() else { return Ok(false) };
         row.starts_with_hash = first == b'#';
+        if is_line_end(first) {
+            self.input.skip_line()?;
+            return Ok(true);
+        }
         match &mut self.parser {
-            _ if is_line_end(first) => self.input.skip_line()?,
             Some(parser) => split_at_separator(&mut self.input, parser, row)?,
             None => split_at_blanks(&mut self.input, row)?,
         }
@@ -109,7 +112,7 @@ fn split_at_separator(
     input: &mut Buffered<impl Read>,
     parser: &mut csv_core::Reader,
     row: &mut Row,
-) -> Result<(), Problem> {
+) -> Result<(), TableProblem> {
     let mut written = 0;
     loop {
         let available = input.peek(1)?;
@@ -125,10 +128,10 @@ fn split_at_separator(
             input.consume(read);
         }
         if input.offset - row.offset > MAX_ROW_BYTES as u64 {
-            return Err(Problem::RowTooLong);
+            return Err(TableProblem::RowTooLong);
         }
         match result {
-            ReadRecordResult::InputEmpty if is_at_end => return Err(Problem::UnclosedQuote),
+            ReadRecordResult::InputEmpty if is_at_end => return Err(TableProblem::UnclosedQuote),
             ReadRecordResult::InputEmpty => {}
             ReadRecordResult::OutputFull => row.bytes.resize((2 * row.bytes.len()).max(64), 0),
             ReadRecordResult::OutputEndsFull => row.ends.resize((2 * row.ends.len()).max(8), 0),
@@ -143,7 +146,7 @@ fn split_at_separator(
 }
 
 /// Quotes work as in CSV, so a cell may hold blanks, or be empty.
-fn split_at_blanks(input: &mut Buffered<impl Read>, row: &mut Row) -> Result<(), Problem> {
+fn split_at_blanks(input: &mut Buffered<impl Read>, row: &mut Row) -> Result<(), TableProblem> {
     row.bytes.clear();
     row.ends.clear();
     let mut is_in_cell = false;
@@ -155,6 +158,7 @@ fn split_at_blanks(input: &mut Buffered<impl Read>, row: &mut Row) -> Result<(),
         input.consume(1);
         match byte {
             b'"' if is_in_quotes => {
+                // A doubled quote stands for one, and a single quote closes the cell's quotes.
                 is_in_quotes = input.skip(b'"')?;
                 if is_in_quotes {
                     row.bytes.push(byte);
@@ -176,11 +180,11 @@ fn split_at_blanks(input: &mut Buffered<impl Read>, row: &mut Row) -> Result<(),
             }
         }
         if input.offset - row.offset > MAX_ROW_BYTES as u64 {
-            return Err(Problem::RowTooLong);
+            return Err(TableProblem::RowTooLong);
         }
     }
     if is_in_quotes {
-        return Err(Problem::UnclosedQuote);
+        return Err(TableProblem::UnclosedQuote);
     }
     if is_in_cell {
         row.ends.push(row.bytes.len());
@@ -203,7 +207,7 @@ struct Buffered<R> {
 }
 
 impl<R: Read> Buffered<R> {
-    /// At least the next `count` bytes, unless the input ends first.
+    /// Gives at least the next `count` bytes, unless the input ends first.
     #[inline]
     fn peek(&mut self, count: usize) -> io::Result<&[u8]> {
         if self.buffer.len() - self.consumed < count {

@@ -8,14 +8,16 @@ use lanekeeper_base::table_options::{BlankRows, DecimalMark, Separator};
 use super::header::{Header, folded};
 use super::keys::Keys;
 use super::numbers::{self, Numbers};
-use super::problem::{Problem, Refusal, Warning, WarningKind};
-use super::rows::{Row, Rows};
+use super::problem::{Refusal, TableProblem, Warning, WarningKind};
+use super::rows::{Row, RowReader};
 use super::text;
-use crate::Column;
+use crate::column::Column;
 
 /// DOS ends a file with this character, on a line of its own.
 const END_OF_FILE: &[u8] = b"\x1a";
+const USUAL_COMMENT_MARKS: [&str; 3] = ["#", "//", "%"];
 
+/// Collects the cells of one source.
 enum Cells {
     Numbers(Box<Numbers>),
     Keys(Box<Keys>),
@@ -23,19 +25,19 @@ enum Cells {
 
 /// The rows of one kind that have been met.
 #[derive(Default)]
-struct Tally {
+struct RowTally {
     count: u64,
     first_offset: Option<u64>,
 }
 
-impl Tally {
+impl RowTally {
     fn add(&mut self, row: &Row) {
         self.count += 1;
         self.first_offset.get_or_insert(row.offset);
     }
 }
 
-struct Scan<'a> {
+struct TableScan<'a> {
     sources: &'a [&'a FileSource],
     header: &'a Header,
     columns: Vec<Cells>,
@@ -45,22 +47,30 @@ struct Scan<'a> {
     first_length: Option<usize>,
     /// The number of elements in each column.
     elements: usize,
-    /// The last row that is not blank, and the number of elements up to and with its own.
+    /// The last row that is not blank, which may turn out to be a row of totals.
     last_row: Row,
+    /// The number of elements in each column when `last_row` had been added.
     elements_to_last_row: usize,
     /// The first empty line that was left out of a file of one column.
     empty_line: Option<u64>,
-    blank_rows_left_out: Tally,
-    rows_with_hash: Tally,
+    blank_rows_left_out: RowTally,
+    rows_with_hash: RowTally,
     has_rows_without_hash: bool,
 }
 
+/// What one pass gives.
+pub(super) struct Scanned {
+    /// There is one column for each source.
+    pub(super) columns: Vec<Column>,
+    pub(super) warnings: Vec<Warning>,
+}
+
 /// The sources must be those for which `header` was found.
-pub(super) fn read(sources: &[&FileSource], header: &Header) -> Result<(Vec<Column>, Vec<Warning>), Refusal> {
+pub(super) fn read(sources: &[&FileSource], header: &Header) -> Result<Scanned, Refusal> {
     let FileSource { path, options, .. } = sources[0];
     let comment = options.comment.as_deref().unwrap_or_default();
-    let mut rows = Rows::new(text::open_at(path, header.end)?, header.end, header.separator, comment);
-    let mut scan = Scan::new(sources, header);
+    let mut rows = RowReader::new(text::open_at(path, header.end)?, header.end, header.separator, comment);
+    let mut scan = TableScan::new(sources, header);
     let mut row = Row::default();
     while rows.read(&mut row).map_err(|problem| Refusal::in_row(row.offset, problem))? {
         if row.joined() == END_OF_FILE {
@@ -77,10 +87,10 @@ pub(super) fn read(sources: &[&FileSource], header: &Header) -> Result<(Vec<Colu
         }
     }
     let warnings = scan.warnings()?;
-    Ok((scan.finish()?, warnings))
+    Ok(Scanned { columns: scan.finish()?, warnings })
 }
 
-impl<'a> Scan<'a> {
+impl<'a> TableScan<'a> {
     fn new(sources: &'a [&'a FileSource], header: &'a Header) -> Self {
         let has_semicolons = header.separator == Separator::Byte(b';') && header.names.len() > 1;
         let usual_mark = if has_semicolons { DecimalMark::Comma } else { DecimalMark::Point };
@@ -102,8 +112,8 @@ impl<'a> Scan<'a> {
             last_row: Row::default(),
             elements_to_last_row: 0,
             empty_line: None,
-            blank_rows_left_out: Tally::default(),
-            rows_with_hash: Tally::default(),
+            blank_rows_left_out: RowTally::default(),
+            rows_with_hash: RowTally::default(),
             has_rows_without_hash: false,
         }
     }
@@ -130,7 +140,7 @@ impl<'a> Scan<'a> {
     fn check_no_empty_line_above(&self) -> Result<(), Refusal> {
         match (self.empty_line, self.expecting_gaps) {
             (Some(offset), Some(source)) => {
-                Err(Refusal::in_row(offset, Problem::BlankRowOrGap).of_source(source))
+                Err(Refusal::in_row(offset, TableProblem::BlankRowOrGap).of_source(source))
             }
             _ => Ok(()),
         }
@@ -168,18 +178,18 @@ impl<'a> Scan<'a> {
 
     /// Rows may end in empty cells that the header lacks, if all do. Any other difference may mean that cells
     /// have slipped into the wrong column.
-    fn check_length(&self, row: &Row) -> Result<(), Problem> {
+    fn check_length(&self, row: &Row) -> Result<(), TableProblem> {
         let length = row.len();
         let width = self.header.width;
         let is_like_first = self.first_length.is_none_or(|first| first == length);
         if length < width {
-            Err(Problem::TooFewCells { length, width })
+            Err(TableProblem::TooFewCells { length, width })
         } else if length == width || (is_like_first && row.filled_width() <= width) {
             Ok(())
         } else if is_like_first && length == width + 1 {
-            Err(Problem::RowNames { width })
+            Err(TableProblem::RowNames { width })
         } else {
-            Err(Problem::TooManyCells { length, width })
+            Err(TableProblem::TooManyCells { length, width })
         }
     }
 
@@ -187,13 +197,15 @@ impl<'a> Scan<'a> {
     fn explain(&self, refusal: Refusal, row: &Row) -> Refusal {
         let name = folded(&self.header.names[self.header.positions[refusal.source.unwrap_or(0)]]);
         let names_column = row.cells().any(|cell| folded(&text::of_cell(cell)) == name);
-        let mark = ["#", "//", "%"].into_iter().find(|mark| row.cell(0).starts_with(mark.as_bytes()));
-        let mark = mark.filter(|_| self.sources[0].options.comment.is_none());
+        let mark = match self.sources[0].options.comment {
+            Some(_) => None,
+            None => USUAL_COMMENT_MARKS.into_iter().find(|mark| row.cell(0).starts_with(mark.as_bytes())),
+        };
         let problem = match (refusal.problem, mark) {
-            (problem @ (Problem::OutOfMemory | Problem::Gap { .. }), _) => problem,
-            _ if names_column && could_be_header(row, self.header) => Problem::SecondHeader,
-            (cause, Some(mark)) => Problem::InComment { cause: cause.into(), mark },
-            (Problem::EmptyCell, None) if has_total_label(row) => Problem::GapInTotal,
+            (problem @ (TableProblem::OutOfMemory | TableProblem::Gap { .. }), _) => problem,
+            _ if names_column && could_be_header(row, self.header) => TableProblem::SecondHeader,
+            (cause, Some(mark)) => TableProblem::InComment { cause: cause.into(), mark },
+            (TableProblem::EmptyCell, None) if has_total_label(row) => TableProblem::GapInTotal,
             (problem, None) => problem,
         };
         Refusal { problem, ..refusal }
@@ -220,7 +232,7 @@ impl<'a> Scan<'a> {
 
     fn finish(self) -> Result<Vec<Column>, Refusal> {
         if self.elements == 0 {
-            return Err(Problem::NoRows.into());
+            return Err(TableProblem::NoRows.into());
         }
         let may_end_in_total = has_total_label(&self.last_row);
         let mut columns = Vec::new();
@@ -231,7 +243,9 @@ impl<'a> Scan<'a> {
                     let elements = numbers.finish().map_err(|refusal| refusal.of_source(source))?;
                     let missing = self.sources[source].options.missing;
                     if may_end_in_total && ends_in_sum(&elements[..self.elements_to_last_row], missing) {
-                        return Err(Refusal::in_row(self.last_row.offset, Problem::Total).of_source(source));
+                        return Err(
+                            Refusal::in_row(self.last_row.offset, TableProblem::Total).of_source(source)
+                        );
                     }
                     elements.into()
                 }

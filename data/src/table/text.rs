@@ -8,29 +8,31 @@ use std::path::Path;
 use encoding_rs::{UTF_16BE, UTF_16LE, WINDOWS_1252};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
+use super::problem::TableProblem;
 use crate::files::open_regular;
 
 /// The file without its byte-order mark, and with UTF-16 turned into UTF-8. Other bytes pass as they are, so
 /// that only the cells that are asked for have to be decoded.
-fn open(path: &Path) -> io::Result<Box<dyn Read>> {
+fn open(path: &Path) -> Result<Box<dyn Read>, TableProblem> {
     let mut file = open_regular(path)?;
     let mut start: Vec<u8> = Vec::new();
     (&mut file).take(8).read_to_end(&mut start)?;
     file.rewind()?;
     let encoding = match start[..] {
-        [0x93, b'N', b'U', b'M', b'P', b'Y', ..] => {
-            return Err(io::Error::other("it is a NumPy array; end its name in .npy, and give no `column:`"));
-        }
+        [0x93, b'N', b'U', b'M', b'P', b'Y', ..] => return Err(TableProblem::NumpyArray),
         [0xff, 0xfe, ..] | [1..=255, 0, _, 0, ..] => UTF_16LE,
         [0xfe, 0xff, ..] | [0, 1..=255, 0, ..] => UTF_16BE,
-        [0xef, 0xbb, 0xbf, ..] => return file.seek_relative(3).map(|()| Box::new(file) as Box<dyn Read>),
+        [0xef, 0xbb, 0xbf, ..] => {
+            file.seek_relative(3)?;
+            return Ok(Box::new(file));
+        }
         _ => return Ok(Box::new(file)),
     };
     Ok(Box::new(DecodeReaderBytesBuilder::new().encoding(Some(encoding)).strip_bom(true).build(file)))
 }
 
 /// The file's text from `offset` on.
-pub(super) fn open_at(path: &Path, offset: u64) -> io::Result<Box<dyn Read>> {
+pub(super) fn open_at(path: &Path, offset: u64) -> Result<Box<dyn Read>, TableProblem> {
     let mut text = open(path)?;
     io::copy(&mut text.by_ref().take(offset), &mut io::sink())?;
     Ok(text)
@@ -50,7 +52,7 @@ pub(super) fn of_cell(cell: &[u8]) -> Cow<'_, str> {
 }
 
 /// The number, from 1, of the line that holds `offset`. Only a message needs it, so it reads the file again.
-pub(super) fn line_at(path: &Path, offset: u64) -> io::Result<u64> {
+pub(super) fn line_at(path: &Path, offset: u64) -> Result<u64, TableProblem> {
     let mut lines = 0;
     visit_line_starts(path, |start| {
         if start > offset {
@@ -63,7 +65,7 @@ pub(super) fn line_at(path: &Path, offset: u64) -> io::Result<u64> {
 }
 
 /// Where a line starts, if the file has that many. Lines are counted from 1.
-pub(super) fn offset_of_line(path: &Path, line: u64) -> io::Result<Option<u64>> {
+pub(super) fn offset_of_line(path: &Path, line: u64) -> Result<Option<u64>, TableProblem> {
     let mut lines = 0;
     visit_line_starts(path, |start| {
         lines += 1;
@@ -72,7 +74,10 @@ pub(super) fn offset_of_line(path: &Path, line: u64) -> io::Result<Option<u64>> 
 }
 
 /// Gives the offset of each line to `visit` until it breaks. A line ends at LF, CRLF or CR.
-fn visit_line_starts<T>(path: &Path, mut visit: impl FnMut(u64) -> ControlFlow<T>) -> io::Result<Option<T>> {
+fn visit_line_starts<T>(
+    path: &Path,
+    mut visit: impl FnMut(u64) -> ControlFlow<T>,
+) -> Result<Option<T>, TableProblem> {
     let mut previous = b'\n';
     for (offset, byte) in (0..).zip(BufReader::new(open(path)?).bytes()) {
         let byte = byte?;

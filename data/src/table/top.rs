@@ -5,8 +5,8 @@ use std::path::Path;
 
 use lanekeeper_base::table_options::{DecimalMark, HeaderLine, Separator, TableOptions};
 
-use super::problem::{Problem, Refusal};
-use super::rows::{MAX_ROW_BYTES, Row, Rows, is_line_end};
+use super::problem::{Refusal, TableProblem};
+use super::rows::{MAX_ROW_BYTES, Row, RowReader, is_line_end};
 use super::{numbers, text};
 
 /// Ties go to the first. So a file of one column splits at semicolons, and its commas stay in their cells.
@@ -17,19 +17,20 @@ const MAX_TITLE_BYTES: u64 = 1 << 20;
 
 pub(super) struct Top {
     /// At least one split has a row.
-    pub(super) splits: Vec<Split>,
+    pub(super) splits: Vec<SplitRows>,
+    /// Whether there is a NUL byte, which no text has.
     pub(super) is_binary: bool,
     pub(super) starts_with_comment: bool,
 }
 
 /// The rows that are not blank, as one separator splits them.
-pub(super) struct Split {
+pub(super) struct SplitRows {
     pub(super) separator: Separator,
-    pub(super) rows: Vec<Candidate>,
+    pub(super) rows: Vec<CandidateRow>,
 }
 
 /// A row that may be a title, the header or data.
-pub(super) struct Candidate {
+pub(super) struct CandidateRow {
     pub(super) offset: u64,
     /// The offset of the line after the row.
     pub(super) end: u64,
@@ -48,7 +49,7 @@ impl Top {
     pub(super) fn read(path: &Path, options: &TableOptions) -> Result<Self, Refusal> {
         let start = match options.header {
             HeaderLine::At(line) => {
-                text::offset_of_line(path, line)?.ok_or(Problem::NoHeaderOnLine { line })?
+                text::offset_of_line(path, line)?.ok_or(TableProblem::NoHeaderOnLine { line })?
             }
             HeaderLine::Found | HeaderLine::Absent => 0,
         };
@@ -66,17 +67,17 @@ impl Top {
         let mut splits = Vec::new();
         let mut refusal = None;
         for separator in separators {
-            let mut split = Split { separator, rows: Vec::new() };
+            let mut split = SplitRows { separator, rows: Vec::new() };
             // Another separator may well have no such fault.
-            if let Err(fault) = split.add_rows(Rows::new(&bytes[..], start, separator, comment)) {
+            if let Err(fault) = split.add_rows(RowReader::new(&bytes[..], start, separator, comment)) {
                 refusal = Some(fault);
             }
             splits.push(split);
         }
         if splits.iter().all(|split| split.rows.is_empty()) {
             return Err(refusal.unwrap_or_else(|| match options.header {
-                HeaderLine::At(line) => Problem::NoHeaderOnLine { line }.into(),
-                HeaderLine::Found | HeaderLine::Absent => Problem::Empty.into(),
+                HeaderLine::At(line) => TableProblem::NoHeaderOnLine { line }.into(),
+                HeaderLine::Found | HeaderLine::Absent => TableProblem::Empty.into(),
             }));
         }
         splits.retain(|split| !split.rows.is_empty());
@@ -86,7 +87,7 @@ impl Top {
             HeaderLine::At(line) => {
                 splits.retain(|split| split.rows[0].offset == start);
                 if splits.is_empty() {
-                    return Err(Problem::NoHeaderOnLine { line }.into());
+                    return Err(TableProblem::NoHeaderOnLine { line }.into());
                 }
                 for split in &mut splits {
                     split.rows.truncate(1);
@@ -105,8 +106,8 @@ impl Top {
     }
 }
 
-impl Split {
-    fn add_rows(&mut self, mut rows: Rows<&[u8]>) -> Result<(), Refusal> {
+impl SplitRows {
+    fn add_rows(&mut self, mut rows: RowReader<&[u8]>) -> Result<(), Refusal> {
         let mut row = Row::default();
         // One more row shows whether the lowest possible header has data beneath it.
         while self.rows.len() < MAX_TITLE_ROWS + 2 {
@@ -114,7 +115,7 @@ impl Split {
                 break;
             }
             let cells = row.cells().map(|cell| text::of_cell(cell).into_owned()).collect();
-            let candidate = Candidate::new(row.offset, rows.offset(), cells);
+            let candidate = CandidateRow::new(row.offset, rows.offset(), cells);
             if candidate.filled == 0 {
                 continue;
             }
@@ -125,7 +126,7 @@ impl Split {
                 && above.cells.len() == candidate.cells.len() + 1
                 && !row.starts_with_hash
             {
-                *above = Candidate::new(above.offset, above.end, above.cells.split_off(1));
+                *above = CandidateRow::new(above.offset, above.end, above.cells.split_off(1));
             }
             self.rows.push(candidate);
         }
@@ -133,7 +134,7 @@ impl Split {
     }
 }
 
-impl Candidate {
+impl CandidateRow {
     fn new(offset: u64, end: u64, cells: Vec<String>) -> Self {
         Self {
             offset,
@@ -153,18 +154,19 @@ impl Candidate {
 }
 
 /// The header of a file that has none. Its separator is the first that splits the rows, evenly if any does.
-fn numbered_columns(splits: &[Split]) -> Split {
-    let rank = |split: &&Split| {
+fn numbered_columns(splits: &[SplitRows]) -> SplitRows {
+    let rank = |split: &&SplitRows| {
         let length = split.rows[0].cells.len();
         let is_even = length > 1 && split.rows.iter().all(|row| row.cells.len() == length);
+        // `false` sorts first, so several even columns beat several uneven ones, which beat a single column.
         (length == 1, !is_even)
     };
     let split = splits.iter().min_by_key(rank).expect("the top has a row");
     let names = (1..=split.rows[0].cells.len()).map(|number| format!("c{number}")).collect();
-    Split { separator: split.separator, rows: vec![Candidate::new(0, 0, names)] }
+    SplitRows { separator: split.separator, rows: vec![CandidateRow::new(0, 0, names)] }
 }
 
-/// Whole lines only: those that start within [`MAX_TITLE_BYTES`], and at least one more.
+/// Reads the whole lines that start within [`MAX_TITLE_BYTES`], and at least one more.
 fn read_first_lines(mut input: impl Read) -> io::Result<Vec<u8>> {
     const STEP_BYTES: u64 = 1 << 16;
     // Two lines end within this many bytes that are CR or LF.
