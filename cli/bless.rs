@@ -1,10 +1,14 @@
 //! `lane bless`: writes today's checksum on each source that a demand needs.
 
+use std::error::Error;
 use std::path::PathBuf;
 
 use anstyle::Style;
-use lanekeeper_analysis::{Edit, File, SOURCE_BYTES, SourceToBless, Verdict, apply_edits, sources_to_bless};
+use lanekeeper_analysis::{
+    Edit, File, SOURCE_BYTES, SourceToBless, Verdict, apply_edits, check, sources_to_bless,
+};
 use lanekeeper_backend::checksum::{self, Today};
+use lanekeeper_base::checksum::Checksum;
 use lanekeeper_base::source::Data;
 use lanekeeper_base::spelling::counted;
 use lanekeeper_syntax::{Parse, format};
@@ -27,12 +31,52 @@ pub(crate) struct Arguments {
 }
 
 /// Why a source is left without today's checksum.
+#[derive(Debug, thiserror::Error)]
 enum Obstacle {
-    /// Its checksum is right, but of a form that covers less than it could.
-    Note(String),
-    /// No run fails for it.
-    Warning(String),
-    Error(String),
+    #[error("this key's checksum does not cover its labels; to add them, run `{command}`")]
+    LabelsNotCovered { command: String },
+    #[error("this source cannot be given a checksum: {0}")]
+    NotBlessable(Box<dyn Error>),
+    #[error("this source has no checksum, and imports are not edited; run `lane bless {import}`")]
+    InImport { import: String },
+    #[error(
+        "the data has changed: it was blessed as {blessed} and is now {current}; to accept it, run `{command}`"
+    )]
+    Changed { blessed: Checksum, current: Checksum, command: String },
+    #[error("{0}")]
+    Unreadable(Box<dyn Error>),
+}
+
+/// How much an obstacle matters, from least to most.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Gravity {
+    /// The checksum is right, but of a form that covers less than it could.
+    Note,
+    /// No run fails because of the obstacle.
+    Warning,
+    Error,
+}
+
+impl Obstacle {
+    fn gravity(&self) -> Gravity {
+        match self {
+            Self::LabelsNotCovered { .. } => Gravity::Note,
+            Self::NotBlessable(_) | Self::InImport { .. } => Gravity::Warning,
+            Self::Changed { .. } | Self::Unreadable(_) => Gravity::Error,
+        }
+    }
+
+    fn report(&self, label: &str, line: u32, console: &mut Console) {
+        let (style, name) = match self.gravity() {
+            Gravity::Note => (Style::new(), "note"),
+            Gravity::Warning => (WARNING, "warning"),
+            Gravity::Error => (ERROR, "error"),
+        };
+        console.message(format_args!(
+            "{style}{name}{style:#}: {label}:{line}: {}",
+            printable(&self.to_string())
+        ));
+    }
 }
 
 pub(crate) fn run(arguments: Arguments, console: &mut Console) -> Outcome {
@@ -41,53 +85,61 @@ pub(crate) fn run(arguments: Arguments, console: &mut Console) -> Outcome {
     if inputs.is_standard_input(file) {
         return Err(console.error("`lane bless` edits a file, so it cannot read standard input"));
     }
-    if lanekeeper_analysis::check(&inputs.db, file).verdict == Verdict::Malformed {
+    if check(&inputs.db, file).verdict == Verdict::Malformed {
         return Ok(report_what_is_left(inputs, file, console));
     }
 
-    let (mut status, mut is_hindered) = (Status::Fine, false);
-    let mut blessings: Vec<Vec<Edit>> = Vec::new();
     let sources = sources_to_bless(&inputs.db, file);
     let all_data = sources.iter().filter_map(|source| source.fix.as_ref().ok()?.needs_checksum.as_ref());
     let today = Today::read(all_data, arguments.world);
     console.warn_of_data(&today.warnings);
+
+    let mut blessings: Vec<Vec<Edit>> = Vec::new();
+    let mut worst = Gravity::Note;
     for source in sources {
-        let (span, label) = (source.span, inputs.label(source.span.file, file));
+        let span = source.span;
+        let label = inputs.label(span.file, file);
         let import = (span.file != file).then_some(label.as_str());
-        let blessing = blessing(source, import, &today, &arguments);
-        let is_note = matches!(blessing, Err(Obstacle::Note(_)));
-        let (style, severity, cause) = match blessing {
-            Ok(edits) => {
-                blessings.extend(edits);
-                continue;
+        match blessing(source, import, &today, &arguments) {
+            Ok(Some(edits)) => blessings.push(edits),
+            Ok(None) => {}
+            Err(obstacle) => {
+                obstacle.report(&label, span.start(&inputs.db).line, console);
+                worst = worst.max(obstacle.gravity());
             }
-            Err(Obstacle::Note(cause)) => (Style::new(), "note", cause),
-            Err(Obstacle::Warning(cause)) => (WARNING, "warning", cause),
-            Err(Obstacle::Error(cause)) => {
-                status = Status::RunFailed;
-                (ERROR, "error", cause)
-            }
-        };
-        is_hindered |= !is_note;
-        let line = span.file.parse(&inputs.db).lines().line_column(span.range.start()).line;
-        console.message(format_args!("{style}{severity}{style:#}: {label}:{line}: {}", printable(&cause)));
+        }
     }
 
     if !blessings.is_empty() {
-        let (label, text) = (inputs.label(file, file), apply_edits(&inputs.db, file, &blessings.concat()));
-        // A checksum or a moved source can change where lines break.
-        let was_formatted = format(file.parse(&inputs.db)).is_some_and(|old| old == inputs.text(file));
-        let text = was_formatted.then(|| format(&Parse::new(text.clone()))).flatten().unwrap_or(text);
-        if text.len() > SOURCE_BYTES {
-            return Err(console.error(format_args!("blessing {label} would take it past 16 MiB")));
-        }
-        inputs.save(file, inputs.text(file), &text, console)?;
-        console.message(format_args!("blessed {} in {label}", counted(blessings.len(), "source")));
-        inputs.set_text(file, text.into_bytes());
-    } else if !is_hindered {
+        save_blessed(inputs, file, &blessings, console)?;
+    } else if worst == Gravity::Note {
         console.message("nothing to bless");
     }
+    let status = if worst == Gravity::Error { Status::RunFailed } else { Status::Fine };
     Ok(status.max(report_what_is_left(inputs, file, console)))
+}
+
+/// Applies the edits of each blessed source, on the disk and in the database.
+fn save_blessed(
+    inputs: &mut Inputs,
+    file: File,
+    blessings: &[Vec<Edit>],
+    console: &mut Console,
+) -> Outcome<()> {
+    let label = inputs.label(file, file);
+    let mut text = apply_edits(&inputs.db, file, &blessings.concat());
+    // A checksum or a moved source can change where lines break.
+    let was_formatted = format(file.parse(&inputs.db)).is_some_and(|old| old == inputs.text(file));
+    if was_formatted && let Some(formatted) = format(&Parse::new(text.clone())) {
+        text = formatted;
+    }
+    if text.len() > SOURCE_BYTES {
+        return Err(console.error(format_args!("blessing {label} would take it past 16 MiB")));
+    }
+    inputs.save(file, inputs.text(file), &text, console)?;
+    console.message(format_args!("blessed {} in {label}", counted(blessings.len(), "source")));
+    inputs.set_text(file, text.into_bytes());
+    Ok(())
 }
 
 /// The edits that a source needs, if any. `import` names its file, if that is not the one to edit.
@@ -97,35 +149,26 @@ fn blessing(
     today: &Today,
     arguments: &Arguments,
 ) -> Result<Option<Vec<Edit>>, Obstacle> {
-    let mut fix = source
-        .fix
-        .map_err(|why| Obstacle::Warning(format!("this source cannot be given a checksum: {why}")))?;
+    let mut fix = source.fix.map_err(|why| Obstacle::NotBlessable(why.into()))?;
     let data = fix.needs_checksum.as_ref().expect("a source's fix waits for its checksum");
-    let current = || today.checksum(data).map_err(Obstacle::Error);
+    let current = || today.checksum(data).map_err(|error| Obstacle::Unreadable(error.into()));
     let program = arguments.file.to_string_lossy();
     let command = checksum::command_to_accept(import.unwrap_or(&program), arguments.world);
     let may_replace = arguments.update && import.is_none();
     if let Some(present) = source.present {
-        let is_current = today.matches(data, present).map_err(Obstacle::Error)?;
+        let is_current = today.matches(data, present).map_err(|error| Obstacle::Unreadable(error.into()))?;
         let lacks_labels = matches!(data, Data::File(file) if file.as_key) && !present.covers_labels();
         if is_current && !lacks_labels {
             return Ok(None);
         }
         if is_current && !may_replace {
-            return Err(Obstacle::Note(format!(
-                "this key's checksum does not cover its labels; to add them, run `{command}`"
-            )));
+            return Err(Obstacle::LabelsNotCovered { command });
         }
         if !may_replace {
-            return Err(Obstacle::Error(format!(
-                "the data has changed: it was blessed as {present} and is now {}; to accept it, run `{command}`",
-                current()?
-            )));
+            return Err(Obstacle::Changed { blessed: present, current: current()?, command });
         }
     } else if let Some(import) = import {
-        return Err(Obstacle::Warning(format!(
-            "this source has no checksum, and imports are not edited; run `lane bless {import}`"
-        )));
+        return Err(Obstacle::InImport { import: import.to_owned() });
     }
     fix.fill_in(current()?);
     Ok(Some(fix.edits))

@@ -41,8 +41,10 @@ pub(crate) fn run(arguments: Arguments, console: &mut Console) -> Outcome {
     let inputs = Inputs::new();
     let files = inputs.collect(&arguments.paths, Purpose::Read, console);
     let is_named = files.len() > 1 || arguments.paths.iter().any(|path| path.is_dir());
-    let (mut status, mut warnings) = (Status::Fine, 0);
-    let (mut seen, mut log) = (Seen::default(), sarif::Log::default());
+    let mut status = Status::Fine;
+    let mut warnings = 0;
+    let mut seen = Seen::default();
+    let mut log = sarif::Log::default();
     let mut remaining = &files[..];
     while let Some(batch) = inputs.load_batch(&mut remaining) {
         let mut checker = Checker::default();
@@ -60,10 +62,7 @@ pub(crate) fn run(arguments: Arguments, console: &mut Console) -> Outcome {
                 Format::Sarif => log.add(&checked, &mut seen),
             }
             if matches!(arguments.format, Format::Human | Format::Short) {
-                match checked.report.verdict {
-                    Verdict::Accepted => console.result(|out| writeln!(out, "{}", checked.summary(is_named))),
-                    _ => console.message(checked.summary(is_named)),
-                }
+                print_summary(&checked, is_named, console);
             }
         }
     }
@@ -79,4 +78,14 @@ pub(crate) fn run(arguments: Arguments, console: &mut Console) -> Outcome {
         status = status.max(Status::Rejected);
     }
     Ok(status)
+}
+
+/// An acceptance is the command's result. Any other verdict goes to standard error, after its diagnostics.
+fn print_summary(checked: &CheckedFile, is_named: bool, console: &mut Console) {
+    let summary = checked.summary(is_named);
+    if checked.report.verdict == Verdict::Accepted {
+        console.result(|out| writeln!(out, "{summary}"));
+    } else {
+        console.message(summary);
+    }
 }

@@ -5,6 +5,7 @@ use std::fmt::Display;
 use std::io::{self, BufWriter, ErrorKind, Write};
 use std::path::Path;
 
+use anstream::adapter::strip_str;
 use anstream::{AutoStream, ColorChoice};
 use anstyle::{AnsiColor, Style};
 use lanekeeper_data::atomic;
@@ -27,6 +28,7 @@ pub(crate) struct Console {
     /// Strips styles where they are not wanted, so callers always write them.
     messages: AutoStream<Box<dyn Write>>,
     results_are_closed: bool,
+    /// The errors reported so far. They set the exit status, and a SARIF log lists them.
     errors: Vec<String>,
 }
 
@@ -44,7 +46,7 @@ impl Console {
         }
     }
 
-    /// One that prints nothing, and still keeps its errors.
+    /// A console that prints nothing, and still keeps its errors.
     #[cfg(feature = "mpi")]
     pub(crate) fn silent() -> Self {
         Self {
@@ -64,7 +66,9 @@ impl Console {
         let mut results = BufWriter::new(io::stdout().lock());
         if let Err(error) = write(&mut results).and_then(|()| results.flush()) {
             self.results_are_closed = true;
-            if error.kind() != ErrorKind::BrokenPipe {
+            if error.kind() == ErrorKind::BrokenPipe {
+                tracing::debug!("standard output is closed, so the remaining results are dropped");
+            } else {
                 self.error(format_args!("cannot write to standard output: {}", reason(&error)));
             }
         }
@@ -81,14 +85,12 @@ impl Console {
 
     /// Writes a line to standard error. If that fails there is nowhere left to say so.
     pub(crate) fn message(&mut self, message: impl Display) {
-        let line = format!("{message}\n");
+        let mut line = format!("{message}\n");
         // Stripping on the way out would make a system call of each piece between two styles.
-        let _ = match self.messages.current_choice() {
-            ColorChoice::Never => {
-                self.messages.write_all(anstream::adapter::strip_str(&line).to_string().as_bytes())
-            }
-            _ => self.messages.write_all(line.as_bytes()),
-        };
+        if self.messages.current_choice() == ColorChoice::Never {
+            line = strip_str(&line).to_string();
+        }
+        let _ = self.messages.write_all(line.as_bytes());
     }
 
     /// Reports trouble that is not the program's fault. The process will end with at least the status returned.
@@ -99,9 +101,13 @@ impl Console {
         Status::Usage
     }
 
+    pub(crate) fn warning(&mut self, message: impl Display) {
+        self.message(format_args!("{WARNING}warning{WARNING:#}: {}", printable(&message.to_string())));
+    }
+
     pub(crate) fn warn_of_data(&mut self, warnings: &[lanekeeper_data::Warning]) {
         for warning in warnings {
-            self.message(format_args!("{WARNING}warning{WARNING:#}: {}", printable(&warning.to_string())));
+            self.warning(warning);
         }
     }
 
@@ -126,15 +132,19 @@ pub(crate) fn cannot_write(place: impl Display, error: &io::Error) -> String {
 
 pub(crate) fn uncapitalised(text: &str) -> String {
     let mut characters = text.chars();
-    characters.next().map(|first| first.to_ascii_lowercase()).into_iter().chain(characters).collect()
+    match characters.next() {
+        Some(first) => format!("{}{}", first.to_ascii_lowercase(), characters.as_str()),
+        None => String::new(),
+    }
 }
 
 /// Text from a file or a path, without the characters that would steer a terminal or break a line.
 /// Each is replaced by one character, so columns stay as they are.
 pub(crate) fn printable(text: &str) -> Cow<'_, str> {
     let steers = |character: char| {
-        matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-            || (character.is_control() && character != '\t')
+        let is_separator_or_bidi_control =
+            matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+        is_separator_or_bidi_control || (character.is_control() && character != '\t')
     };
     if text.contains(steers) { text.replace(steers, "\u{fffd}").into() } else { text.into() }
 }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use lanekeeper_analysis::Verdict;
+use lanekeeper_analysis::{Drawing, Verdict};
 
 use crate::console::Console;
 use crate::inputs::Inputs;
@@ -22,6 +22,6 @@ pub(crate) fn run(arguments: Arguments, console: &mut Console) -> Outcome {
     let inputs = Inputs::new();
     let file = inputs.load_one(&arguments.file, console)?;
     let (entry, verdict) = checked_entry(inputs, file, &arguments.entry, Verdict::Rejected, console)?;
-    console.result(|out| out.write_all(lanekeeper_analysis::Drawing::new(&entry).to_dot().as_bytes()));
+    console.result(|out| out.write_all(Drawing::new(&entry).to_dot().as_bytes()));
     Ok(verdict.into())
 }

@@ -1,5 +1,7 @@
 //! `lane explain`: a diagnostic's page, or the list of codes.
 
+use std::io::{self, Write};
+
 use lanekeeper_analysis::Code;
 use lanekeeper_base::spelling::{closest, shorten};
 
@@ -13,19 +15,25 @@ pub(crate) struct Arguments {
 }
 
 pub(crate) fn run(arguments: Arguments, console: &mut Console) -> Outcome {
-    let names = || Code::ALL.iter().map(|code| code.name());
     let Some(name) = arguments.code else {
-        let width = names().map(str::len).max().unwrap_or_default();
-        console.result(|out| {
-            Code::ALL.iter().try_for_each(|code| writeln!(out, "{:width$}  {}", code.name(), code.summary()))
-        });
+        console.result(list_codes);
         return Ok(Status::Fine);
     };
-    let code = Code::named(&name).ok_or_else(|| {
-        let hint = closest(&name, names())
-            .map_or("`lane explain` lists them".to_owned(), |meant| format!("did you mean `{meant}`?"));
-        console.error(format_args!("there is no diagnostic `{}`; {hint}", shorten(&name)))
-    })?;
+    let Some(code) = Code::named(&name) else {
+        let hint = match closest(&name, Code::ALL.iter().map(|code| code.name())) {
+            Some(meant) => format!("did you mean `{meant}`?"),
+            None => "`lane explain` lists them".to_owned(),
+        };
+        return Err(console.error(format_args!("there is no diagnostic `{}`; {hint}", shorten(&name))));
+    };
     console.result(|out| writeln!(out, "# {}\n\n{}", code.name(), code.page()));
     Ok(Status::Fine)
+}
+
+fn list_codes(out: &mut dyn Write) -> io::Result<()> {
+    let width = Code::ALL.iter().map(|code| code.name().len()).max().unwrap_or_default();
+    for code in Code::ALL {
+        writeln!(out, "{:width$}  {}", code.name(), code.summary())?;
+    }
+    Ok(())
 }

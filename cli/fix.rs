@@ -25,7 +25,8 @@ pub(crate) struct Arguments {
     diff: bool,
 }
 
-struct Change {
+/// What has been done to one file in memory.
+struct FileChange {
     original: String,
     edits: usize,
 }
@@ -38,51 +39,69 @@ pub(crate) fn run(arguments: Arguments, console: &mut Console) -> Outcome {
     let changes = pin_until_settled(inputs, &files, console)?;
 
     for &file in &files {
-        let (label, text) = (inputs.label(file, file), inputs.text(file));
-        match changes.get(&file) {
-            Some(change) if arguments.diff => {
-                console.result(|out| write_diff(&label, &change.original, text, out))
-            }
-            // Text that is not UTF-8 was mended on the way in, so it cannot be passed through.
-            _ if inputs.is_standard_input(file) && !arguments.diff && file.defect(&inputs.db).is_none() => {
-                console.result(|out| out.write_all(text.as_bytes()));
-            }
-            Some(change) => {
-                // The console keeps the status of a failure, and the other files are still saved.
-                let saved = inputs.save(file, &change.original, text, console);
-                if saved.is_ok() {
-                    console.message(format_args!("fixed {label}: {}", counted(change.edits, "edit")));
-                }
-            }
-            None => {}
-        }
+        write_fixed(inputs, file, changes.get(&file), arguments.diff, console);
     }
+    let status = report_what_is_left(inputs, &files, console);
+    if changes.is_empty() && status.max(console.status()) == Status::Fine {
+        console.message("nothing to fix");
+    }
+    Ok(status)
+}
 
-    let (mut status, mut seen) = (Status::Fine, Seen::default());
+/// Prints a file's diff, prints the text of standard input, or saves the file.
+fn write_fixed(
+    inputs: &Inputs,
+    file: File,
+    change: Option<&FileChange>,
+    as_diff: bool,
+    console: &mut Console,
+) {
+    let label = inputs.label(file, file);
+    let text = inputs.text(file);
+    // Text that is not UTF-8 was mended on the way in, so it cannot be passed through.
+    if !as_diff && inputs.is_standard_input(file) && file.defect(&inputs.db).is_none() {
+        console.result(|out| out.write_all(text.as_bytes()));
+        return;
+    }
+    let Some(change) = change else { return };
+    if as_diff {
+        console.result(|out| write_diff(&label, &change.original, text, out));
+        return;
+    }
+    // The console keeps the status of a failure, and the other files are still saved.
+    if inputs.save(file, &change.original, text, console).is_ok() {
+        console.message(format_args!("fixed {label}: {}", counted(change.edits, "edit")));
+    }
+}
+
+fn report_what_is_left(inputs: &Inputs, files: &[File], console: &mut Console) -> Status {
+    let mut status = Status::Fine;
+    let mut seen = Seen::default();
     let mut checker = Checker::default();
-    for &file in &files {
+    for &file in files {
         let checked = CheckedFile::with_checker(inputs, file, &mut checker);
         human::print(&checked, &mut seen, console);
         if checked.report.verdict != Verdict::Accepted {
             console.message(checked.summary(true));
         }
         if checked.report.verdict == Verdict::Rejected {
-            let left = pin_all(&inputs.db, file, |_| true);
-            for edits in left.chunk_by(|one, next| one.span.file == next.span.file) {
-                let label =
-                    if inputs.is_standard_input(file) { "-".to_owned() } else { inputs.label(file, file) };
-                let import = inputs.label(edits[0].span.file, file);
-                console.message(format_args!(
-                    "{import} needs an edit, but only the files named are changed; run `lane fix {label} {import}`"
-                ));
-            }
+            name_imports_to_edit(inputs, file, console);
         }
         status = status.max(checked.report.verdict.into());
     }
-    if changes.is_empty() && status.max(console.status()) == Status::Fine {
-        console.message("nothing to fix");
+    status
+}
+
+/// Says which imports of `file` would have been edited, had they been named too.
+fn name_imports_to_edit(inputs: &Inputs, file: File, console: &mut Console) {
+    let argument = if inputs.is_standard_input(file) { "-".to_owned() } else { inputs.label(file, file) };
+    let remaining = pin_all(&inputs.db, file, |_| true);
+    for edits in remaining.chunk_by(|one, next| one.span.file == next.span.file) {
+        let import = inputs.label(edits[0].span.file, file);
+        console.message(format_args!(
+            "{import} needs an edit, but only the files named are changed; run `lane fix {argument} {import}`"
+        ));
     }
-    Ok(status)
 }
 
 /// Pinning an import for one file can matter to another, so all are asked again until none has an edit.
@@ -91,7 +110,7 @@ fn pin_until_settled(
     inputs: &mut Inputs,
     files: &[File],
     console: &mut Console,
-) -> Outcome<HashMap<File, Change>> {
+) -> Outcome<HashMap<File, FileChange>> {
     let mut checker = Checker::default();
     let mut editable = HashSet::new();
     let mut reported = Vec::new();
@@ -121,7 +140,7 @@ fn pin_until_settled(
                         "fixing {label} would take it past 16 MiB, so no file was changed"
                     )));
                 }
-                let unchanged = || Change { original: inputs.text(edited).to_owned(), edits: 0 };
+                let unchanged = || FileChange { original: inputs.text(edited).to_owned(), edits: 0 };
                 changes.entry(edited).or_insert_with(unchanged).edits += edits.len();
                 inputs.set_text(edited, text.into_bytes());
                 is_settled = false;
@@ -133,7 +152,7 @@ fn pin_until_settled(
 
 fn write_diff(label: &str, old: &str, new: &str, out: &mut dyn Write) -> io::Result<()> {
     // Past this the diff is still right, though it may not be the shortest.
-    const PATIENCE: Duration = Duration::from_secs(2);
-    let diff = TextDiff::configure().algorithm(Algorithm::Patience).timeout(PATIENCE).diff_lines(old, new);
+    const TIMEOUT: Duration = Duration::from_secs(2);
+    let diff = TextDiff::configure().algorithm(Algorithm::Patience).timeout(TIMEOUT).diff_lines(old, new);
     diff.unified_diff().header(label, label).to_writer(out)
 }

@@ -23,7 +23,8 @@ pub(crate) struct Arguments {
 
 pub(crate) fn run(arguments: Arguments, console: &mut Console) -> Outcome {
     let inputs = Inputs::new();
-    let (mut status, mut seen) = (Status::Fine, Seen::default());
+    let mut status = Status::Fine;
+    let mut seen = Seen::default();
     let files = inputs.collect(&arguments.paths, Purpose::Rewrite, console);
     let mut remaining = &files[..];
     while let Some(batch) = inputs.load_batch(&mut remaining) {
@@ -43,9 +44,10 @@ fn format_file(
     seen: &mut Seen,
     console: &mut Console,
 ) -> Status {
-    let (label, original) = (inputs.label(file, file), inputs.text(file));
+    let label = inputs.label(file, file);
+    let original = inputs.text(file);
     // Bytes that are not text were mended on the way in, and writing the result would lose them.
-    let formatted = file.defect(&inputs.db).is_none().then(|| format(file.parse(&inputs.db))).flatten();
+    let formatted = if file.defect(&inputs.db).is_some() { None } else { format(file.parse(&inputs.db)) };
     let Some(formatted) = formatted else {
         human::print(&CheckedFile::new(inputs, file), seen, console);
         console.message(format_args!("left {label} alone: it is malformed"));

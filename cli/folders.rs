@@ -50,13 +50,13 @@ fn belongs_to_a_tool(entry: &DirEntry) -> bool {
 }
 
 fn report(error: &ignore::Error, place: &Path, console: &mut Console) {
-    match error {
-        ignore::Error::WithPath { path, err } => report(err, path, console),
-        _ => {
-            // The walker wraps the system's error in words of its own, which repeat the path.
-            let why =
-                error.io_error().map_or_else(|| error.to_string(), |error| reason(&error.kind().into()));
-            console.error(format_args!("cannot read {}: {why}", place.display()));
-        }
+    if let ignore::Error::WithPath { path, err } = error {
+        return report(err, path, console);
     }
+    let why = match error.io_error() {
+        // The walker wraps the system's error in words of its own, which repeat the path.
+        Some(wrapped) => reason(&wrapped.kind().into()),
+        None => error.to_string(),
+    };
+    console.error(format_args!("cannot read {}: {why}", place.display()));
 }

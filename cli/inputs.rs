@@ -1,7 +1,7 @@
 //! The programs that a command line names: finding, reading and saving them, and the paths to show for them.
 
 use std::collections::HashMap;
-use std::collections::hash_map::Entry as Slot;
+use std::collections::hash_map::Entry;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
@@ -26,11 +26,16 @@ pub(crate) struct Inputs {
 }
 
 impl Inputs {
-    /// Never dropped: freeing a large database takes a good part of the time that filling it did.
+    /// The inputs are leaked, because freeing a large database takes a good part of the time that filling it did.
     pub(crate) fn new() -> &'static mut Self {
         let working_folder = dunce::canonicalize(".").ok();
-        let (db, loader, given) = Default::default();
-        Box::leak(Box::new(Self { db, loader, given, working_folder }))
+        let inputs = Self {
+            db: Database::default(),
+            loader: Loader::default(),
+            given: HashMap::new(),
+            working_folder,
+        };
+        Box::leak(Box::new(inputs))
     }
 
     /// The files that `paths` name or hold, each once and in order. None of them is read yet.
@@ -42,14 +47,14 @@ impl Inputs {
     ) -> Vec<File> {
         let mut files = Vec::new();
         for path in paths {
-            let is_folder = path != Path::new(STANDARD_INPUT) && path.is_dir();
-            let found = if is_folder { lane_files_under(path, purpose, console) } else { vec![path.clone()] };
+            let found =
+                if is_folder(path) { lane_files_under(path, purpose, console) } else { vec![path.clone()] };
             for path in found {
                 // Standard input gets a place in the working folder, where its imports are looked for.
                 let place =
                     if path == Path::new(STANDARD_INPUT) { Path::new(STANDARD_INPUT_LABEL) } else { &path };
                 let file = self.loader.file(&mut self.db, place);
-                if let Slot::Vacant(slot) = self.given.entry(file) {
+                if let Entry::Vacant(slot) = self.given.entry(file) {
                     slot.insert(path);
                     files.push(file);
                 }
@@ -88,14 +93,15 @@ impl Inputs {
         }
     }
 
-    /// For a command that takes one file.
+    /// Reads the program of a command that takes just one, with its imports.
     pub(crate) fn load_one(&mut self, path: &Path, console: &mut Console) -> Outcome<File> {
-        if path != Path::new(STANDARD_INPUT) && path.is_dir() {
+        if is_folder(path) {
             return Err(console.error(format_args!("{} is a folder; name one .lane file", path.display())));
         }
         let file = self.collect(&[path.to_owned()], Purpose::Read, console).pop().ok_or(Status::Usage)?;
         self.load(&[file]);
-        self.require_text(file, console).map(|()| file)
+        self.require_text(file, console)?;
+        Ok(file)
     }
 
     /// Changes the file in the database alone.
@@ -132,18 +138,28 @@ impl Inputs {
 
     /// The path as it was given. An import's is relative to the working folder if that of `checked` was.
     pub(crate) fn path(&self, file: File, checked: File) -> PathBuf {
-        self.given.get(&file).cloned().unwrap_or_else(|| {
-            let real = file.path(&self.db);
-            let base = self.working_folder.as_ref().filter(|_| self.given[&checked].is_relative());
-            base.and_then(|base| pathdiff::diff_paths(real, base)).unwrap_or_else(|| real.clone())
-        })
+        if let Some(given) = self.given.get(&file) {
+            return given.clone();
+        }
+        let absolute = file.path(&self.db);
+        if self.given[&checked].is_relative()
+            && let Some(working_folder) = &self.working_folder
+            && let Some(relative) = pathdiff::diff_paths(absolute, working_folder)
+        {
+            return relative;
+        }
+        absolute.clone()
     }
 
     /// [`Inputs::path`], for a person to read.
     pub(crate) fn label(&self, file: File, checked: File) -> String {
-        match self.is_standard_input(file) {
-            true => STANDARD_INPUT_LABEL.to_owned(),
-            false => printable(&self.path(file, checked).to_string_lossy()).into_owned(),
+        if self.is_standard_input(file) {
+            return STANDARD_INPUT_LABEL.to_owned();
         }
+        printable(&self.path(file, checked).to_string_lossy()).into_owned()
     }
+}
+
+fn is_folder(path: &Path) -> bool {
+    path != Path::new(STANDARD_INPUT) && path.is_dir()
 }

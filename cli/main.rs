@@ -1,5 +1,5 @@
-//! The `lane` command. Each subcommand has a file; `console`, `inputs`, `report` and `status` serve them all,
-//! and `running` serves `run` and `verify`.
+//! The `lane` command. Each subcommand has a file; `console`, `inputs`, `logging`, `report` and `status` serve
+//! them all, and `running` serves `run` and `verify`.
 
 mod bless;
 mod check;
@@ -11,6 +11,7 @@ mod fix;
 mod fmt;
 mod folders;
 mod inputs;
+mod logging;
 mod lower;
 mod lsp;
 mod man;
@@ -82,6 +83,7 @@ fn main() -> ExitCode {
         mapping::enable(Status::RunFailed as u8);
     }
     let console = &mut Console::new(arguments.color);
+    logging::start(console);
     let outcome = match arguments.command {
         Command::Check(arguments) => check::run(arguments, console),
         Command::Bless(arguments) => bless::run(arguments, console),
@@ -96,6 +98,7 @@ fn main() -> ExitCode {
         Command::Man(arguments) => man::run(arguments, console),
         Command::Lsp(arguments) => return lsp::run(arguments),
     };
+    // A command that stopped early has already said why, so only its status is left to report.
     let (Ok(status) | Err(status)) = outcome;
     status.max(console.status()).into()
 }

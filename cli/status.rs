@@ -7,7 +7,7 @@ use lanekeeper_analysis::Verdict;
 pub(crate) const HELP: &str = "Exit status: 0 fine, 1 rejected, 2 malformed, 3 usage or a file that cannot be read or written, \
      4 the run failed or its output could not be written, 5 a difference was found.";
 
-/// Ordered, so that the status of several files is their maximum.
+/// Statuses are ordered, so that the status of several files is their maximum.
 #[derive(
     Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize,
 )]
@@ -16,12 +16,12 @@ pub(crate) enum Status {
     Fine = 0,
     Rejected = 1,
     Malformed = 2,
-    /// Also a file that cannot be read or written, or no entry function.
+    /// The command line is wrong, a file cannot be read or written, or there is no entry function.
     Usage = 3,
     RunFailed = 4,
     /// `verify` or `fmt --check` found a difference.
     Difference = 5,
-    /// Ctrl-C, numbered as shells number it.
+    /// The user pressed Ctrl-C. Shells give that the same number.
     Interrupted = 130,
 }
 

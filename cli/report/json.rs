@@ -2,7 +2,9 @@
 
 use std::io::{self, Write};
 
-use lanekeeper_analysis::{BindingClass, Diagnostic, Role, Severity, Span, Verdict, entry_named, values};
+use lanekeeper_analysis::{
+    BindingClass, Diagnostic, File, Link, Role, Severity, Span, Verdict, entry_named, values,
+};
 use lanekeeper_lattice::Class;
 use serde::Serialize;
 
@@ -33,7 +35,7 @@ struct ValueObject<'a> {
 
 #[derive(Serialize)]
 struct KernelObject {
-    /// Only for a kernel that is written in an import.
+    /// Only a kernel that is written in an import has a path.
     #[serde(skip_serializing_if = "Option::is_none")]
     path: Option<String>,
     line: u32,
@@ -47,7 +49,7 @@ struct DiagnosticObject<'a> {
     severity: Severity,
     message: &'a str,
     #[serde(flatten)]
-    place: Place,
+    span: SpanObject,
     computed: Option<Class>,
     demanded: Option<Class>,
     chain: Vec<LinkObject<'a>>,
@@ -58,12 +60,12 @@ struct DiagnosticObject<'a> {
 struct LinkObject<'a> {
     role: Role,
     #[serde(flatten)]
-    place: Place,
+    span: SpanObject,
     message: &'a str,
 }
 
 #[derive(Serialize)]
-struct Place {
+struct SpanObject {
     path: String,
     line: u32,
     column: u32,
@@ -80,9 +82,13 @@ pub(crate) fn write(checked: &CheckedFile, out: &mut dyn Write) -> io::Result<()
         result_class: report.result_class,
         declarations: report.demands,
         healed: report.healed,
-        values: values.iter().map(|binding| value(checked, binding)).collect(),
+        values: values.iter().map(|binding| value_object(checked, binding)).collect(),
         kernels: kernels(checked),
-        diagnostics: report.diagnostics.iter().map(|found| diagnostic(checked, found)).collect(),
+        diagnostics: report
+            .diagnostics
+            .iter()
+            .map(|diagnostic| diagnostic_object(checked, diagnostic))
+            .collect(),
         omitted_errors: report.omitted_errors,
         omitted_warnings: report.omitted_warnings,
     };
@@ -90,13 +96,14 @@ pub(crate) fn write(checked: &CheckedFile, out: &mut dyn Write) -> io::Result<()
     writeln!(out)
 }
 
-fn path(checked: &CheckedFile, file: lanekeeper_analysis::File) -> String {
+fn path(checked: &CheckedFile, file: File) -> String {
     checked.inputs.path(file, checked.file).to_string_lossy().into_owned()
 }
 
-fn place(checked: &CheckedFile, span: Span) -> Place {
-    let (start, end) = (span.start(checked.db()), span.end(checked.db()));
-    Place {
+fn span_object(checked: &CheckedFile, span: Span) -> SpanObject {
+    let start = span.start(checked.db());
+    let end = span.end(checked.db());
+    SpanObject {
         path: path(checked, span.file),
         line: start.line,
         column: start.column,
@@ -105,7 +112,7 @@ fn place(checked: &CheckedFile, span: Span) -> Place {
     }
 }
 
-fn value<'a>(checked: &CheckedFile, binding: &'a BindingClass) -> ValueObject<'a> {
+fn value_object<'a>(checked: &CheckedFile, binding: &'a BindingClass) -> ValueObject<'a> {
     let start = binding.span.start(checked.db());
     ValueObject {
         function: &binding.function,
@@ -116,38 +123,40 @@ fn value<'a>(checked: &CheckedFile, binding: &'a BindingClass) -> ValueObject<'a
     }
 }
 
-/// None for a malformed file, whose graph has holes or is too large to build.
+/// The kernels of `main`. A malformed file has none, since its graph has holes or is too large to build.
 fn kernels(checked: &CheckedFile) -> Vec<KernelObject> {
-    let is_whole = checked.report.verdict != Verdict::Malformed;
-    let Some(Ok(main)) = is_whole.then(|| entry_named(checked.db(), checked.file, "main")) else {
+    if checked.report.verdict == Verdict::Malformed {
         return Vec::new();
-    };
-    let object = |node| {
-        let (kernel, span) =
-            (main.checked[node].op.kernel()?.name(), checked.inputs.span(&main.location_of(node)));
-        let (path, start) =
-            ((span.file != checked.file).then(|| path(checked, span.file)), span.start(checked.db()));
-        Some(KernelObject { path, line: start.line, column: start.column, kernel })
-    };
-    main.checked.graph.ids().filter_map(object).collect()
+    }
+    let Ok(main) = entry_named(checked.db(), checked.file, "main") else { return Vec::new() };
+    let mut kernels = Vec::new();
+    for node in main.checked.graph.ids() {
+        let Some(kernel) = main.checked.graph[node].op.kernel() else { continue };
+        let span = checked.inputs.span(&main.location_of(node));
+        let start = span.start(checked.db());
+        kernels.push(KernelObject {
+            path: (span.file != checked.file).then(|| path(checked, span.file)),
+            line: start.line,
+            column: start.column,
+            kernel: kernel.name(),
+        });
+    }
+    kernels
 }
 
-fn diagnostic<'a>(checked: &CheckedFile, diagnostic: &'a Diagnostic) -> DiagnosticObject<'a> {
-    let links = diagnostic.chain.iter();
+fn link_object<'a>(checked: &CheckedFile, link: &'a Link) -> LinkObject<'a> {
+    LinkObject { role: link.role, span: span_object(checked, link.span), message: &link.message }
+}
+
+fn diagnostic_object<'a>(checked: &CheckedFile, diagnostic: &'a Diagnostic) -> DiagnosticObject<'a> {
     DiagnosticObject {
         code: diagnostic.code.name(),
         severity: diagnostic.severity(),
         message: &diagnostic.message,
-        place: place(checked, diagnostic.span),
+        span: span_object(checked, diagnostic.span),
         computed: diagnostic.computed,
         demanded: diagnostic.demanded,
-        chain: links
-            .map(|link| LinkObject {
-                role: link.role,
-                place: place(checked, link.span),
-                message: &link.message,
-            })
-            .collect(),
+        chain: diagnostic.chain.iter().map(|link| link_object(checked, link)).collect(),
         help: diagnostic.help.as_deref(),
     }
 }

@@ -1,5 +1,6 @@
 //! Shows what checking found. Each format has a file, and all render the same [`CheckedFile`].
 
+mod drawing;
 mod excerpt;
 pub(crate) mod human;
 pub(crate) mod json;
@@ -19,6 +20,7 @@ use crate::console::Console;
 use crate::inputs::Inputs;
 use crate::status::Outcome;
 
+/// A file with the checker's report on it.
 pub(crate) struct CheckedFile<'a> {
     inputs: &'a Inputs,
     file: File,
@@ -27,7 +29,17 @@ pub(crate) struct CheckedFile<'a> {
 
 /// The diagnostics shown so far. One in a file that several others import is shown once.
 #[derive(Default)]
-pub(crate) struct Seen(HashSet<(Code, Span, Option<Span>)>);
+pub(crate) struct Seen(HashSet<DiagnosticKey>);
+
+/// What makes two diagnostics the same, whichever file was being checked.
+#[derive(PartialEq, Eq, Hash)]
+struct DiagnosticKey {
+    code: Code,
+    span: Span,
+    origin: Option<Span>,
+}
+
+const SEVERITIES: [Severity; 2] = [Severity::Error, Severity::Warning];
 
 impl<'a> CheckedFile<'a> {
     pub(crate) fn new(inputs: &'a Inputs, file: File) -> Self {
@@ -35,10 +47,11 @@ impl<'a> CheckedFile<'a> {
     }
 
     pub(crate) fn with_checker(inputs: &'a Inputs, file: File, checker: &mut Checker) -> Self {
+        let _span = tracing::debug_span!("check_file", path = ?inputs.path(file, file)).entered();
         Self { inputs, file, report: checker.check(&inputs.db, file) }
     }
 
-    /// Including those that are past the cap on diagnostics.
+    /// Counts the diagnostics of one severity, including those that are past the cap.
     pub(crate) fn count(&self, severity: Severity) -> usize {
         let listed = self.report.diagnostics.iter().filter(|diagnostic| diagnostic.severity() == severity);
         listed.count() + self.omitted(severity)
@@ -51,11 +64,16 @@ impl<'a> CheckedFile<'a> {
         if verdict == Verdict::Accepted {
             parts.push(format!("{} checked", counted(demands, "declaration")));
             parts.push(format!("{} healed", counted(healed, "producer")));
-            parts.extend(result_class.map(|class| format!("result lane {class}")));
+            if let Some(class) = result_class {
+                parts.push(format!("result lane {class}"));
+            }
         } else {
-            let present =
-                [Severity::Error, Severity::Warning].into_iter().filter(|&severity| self.count(severity) > 0);
-            parts.extend(present.map(|severity| counted(self.count(severity), severity_name(severity))));
+            for severity in SEVERITIES {
+                let count = self.count(severity);
+                if count > 0 {
+                    parts.push(counted(count, severity_name(severity)));
+                }
+            }
         }
         let path = if is_named { format!("{}: ", self.label(self.file)) } else { String::new() };
         let verdict = match verdict {
@@ -70,11 +88,16 @@ impl<'a> CheckedFile<'a> {
         &self.inputs.db
     }
 
+    /// The diagnostics that are not in `seen` yet. It adds them.
     fn unseen(&self, seen: &mut Seen) -> Vec<&Diagnostic> {
-        let is_new = |diagnostic: &&Diagnostic| {
-            seen.0.insert((diagnostic.code, diagnostic.span, diagnostic.origin().map(|origin| origin.span)))
-        };
-        self.report.diagnostics.iter().filter(is_new).collect()
+        let mut unseen = Vec::new();
+        for diagnostic in &self.report.diagnostics {
+            let origin = diagnostic.origin().map(|origin| origin.span);
+            if seen.0.insert(DiagnosticKey { code: diagnostic.code, span: diagnostic.span, origin }) {
+                unseen.push(diagnostic);
+            }
+        }
+        unseen
     }
 
     fn omitted(&self, severity: Severity) -> usize {
@@ -84,21 +107,24 @@ impl<'a> CheckedFile<'a> {
         }
     }
 
-    /// As in "mix.lane: 12 more errors not shown".
-    fn omissions(&self) -> impl Iterator<Item = String> {
-        [Severity::Error, Severity::Warning].into_iter().filter(|&severity| self.omitted(severity) > 0).map(
-            |severity| {
-                let more = counted(self.omitted(severity), &format!("more {}", severity_name(severity)));
-                format!("{}: {more} not shown", self.label(self.file))
-            },
-        )
+    /// A line such as "mix.lane: 12 more errors not shown" for each severity that is past the cap.
+    fn omissions(&self) -> Vec<String> {
+        let mut lines = Vec::new();
+        for severity in SEVERITIES {
+            let omitted = self.omitted(severity);
+            if omitted > 0 {
+                let more = counted(omitted, &format!("more {}", severity_name(severity)));
+                lines.push(format!("{}: {more} not shown", self.label(self.file)));
+            }
+        }
+        lines
     }
 
     fn label(&self, file: File) -> String {
         self.inputs.label(file, self.file)
     }
 
-    /// As in `mix.lane:8:5`, which terminals and editors can follow.
+    /// Where a span starts, in the form `mix.lane:8:5`, which terminals and editors can follow.
     fn place(&self, span: Span) -> String {
         let LineColumn { line, column } = span.start(self.db());
         format!("{}:{line}:{column}", self.label(span.file))
@@ -129,5 +155,6 @@ pub(crate) fn checked_entry(
     if verdict > worst {
         return Err(verdict.into());
     }
-    Ok((entry_named(&inputs.db, file, name).map_err(|message| console.error(message))?, verdict))
+    let entry = entry_named(&inputs.db, file, name).map_err(|error| console.error(error))?;
+    Ok((entry, verdict))
 }

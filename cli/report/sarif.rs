@@ -23,14 +23,16 @@ impl Log {
             let fingerprint = self.fingerprint(checked, diagnostic);
             self.results.push(result(checked, diagnostic, &fingerprint));
         }
-        self.notifications.extend(checked.omissions().map(|omission| notification("note", &omission)));
+        for omission in checked.omissions() {
+            self.notifications.push(notification("note", &omission));
+        }
     }
 
     /// What lets a service follow a result from one commit to the next. It rests on the text of the line and not
     /// on its number, so that edits elsewhere in the file leave it alone.
     fn fingerprint(&mut self, checked: &CheckedFile, diagnostic: &Diagnostic) -> String {
         let db = checked.db();
-        let Span { file, .. } = diagnostic.span;
+        let file = diagnostic.span.file;
         let line = Span { file, range: file.parse(db).lines().line_range(diagnostic.span.start(db).line) };
         let words: String = line.text(db).split_whitespace().collect();
         let hash = blake3::hash(format!("{} {} {words}", file.name(db), diagnostic.code.name()).as_bytes());
@@ -48,7 +50,10 @@ impl Log {
             "version": "2.1.0",
             "runs": [{
                 "tool": {"driver": {"name": "lane", "version": env!("CARGO_PKG_VERSION"), "rules": rules}},
-                "invocations": [{"executionSuccessful": errors.is_empty(), "toolExecutionNotifications": self.notifications}],
+                "invocations": [{
+                    "executionSuccessful": errors.is_empty(),
+                    "toolExecutionNotifications": self.notifications,
+                }],
                 "columnKind": "unicodeCodePoints",
                 "newlineSequences": ["\r\n", "\n", "\r"],
                 "results": self.results,
@@ -87,29 +92,36 @@ fn result(checked: &CheckedFile, diagnostic: &Diagnostic, fingerprint: &str) -> 
         "locations": [{"physicalLocation": location(checked, diagnostic.span)}],
     });
     if !diagnostic.chain.is_empty() {
-        let linked = |link: &Link| json!({"physicalLocation": location(checked, link.span), "message": message(&link.message)});
-        let flow: Vec<_> = diagnostic
-            .chain
-            .iter()
-            .map(|link| json!({"location": linked(link), "kinds": [link.role]}))
-            .collect();
+        let mut flow = Vec::new();
+        let mut related_locations = Vec::new();
+        for (id, link) in diagnostic.chain.iter().enumerate() {
+            let mut linked = link_location(checked, link);
+            flow.push(json!({"location": linked, "kinds": [link.role]}));
+            // Related locations must be distinct, and a chain can pass one place twice.
+            linked["id"] = json!(id);
+            related_locations.push(linked);
+        }
         result["codeFlows"] = json!([{"threadFlows": [{"locations": flow}]}]);
-        // Related locations must be distinct, and a chain can pass one place twice.
-        let numbered = |(id, link)| {
-            let mut related = linked(link);
-            related["id"] = json!(id);
-            related
-        };
-        result["relatedLocations"] = diagnostic.chain.iter().enumerate().map(numbered).collect();
+        result["relatedLocations"] = related_locations.into();
     }
     result
 }
 
+fn link_location(checked: &CheckedFile, link: &Link) -> Value {
+    json!({"physicalLocation": location(checked, link.span), "message": message(&link.message)})
+}
+
 fn location(checked: &CheckedFile, span: Span) -> Value {
-    let (start, end) = (span.start(checked.db()), span.end(checked.db()));
+    let start = span.start(checked.db());
+    let end = span.end(checked.db());
     json!({
         "artifactLocation": {"uri": uri(&checked.inputs.path(span.file, checked.file))},
-        "region": {"startLine": start.line, "startColumn": start.column, "endLine": end.line, "endColumn": end.column},
+        "region": {
+            "startLine": start.line,
+            "startColumn": start.column,
+            "endLine": end.line,
+            "endColumn": end.column,
+        },
     })
 }
 

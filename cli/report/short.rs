@@ -5,15 +5,15 @@ use crate::console::{Console, printable};
 
 pub(crate) fn print(checked: &CheckedFile, seen: &mut Seen, console: &mut Console) {
     console.result(|out| {
-        checked.unseen(seen).into_iter().try_for_each(|diagnostic| {
-            let (place, severity) = (checked.place(diagnostic.span), severity_name(diagnostic.severity()));
-            writeln!(
-                out,
-                "{place}: {severity}[{}]: {}",
-                diagnostic.code.name(),
-                printable(&diagnostic.message)
-            )
-        })
+        for diagnostic in checked.unseen(seen) {
+            let place = checked.place(diagnostic.span);
+            let severity = severity_name(diagnostic.severity());
+            let code = diagnostic.code.name();
+            writeln!(out, "{place}: {severity}[{code}]: {}", printable(&diagnostic.message))?;
+        }
+        Ok(())
     });
-    checked.omissions().for_each(|omission| console.message(omission));
+    for omission in checked.omissions() {
+        console.message(omission);
+    }
 }
