@@ -14,7 +14,9 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     let report = check(&db, file);
     values(&db, file, &report);
     for diagnostic in report.diagnostics.iter().take(3) {
-        fixes(&db, diagnostic).iter().for_each(|fix| _ = apply_edits(&db, file, &fix.edits));
+        for fix in fixes(&db, diagnostic) {
+            apply_edits(&db, file, &fix.edits);
+        }
     }
     match report.verdict {
         Verdict::Accepted => {

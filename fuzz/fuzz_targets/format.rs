@@ -3,15 +3,23 @@
 
 use lanekeeper_syntax::{Parse, SyntaxKind, format};
 
-/// The comments, and the other tokens that matter. A comment may move past a token.
-fn words(parse: &Parse) -> (Vec<String>, Vec<String>) {
-    let tokens = || parse.syntax().descendants_with_tokens().filter_map(|part| part.into_token());
-    let comments = tokens().filter(|token| token.kind() == SyntaxKind::Comment);
-    let code = tokens().filter(|token| !token.kind().is_trivia() && token.kind() != SyntaxKind::Comma);
-    (
-        comments.map(|comment| comment.text().trim_end().to_owned()).collect(),
-        code.map(|token| token.text().to_owned()).collect(),
-    )
+/// The texts that formatting must keep. They are listed apart, because a comment may move past a token.
+#[derive(Debug, Default, PartialEq)]
+struct Words {
+    comments: Vec<String>,
+    code: Vec<String>,
+}
+
+fn words(parse: &Parse) -> Words {
+    let mut words = Words::default();
+    for token in parse.syntax().descendants_with_tokens().filter_map(|part| part.into_token()) {
+        if token.kind() == SyntaxKind::Comment {
+            words.comments.push(token.text().trim_end().to_owned());
+        } else if !token.kind().is_trivia() && token.kind() != SyntaxKind::Comma {
+            words.code.push(token.text().to_owned());
+        }
+    }
+    words
 }
 
 libfuzzer_sys::fuzz_target!(|text: &str| {

@@ -15,8 +15,13 @@ pub fn read_saved(
     let mut file = tempfile::Builder::new().suffix(extension).tempfile().expect("a scratch file can be made");
     file.write_all(bytes).expect("a scratch file can be written");
     let plain = FileSource::new(file.path(), None);
-    let read = lanekeeper_data::read(&wanted(plain));
-    let reading = read.inspect_err(|error| assert!(error.message.contains(extension), "{error:?}")).ok()?;
+    let reading = match lanekeeper_data::read(&wanted(plain)) {
+        Ok(reading) => reading,
+        Err(error) => {
+            assert!(error.to_string().contains(extension), "{error:?}");
+            return None;
+        }
+    };
     let columns: Vec<Column> = reading.columns.into_iter().map(|(column, _)| column).collect();
     assert!(columns.iter().all(|column| !column.is_empty() && column.len() == columns[0].len()));
     Some(columns)
