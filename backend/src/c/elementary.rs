@@ -8,33 +8,33 @@ use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Not, Shl, Shr, Sub};
 
 use lanekeeper_lattice::elementary::{self, Bits, Lane};
 
-use super::runtime::Section;
+use super::runtime::RuntimeSection;
 use super::text::{Text, number};
 
 /// Returns a section for each function, after the sections for the functions that it calls.
-pub(super) fn sections() -> Vec<Section> {
-    let writer = Writer::default();
-    let x = writer.atom("x".to_owned());
-    let y = writer.atom("y".to_owned());
-    writer.function("exp", "double x", || elementary::exp(x));
-    writer.function("log", "double x", || elementary::log(x));
-    writer.function("sin", "double x", || elementary::sin(x));
-    writer.function("cos", "double x", || elementary::cos(x));
-    writer.function("tanh", "double x", || elementary::tanh(x));
-    writer.function("pow", "double x, double y", || elementary::pow(x, y));
-    writer.sections.into_inner()
+pub(super) fn sections() -> Vec<RuntimeSection> {
+    let recorder = LaneRecorder::default();
+    let x = recorder.atom("x".to_owned());
+    let y = recorder.atom("y".to_owned());
+    recorder.function("exp", "double x", || elementary::exp(x));
+    recorder.function("log", "double x", || elementary::log(x));
+    recorder.function("sin", "double x", || elementary::sin(x));
+    recorder.function("cos", "double x", || elementary::cos(x));
+    recorder.function("tanh", "double x", || elementary::tanh(x));
+    recorder.function("pow", "double x, double y", || elementary::pow(x, y));
+    recorder.sections.into_inner()
 }
 
 #[derive(Default)]
-struct Writer {
+struct LaneRecorder {
     /// This is the function that is being written.
     text: RefCell<Text>,
     /// Each [`Term`] is an index into these variable names and literals.
     atoms: RefCell<Vec<String>>,
-    sections: RefCell<Vec<Section>>,
+    sections: RefCell<Vec<RuntimeSection>>,
 }
 
-impl Writer {
+impl LaneRecorder {
     fn line(&self, line: impl AsRef<str>) {
         self.text.borrow_mut().line(line);
     }
@@ -42,7 +42,7 @@ impl Writer {
     fn atom<T>(&self, text: String) -> Term<'_, T> {
         let mut atoms = self.atoms.borrow_mut();
         atoms.push(text);
-        Term { writer: self, index: atoms.len() - 1, c_type: PhantomData }
+        Term { recorder: self, index: atoms.len() - 1, c_type: PhantomData }
     }
 
     fn fresh_variable<T>(&self) -> Term<'_, T> {
@@ -89,7 +89,7 @@ impl Writer {
         write_body();
         self.line("}");
         let code = self.text.replace(interrupted).text;
-        self.sections.borrow_mut().push(Section { name, code });
+        self.sections.borrow_mut().push(RuntimeSection { name, code });
     }
 }
 
@@ -112,7 +112,7 @@ impl CType for bool {
 /// A C variable or literal whose type corresponds to `T`.
 #[derive(Clone, Copy)]
 struct Term<'a, T> {
-    writer: &'a Writer,
+    recorder: &'a LaneRecorder,
     index: usize,
     c_type: PhantomData<T>,
 }
@@ -123,7 +123,7 @@ type Condition<'a> = Term<'a, bool>;
 
 impl<T> std::fmt::Display for Term<'_, T> {
     fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
-        formatter.write_str(&self.writer.atoms.borrow()[self.index])
+        formatter.write_str(&self.recorder.atoms.borrow()[self.index])
     }
 }
 
@@ -138,7 +138,7 @@ macro_rules! operators {
             type Output = Self;
 
             fn $method(self, right: $right) -> Self {
-                self.writer.define(format!("{self} {} {}", $symbol, $spell(right)))
+                self.recorder.define(format!("{self} {} {}", $symbol, $spell(right)))
             }
         }
     )+};
@@ -154,7 +154,7 @@ impl Neg for Float<'_> {
     type Output = Self;
 
     fn neg(self) -> Self {
-        self.writer.define(format!("-{self}"))
+        self.recorder.define(format!("-{self}"))
     }
 }
 
@@ -162,7 +162,7 @@ impl Not for Condition<'_> {
     type Output = Self;
 
     fn not(self) -> Self {
-        self.writer.define(format!("!{self}"))
+        self.recorder.define(format!("!{self}"))
     }
 }
 
@@ -173,54 +173,54 @@ impl<'a> Lane for Float<'a> {
     type Mask = Condition<'a>;
 
     fn splat(self, value: f64) -> Self {
-        self.writer.atom(number(value))
+        self.recorder.atom(number(value))
     }
 
     fn abs(self) -> Self {
-        self.writer.define(format!("fabs({self})"))
+        self.recorder.define(format!("fabs({self})"))
     }
 
     fn sqrt(self) -> Self {
-        self.writer.define(format!("sqrt({self})"))
+        self.recorder.define(format!("sqrt({self})"))
     }
 
     fn truncate(self) -> Self {
-        self.writer.define(format!("(double)(int32_t){self}"))
+        self.recorder.define(format!("(double)(int32_t){self}"))
     }
 
     fn less(self, other: Self) -> Condition<'a> {
-        self.writer.define(format!("{self} < {other}"))
+        self.recorder.define(format!("{self} < {other}"))
     }
 
     fn less_equal(self, other: Self) -> Condition<'a> {
-        self.writer.define(format!("{self} <= {other}"))
+        self.recorder.define(format!("{self} <= {other}"))
     }
 
     fn equal(self, other: Self) -> Condition<'a> {
-        self.writer.define(format!("{self} == {other}"))
+        self.recorder.define(format!("{self} == {other}"))
     }
 
     fn to_bits(self) -> Word<'a> {
-        self.writer.define(format!("lk_to_word({self})"))
+        self.recorder.define(format!("lk_to_word({self})"))
     }
 
     fn from_bits(bits: Word<'a>) -> Self {
-        bits.writer.define(format!("lk_from_word({bits})"))
+        bits.recorder.define(format!("lk_from_word({bits})"))
     }
 
     fn has_any(bits: Word<'a>, pattern: u64) -> Condition<'a> {
-        bits.writer.define(format!("({bits} & {}) != 0", word_literal(pattern)))
+        bits.recorder.define(format!("({bits} & {}) != 0", word_literal(pattern)))
     }
 
     fn look_up<const N: usize>(table: &'static [f64], first: Word<'a>) -> [Self; N] {
-        let writer = first.writer;
-        let array: Float = writer.fresh_variable();
-        writer.text.borrow_mut().array(&array.to_string(), table);
-        std::array::from_fn(|offset| writer.define(format!("{array}[{first} + {offset}]")))
+        let recorder = first.recorder;
+        let array: Float = recorder.fresh_variable();
+        recorder.text.borrow_mut().array(&array.to_string(), table);
+        std::array::from_fn(|offset| recorder.define(format!("{array}[{first} + {offset}]")))
     }
 
     fn select(mask: Condition<'a>, then: Self, otherwise: Self) -> Self {
-        mask.writer.define(format!("{mask} ? {then} : {otherwise}"))
+        mask.recorder.define(format!("{mask} ? {then} : {otherwise}"))
     }
 
     fn branch_many<const N: usize>(
@@ -228,13 +228,13 @@ impl<'a> Lane for Float<'a> {
         then: impl FnOnce() -> [Self; N],
         otherwise: impl FnOnce() -> [Self; N],
     ) -> [Self; N] {
-        let writer = mask.writer;
-        let results = writer.declare();
-        writer.line(format!("if ({mask}) {{"));
-        writer.assign(results, then());
-        writer.line("} else {");
-        writer.assign(results, otherwise());
-        writer.line("}");
+        let recorder = mask.recorder;
+        let results = recorder.declare();
+        recorder.line(format!("if ({mask}) {{"));
+        recorder.assign(results, then());
+        recorder.line("} else {");
+        recorder.assign(results, otherwise());
+        recorder.line("}");
         results
     }
 
@@ -242,15 +242,15 @@ impl<'a> Lane for Float<'a> {
         initial: [Self; N],
         step: impl Fn([Self; N]) -> ([Self; N], Condition<'a>),
     ) -> [Self; N] {
-        let writer = initial[0].writer;
-        let state = writer.declare();
-        writer.assign(state, initial);
-        writer.line("for (;;) {");
+        let recorder = initial[0].recorder;
+        let state = recorder.declare();
+        recorder.assign(state, initial);
+        recorder.line("for (;;) {");
         let (next, again) = step(state);
         // The copies let one variable of the state take another's old value.
-        writer.assign(state, next.map(|value| writer.define(value.to_string())));
-        writer.line(format!("if (!{again}) break;"));
-        writer.line("}");
+        recorder.assign(state, next.map(|value| recorder.define(value.to_string())));
+        recorder.line(format!("if (!{again}) break;"));
+        recorder.line("}");
         state
     }
 
@@ -259,14 +259,14 @@ impl<'a> Lane for Float<'a> {
         name: &'static str,
         function: impl FnOnce(Self) -> [Self; N],
     ) -> [Self; N] {
-        let writer = self.writer;
-        writer.section(name, &format!("void lk_{name}(double x, double results[{N}])"), || {
-            let results = std::array::from_fn(|index| writer.atom(format!("results[{index}]")));
-            writer.assign(results, function(writer.atom("x".to_owned())));
+        let recorder = self.recorder;
+        recorder.section(name, &format!("void lk_{name}(double x, double results[{N}])"), || {
+            let results = std::array::from_fn(|index| recorder.atom(format!("results[{index}]")));
+            recorder.assign(results, function(recorder.atom("x".to_owned())));
         });
-        let array: Float = writer.fresh_variable();
-        writer.line(format!("double {array}[{N}];"));
-        writer.line(format!("lk_{name}({self}, {array});"));
-        std::array::from_fn(|index| writer.atom(format!("{array}[{index}]")))
+        let array: Float = recorder.fresh_variable();
+        recorder.line(format!("double {array}[{N}];"));
+        recorder.line(format!("lk_{name}({self}, {array});"));
+        std::array::from_fn(|index| recorder.atom(format!("{array}[{index}]")))
     }
 }

@@ -1,69 +1,79 @@
 //! The `main` that `-DLANE_MAIN` adds, which makes an executable of a function that needs no input.
 
-use super::interface::{Interface, Returned, STATUSES};
+use super::interface::{Interface, STATUSES};
 use super::text::Text;
 
-impl Interface<'_> {
-    /// Prints what `lane run` prints.
-    pub(super) fn main(&self) -> String {
-        let mut text = Text::default();
-        text.line("#ifdef LANE_MAIN");
-        if !self.arguments.is_empty() {
-            text.line(
-                "#error \"LANE_MAIN is for a function that takes no arguments and reads no files.\"\n#endif",
-            );
-            return text.text;
-        }
+/// Returns a `main` that prints what `lane run` prints.
+pub(super) fn main_function(interface: &Interface) -> String {
+    let mut text = Text::default();
+    text.line("#ifdef LANE_MAIN");
+    if interface.inputs.is_empty() {
         text.line("#include <stdio.h>\n");
         text.line("int main(void) {");
-        text.line("static const char *const meanings[] = {");
-        STATUSES.iter().for_each(|(_, meaning)| text.line(format!("\"{meaning}\",")));
-        text.line("};");
-        let names: Vec<_> = self
-            .results
-            .iter()
-            .map(|result| format!("\"# {} ({})\\n\"", result.output.name, result.output.class))
-            .collect();
-        let is_plain = matches!(&self.results[..], [only] if only.output.name == "result");
-        text.line(format!(
-            "static const char *const headings[] = {{{}}};",
-            if is_plain { "\"\"".to_owned() } else { names.join(", ") }
-        ));
-        let (count, lengths) =
-            (self.results.len(), self.results.iter().map(|result| if result.is_scalar { "1" } else { "0" }));
-        text.line(format!("size_t lengths[] = {{{}}};", lengths.collect::<Vec<_>>().join(", ")));
-        text.line(format!("double *outputs[{count}] = {{NULL}};"));
-        let argument = |(index, result): (usize, &Returned)| {
-            if result.is_scalar {
-                format!("outputs[{index}]")
-            } else {
-                format!("outputs[{index}], &lengths[{index}]")
-            }
-        };
-        let call = format!(
-            "{}({})",
-            self.function,
-            self.results.iter().enumerate().map(argument).collect::<Vec<_>>().join(", ")
-        );
-        let asked =
-            if self.results.iter().all(|result| result.is_scalar) { "LANE_OUTPUT_TOO_SMALL" } else { &call };
-        for line in [
-            &format!("int status = {asked};"),
-            &format!("for (size_t k = 0; k < {count} && status == LANE_OUTPUT_TOO_SMALL; k++) {{"),
-            "if ((outputs[k] = calloc(lengths[k], sizeof(double))) == NULL) status = LANE_OUT_OF_MEMORY;",
-            "}",
-            &format!("if (status == LANE_OUTPUT_TOO_SMALL) status = {call};"),
-            "if (status != LANE_OK) fprintf(stderr, \"error: %s\\n\", meanings[status]);",
-            &format!("for (size_t k = 0; k < {count}; k++) {{"),
-            "if (status == LANE_OK) fputs(headings[k], stdout);",
-            "for (size_t i = 0; status == LANE_OK && i < lengths[k]; i++) printf(\"%.17g\\n\", outputs[k][i]);",
-            "free(outputs[k]);",
-            "}",
-            "return status == LANE_OK ? 0 : 4;",
-            "}\n#endif",
-        ] {
-            text.line(line);
-        }
-        text.text
+        write_variables(&mut text, interface);
+        write_calls(&mut text, interface);
+        write_printing(&mut text, interface);
+        text.line("return status == LANE_OK ? 0 : 4;");
+        text.line("}");
+    } else {
+        text.line("#error \"LANE_MAIN is for a function that takes no arguments and reads no files.\"");
     }
+    text.line("#endif");
+    text.text
+}
+
+fn write_variables(text: &mut Text, interface: &Interface) {
+    text.line("static const char *const meanings[] = {");
+    for (_, meaning) in STATUSES {
+        text.line(format!("\"{meaning}\","));
+    }
+    text.line("};");
+    let is_plain = matches!(&interface.results[..], [only] if only.output.name == "result");
+    let mut headings = Vec::new();
+    let mut lengths = Vec::new();
+    for result in &interface.results {
+        let heading = if is_plain {
+            String::new()
+        } else {
+            format!("# {} ({})\\n", result.output.name, result.output.class)
+        };
+        headings.push(format!("\"{heading}\""));
+        lengths.push(if result.is_scalar { "1" } else { "0" });
+    }
+    text.line(format!("static const char *const headings[] = {{{}}};", headings.join(", ")));
+    text.line(format!("size_t lengths[] = {{{}}};", lengths.join(", ")));
+    text.line(format!("double *outputs[{}] = {{NULL}};", interface.results.len()));
+}
+
+/// A first call with no room asks for the columns' lengths, and a second one computes the outputs.
+fn write_calls(text: &mut Text, interface: &Interface) {
+    let mut arguments = Vec::new();
+    for (index, result) in interface.results.iter().enumerate() {
+        arguments.push(format!("outputs[{index}]"));
+        if !result.is_scalar {
+            arguments.push(format!("&lengths[{index}]"));
+        }
+    }
+    let call = format!("{}({})", interface.function, arguments.join(", "));
+    if interface.results.iter().all(|result| result.is_scalar) {
+        text.line("int status = LANE_OUTPUT_TOO_SMALL;");
+    } else {
+        text.line(format!("int status = {call};"));
+    }
+    let count = interface.results.len();
+    text.line(format!("for (size_t k = 0; k < {count} && status == LANE_OUTPUT_TOO_SMALL; k++) {{"));
+    text.line("if ((outputs[k] = calloc(lengths[k], sizeof(double))) == NULL) status = LANE_OUT_OF_MEMORY;");
+    text.line("}");
+    text.line(format!("if (status == LANE_OUTPUT_TOO_SMALL) status = {call};"));
+}
+
+fn write_printing(text: &mut Text, interface: &Interface) {
+    text.line("if (status != LANE_OK) fprintf(stderr, \"error: %s\\n\", meanings[status]);");
+    text.line(format!("for (size_t k = 0; k < {}; k++) {{", interface.results.len()));
+    text.line("if (status == LANE_OK) fputs(headings[k], stdout);");
+    text.line(
+        "for (size_t i = 0; status == LANE_OK && i < lengths[k]; i++) printf(\"%.17g\\n\", outputs[k][i]);",
+    );
+    text.line("free(outputs[k]);");
+    text.line("}");
 }

@@ -6,14 +6,14 @@ use super::interface::Interface;
 use super::text::Text;
 
 #[derive(Default)]
-pub(super) struct Frame {
+pub(super) struct CallFrame {
     declarations: Vec<String>,
     names: FxHashSet<String>,
     /// This counts the heap blocks that the frame owns.
     allocations: usize,
 }
 
-impl Frame {
+impl CallFrame {
     pub(super) fn new(interface: &Interface) -> Self {
         let mut frame = Self::default();
         for parameter in interface.parameters().concat() {

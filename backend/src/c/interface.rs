@@ -1,13 +1,14 @@
 //! The emitted function as its callers see it: its parameters and its header.
 
-use lanekeeper_plan::program::{Formula, Input, Length, Output, Source};
+use lanekeeper_base::spelling;
+use lanekeeper_plan::program::{Formula, Input, Length, Output, Source, needed_inputs};
 use lanekeeper_plan::view::PlanView;
 use rustc_hash::FxHashSet;
 
 use super::frame::declaration;
 use super::text::{Text, in_identifier};
 
-/// Each one's number is its place here. Callers rely on the numbers.
+/// The name and the meaning of each status, whose number is its index here. Callers rely on the numbers.
 pub(super) const STATUSES: [(&str, &str); 10] = [
     ("LANE_OK", "the outputs are written"),
     ("LANE_UNSAFE_ARITHMETIC", "the compiler's flags or the processor's mode would change the bits"),
@@ -21,18 +22,20 @@ pub(super) const STATUSES: [(&str, &str); 10] = [
     ("LANE_BAD_CHECKSUM", "a source is not the data that was blessed"),
 ];
 
-pub(super) struct Argument {
+/// A parameter of the entry or a file source, as the C function receives it.
+pub(super) struct CInput {
     pub(super) input: Input,
-    /// Follows `in_`, `len_` and `groups_`.
+    /// This follows `in_`, `len_` and `groups_` in the parameters' names.
     pub(super) name: String,
     pub(super) is_scalar: bool,
     pub(super) has_groups: bool,
     description: String,
 }
 
-pub(super) struct Returned<'a> {
+/// A result of the entry, as the C function delivers it.
+pub(super) struct COutput<'a> {
     pub(super) output: &'a Output,
-    /// Follows `out_` and `room_`.
+    /// This follows `out_` and `room_` in the parameters' names.
     pub(super) name: String,
     pub(super) is_scalar: bool,
 }
@@ -46,84 +49,92 @@ pub(super) struct CParameter {
 pub(super) struct Interface<'a> {
     view: &'a PlanView<'a>,
     pub(super) function: String,
-    pub(super) arguments: Vec<Argument>,
-    pub(super) results: Vec<Returned<'a>>,
+    pub(super) inputs: Vec<CInput>,
+    pub(super) results: Vec<COutput<'a>>,
 }
 
-/// Records' fields and sources' columns can spell the same identifier.
-fn unique(taken: &mut FxHashSet<String>, name: &str) -> String {
-    let name = in_identifier(name);
-    (1..)
-        .map(|count| if count == 1 { name.clone() } else { format!("{name}_{count}") })
-        .find(|name| taken.insert(name.clone()))
-        .unwrap_or(name)
+/// Returns an identifier for `name` that is not yet taken, and takes it. Records' fields and sources' columns can
+/// spell the same one.
+fn unique_identifier(taken: &mut FxHashSet<String>, name: &str) -> String {
+    let stem = in_identifier(name);
+    let mut identifier = stem.clone();
+    let mut count = 1;
+    while taken.contains(&identifier) {
+        count += 1;
+        identifier = format!("{stem}_{count}");
+    }
+    taken.insert(identifier.clone());
+    identifier
+}
+
+/// Returns the entry's parameters, and then the file sources that it reads.
+fn inputs(view: &PlanView) -> Vec<CInput> {
+    let entry = view.entry;
+    let mut taken = FxHashSet::default();
+    let mut inputs = Vec::new();
+
+    let signature = entry.checked.graph.signature();
+    let scalars = signature.parameters.iter().flat_map(|parameter| parameter.scalars.iter().copied());
+    for (index, (name, is_scalar)) in entry.parameter_names().into_iter().zip(scalars).enumerate() {
+        let input = Input::Parameter(index as u32);
+        inputs.push(CInput {
+            input,
+            name: unique_identifier(&mut taken, &name),
+            is_scalar,
+            has_groups: view.plan.program.formulas.contains(&Formula::GroupsOf(input)),
+            description: format!("the parameter `{name}`"),
+        });
+    }
+
+    let node_names = entry.names();
+    for (input, node) in needed_inputs(&entry.checked, entry.checked.graph.result.iter().copied()) {
+        let Input::File(index) = input else { continue };
+        let source = &entry.checked.graph.files[index as usize];
+        let name = node_names[node.index()].as_deref().or(source.column.as_deref()).unwrap_or("source");
+        let keys = if source.as_key { ", as keys in the byte order of its texts" } else { "" };
+        inputs.push(CInput {
+            input,
+            name: unique_identifier(&mut taken, name),
+            is_scalar: false,
+            has_groups: source.as_key,
+            description: format!("the values of the source {}{keys}", view.input_name(input)),
+        });
+    }
+    inputs
+}
+
+fn results<'a>(view: &PlanView<'a>) -> Vec<COutput<'a>> {
+    let program = &view.plan.program;
+    let signature = view.entry.checked.graph.signature();
+    let mut taken = FxHashSet::default();
+    let mut results = Vec::new();
+    for (output, &is_written_float) in program.outputs.iter().zip(&signature.result.scalars) {
+        results.push(COutput {
+            output,
+            name: unique_identifier(&mut taken, &output.name),
+            is_scalar: is_written_float && program[output.value].length == Length::SCALAR,
+        });
+    }
+    results
 }
 
 impl<'a> Interface<'a> {
     pub(super) fn new(view: &'a PlanView<'a>) -> Self {
-        let (entry, program) = (view.entry, &view.plan.program);
-        let (signature, names, mut taken) = (entry.checked.graph.signature(), entry.names(), FxHashSet::default());
-        let needs_groups = |input| program.formulas.contains(&Formula::GroupsOf(input));
-        let scalars = signature.parameters.iter().flat_map(|parameter| parameter.scalars.iter().copied());
-        let mut arguments = Vec::new();
-        for (index, (name, is_scalar)) in (0..).zip(entry.parameter_names().into_iter().zip(scalars)) {
-            let (input, description) = (Input::Parameter(index), format!("the parameter `{name}`"));
-            arguments.push(Argument {
-                input,
-                name: unique(&mut taken, &name),
-                is_scalar,
-                has_groups: needs_groups(input),
-                description,
-            });
-        }
-        for (input, node) in
-            lanekeeper_plan::program::needed_inputs(&entry.checked, entry.checked.graph.result.iter().copied())
-        {
-            let Input::File(index) = input else { continue };
-            let source = &entry.checked.graph.files[index as usize];
-            let name = unique(
-                &mut taken,
-                names[node.index()].as_deref().or(source.column.as_deref()).unwrap_or("source"),
-            );
-            let keys = if source.as_key { ", as keys in the byte order of its texts" } else { "" };
-            let description = format!("the values of the source {}{keys}", view.input_name(input));
-            arguments.push(Argument {
-                input,
-                name,
-                is_scalar: false,
-                has_groups: source.as_key,
-                description,
-            });
-        }
-
-        let mut taken = FxHashSet::default();
-        let result = |(output, &is_float): (&'a Output, &bool)| Returned {
-            output,
-            name: unique(&mut taken, &output.name),
-            is_scalar: is_float && program[output.value].length == Length::SCALAR,
-        };
-        let results = program.outputs.iter().zip(&signature.result.scalars).map(result).collect();
-        Self {
-            view,
-            function: format!("lane_{}_{}", entry.file().package.clone(), entry.name()),
-            arguments,
-            results,
-        }
+        let function = format!("lane_{}_{}", view.entry.file().package, view.entry.name());
+        Self { view, function, inputs: inputs(view), results: results(view) }
     }
 
-    pub(super) fn argument(&self, input: Input) -> &Argument {
-        self.arguments
-            .iter()
-            .find(|argument| argument.input == input)
-            .expect("every input that is needed is an argument")
+    pub(super) fn input(&self, input: Input) -> &CInput {
+        let found = self.inputs.iter().find(|candidate| candidate.input == input);
+        found.expect("the function receives every input that it needs")
     }
 
-    /// Returns the C parameters of each argument and then of each result.
+    /// Returns the C parameters of each input and then of each result.
     pub(super) fn parameters(&self) -> Vec<Vec<CParameter>> {
         let parameter =
             |c_type, prefix: &str, name: &str| CParameter { c_type, name: format!("{prefix}_{name}") };
         let mut all = Vec::new();
-        for Argument { name, is_scalar, has_groups, .. } in &self.arguments {
+        for CInput { name, is_scalar, has_groups, .. } in &self.inputs {
             let mut parameters = if *is_scalar {
                 vec![parameter("double", "in", name)]
             } else {
@@ -134,7 +145,7 @@ impl<'a> Interface<'a> {
             }
             all.push(parameters);
         }
-        for Returned { name, is_scalar, .. } in &self.results {
+        for COutput { name, is_scalar, .. } in &self.results {
             let mut parameters = vec![parameter("double *", "out", name)];
             if !is_scalar {
                 parameters.push(parameter("size_t *", "room", name));
@@ -161,13 +172,13 @@ impl<'a> Interface<'a> {
             if let Source::Input(input) = blessed.source
                 && blessed.checksum.covers_labels()
             {
-                names.push(format!("in_{}", self.argument(input).name));
+                names.push(format!("in_{}", self.input(input).name));
             }
         }
         if names.is_empty() {
             return None;
         }
-        let names = lanekeeper_base::spelling::list(names, "or");
+        let names = spelling::list(names, "or");
         Some(format!(
             "The C function receives no labels, so it does not check the `blake3+labels` checksum of {names}."
         ))
@@ -175,10 +186,10 @@ impl<'a> Interface<'a> {
 
     fn documentation(&self) -> Vec<String> {
         let mut lines = vec![self.view.entry.checked.graph.signature().to_string(), String::new()];
-        lines.extend(
-            self.arguments.iter().map(|argument| format!("in_{}: {}", argument.name, argument.description)),
-        );
-        for Returned { output, name, is_scalar } in &self.results {
+        for input in &self.inputs {
+            lines.push(format!("in_{}: {}", input.name, input.description));
+        }
+        for COutput { output, name, is_scalar } in &self.results {
             let length = if *is_scalar {
                 String::new()
             } else {
@@ -186,9 +197,18 @@ impl<'a> Interface<'a> {
             };
             lines.push(format!("out_{name}: {}, so {}{length}", output.class, output.class.promise()));
         }
-        lines.extend(["", "Returns a lane_status, and writes the outputs only for LANE_OK. It keeps no state, so threads may call it at once."].map(String::from));
+        lines.push(String::new());
+        lines.push(
+            "Returns a lane_status, and writes the outputs only for LANE_OK. \
+            It keeps no state, so threads may call it at once."
+                .into(),
+        );
         if self.results.iter().any(|result| !result.is_scalar) {
-            lines.push("Set each *room_ to the elements that its output can take; the call sets it to the output's length. With too".into());
+            lines.push(
+                "Set each *room_ to the elements that its output can take; \
+                 the call sets it to the output's length. With too"
+                    .into(),
+            );
             lines.push("little room nothing is computed, so a call with room 0 asks for the lengths.".into());
         }
         if let Some(warning) = self.unchecked_keys_warning() {
@@ -200,7 +220,9 @@ impl<'a> Interface<'a> {
     pub(super) fn header(&self) -> String {
         let mut text = Text::default();
         let guard = format!("LANE_HEADER_{}", self.function);
-        text.line(format!("#ifndef {guard}\n#define {guard}\n\n#include <stddef.h>\n\n#ifndef LANE_STATUSES\n#define LANE_STATUSES"));
+        text.line(format!("#ifndef {guard}\n#define {guard}\n"));
+        text.line("#include <stddef.h>\n");
+        text.line("#ifndef LANE_STATUSES\n#define LANE_STATUSES");
         text.line("enum lane_status {");
         for (number, (name, meaning)) in STATUSES.iter().enumerate() {
             text.line(format!("{:28} /* {meaning} */", format!("{name} = {number},")));

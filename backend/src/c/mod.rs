@@ -1,22 +1,29 @@
 //! C11 for one entry function, generated from its plan. `docs/c.md` gives the interface, which is stable.
+//!
+//! `interface` decides the parameters and the header. `function` writes the body, with `sizes` for the lengths,
+//! `tasks` for the plan's tasks and loops, and `passes` for each fused loop. `runtime` then adds the support code
+//! that the body uses.
 
 mod elementary;
+mod emitter;
 mod executable;
+mod expressions;
 mod frame;
 mod function;
 mod interface;
 mod passes;
+mod reductions;
 mod routine;
 mod rows;
 mod runtime;
 mod sizes;
+mod tasks;
 mod text;
 
 use lanekeeper_plan::entry::Entry;
 use lanekeeper_plan::planner::Plan;
 use lanekeeper_plan::view::PlanView;
 
-use self::function::Function;
 use self::interface::Interface;
 use self::runtime::runtime_for;
 use self::text::Text;
@@ -46,15 +53,16 @@ const PREAMBLE: &str = r#"
 "#;
 
 pub struct Emitted {
-    /// It compiles alone: it repeats the header and does not include it.
+    /// The source compiles alone: it repeats the header and does not include it.
     pub source: String,
     pub header: String,
-    /// Tells the user of the checksums that the function does not check.
+    /// This tells the user of the checksums that the function does not check.
     pub unchecked_keys_warning: Option<String>,
 }
 
 /// The plan must have been made from the text alone, with no input open.
 pub fn emit(entry: &Entry, plan: &Plan) -> Emitted {
+    let _span = tracing::debug_span!("emit_c", entry = %entry.name()).entered();
     let view = PlanView::new(entry, plan);
     let interface = Interface::new(&view);
     let mut banner = Text::default();
@@ -67,9 +75,10 @@ pub fn emit(entry: &Entry, plan: &Plan) -> Emitted {
         "C11. Link with -lm, and compile with -fopenmp for threads.".to_owned(),
     ]);
     let header = format!("{}\n{}", banner.text, interface.header());
-    let function = Function::write(&view, &interface);
+    let function = function::definitions(&view, &interface);
+    let main = executable::main_function(&interface);
     Emitted {
-        source: [&header, PREAMBLE, &runtime_for(&function), &function, "\n", &interface.main()].concat(),
+        source: [&header, PREAMBLE, &runtime_for(&function), &function, "\n", &main].concat(),
         header,
         unchecked_keys_warning: interface.unchecked_keys_warning(),
     }

@@ -10,16 +10,17 @@ use super::text::Text;
 /// A C function takes no further statement once it has this many operations.
 const MAX_OPERATIONS: usize = 128;
 
-/// What a routine and each of its continuations receive.
+/// This decides what a routine and each of its continuations receive.
 #[derive(Clone, Copy)]
-pub(super) enum Parameters {
+pub(super) enum RoutineKind {
+    /// It receives only the frame.
     Frame,
-    /// These are the parameters of the runtime's `lk_tile_function`.
+    /// It receives the parameters of the runtime's `lk_tile_function`.
     Tile,
 }
 
-impl Parameters {
-    fn declarations(self) -> &'static str {
+impl RoutineKind {
+    fn parameter_declarations(self) -> &'static str {
         match self {
             Self::Frame => "struct lk_frame *restrict s",
             Self::Tile => {
@@ -28,7 +29,7 @@ impl Parameters {
         }
     }
 
-    fn names(self) -> &'static [&'static str] {
+    fn parameter_names(self) -> &'static [&'static str] {
         match self {
             Self::Frame => &["s"],
             Self::Tile => &["s", "work", "block", "first", "count"],
@@ -37,12 +38,12 @@ impl Parameters {
 }
 
 /// Lines of one C function, and how many operations they hold.
-struct Body {
+struct Statements {
     text: Text,
     operations: usize,
 }
 
-impl Body {
+impl Statements {
     fn new() -> Self {
         Self { text: Text::indented(), operations: 0 }
     }
@@ -51,22 +52,22 @@ impl Body {
 /// A C function that returns a `lane_status`. Its statements may return one early.
 pub(super) struct Routine {
     name: String,
-    parameters: Parameters,
-    body: Body,
+    kind: RoutineKind,
+    body: Statements,
     /// Once the body is full, statements gather here, and the body calls them as a function.
-    continuation: Body,
+    continuation: Statements,
     finished_continuations: Vec<String>,
     /// This is written just before the next line, wherever that goes.
     pending_comment: Option<Vec<String>>,
 }
 
 impl Routine {
-    pub(super) fn new(name: String, parameters: Parameters) -> Self {
+    pub(super) fn new(name: String, kind: RoutineKind) -> Self {
         Self {
             name,
-            parameters,
-            body: Body::new(),
-            continuation: Body::new(),
+            kind,
+            body: Statements::new(),
+            continuation: Statements::new(),
             finished_continuations: Vec::new(),
             pending_comment: None,
         }
@@ -120,17 +121,17 @@ impl Routine {
         if self.continuation.operations == 0 {
             return;
         }
-        let continuation = mem::replace(&mut self.continuation, Body::new());
+        let continuation = mem::replace(&mut self.continuation, Statements::new());
         let name = format!("{}_{}", self.name, self.finished_continuations.len() + 1);
         self.finished_continuations.push(self.definition(&name, &continuation));
-        self.body.text.line(checked_call(&format!("{name}({})", self.parameters.names().join(", "))));
+        self.body.text.line(checked_call(&format!("{name}({})", self.kind.parameter_names().join(", "))));
     }
 
-    fn definition(&self, name: &str, body: &Body) -> String {
-        let unused: Vec<_> = self.parameters.names().iter().map(|name| format!("(void){name}")).collect();
+    fn definition(&self, name: &str, body: &Statements) -> String {
+        let unused: Vec<_> = self.kind.parameter_names().iter().map(|name| format!("(void){name}")).collect();
         format!(
             "static LK_NOINLINE int {name}({}) {{\n    int status = LANE_OK;\n    {};\n{}    return status;\n}}\n\n",
-            self.parameters.declarations(),
+            self.kind.parameter_declarations(),
             unused.join(", "),
             body.text.text
         )

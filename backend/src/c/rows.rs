@@ -3,24 +3,24 @@
 //! A long row is cut into stages, each a C loop of its own, so that no C function has many variables. A
 //! value that a later stage needs waits in a tile of the thread's work area.
 
-use lanekeeper_lattice::operation::Generator;
-use lanekeeper_plan::planner::{Pass, Storage, TaskId};
+use lanekeeper_lattice::operation::{Generator, Role};
+use lanekeeper_plan::planner::{Pass, TaskId};
 use lanekeeper_plan::program::{Length, Operation, ValueId};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::function::Function;
+use super::emitter::Emitter;
+use super::expressions::{elementwise, length};
 use super::routine::Routine;
-use super::sizes::{elementwise, length};
 
 /// This is a power of two, so that a tile is a whole subtree of `fold_tree` and a whole number of blocks.
 pub(super) const MAX_TILE_ROWS: usize = 1024;
 const MIN_TILE_ROWS: usize = 64;
 /// Tiles shrink to keep a thread's work area within this many elements, and so in its cache.
-const WORK_ELEMENTS: usize = 32 * 1024;
+const MAX_WORK_ELEMENTS: usize = 32 * 1024;
 const MAX_STAGE_ACTIONS: usize = 64;
 
 /// One thing that is done for row `i`.
-pub(super) enum Action {
+pub(super) enum RowAction {
     Compute(ValueId),
     /// Copies an element that no step of the loop holds in a variable to its tile.
     Copy(ValueId),
@@ -33,26 +33,27 @@ pub(super) enum Action {
     },
 }
 
-pub(super) struct Rows<'a> {
+/// The actions for one row, cut into stages.
+pub(super) struct RowCode<'a> {
     task: TaskId,
     pass: &'a Pass,
-    actions: Vec<Action>,
+    actions: Vec<RowAction>,
     /// This gives the stage that computes each step that is held in a C variable.
     stage_of: FxHashMap<ValueId, usize>,
     /// This gives each tile's index in the work area.
     tiles: FxHashMap<ValueId, usize>,
 }
 
-impl<'a> Rows<'a> {
+impl<'a> RowCode<'a> {
     /// Plans a row that fills the tiles of `tiled` and then takes `last_actions`, with the steps that those need.
     pub(super) fn new(
-        function: &Function,
+        emitter: &Emitter,
         task: TaskId,
         pass: &'a Pass,
         tiled: &[ValueId],
-        last_actions: Vec<Action>,
+        last_actions: Vec<RowAction>,
     ) -> Self {
-        let mut rows = Self {
+        let mut code = Self {
             task,
             pass,
             actions: Vec::new(),
@@ -61,37 +62,37 @@ impl<'a> Rows<'a> {
         };
         let mut needed: FxHashSet<_> = tiled.iter().copied().collect();
         for action in &last_actions {
-            needed.extend(action.operands(function));
+            needed.extend(action.operands(emitter));
         }
         for step in pass.steps.iter().rev() {
             if needed.contains(step) {
-                needed.extend(function.program[*step].operands.iter());
+                needed.extend(emitter.program[*step].operands.iter());
             }
         }
         for &step in pass.steps.iter().filter(|step| needed.contains(step)) {
-            if function.program[step].length != Length::SCALAR {
-                rows.stage_of.insert(step, rows.actions.len() / MAX_STAGE_ACTIONS);
+            if emitter.program[step].length != Length::SCALAR {
+                code.stage_of.insert(step, code.actions.len() / MAX_STAGE_ACTIONS);
             }
-            rows.actions.push(Action::Compute(step));
+            code.actions.push(RowAction::Compute(step));
         }
         for &value in tiled {
-            if !rows.has_tile(value) && !rows.stage_of.contains_key(&value) {
-                rows.actions.push(Action::Copy(value));
+            if !code.has_tile(value) && !code.stage_of.contains_key(&value) {
+                code.actions.push(RowAction::Copy(value));
             }
-            rows.add_tile(value);
+            code.add_tile(value);
         }
         // These come last because a store may overwrite a column that the others read.
-        rows.actions.extend(last_actions);
-        for stage in 0..rows.stage_count() {
-            for value in rows.earlier_steps(function, stage) {
-                rows.add_tile(value);
+        code.actions.extend(last_actions);
+        for stage in 0..code.stage_count() {
+            for value in code.earlier_steps(emitter, stage) {
+                code.add_tile(value);
             }
         }
-        rows
+        code
     }
 
     pub(super) fn tile_rows(&self) -> usize {
-        let fitting = WORK_ELEMENTS / self.tiles.len().max(1);
+        let fitting = MAX_WORK_ELEMENTS / self.tiles.len().max(1);
         1 << fitting.clamp(MIN_TILE_ROWS, MAX_TILE_ROWS).ilog2()
     }
 
@@ -101,61 +102,64 @@ impl<'a> Rows<'a> {
     }
 
     /// Returns a pointer to the elements of `value` from row `first` on, once the stages have run.
-    pub(super) fn elements(&self, function: &Function, value: ValueId) -> String {
+    pub(super) fn elements(&self, emitter: &Emitter, value: ValueId) -> String {
         if self.has_tile(value) {
             format!("&work[{}]", self.tile_start(value))
         } else {
-            format!("&{}[first]", function.pointer(value))
+            format!("&{}[first]", emitter.pointer(value))
         }
     }
 
-    pub(super) fn write(&self, function: &Function, routine: &mut Routine) {
+    pub(super) fn write(&self, emitter: &Emitter, routine: &mut Routine) {
         for stage in 0..self.stage_count() {
             let mut lines = vec!["for (size_t i = first; i < first + count; i++) {".to_owned()];
-            for value in self.earlier_steps(function, stage) {
+            for value in self.earlier_steps(emitter, stage) {
                 lines.push(format!(
                     "const double {} = {};",
-                    function.variable(value),
+                    emitter.variable(value),
                     self.tile_element(value)
                 ));
             }
             for action in self.stage(stage) {
-                self.write_action(function, action, &mut lines);
+                self.write_action(emitter, action, &mut lines);
             }
             lines.push("}".to_owned());
             routine.compound_statement(&lines.join("\n"), lines.len());
         }
     }
 
-    fn write_action(&self, function: &Function, action: &Action, lines: &mut Vec<String>) {
-        let copy = |value| format!("{} = {};", self.tile_element(value), function.element(self.pass, value));
+    fn write_action(&self, emitter: &Emitter, action: &RowAction, lines: &mut Vec<String>) {
+        let copy = |value| format!("{} = {};", self.tile_element(value), emitter.element(self.pass, value));
         match *action {
-            Action::Compute(step) => {
-                let expression = self.step_expression(function, step, lines);
+            RowAction::Compute(step) => {
+                let expression = self.step_expression(emitter, step, lines);
                 let is_local = self.stage_of.contains_key(&step);
                 let declaration = if is_local { "const double " } else { "" };
-                lines.push(format!("{declaration}{} = {expression};", function.variable(step)));
+                lines.push(format!("{declaration}{} = {expression};", emitter.variable(step)));
                 if is_local && self.has_tile(step) {
                     lines.push(copy(step));
                 }
             }
-            Action::Copy(value) => lines.push(copy(value)),
-            Action::Store(step) => {
-                if function.plan.slot_of(step).is_some() {
-                    lines.push(format!("{}[i] = {};", function.pointer(step), function.variable(step)));
+            RowAction::Copy(value) => lines.push(copy(value)),
+            RowAction::Store(step) => {
+                if emitter.plan.slot_of(step).is_some() {
+                    lines.push(format!("{}[i] = {};", emitter.pointer(step), emitter.variable(step)));
                 }
             }
-            Action::Consume { ref code, .. } => lines.push(code.clone()),
+            RowAction::Consume { ref code, .. } => lines.push(code.clone()),
         }
     }
 
     /// Returns the expression for a step's element, after adding to `lines` whatever must come before it.
-    fn step_expression(&self, function: &Function, step: ValueId, lines: &mut Vec<String>) -> String {
-        let operands = function.program[step].operands;
-        let element = |index: usize| function.element(self.pass, operands[index]);
-        match function.program[step].operation {
-            Operation::Map(op) => elementwise(op, &(0..op.arity()).map(element).collect::<Vec<_>>()),
-            Operation::Copy => element(0),
+    fn step_expression(&self, emitter: &Emitter, step: ValueId, lines: &mut Vec<String>) -> String {
+        let value = &emitter.program[step];
+        let element = |operand: ValueId| emitter.element(self.pass, operand);
+        match value.operation {
+            Operation::Map(op) => {
+                let operands: Vec<_> = value.operands.iter().copied().map(element).collect();
+                elementwise(op, &operands)
+            }
+            Operation::Copy => element(value.operand(Role::Data)),
             Operation::Generate(Generator::Range) => "(double)(int64_t)i".to_owned(),
             Operation::Generate(Generator::Integers) => "lk_integers(i)".to_owned(),
             Operation::Generate(Generator::Random) => format!("lk_random(i, s->stream{})", step.0),
@@ -164,22 +168,34 @@ impl<'a> Rows<'a> {
             }
             Operation::Shift(_) => format!(
                 "lk_shifted({}, {}, i, s->by{}, {})",
-                function.pointer(operands[0]),
+                emitter.pointer(value.operand(Role::Data)),
                 length(self.pass.rows),
                 step.0,
-                function.scalar(operands[1])
+                emitter.scalar(value.operand(Role::Fill))
             ),
             Operation::Gather => {
-                lines.push(format!("double at{} = {};", step.0, element(1)));
-                let is_index = format!("lk_is_index(at{}, {})", step.0, function.length_of(operands[0]));
-                let gathered = format!("{}[(int64_t)at{}]", function.pointer(operands[0]), step.0);
-                if let Some(&fill) = operands.get(2) {
-                    return format!("{is_index} ? {gathered} : {}", function.scalar(fill));
+                let column = value.operand(Role::Data);
+                let index = format!("at{}", step.0);
+                lines.push(format!("double {index} = {};", element(value.operand(Role::Index))));
+                let is_index = format!("lk_is_index({index}, {})", emitter.length_of(column));
+                let gathered = format!("{}[(int64_t){index}]", emitter.pointer(column));
+                if let Some(fill) = value.optional_operand(Role::Fill) {
+                    return format!("{is_index} ? {gathered} : {}", emitter.scalar(fill));
                 }
                 lines.push(format!("if (!{is_index}) return LANE_BAD_INDEX;"));
                 gathered
             }
-            other => unreachable!("{other:?} gives no element for a row"),
+            Operation::Reduce(_)
+            | Operation::Extreme(_)
+            | Operation::Constant(_)
+            | Operation::Column(_)
+            | Operation::Input(_)
+            | Operation::Size(_)
+            | Operation::Carry(..)
+            | Operation::Tick(_)
+            | Operation::Loop(_)
+            | Operation::Last(..)
+            | Operation::Fault(_) => unreachable!("{:?} gives no element for a row", value.operation),
         }
     }
 
@@ -187,14 +203,14 @@ impl<'a> Rows<'a> {
         self.actions.len().div_ceil(MAX_STAGE_ACTIONS)
     }
 
-    fn stage(&self, stage: usize) -> &[Action] {
+    fn stage(&self, stage: usize) -> &[RowAction] {
         self.actions.chunks(MAX_STAGE_ACTIONS).nth(stage).unwrap_or_default()
     }
 
     /// Returns the steps that a stage reads and an earlier stage computes.
-    fn earlier_steps(&self, function: &Function, stage: usize) -> Vec<ValueId> {
+    fn earlier_steps(&self, emitter: &Emitter, stage: usize) -> Vec<ValueId> {
         let mut steps: Vec<_> =
-            self.stage(stage).iter().flat_map(|action| action.operands(function)).collect();
+            self.stage(stage).iter().flat_map(|action| action.operands(emitter)).collect();
         steps.retain(|step| self.stage_of.get(step).is_some_and(|&computed_in| computed_in < stage));
         steps.sort_unstable();
         steps.dedup();
@@ -219,25 +235,12 @@ impl<'a> Rows<'a> {
     }
 }
 
-impl Action {
-    fn operands(&self, function: &Function) -> Vec<ValueId> {
+impl RowAction {
+    fn operands(&self, emitter: &Emitter) -> Vec<ValueId> {
         match self {
-            Self::Compute(step) => function.program[*step].operands.to_vec(),
+            Self::Compute(step) => emitter.program[*step].operands.to_vec(),
             Self::Copy(value) | Self::Store(value) => vec![*value],
             Self::Consume { operands, .. } => operands.clone(),
-        }
-    }
-}
-
-impl Function<'_> {
-    /// Returns the value's element in row `i`.
-    pub(super) fn element(&self, pass: &Pass, value: ValueId) -> String {
-        match (self.plan.storage(value), self.program[value].length) {
-            (Storage::Scalar, _) => self.scalar(value),
-            _ if pass.steps.binary_search(&value).is_ok() => self.variable(value),
-            (_, rows) if rows == pass.rows => format!("{}[i]", self.pointer(value)),
-            // It may turn out to have one element, which spreads. Compilers make a fast copy of the loop for a step of 1.
-            (_, rows) => format!("{}[i * ({} != 1)]", self.pointer(value), length(rows)),
         }
     }
 }

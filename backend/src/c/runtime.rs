@@ -5,7 +5,7 @@ use super::elementary;
 const RUNTIME: &str = include_str!("runtime.c");
 
 /// A piece of support code. It uses only the sections that come before it.
-pub(super) struct Section {
+pub(super) struct RuntimeSection {
     /// Code that has a word starting with this needs the section.
     pub(super) name: String,
     pub(super) code: String,
@@ -23,11 +23,11 @@ pub(super) fn runtime_for(code: &str) -> String {
     runtime
 }
 
-fn sections() -> Vec<Section> {
+fn sections() -> Vec<RuntimeSection> {
     let mut sections = Vec::new();
     for section in RUNTIME.split("//// ").skip(1) {
         let (name, code) = section.split_once('\n').expect("a section's name has a line of its own");
-        sections.push(Section { name: name.trim().to_owned(), code: code.to_owned() });
+        sections.push(RuntimeSection { name: name.trim().to_owned(), code: code.to_owned() });
     }
     sections.extend(elementary::sections());
     sections
@@ -35,7 +35,14 @@ fn sections() -> Vec<Section> {
 
 /// Comments quote the user's program, which may contain any name.
 fn without_comments(code: &str) -> String {
-    code.split("/*").map(|part| part.split_once("*/").map_or(part, |(_, after)| after)).collect()
+    let mut kept = String::new();
+    for part in code.split("/*") {
+        match part.split_once("*/") {
+            Some((_comment, after)) => kept += after,
+            None => kept += part,
+        }
+    }
+    kept
 }
 
 fn mentions(code: &str, name: &str) -> bool {

@@ -1,219 +1,186 @@
 //! Works out and checks every length before any kernel runs.
 
 use lanekeeper_lattice::Family;
-use lanekeeper_lattice::scalar::Elementwise;
-use lanekeeper_plan::planner::Work;
-use lanekeeper_plan::program::{Formula, Length, Operation, Size, SizeId, Source, ValueId};
+use lanekeeper_lattice::operation::{Access, Role};
+use lanekeeper_plan::planner::{Plan, Work};
+use lanekeeper_plan::program::{Formula, Length, Operation, Program, Size, Source, Value, ValueId};
 use rustc_hash::FxHashSet;
 
-use super::function::Function;
-use super::text::number;
+use super::emitter::Emitter;
+use super::expressions::{elementwise, length, size};
 
-pub(super) fn length(length: Length) -> String {
-    match length {
-        Length::Known(length) => length.to_string(),
-        Length::Unknown(id) => format!("s->n{}", id.0),
+/// How much of a formula the emitted code needs. Each variant includes those before it.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum FormulaUse {
+    Unused,
+    /// Its checks are made, and its value is kept as a `double`.
+    AsSize,
+    /// Its value is also kept as a `size_t`.
+    AsLength,
+}
+
+pub(super) fn write_sizes(emitter: &mut Emitter) {
+    for input in &emitter.interface.inputs {
+        let name = &input.name;
+        if !input.is_scalar {
+            refuse_if(emitter, &format!("s->in_{name} == NULL || s->len_{name} == 0"));
+        }
+        if input.has_groups {
+            refuse_if(emitter, &format!("s->groups_{name} == 0"));
+        }
+    }
+    for (id, used) in formula_uses(emitter.plan).into_iter().enumerate() {
+        if used == FormulaUse::Unused {
+            continue;
+        }
+        let value = checked_formula(emitter, emitter.program.formulas[id]);
+        let size = emitter.frame.field("double", &format!("size{id}"));
+        emitter.prepare.statement(format!("{size} = {value};"));
+        if used == FormulaUse::AsLength {
+            let length = emitter.frame.field("size_t", &format!("n{id}"));
+            emitter.prepare.statement(format!("{length} = (size_t){size};"));
+        }
+    }
+    let mut written = FxHashSet::default();
+    for value in &emitter.program.values {
+        for violation in violations(emitter.program, value) {
+            if written.insert(violation.clone()) {
+                refuse_if(emitter, &violation);
+            }
+        }
     }
 }
 
-pub(super) fn size(size: Size) -> String {
-    match size {
-        Size::Known(bits) => number(f64::from_bits(bits)),
-        Size::Unknown(id) => format!("s->size{}", id.0),
+fn refuse_if(emitter: &mut Emitter, condition: &str) {
+    emitter.prepare.fail_if(condition, "LANE_BAD_LENGTH");
+}
+
+/// Returns how each of the program's formulas is used.
+fn formula_uses(plan: &Plan) -> Vec<FormulaUse> {
+    let program = &plan.program;
+    let mut lengths = Vec::new();
+    let mut sizes = Vec::new();
+    for value in &program.values {
+        lengths.push(value.length);
+        if let Operation::Size(id) | Operation::Shift(Size::Unknown(id)) = value.operation {
+            sizes.push(id);
+        }
+    }
+    for task in &plan.tasks {
+        if let Work::Pass(pass) = &task.work {
+            lengths.push(pass.rows);
+        }
+    }
+    for blessed in &program.blessed {
+        if let Source::Counted(count) = blessed.source {
+            lengths.push(count);
+        }
+    }
+
+    let mut uses = vec![FormulaUse::Unused; program.formulas.len()];
+    for id in sizes {
+        uses[id.index()] = FormulaUse::AsSize;
+    }
+    for length in lengths {
+        if let Length::Unknown(id) = length {
+            uses[id.index()] = FormulaUse::AsLength;
+        }
+    }
+    // A formula refers only to earlier ones, so one backward sweep reaches all that are needed.
+    for index in (0..uses.len()).rev() {
+        if uses[index] == FormulaUse::Unused {
+            continue;
+        }
+        for operand in formula_operands(program.formulas[index]) {
+            if let Size::Unknown(id) = operand {
+                uses[id.index()] = uses[id.index()].max(FormulaUse::AsSize);
+            }
+        }
+    }
+    uses
+}
+
+fn formula_operands(formula: Formula) -> Vec<Size> {
+    match formula {
+        Formula::LengthOf(_) | Formula::GroupsOf(_) | Formula::Argument(_) => Vec::new(),
+        Formula::Map(_, sizes) => sizes.to_vec(),
+        Formula::Count(id) => vec![Size::Unknown(id)],
+        Formula::Join(left, right) => vec![Size::Unknown(left), Size::Unknown(right)],
     }
 }
 
-pub(super) fn elementwise(op: Elementwise, operands: &[String]) -> String {
-    match (op, operands) {
-        (Elementwise::Negate, [a]) => format!("-{a}"),
-        // A compiler warns of a value that is compared with itself, though that is how NaN is found.
-        (_, [a, b]) if op.is_comparison() && a == b => match op {
-            Elementwise::Less | Elementwise::Greater => format!("((void){a}, 0.0)"),
-            _ => format!(
-                "isnan({a}) ? {}",
-                if op == Elementwise::NotEqual { "1.0 : 0.0" } else { "0.0 : 1.0" }
-            ),
-        },
-        (_, [a, b]) if op.is_comparison() => format!("{a} {} {b} ? 1.0 : 0.0", op.name()),
-        (_, [a, b]) if op.is_operator() => format!("{a} {} {b}", op.name()),
-        (Elementwise::Choose, [when, then, otherwise]) => format!("{when} != 0.0 ? {then} : {otherwise}"),
-        _ if op.is_elementary() => format!("lk_{}({})", op.name(), operands.join(", ")),
-        _ => {
-            let function = match op {
-                Elementwise::Abs => "fabs",
-                Elementwise::Round => "rint",
-                Elementwise::Mod => "fmod",
-                Elementwise::Min => "lk_min",
-                Elementwise::Max => "lk_max",
-                _ => op.name(),
-            };
-            format!("{function}({})", operands.join(", "))
+/// Writes the checks that a formula makes, and returns the expression for its value.
+fn checked_formula(emitter: &mut Emitter, formula: Formula) -> String {
+    let interface = emitter.interface;
+    let name = |input| &interface.input(input).name;
+    match formula {
+        Formula::LengthOf(input) => format!("(double)s->len_{}", name(input)),
+        Formula::GroupsOf(input) => format!("(double)s->groups_{}", name(input)),
+        Formula::Argument(input) if interface.input(input).is_scalar => format!("s->in_{}", name(input)),
+        Formula::Argument(input) => {
+            refuse_if(emitter, &format!("s->len_{} != 1", name(input)));
+            format!("s->in_{}[0]", name(input))
+        }
+        Formula::Map(op, sizes) => {
+            let operands: Vec<_> = sizes.iter().copied().map(size).collect();
+            elementwise(op, &operands)
+        }
+        Formula::Count(id) => {
+            let count = size(Size::Unknown(id));
+            refuse_if(emitter, &format!("!lk_is_whole({count}) || {count} < 1.0 || {count} > 0x1p53"));
+            count
+        }
+        Formula::Join(left, right) => {
+            let left = size(Size::Unknown(left));
+            let right = size(Size::Unknown(right));
+            refuse_if(emitter, &format!("{left} != {right} && {left} != 1.0 && {right} != 1.0"));
+            format!("{left} > {right} ? {left} : {right}")
         }
     }
 }
 
-impl Function<'_> {
-    pub(super) fn length_of(&self, value: ValueId) -> String {
-        length(self.program[value].length)
+/// Returns a C condition for each way in which the real lengths could break what the plan assumed of `value`.
+fn violations(program: &Program, value: &Value) -> Vec<String> {
+    // Two unknown lengths meet in a formula, which checks itself. A known length has no formula.
+    let cannot_broadcast = |operand: ValueId, rows: Length| {
+        let found = program[operand].length;
+        let rows = rows.known().filter(|&rows| rows > 1 && found.known().is_none())?;
+        Some(format!("{0} != {rows} && {0} != 1", length(found)))
+    };
+    let differs = |operand: ValueId, wanted: Length| {
+        let found = program[operand].length;
+        (found != wanted).then(|| format!("{} != {}", length(found), length(wanted)))
+    };
+    let mut violations = Vec::new();
+    if let Operation::Map(_) = value.operation {
+        for &operand in value.operands.iter() {
+            violations.push(cannot_broadcast(operand, value.length));
+        }
     }
-
-    /// For each formula, whether it is needed at all, and whether as a length.
-    fn needed_formulas(&self) -> Vec<(bool, bool)> {
-        let program = self.program;
-        let mut needed = vec![(false, false); program.formulas.len()];
-        let rows = self
-            .plan
-            .tasks
-            .iter()
-            .filter_map(|task| if let Work::Pass(pass) = &task.work { Some(pass.rows) } else { None });
-        let counts = program.blessed.iter().filter_map(|blessed| {
-            if let Source::Counted(count) = blessed.source { Some(count) } else { None }
-        });
-        for length in program.values.iter().map(|value| value.length).chain(rows).chain(counts) {
-            if let Length::Unknown(id) = length {
-                needed[id.index()] = (true, true);
-            }
-        }
-        for value in &program.values {
-            if let Operation::Size(id) | Operation::Shift(Size::Unknown(id)) = value.operation {
-                needed[id.index()].0 = true;
-            }
-        }
-        for index in (0..needed.len()).rev() {
-            let operands: Vec<SizeId> = match program.formulas[index] {
-                _ if !needed[index].0 => continue,
-                Formula::Count(id) => vec![id],
-                Formula::Join(first, second) => vec![first, second],
-                Formula::Map(_, sizes) => sizes
-                    .iter()
-                    .filter_map(|size| if let Size::Unknown(id) = size { Some(*id) } else { None })
-                    .collect(),
-                _ => continue,
-            };
-            operands.iter().for_each(|id| needed[id.index()].0 = true);
-        }
-        needed
+    if matches!(value.operation, Operation::Reduce(kernel) if kernel.family() == Family::Keyed) {
+        let terms = value.operand(Role::Data);
+        let keys = value.operand(Role::Key);
+        violations.push(cannot_broadcast(terms, program[keys].length));
+        violations.push(cannot_broadcast(keys, program[terms].length));
     }
-
-    pub(super) fn write_sizes(&mut self) {
-        for argument in &self.interface.arguments {
-            let name = &argument.name;
-            if !argument.is_scalar {
-                self.refuse_if(&format!("s->in_{name} == NULL || s->len_{name} == 0"));
-            }
-            if argument.has_groups {
-                self.refuse_if(&format!("s->groups_{name} == 0"));
-            }
+    for (described, operand) in value.described_operands() {
+        if described.access == Access::Scalar {
+            violations.push(differs(operand, Length::SCALAR));
         }
-        for (id, (is_needed, is_length)) in self.needed_formulas().into_iter().enumerate() {
-            if !is_needed {
-                continue;
-            }
-            let value = self.checked_formula(&self.program.formulas[id]);
-            let size = self.frame.field("double", &format!("size{id}"));
-            self.prepare.statement(format!("{size} = {value};"));
-            if is_length {
-                let length = self.frame.field("size_t", &format!("n{id}"));
-                self.prepare.statement(format!("{length} = (size_t){size};"));
-            }
+    }
+    if let Operation::Shift(offset @ Size::Unknown(_)) = value.operation {
+        violations.push(Some(format!("!lk_is_whole({})", size(offset))));
+    }
+    if let Operation::Loop(id) = value.operation {
+        let of_loop = &program[id];
+        for test in [of_loop.until, of_loop.stopped] {
+            violations.push(test.and_then(|test| differs(test, Length::SCALAR)));
         }
-        let mut seen = FxHashSet::default();
-        for broken in self.assumptions() {
-            if seen.insert(broken.clone()) {
-                self.refuse_if(&broken);
+        if of_loop.ticks.end > 1 {
+            for carry in &of_loop.carries {
+                violations.push(differs(carry.next, program[carry.seed].length));
             }
         }
     }
-
-    fn refuse_if(&mut self, condition: &str) {
-        self.prepare.fail_if(condition, "LANE_BAD_LENGTH");
-    }
-
-    /// Writes the checks that a formula makes, and returns the expression for its value.
-    fn checked_formula(&mut self, formula: &Formula) -> String {
-        let interface = self.interface;
-        let name = |input| &interface.argument(input).name;
-        match *formula {
-            Formula::LengthOf(input) => format!("(double)s->len_{}", name(input)),
-            Formula::GroupsOf(input) => format!("(double)s->groups_{}", name(input)),
-            Formula::Argument(input) if interface.argument(input).is_scalar => {
-                format!("s->in_{}", name(input))
-            }
-            Formula::Argument(input) => {
-                self.refuse_if(&format!("s->len_{} != 1", name(input)));
-                format!("s->in_{}[0]", name(input))
-            }
-            Formula::Map(op, sizes) => elementwise(op, &sizes.iter().copied().map(size).collect::<Vec<_>>()),
-            Formula::Count(id) => {
-                let count = size(Size::Unknown(id));
-                self.refuse_if(&format!("!lk_is_whole({count}) || {count} < 1.0 || {count} > 0x1p53"));
-                count
-            }
-            Formula::Join(first, second) => {
-                let a = size(Size::Unknown(first));
-                let b = size(Size::Unknown(second));
-                self.refuse_if(&format!("{a} != {b} && {a} != 1.0 && {b} != 1.0"));
-                format!("{a} > {b} ? {a} : {b}")
-            }
-        }
-    }
-
-    /// What the plan took on trust about lengths that it did not know, each as the condition that breaks it.
-    fn assumptions(&self) -> Vec<String> {
-        let program = self.program;
-        let mut broken = Vec::new();
-        let differs = |value: ValueId, wanted: Length| {
-            (program[value].length != wanted)
-                .then(|| format!("{} != {}", self.length_of(value), length(wanted)))
-        };
-        // A formula for a join checks itself, but a known length has none.
-        let spreads = |value: ValueId, rows: Length| match (program[value].length, rows) {
-            (Length::Unknown(_), Length::Known(rows)) => {
-                Some(format!("{0} != {rows} && {0} != 1", self.length_of(value)))
-            }
-            _ => None,
-        };
-        for value in &program.values {
-            let scalar = |index: usize| {
-                value.operands.get(index).and_then(|&operand| differs(operand, Length::SCALAR))
-            };
-            match value.operation {
-                Operation::Map(_) => {
-                    broken.extend(value.operands.iter().filter_map(|&operand| spreads(operand, value.length)))
-                }
-                Operation::Reduce(kernel) if kernel.family() == Family::Keyed => {
-                    let longer = |at: usize| {
-                        Some(program[value.operands[at]].length).filter(|&rows| rows != Length::SCALAR)
-                    };
-                    broken.extend(
-                        [(0, 1), (1, 0)]
-                            .into_iter()
-                            .filter_map(|(at, other)| spreads(value.operands[at], longer(other)?)),
-                    );
-                }
-                Operation::Generate(_) => broken.extend(scalar(0)),
-                Operation::Gather => broken.extend(scalar(2)),
-                Operation::Shift(by) => broken.extend(
-                    scalar(1)
-                        .into_iter()
-                        .chain(by.value().is_none().then(|| format!("!lk_is_whole({})", size(by)))),
-                ),
-                Operation::Loop(id) => {
-                    let of_loop = &program[id];
-                    broken.extend(
-                        of_loop
-                            .until
-                            .into_iter()
-                            .chain(of_loop.stopped)
-                            .filter_map(|test| differs(test, Length::SCALAR)),
-                    );
-                    let settled = of_loop.carries.iter().filter(|_| of_loop.ticks.end > 1);
-                    broken
-                        .extend(settled.filter_map(|carry| differs(carry.next, program[carry.seed].length)));
-                }
-                _ => {}
-            }
-        }
-        broken
-    }
+    violations.into_iter().flatten().collect()
 }
