@@ -18,7 +18,8 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         incoming::decode(frame);
     }
     // Few mutations keep a length right, so the input is also sent whole, as the body of one frame.
-    let (body, mut framed) = (String::from_utf8_lossy(bytes), Vec::new());
+    let body = String::from_utf8_lossy(bytes);
+    let mut framed = Vec::new();
     frames::write(&mut framed, &body).expect("a vector takes any bytes");
     assert_eq!(frames::read(&mut &framed[..]), Some(MessageFrame::Body(body.as_bytes().to_vec())));
     incoming::decode(MessageFrame::Body(bytes.to_vec()));
