@@ -9,7 +9,7 @@ use std::sync::Arc;
 use lanekeeper_lattice::body::{Instruction, Slots};
 use lanekeeper_lattice::check::blame::Fault;
 use lanekeeper_lattice::check::{Checked, Decision, Failure};
-use lanekeeper_lattice::graph::{Reached, ScalarClaim, Site};
+use lanekeeper_lattice::graph::{BadBlessing, Reached, ScalarClaim, Site};
 use lanekeeper_lattice::{Class, Kernel, NodeId, Poll};
 use lanekeeper_plan::program::Lengths;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -121,7 +121,7 @@ pub(crate) struct Finding {
 pub(crate) enum FindingKind {
     Failure(Failure),
     Unstable(Decision),
-    BadBless(&'static str),
+    BadBless(BadBlessing),
     LengthMismatch(String),
     TypeMismatch(String),
 }

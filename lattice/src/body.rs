@@ -16,9 +16,9 @@ use crate::{Class, Family, Kernel};
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Body {
     pub signature: Arc<Signature>,
-    /// One `Parameter` for each parameter, then the statements, then `Return`.
+    /// The code has one `Parameter` for each parameter, then the statements, then `Return`.
     pub code: Vec<Instruction>,
-    /// A value takes one slot, and a record one for each field. The parameters come first.
+    /// The number of slots. A value takes one, and a record one for each field. The parameters come first.
     pub slots: u32,
     pub columns: Vec<Column>,
     pub permutations: Vec<Vec<u32>>,
@@ -28,7 +28,7 @@ pub struct Body {
     pub size: u64,
 }
 
-/// Slots side by side.
+/// A run of neighbouring slots, which hold the parts of one name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Slots {
     pub first: u32,
@@ -37,31 +37,39 @@ pub struct Slots {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Instruction {
+    /// Fills the slots of the parameter with this index, and demands its class if it has one.
     Parameter {
         index: u32,
         first_slot: u32,
     },
+    /// Pushes the nodes in these slots.
     Load(Slots),
     /// Pops this many operands and pushes the node.
     Apply(Op, u8),
+    /// Pushes the literal with this index in [`Body::columns`].
     Column(u32),
-    /// `written` is the kernel that `order:` or the builtin itself fixes.
+    /// Pops the operands of a reduction and pushes it. `written` is the kernel that `order:` or the
+    /// builtin itself fixes.
     Reduce {
         family: Family,
         written: Option<Kernel>,
     },
+    /// Pops a column, and pushes its sum divided by its length.
     Mean {
         written: Option<Kernel>,
     },
+    /// Pops a count, and pushes a source of that length.
     CountedSource,
+    /// Pushes the source with this index in [`Body::files`].
     FileSource(u32),
-    /// Keeps one field of the record on top.
+    /// Keeps one field of the record on top, which has `count` fields.
     Select {
         count: u32,
         field: u32,
     },
-    /// Puts the fields of the record on top in another order.
+    /// Reorders the fields of the record on top by this entry of [`Body::permutations`].
     Permute(u32),
+    /// Pops this many values.
     Discard(u32),
     /// Pushes this many unknown values, for a record that broken code could not give.
     Unknowns(u32),
@@ -73,6 +81,7 @@ pub enum Instruction {
     },
     /// Starts the right-hand side of a binding.
     Enter(Option<Class>),
+    /// Blesses the top `count` values. `checksum` is an index into [`Body::checksums`].
     Bless {
         count: u32,
         checksum: Option<u32>,
@@ -108,16 +117,21 @@ pub struct Column {
 impl Column {
     pub fn new(elements: Arc<[f64]>) -> Self {
         let mut hasher = std::hash::DefaultHasher::new();
-        elements.iter().for_each(|element| hasher.write_u64(element.to_bits()));
+        for element in elements.iter() {
+            hasher.write_u64(element.to_bits());
+        }
         Self { elements, hash: hasher.finish() }
+    }
+
+    fn bits(&self) -> impl Iterator<Item = u64> {
+        self.elements.iter().map(|element| element.to_bits())
     }
 }
 
 impl PartialEq for Column {
     fn eq(&self, other: &Self) -> bool {
-        let [left, right] =
-            [self, other].map(|column| column.elements.iter().map(|element| element.to_bits()));
-        Arc::ptr_eq(&self.elements, &other.elements) || (self.hash == other.hash && left.eq(right))
+        Arc::ptr_eq(&self.elements, &other.elements)
+            || (self.hash == other.hash && self.bits().eq(other.bits()))
     }
 }
 

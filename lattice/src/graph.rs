@@ -26,7 +26,7 @@ pub struct Site {
 pub struct Node {
     pub op: Op,
     pub operands: Operands<NodeId>,
-    /// Where it was first built.
+    /// The site that first built the node. Later sites may share it.
     pub site: Site,
     pub context: Context,
 }
@@ -54,7 +54,9 @@ impl Node {
 /// What two nodes must have in common to be shared, beside their operation and operands.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Context {
+    /// The class of the innermost binding around the node that has one.
     pub ambient: Option<Class>,
+    /// The frame of the innermost call whose function promises a class for its result.
     pub(crate) promise_scope: u32,
     /// Two bits for each operand that is a recurrence: whether its step, its test or what follows reads it.
     pub(crate) phases: u8,
@@ -63,6 +65,7 @@ pub struct Context {
 /// One expansion of a function. Frame 0 is the root.
 #[derive(Clone, Copy, Debug)]
 pub struct Frame {
+    /// An index into [`Graph::functions`].
     pub function: u32,
     pub called_at: Option<Site>,
     pub depth: u32,
@@ -73,25 +76,28 @@ pub struct Frame {
 #[derive(Clone, Debug)]
 pub struct Reached {
     pub body: Arc<Body>,
-    /// For each of the body's callees, its place among the reached; `None` if it is recursive.
+    /// For each of the body's callees, this is its index in [`Graph::functions`], or `None` if it is recursive.
     pub callees: Vec<Option<u32>>,
 }
 
+/// One expansion of an `iterate`.
 #[derive(Debug)]
 pub struct Loop {
     pub times: u32,
-    /// One for each field. The tick is the node after them.
+    /// The nodes of the carry, one for each field. The tick is the node after them.
     pub recurrences: Range<u32>,
     /// The step's result for each field.
     pub carried: Vec<NodeId>,
-    /// The test, and where `until:` is written.
+    /// The node of the stopping test, and the site where `until:` is written.
     pub until: Option<(NodeId, Site)>,
 }
 
-/// A moment in building a loop, which came when the graph had `nodes` nodes.
+/// A point in the build order where a loop starts, ends its step, or ends.
 #[derive(Clone, Copy, Debug)]
 pub struct LoopEvent {
+    /// How many nodes the graph had at this point.
     pub nodes: u32,
+    /// An index into [`Graph::loops`].
     pub of_loop: u32,
     pub moment: Moment,
 }
@@ -103,10 +109,34 @@ pub enum Moment {
     End,
 }
 
+/// An `@bless` that vouches for a source or for a call of an `ungrounded` function.
 #[derive(Clone, Copy, Debug)]
 pub struct Blessing {
     pub site: Site,
     pub checksum: Option<Checksum>,
+}
+
+/// Why an `@bless` cannot stand where it is written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum BadBlessing {
+    AlreadyBlessed,
+    /// It has a checksum, but blesses a call and not a source.
+    ChecksumOnCall,
+    /// Its checksum covers labels, but the source is not read `as: key`.
+    LabelsWithoutKey,
+    /// The class on an earlier binding stands between it and the value.
+    BehindDemand,
+    OnParameter,
+    OnComputedValue,
+}
+
+/// What a recurrence reads from the tick before. These are the only edges that point forward.
+#[derive(Clone, Copy, Debug)]
+pub struct CarriedEdges {
+    /// The step's result for the recurrence's field.
+    pub step: NodeId,
+    /// The loop's stopping test.
+    pub test: Option<NodeId>,
 }
 
 /// A value that is passed or returned where `Float` is written.
@@ -115,6 +145,7 @@ pub struct ScalarClaim {
     pub node: NodeId,
     /// The `Parameter` or `Return` instruction.
     pub site: Site,
+    /// The index of the field, or 0 if the value is not a record.
     pub part: u32,
 }
 
@@ -136,8 +167,8 @@ pub struct Graph {
     /// Where each loop starts, ends its step and ends, in build order.
     pub loop_events: Vec<LoopEvent>,
     pub scalar_claims: Vec<ScalarClaim>,
-    pub bad_blessings: Vec<(Site, &'static str)>,
-    /// Broken code gave an unknown value somewhere.
+    pub bad_blessings: Vec<(Site, BadBlessing)>,
+    /// Whether broken code gave an unknown value somewhere.
     pub is_partial: bool,
 }
 
@@ -158,25 +189,38 @@ impl Graph {
         &self.functions[0].body.signature
     }
 
-    /// For each loop, the index among the marks at which it ends.
+    /// For each loop, the index in [`Graph::loop_events`] of its end.
     pub fn end_events(&self) -> Vec<usize> {
         let mut ends = vec![0; self.loops.len()];
-        for (index, mark) in self.loop_events.iter().enumerate() {
-            if mark.moment == Moment::End {
-                ends[mark.of_loop as usize] = index;
+        for (index, event) in self.loop_events.iter().enumerate() {
+            if event.moment == Moment::End {
+                ends[event.of_loop as usize] = index;
             }
         }
         ends
     }
 
-    /// The operands in order. For a recurrence, then its carried edges: the step's result and the test.
+    /// The carried edges of a recurrence. Any other node has none.
+    #[inline(always)]
+    pub fn carried_edges(&self, node: NodeId) -> Option<CarriedEdges> {
+        let Op::Recurrence(index) = self[node].op else { return None };
+        let own_loop = &self.loops[index as usize];
+        let field = node.0 - own_loop.recurrences.start;
+        Some(CarriedEdges {
+            step: own_loop.carried[field as usize],
+            test: own_loop.until.map(|(test, _)| test),
+        })
+    }
+
+    /// The node's operands in order, followed by its carried edges if it is a recurrence.
     #[inline(always)]
     pub fn inputs(&self, node: NodeId) -> Operands<NodeId> {
         let mut inputs = self[node].operands;
-        if let Op::Recurrence(index) = self[node].op {
-            let of_loop = &self.loops[index as usize];
-            inputs.push(of_loop.carried[(node.0 - of_loop.recurrences.start) as usize]);
-            of_loop.until.into_iter().for_each(|(test, _)| inputs.push(test));
+        if let Some(carried) = self.carried_edges(node) {
+            inputs.push(carried.step);
+            if let Some(test) = carried.test {
+                inputs.push(test);
+            }
         }
         inputs
     }
@@ -214,22 +258,23 @@ impl Graph {
     /// The parameter or result that a `Parameter` or `Return` instruction stands for.
     pub fn declared_at(&self, site: Site) -> Option<&Declared> {
         let signature = &self.function_of(site).body.signature;
-        match self.instruction(site) {
-            Instruction::Parameter { index, .. } => Some(&signature.parameters[index as usize]),
-            Instruction::Return => Some(&signature.result),
-            _ => None,
+        let instruction = self.instruction(site);
+        if let Instruction::Parameter { index, .. } = instruction {
+            return Some(&signature.parameters[index as usize]);
         }
+        (instruction == Instruction::Return).then_some(&signature.result)
     }
 
     pub fn instruction(&self, site: Site) -> Instruction {
         self.function_of(site).body.code[site.instruction as usize]
     }
 
-    /// `site`, then the call that led into its function, and so on out to the root.
+    /// Gives `site`, then the call that led into its function, and so on out to the root.
     pub fn call_path(&self, site: Site) -> impl Iterator<Item = Site> {
         std::iter::successors(Some(site), |site| self.frames[site.frame as usize].called_at)
     }
 
+    /// The nodes that these slots hold in one expansion of their function.
     pub fn slots(&self, frame: u32, slots: Slots) -> &[NodeId] {
         let first = self.frames[frame as usize].first_slot + slots.first;
         &self.slots[first as usize..][..slots.count as usize]
@@ -238,7 +283,7 @@ impl Graph {
     /// What a node passes through, under any demands.
     pub fn under_demands(&self, mut node: NodeId) -> NodeId {
         while self[node].op.demand().is_some() {
-            node = self[node].operands[0];
+            node = self[node].operand(Role::Data);
         }
         node
     }
@@ -257,7 +302,8 @@ impl Graph {
         let mut pending: Vec<_> =
             nodes.into_iter().chain(self.checksummed().into_iter().map(|(node, _)| node)).collect();
         while let Some(node) = pending.pop() {
-            if !std::mem::replace(&mut needed[node.index()], true) {
+            if !needed[node.index()] {
+                needed[node.index()] = true;
                 pending.extend(self.inputs(node).iter());
             }
         }

@@ -18,19 +18,36 @@ impl Family {
             (Self::Fold, Class::Replay) => Kernel::FoldReplay,
             (Self::Fold, Class::Exact) => Kernel::FoldStrict,
             (Self::Scan, Class::Approx) => Kernel::ScanFree,
-            (Self::Scan, _) => Kernel::ScanReplay,
+            (Self::Scan, Class::Replay | Class::Exact) => Kernel::ScanReplay,
             (Self::Keyed, Class::Approx) => Kernel::KeyedFree,
             (Self::Keyed, Class::Replay) => Kernel::KeyedReplay,
             (Self::Keyed, Class::Exact) => Kernel::KeyedStrict,
         }
     }
 
-    /// The `order:` word that a fix writes to reach `class`.
+    /// The `order:` word that a fix writes to reach `class`, which must be `replay` or `exact`.
     pub fn order_for(self, class: Class) -> &'static str {
-        self.orders().iter().find(|order| order.1.class() == class).map_or("oracle", |order| order.0)
+        self.order_reaching(class).0
     }
 
-    /// The words that `order:` takes. Of those of one class, fixes write the first.
+    /// The word of [`Family::order_for`], with the kernel that it selects.
+    pub fn order_reaching(self, class: Class) -> (&'static str, Kernel) {
+        let orders = self.orders();
+        let serial = orders[0];
+        orders.iter().copied().find(|(_, kernel)| kernel.class() == class).unwrap_or(serial)
+    }
+
+    /// The `exact` kernel that rounds the true sum once, if the family has one.
+    pub fn rounded_once(self) -> Option<Kernel> {
+        match self {
+            Self::Fold => Some(Kernel::FoldRounded),
+            Self::Scan => None,
+            Self::Keyed => Some(Kernel::KeyedRounded),
+        }
+    }
+
+    /// The words that `order:` takes, each with its kernel. The serial one comes first, and of those of one
+    /// class, fixes write the earliest.
     pub fn orders(self) -> &'static [(&'static str, Kernel)] {
         match self {
             Self::Fold => {
@@ -90,6 +107,11 @@ kernels! {
 impl Kernel {
     /// Whether one worker must do all the additions.
     pub fn is_serial(self) -> bool {
-        matches!(self, Self::FoldStrict | Self::ScanStrict | Self::KeyedStrict)
+        use Kernel::*;
+        match self {
+            FoldStrict | ScanStrict | KeyedStrict => true,
+            FoldFree | FoldReplay | FoldTree | FoldInteger | FoldRounded | ScanFree | ScanReplay
+            | KeyedFree | KeyedReplay | KeyedRounded => false,
+        }
     }
 }

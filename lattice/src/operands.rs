@@ -5,7 +5,7 @@ use std::ops::{Deref, DerefMut};
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct Operands<T> {
-    /// Those past `count` are the default, so that the derived traits see only the list.
+    /// The items past `count` hold the default, so that the derived traits see only the list.
     items: [T; 3],
     count: u8,
 }
@@ -34,7 +34,7 @@ impl<T> DerefMut for Operands<T> {
 impl<T: Copy + Default> FromIterator<T> for Operands<T> {
     #[inline(always)]
     fn from_iter<I: IntoIterator<Item = T>>(items: I) -> Self {
-        // Built in registers: pushing goes through memory, and reading the whole back then stalls.
+        // The list is built in registers. Pushing goes through memory, and reading the whole back then stalls.
         let mut items = items.into_iter().fuse();
         let items = [items.next(), items.next(), items.next(), items.next()];
         assert!(items[3].is_none(), "nothing has more than three operands");

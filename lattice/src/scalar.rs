@@ -1,6 +1,6 @@
 //! The scalar operations. Sizes, constant folding and every target share this one implementation.
 
-/// Any NaN wins, and −0 is below +0. `f64::min` promises neither.
+/// The lesser of two numbers. Any NaN wins, and −0 is below +0; `f64::min` promises neither.
 #[inline(always)]
 pub fn min(a: f64, b: f64) -> f64 {
     let low = if a < b { a } else { b };
@@ -84,19 +84,39 @@ macro_rules! declare {
 
 with_elementwise!(declare);
 
+/// How an elementwise operation is written, and where its bits come from.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Form {
+    ArithmeticOperator,
+    ComparisonOperator,
+    /// A function whose result is exact or correctly rounded.
+    ExactFunction,
+    ElementaryFunction,
+}
+
 impl Elementwise {
-    pub fn is_comparison(self) -> bool {
+    fn form(self) -> Form {
         use Elementwise::*;
-        matches!(self, Less | LessEqual | Greater | GreaterEqual | Equal | NotEqual)
+        match self {
+            Add | Subtract | Multiply | Divide | Negate => Form::ArithmeticOperator,
+            Less | LessEqual | Greater | GreaterEqual | Equal | NotEqual => Form::ComparisonOperator,
+            Choose | Abs | Sqrt | Floor | Ceil | Trunc | Round | Fma | Mod | Min | Max => Form::ExactFunction,
+            Exp | Log | Sin | Cos | Tanh | Pow => Form::ElementaryFunction,
+        }
+    }
+
+    /// Whether it is one of the six operators that compare two numbers.
+    pub fn is_comparison(self) -> bool {
+        self.form() == Form::ComparisonOperator
     }
 
     /// Whether it is written as a symbol, not called.
     pub fn is_operator(self) -> bool {
-        !self.name().starts_with(char::is_alphabetic)
+        matches!(self.form(), Form::ArithmeticOperator | Form::ComparisonOperator)
     }
 
     /// Whether its result is only within some ulps of the true one, so that it must come from [`crate::elementary`].
     pub fn is_elementary(self) -> bool {
-        matches!(self, Self::Exp | Self::Log | Self::Sin | Self::Cos | Self::Tanh | Self::Pow)
+        self.form() == Form::ElementaryFunction
     }
 }

@@ -12,8 +12,9 @@ pub type Name = Arc<str>;
 #[derive(Debug, PartialEq, Eq)]
 pub struct Signature {
     pub parameters: Vec<Declared>,
-    /// Its name is the function's.
+    /// The result is declared under the name of the function.
     pub result: Declared,
+    /// Whether the header says `ungrounded`, so that each call needs a blessing.
     pub ungrounded: bool,
     /// The header has a syntax error, so calls cannot be held against it.
     pub broken: bool,
@@ -25,11 +26,13 @@ pub struct Declared {
     pub name: Name,
     pub class: Option<Class>,
     pub layout: Layout,
-    /// For the value, or each field, whether `Float` is written.
+    /// For each part of the layout, this says whether its type is written as `Float`.
     pub scalars: Vec<bool>,
 }
 
-/// A record makes no node: it is as many values side by side as it has fields.
+/// The parts that a name stands for: one value, or the fields of a record.
+///
+/// A record makes no node of its own. It is as many values side by side as it has fields.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Layout {
     Value,
@@ -43,20 +46,21 @@ impl Layout {
         self.fields().len().max(1)
     }
 
-    /// Empty, unless this is a record.
+    /// The names of the fields. There are none unless this is a record.
     pub fn fields(&self) -> &[Name] {
         match self {
             Self::Record(fields) => &fields.names,
-            _ => &[],
+            Self::Value | Self::Unknown => &[],
         }
     }
 
-    /// `name` for a value, and `name.field` for a field of a record.
+    /// Gives `name` for a value, and `name.field` for a field of a record.
     pub fn part_name(&self, name: &str, part: usize) -> String {
         self.fields().get(part).map_or_else(|| name.to_owned(), |field| format!("{name}.{field}"))
     }
 }
 
+/// The names of a record's fields, in order and without repeats.
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct Fields {
     names: Vec<Name>,
@@ -88,18 +92,18 @@ impl Fields {
 pub fn type_text(layout: &Layout, scalars: &[bool]) -> String {
     /// A hover or a message has no room for more.
     const MAX_FIELDS: usize = 40;
-    let part = |index: usize| if scalars[index] { "Float" } else { "Column[Float]" };
-    let mut fields: Vec<_> = layout
-        .fields()
-        .iter()
-        .enumerate()
-        .take(MAX_FIELDS)
-        .map(|(index, name)| format!("{name} {}", part(index)))
-        .collect();
+    let part_type = |part: usize| if scalars[part] { "Float" } else { "Column[Float]" };
+    if layout.fields().is_empty() {
+        return part_type(0).to_owned();
+    }
+    let mut fields = Vec::new();
+    for (part, name) in layout.fields().iter().enumerate().take(MAX_FIELDS) {
+        fields.push(format!("{name} {}", part_type(part)));
+    }
     if layout.part_count() > MAX_FIELDS {
         fields.push("…".to_owned());
     }
-    if fields.is_empty() { part(0).to_owned() } else { format!("Record[{}]", fields.join(", ")) }
+    format!("Record[{}]", fields.join(", "))
 }
 
 impl Declared {
@@ -112,18 +116,19 @@ impl Declared {
     }
 }
 
-/// As a parameter is written.
+/// Shows it as a parameter is written.
 impl fmt::Display for Declared {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(formatter, "{}{} {}", self.qualifier(), self.name, self.type_text())
     }
 }
 
-/// As a header is written.
+/// Shows it as a function's header is written.
 impl fmt::Display for Signature {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let parameters: Vec<_> = self.parameters.iter().map(Declared::to_string).collect();
-        let (result, ungrounded) = (&self.result, if self.ungrounded { "ungrounded " } else { "" });
+        let result = &self.result;
+        let ungrounded = if self.ungrounded { "ungrounded " } else { "" };
         write!(
             formatter,
             "func {}({}) {ungrounded}{}{}",

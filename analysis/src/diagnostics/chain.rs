@@ -82,7 +82,7 @@ impl<'db> Blamer<'db> {
         diagnostic.computed = checked.class(start);
         diagnostic.message = match finding.kind {
             FindingKind::Unstable(decision) => {
-                format!("This {} may come out differently on another schedule: {cause}.", decision.noun)
+                format!("This {} may come out differently on another schedule: {cause}.", super::phrases::decision_noun(decision.kind))
             }
             _ => {
                 let demanded = *diagnostic.demanded.insert(checked.demanded(start));

@@ -3,6 +3,7 @@
 mod chain;
 mod code;
 mod divisors;
+mod phrases;
 mod problem;
 mod report;
 mod text;

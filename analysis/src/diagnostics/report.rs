@@ -170,9 +170,9 @@ fn check_root<'db>(db: &'db Database, file: File, root: Function<'db>, found: &m
     let blamer = Rc::new(OnceCell::new());
     for finding in findings {
         let (code, message) = match &finding.kind {
-            FindingKind::Failure(failure) if failure.ungrounded => (Code::UngroundedDemand, None),
+            FindingKind::Failure(failure) if failure.kind == lanekeeper_lattice::check::FailureKind::Ungrounded => (Code::UngroundedDemand, None),
             FindingKind::Failure(_) => (Code::ClassViolation, None),
-            FindingKind::BadBless(cause) => (Code::BadBless, Some(*cause)),
+            FindingKind::BadBless(cause) => (Code::BadBless, Some(super::phrases::bad_blessing(*cause))),
             // An import's own warnings show when it is checked itself.
             _ if key.file != file => continue,
             // A caller may pin what this function leaves free.

@@ -118,7 +118,7 @@ fn the_fast_passes_agree_with_the_definitions() {
             graph
                 .failures
                 .iter()
-                .map(|failure| (failure.demand, failure.ungrounded, failure.hidden))
+                .map(|failure| (failure.demand, failure.kind == lanekeeper_lattice::check::FailureKind::Ungrounded, failure.hidden))
                 .collect::<Vec<_>>(),
             failures
         );

@@ -1,6 +1,6 @@
 //! Adjacency lists packed into two arrays.
 
-/// For each of some rows, a list of numbers.
+/// A list of numbers for each row, such as the successors of each vertex of a graph.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Adjacency {
     starts: Vec<u32>,

@@ -1,18 +1,21 @@
 //! Expands a root into its value graph, sharing equal nodes.
 
-use std::hash::BuildHasher;
+use std::ops::Range;
 
-use hashbrown::hash_table::{Entry, HashTable};
-use lanekeeper_base::checksum::Checksum;
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::FxHashMap;
 
+use super::blessings::bless;
+use super::sharing::Interner;
 use crate::body::{Body, Column, Instruction, Slots};
-use crate::graph::{Blessing, Context, Frame, Graph, Loop, LoopEvent, Moment, Node, Reached, ScalarClaim, Site};
+use crate::graph::{
+    Blessing, Context, Frame, Graph, Loop, LoopEvent, Moment, Node, Reached, ScalarClaim, Site,
+};
 use crate::operation::{Demand, Op};
 use crate::scalar::Elementwise;
 use crate::signature::{Declared, Layout};
 use crate::{Class, Family, Kernel, NodeId, Operands, Poll};
 
+/// Runs the code of the root, which is the first of `functions`, and of each call in it.
 pub(super) fn build(functions: Vec<Reached>, poll: Poll) -> Graph {
     let mut builder = Builder::default();
     let written: usize = functions.iter().map(|function| function.body.size as usize).sum();
@@ -22,23 +25,22 @@ pub(super) fn build(functions: Vec<Reached>, poll: Poll) -> Graph {
     for step in 0.. {
         poll.at(step);
         let function = &functions[builder.frame().function as usize];
-        match function.body.code[builder.site.instruction as usize] {
-            Instruction::Call { callee, taken, given } => match function.callees[callee as usize] {
-                Some(callee) => {
-                    builder.call(callee, &functions[callee as usize].body, taken);
-                    continue;
-                }
-                None => {
-                    builder.discard(taken);
-                    builder.unknowns(given);
-                }
-            },
-            Instruction::Return if builder.site.frame == 0 => {
-                builder.finish(&function.body);
-                break;
+        let instruction = function.body.code[builder.site.instruction as usize];
+        if let Instruction::Call { callee, taken, given } = instruction {
+            if let Some(callee) = function.callees[callee as usize] {
+                builder.call(callee, &functions[callee as usize].body, taken);
+                continue;
             }
-            Instruction::Return => builder.leave(&function.body),
-            instruction => builder.execute(instruction, &function.body),
+            // A recursive call is not expanded.
+            builder.discard(taken);
+            builder.push_unknowns(given);
+        } else if !matches!(instruction, Instruction::Return) {
+            builder.execute(instruction, &function.body);
+        } else if builder.site.frame != 0 {
+            builder.leave(&function.body);
+        } else {
+            builder.finish(&function.body);
+            break;
         }
         builder.site.instruction += 1;
     }
@@ -53,23 +55,30 @@ enum Phase {
     After = 3,
 }
 
+/// A binding whose right-hand side is being built.
+struct OpenBinding {
+    class: Option<Class>,
+    outer_ambient: Option<Class>,
+}
+
+/// A stack machine whose values are nodes.
 #[derive(Default)]
 struct Builder {
     graph: Graph,
-    /// Nodes that may be shared, each with the hash that saves reading it again when the table grows.
-    shared: HashTable<(NodeId, u32)>,
-    /// For each node, the first shareable node that has it as its newest operand.
-    first_reader: Vec<Option<NodeId>>,
+    interner: Interner,
+    /// The index of each literal in [`Graph::columns`].
     columns: FxHashMap<Column, u32>,
     stack: Vec<NodeId>,
+    /// The instruction that is being run.
     site: Site,
     ambient: Option<Class>,
-    /// For each open binding: its class, and the ambient class outside it.
-    bindings: Vec<(Option<Class>, Option<Class>)>,
+    open_bindings: Vec<OpenBinding>,
     /// Each promise scope is numbered by the frame that opened it.
     promise_scope: u32,
+    /// For each call that has not returned, the promise scope of its caller.
     outer_scopes: Vec<u32>,
     open_loops: Vec<u32>,
+    /// The phase of each of [`Graph::loops`].
     phases: Vec<Phase>,
 }
 
@@ -83,50 +92,21 @@ impl Builder {
     }
 
     fn node(&self, op: Op, operands: &[NodeId]) -> Node {
-        let phase = |&operand: &NodeId| match self.graph[operand].op {
-            Op::Recurrence(index) => self.phases[index as usize] as u8,
-            _ => 0,
-        };
-        let phases = operands.iter().map(phase).fold(0, |phases, phase| phases << 2 | phase);
+        let mut phases = 0;
+        for &operand in operands {
+            phases <<= 2;
+            if let Op::Recurrence(index) = self.graph[operand].op {
+                phases |= self.phases[index as usize] as u8;
+            }
+        }
         let context = Context { ambient: self.ambient, promise_scope: self.promise_scope, phases };
         Node { op, operands: operands.iter().copied().collect(), site: self.site, context }
     }
 
-    fn add(&mut self, node: Node) -> NodeId {
-        let id = self.next_id();
-        self.graph.nodes.push(node);
-        self.first_reader.push(None);
-        id
-    }
-
+    /// Makes a node that is never shared.
     fn fresh(&mut self, op: Op, operands: &[NodeId]) -> NodeId {
-        self.add(self.node(op, operands))
-    }
-
-    fn share(&mut self, op: Op, operands: &[NodeId]) -> NodeId {
-        let (node, id) = (self.node(op, operands), self.next_id());
-        let identity = |node: &Node| (node.op, node.operands, node.context);
-        // Most nodes are the first to read their newest operand, and so can be found from it. That
-        // keeps them out of the table, whose cache misses would make a large graph slower than linear.
-        if let Some(newest) = operands.iter().max() {
-            match *self.first_reader[newest.index()].get_or_insert(id) {
-                first if first == id => return self.add(node),
-                first if identity(&self.graph[first]) == identity(&node) => return first,
-                _ => {}
-            }
-        }
-        let hash = FxBuildHasher.hash_one(identity(&node)) as u32;
-        let spread = |hash: u32| u64::from(hash) << 32 | u64::from(hash);
-        let is_twin = |&(other, other_hash): &(NodeId, u32)| {
-            other_hash == hash && identity(&self.graph[other]) == identity(&node)
-        };
-        match self.shared.entry(spread(hash), is_twin, |&(_, hash)| spread(hash)) {
-            Entry::Occupied(twin) => twin.get().0,
-            Entry::Vacant(place) => {
-                place.insert((id, hash));
-                self.add(node)
-            }
-        }
+        let node = self.node(op, operands);
+        self.interner.add(&mut self.graph.nodes, node)
     }
 
     fn pop(&mut self, count: usize) -> Operands<NodeId> {
@@ -140,18 +120,20 @@ impl Builder {
         self.stack.truncate(self.stack.len() - count as usize);
     }
 
-    fn unknowns(&mut self, count: u32) {
+    fn push_unknowns(&mut self, count: u32) {
         self.graph.is_partial = true;
-        self.stack.extend((0..count).map(|_| NodeId::UNKNOWN));
+        self.stack.resize(self.stack.len() + count as usize, NodeId::UNKNOWN);
     }
 
-    fn apply(&mut self, op: Op, arity: usize) -> NodeId {
+    /// Replaces the top `arity` values by a node that reads them, which is shared if an equal one exists.
+    fn apply(&mut self, op: Op, arity: usize) {
         let operands = self.pop(arity);
-        let node = self.share(op, &operands);
-        self.stack.push(node);
-        node
+        let node = self.node(op, &operands);
+        let id = self.interner.intern(&mut self.graph.nodes, node);
+        self.stack.push(id);
     }
 
+    /// Does what [`Builder::apply`] does, with a node that is never shared.
     fn push_fresh(&mut self, op: Op, arity: usize) {
         let operands = self.pop(arity);
         let node = self.fresh(op, &operands);
@@ -163,7 +145,11 @@ impl Builder {
         self.stack.len() - count
     }
 
-    fn slot_range(&self, slots: Slots) -> std::ops::Range<usize> {
+    fn peek(&self) -> NodeId {
+        self.stack[self.top(1)]
+    }
+
+    fn slot_range(&self, slots: Slots) -> Range<usize> {
         let first = (self.frame().first_slot + slots.first) as usize;
         first..first + slots.count as usize
     }
@@ -174,7 +160,8 @@ impl Builder {
     }
 
     fn store(&mut self, slots: Slots) {
-        let (range, top) = (self.slot_range(slots), self.top(slots.count as usize));
+        let range = self.slot_range(slots);
+        let top = self.top(slots.count as usize);
         self.graph.slots[range].copy_from_slice(&self.stack[top..]);
         self.stack.truncate(top);
     }
@@ -185,13 +172,13 @@ impl Builder {
                 self.parameter(&body.signature.parameters[index as usize], first_slot)
             }
             Instruction::Load(slots) => self.load(slots),
-            Instruction::Apply(Op::Unknown, _) => self.unknowns(1),
-            Instruction::Apply(op, arity) => _ = self.apply(op, arity.into()),
-            Instruction::Unknowns(count) => self.unknowns(count),
+            Instruction::Apply(Op::Unknown, _) => self.push_unknowns(1),
+            Instruction::Apply(op, arity) => self.apply(op, arity.into()),
+            Instruction::Unknowns(count) => self.push_unknowns(count),
             Instruction::Column(index) => self.column(&body.columns[index as usize]),
             Instruction::Reduce { family, written } => self.reduce(family, written),
             Instruction::Mean { written } => {
-                let column = self.stack[self.top(1)];
+                let column = self.peek();
                 self.reduce(Family::Fold, written);
                 self.stack.push(column);
                 self.apply(Op::Len, 1);
@@ -214,12 +201,13 @@ impl Builder {
             }
             Instruction::Discard(count) => self.discard(count),
             Instruction::Enter(class) => {
-                self.bindings.push((class, self.ambient));
+                self.open_bindings.push(OpenBinding { class, outer_ambient: self.ambient });
                 self.ambient = class.or(self.ambient);
             }
             Instruction::Bless { count, checksum } => {
-                for at in self.top(count as usize)..self.stack.len() {
-                    self.bless(self.stack[at], checksum.map(|index| body.checksums[index as usize]));
+                let checksum = checksum.map(|index| body.checksums[index as usize]);
+                for &value in &self.stack[self.top(count as usize)..] {
+                    bless(&mut self.graph, value, Blessing { site: self.site, checksum });
                 }
             }
             Instruction::Bind { slots, is_record } => self.bind(slots, is_record),
@@ -227,6 +215,7 @@ impl Builder {
             Instruction::StepEnd => self.end_step(),
             Instruction::Until { carry } => {
                 let index = self.innermost_loop();
+                // `end_loop` fills in the test, once that is built.
                 self.graph.loops[index].until = Some((NodeId::UNKNOWN, self.site));
                 self.name_carry_and_tick(carry);
             }
@@ -249,77 +238,57 @@ impl Builder {
         let kernel = written.unwrap_or(family.kernel_under(self.ambient));
         // An `exact` kernel is the same node whether `order: oracle` or the ambient class chose it.
         let healable = written.is_none() && kernel.class() != Class::Exact;
-        let node = self.apply(Op::Reduce { kernel, healable }, if family == Family::Keyed { 3 } else { 1 });
-        self.graph.reductions.push((node, self.site));
+        self.apply(Op::Reduce { kernel, healable }, kernel.description().operands.len());
+        self.graph.reductions.push((self.peek(), self.site));
     }
 
-    /// Wraps the top of the stack in a demand, unless `suffices` holds for a demand that is there.
-    /// `record_width` is that of a record, whose fields always get fresh demands.
-    fn demand(
-        &mut self,
-        class: Class,
-        on_binding: bool,
-        record_width: Option<usize>,
-        suffices: impl Fn(Demand) -> bool,
-    ) {
-        let Some(count) = record_width else {
-            if !self.graph[self.stack[self.top(1)]].op.demand().is_some_and(suffices) {
-                self.apply(Op::Demand(Demand { class, on_binding, record: None }), 1);
-            }
-            return;
-        };
+    /// Wraps the value on top in a demand, unless it is a demand already for which `suffices` holds.
+    fn demand_value(&mut self, class: Class, on_binding: bool, suffices: impl Fn(Demand) -> bool) {
+        if !self.graph[self.peek()].op.demand().is_some_and(suffices) {
+            self.apply(Op::Demand(Demand { class, on_binding, record: None }), 1);
+        }
+    }
+
+    /// Wraps each field of the record on top in a demand. These are never shared, so they stand side by side.
+    fn demand_fields(&mut self, class: Class, on_binding: bool, field_count: usize) {
         let demand = Demand { class, on_binding, record: Some(self.next_id()) };
+        self.wrap_each(field_count, Op::Demand(demand));
+    }
+
+    /// Demands the class that a parameter or a result is declared with, if it has one.
+    fn demand_declared(&mut self, declared: &Declared, suffices: impl Fn(Class, Class) -> bool) {
+        let Some(class) = declared.class else { return };
+        if let Layout::Record(fields) = &declared.layout {
+            self.demand_fields(class, false, fields.names().len());
+        } else {
+            self.demand_value(class, false, |present| suffices(present.class, class));
+        }
+    }
+
+    /// Replaces each of the top `count` values by a fresh node that reads it.
+    fn wrap_each(&mut self, count: usize, op: Op) {
         for at in self.top(count)..self.stack.len() {
-            self.stack[at] = self.fresh(Op::Demand(demand), &[self.stack[at]]);
+            self.stack[at] = self.fresh(op, &[self.stack[at]]);
         }
     }
 
     fn bind(&mut self, slots: Slots, is_record: bool) {
-        let (class, outer) = self.bindings.pop().expect("`Enter` came first");
-        self.ambient = outer;
-        if let Some(class) = class {
-            let count = is_record.then_some(slots.count as usize);
-            self.demand(class, true, count, |present| present.on_binding && present.class == class);
+        let binding = self.open_bindings.pop().expect("`Enter` came first");
+        self.ambient = binding.outer_ambient;
+        if let Some(class) = binding.class {
+            if is_record {
+                self.demand_fields(class, true, slots.count as usize);
+            } else {
+                self.demand_value(class, true, |present| present.on_binding && present.class == class);
+            }
         }
         self.store(slots);
     }
 
-    fn bless(&mut self, value: NodeId, checksum: Option<Checksum>) {
-        let through_signature = self.graph[value].op.demand().is_some_and(|demand| !demand.on_binding);
-        let node = if through_signature { self.graph[value].operands[0] } else { value };
-        let is_key =
-            matches!(self.graph[node].op, Op::FileSource(index) if self.graph.files[index as usize].as_key);
-        let refusal = match self.graph[node].op {
-            _ if self.graph.under_demands(node) == NodeId::UNKNOWN => return,
-            _ if self.graph.blessings.contains_key(&node) => {
-                "This value is blessed already, under another name."
-            }
-            Op::Opaque if checksum.is_some() => {
-                "Only a `source` can have a checksum. Bless a call with a plain `@bless`."
-            }
-            Op::CountedSource | Op::FileSource(_)
-                if !is_key && checksum.is_some_and(Checksum::covers_labels) =>
-            {
-                "Only a source that is read `as: key` has labels. Remove this checksum, and `lane bless` writes the right one."
-            }
-            Op::Opaque | Op::CountedSource | Op::FileSource(_) => {
-                self.graph.blessings.insert(node, Blessing { site: self.site, checksum });
-                return;
-            }
-            Op::Demand(_) => {
-                "`@bless` cannot see through the class on an earlier binding. Bless the value where it is first bound."
-            }
-            Op::Parameter(_) => "A parameter needs no blessing: its caller blesses the source.",
-            _ => {
-                "`@bless` goes on a `source` or on a call of an `ungrounded` function, but this value is computed."
-            }
-        };
-        self.graph.bad_blessings.push((self.site, refusal));
-    }
-
+    /// Opens a frame for the function, and goes to its first instruction.
     fn enter(&mut self, function: u32, body: &Body, called_at: Option<Site>) {
-        let (first_slot, depth) =
-            (self.graph.slots.len() as u32, called_at.map_or(0, |_| self.frame().depth + 1));
+        let first_slot = self.graph.slots.len() as u32;
+        let depth = if called_at.is_some() { self.frame().depth + 1 } else { 0 };
         self.site = Site { frame: self.graph.frames.len() as u32, instruction: 0 };
         self.graph.frames.push(Frame { function, called_at, depth, first_slot });
         self.graph.slots.resize((first_slot + body.slots) as usize, NodeId::UNKNOWN);
@@ -337,46 +306,46 @@ impl Builder {
     fn parameter(&mut self, parameter: &Declared, first: u32) {
         let slots = Slots { first, count: parameter.layout.part_count() as u32 };
         if self.site.frame == 0 {
-            (first..first + slots.count).for_each(|slot| self.push_fresh(Op::Parameter(slot), 0));
+            for slot in first..first + slots.count {
+                self.push_fresh(Op::Parameter(slot), 0);
+            }
         } else {
             self.load(slots);
             self.claim_scalars(parameter);
-            if let Some(class) = parameter.class {
-                self.demand(class, false, record_width(parameter), |present| present.class == class);
-            }
+            self.demand_declared(parameter, |present, demanded| present == demanded);
         }
         self.store(slots);
     }
 
+    /// Notes which of the values on top are declared as `Float`, for a later check of their lengths.
     fn claim_scalars(&mut self, declared: &Declared) {
-        let values = (0..).zip(&self.stack[self.top(declared.scalars.len())..]).zip(&declared.scalars);
-        let claims = values.filter(|(_, is_scalar)| **is_scalar).map(|((part, &node), _)| ScalarClaim {
-            node,
-            site: self.site,
-            part,
-        });
-        self.graph.scalar_claims.extend(claims);
+        let top = self.top(declared.scalars.len());
+        for (part, &is_scalar) in declared.scalars.iter().enumerate() {
+            if is_scalar {
+                let node = self.stack[top + part];
+                self.graph.scalar_claims.push(ScalarClaim { node, site: self.site, part: part as u32 });
+            }
+        }
     }
 
+    /// Holds the values on top to what the function's header promises of its result.
     fn promise(&mut self, result: &Declared) {
         self.claim_scalars(result);
-        if let Some(class) = result.class {
-            self.demand(class, false, record_width(result), |present| present.class.satisfies(class));
-        }
+        self.demand_declared(result, Class::satisfies);
     }
 
     fn leave(&mut self, body: &Body) {
-        let (returning, call) = (self.site, self.frame().called_at.expect("only the root has no caller"));
+        let return_site = self.site;
+        let call_site = self.frame().called_at.expect("only the root has no caller");
         self.promise_scope = self.outer_scopes.pop().expect("`call` came first");
         if body.signature.ungrounded {
-            self.site = call;
-            for at in self.top(body.signature.result.layout.part_count())..self.stack.len() {
-                self.stack[at] = self.fresh(Op::Opaque, &[self.stack[at]]);
-            }
+            // It is the call that needs a blessing, so these nodes are built there.
+            self.site = call_site;
+            self.wrap_each(body.signature.result.layout.part_count(), Op::Opaque);
         }
-        self.site = returning;
+        self.site = return_site;
         self.promise(&body.signature.result);
-        self.site = call;
+        self.site = call_site;
     }
 
     fn finish(&mut self, body: &Body) {
@@ -388,7 +357,7 @@ impl Builder {
         *self.open_loops.last().expect("`LoopStart` came first") as usize
     }
 
-    fn mark(&mut self, moment: Moment) {
+    fn record_event(&mut self, moment: Moment) {
         self.graph.loop_events.push(LoopEvent {
             nodes: self.next_id().0,
             of_loop: self.innermost_loop() as u32,
@@ -397,7 +366,8 @@ impl Builder {
     }
 
     fn start_loop(&mut self, carry: Slots, times: u32) {
-        let (index, first) = (self.graph.loops.len() as u32, self.next_id().0);
+        let index = self.graph.loops.len() as u32;
+        let first = self.next_id().0;
         self.graph.loops.push(Loop {
             times,
             recurrences: first..first + carry.count,
@@ -406,7 +376,7 @@ impl Builder {
         });
         self.phases.push(Phase::Step);
         self.open_loops.push(index);
-        self.mark(Moment::Start);
+        self.record_event(Moment::Start);
         for seed in self.stack.split_off(self.top(carry.count as usize)) {
             self.fresh(Op::Recurrence(index), &[seed]);
         }
@@ -425,7 +395,7 @@ impl Builder {
         let top = self.top(self.graph.loops[index].recurrences.len());
         self.graph.loops[index].carried = self.stack.split_off(top);
         self.phases[index] = Phase::Test;
-        self.mark(Moment::StepEnd);
+        self.record_event(Moment::StepEnd);
     }
 
     fn end_loop(&mut self) {
@@ -434,12 +404,8 @@ impl Builder {
             *test = self.stack.pop().expect("the test pushed one value");
         }
         self.phases[index] = Phase::After;
-        self.mark(Moment::End);
+        self.record_event(Moment::End);
         self.open_loops.pop();
         self.stack.extend(self.graph.loops[index].recurrences.clone().map(NodeId));
     }
-}
-
-fn record_width(declared: &Declared) -> Option<usize> {
-    matches!(declared.layout, Layout::Record(_)).then(|| declared.layout.part_count())
 }

@@ -1,6 +1,6 @@
 //! Classes, grounding, and the demands that fail.
 
-use super::{Failure, Adjacency};
+use super::{Adjacency, Failure, FailureKind};
 use crate::graph::Graph;
 use crate::{Class, NodeId, Poll};
 
@@ -19,7 +19,7 @@ pub(super) fn fixed_point<T: Copy + PartialEq>(
     }
     // That sweep saw every edge but the carried ones. Another sweep might get just one loop further,
     // so what they change spreads by worklist.
-    let recurrences = graph.loops.iter().flat_map(|of_loop| of_loop.recurrences.clone());
+    let recurrences = graph.loops.iter().flat_map(|each| each.recurrences.clone());
     let mut pending: Vec<_> =
         recurrences.filter(|&node| rule(NodeId(node), &facts) != facts[node as usize]).collect();
     if pending.is_empty() {
@@ -34,7 +34,8 @@ pub(super) fn fixed_point<T: Copy + PartialEq>(
         poll.at(step);
         let Some(node) = pending.pop() else { break };
         let fact = rule(NodeId(node), &facts);
-        if std::mem::replace(&mut facts[node as usize], fact) != fact {
+        if facts[node as usize] != fact {
+            facts[node as usize] = fact;
             pending.extend(readers.row(node as usize));
         }
     }
@@ -45,11 +46,14 @@ pub(super) fn fixed_point<T: Copy + PartialEq>(
 pub(super) fn solve(graph: &Graph, poll: Poll) -> (Vec<Option<Class>>, Vec<bool>) {
     let rule = |node: NodeId, facts: &[(Option<Class>, bool)]| {
         let op = graph[node].op;
-        let (mut class, mut ungrounded) = (op.own_class(), graph.needs_blessing(node));
+        let reads_operands = op.reads_operands();
+        let mut class = op.own_class();
+        let mut ungrounded = graph.needs_blessing(node);
         for input in graph.inputs(node).iter() {
             let (input_class, input_ungrounded) = facts[input.index()];
             ungrounded |= input_ungrounded;
-            if op.reads_operands() || input_class.is_none() {
+            // A length is `exact` whatever it measures, but that of broken code is still unknown.
+            if reads_operands || input_class.is_none() {
                 class = Class::join([class, input_class]);
             }
         }
@@ -58,19 +62,26 @@ pub(super) fn solve(graph: &Graph, poll: Poll) -> (Vec<Option<Class>>, Vec<bool>
     fixed_point(graph, (Some(Class::Exact), false), poll, rule).into_iter().unzip()
 }
 
+/// The demands that do not hold, in build order.
 pub(super) fn failures(graph: &Graph, classes: &[Option<Class>], ungrounded: &[bool]) -> Vec<Failure> {
     let mut failures = Vec::new();
+    // A node is spoiled if it is a failing demand, or has one among its operands at any distance.
     let mut spoiled = vec![false; graph.nodes.len()];
     for node in graph.ids() {
         let hidden =
             !failures.is_empty() && graph[node].operands.iter().any(|operand| spoiled[operand.index()]);
         spoiled[node.index()] = hidden;
-        let (Some(demand), Some(class)) = (graph[node].op.demand(), classes[node.index()]) else { continue };
-        let ungrounded = demand.class != Class::Approx && ungrounded[node.index()];
-        if ungrounded || !class.satisfies(demand.class) {
-            failures.push(Failure { demand: node, ungrounded, hidden });
-            spoiled[node.index()] = true;
-        }
+        let Some(demand) = graph[node].op.demand() else { continue };
+        let Some(class) = classes[node.index()] else { continue };
+        let kind = if demand.class != Class::Approx && ungrounded[node.index()] {
+            FailureKind::Ungrounded
+        } else if !class.satisfies(demand.class) {
+            FailureKind::TooWeak
+        } else {
+            continue;
+        };
+        failures.push(Failure { demand: node, kind, hidden });
+        spoiled[node.index()] = true;
     }
     failures
 }

@@ -2,74 +2,44 @@
 
 use super::classes::fixed_point;
 use crate::graph::{Graph, Site};
-use crate::operation::{Extreme, Generator, Op};
-use crate::scalar::Elementwise;
-use crate::{Class, Family, NodeId, Operands, Poll};
+use crate::operation::{Access, DecisionKind, Role};
+use crate::{Class, NodeId, Operands, Poll};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Decision {
     pub site: Site,
     /// The value that it decides on.
     pub input: NodeId,
-    /// As in "this comparison".
-    pub noun: &'static str,
+    pub kind: DecisionKind,
 }
 
+/// The decisions that may come out differently on another schedule.
 #[derive(Debug, Default)]
 pub struct Unstable {
     pub decisions: Vec<Decision>,
     /// For each node, whether a free reduction reaches it with no decision or `approx` demand on the way.
-    /// Empty if nothing decides on an `approx` value.
+    /// This is empty if nothing decides on an `approx` value.
     pub exposed: Vec<bool>,
 }
 
-/// Which of its operands a node decides on, and what to call that.
-fn deciding(op: Op) -> Option<(std::ops::Range<usize>, &'static str)> {
-    use Elementwise::*;
-    Some(match op {
-        Op::Map(op) if op.is_comparison() => (0..2, "comparison"),
-        Op::Map(Floor | Ceil | Trunc | Round) => (0..1, "rounding"),
-        Op::Map(Choose) => (0..1, "mask"),
-        Op::Extreme(Extreme::ArgMin | Extreme::ArgMax) => (0..1, "choice of an index"),
-        Op::Reduce { kernel, .. } if kernel.family() == Family::Keyed => (1..2, "key"),
-        Op::Gather => (1..2, "index"),
-        Op::Generate(Generator::Random) => (1..2, "stream"),
-        _ => return None,
-    })
-}
-
-/// What a node reads without deciding on it.
+/// What a node reads without deciding on it. A demand for `approx` accepts what it reads, and so has none.
 pub(super) fn undecided_reads(graph: &Graph, node: NodeId) -> Operands<NodeId> {
-    let decided = match graph[node].op {
-        Op::Demand(demand) if demand.class == Class::Approx => return Operands::default(),
-        // After the seed and the step's result comes the test.
-        Op::Recurrence(_) => 2..3,
-        op => deciding(op).map_or(0..0, |(operands, _)| operands),
-    };
-    graph
-        .reads(node)
-        .iter()
-        .enumerate()
-        .filter(|(at, _)| !decided.contains(at))
-        .map(|(_, &read)| read)
+    if graph[node].op.demand().is_some_and(|demand| demand.class == Class::Approx) {
+        return Operands::default();
+    }
+    if let Some(carried) = graph.carried_edges(node) {
+        // The loop decides on its other carried edge, the stopping test.
+        return Operands::from_iter([graph[node].operand(Role::Seed), carried.step]);
+    }
+    graph[node]
+        .described_operands()
+        .filter(|(operand, _)| operand.access != Access::Measured && operand.decision.is_none())
+        .map(|(_, read)| read)
         .collect()
 }
 
 pub(super) fn find(graph: &Graph, classes: &[Option<Class>], poll: Poll) -> Unstable {
-    let is_heard = |node: NodeId| graph[node].context.ambient != Some(Class::Approx);
-    let mut candidates: Vec<(Site, &[NodeId], &str)> = Vec::new();
-    for node in graph.ids().filter(|&node| is_heard(node)) {
-        if let Some((operands, noun)) = deciding(graph[node].op) {
-            candidates.push((graph[node].site, &graph[node].operands[operands], noun));
-        }
-    }
-    for of_loop in graph.loops.iter().filter(|of_loop| is_heard(NodeId(of_loop.recurrences.start))) {
-        candidates.extend(
-            of_loop.until.as_ref().map(|(test, site)| (*site, std::slice::from_ref(test), "stopping test")),
-        );
-    }
-    candidates
-        .retain(|(_, inputs, _)| inputs.iter().any(|input| classes[input.index()] == Some(Class::Approx)));
+    let candidates = on_approx_values(graph, classes);
     if candidates.is_empty() {
         return Unstable::default();
     }
@@ -77,8 +47,53 @@ pub(super) fn find(graph: &Graph, classes: &[Option<Class>], poll: Poll) -> Unst
         graph[node].op.own_class() == Some(Class::Approx)
             || undecided_reads(graph, node).iter().any(|read| exposed[read.index()])
     });
-    let unstable = |(site, inputs, noun): (Site, &[NodeId], &'static str)| {
-        inputs.iter().find(|input| exposed[input.index()]).map(|&input| Decision { site, input, noun })
-    };
-    Unstable { decisions: candidates.into_iter().filter_map(unstable).collect(), exposed }
+    let mut decisions = Vec::new();
+    for Candidate { site, inputs, kind } in candidates {
+        if let Some(&input) = inputs.iter().find(|input| exposed[input.index()]) {
+            decisions.push(Decision { site, input, kind });
+        }
+    }
+    Unstable { decisions, exposed }
+}
+
+/// A decision, with all the values that it decides on.
+struct Candidate {
+    site: Site,
+    inputs: Operands<NodeId>,
+    kind: DecisionKind,
+}
+
+/// The decisions on an `approx` value, apart from those that an `approx` binding around them accepts.
+fn on_approx_values(graph: &Graph, classes: &[Option<Class>]) -> Vec<Candidate> {
+    let is_accepted = |node: NodeId| graph[node].context.ambient == Some(Class::Approx);
+    let is_approx = |node: &NodeId| classes[node.index()] == Some(Class::Approx);
+    let mut candidates = Vec::new();
+    for node in graph.ids() {
+        if is_accepted(node) || !graph[node].operands.iter().any(is_approx) {
+            continue;
+        }
+        let mut inputs = Operands::default();
+        let mut kind = None;
+        for (operand, input) in graph[node].described_operands() {
+            if operand.decision.is_some() {
+                inputs.push(input);
+                kind = operand.decision;
+            }
+        }
+        if let Some(kind) = kind
+            && inputs.iter().any(is_approx)
+        {
+            candidates.push(Candidate { site: graph[node].site, inputs, kind });
+        }
+    }
+    for each_loop in &graph.loops {
+        if let Some((test, site)) = each_loop.until
+            && is_approx(&test)
+            && !is_accepted(NodeId(each_loop.recurrences.start))
+        {
+            let inputs = Operands::from_iter([test]);
+            candidates.push(Candidate { site, inputs, kind: DecisionKind::StoppingTest });
+        }
+    }
+    candidates
 }

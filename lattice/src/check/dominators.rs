@@ -33,7 +33,8 @@ impl Dominators {
         Self { intervals }
     }
 
-    /// Smaller for a vertex than for all that it dominates. `None` if the entry does not reach it.
+    /// A number that is smaller for a vertex than for all that it dominates, or `None` if the entry does
+    /// not reach it.
     pub(super) fn rank(&self, vertex: u32) -> Option<u32> {
         Some(self.intervals[vertex as usize].0).filter(|&start| start != NONE)
     }
@@ -54,7 +55,9 @@ struct Search {
 impl Search {
     fn new(successors: &Adjacency, count: usize, entry: u32, poll: Poll) -> Self {
         let mut numbers = vec![NONE; count];
-        let (mut vertices, mut parents, mut edges) = (Vec::new(), Vec::new(), Vec::new());
+        let mut vertices = Vec::new();
+        let mut parents = Vec::new();
+        let mut edges = Vec::new();
         let mut pending = vec![(entry, 0)];
         while let Some((vertex, from)) = pending.pop() {
             poll.at(edges.len());
@@ -76,16 +79,18 @@ impl Search {
         let mut forest =
             Forest { ancestors: vec![NONE; count], best: identity.clone(), semi: identity, path: Vec::new() };
         let mut immediate = vec![0; count];
-        // The vertices that wait on each semidominator, as linked lists.
-        let (mut first_waiting, mut next_waiting) = (vec![NONE; count], vec![NONE; count]);
+        // These two hold a linked list for each semidominator, of the vertices that wait on it.
+        let mut first_waiting = vec![NONE; count];
+        let mut next_waiting = vec![NONE; count];
         for vertex in (1..count).rev() {
             poll.at(vertex);
             for &predecessor in self.predecessors.row(vertex) {
                 let best = forest.lowest_on_path(predecessor);
                 forest.semi[vertex] = forest.semi[vertex].min(forest.semi[best as usize]);
             }
-            next_waiting[vertex] =
-                std::mem::replace(&mut first_waiting[forest.semi[vertex] as usize], vertex as u32);
+            let semidominator = forest.semi[vertex] as usize;
+            next_waiting[vertex] = first_waiting[semidominator];
+            first_waiting[semidominator] = vertex as u32;
             let parent = self.parents[vertex];
             forest.ancestors[vertex] = parent;
             let mut waiting = std::mem::replace(&mut first_waiting[parent as usize], NONE);
@@ -105,10 +110,14 @@ impl Search {
     }
 }
 
+/// The part of the search tree that has been processed, with its paths compressed.
 struct Forest {
     ancestors: Vec<u32>,
+    /// For each vertex, the one with the lowest semidominator on the compressed path above it.
     best: Vec<u32>,
+    /// The semidominator of each vertex.
     semi: Vec<u32>,
+    /// A scratch stack, so that compressing a long path needs no recursion.
     path: Vec<u32>,
 }
 
@@ -121,7 +130,8 @@ impl Forest {
             top = self.ancestors[top] as usize;
         }
         while let Some(below) = self.path.pop() {
-            let (below, above) = (below as usize, self.ancestors[below as usize] as usize);
+            let below = below as usize;
+            let above = self.ancestors[below] as usize;
             if self.semi[self.best[above] as usize] < self.semi[self.best[below] as usize] {
                 self.best[below] = self.best[above];
             }

@@ -11,52 +11,31 @@ use crate::{Class, NodeId, Poll};
 /// Raises kernels, and returns for each raised reduction the demand that did it.
 pub(super) fn heal(graph: &mut Graph, poll: Poll) -> FxHashMap<NodeId, NodeId> {
     let mut healed_by = FxHashMap::default();
-    let is_healable = |op: Op| matches!(op, Op::Reduce { healable: true, .. });
-    // A demand reads only nodes built before it, except by way of a loop's carried edges.
-    let Some(&(first, _)) = graph.reductions.iter().find(|&&(node, _)| is_healable(graph[node].op)) else {
-        return healed_by;
-    };
-    let earliest = if graph.loops.is_empty() { first } else { NodeId(0) };
-    let is_healer =
-        |&node: &NodeId| graph[node].op.demand().is_some_and(|demand| demand.class != Class::Approx);
-    let demands: Vec<_> = graph
-        .ids()
-        .skip(earliest.index())
-        .filter(is_healer)
-        .filter(|&node| vertex(graph, node) == node.0)
-        .collect();
+    let mut demands = healing_demands(graph);
     if demands.is_empty() {
         return healed_by;
     }
 
-    let (reads, dominators) = reading_graph(graph, poll);
+    let reads = read_edges(graph);
+    let dominators = Dominators::new(&reads, graph.nodes.len() + 1, result_vertex(graph), poll);
     // The nodes private to one demand are all, or none, of those private to a later one. So a node that
     // an outer demand has walked has nothing new for an inner demand of its class.
-    let mut demands: Vec<_> = demands.into_iter().map(|demand| (dominators.rank(demand.0), demand)).collect();
-    demands.sort_unstable();
-    let mut walked = [Class::Exact, Class::Replay].map(|_| vec![false; graph.nodes.len()]);
+    demands.sort_unstable_by_key(|&demand| (dominators.rank(demand.0), demand));
+    let mut walked_for_exact = vec![false; graph.nodes.len()];
+    let mut walked_for_replay = vec![false; graph.nodes.len()];
     let mut steps = 0;
-    for (rank, demand) in demands {
+    for demand in demands {
         let class = graph[demand].op.demand().expect("only demands were listed").class;
-        // Healing a node that a reader outside the demand observes would change bits nobody asked to pin.
-        let escapes = |node| {
-            if rank.is_some() {
-                !dominators.dominates(demand.0, node)
-            } else {
-                dominators.rank(node).is_some()
-            }
-        };
+        let walked = if class == Class::Exact { &mut walked_for_exact } else { &mut walked_for_replay };
         let mut pending = vec![demand.0];
         while let Some(node) = pending.pop() {
             poll.at(steps);
             steps += 1;
             let op = &mut graph.nodes[node as usize].op;
-            if is_barrier(*op, class)
-                || escapes(node)
-                || std::mem::replace(&mut walked[class as usize][node as usize], true)
-            {
+            if walked[node as usize] || is_barrier(*op, class) || escapes(&dominators, node, demand.0) {
                 continue;
             }
+            walked[node as usize] = true;
             if let Op::Reduce { kernel, healable: true } = op {
                 let raised = kernel.family().kernel_under(Some(class));
                 if raised.class() < kernel.class() {
@@ -70,33 +49,49 @@ pub(super) fn heal(graph: &mut Graph, poll: Poll) -> FxHashMap<NodeId, NodeId> {
     healed_by
 }
 
+/// The demands that might heal something, with one for all the fields of a record.
+fn healing_demands(graph: &Graph) -> Vec<NodeId> {
+    let is_healable = |node: NodeId| matches!(graph[node].op, Op::Reduce { healable: true, .. });
+    let Some(&(first_healable, _)) = graph.reductions.iter().find(|&&(node, _)| is_healable(node)) else {
+        return Vec::new();
+    };
+    // A demand reads only nodes built before it, except by way of a loop's carried edges.
+    let earliest = if graph.loops.is_empty() { first_healable.index() } else { 0 };
+    let can_heal = |node: NodeId| graph[node].op.demand().is_some_and(|demand| demand.class != Class::Approx);
+    graph.ids().skip(earliest).filter(|&node| can_heal(node) && vertex(graph, node) == node.0).collect()
+}
+
+/// Whether the root's result can observe `node` by a way that does not pass through `demand`.
+///
+/// Healing such a node would change bits that nobody asked to pin.
+fn escapes(dominators: &Dominators, node: u32, demand: u32) -> bool {
+    let is_live = |vertex| dominators.rank(vertex).is_some();
+    if is_live(demand) { !dominators.dominates(demand, node) } else { is_live(node) }
+}
+
 /// Whether healing for a demand of `class` stops at this node.
 pub(super) fn is_barrier(op: Op, class: Class) -> bool {
     op.demand().is_some_and(|demand| demand.on_binding && demand.class != class)
 }
 
-/// The demands of one qualifier on a record count as one vertex, the first of them.
+/// A node's vertex in [`read_edges`]. The demands of one qualifier on a record count as one, the first of them.
 pub(super) fn vertex(graph: &Graph, node: NodeId) -> u32 {
-    match graph[node].op {
-        Op::Demand(Demand { record: Some(first), .. }) => first.0,
-        _ => node.0,
-    }
+    if let Op::Demand(Demand { record: Some(first), .. }) = graph[node].op { first.0 } else { node.0 }
 }
 
-/// What each vertex reads. One more vertex, the last, reads the root's result.
-pub(super) fn reads_table(graph: &Graph) -> Adjacency {
-    let entry = graph.nodes.len() as u32;
-    let mut edges: Vec<_> = graph.result.iter().map(|&node| (entry, vertex(graph, node))).collect();
+/// The extra vertex, after those of all the nodes, that reads the root's result.
+pub(super) fn result_vertex(graph: &Graph) -> u32 {
+    graph.nodes.len() as u32
+}
+
+/// For each vertex, the vertices that it reads.
+pub(super) fn read_edges(graph: &Graph) -> Adjacency {
+    let result = result_vertex(graph);
+    let mut edges: Vec<_> = graph.result.iter().map(|&node| (result, vertex(graph, node))).collect();
     edges.reserve(2 * graph.nodes.len());
     for node in graph.ids() {
         let reader = vertex(graph, node);
         edges.extend(graph.reads(node).iter().map(|&read| (reader, vertex(graph, read))));
     }
-    Adjacency::new(entry as usize + 1, &edges)
-}
-
-fn reading_graph(graph: &Graph, poll: Poll) -> (Adjacency, Dominators) {
-    let reads = reads_table(graph);
-    let dominators = Dominators::new(&reads, graph.nodes.len() + 1, graph.nodes.len() as u32, poll);
-    (reads, dominators)
+    Adjacency::new(graph.nodes.len() + 1, &edges)
 }

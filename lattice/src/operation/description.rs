@@ -232,3 +232,17 @@ impl Extreme {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_elementwise_operation_has_one_operand_for_each_of_its_scalar_rule() {
+        for &op in Elementwise::ALL {
+            let operands = op.description().operands;
+            assert_eq!(operands.len(), op.arity(), "{op:?}");
+            assert!(operands.iter().all(|operand| operand.access == Access::ByRow), "{op:?}");
+        }
+    }
+}

@@ -8,22 +8,25 @@ use crate::{Class, Kernel, NodeId};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Op {
+    /// The value of broken code. It has no class, and causes no further errors.
     Unknown,
-    /// With its bits.
+    /// A number, stored as its bits so that NaN equals itself.
     Constant(u64),
     /// A literal `count:`, `groups:` or `by:`. It is part of its reader, and so never shared with a value.
     LiteralSize(u64),
+    /// A column literal, by its index in [`Graph::columns`](crate::graph::Graph::columns).
     Column(u32),
     /// A parameter of the root, or a field of one, by its slot.
     Parameter(u32),
-    /// Its operand is the count.
+    /// A `source(count:)`, which stands in for outside data.
     CountedSource,
+    /// A `source(file:)`, by its index in [`Graph::files`](crate::graph::Graph::files).
     FileSource(u32),
     Generate(Generator),
     Map(Elementwise),
-    /// `healable` is false where `order:` or the builtin fixes the kernel, or nothing is stronger.
     Reduce {
         kernel: Kernel,
+        /// This is false where `order:` or the builtin fixes the kernel, or no kernel is stronger.
         healable: bool,
     },
     Extreme(Extreme),
@@ -31,19 +34,22 @@ pub enum Op {
     Shift,
     Len,
     Groups,
+    /// A written class. It passes its operand through, and fails the check if that is too weak.
     Demand(Demand),
+    /// The result of a call of an `ungrounded` function. It passes its operand through, and needs a blessing.
     Opaque,
-    /// Its operand is the seed. It stands for the carry inside its loop, and for the last carry after it.
+    /// A carry of the loop with this index. After the loop, it stands for the last carry.
     Recurrence(u32),
+    /// The tick of the loop with this index.
     Tick(u32),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Demand {
     pub class: Class,
-    /// Else it comes from a parameter's or a result's class.
+    /// Whether the class is written on a binding, and not on a parameter or a result.
     pub on_binding: bool,
-    /// For a field of a record, the first of that qualifier's demands. They stand side by side.
+    /// A class on a record makes one demand for each field, side by side. This names the first of them.
     pub record: Option<NodeId>,
 }
 
@@ -53,7 +59,7 @@ pub enum Generator {
     Integers,
     Indices,
     Random,
-    /// What `source(count:)` gives.
+    /// The generator behind `source(count:)`, which `--world` seeds.
     World,
 }
 
@@ -89,12 +95,29 @@ impl Extreme {
 }
 
 impl Op {
-    /// `None` for the unknown value.
+    /// The class that the operation has if all its operands are `exact`. The unknown value has none.
+    #[inline]
     pub fn own_class(self) -> Option<Class> {
         match self {
             Self::Unknown => None,
             Self::Reduce { kernel, .. } => Some(kernel.class()),
-            _ => Some(Class::Exact),
+            Self::Constant(_)
+            | Self::LiteralSize(_)
+            | Self::Column(_)
+            | Self::Parameter(_)
+            | Self::CountedSource
+            | Self::FileSource(_)
+            | Self::Generate(_)
+            | Self::Map(_)
+            | Self::Extreme(_)
+            | Self::Gather
+            | Self::Shift
+            | Self::Len
+            | Self::Groups
+            | Self::Demand(_)
+            | Self::Opaque
+            | Self::Recurrence(_)
+            | Self::Tick(_) => Some(Class::Exact),
         }
     }
 
@@ -111,7 +134,10 @@ impl Op {
     }
 
     /// Whether the value depends on the elements of its operands, and not only on their lengths.
+    ///
+    /// An operation measures either all of its operands or none.
+    #[inline]
     pub fn reads_operands(self) -> bool {
-        !matches!(self, Self::Len | Self::Groups)
+        self.description().operands.first().is_none_or(|operand| operand.access != Access::Measured)
     }
 }
