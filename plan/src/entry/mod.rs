@@ -4,6 +4,7 @@ mod location;
 mod phrases;
 mod source_map;
 
+use std::fmt;
 use std::sync::Arc;
 
 use lanekeeper_base::TextSize;
@@ -14,7 +15,7 @@ use lanekeeper_lattice::{Kernel, NodeId};
 pub use self::location::{Location, SourceFile};
 pub use self::source_map::{Local, LocalKind, Reference, SourceMap};
 
-/// It is a plain value that holds no snapshot, so an edit never waits for a run.
+/// An entry is a plain value that holds no snapshot, so an edit never waits for a run.
 #[derive(Clone, Debug)]
 pub struct Entry {
     pub checked: Arc<Checked>,
@@ -22,6 +23,7 @@ pub struct Entry {
     functions: Arc<[FunctionSource]>,
 }
 
+/// Where one function is written.
 #[derive(Debug)]
 pub struct FunctionSource {
     pub file: Arc<SourceFile>,
@@ -40,8 +42,8 @@ pub struct ListedKernel {
     pub location: Location,
 }
 
-impl std::fmt::Display for ListedKernel {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+impl fmt::Display for ListedKernel {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(out, "kernel n{} {} {}", self.node.0, self.name, self.kernel.name())
     }
 }
@@ -108,40 +110,42 @@ impl Entry {
 
     /// The bindings of the entry's own body in written order, with a record's fields as `name.field`.
     pub fn bindings(&self) -> Vec<(String, NodeId)> {
-        let bindings = self.functions[0].map.locals.iter().filter(|local| local.kind == LocalKind::Binding);
-        let parts = bindings.flat_map(|local| {
-            self.checked
-                .graph.slots(0, local.slots)
-                .iter()
-                .enumerate()
-                .map(|(part, &node)| (local.layout.part_name(&local.name, part), node))
-        });
-        parts.collect()
+        let mut bindings = Vec::new();
+        for local in self.functions[0].map.locals.iter().filter(|local| local.kind == LocalKind::Binding) {
+            for (part, &node) in self.checked.graph.slots(0, local.slots).iter().enumerate() {
+                bindings.push((local.layout.part_name(&local.name, part), node));
+            }
+        }
+        bindings
     }
 
     /// The name of each [`crate::program::Input::Parameter`], with a record's fields as `name.field`.
     pub fn parameter_names(&self) -> Vec<String> {
-        let parameters = self.checked.graph.signature().parameters.iter();
-        parameters
-            .flat_map(|parameter| {
-                (0..parameter.layout.part_count()).map(|part| parameter.layout.part_name(&parameter.name, part))
-            })
-            .collect()
+        let mut names = Vec::new();
+        for parameter in &self.checked.graph.signature().parameters {
+            for part in 0..parameter.layout.part_count() {
+                names.push(parameter.layout.part_name(&parameter.name, part));
+            }
+        }
+        names
     }
 
     /// Every reduction after healing, dead ones too, in build order.
     pub fn kernels(&self) -> Vec<ListedKernel> {
         let mut names = self.names();
-        let listed = |node: NodeId| {
-            let (kernel, site) = (self.checked[node].op.kernel()?, self.checked[node].site);
-            let holder = || {
-                self.checked
-                    .graph.call_path(site)
-                    .find_map(|site| Some(self.binding_around(site)?.name.to_string()))
-            };
-            let name = names[node.index()].take().or_else(holder).unwrap_or_else(|| "result".to_owned());
-            Some(ListedKernel { node, name, kernel, location: self.location(site) })
-        };
-        self.checked.graph.ids().filter_map(listed).collect()
+        let mut kernels = Vec::new();
+        for node in self.checked.graph.ids() {
+            let Some(kernel) = self.checked.graph[node].op.kernel() else { continue };
+            let site = self.checked.graph[node].site;
+            let name = names[node.index()].take().unwrap_or_else(|| self.nearest_binding_name(site));
+            kernels.push(ListedKernel { node, name, kernel, location: self.location(site) });
+        }
+        kernels
+    }
+
+    /// The binding that holds the site, or a call that led to it. If there is none, this is `result`.
+    fn nearest_binding_name(&self, site: Site) -> String {
+        let binding = self.checked.graph.call_path(site).find_map(|site| self.binding_around(site));
+        binding.map_or_else(|| "result".to_owned(), |binding| binding.name.to_string())
     }
 }

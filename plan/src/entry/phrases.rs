@@ -24,38 +24,38 @@ impl Entry {
 
     /// As in "`total`" or "the parameter `v` of `scale`": what a demand is made of.
     pub fn subject(&self, demand: NodeId) -> String {
-        let site = self.checked[demand].site;
-        let part = self.checked[demand]
-            .op
-            .demand()
-            .and_then(|demand| demand.record)
-            .map_or(0, |first| demand.index() - first.index());
-        let function = shorten(self.checked.graph.function_name(site));
-        match (self.checked.graph.instruction(site), self.checked.graph.declared_at(site), self.binding_around(site)) {
-            (Instruction::Return, Some(result), _) => match result.layout.fields().get(part) {
-                Some(field) => format!("the field `{field}` of `{function}`'s result"),
-                None => format!("the result of `{function}`"),
-            },
-            (_, Some(parameter), _) => format!(
-                "the parameter `{}` of `{function}`",
-                parameter.layout.part_name(&parameter.name, part)
-            ),
-            (_, _, Some(binding)) => format!("`{}`", shorten(&binding.layout.part_name(&binding.name, part))),
-            _ => "this binding".to_owned(),
+        let graph = &self.checked.graph;
+        let site = graph[demand].site;
+        // The demands on the fields of a record stand side by side.
+        let first_of_record = graph[demand].op.demand().and_then(|demand| demand.record);
+        let part = first_of_record.map_or(0, |first| demand.index() - first.index());
+        let Some(declared) = graph.declared_at(site) else {
+            return match self.binding_around(site) {
+                Some(binding) => format!("`{}`", shorten(&binding.layout.part_name(&binding.name, part))),
+                None => "this binding".to_owned(),
+            };
+        };
+        let function = shorten(graph.function_name(site));
+        if !matches!(graph.instruction(site), Instruction::Return) {
+            let parameter = declared.layout.part_name(&declared.name, part);
+            return format!("the parameter `{parameter}` of `{function}`");
+        }
+        match declared.layout.fields().get(part) {
+            Some(field) => format!("the field `{field}` of `{function}`'s result"),
+            None => format!("the result of `{function}`"),
         }
     }
 
     /// As in "the free `sum` in `partial`".
     pub fn describe_origin(&self, origin: NodeId) -> String {
-        let site = self.checked[origin].site;
-        let adjective = match self.checked[origin].op {
-            Op::Reduce { kernel, .. } => match kernel.class() {
-                Class::Approx => "free",
-                _ if kernel == Kernel::FoldTree => "tree-ordered",
-                _ => "blocked",
-            },
-            Op::Opaque => "unblessed call of",
-            _ => "unblessed",
+        let node = &self.checked.graph[origin];
+        let site = node.site;
+        let adjective = match node.op.kernel() {
+            Some(kernel) if kernel.class() == Class::Approx => "free",
+            Some(Kernel::FoldTree) => "tree-ordered",
+            Some(_) => "blocked",
+            None if node.op == Op::Opaque => "unblessed call of",
+            None => "unblessed",
         };
         format!("the {adjective} {} in {}", self.quoted(site), self.holder(site))
     }

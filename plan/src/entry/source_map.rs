@@ -3,14 +3,14 @@
 use lanekeeper_base::{TextRange, TextSize};
 use lanekeeper_lattice::Class;
 use lanekeeper_lattice::body::Slots;
-use lanekeeper_lattice::signature::{Name, Layout};
+use lanekeeper_lattice::signature::{Layout, Name};
 
 /// Positions and names for a function's body. Every range counts from the start of the function.
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct SourceMap {
-    /// For each instruction.
+    /// Where each instruction is written.
     pub ranges: Vec<TextRange>,
-    /// In the order that they come into scope.
+    /// The parameters, bindings, carries and ticks, in the order that they come into scope.
     pub locals: Vec<Local>,
     /// Every read of a local.
     pub references: Vec<Reference>,

@@ -6,13 +6,14 @@
 
 use std::hash::Hash;
 
+use lanekeeper_lattice::Poll;
 use petgraph::graph::{NodeIndex, UnGraph};
 use petgraph::visit::EdgeRef;
 use rustc_hash::FxHashMap;
 
 pub use super::validator::{Invalid, validate};
-use lanekeeper_lattice::Poll;
 
+/// How an item uses a reason.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Use {
     Shared,
@@ -21,21 +22,22 @@ pub enum Use {
 
 #[derive(Debug)]
 pub(super) enum Vertex<Item, Reason> {
-    /// With its place among the items.
+    /// An item, with its index in the order that the items were added.
     Item(usize, Item),
     Reason(Reason),
 }
 
+/// The items to be coloured, and the reasons that they use.
 #[derive(Debug)]
 pub struct Conflicts<Item, Reason> {
     pub(super) graph: UnGraph<Vertex<Item, Reason>, Use>,
-    items: usize,
+    item_count: usize,
     reasons: FxHashMap<Reason, NodeIndex>,
 }
 
 impl<Item, Reason> Default for Conflicts<Item, Reason> {
     fn default() -> Self {
-        Self { graph: UnGraph::default(), items: 0, reasons: FxHashMap::default() }
+        Self { graph: UnGraph::default(), item_count: 0, reasons: FxHashMap::default() }
     }
 }
 
@@ -44,10 +46,11 @@ impl<Item, Reason> Default for Conflicts<Item, Reason> {
 pub trait Joint<Item> {
     /// The first colour from `least` on that the item may join. An unused colour takes any item.
     fn first_fit(&mut self, item: &Item, least: u32) -> u32;
+    /// Records that the item has this colour.
     fn join(&mut self, item: &Item, colour: u32);
 }
 
-/// No joint condition.
+/// The unit type stands for no joint condition.
 impl<Item> Joint<Item> for () {
     fn first_fit(&mut self, _: &Item, least: u32) -> u32 {
         least
@@ -60,6 +63,7 @@ impl<Item> Joint<Item> for () {
 pub struct Capacity<F> {
     room: u64,
     bytes: F,
+    /// The bytes of each colour so far.
     used: Vec<u64>,
 }
 
@@ -72,21 +76,27 @@ impl<F> Capacity<F> {
 impl<Item, F: Fn(&Item) -> u64> Joint<Item> for Capacity<F> {
     fn first_fit(&mut self, item: &Item, least: u32) -> u32 {
         let bytes = (self.bytes)(item);
-        let is_full = |used: &&u64| used.saturating_add(bytes) > self.room;
-        least + self.used.iter().skip(least as usize).take_while(is_full).count() as u32
+        let mut colour = least;
+        while self.used.get(colour as usize).is_some_and(|used| used.saturating_add(bytes) > self.room) {
+            colour += 1;
+        }
+        colour
     }
 
     fn join(&mut self, item: &Item, colour: u32) {
-        self.used.resize(self.used.len().max(colour as usize + 1), 0);
-        self.used[colour as usize] = self.used[colour as usize].saturating_add((self.bytes)(item));
+        let colour = colour as usize;
+        if colour >= self.used.len() {
+            self.used.resize(colour + 1, 0);
+        }
+        self.used[colour] = self.used[colour].saturating_add((self.bytes)(item));
     }
 }
 
 impl<Item, Reason: Copy + Eq + Hash> Conflicts<Item, Reason> {
     /// Items are coloured in the order that they are added.
     pub fn add(&mut self, item: Item, uses: impl IntoIterator<Item = (Reason, Use)>) {
-        let vertex = self.graph.add_node(Vertex::Item(self.items, item));
-        self.items += 1;
+        let vertex = self.graph.add_node(Vertex::Item(self.item_count, item));
+        self.item_count += 1;
         for (reason, how) in uses {
             let reason =
                 *self.reasons.entry(reason).or_insert_with(|| self.graph.add_node(Vertex::Reason(reason)));
@@ -96,35 +106,56 @@ impl<Item, Reason: Copy + Eq + Hash> Conflicts<Item, Reason> {
 
     /// Gives each item the first colour that no neighbour has and that `joint` allows.
     pub fn colour(&self, joint: &mut impl Joint<Item>, poll: Poll) -> Vec<u32> {
-        // The strongest use of each reason in each colour.
-        let mut taken = FxHashMap::<(NodeIndex, u32), Use>::default();
-        // For each reason and way to use it, a colour below which all are barred. It keeps a clique linear.
-        let mut first_open = vec![[0u32; 2]; self.graph.node_count()];
-        let mut colours = Vec::with_capacity(self.items);
+        let mut taken = TakenColours {
+            strongest: FxHashMap::default(),
+            first_open: vec![[0; 2]; self.graph.node_count()],
+        };
+        let mut colours = Vec::with_capacity(self.item_count);
         for vertex in self.graph.node_indices() {
             let Vertex::Item(index, item) = &self.graph[vertex] else { continue };
             poll.at(*index);
             let uses = || self.graph.edges(vertex).map(|edge| (edge.target(), *edge.weight()));
-            let bars = |taken: &FxHashMap<_, Use>, reason, how: Use, colour| {
-                taken.get(&(reason, colour)).is_some_and(|&other| how.max(other) == Use::Exclusive)
-            };
-            let least =
-                uses().map(|(reason, how)| first_open[reason.index()][how as usize]).max().unwrap_or(0);
+            let least = uses().map(|(reason, how)| taken.first_open(reason, how)).max().unwrap_or(0);
             let mut colour = joint.first_fit(item, least);
-            while uses().any(|(reason, how)| bars(&taken, reason, how, colour)) {
+            while uses().any(|(reason, how)| taken.bars(reason, how, colour)) {
                 colour = joint.first_fit(item, colour + 1);
             }
             joint.join(item, colour);
             colours.push(colour);
             for (reason, how) in uses() {
-                taken.entry((reason, colour)).and_modify(|other| *other = how.max(*other)).or_insert(how);
-                for (open, how) in first_open[reason.index()].iter_mut().zip([Use::Shared, Use::Exclusive]) {
-                    while bars(&taken, reason, how, *open) {
-                        *open += 1;
-                    }
-                }
+                taken.add(reason, how, colour);
             }
         }
         colours
+    }
+}
+
+/// How the items that have a colour so far use each reason.
+struct TakenColours {
+    /// The strongest use of each reason in each colour.
+    strongest: FxHashMap<(NodeIndex, u32), Use>,
+    /// For each reason and way to use it, a colour below which all are barred. It keeps a clique linear.
+    first_open: Vec<[u32; 2]>,
+}
+
+impl TakenColours {
+    fn first_open(&self, reason: NodeIndex, how: Use) -> u32 {
+        self.first_open[reason.index()][how as usize]
+    }
+
+    /// Whether this use of the reason conflicts with an item that has the colour.
+    fn bars(&self, reason: NodeIndex, how: Use, colour: u32) -> bool {
+        let other = self.strongest.get(&(reason, colour));
+        other.is_some_and(|&other| how == Use::Exclusive || other == Use::Exclusive)
+    }
+
+    fn add(&mut self, reason: NodeIndex, how: Use, colour: u32) {
+        let strongest = self.strongest.entry((reason, colour)).or_insert(how);
+        *strongest = how.max(*strongest);
+        for later_use in [Use::Shared, Use::Exclusive] {
+            while self.bars(reason, later_use, self.first_open(reason, later_use)) {
+                self.first_open[reason.index()][later_use as usize] += 1;
+            }
+        }
     }
 }

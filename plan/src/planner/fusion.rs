@@ -1,27 +1,32 @@
 //! Proposes which values are never stored, and which share a task.
-//!
-//! Each value gets a *stage*: that of an operand which it reads row by row, and later than one that it
-//! needs whole. Only values of one stage share a task, so tasks cannot wait on each other in a circle.
-//! Strict reductions have the odd stages to themselves, so that they never make parallel work serial.
 
 use std::collections::BTreeMap;
 
 use lanekeeper_lattice::Poll;
-use lanekeeper_lattice::operation::Generator;
-use lanekeeper_lattice::scalar::Elementwise;
+use lanekeeper_lattice::operation::Cost;
 use petgraph::unionfind::UnionFind;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use super::evaluation::{Evaluation, operand_reads};
 use super::rewrites::{Change, Edit, Premise, Proposal, Rule};
-use super::shapes::{Role, is_serial, role};
-use crate::program::{Length, Operation, Program, ValueId};
+use super::stages::stages;
+use crate::program::{Length, LoopId, Operation, Program, ValueId};
 
-/// Up to this many quick operations cost less to repeat in each pass than to store and load.
-const CHEAP_STEPS: u8 = 8;
+/// Up to this many simple operations cost less to repeat in each pass than to store and load.
+const MAX_REPEATED_COST: u8 = 8;
 /// Passes that merely read the same column are joined up to this many results. More would crowd the cache.
 const MAX_SIBLINGS: u32 = 16;
+const NO_LIMIT: u32 = u32::MAX;
 
+/// Whether passes of one stage that have a column in common become one.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Passes {
+    Shared,
+    Separate,
+}
+
+/// What the applied proposals decided.
 pub(super) struct Fusion {
     pub(super) is_fused: Vec<bool>,
     /// For each stored value, the one that stands for its task.
@@ -29,165 +34,252 @@ pub(super) struct Fusion {
 }
 
 impl Fusion {
+    /// Every value is stored, by a task of its own.
     pub(super) fn none(program: &Program) -> Self {
         Self { is_fused: vec![false; program.values.len()], leaders: program.ids().collect() }
     }
 }
 
-fn stages(program: &Program, poll: Poll) -> Vec<u32> {
-    let mut stages = vec![0u32; program.values.len()];
-    // For each loop, the first stage at which all that it reads from its block is there.
-    let mut loop_stages = vec![0u32; program.loops.len()];
-    for id in program.ids() {
+pub(super) fn propose(program: &Program, passes: Passes, poll: Poll) -> Vec<Proposal> {
+    let count = program.values.len();
+    let stages = stages(program, poll);
+    let must_be_stored = must_be_stored(program);
+    let mut fuser = Fuser {
+        program,
+        passes,
+        stages,
+        costs: costs(program, &must_be_stored),
+        must_be_stored,
+        tasks: TaskSets { sets: UnionFind::new(count), sizes: vec![1; count] },
+        readers: vec![Readers::new(); count],
+        scalar_tasks: FxHashMap::default(),
+        fused_into: vec![None; count],
+    };
+    // Going backwards, all the readers of a value have their tasks before it is decided.
+    for id in program.ids().rev() {
         poll.at(id.index());
-        let value = &program[id];
-        let mut stage = 0;
-        let loop_reads =
-            if let Operation::Loop(id) = value.operation { Some(program.loop_reads(id)) } else { None };
-        let reads = program.operand_reads(id).map(|(operand, by_row)| (operand, by_row, value.scope));
-        for (operand, by_row, scope) in
-            reads.chain(loop_reads.into_iter().flatten().map(|(read, scope)| (read, false, scope)))
-        {
-            let (after, producer) = (stages[operand.index()], role(&program[operand]));
-            match program.loop_between(operand, scope) {
-                Some(holder) => loop_stages[holder.index()] = loop_stages[holder.index()].max(after + 1),
-                None if scope != value.scope => {}
-                None if producer == Role::Supplied && program[operand].operands.is_empty() => {}
-                None if (by_row && producer == Role::Row)
-                    || (producer, role(value)) == (Role::Scalar, Role::Scalar) =>
-                {
-                    stage = stage.max(after)
-                }
-                None if producer == Role::Loop => stage = after,
-                None => stage = stage.max(after + 1),
-            }
-        }
-        if let Operation::Loop(id) = value.operation {
-            stage = stage.max(loop_stages[id.index()]);
-        }
-        stages[id.index()] = if is_serial(value) { stage | 1 } else { stage.next_multiple_of(2) };
+        fuser.decide(id);
     }
-    stages
+    fuser.into_proposals()
 }
 
-/// The values that something needs whole, or in another scope.
+/// For each value, whether something needs it whole, or in another scope.
 fn must_be_stored(program: &Program) -> Vec<bool> {
     let mut stored = vec![false; program.values.len()];
-    program.outputs.iter().for_each(|output| stored[output.value.index()] = true);
+    for output in &program.outputs {
+        stored[output.value.index()] = true;
+    }
     for id in program.ids() {
-        stored[id.index()] |= role(&program[id]) != Role::Row || program[id].length == Length::SCALAR;
-        for (operand, by_row) in program.operand_reads(id) {
-            stored[operand.index()] |= !by_row || program[operand].scope != program[id].scope;
+        let value = &program[id];
+        if Evaluation::of(value) != Evaluation::Row || value.length == Length::SCALAR {
+            stored[id.index()] = true;
         }
-        if let Operation::Loop(id) = program[id].operation {
-            program.loop_reads(id).for_each(|(read, _)| stored[read.index()] = true);
+        for read in operand_reads(program, id) {
+            if !read.is_by_row || program[read.operand].scope != value.scope {
+                stored[read.operand.index()] = true;
+            }
+        }
+        if let Operation::Loop(loop_id) = value.operation {
+            for read in program.loop_reads(loop_id) {
+                stored[read.value.index()] = true;
+            }
         }
     }
     stored
 }
 
-/// How many steps it takes to compute each value from stored ones, or more than [`CHEAP_STEPS`].
-fn costs(program: &Program, stored: &[bool]) -> Vec<u8> {
-    let mut costs: Vec<u8> = Vec::with_capacity(program.values.len());
-    for (value, &stored) in program.values.iter().zip(stored) {
-        let own = match value.operation {
-            Operation::Map(op) if op.is_elementary() || op == Elementwise::Mod => u8::MAX,
-            Operation::Map(Elementwise::Divide | Elementwise::Sqrt) => 4,
-            Operation::Map(_) | Operation::Shift(_) | Operation::Generate(Generator::Range) => 1,
-            _ => u8::MAX,
+/// What it costs to compute a row of each value from stored ones, in simple operations. The sums saturate.
+fn costs(program: &Program, must_be_stored: &[bool]) -> Vec<u8> {
+    let mut costs = vec![0u8; program.values.len()];
+    for id in program.ids().filter(|id| !must_be_stored[id.index()]) {
+        let value = &program[id];
+        let mut cost = match value.operation.description().cost {
+            Cost::Simple => 1,
+            Cost::Division => 4,
+            Cost::RandomAccess | Cost::Generator | Cost::Elementary => u8::MAX,
         };
-        costs.push(if stored {
-            0
-        } else {
-            value.operands.iter().fold(own, |cost, operand| cost.saturating_add(costs[operand.index()]))
-        });
+        for operand in value.operands.iter() {
+            cost = cost.saturating_add(costs[operand.index()]);
+        }
+        costs[id.index()] = cost;
     }
     costs
 }
 
 /// Stored values, gathered into tasks.
-struct Tasks {
+struct TaskSets {
     sets: UnionFind<u32>,
+    /// For each value that represents a task, how many stored values that task has.
     sizes: Vec<u32>,
 }
 
-impl Tasks {
-    fn join(&mut self, left: u32, right: u32, most: u32) -> bool {
-        let (left, right) = (self.sets.find_mut(left), self.sets.find_mut(right));
-        let size = self.sizes[left as usize] + self.sizes[right as usize];
-        if size <= most && self.sets.union(left, right) {
-            self.sizes[self.sets.find_mut(left) as usize] = size;
+impl TaskSets {
+    fn representative(&mut self, value: ValueId) -> ValueId {
+        ValueId(self.sets.find_mut(value.0))
+    }
+
+    /// Joins the tasks of two values, unless that would store more than `max_size` values in one. Returns
+    /// whether they are one task now.
+    fn join(&mut self, left: ValueId, right: ValueId, max_size: u32) -> bool {
+        let left = self.representative(left);
+        let right = self.representative(right);
+        if left == right {
+            return true;
         }
-        left == right || size <= most
+        let size = self.sizes[left.index()] + self.sizes[right.index()];
+        if size > max_size {
+            return false;
+        }
+        self.sets.union(left.0, right.0);
+        let joined = self.representative(left);
+        self.sizes[joined.index()] = size;
+        true
     }
 }
 
-/// With `share`, passes of one stage that have a column in common become one.
-pub(super) fn propose(program: &Program, share: bool, poll: Poll) -> Vec<Proposal> {
-    let (stages, stored) = (stages(program, poll), must_be_stored(program));
-    let costs = costs(program, &stored);
-    let mut tasks =
-        Tasks { sets: UnionFind::new(program.values.len()), sizes: vec![1; program.values.len()] };
-    // For each column, a stored value of each pass that reads it row by row.
-    let mut passes: Vec<SmallVec<[u32; 2]>> = vec![SmallVec::new(); program.values.len()];
-    let mut scalar_tasks = FxHashMap::default();
-    let mut fused_into = vec![None; program.values.len()];
-    for id in program.ids().rev() {
-        poll.at(id.index());
-        let value = &program[id];
-        let place = |value: u32| (program[ValueId(value)].scope, stages[value as usize]);
-        if role(value) == Role::Scalar {
-            tasks.join(id.0, *scalar_tasks.entry(place(id.0)).or_insert(id.0), u32::MAX);
-            continue;
+/// When a value is computed. Only values that agree in this can share a task.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+struct ScopedStage {
+    scope: Option<LoopId>,
+    stage: u32,
+}
+
+/// One stored value of each pass that reads some column row by row.
+type Readers = SmallVec<[ValueId; 2]>;
+
+struct Fuser<'a> {
+    program: &'a Program,
+    passes: Passes,
+    stages: Vec<u32>,
+    must_be_stored: Vec<bool>,
+    costs: Vec<u8>,
+    tasks: TaskSets,
+    /// The readers of each value that have been found so far.
+    readers: Vec<Readers>,
+    /// All the scalar operations of a stage are one task. This holds a value of each such task.
+    scalar_tasks: FxHashMap<ScopedStage, ValueId>,
+    /// For each value that is never stored, a stored value of the first pass that computes it.
+    fused_into: Vec<Option<ValueId>>,
+}
+
+impl Fuser<'_> {
+    fn stage(&self, value: ValueId) -> ScopedStage {
+        ScopedStage { scope: self.program[value].scope, stage: self.stages[value.index()] }
+    }
+
+    /// Whether `value` can be a step of the pass that computes `reader`.
+    fn can_be_step_of(&self, value: ValueId, reader: ValueId) -> bool {
+        Evaluation::of(&self.program[value]) == Evaluation::Row && self.stage(value) == self.stage(reader)
+    }
+
+    /// Decides whether a value is fused or stored, and which task it joins.
+    fn decide(&mut self, id: ValueId) {
+        if Evaluation::of(&self.program[id]) == Evaluation::Scalar {
+            let stage = self.stage(id);
+            let task = *self.scalar_tasks.entry(stage).or_insert(id);
+            self.tasks.join(id, task, NO_LIMIT);
+            return;
         }
-        let mut readers = std::mem::take(&mut passes[id.index()]);
-        readers.iter_mut().for_each(|reader| *reader = tasks.sets.find_mut(*reader));
-        readers.sort_unstable_by_key(|&reader| (place(reader), reader));
-        readers.dedup();
-        if share {
-            // A stored step and its readers of the same stage must all be joined, or they could form a circle.
-            let most = |reader| {
-                if role(value) == Role::Row && place(reader) == place(id.0) { u32::MAX } else { MAX_SIBLINGS }
-            };
-            readers.dedup_by(|later, earlier| {
-                place(*later) == place(*earlier) && tasks.join(*later, *earlier, most(*later))
-            });
+        let mut readers = self.take_readers(id);
+        if self.passes == Passes::Shared {
+            readers = self.join_readers(id, &readers);
         }
-        if !stored[id.index()] && (readers.len() == 1 || costs[id.index()] <= CHEAP_STEPS) {
-            fused_into[id.index()] = Some(readers[0]);
+
+        let is_worth_fusing = readers.len() == 1 || self.costs[id.index()] <= MAX_REPEATED_COST;
+        let computed_by = if is_worth_fusing && !self.must_be_stored[id.index()] {
+            self.fused_into[id.index()] = Some(readers[0]);
+            readers
         } else {
-            if let Some(&reader) = readers
-                .iter()
-                .find(|&&reader| share && role(value) == Role::Row && place(reader) == place(id.0))
+            if self.passes == Passes::Shared
+                && let Some(&reader) = readers.iter().find(|&&reader| self.can_be_step_of(id, reader))
             {
-                tasks.join(id.0, reader, u32::MAX);
+                self.tasks.join(id, reader, NO_LIMIT);
             }
-            readers = SmallVec::from_elem(id.0, 1);
-        }
-        for (operand, _) in program.operand_reads(id).filter(|&(_, by_row)| by_row) {
-            passes[operand.index()].extend_from_slice(&readers);
+            Readers::from_elem(id, 1)
+        };
+        for read in operand_reads(self.program, id) {
+            if read.is_by_row {
+                self.readers[read.operand.index()].extend_from_slice(&computed_by);
+            }
         }
     }
 
-    // For each task: its first stored value, what is fused into it, and what joins it.
-    let mut proposals = BTreeMap::<u32, (Option<ValueId>, Proposal, Proposal)>::new();
-    for value in program.ids().filter(|&value| !matches!(role(&program[value]), Role::Supplied | Role::Loop))
-    {
-        let task = tasks.sets.find_mut(fused_into[value.index()].unwrap_or(value.0));
-        let (leader, fused, joined) = proposals.entry(task).or_default();
-        if fused_into[value.index()].is_some() {
-            fused.edits.push(Edit { rule: Rule::Fuse, value, change: Change::Fuse });
-            fused.premises.push(Premise::NoOtherReader(value));
-        } else if let Some(leader) = Some(*leader.get_or_insert(value)).filter(|&leader| leader != value) {
-            let rule = if role(&program[value]) == Role::Scalar { Rule::Fuse } else { Rule::SharePass };
-            joined.premises.extend(joined.edits.is_empty().then_some(Premise::Unchanged(leader)));
-            joined.premises.push(Premise::Unchanged(value));
-            joined.edits.push(Edit { rule, value, change: Change::JoinTask(leader) });
+    /// The passes that read a value row by row, each once, in the order of their stages.
+    fn take_readers(&mut self, value: ValueId) -> Readers {
+        let mut readers = std::mem::take(&mut self.readers[value.index()]);
+        for reader in &mut readers {
+            *reader = self.tasks.representative(*reader);
         }
+        readers.sort_unstable_by_key(|&reader| (self.stage(reader), reader));
+        readers.dedup();
+        readers
     }
-    proposals
-        .into_values()
-        .flat_map(|(_, fused, joined)| [fused, joined])
-        .filter(|proposal| !proposal.edits.is_empty())
-        .collect()
+
+    /// Joins the passes of one stage that read `value`, and returns those that remain.
+    fn join_readers(&mut self, value: ValueId, readers: &[ValueId]) -> Readers {
+        let mut remaining = Readers::new();
+        for &reader in readers {
+            if let Some(&previous) = remaining.last()
+                && self.stage(previous) == self.stage(reader)
+            {
+                // A stored step and its readers of the same stage must all be joined, or they could form a circle.
+                let max_size = if self.can_be_step_of(value, reader) { NO_LIMIT } else { MAX_SIBLINGS };
+                if self.tasks.join(reader, previous, max_size) {
+                    continue;
+                }
+            }
+            remaining.push(reader);
+        }
+        remaining
+    }
+
+    fn into_proposals(mut self) -> Vec<Proposal> {
+        let mut by_task = BTreeMap::<ValueId, TaskProposals>::new();
+        for value in self.program.ids() {
+            let rule_for_joining = match Evaluation::of(&self.program[value]) {
+                Evaluation::Supplied | Evaluation::Loop => continue,
+                Evaluation::Scalar => Rule::Fuse,
+                Evaluation::Row | Evaluation::Reduction => Rule::SharePass,
+            };
+            match self.fused_into[value.index()] {
+                Some(reader) => by_task.entry(self.tasks.representative(reader)).or_default().fuse(value),
+                None => by_task
+                    .entry(self.tasks.representative(value))
+                    .or_default()
+                    .store(value, rule_for_joining),
+            }
+        }
+        let proposals = by_task.into_values().flat_map(|task| [task.fused, task.joined]);
+        proposals.filter(|proposal| !proposal.edits.is_empty()).collect()
+    }
+}
+
+/// What is proposed for one task.
+#[derive(Default)]
+struct TaskProposals {
+    /// The task's first stored value.
+    leader: Option<ValueId>,
+    /// The proposal for the values that the task computes and never stores.
+    fused: Proposal,
+    /// The proposal for the stored values that join the leader.
+    joined: Proposal,
+}
+
+impl TaskProposals {
+    fn fuse(&mut self, value: ValueId) {
+        self.fused.edits.push(Edit { rule: Rule::Fuse, value, change: Change::Fuse });
+        self.fused.premises.push(Premise::NoOtherReader(value));
+    }
+
+    fn store(&mut self, value: ValueId, rule: Rule) {
+        let Some(leader) = self.leader else {
+            self.leader = Some(value);
+            return;
+        };
+        if self.joined.edits.is_empty() {
+            self.joined.premises.push(Premise::Unchanged(leader));
+        }
+        self.joined.premises.push(Premise::Unchanged(value));
+        self.joined.edits.push(Edit { rule, value, change: Change::JoinTask(leader) });
+    }
 }

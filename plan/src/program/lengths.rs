@@ -1,47 +1,17 @@
-//! The length rule of each operation, and sizes.
+//! Works out the length of each node, and its size if it is one, by the rules in the table of operations.
 
-use lanekeeper_base::number::{LARGEST_WHOLE, is_whole, show};
-use lanekeeper_lattice::graph::{Graph, Site};
-use lanekeeper_lattice::operation::{Generator, Op};
+use lanekeeper_base::number::{LARGEST_WHOLE, is_whole};
+use lanekeeper_lattice::Operands;
+use lanekeeper_lattice::graph::{Graph, Node, Site};
+use lanekeeper_lattice::operation::{Access, Description, Generator, Op, Operand, Role, ShapeRule};
 use lanekeeper_lattice::scalar::Elementwise;
-use lanekeeper_lattice::{Family, NodeId, Operands, Poll};
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
-use super::unfold::Unfolded;
-use super::{Formula, Input, Length, LengthFault, Opened, Operation, Size, SizeId, ValueId};
+use super::size::{Broadcast, push_formula};
+use super::{Formula, Input, Length, LengthFault, LengthFaultKind, Opened, Operation, Size, SizeId};
 
-/// The lengths that the text gives, for hovers and warnings.
-#[derive(Debug, Default)]
-pub struct Lengths {
-    /// For each node; 0 where the text does not give it. In a loop, that of the later ticks.
-    known: Vec<u64>,
-    pub faults: Vec<LengthFault>,
-}
-
-impl Lengths {
-    pub fn from_text(graph: &Graph, poll: Poll) -> Self {
-        let unfolded = Unfolded::new(graph, None, poll);
-        let known = graph
-            .ids()
-            .map(|node| unfolded.length_of(node).ok().and_then(Length::known).unwrap_or(0))
-            .collect();
-        Self {
-            known,
-            faults: unfolded
-                .sizes
-                .faults
-                .into_iter()
-                .filter_map(|(fault, is_certain)| is_certain.then_some(fault))
-                .collect(),
-        }
-    }
-
-    pub fn of(&self, node: NodeId) -> Option<u64> {
-        Some(self.known[node.index()]).filter(|&length| length > 0)
-    }
-}
-
-/// An index into [`Sizes::faults`].
+/// An index into [`LengthSolver::faults`].
 pub(super) type FaultId = u32;
 
 /// What is known of a value before any kernel runs.
@@ -49,11 +19,13 @@ pub(super) type FaultId = u32;
 pub(super) struct Fact {
     pub(super) operation: Operation,
     pub(super) length: Length,
+    /// The value itself, if it may be used as a size.
     pub(super) size: Option<Size>,
 }
 
 impl Fact {
-    pub(super) fn column(operation: Operation, length: Length) -> Self {
+    /// The fact of a value that is not a size.
+    pub(super) fn new(operation: Operation, length: Length) -> Self {
         Self { operation, length, size: None }
     }
 
@@ -65,259 +37,302 @@ impl Fact {
         Self { operation, length: Length::SCALAR, size: Some(size) }
     }
 
+    /// The value's length, or the fault that keeps it from having one.
     pub(super) fn length(self) -> Result<Length, FaultId> {
         if let Operation::Fault(fault) = self.operation { Err(fault) } else { Ok(self.length) }
     }
 }
 
-pub(super) struct Sizes<'a> {
+/// One use of an operation, with what is known of its operands.
+struct Application<'a> {
+    site: Site,
+    description: Description,
+    facts: &'a [Fact],
+}
+
+impl Application<'_> {
+    fn operands(&self) -> impl Iterator<Item = (&Operand, &Fact)> {
+        self.description.operands.iter().zip(self.facts)
+    }
+
+    fn operand(&self, role: Role) -> Fact {
+        let found = self.operands().find(|(operand, _)| operand.role == role);
+        *found.expect("the operation requires this operand").1
+    }
+}
+
+/// The label by which a message names an operand.
+fn label(role: Role) -> &'static str {
+    match role {
+        Role::Count => "count",
+        Role::Groups => "groups",
+        Role::Offset => "by",
+        Role::Fill => "fill",
+        Role::Stream => "stream",
+        Role::Data | Role::Mask | Role::Key | Role::Index | Role::Seed => {
+            unreachable!("only a size or a scalar is named in a fault")
+        }
+    }
+}
+
+/// Gathers the formulas and the faults of one graph.
+pub(super) struct LengthSolver<'a> {
     graph: &'a Graph,
-    /// `None` while only the text is known.
+    /// This is `None` while only the text is known.
     opened: Option<&'a FxHashMap<Input, Opened>>,
     /// For each parameter and field of the root, whether `Float` is written.
     scalar_parameters: Vec<bool>,
     pub(super) formulas: Vec<Formula>,
     interned: FxHashMap<Formula, SizeId>,
-    /// Each fault, and whether the text is sure to have it.
-    pub(super) faults: Vec<(LengthFault, bool)>,
-    site: Site,
+    pub(super) faults: Vec<LengthFault>,
 }
 
-impl<'a> Sizes<'a> {
+impl<'a> LengthSolver<'a> {
     pub(super) fn new(graph: &'a Graph, opened: Option<&'a FxHashMap<Input, Opened>>) -> Self {
-        let scalar_parameters = graph
-            .signature()
-            .parameters
-            .iter()
-            .flat_map(|parameter| parameter.scalars.iter().copied())
-            .collect();
-        let (formulas, interned, faults, site) = Default::default();
-        Self { graph, opened, scalar_parameters, formulas, interned, faults, site }
+        let parameters = graph.signature().parameters.iter();
+        Self {
+            graph,
+            opened,
+            scalar_parameters: parameters.flat_map(|parameter| parameter.scalars.iter().copied()).collect(),
+            formulas: Vec::new(),
+            interned: FxHashMap::default(),
+            faults: Vec::new(),
+        }
     }
 
-    pub(super) fn fault_at(&mut self, site: Site, message: String, is_certain: bool) -> FaultId {
-        self.faults.push((LengthFault { site, message }, is_certain));
-        self.faults.len() as FaultId - 1
+    /// Records a fault.
+    pub(super) fn fault(&mut self, site: Site, kind: LengthFaultKind) -> FaultId {
+        let id = self.faults.len() as FaultId;
+        self.faults.push(LengthFault { site, kind });
+        id
     }
 
-    fn fault(&mut self, message: String) -> FaultId {
-        self.fault_at(self.site, message, true)
+    /// The fact of a node, given those of its operands. Unfolding itself handles the nodes of a loop, and
+    /// those that pass their operand through.
+    pub(super) fn fact_of(&mut self, node: &Node, facts: &[Fact]) -> Result<Fact, FaultId> {
+        let site = node.site;
+        let application = Application { site, description: node.op.description(), facts };
+        let operation = match node.op {
+            Op::Constant(bits) | Op::LiteralSize(bits) => return Ok(Fact::of_size(Size::Known(bits))),
+            Op::Column(index) => return Ok(self.column_literal(index)),
+            Op::Parameter(slot) => return self.input(site, Input::Parameter(slot)),
+            Op::FileSource(index) => return self.input(site, Input::File(index)),
+            Op::Len => return Ok(Fact::of_size(application.operand(Role::Data).length()?.as_size())),
+            Op::Groups => return self.groups(site, application.operand(Role::Data)).map(Fact::of_size),
+            Op::Unknown | Op::Demand(_) | Op::Opaque | Op::Recurrence(_) | Op::Tick(_) => {
+                return Err(self.fault(site, LengthFaultKind::BrokenCode));
+            }
+            Op::CountedSource => Operation::Generate(Generator::World),
+            Op::Generate(generator) => Operation::Generate(generator),
+            Op::Map(op) => Operation::Map(op),
+            Op::Reduce { kernel, .. } => Operation::Reduce(kernel),
+            Op::Extreme(extreme) => Operation::Extreme(extreme),
+            Op::Gather => Operation::Gather,
+            Op::Shift => Operation::Shift(self.size(&application, Role::Offset)?),
+        };
+        let length = self.result_length(&application)?;
+        let size = if let Op::Map(op) = node.op { self.mapped_size(op, facts) } else { None };
+        Ok(Fact { operation, length, size })
     }
 
-    fn push(&mut self, formula: Formula) -> SizeId {
-        self.formulas.push(formula);
-        SizeId(self.formulas.len() as u32 - 1)
+    /// Applies the operation's shape rule, and checks each operand against the way that it is read. Only the
+    /// first fault is recorded, so the order of the checks decides which one is reported.
+    fn result_length(&mut self, application: &Application) -> Result<Length, FaultId> {
+        match application.description.shape {
+            // This holds even if the operand has no length, so later faults are still found.
+            ShapeRule::Scalar => Ok(Length::SCALAR),
+            ShapeRule::Broadcast => {
+                self.check_scalars(application)?;
+                self.common_rows(application)
+            }
+            ShapeRule::SameAs(role) => {
+                self.check_scalars(application)?;
+                application.operand(role).length()
+            }
+            ShapeRule::Size(role) => {
+                self.common_rows(application)?;
+                let length = self.count(application, role)?;
+                self.check_scalars(application)?;
+                Ok(length)
+            }
+            ShapeRule::Given => unreachable!("a literal, an input or a loop brings its own length"),
+        }
     }
 
-    fn intern(&mut self, formula: Formula) -> SizeId {
-        self.interned.get(&formula).copied().unwrap_or_else(|| {
-            let id = self.push(formula);
-            self.interned.insert(formula, id);
-            id
+    /// The length that the operands which are read by row are broadcast to.
+    fn common_rows(&mut self, application: &Application) -> Result<Length, FaultId> {
+        let mut rows = Length::SCALAR;
+        for (operand, fact) in application.operands() {
+            if operand.access != Access::ByRow {
+                continue;
+            }
+            rows = match rows.broadcast(fact.length()?) {
+                Broadcast::To(length) => length,
+                Broadcast::Undecided(left, right) => Length::Unknown(self.join(left, right)),
+                Broadcast::Mismatch(left, right) => {
+                    return Err(self.fault(application.site, LengthFaultKind::Mismatch { left, right }));
+                }
+            };
+        }
+        Ok(rows)
+    }
+
+    fn check_scalars(&mut self, application: &Application) -> Result<(), FaultId> {
+        for (operand, &fact) in application.operands() {
+            if operand.access == Access::Scalar {
+                self.check_scalar(application.site, fact, label(operand.role))?;
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn check_scalar(
+        &mut self,
+        site: Site,
+        fact: Fact,
+        label: &'static str,
+    ) -> Result<(), FaultId> {
+        if let Length::Known(length @ 2..) = fact.length()? {
+            return Err(self.fault(site, LengthFaultKind::NotScalar { label, length }));
+        }
+        Ok(())
+    }
+
+    /// The value of an operand that must be a whole number, known before the run.
+    fn size(&mut self, application: &Application, role: Role) -> Result<Size, FaultId> {
+        let label = label(role);
+        let fact = application.operand(role);
+        fact.length()?;
+        let Some(size) = fact.size else {
+            return Err(self.fault(application.site, LengthFaultKind::NotASize { label }));
+        };
+        if let Size::Known(bits) = size
+            && !is_whole(f64::from_bits(bits))
+        {
+            return Err(self.fault(application.site, LengthFaultKind::NotWhole { label, bits }));
+        }
+        Ok(size)
+    }
+
+    /// The value of a size operand, as the length of the result.
+    fn count(&mut self, application: &Application, role: Role) -> Result<Length, FaultId> {
+        let bits = match self.size(application, role)? {
+            Size::Known(bits) => bits,
+            Size::Unknown(id) => return Ok(Length::Unknown(self.as_count(id))),
+        };
+        let label = label(role);
+        let count = f64::from_bits(bits);
+        if count < 1.0 {
+            return Err(self.fault(application.site, LengthFaultKind::CountTooSmall { label, bits }));
+        }
+        if count > LARGEST_WHOLE {
+            return Err(self.fault(application.site, LengthFaultKind::CountTooLarge { label, bits }));
+        }
+        Ok(Length::Known(count as u64))
+    }
+
+    /// A formula with the same value that is sure to be a valid length, or else to fail.
+    fn as_count(&mut self, id: SizeId) -> SizeId {
+        match self.formulas[id.index()] {
+            Formula::Argument(_) | Formula::Map(..) => self.intern(Formula::Count(id)),
+            Formula::LengthOf(_) | Formula::GroupsOf(_) | Formula::Count(_) | Formula::Join(..) => id,
+        }
+    }
+
+    /// The result of an elementwise operation as a size, if all its operands are sizes.
+    fn mapped_size(&mut self, op: Elementwise, facts: &[Fact]) -> Option<Size> {
+        let sizes: Operands<Size> = facts.iter().map(|fact| fact.size).collect::<Option<_>>()?;
+        let mut values = [0.0; 3];
+        for (index, size) in sizes.iter().enumerate() {
+            let Some(value) = size.value() else {
+                return Some(Size::Unknown(push_formula(&mut self.formulas, Formula::Map(op, sizes))));
+            };
+            values[index] = value;
+        }
+        Some(Size::known(op.apply(values)))
+    }
+
+    fn column_literal(&self, index: u32) -> Fact {
+        match &*self.graph.columns[index as usize] {
+            [only] => Fact::of_size(Size::known(*only)),
+            elements => Fact::new(Operation::Column(index), Length::Known(elements.len() as u64)),
+        }
+    }
+
+    fn input(&mut self, site: Site, input: Input) -> Result<Fact, FaultId> {
+        let Some(all_opened) = self.opened else {
+            return Ok(self.unopened_input(input));
+        };
+        let Some(opened) = all_opened.get(&input) else {
+            return Err(self.fault(site, LengthFaultKind::InputNotOpen));
+        };
+        Ok(Fact {
+            operation: Operation::Input(input),
+            length: Length::Known(opened.length),
+            size: opened.scalar.map(Size::known),
         })
     }
 
-    /// The fact of a node that is neither a loop's nor passes its operand through, and which of the
-    /// operands its value keeps: sizes become part of the operation.
-    pub(super) fn rule(
-        &mut self,
-        node: NodeId,
-        operands: &[Fact],
-        values: &[ValueId],
-    ) -> Result<(Fact, Operands<ValueId>), FaultId> {
-        self.site = self.graph[node].site;
-        let scalar = |operation| Fact::column(operation, Length::SCALAR);
-        let keeping = |fact, kept: &[usize]| {
-            Ok((fact, kept.iter().filter_map(|&at| values.get(at).copied()).collect()))
-        };
-        let fact = match self.graph[node].op {
-            Op::Constant(bits) | Op::LiteralSize(bits) => Fact::of_size(Size::Known(bits)),
-            Op::Column(index) => match &*self.graph.columns[index as usize] {
-                [only] => Fact::of_size(Size::known(*only)),
-                elements => Fact::column(Operation::Column(index), Length::Known(elements.len() as u64)),
-            },
-            Op::Parameter(slot) => self.input(Input::Parameter(slot))?,
-            Op::FileSource(index) => self.input(Input::File(index))?,
-            Op::CountedSource => {
-                return keeping(
-                    Fact::column(Operation::Generate(Generator::World), self.count(operands[0], "count")?),
-                    &[],
-                );
+    fn unopened_input(&mut self, input: Input) -> Fact {
+        let mut fact = Fact::new(Operation::Input(input), Length::SCALAR);
+        if let Input::Parameter(slot) = input {
+            fact.size = Some(Size::Unknown(push_formula(&mut self.formulas, Formula::Argument(input))));
+            if self.scalar_parameters[slot as usize] {
+                return fact;
             }
-            Op::Generate(generator) => {
-                let length = self.count(operands[0], "count")?;
-                self.expect_scalar(operands.get(1), "`stream:`")?;
-                return keeping(Fact::column(Operation::Generate(generator), length), &[1]);
-            }
-            Op::Map(op) => self.map(op, operands)?,
-            Op::Reduce { kernel, .. } => match kernel.family() {
-                Family::Fold => scalar(Operation::Reduce(kernel)),
-                Family::Scan => Fact::column(Operation::Reduce(kernel), operands[0].length()?),
-                Family::Keyed => {
-                    self.join(operands[0].length()?, operands[1].length()?)?;
-                    return keeping(
-                        Fact::column(Operation::Reduce(kernel), self.count(operands[2], "groups")?),
-                        &[0, 1],
-                    );
-                }
-            },
-            Op::Extreme(extreme) => scalar(Operation::Extreme(extreme)),
-            Op::Gather => {
-                self.expect_scalar(operands.get(2), "`fill:`")?;
-                Fact::column(Operation::Gather, operands[1].length()?)
-            }
-            Op::Shift => {
-                let by = self.size(operands[1], "by")?;
-                self.expect_scalar(operands.get(2), "`fill:`")?;
-                return keeping(Fact::column(Operation::Shift(by), operands[0].length()?), &[0, 2]);
-            }
-            Op::Len => {
-                let size = match operands[0].length()? {
-                    Length::Known(length) => Size::known(length as f64),
-                    Length::Unknown(id) => Size::Unknown(id),
-                };
-                return keeping(Fact::of_size(size), &[]);
-            }
-            Op::Groups => return keeping(Fact::of_size(self.groups(operands[0])?), &[]),
-            Op::Unknown | Op::Demand(_) | Op::Opaque | Op::Recurrence(_) | Op::Tick(_) => {
-                return Err(self.fault_at(self.site, "This code is broken.".to_owned(), false));
-            }
-        };
-        keeping(fact, &[0, 1, 2])
-    }
-
-    fn input(&mut self, input: Input) -> Result<Fact, FaultId> {
-        let operation = Operation::Input(input);
-        let Some(opened) = self.opened else {
-            let (is_scalar, size) = match input {
-                Input::Parameter(slot) => (
-                    self.scalar_parameters[slot as usize],
-                    Some(Size::Unknown(self.push(Formula::Argument(input)))),
-                ),
-                Input::File(_) => (false, None),
-            };
-            let length = if is_scalar {
-                Length::SCALAR
-            } else {
-                Length::Unknown(self.intern(Formula::LengthOf(input)))
-            };
-            return Ok(Fact { operation, length, size });
-        };
-        match opened.get(&input) {
-            Some(opened) => Ok(Fact {
-                operation,
-                length: Length::Known(opened.length),
-                size: opened.scalar.map(Size::known),
-            }),
-            None => Err(self.fault_at(self.site, "This input is not open.".to_owned(), false)),
         }
+        fact.length = Length::Unknown(self.intern(Formula::LengthOf(input)));
+        fact
     }
 
-    fn groups(&mut self, keys: Fact) -> Result<Size, FaultId> {
+    /// What `groups` gives for a column of keys.
+    fn groups(&mut self, site: Site, keys: Fact) -> Result<Size, FaultId> {
         keys.length()?;
-        let size = match (keys.operation, self.opened) {
-            (Operation::Input(input), Some(opened)) => {
-                opened[&input].groups.map(|groups| Size::known(groups as f64))
-            }
-            (Operation::Input(Input::File(index)), None) if !self.graph.files[index as usize].as_key => None,
-            (Operation::Input(input), None) => Some(Size::Unknown(self.intern(Formula::GroupsOf(input)))),
-            _ => None,
+        if let Operation::Input(input) = keys.operation
+            && let Some(groups) = self.groups_of_input(input)
+        {
+            return Ok(groups);
+        }
+        Err(self.fault(site, LengthFaultKind::GroupsWithoutKeys))
+    }
+
+    fn groups_of_input(&mut self, input: Input) -> Option<Size> {
+        if let Some(opened) = self.opened {
+            return opened[&input].groups.map(|groups| Size::known(groups as f64));
+        }
+        let may_be_keys = match input {
+            Input::Parameter(_) => true,
+            Input::File(index) => self.graph.files[index as usize].as_key,
         };
-        size.ok_or_else(|| self.fault("`groups` needs a source that is read with `as: key`.".to_owned()))
+        may_be_keys.then(|| Size::Unknown(self.intern(Formula::GroupsOf(input))))
     }
 
-    fn map(&mut self, op: Elementwise, operands: &[Fact]) -> Result<Fact, FaultId> {
-        let mut length = Length::SCALAR;
-        for operand in operands {
-            length = self.join(length, operand.length()?)?;
-        }
-        let size =
-            operands.iter().map(|operand| operand.size).collect::<Option<Operands<Size>>>().map(|sizes| {
-                match sizes.iter().all(|size| size.value().is_some()) {
-                    true => Size::known(op.apply(
-                        [0, 1, 2].map(|at| sizes.get(at).and_then(|size| size.value()).unwrap_or(0.0)),
-                    )),
-                    false => Size::Unknown(self.push(Formula::Map(op, sizes))),
-                }
-            });
-        Ok(Fact { operation: Operation::Map(op), length, size })
+    /// The formula for the length that two unknown ones are broadcast to.
+    fn join(&mut self, left: SizeId, right: SizeId) -> SizeId {
+        let older = left.min(right);
+        let newer = left.max(right);
+        if self.includes(newer, older) { newer } else { self.intern(Formula::Join(older, newer)) }
     }
 
-    #[inline]
-    fn join(&mut self, left: Length, right: Length) -> Result<Length, FaultId> {
-        match (left, right) {
-            (Length::SCALAR, other) | (other, Length::SCALAR) => Ok(other),
-            _ if left == right => Ok(left),
-            (Length::Known(left), Length::Known(right)) => Err(self.fault(format!(
-                "Columns of {left} and {right} elements meet here. Lengths must be equal, unless one is 1."
-            ))),
-            (known @ Length::Known(_), _) | (_, known @ Length::Known(_)) => Ok(known),
-            (Length::Unknown(left), Length::Unknown(right)) => {
-                let (older, newer) = (left.min(right), left.max(right));
-                let joined = if self.includes(newer, older) {
-                    newer
-                } else {
-                    self.intern(Formula::Join(older, newer))
-                };
-                Ok(Length::Unknown(joined))
-            }
-        }
-    }
-
-    /// Whether `whole` is a join of `part` and others. It looks only so far; a miss is safe.
+    /// Whether `whole` is a join of `part` and others. The search is cut short, since a miss only costs one
+    /// more formula.
     fn includes(&self, whole: SizeId, part: SizeId) -> bool {
-        const MAX_LOOKS: usize = 16;
-        let mut pending = smallvec::SmallVec::<[SizeId; MAX_LOOKS]>::from_elem(whole, 1);
-        for _ in 0..MAX_LOOKS {
-            match pending.pop().map(|id| self.formulas[id.index()]) {
-                Some(Formula::Join(older, newer)) if older == part || newer == part => return true,
-                Some(Formula::Join(older, newer)) => pending.extend([older, newer]),
-                Some(_) => {}
-                None => break,
+        const MAX_STEPS: usize = 16;
+        let mut pending = SmallVec::<[SizeId; MAX_STEPS]>::from_elem(whole, 1);
+        for _ in 0..MAX_STEPS {
+            let Some(id) = pending.pop() else { break };
+            if let Formula::Join(older, newer) = self.formulas[id.index()] {
+                if older == part || newer == part {
+                    return true;
+                }
+                pending.extend([older, newer]);
             }
         }
         false
     }
 
-    fn size(&mut self, operand: Fact, label: &str) -> Result<Size, FaultId> {
-        operand.length()?;
-        let cause = match operand.size.map(|size| (size, size.value())) {
-            Some((_, Some(value))) if !is_whole(value) => format!("a whole number, but is {}", show(value)),
-            Some((size, _)) => return Ok(size),
-            None => {
-                "known before the run starts: a scalar made of literals, scalar arguments, `len` and `groups`"
-                    .to_owned()
-            }
-        };
-        Err(self.fault(format!("`{label}:` must be {cause}.")))
-    }
-
-    fn count(&mut self, operand: Fact, label: &str) -> Result<Length, FaultId> {
-        match self.size(operand, label)? {
-            Size::Unknown(id) => Ok(Length::Unknown(match self.formulas[id.index()] {
-                Formula::Argument(_) | Formula::Map(..) => self.intern(Formula::Count(id)),
-                _ => id,
-            })),
-            Size::Known(bits) => match f64::from_bits(bits) {
-                count @ 1.0..=LARGEST_WHOLE => Ok(Length::Known(count as u64)),
-                count @ ..1.0 => Err(self
-                    .fault(format!("`{label}:` is {}, but a column has at least one element.", show(count)))),
-                count => Err(self
-                    .fault(format!("`{label}:` is {}, more elements than any memory holds.", show(count)))),
-            },
-        }
-    }
-
-    pub(super) fn expect_scalar_at(&mut self, site: Site, operand: Fact, role: &str) -> Result<(), FaultId> {
-        match operand.length()? {
-            Length::Known(length @ 2..) => {
-                Err(self.fault_at(site, format!("{role} must be a scalar, but has {length} elements."), true))
-            }
-            _ => Ok(()),
-        }
-    }
-
-    fn expect_scalar(&mut self, operand: Option<&Fact>, role: &str) -> Result<(), FaultId> {
-        operand.map_or(Ok(()), |&operand| self.expect_scalar_at(self.site, operand, role))
+    /// Gives equal formulas one id, so that lengths which are sure to be equal compare equal.
+    fn intern(&mut self, formula: Formula) -> SizeId {
+        *self.interned.entry(formula).or_insert_with(|| push_formula(&mut self.formulas, formula))
     }
 }

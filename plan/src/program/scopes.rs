@@ -1,95 +1,68 @@
-//! Which loop computes each value.
+//! Decides which loop computes each value.
 
 use std::collections::BTreeSet;
 
-use super::{LoopId, Operation, Program, ValueId};
+use smallvec::SmallVec;
 
-impl Program {
-    /// The loop around a loop.
-    pub fn outer(&self, id: LoopId) -> Option<LoopId> {
-        self[self[id].value].scope
+use super::{LoopId, Operation, Program, ScopedRead, ValueId};
+
+/// Moves each value that is shared with a reader outside its loop out to where both can see it.
+pub(super) fn widen(program: &mut Program) {
+    if program.loops.is_empty() {
+        return;
     }
-
-    /// What a loop reads apart from its values' operands, each with the scope that reads it.
-    pub(crate) fn loop_reads(&self, id: LoopId) -> impl Iterator<Item = (ValueId, Option<LoopId>)> {
-        let (of_loop, outer) = (&self[id], self.outer(id));
-        let before = of_loop.carries.iter().map(|carry| carry.seed).chain(of_loop.stopped);
-        let each_tick = of_loop.carries.iter().map(|carry| carry.next).chain(of_loop.until);
-        before.map(move |value| (value, outer)).chain(each_tick.map(move |value| (value, Some(id))))
+    for output in &program.outputs {
+        program.values[output.value.index()].scope = None;
     }
-
-    /// The loop that `scope` names, if any, and then each loop around it.
-    pub(crate) fn enclosing(&self, scope: Option<LoopId>) -> impl Iterator<Item = LoopId> {
-        std::iter::successors(scope, |&id| self.outer(id))
-    }
-
-    /// The innermost scope that holds both.
-    pub(super) fn common_scope(&self, mut left: Option<LoopId>, mut right: Option<LoopId>) -> Option<LoopId> {
-        // An outer loop has a lower id, so the higher of two cannot hold the other.
-        while left != right {
-            let inner = if left > right { &mut left } else { &mut right };
-            *inner = inner.and_then(|id| self.outer(id));
+    // Going backwards, a value's readers and the loops around them already have their final scopes.
+    let mut reads = Vec::new();
+    for id in program.ids().rev() {
+        let reader = program[id];
+        reads.extend(reader.operands.iter().map(|&value| ScopedRead { value, reader_scope: reader.scope }));
+        if let Operation::Loop(loop_id) = reader.operation {
+            reads.extend(program.loop_reads(loop_id));
         }
-        left
-    }
-
-    /// Moves each value that is shared with a reader outside its loop out to where both can see it.
-    pub(super) fn widen_scopes(&mut self) {
-        if self.loops.is_empty() {
-            return;
-        }
-        for output in &self.outputs {
-            self.values[output.value.index()].scope = None;
-        }
-        // Going backwards, a value's readers and the loops around them already have their final places.
-        let mut reads = Vec::new();
-        for id in self.ids().rev() {
-            let value = self[id];
-            reads.extend(value.operands.iter().map(|&operand| (operand, value.scope)));
-            if let Operation::Loop(id) = value.operation {
-                reads.extend(self.loop_reads(id));
-            }
-            for (read, reader) in reads.drain(..) {
-                self.values[read.index()].scope = self.common_scope(self[read].scope, reader);
-            }
-        }
-        // A loop writes all its last carries, so if one of them has moved it, the others follow.
-        for value in self.ids() {
-            if let Operation::Last(id, _) = self[value].operation {
-                self.values[value.index()].scope = self.outer(id);
-            }
+        for ScopedRead { value, reader_scope } in reads.drain(..) {
+            program.values[value.index()].scope = program.common_scope(program[value].scope, reader_scope);
         }
     }
-
-    /// For each value, how far out it can be computed: in the innermost loop whose carry or tick it depends
-    /// on. A value that can fail also stays inside any loop that may run no tick.
-    pub(crate) fn outermost_scopes(&self) -> Vec<Option<LoopId>> {
-        let mut scopes: Vec<Option<LoopId>> = Vec::with_capacity(self.values.len());
-        // For each loop, the loops around it that its contents depend on.
-        let mut outer_reads = vec![BTreeSet::new(); self.loops.len()];
-        for value in &self.values {
-            let scope_of = |value: &ValueId| scopes[value.index()];
-            let mut reads: smallvec::SmallVec<[LoopId; 3]> =
-                value.operands.iter().filter_map(scope_of).collect();
-            match value.operation {
-                Operation::Carry(id, _) | Operation::Tick(id) => reads.push(id),
-                Operation::Loop(id) => {
-                    let read_in = self.loop_reads(id).filter_map(|(operand, _)| scope_of(&operand));
-                    reads.extend(read_in.filter(|&scope| scope != id));
-                    reads.extend(std::mem::take(&mut outer_reads[id.index()]));
-                }
-                _ => {}
-            }
-            let is_faulty_loop = matches!(value.operation, Operation::Loop(id) if self[id].fault.is_some());
-            if value.can_fail() || is_faulty_loop {
-                reads.extend(self.enclosing(value.scope).filter(|&id| self[id].stopped.is_some()));
-            }
-            let scope = reads.iter().copied().max();
-            if let Some(scope) = scope {
-                outer_reads[scope.index()].extend(reads.into_iter().filter(|&read| read != scope));
-            }
-            scopes.push(scope);
+    // A loop writes all its last carries, so if one of them has moved it, the others follow.
+    for id in program.ids() {
+        if let Operation::Last(loop_id, _) = program[id].operation {
+            program.values[id.index()].scope = program.outer(loop_id);
         }
-        scopes
     }
+}
+
+/// For each value, how far out it can be computed: in the innermost loop whose carry or tick it depends
+/// on. A value that can fail also stays inside any loop that may run no tick.
+pub(crate) fn outermost(program: &Program) -> Vec<Option<LoopId>> {
+    let mut scopes: Vec<Option<LoopId>> = Vec::with_capacity(program.values.len());
+    // For each loop, the loops around it that its contents depend on.
+    let mut outer_dependencies = vec![BTreeSet::new(); program.loops.len()];
+    for value in &program.values {
+        let scope_of = |value: ValueId| scopes[value.index()];
+        let mut depends_on: SmallVec<[LoopId; 3]> =
+            value.operands.iter().copied().filter_map(scope_of).collect();
+        let mut can_fail = value.can_fail();
+        if let Operation::Carry(id, _) | Operation::Tick(id) = value.operation {
+            depends_on.push(id);
+        } else if let Operation::Loop(id) = value.operation {
+            let read_scopes = program.loop_reads(id).filter_map(|read| scope_of(read.value));
+            depends_on.extend(read_scopes.filter(|&scope| scope != id));
+            depends_on.extend(std::mem::take(&mut outer_dependencies[id.index()]));
+            can_fail |= program[id].fault.is_some();
+        }
+        if can_fail {
+            depends_on.extend(program.enclosing(value.scope).filter(|&id| program[id].stopped.is_some()));
+        }
+        // An inner loop has a higher id than the loops around it.
+        let innermost = depends_on.iter().copied().max();
+        if let Some(innermost) = innermost {
+            let others = depends_on.into_iter().filter(|&id| id != innermost);
+            outer_dependencies[innermost.index()].extend(others);
+        }
+        scopes.push(innermost);
+    }
+    scopes
 }

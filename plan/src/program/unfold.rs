@@ -1,72 +1,131 @@
 //! Walks a value graph in build order and gives every node, dead ones too, a value with a length.
 //!
 //! A loop is walked once if its carries keep their lengths, and again for the later ticks if they do
-//! not. Nested loops could make that exponential, so the walk has a budget.
+//! not. Nested loops could make that exponential, so the walks have a budget.
 
-use lanekeeper_lattice::graph::{Graph, Moment};
-use lanekeeper_lattice::operation::Op;
+use lanekeeper_lattice::graph::{Graph, Loop, Moment, Node};
+use lanekeeper_lattice::operation::{Op, Role};
 use lanekeeper_lattice::{NodeId, Operands, Poll};
 use rustc_hash::FxHashMap;
 
-use super::lengths::{Fact, FaultId, Sizes};
-use super::{Carry, Input, Length, Loop, LoopId, Opened, Operation, Size, Value, ValueId};
+use super::lengths::{Fact, FaultId, LengthSolver};
+use super::value::is_held;
+use super::{
+    Carry, Input, Length, LengthFaultKind, LoopId, Opened, Operation, Size, TickLoop, Value, ValueId,
+};
+
+/// The budget of steps is this many for each node, and some spare ones.
+const STEPS_PER_NODE: usize = 16;
+const SPARE_STEPS_IN_A_RUN: usize = 4_000_000;
+/// The editor walks every root, so it cannot be as patient as a run.
+const SPARE_STEPS_FOR_THE_TEXT: usize = 4_000;
 
 pub(super) struct Unfolded<'a> {
     graph: &'a Graph,
-    pub(super) sizes: Sizes<'a>,
+    pub(super) solver: LengthSolver<'a>,
     pub(super) values: Vec<Value>,
-    value_sizes: Vec<Option<Size>>,
-    pub(super) loops: Vec<Loop>,
+    /// The [`Fact::size`] of each value.
+    sizes: Vec<Option<Size>>,
+    pub(super) loops: Vec<TickLoop>,
     /// For each loop, the id of the first fault to be found after it started.
     pub(super) first_faults: Vec<FaultId>,
-    /// For each node, the value that it stands for now, and the step of the walk that made it so.
-    current: Vec<(ValueId, usize)>,
-    passes: Vec<Pass>,
+    /// What each node stands for now.
+    assignments: Vec<Assignment>,
+    /// The walks that are under way, outermost first.
+    walks: Vec<Walk>,
+    /// For each loop of the graph, the index of the event that ends it.
     end_events: Vec<usize>,
     steps: usize,
     budget: usize,
 }
 
-/// One walk over a loop's step and test.
-struct Pass {
-    id: LoopId,
-    /// Where the loop starts among the graph's marks.
-    start_mark: usize,
+#[derive(Clone, Copy, Default)]
+struct Assignment {
+    value: ValueId,
+    /// The step that made the assignment, or 0 if the node has not been visited.
+    step: usize,
 }
 
-/// Where a walk over a loop starts from.
-struct Start {
+/// The next node to visit, and the next of the graph's loop events.
+#[derive(Clone, Copy, Default)]
+struct Cursor {
+    node: u32,
+    event: usize,
+}
+
+/// One walk over a loop's step and test.
+#[derive(Clone, Copy)]
+struct Walk {
+    id: LoopId,
+    /// The index of the event that starts the loop.
+    start_event: usize,
+}
+
+/// What a walk over a loop starts from.
+struct WalkStart {
     first_tick: u32,
     seeds: Vec<ValueId>,
     stopped: Option<ValueId>,
 }
 
+/// What one walk did to the length of a carry.
+struct CarryLengths {
+    carry: Carry,
+    before: Result<Length, FaultId>,
+    after: Result<Length, FaultId>,
+}
+
+impl CarryLengths {
+    fn changes(&self, is_after_tick_0: bool) -> bool {
+        match (self.before, self.after) {
+            (Err(_), _) => false,
+            (Ok(_), Err(_)) => true,
+            // Lengths that only the inputs give are taken to have settled by now.
+            (Ok(before), Ok(after)) if is_after_tick_0 => before.contradicts(after),
+            (Ok(before), Ok(after)) => before != after,
+        }
+    }
+}
+
+/// The nodes that stand for a loop's carries.
+fn recurrences(written: &Loop) -> impl Iterator<Item = NodeId> + use<> {
+    written.recurrences.clone().map(NodeId)
+}
+
+/// The node that stands for the whole loop, and gives it a position.
+fn first_node(written: &Loop) -> NodeId {
+    NodeId(written.recurrences.start)
+}
+
+fn tick_node(written: &Loop) -> NodeId {
+    NodeId(written.recurrences.end)
+}
+
 impl<'a> Unfolded<'a> {
     pub(super) fn new(graph: &'a Graph, opened: Option<&'a FxHashMap<Input, Opened>>, poll: Poll) -> Self {
-        // The editor walks every root, so it cannot be as patient as a run.
-        let spare_steps = if opened.is_some() { 4_000_000 } else { 4_000 };
+        let spare_steps = if opened.is_some() { SPARE_STEPS_IN_A_RUN } else { SPARE_STEPS_FOR_THE_TEXT };
         let mut unfolded = Self {
             graph,
-            sizes: Sizes::new(graph, opened),
+            solver: LengthSolver::new(graph, opened),
             values: Vec::with_capacity(graph.nodes.len()),
-            value_sizes: Vec::with_capacity(graph.nodes.len()),
+            sizes: Vec::with_capacity(graph.nodes.len()),
             loops: Vec::new(),
             first_faults: Vec::new(),
-            current: vec![Default::default(); graph.nodes.len()],
-            passes: Vec::new(),
+            assignments: vec![Assignment::default(); graph.nodes.len()],
+            walks: Vec::new(),
             end_events: graph.end_events(),
             steps: 0,
-            budget: 16 * graph.nodes.len() + spare_steps,
+            budget: STEPS_PER_NODE * graph.nodes.len() + spare_steps,
         };
-        let (mut node, mut mark) = (0, 0);
+        let mut cursor = Cursor::default();
         loop {
             unfolded.steps += 1;
             poll.at(unfolded.steps);
-            if graph.loop_events.get(mark).is_some_and(|mark| mark.nodes == node) {
-                (node, mark) = unfolded.pass_mark(mark);
-            } else if (node as usize) < graph.nodes.len() {
-                unfolded.visit(NodeId(node));
-                node += 1;
+            if graph.loop_events.get(cursor.event).is_some_and(|event| event.nodes == cursor.node) {
+                cursor = unfolded.handle_event(cursor.event);
+            } else if (cursor.node as usize) < graph.nodes.len() {
+                unfolded.visit(NodeId(cursor.node));
+                cursor.node += 1;
             } else {
                 return unfolded;
             }
@@ -74,226 +133,283 @@ impl<'a> Unfolded<'a> {
     }
 
     pub(super) fn value_of(&self, node: NodeId) -> ValueId {
-        self.current[node.index()].0
+        self.assignments[node.index()].value
     }
 
     pub(super) fn length_of(&self, node: NodeId) -> Result<Length, FaultId> {
         self.fact(self.value_of(node)).length()
     }
 
-    fn fact(&self, value: ValueId) -> Fact {
-        let Value { operation, length, .. } = self.values[value.index()];
-        Fact { operation, length, size: self.value_sizes[value.index()] }
+    fn assigned_at(&self, node: NodeId) -> usize {
+        self.assignments[node.index()].step
     }
 
     fn assign(&mut self, node: NodeId, value: ValueId) {
-        self.current[node.index()] = (value, self.steps);
+        self.assignments[node.index()] = Assignment { value, step: self.steps };
+    }
+
+    fn fact(&self, value: ValueId) -> Fact {
+        let Value { operation, length, .. } = self.values[value.index()];
+        Fact { operation, length, size: self.sizes[value.index()] }
     }
 
     fn add(&mut self, node: NodeId, fact: Fact, operands: Operands<ValueId>) -> ValueId {
         // No loop computes an input or a column literal, wherever it is written.
-        let scope = if fact.operation.is_given() { None } else { self.passes.last().map(|pass| pass.id) };
+        let scope = if fact.operation.is_given() { None } else { self.walks.last().map(|walk| walk.id) };
+        let id = ValueId(self.values.len() as u32);
         self.values.push(Value { operation: fact.operation, operands, length: fact.length, scope, node });
-        self.value_sizes.push(fact.size);
-        ValueId(self.values.len() as u32 - 1)
+        self.sizes.push(fact.size);
+        id
     }
 
-    fn add_column(
+    /// Adds a scalar that has no operands and is not a size.
+    fn add_scalar(&mut self, node: NodeId, operation: Operation) -> ValueId {
+        self.add(node, Fact::new(operation, Length::SCALAR), Operands::default())
+    }
+
+    fn add_fault(&mut self, node: NodeId, fault: FaultId) -> ValueId {
+        self.add_scalar(node, Operation::Fault(fault))
+    }
+
+    /// Adds the value that a carry has after its loop, or else the fault that keeps it from having a length.
+    fn add_last(
         &mut self,
         node: NodeId,
-        operation: Operation,
+        id: LoopId,
+        field: usize,
         length: Result<Length, FaultId>,
-        operands: &[ValueId],
     ) -> ValueId {
         match length {
-            Ok(length) => self.add(node, Fact::column(operation, length), operands.iter().copied().collect()),
+            Ok(length) => {
+                let operands = Operands::from_iter([self.loops[id.index()].value]);
+                self.add(node, Fact::new(Operation::Last(id, field as u32), length), operands)
+            }
             Err(fault) => self.add_fault(node, fault),
         }
     }
 
-    fn add_fault(&mut self, node: NodeId, fault: FaultId) -> ValueId {
-        self.add(node, Fact::column(Operation::Fault(fault), Length::SCALAR), Operands::default())
-    }
-
-    fn visit(&mut self, node: NodeId) {
-        let (operands, assigned) = (&self.graph[node].operands, self.current[node.index()].1);
-        // On a later pass, what does not depend on the loop stays one value, computed once.
-        if assigned > 0 && operands.iter().all(|operand| self.current[operand.index()].1 < assigned) {
+    fn visit(&mut self, id: NodeId) {
+        let node = &self.graph[id];
+        let assigned = self.assigned_at(id);
+        // On a later walk, what does not depend on the loop stays one value, computed once.
+        if assigned > 0 && node.operands.iter().all(|&operand| self.assigned_at(operand) < assigned) {
             return;
         }
-        let values: Operands<ValueId> = operands.iter().map(|&operand| self.value_of(operand)).collect();
-        let value = match self.graph[node].op {
-            Op::Demand(_) | Op::Opaque => values[0],
-            _ => {
-                let mut facts = [Fact::column(Operation::Copy, Length::SCALAR); 3];
-                facts.iter_mut().zip(values.iter()).for_each(|(fact, &value)| *fact = self.fact(value));
-                match self.sizes.rule(node, &facts[..values.len()], &values) {
-                    Ok((fact, kept)) => self.add(node, fact, kept),
-                    Err(fault) => self.add_fault(node, fault),
-                }
-            }
-        };
-        self.assign(node, value);
+        let passes_through = matches!(node.op, Op::Demand(_) | Op::Opaque);
+        let value =
+            if passes_through { self.value_of(node.operand(Role::Data)) } else { self.add_node(id, node) };
+        self.assign(id, value);
     }
 
-    /// Returns the node and the mark to go on from.
-    fn pass_mark(&mut self, index: usize) -> (u32, usize) {
-        let (graph, mark) = (self.graph, self.graph.loop_events[index]);
-        let written = &graph.loops[mark.of_loop as usize];
-        match mark.moment {
+    fn add_node(&mut self, id: NodeId, node: &Node) -> ValueId {
+        // The array is only room on the stack: its first elements are overwritten, and the rest never read.
+        let mut facts = [Fact::new(Operation::Copy, Length::SCALAR); 3];
+        for (index, &operand) in node.operands.iter().enumerate() {
+            facts[index] = self.fact(self.value_of(operand));
+        }
+        match self.solver.fact_of(node, &facts[..node.operands.len()]) {
+            Ok(fact) => {
+                let held = node.described_operands().filter(|&(operand, _)| is_held(operand));
+                let operands = held.map(|(_, operand)| self.value_of(operand)).collect();
+                self.add(id, fact, operands)
+            }
+            Err(fault) => self.add_fault(id, fault),
+        }
+    }
+
+    /// Handles the start of a loop, the end of its step or its end, and says where to go on from.
+    fn handle_event(&mut self, index: usize) -> Cursor {
+        let graph = self.graph;
+        let event = graph.loop_events[index];
+        let written = &graph.loops[event.of_loop as usize];
+        match event.moment {
             Moment::Start => {
-                let end_mark = self.end_events[mark.of_loop as usize];
-                let end = graph.loop_events[end_mark].nodes;
-                if self.is_unchanged(written, end) {
-                    return (end, end_mark + 1);
+                let end_event = self.end_events[event.of_loop as usize];
+                let end_node = graph.loop_events[end_event].nodes;
+                if self.is_unchanged(written, end_node) {
+                    return Cursor { node: end_node, event: end_event + 1 };
                 }
-                let seeds = written
-                    .recurrences
-                    .clone()
-                    .map(|node| self.value_of(graph[NodeId(node)].operands[0]))
-                    .collect();
-                return self.start_pass(index, Start { first_tick: 0, seeds, stopped: None });
+                let seed = |node: NodeId| self.value_of(graph[node].operand(Role::Seed));
+                let seeds = recurrences(written).map(seed).collect();
+                return self.start_walk(written, index, WalkStart { first_tick: 0, seeds, stopped: None });
             }
-            Moment::StepEnd => {
-                let id = self.passes.last().expect("the loop has started").id;
-                let results: Vec<_> = written.carried.iter().map(|&node| self.value_of(node)).collect();
-                for (field, (node, next)) in written.recurrences.clone().zip(results).enumerate() {
-                    self.loops[id.index()].carries[field].next = next;
-                    // The test sees the new carry.
-                    self.assign(NodeId(node), next);
-                }
-            }
+            Moment::StepEnd => self.end_step(written),
             Moment::End => {
-                let start_mark = self.passes.last().expect("the loop has started").start_mark;
-                if let Some(start) = self.end_pass(written) {
-                    return self.start_pass(start_mark, start);
+                let start_event = self.innermost_walk().start_event;
+                if let Some(start) = self.end_walk(written) {
+                    return self.start_walk(written, start_event, start);
                 }
             }
         }
-        (mark.nodes, index + 1)
+        Cursor { node: event.nodes, event: index + 1 }
     }
 
-    /// Whether an earlier pass of an outer loop has walked this one, whose nodes stop before `end`, and
+    fn innermost_walk(&self) -> Walk {
+        *self.walks.last().expect("the loop has started")
+    }
+
+    /// Whether an earlier walk over an outer loop has walked this one, whose nodes stop before `end`, and
     /// nothing that it reads has changed since. Like any other node, it then stays one value.
-    fn is_unchanged(&self, written: &lanekeeper_lattice::graph::Loop, end: u32) -> bool {
-        let start = written.recurrences.start;
-        let walked = self.current[written.recurrences.end as usize].1;
-        let has_changed = |input: &NodeId| input.0 < start && self.current[input.index()].1 > walked;
+    fn is_unchanged(&self, written: &Loop, end: u32) -> bool {
+        let start = first_node(written).0;
+        let walked = self.assigned_at(tick_node(written));
+        let has_changed = |&input: &NodeId| input.0 < start && self.assigned_at(input) > walked;
         walked > 0 && !(start..end).any(|node| self.graph.inputs(NodeId(node)).iter().any(has_changed))
     }
 
-    fn start_pass(&mut self, start_mark: usize, start: Start) -> (u32, usize) {
-        let written = &self.graph.loops[self.graph.loop_events[start_mark].of_loop as usize];
+    fn start_walk(&mut self, written: &Loop, start_event: usize, start: WalkStart) -> Cursor {
         let id = LoopId(self.loops.len() as u32);
-        self.passes.push(Pass { id, start_mark });
-        for (field, (node, &seed)) in (0..).zip(written.recurrences.clone().map(NodeId).zip(&start.seeds)) {
-            let carry = self.add_column(node, Operation::Carry(id, field), self.fact(seed).length(), &[]);
+        self.walks.push(Walk { id, start_event });
+        for (field, node) in recurrences(written).enumerate() {
+            let operation = Operation::Carry(id, field as u32);
+            let carry = match self.fact(start.seeds[field]).length() {
+                Ok(length) => self.add(node, Fact::new(operation, length), Operands::default()),
+                Err(fault) => self.add_fault(node, fault),
+            };
             self.assign(node, carry);
         }
-        let tick_node = NodeId(written.recurrences.end);
-        let tick = self.add_column(tick_node, Operation::Tick(id), Ok(Length::SCALAR), &[]);
-        self.assign(tick_node, tick);
+        let tick = self.add_scalar(tick_node(written), Operation::Tick(id));
+        self.assign(tick_node(written), tick);
         self.steps += start.seeds.len();
-        let carries = start.seeds.iter().map(|&seed| Carry { seed, next: seed }).collect();
-        self.loops.push(Loop {
+        // Each `next`, `until` and `value` is filled in when the walk comes to it.
+        self.loops.push(TickLoop {
             ticks: start.first_tick..written.times,
-            carries,
+            carries: start.seeds.iter().map(|&seed| Carry { seed, next: seed }).collect(),
             until: None,
             stopped: start.stopped,
             value: tick,
             fault: None,
         });
-        self.first_faults.push(self.sizes.faults.len() as FaultId);
-        (tick_node.0 + 1, start_mark + 1)
+        self.first_faults.push(self.solver.faults.len() as FaultId);
+        Cursor { node: tick_node(written).0 + 1, event: start_event + 1 }
     }
 
-    /// Closes the innermost pass, and says how to start another if the loop needs one.
-    fn end_pass(&mut self, written: &lanekeeper_lattice::graph::Loop) -> Option<Start> {
-        let (first_node, site) =
-            (NodeId(written.recurrences.start), self.graph[NodeId(written.recurrences.start)].site);
-        let until = written.until.map(|(test, site)| {
-            let value = self.value_of(test);
-            self.sizes
-                .expect_scalar_at(site, self.fact(value), "`until:`")
-                .map_or_else(|fault| self.add_fault(test, fault), |()| value)
-        });
-        let id = self.passes.pop().expect("the loop has started").id;
-        // The seed for `export_test` has to stand before the loop. It is dead unless the loop is split.
-        let test_seed = until.map(|_| {
-            self.add_column(first_node, Operation::Constant(0f64.to_bits()), Ok(Length::SCALAR), &[])
-        });
-        let value = self.add_column(first_node, Operation::Loop(id), Ok(Length::SCALAR), &[]);
-        let open = &mut self.loops[id.index()];
-        (open.until, open.value) = (until, value);
-        let Loop { ticks, carries, stopped, .. } = open.clone();
+    fn end_step(&mut self, written: &Loop) {
+        let id = self.innermost_walk().id;
+        // All are looked up before any is assigned, since one field's result may be another field's carry.
+        let nexts: Vec<_> = written.carried.iter().map(|&node| self.value_of(node)).collect();
+        for (field, node) in recurrences(written).enumerate() {
+            self.loops[id.index()].carries[field].next = nexts[field];
+            // The test sees the new carry.
+            self.assign(node, nexts[field]);
+        }
+    }
 
-        let lengths: Vec<_> = carries
-            .iter()
-            .map(|carry| [carry.seed, carry.next].map(|value| self.fact(value).length()))
-            .collect();
-        let changes = |[before, after]: &[Result<Length, FaultId>; 2]| match (before, after) {
-            (Err(_), _) => false,
-            // Lengths that only the inputs give are taken to have settled, and are compared once they are known.
-            (Ok(before), Ok(after)) if ticks.start > 0 => {
-                before.known().zip(after.known()).is_some_and(|(before, after)| before != after)
-            }
-            _ => before != after,
+    /// Closes the innermost walk, and says how to start another if the loop needs one.
+    fn end_walk(&mut self, written: &Loop) -> Option<WalkStart> {
+        let node = first_node(written);
+        let until = self.stopping_test(written);
+        let id = self.walks.pop().expect("the loop has started").id;
+        // If the loop is split, its test is carried out of tick 0, and that carry's seed has to stand before
+        // the loop. Nothing reads it. It is a constant, because a field's seed would come alive with its class
+        // and its failures even if nothing needs that field.
+        let test_carry = until.map(|next| {
+            let seed = self.add_scalar(node, Operation::Constant(0f64.to_bits()));
+            Carry { seed, next }
+        });
+        let value = self.add_scalar(node, Operation::Loop(id));
+        self.loops[id.index()].until = until;
+        self.loops[id.index()].value = value;
+
+        let lengths = self.carry_lengths(id);
+        let is_after_tick_0 = self.loops[id.index()].ticks.start > 0;
+        let has_one_tick = written.times == 1;
+        if has_one_tick || !lengths.iter().any(|carry| carry.changes(is_after_tick_0)) {
+            self.assign_lasts(written, id, &lengths, has_one_tick);
+            None
+        } else if self.steps > self.budget {
+            self.give_up(written);
+            None
+        } else if is_after_tick_0 {
+            Some(self.restart_with_faults(written, id, &lengths))
+        } else {
+            Some(self.split_after_tick_0(written, id, &lengths, test_carry))
+        }
+    }
+
+    /// The value of the loop's `until:`, if it has one.
+    fn stopping_test(&mut self, written: &Loop) -> Option<ValueId> {
+        let (test, site) = written.until?;
+        let value = self.value_of(test);
+        match self.solver.check_scalar(site, self.fact(value), "until") {
+            Ok(()) => Some(value),
+            Err(fault) => Some(self.add_fault(test, fault)),
+        }
+    }
+
+    fn carry_lengths(&self, id: LoopId) -> Vec<CarryLengths> {
+        let lengths_of = |&carry: &Carry| CarryLengths {
+            carry,
+            before: self.fact(carry.seed).length(),
+            after: self.fact(carry.next).length(),
         };
-        let settled = written.times == 1 || !lengths.iter().any(changes);
-        let nodes = written.recurrences.clone().map(NodeId);
-        if !settled && self.steps > self.budget {
-            let message = "Too many nested loops change the length of their carry. Start each from a column of the final length.";
-            let fault = self.sizes.fault_at(site, message.to_owned(), false);
-            let value = self.add_fault(first_node, fault);
-            nodes.for_each(|node| self.assign(node, value));
-            return None;
-        }
-        if !settled && ticks.start > 0 {
-            // Walking again with the restless carries as faults spreads those to all that depends on them.
-            let seed = |(carry, lengths): (&Carry, &[Result<Length, FaultId>; 2])| match *lengths {
-                _ if !changes(lengths) => carry.seed,
-                [Ok(Length::Known(first)), Ok(Length::Known(second))] => {
-                    let message = format!(
-                        "This loop's carry has length {first} after tick 0 but {second} after tick 1. It must keep one length."
-                    );
-                    let fault = self.sizes.fault_at(site, message, true);
-                    self.add_fault(first_node, fault)
-                }
-                _ => carry.next,
-            };
-            return Some(Start {
-                first_tick: 1,
-                seeds: carries.iter().zip(&lengths).map(seed).collect(),
-                stopped,
-            });
-        }
-
-        let one_tick = written.times == 1 || !settled;
-        let mut lasts = Vec::new();
-        for (field, (node, [before, after])) in (0..).zip(nodes.zip(lengths)) {
-            let length = if one_tick { after } else { before.and_then(|before| after.map(|_| before)) };
-            lasts.push(self.add_column(node, Operation::Last(id, field), length, &[value]));
-            self.assign(node, lasts[field as usize]);
-        }
-        if settled {
-            return None;
-        }
-        self.loops[id.index()].ticks = 0..1;
-        let test = self.loops[id.index()].until.take();
-        let stopped =
-            test_seed.zip(test).map(|(seed, next)| self.export_test(id, Carry { seed, next }, first_node));
-        Some(Start { first_tick: 1, seeds: lasts, stopped })
+        self.loops[id.index()].carries.iter().map(lengths_of).collect()
     }
 
-    /// Carries the test out of a loop that runs tick 0 alone, for the loop that runs the rest.
-    ///
-    /// Nothing reads the seed. It is a constant, because a field's seed would come alive with its class and
-    /// its failures even if nothing needs that field.
-    fn export_test(&mut self, id: LoopId, test: Carry, node: NodeId) -> ValueId {
-        let open = &mut self.loops[id.index()];
-        open.carries.push(test);
-        let field = open.carries.len() as u32 - 1;
-        let value = open.value;
-        self.add_column(node, Operation::Last(id, field), self.fact(test.next).length(), &[value])
+    /// Makes each recurrence stand for its last carry.
+    fn assign_lasts(&mut self, written: &Loop, id: LoopId, lengths: &[CarryLengths], has_one_tick: bool) {
+        for (field, node) in recurrences(written).enumerate() {
+            let CarryLengths { before, after, .. } = lengths[field];
+            // Over several ticks, a carry keeps the length of its seed, unless the step has a fault.
+            let keeps_seed_length = !has_one_tick && (before.is_err() || after.is_ok());
+            let length = if keeps_seed_length { before } else { after };
+            let last = self.add_last(node, id, field, length);
+            self.assign(node, last);
+        }
+    }
+
+    /// Makes the whole loop a fault, because the budget has no room for another walk.
+    fn give_up(&mut self, written: &Loop) {
+        let site = self.graph[first_node(written)].site;
+        let fault = self.solver.fault(site, LengthFaultKind::TooManyChangingLoops);
+        let value = self.add_fault(first_node(written), fault);
+        for node in recurrences(written) {
+            self.assign(node, value);
+        }
+    }
+
+    /// Lets the loop run tick 0 alone, and says how to start the loop that runs the rest.
+    fn split_after_tick_0(
+        &mut self,
+        written: &Loop,
+        id: LoopId,
+        lengths: &[CarryLengths],
+        test_carry: Option<Carry>,
+    ) -> WalkStart {
+        self.assign_lasts(written, id, lengths, true);
+        let seeds = recurrences(written).map(|node| self.value_of(node)).collect();
+        let first_loop = &mut self.loops[id.index()];
+        first_loop.ticks = 0..1;
+        first_loop.until = None;
+        let mut stopped = None;
+        if let Some(test) = test_carry {
+            let field = first_loop.carries.len();
+            first_loop.carries.push(test);
+            stopped = Some(self.add_last(first_node(written), id, field, self.fact(test.next).length()));
+        }
+        WalkStart { first_tick: 1, seeds, stopped }
+    }
+
+    /// Says how to walk the later ticks again, with a fault for each carry that still changes its length. That
+    /// walk passes the faults on to all that depends on them.
+    fn restart_with_faults(&mut self, written: &Loop, id: LoopId, lengths: &[CarryLengths]) -> WalkStart {
+        let node = first_node(written);
+        let mut seeds = Vec::with_capacity(lengths.len());
+        for lengths in lengths {
+            let seed = if !lengths.changes(true) {
+                lengths.carry.seed
+            } else if let Ok(Length::Known(first)) = lengths.before
+                && let Ok(Length::Known(second)) = lengths.after
+            {
+                let kind = LengthFaultKind::CarryChangesLength { first, second };
+                let fault = self.solver.fault(self.graph[node].site, kind);
+                self.add_fault(node, fault)
+            } else {
+                // The step's result is a fault already.
+                lengths.carry.next
+            };
+            seeds.push(seed);
+        }
+        WalkStart { first_tick: 1, seeds, stopped: self.loops[id.index()].stopped }
     }
 }

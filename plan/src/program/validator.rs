@@ -1,49 +1,56 @@
 //! Checks the invariants of a [`Program`] that the plan and the targets rely on.
 
-use super::{Length, LoopId, Operation, Program, ValueId};
+use lanekeeper_lattice::operation::{Access, Fails};
+
+use super::{Length, Operation, Program, ScopedRead, ValueId};
 
 /// The first value that breaks an invariant. It is a fault of the pass that made the program.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("value {} {flaw}", value.0)]
 pub struct InvalidProgram {
     pub value: ValueId,
     pub flaw: Flaw,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Flaw {
-    /// It reads a value that comes after it.
+    #[error("reads a value that comes after it")]
     ReadsAhead,
-    /// It reads a value of a loop that it is not in.
+    #[error("reads a value of a loop that it is not in")]
     ReadsIntoLoop,
-    /// It is not in the scope that its operation belongs to, or it comes after the loop that computes it.
+    #[error("is not in the scope that its operation belongs to, or comes after the loop that computes it")]
     Misplaced,
-    /// A carry's values differ in length, or a test is not a scalar.
+    #[error("has other operands than its operation takes")]
+    WrongOperands,
+    #[error("has a carry whose values differ in length, or reads a column where it needs a scalar")]
     WrongLength,
 }
 
-impl Program {
-    pub fn validate(&self) -> Result<(), InvalidProgram> {
-        // Places come first, because following scopes outwards ends only if they are sound.
-        for check in [check_place, check_reads, check_lengths] {
-            for value in self.ids() {
-                check(self, value).map_err(|flaw| InvalidProgram { value, flaw })?;
-            }
+pub(super) fn validate(program: &Program) -> Result<(), InvalidProgram> {
+    // Scopes come first, because following them outwards ends only if they are sound.
+    for check in [check_scope, check_reads, check_operands, check_loop_lengths] {
+        for value in program.ids() {
+            check(program, value).map_err(|flaw| InvalidProgram { value, flaw })?;
         }
-        Ok(())
     }
+    Ok(())
 }
 
 fn require(holds: bool, flaw: Flaw) -> Result<(), Flaw> {
     if holds { Ok(()) } else { Err(flaw) }
 }
 
-fn check_place(program: &Program, id: ValueId) -> Result<(), Flaw> {
+fn require_length(program: &Program, value: ValueId, length: Length) -> Result<(), Flaw> {
+    require(!program[value].length.contradicts(length), Flaw::WrongLength)
+}
+
+fn check_scope(program: &Program, id: ValueId) -> Result<(), Flaw> {
     let value = &program[id];
-    let is_in_place = match value.operation {
+    let is_in_its_scope = match value.operation {
         Operation::Input(_) | Operation::Column(_) => value.scope.is_none(),
-        Operation::Carry(of_loop, _) | Operation::Tick(of_loop) => value.scope == Some(of_loop),
-        Operation::Loop(of_loop) => program[of_loop].value == id && value.scope < Some(of_loop),
-        Operation::Last(of_loop, _) => value.scope == program.outer(of_loop),
+        Operation::Carry(loop_id, _) | Operation::Tick(loop_id) => value.scope == Some(loop_id),
+        Operation::Loop(loop_id) => program[loop_id].value == id && value.scope < Some(loop_id),
+        Operation::Last(loop_id, _) => value.scope == program.outer(loop_id),
         Operation::Fault(_) => false,
         Operation::Constant(_)
         | Operation::Size(_)
@@ -55,47 +62,62 @@ fn check_place(program: &Program, id: ValueId) -> Result<(), Flaw> {
         | Operation::Gather
         | Operation::Shift(_) => true,
     };
-    require(is_in_place && value.scope.is_none_or(|scope| id < program[scope].value), Flaw::Misplaced)
+    let precedes_its_loop = value.scope.is_none_or(|scope| id < program[scope].value);
+    require(is_in_its_scope && precedes_its_loop, Flaw::Misplaced)
 }
 
 fn check_reads(program: &Program, id: ValueId) -> Result<(), Flaw> {
-    let check = |read: ValueId, reader: Option<LoopId>| {
-        require(read < id, Flaw::ReadsAhead)?;
-        let scope = program[read].scope;
-        require(scope.is_none() || program.common_scope(scope, reader) == scope, Flaw::ReadsIntoLoop)
+    let check = |read: ScopedRead| {
+        require(read.value < id, Flaw::ReadsAhead)?;
+        let scope = program[read.value].scope;
+        let is_visible = scope.is_none() || program.common_scope(scope, read.reader_scope) == scope;
+        require(is_visible, Flaw::ReadsIntoLoop)
     };
-    for &operand in program[id].operands.iter() {
-        check(operand, program[id].scope)?;
+    let reader = &program[id];
+    for &value in reader.operands.iter() {
+        check(ScopedRead { value, reader_scope: reader.scope })?;
     }
-    if let Operation::Loop(of_loop) = program[id].operation {
-        for (read, reader) in program.loop_reads(of_loop) {
-            check(read, reader)?;
+    if let Operation::Loop(loop_id) = reader.operation {
+        for read in program.loop_reads(loop_id) {
+            check(read)?;
         }
     }
     Ok(())
 }
 
-fn check_lengths(program: &Program, id: ValueId) -> Result<(), Flaw> {
-    // A length that only the inputs give is compared once they are open.
-    let has_length = |value: ValueId, length: Length| match (program[value].length, length) {
-        (Length::Known(found), Length::Known(expected)) => require(found == expected, Flaw::WrongLength),
-        _ => Ok(()),
-    };
+/// Compares the operands with the operation's description, by which the passes and the targets find them.
+fn check_operands(program: &Program, id: ValueId) -> Result<(), Flaw> {
     let value = &program[id];
-    if let Operation::Carry(of_loop, field) = value.operation {
-        has_length(program[of_loop].carries[field as usize].seed, value.length)?;
-    }
-    if let Operation::Last(of_loop, field) = value.operation {
-        has_length(program[of_loop].carries[field as usize].next, value.length)?;
-    }
-    if let Operation::Loop(of_loop) = value.operation {
-        let of_loop = &program[of_loop];
-        for test in of_loop.until.into_iter().chain(of_loop.stopped) {
-            has_length(test, Length::SCALAR)?;
+    let mut operands = value.operands.iter();
+    for described in value.operation.held_operands() {
+        let Some(&operand) = operands.next() else {
+            let is_optional = value.operation.description().fails == Fails::Without(described.role);
+            return require(is_optional, Flaw::WrongOperands);
+        };
+        if described.access == Access::Scalar {
+            require_length(program, operand, Length::SCALAR)?;
         }
-        if of_loop.ticks != (0..1) {
-            for carry in &of_loop.carries {
-                has_length(carry.next, program[carry.seed].length)?;
+    }
+    require(operands.next().is_none(), Flaw::WrongOperands)
+}
+
+fn check_loop_lengths(program: &Program, id: ValueId) -> Result<(), Flaw> {
+    let value = &program[id];
+    if let Operation::Carry(loop_id, field) = value.operation {
+        require_length(program, program[loop_id].carries[field as usize].seed, value.length)?;
+    }
+    if let Operation::Last(loop_id, field) = value.operation {
+        require_length(program, program[loop_id].carries[field as usize].next, value.length)?;
+    }
+    if let Operation::Loop(loop_id) = value.operation {
+        let tick_loop = &program[loop_id];
+        for test in tick_loop.tests() {
+            require_length(program, test, Length::SCALAR)?;
+        }
+        // Only tick 0 may change the length of a carry.
+        if tick_loop.ticks != (0..1) {
+            for carry in &tick_loop.carries {
+                require_length(program, carry.next, program[carry.seed].length)?;
             }
         }
     }

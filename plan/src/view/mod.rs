@@ -1,56 +1,68 @@
-//! A plan as people and tools read it. This file names its values, and writes each step as a line of code.
+//! A plan as people and tools read it. This file names its values, lengths and positions for all the forms.
 
+mod code;
 mod json;
 mod tape;
 mod text;
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use lanekeeper_base::number::show;
-use lanekeeper_base::spelling::shorten;
-use lanekeeper_lattice::Family;
-use lanekeeper_lattice::operation::{Generator, Op};
-use lanekeeper_lattice::scalar::Elementwise;
+use lanekeeper_base::spelling::{counted, shorten};
 use rustc_hash::FxHashMap;
 
+use self::code::applied;
 use crate::entry::{Entry, Location};
-use crate::planner::{Pass, Plan, Storage};
-use crate::program::{Formula, Input, Length, Operation, Size, SizeId, ValueId};
+use crate::planner::{Pass, Plan, Work};
+use crate::program::{Formula, Input, Length, Operation, Program, Size, SizeId, ValueId};
 
 /// A plan beside the source that it came from.
 pub struct PlanView<'a> {
     pub entry: &'a Entry,
     pub plan: &'a Plan,
-    /// For each node.
+    /// The name that the program gives each node, if it gives one.
     written_names: Vec<Option<String>>,
-    /// For each value. No two are the same.
+    /// The name of each value. See [`PlanView::name`].
     names: Vec<String>,
 }
 
 impl<'a> PlanView<'a> {
     pub fn new(entry: &'a Entry, plan: &'a Plan) -> Self {
-        let (program, mut written_names) = (&plan.program, entry.names());
+        let program = &plan.program;
+        let mut written_names = entry.names();
         for output in &program.outputs {
             written_names[program[output.value].node.index()].get_or_insert_with(|| output.name.clone());
         }
-        let mut uses = FxHashMap::<&str, u32>::default();
-        let mut temporaries = 0;
-        // No name in a program holds `%` or `'`.
-        let name = |value: ValueId| match (
-            program[value].operation,
-            written_names[program[value].node.index()].as_deref(),
-        ) {
-            (Operation::Constant(bits), _) => show(f64::from_bits(bits)),
-            (Operation::Loop(id), _) => format!("iterate {}", id.0),
-            (_, Some(name)) => match *uses.entry(name).and_modify(|count| *count += 1).or_insert(1) {
-                1 => name.to_owned(),
-                count => format!("{name}'{count}"),
-            },
-            (_, None) => {
-                temporaries += 1;
-                format!("%{temporaries}")
-            }
-        };
-        let names = program.ids().map(name).collect();
+        let names = unique_names(program, &written_names);
         Self { entry, plan, written_names, names }
+    }
+
+    /// The plan as text for people.
+    pub fn text(&self) -> String {
+        text::PlanText(self).to_string()
+    }
+
+    /// Every proposal, then the pruned tape: those that the final plan needs.
+    pub fn tape_text(&self) -> String {
+        tape::TapeText(self).to_string()
+    }
+
+    /// The plan as JSON for tools.
+    pub fn json(&self) -> serde_json::Value {
+        json::plan(self)
+    }
+
+    /// What is done for the value, in row `i` if it is a step of a pass.
+    pub fn code(&self, value: ValueId) -> String {
+        code::statement(self, value)
+    }
+
+    /// As in "3 fused loops, 2 groups, 1 slot".
+    pub fn size_in_words(&self) -> String {
+        let passes = self.plan.tasks.iter().filter(|task| matches!(task.work, Work::Pass(_))).count();
+        let groups: usize = self.plan.blocks.iter().map(|block| block.groups.len()).sum();
+        let slots = self.plan.slots.len();
+        [counted(passes, "fused loop"), counted(groups, "group"), counted(slots, "slot")].join(", ")
     }
 
     /// The name that the program gives the value, with `'2` and so on where that is taken; else `%` and a
@@ -73,40 +85,28 @@ impl<'a> PlanView<'a> {
                 kernels.push(kernel);
             }
         }
-        let duties = kernels.iter().map(|kernel| format!("{}: {}", kernel.name(), kernel.obligation()));
-        duties.chain(["no FMA, no regrouping of elementwise steps".to_owned()]).collect::<Vec<_>>().join("; ")
+        let mut duties: Vec<_> =
+            kernels.iter().map(|kernel| format!("{}: {}", kernel.name(), kernel.obligation())).collect();
+        duties.push("no FMA, no regrouping of elementwise steps".to_owned());
+        duties.join("; ")
     }
 
     /// As in "line 4", "lines 4, 7" or "line 4; stats.lane line 2": where some values are written.
     pub fn lines(&self, values: &[ValueId]) -> String {
-        const MAX_LINES: usize = 12;
-        let home = &self.entry.file().path;
-        let place = |&value: &ValueId| {
+        // The entry's own file has the empty prefix, and so comes first.
+        let mut lines_by_prefix = BTreeMap::<String, BTreeSet<u32>>::new();
+        for &value in values {
             let location = self.location(value);
-            (
-                if location.file.path == *home {
-                    String::new()
-                } else {
-                    location.file_name().replace(char::is_control, "?") + " "
-                },
-                location.start().line,
-            )
-        };
-        let mut places: Vec<_> = values.iter().map(place).collect();
-        places.sort_unstable();
-        places.dedup();
-        let of_file = |places: &[(String, u32)]| match places {
-            [(file, only)] => format!("{file}line {only}"),
-            [(file, first), .., (_, last)] if places.len() > MAX_LINES => {
-                format!("{file}lines {first} to {last}")
-            }
-            _ => format!(
-                "{}lines {}",
-                places[0].0,
-                places.iter().map(|place| place.1.to_string()).collect::<Vec<_>>().join(", ")
-            ),
-        };
-        places.chunk_by(|left, right| left.0 == right.0).map(of_file).collect::<Vec<_>>().join("; ")
+            let prefix = if location.file.path == self.entry.file().path {
+                String::new()
+            } else {
+                location.file_name().replace(char::is_control, "?") + " "
+            };
+            lines_by_prefix.entry(prefix).or_default().insert(location.start().line);
+        }
+        let files: Vec<_> =
+            lines_by_prefix.into_iter().map(|(prefix, lines)| prefix + &line_list(lines)).collect();
+        files.join("; ")
     }
 
     /// A parameter's name, or a source's file and column.
@@ -138,71 +138,55 @@ impl<'a> PlanView<'a> {
     }
 
     fn formula(&self, id: SizeId, depth: u32) -> String {
+        const MAX_DEPTH: u32 = 3;
+        if depth > MAX_DEPTH {
+            return "…".to_owned();
+        }
         match self.plan.program.formulas[id.index()] {
-            _ if depth > 3 => "…".to_owned(),
             Formula::LengthOf(input) => format!("len({})", self.input_name(input)),
             Formula::GroupsOf(input) => format!("groups({})", self.input_name(input)),
             Formula::Argument(input) => self.input_name(input),
             Formula::Count(id) => self.formula(id, depth),
-            // They are equal, unless one spreads.
+            // The two are equal, unless one is broadcast.
             Formula::Join(first, _) => self.formula(first, depth + 1),
             Formula::Map(op, sizes) => {
-                format!("({})", applied(op, sizes.iter().map(|&size| self.size(size, depth + 1)).collect()))
+                let operands: Vec<_> = sizes.iter().map(|&size| self.size(size, depth + 1)).collect();
+                format!("({})", applied(op, &operands))
             }
         }
-    }
-
-    /// The value's element in row `i`.
-    fn element(&self, value: ValueId) -> String {
-        match self.plan.storage(value) {
-            Storage::Scalar | Storage::Fused => self.name(value).to_owned(),
-            Storage::Given | Storage::Slot(_) => format!("{}[i]", self.name(value)),
-        }
-    }
-
-    /// What is done for the value, in row `i` if it is a step of a pass.
-    pub fn code(&self, id: ValueId) -> String {
-        let (program, value) = (&self.plan.program, self.plan.program[id]);
-        let element = |index: usize| self.element(value.operands[index]);
-        let whole = |index: usize| self.name(value.operands[index]);
-        let name = self.name(id);
-        let expression = match value.operation {
-            Operation::Map(op) => applied(op, (0..op.arity()).map(element).collect()),
-            Operation::Copy => element(0),
-            Operation::Generate(Generator::Range) => "i".to_owned(),
-            Operation::Generate(Generator::Random) => format!("random(i, stream: {})", whole(0)),
-            Operation::Generate(generator) => format!("{}(i)", generator.name()),
-            Operation::Gather if value.operands.len() == 3 => {
-                format!("{}[{}] else {}", whole(0), element(1), whole(2))
-            }
-            Operation::Gather => format!("{}[{}]", whole(0), element(1)),
-            Operation::Shift(by) => {
-                format!("{}[i + {}] else {}", whole(0), self.size(by, 0), whole(1)).replace("[i + -", "[i - ")
-            }
-            Operation::Extreme(extreme) => format!("{} of {}", extreme.name(), element(0)),
-            Operation::Reduce(kernel) => match kernel.family() {
-                Family::Fold => return format!("{name} += {}", element(0)),
-                Family::Keyed => return format!("{name}[{}] += {}", element(1), element(0)),
-                Family::Scan => format!("running sum of {}", element(0)),
-            },
-            Operation::Size(size) => self.formula(size, 0),
-            Operation::Column(index) => {
-                return format!("{name} = a literal of {} numbers", program.columns[index as usize].len());
-            }
-            Operation::Input(_) if matches!(self.entry.checked[value.node].op, Op::Parameter(_)) => {
-                return format!("{name} = an argument");
-            }
-            Operation::Input(input) => return format!("{name} = {}", self.input_name(input)),
-            _ => return name.to_owned(),
-        };
-        format!("{} = {expression}", self.element(id))
     }
 }
 
-fn applied(op: Elementwise, operands: Vec<String>) -> String {
-    match &operands[..] {
-        [only] if op.is_operator() => format!("{}{only}", op.name()),
-        [left, right] if op.is_operator() => format!("{left} {} {right}", op.name()),
-        _ => format!("{}({})", op.name(), operands.join(", ")),
+/// A name for each value. No written name holds `%` or `'`, so those that are made up here never clash.
+fn unique_names(program: &Program, written_names: &[Option<String>]) -> Vec<String> {
+    let mut names = Vec::with_capacity(program.values.len());
+    let mut uses = FxHashMap::<&str, u32>::default();
+    let mut temporaries = 0;
+    for value in &program.values {
+        let name = if let Operation::Constant(bits) = value.operation {
+            show(f64::from_bits(bits))
+        } else if let Operation::Loop(id) = value.operation {
+            format!("iterate {}", id.0)
+        } else if let Some(written) = &written_names[value.node.index()] {
+            let count = uses.entry(written).or_default();
+            *count += 1;
+            if *count == 1 { written.clone() } else { format!("{written}'{count}") }
+        } else {
+            temporaries += 1;
+            format!("%{temporaries}")
+        };
+        names.push(name);
+    }
+    names
+}
+
+/// As in "line 4", "lines 4, 7" or, for a long list, "lines 4 to 70".
+fn line_list(lines: BTreeSet<u32>) -> String {
+    const MAX_LINES: usize = 12;
+    let lines: Vec<_> = lines.iter().map(u32::to_string).collect();
+    match &lines[..] {
+        [only] => format!("line {only}"),
+        [first, .., last] if lines.len() > MAX_LINES => format!("lines {first} to {last}"),
+        _ => format!("lines {}", lines.join(", ")),
     }
 }

@@ -1,6 +1,6 @@
 //! The tape of rewrites as text for people.
 
-use std::fmt::Write;
+use std::fmt::{self, Display, Formatter};
 
 use lanekeeper_base::number::show;
 use lanekeeper_base::spelling::{counted, shorten};
@@ -8,53 +8,54 @@ use lanekeeper_lattice::NodeId;
 use lanekeeper_lattice::operation::Op;
 
 use super::PlanView;
-use crate::planner::rewrites::{Change, Edit, Outcome, Premise};
+use crate::planner::rewrites::{Change, Edit, Outcome, Premise, Record};
 
-impl PlanView<'_> {
-    /// Every proposal, then the pruned tape: those that the final plan needs.
-    pub fn tape_text(&self) -> String {
-        let (records, needed) = (&self.plan.tape.records, self.plan.tape.needed(&self.plan.program));
-        let mut text = String::new();
-        for (title, is_pruned) in [("full", false), ("pruned", true)] {
-            let listed: Vec<_> =
-                records.iter().enumerate().filter(|&(index, _)| needed[index] || !is_pruned).collect();
-            let _ = writeln!(
-                text,
-                "{}// The {title} tape: {}.",
-                if is_pruned { "\n" } else { "" },
-                counted(listed.len(), "proposal")
-            );
-            for (index, record) in listed {
-                let outcome = match record.outcome {
-                    Outcome::Applied => "applied".to_owned(),
-                    Outcome::Stale(premise) => {
-                        format!("stale, dropped; it assumed that {}", self.premise(premise))
-                    }
-                };
-                let _ = writeln!(
-                    text,
-                    "proposal {index}, round {}, colour {}: {outcome}",
-                    record.round, record.colour
-                );
-                record
-                    .proposal
-                    .edits
-                    .iter()
-                    .for_each(|edit| _ = writeln!(text, "    {}: {}", edit.rule.name(), self.edit(edit)));
-                let premises: Vec<_> =
-                    record.proposal.premises.iter().map(|&premise| self.premise(premise)).collect();
-                let _ = writeln!(text, "    assumes: {}", premises.join(", "));
+pub(super) struct TapeText<'a>(pub(super) &'a PlanView<'a>);
+
+impl Display for TapeText<'_> {
+    fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
+        let plan = self.0.plan;
+        let mut records: Vec<_> = plan.tape.records.iter().enumerate().collect();
+        self.write_records(out, "full", &records)?;
+        writeln!(out)?;
+        let is_needed = plan.tape.needed(&plan.program);
+        records.retain(|&(number, _)| is_needed[number]);
+        self.write_records(out, "pruned", &records)
+    }
+}
+
+impl TapeText<'_> {
+    /// Each record comes with its number on the full tape.
+    fn write_records(
+        &self,
+        out: &mut Formatter<'_>,
+        title: &str,
+        records: &[(usize, &Record)],
+    ) -> fmt::Result {
+        writeln!(out, "// The {title} tape: {}.", counted(records.len(), "proposal"))?;
+        for (number, record) in records {
+            write!(out, "proposal {number}, round {}, colour {}: ", record.round, record.colour)?;
+            match &record.outcome {
+                Outcome::Applied => writeln!(out, "applied")?,
+                Outcome::Stale(stale) => writeln!(out, "stale, dropped; it assumed that {}", premise(stale))?,
             }
+            for edit in &record.proposal.edits {
+                writeln!(out, "    {}: {}", edit.rule.name(), self.edit(edit))?;
+            }
+            let premises: Vec<_> = record.proposal.premises.iter().map(premise).collect();
+            writeln!(out, "    assumes: {}", premises.join(", "))?;
         }
-        text
+        Ok(())
     }
 
     /// As in "n7 (`partial`, line 5)".
     fn node(&self, node: NodeId) -> String {
-        let location = self.entry.location_of(node);
-        let word = match (self.entry.checked[node].op, &self.written_names[node.index()]) {
-            (Op::Constant(_), _) | (_, None) => location.text(),
-            (_, Some(name)) => name,
+        let view = self.0;
+        let location = view.entry.location_of(node);
+        let is_constant = matches!(view.entry.checked.graph[node].op, Op::Constant(_));
+        let word = match &view.written_names[node.index()] {
+            Some(name) if !is_constant => name,
+            Some(_) | None => location.text(),
         };
         format!("n{} (`{}`, line {})", node.0, shorten(word), location.start().line)
     }
@@ -71,11 +72,11 @@ impl PlanView<'_> {
         };
         format!("{} {change}", self.node(edit.value))
     }
+}
 
-    fn premise(&self, premise: Premise<NodeId>) -> String {
-        match premise {
-            Premise::Unchanged(node) => format!("n{} is unchanged", node.0),
-            Premise::NoOtherReader(node) => format!("n{} has no other reader", node.0),
-        }
+fn premise(premise: &Premise<NodeId>) -> String {
+    match premise {
+        Premise::Unchanged(node) => format!("n{} is unchanged", node.0),
+        Premise::NoOtherReader(node) => format!("n{} has no other reader", node.0),
     }
 }

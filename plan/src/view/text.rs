@@ -1,158 +1,196 @@
 //! The plan as text for people.
 
-use std::fmt::Write;
+use std::fmt::{self, Display, Formatter};
 
 use lanekeeper_base::bytes;
-use lanekeeper_base::spelling::counted;
 
 use super::PlanView;
-use crate::planner::{SlotId, TaskId, Work};
+use crate::planner::{Pass, SlotId, TaskId, Work};
 use crate::program::{Length, LoopId, Operation, ValueId};
+
+/// Deeper levels are not indented further, so the text grows by a bounded factor however the loops nest.
+const MAX_INDENT: usize = 32;
+/// A step is looked for among only this many updates in place, which keeps a huge pass linear.
+const MAX_NOTED_OVERWRITES: usize = 64;
+const COMMENT_COLUMN: usize = 60;
+
+pub(super) struct PlanText<'a>(pub(super) &'a PlanView<'a>);
+
+impl Display for PlanText<'_> {
+    fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
+        let view = self.0;
+        write_heading(view, out)?;
+        writeln!(out)?;
+        let declarations = declarations(view);
+        if !declarations.is_empty() {
+            writeln!(out, "{}\n", declarations.join("\n"))?;
+        }
+        write_blocks(view, out)?;
+        writeln!(out)?;
+        for output in &view.plan.program.outputs {
+            writeln!(out, "return {} {}: {}", output.class, output.name, view.name(output.value))?;
+        }
+        Ok(())
+    }
+}
+
+fn write_heading(view: &PlanView, out: &mut Formatter<'_>) -> fmt::Result {
+    let plan = view.plan;
+    writeln!(out, "// The plan for `{}`: {}.", view.entry.name(), view.size_in_words())?;
+    if plan.slots.is_empty() {
+        return Ok(());
+    }
+    write!(out, "// Stored columns hold at most {}", bytes::show(plan.peak_bytes))?;
+    if plan.slots.iter().any(|slot| slot.length.known().is_none()) {
+        write!(out, ", and those whose length is unknown until the inputs are open")?;
+    }
+    writeln!(out, ".")
+}
+
+/// A line for each value that is given, and for each slot.
+fn declarations(view: &PlanView) -> Vec<String> {
+    let program = &view.plan.program;
+    let mut lines = Vec::new();
+    for value in program.ids() {
+        let operation = program[value].operation;
+        if operation.is_given() || matches!(operation, Operation::Size(_)) {
+            lines.push(commented(&format!("given {}", view.code(value)), &view.lines(&[value]), 0));
+        }
+    }
+    for (id, slot) in view.plan.slots.iter().enumerate() {
+        let names: Vec<_> = slot.values.iter().map(|&value| view.name(value)).collect();
+        lines.push(format!(
+            "slot {id}: {} elements, for {}",
+            view.length(slot.length),
+            names.join(", then ")
+        ));
+    }
+    lines
+}
 
 /// What is still to be written. Loops nest too deeply to list them by recursion.
 enum Pending {
-    Line(String),
+    GroupHeading(usize),
     Task(TaskId),
+    LoopEnding(LoopId),
 }
 
-impl PlanView<'_> {
-    /// As in "3 fused loops, 2 groups, 1 slot".
-    pub fn size_in_words(&self) -> String {
-        let passes = self.plan.tasks.iter().filter(|task| matches!(task.work, Work::Pass(_))).count();
-        let groups: usize = self.plan.blocks.iter().map(|block| block.groups.len()).sum();
-        format!(
-            "{}, {}, {}",
-            counted(passes, "fused loop"),
-            counted(groups, "group"),
-            counted(self.plan.slots.len(), "slot")
-        )
-    }
-
-    pub fn text(&self) -> String {
-        const DEEPEST_INDENT: usize = 32;
-        let (plan, program) = (self.plan, &self.plan.program);
-        let mut text = format!("// The plan for `{}`: {}.\n", self.entry.name(), self.size_in_words());
-        if !plan.slots.is_empty() {
-            let unknown = plan.slots.iter().any(|slot| slot.length.known().is_none());
-            let rest =
-                if unknown { ", and those whose length is unknown until the inputs are open" } else { "" };
-            let _ = writeln!(text, "// Stored columns hold at most {}{rest}.", bytes::show(plan.peak_bytes));
-        }
-        text += "\n";
-        for value in program.ids().filter(|&value| {
-            matches!(
-                program[value].operation,
-                Operation::Input(_) | Operation::Column(_) | Operation::Size(_)
-            )
-        }) {
-            let _ = writeln!(text, "given {}", commented(self.code(value), self.lines(&[value]), 6));
-        }
-        for (id, slot) in plan.slots.iter().enumerate() {
-            let values: Vec<_> = slot.values.iter().map(|&value| self.name(value)).collect();
-            let _ = writeln!(
-                text,
-                "slot {id}: {} elements, for {}",
-                self.length(slot.length),
-                values.join(", then ")
-            );
-        }
-        if !text.ends_with("\n\n") {
-            text += "\n";
-        }
-
-        let mut pending = Vec::new();
-        self.push_block(None, 0, &mut pending);
-        while let Some((depth, next)) = pending.pop() {
-            let margin = "    ".repeat(depth.min(DEEPEST_INDENT));
-            match next {
-                Pending::Line(line) => _ = writeln!(text, "{margin}{line}"),
-                Pending::Task(task) => {
-                    self.task_lines(task, margin.len())
-                        .iter()
-                        .for_each(|line| _ = writeln!(text, "{margin}{line}"));
-                    if let Work::Loop(id) = plan[task].work {
-                        pending.extend(
-                            self.loop_ending(id).into_iter().rev().map(|line| (depth, Pending::Line(line))),
-                        );
-                        self.push_block(Some(id), depth + 1, &mut pending);
-                    }
+fn write_blocks(view: &PlanView, out: &mut Formatter<'_>) -> fmt::Result {
+    let mut pending = Vec::new();
+    push_block(view, None, 0, &mut pending);
+    while let Some((depth, next)) = pending.pop() {
+        let margin = "    ".repeat(depth.min(MAX_INDENT));
+        let lines = match next {
+            Pending::GroupHeading(number) => vec![format!("group {number}:")],
+            Pending::LoopEnding(id) => loop_ending(view, id),
+            Pending::Task(task) => match &view.plan[task].work {
+                Work::Scalars(values) => scalar_lines(view, values, margin.len()),
+                Work::Pass(pass) => pass_lines(view, task, pass, margin.len()),
+                &Work::Loop(id) => {
+                    pending.push((depth, Pending::LoopEnding(id)));
+                    push_block(view, Some(id), depth + 1, &mut pending);
+                    loop_heading(view, id, margin.len())
                 }
-            }
-        }
-        text += "\n";
-        for output in &program.outputs {
-            let _ = writeln!(text, "return {} {}: {}", output.class, output.name, self.name(output.value));
-        }
-        text
-    }
-
-    fn push_block(&self, scope: Option<LoopId>, depth: usize, pending: &mut Vec<(usize, Pending)>) {
-        for (number, group) in self.plan.block(scope).groups.iter().enumerate().rev() {
-            pending.extend(group.iter().rev().map(|&task| (depth + 1, Pending::Task(task))));
-            pending.push((depth, Pending::Line(format!("group {number}:"))));
-        }
-    }
-
-    fn task_lines(&self, id: TaskId, margin: usize) -> Vec<String> {
-        let (plan, program) = (self.plan, &self.plan.program);
-        let step = |indent: &str, value: ValueId| {
-            let kernel = program[value].operation.kernel().map(|kernel| kernel.name().to_owned());
-            let slot = plan.slot_of(value).map(|SlotId(slot)| {
-                let old = plan[id].overwrites().iter().take(64).find(|overwrite| overwrite.new == value);
-                format!(
-                    "slot {slot}{}",
-                    old.map_or_else(String::new, |overwrite| format!(", over {}", self.name(overwrite.old)))
-                )
-            });
-            let notes: Vec<_> = std::iter::once(self.lines(&[value])).chain(kernel).chain(slot).collect();
-            commented(format!("{indent}{}", self.code(value)), notes.join(", "), margin)
+            },
         };
-        match &plan[id].work {
-            Work::Scalars(values) => values.iter().map(|&value| step("", value)).collect(),
-            Work::Pass(pass) => {
-                let manner = match (pass.is_serial, pass.rows) {
-                    (true, _) => ", serial",
-                    (_, Length::SCALAR) => "",
-                    _ => ", parallel",
-                };
-                let head = format!("loop {}: for i in 0..{}{manner}", id.0, self.length(pass.rows));
-                let head = [
-                    commented(head, self.lines(&pass.steps), margin),
-                    format!("    // obligation: {}", self.obligation(pass)),
-                ];
-                head.into_iter().chain(pass.steps.iter().map(|&value| step("    ", value))).collect()
-            }
-            Work::Loop(id) => {
-                let of_loop = &program[*id];
-                let seeds = plan.carry_values(*id).iter().filter_map(|carry| {
-                    Some(format!("{} = {}", self.name(carry.current?), self.name(carry.seed)))
-                });
-                let unless =
-                    of_loop.stopped.map_or_else(String::new, |test| format!(", unless {}", self.name(test)));
-                let head =
-                    format!("{}: for each tick in {:?}{unless}", self.name(of_loop.value), of_loop.ticks);
-                let fault = of_loop.fault.as_ref().map(|fault| format!("    fail: {}", fault.cause.message));
-                seeds.chain([commented(head, self.lines(&[of_loop.value]), margin)]).chain(fault).collect()
-            }
+        for line in lines {
+            writeln!(out, "{margin}{line}")?;
         }
     }
+    Ok(())
+}
 
-    fn loop_ending(&self, id: LoopId) -> Vec<String> {
-        let (of_loop, carries) = (&self.plan.program[id], self.plan.carry_values(id));
-        let stop = of_loop.until.map(|test| format!("    stop if {}", self.name(test)));
-        let moves = carries.iter().filter(|_| of_loop.ticks.len() > 1);
-        let moves = moves.filter_map(|carry| {
-            Some(format!("    next {} = {}", self.name(carry.current?), self.name(carry.next)))
-        });
-        let lasts = carries.iter().filter_map(|carry| {
-            Some(format!("{} = the last {}", self.name(carry.last?), self.name(carry.next)))
-        });
-        stop.into_iter().chain(moves).chain(lasts).collect()
+/// Pushes the parts of a block, each with its depth, so that they are popped in order.
+fn push_block(view: &PlanView, scope: Option<LoopId>, depth: usize, pending: &mut Vec<(usize, Pending)>) {
+    for (number, group) in view.plan.block(scope).groups.iter().enumerate().rev() {
+        for &task in group.iter().rev() {
+            pending.push((depth + 1, Pending::Task(task)));
+        }
+        pending.push((depth, Pending::GroupHeading(number)));
     }
+}
+
+fn scalar_lines(view: &PlanView, values: &[ValueId], margin: usize) -> Vec<String> {
+    values.iter().map(|&value| commented(&view.code(value), &view.lines(&[value]), margin)).collect()
+}
+
+fn pass_lines(view: &PlanView, task: TaskId, pass: &Pass, margin: usize) -> Vec<String> {
+    let manner = if pass.is_serial {
+        ", serial"
+    } else if pass.rows == Length::SCALAR {
+        ""
+    } else {
+        ", parallel"
+    };
+    let heading = format!("loop {}: for i in 0..{}{manner}", task.0, view.length(pass.rows));
+    let mut lines = vec![
+        commented(&heading, &view.lines(&pass.steps), margin),
+        format!("    // obligation: {}", view.obligation(pass)),
+    ];
+    for &step in &pass.steps {
+        lines.push(commented(&format!("    {}", view.code(step)), &step_notes(view, pass, step), margin));
+    }
+    lines
+}
+
+/// As in "line 4, scan_free, slot 1, over a".
+fn step_notes(view: &PlanView, pass: &Pass, step: ValueId) -> String {
+    let mut notes = vec![view.lines(&[step])];
+    if let Some(kernel) = view.plan.program[step].operation.kernel() {
+        notes.push(kernel.name().to_owned());
+    }
+    if let Some(SlotId(slot)) = view.plan.slot_of(step) {
+        notes.push(format!("slot {slot}"));
+        let mut overwrites = pass.overwrites.iter().take(MAX_NOTED_OVERWRITES);
+        if let Some(overwrite) = overwrites.find(|overwrite| overwrite.new == step) {
+            notes.push(format!("over {}", view.name(overwrite.old)));
+        }
+    }
+    notes.join(", ")
+}
+
+fn loop_heading(view: &PlanView, id: LoopId, margin: usize) -> Vec<String> {
+    let tick_loop = &view.plan.program[id];
+    let mut lines = Vec::new();
+    for carry in view.plan.carry_values(id) {
+        if let Some(current) = carry.current {
+            lines.push(format!("{} = {}", view.name(current), view.name(carry.seed)));
+        }
+    }
+    let mut heading = format!("{}: for each tick in {:?}", view.name(tick_loop.value), tick_loop.ticks);
+    if let Some(test) = tick_loop.stopped {
+        heading += &format!(", unless {}", view.name(test));
+    }
+    lines.push(commented(&heading, &view.lines(&[tick_loop.value]), margin));
+    if let Some(fault) = &tick_loop.fault {
+        lines.push(format!("    fail: {}", fault.cause));
+    }
+    lines
+}
+
+fn loop_ending(view: &PlanView, id: LoopId) -> Vec<String> {
+    let tick_loop = &view.plan.program[id];
+    let carries = view.plan.carry_values(id);
+    let mut lines = Vec::new();
+    if let Some(test) = tick_loop.until {
+        lines.push(format!("    stop if {}", view.name(test)));
+    }
+    for carry in carries {
+        if let Some(current) = carry.current
+            && tick_loop.ticks.len() > 1
+        {
+            lines.push(format!("    next {} = {}", view.name(current), view.name(carry.next)));
+        }
+    }
+    for carry in carries {
+        if let Some(last) = carry.last {
+            lines.push(format!("{} = the last {}", view.name(last), view.name(carry.next)));
+        }
+    }
+    lines
 }
 
 /// Lines up the comment for code that will stand `margin` columns in.
-fn commented(code: String, comment: String, margin: usize) -> String {
-    const COMMENT_COLUMN: usize = 60;
+fn commented(code: &str, comment: &str, margin: usize) -> String {
     format!("{code:width$}  // {comment}", width = COMMENT_COLUMN.saturating_sub(margin))
 }

@@ -5,13 +5,15 @@ use lanekeeper_plan::planner::colouring::{Capacity, Conflicts, Invalid, Use, val
 fn a_random_graph_takes_at_most_one_colour_more_than_its_degree() {
     let mut rng = fastrand::Rng::with_seed(1);
     for _ in 0..300 {
-        let (count, density) = (rng.usize(1..40), rng.f64());
+        let count = rng.usize(1..40);
+        let density = rng.f64();
         let pairs = (0..count).flat_map(|a| (0..a).map(move |b| [a, b]));
         let edges: Vec<_> = pairs.filter(|_| rng.f64() < density).collect();
         let edges_of = |vertex| edges.iter().copied().filter(move |edge| edge.contains(&vertex));
         let mut conflicts = Conflicts::default();
-        (0..count)
-            .for_each(|vertex| conflicts.add(vertex, edges_of(vertex).map(|edge| (edge, Use::Exclusive))));
+        for vertex in 0..count {
+            conflicts.add(vertex, edges_of(vertex).map(|edge| (edge, Use::Exclusive)));
+        }
 
         let colours = conflicts.colour(&mut (), Poll::NEVER);
         assert!(edges.iter().all(|&[a, b]| colours[a] != colours[b]));
@@ -36,7 +38,9 @@ fn sharing_is_no_conflict_until_someone_needs_the_reason_alone() {
 #[test]
 fn three_allocations_of_4_do_not_share_a_budget_of_10() {
     let mut conflicts = Conflicts::<u64, ()>::default();
-    [4, 4, 4, 2].into_iter().for_each(|bytes| conflicts.add(bytes, []));
+    for bytes in [4, 4, 4, 2] {
+        conflicts.add(bytes, []);
+    }
     let fits = |group: &[&u64]| group.iter().copied().sum::<u64>() <= 10;
     let colours = conflicts.colour(&mut Capacity::new(10, |bytes: &u64| *bytes), Poll::NEVER);
     assert_eq!((validate(&conflicts, &colours, fits), colours), (Ok(()), vec![0, 0, 1, 0]));
@@ -46,6 +50,8 @@ fn three_allocations_of_4_do_not_share_a_budget_of_10() {
 #[test]
 fn a_large_clique_lists_no_edges() {
     let mut conflicts = Conflicts::default();
-    (0..200_000).for_each(|_| conflicts.add((), [((), Use::Exclusive)]));
+    for _ in 0..200_000 {
+        conflicts.add((), [((), Use::Exclusive)]);
+    }
     assert!(conflicts.colour(&mut (), Poll::NEVER).into_iter().eq(0..200_000));
 }

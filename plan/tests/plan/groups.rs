@@ -1,6 +1,6 @@
 use std::collections::HashMap;
 
-use lanekeeper_plan::planner::{Options, Plan, Storage, Work};
+use lanekeeper_plan::planner::{Options, Plan, PlanError, Storage, Work};
 use lanekeeper_plan::program::{LoopId, Operation, ValueId};
 use lanekeeper_testing::{Style, runnable_program};
 
@@ -8,8 +8,14 @@ use crate::{entry, passes, planned};
 
 const COLUMN: u64 = 800;
 
-/// Runs a block in thought: every read must find its own value, and no group may race.
-fn play(plan: &Plan, scope: Option<LoopId>) -> Result<(), String> {
+#[derive(Debug, PartialEq)]
+enum Unsound {
+    Missing(ValueId),
+    RacingWrite(ValueId),
+}
+
+/// Simulates a block: every read must find its own value, and no group may race.
+fn play(plan: &Plan, scope: Option<LoopId>) -> Result<(), Unsound> {
     let is_own = |value: &ValueId| plan.program[*value].scope == scope;
     let place = |value: ValueId| plan.slot_of(value).map_or((false, value.0), |slot| (true, slot.0));
     let is_supplied = |value: &ValueId| {
@@ -22,7 +28,7 @@ fn play(plan: &Plan, scope: Option<LoopId>) -> Result<(), String> {
     let mut holds: HashMap<_, _> =
         plan.program.ids().filter(is_own).filter(is_supplied).map(|value| (place(value), value)).collect();
     let check = |holds: &HashMap<_, _>, value| {
-        if holds.get(&place(value)) == Some(&value) { Ok(()) } else { Err(format!("{value:?} is not there")) }
+        if holds.get(&place(value)) == Some(&value) { Ok(()) } else { Err(Unsound::Missing(value)) }
     };
     for group in &plan.block(scope).groups {
         for &id in group {
@@ -37,7 +43,7 @@ fn play(plan: &Plan, scope: Option<LoopId>) -> Result<(), String> {
                     .filter(|&&other| other != id)
                     .flat_map(|&other| plan[other].reads.iter().chain(&plan[other].writes));
                 if own_reads.chain(others).any(|&touched| place(touched) == place(written)) {
-                    return Err(format!("writing {written:?} is a race"));
+                    return Err(Unsound::RacingWrite(written));
                 }
             }
             if let Work::Loop(inner) = task.work {
@@ -57,7 +63,9 @@ fn play(plan: &Plan, scope: Option<LoopId>) -> Result<(), String> {
 
 #[test]
 fn random_plans_are_sound_and_keep_their_budget() {
-    let (mut in_place, mut reused, mut squeezed) = (0, 0, 0);
+    let mut in_place = 0;
+    let mut reused = 0;
+    let mut squeezed = 0;
     for seed in 0..300 {
         let entry = lanekeeper_testing::entry(&runnable_program(seed, Style::default()));
         for rewrite in [true, false] {
@@ -86,7 +94,8 @@ fn random_plans_are_sound_and_keep_their_budget() {
 fn a_slot_reused_too_early_would_be_caught() {
     let mut plan = planned("a := scan(x)\nb := scan(a)\nreturn sum(a * b)");
     assert_eq!(play(&plan, None), Ok(()));
-    let (first, second) = (plan.slots[0].values[0], plan.slots[1].values[0]);
+    let first = plan.slots[0].values[0];
+    let second = plan.slots[1].values[0];
     plan.storage[second.index()] = plan.storage(first);
     assert!(play(&plan, None).is_err());
 }
@@ -101,7 +110,7 @@ fn tasks_that_fit_in_pairs_do_not_all_start_together() {
     assert_eq!(first_group(None), Ok((3, 3 * COLUMN)));
     assert_eq!(first_group(Some(COLUMN * 10 / 4)), Ok((2, 2 * COLUMN)));
     assert_eq!(first_group(Some(COLUMN)), Ok((1, COLUMN)));
-    let refusal: Result<_, lanekeeper_plan::planner::PlanError> = first_group(Some(COLUMN - 1));
+    let refusal: Result<_, PlanError> = first_group(Some(COLUMN - 1));
     assert_eq!(refusal.unwrap_err().to_string(), "This needs 800 B, but the memory budget is 799 B.");
 }
 

@@ -2,6 +2,7 @@ mod colouring;
 mod groups;
 mod rewrites;
 mod validator;
+mod view;
 
 use lanekeeper_plan::entry::Entry;
 use lanekeeper_plan::planner::{Options, Pass, Plan, Work};

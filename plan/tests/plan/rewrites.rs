@@ -30,16 +30,14 @@ fn constants_fold_but_no_loop_or_generator_runs() {
 }
 
 #[test]
-fn a_chain_of_twins_collapses_in_one_round() {
+fn a_chain_of_common_subexpressions_collapses_in_one_round() {
     let links: String =
         (0..500).map(|k| format!("a{0} := a{k} * 0.5 + {k}\nb{0} := b{k} * 0.5 + {k}\n", k + 1)).collect();
     let plan = planned(&format!("a0 := x\nb0 := x * 1\n{links}return a500 / b500"));
     assert_eq!(operations(&plan, plan.program.ids()).len(), 2 * 500 + 1);
-    let merges = plan
-        .tape
-        .records
-        .iter()
-        .filter(|record| record.proposal.edits.iter().any(|edit| edit.rule == Rule::MergeTwins));
+    let merges = plan.tape.records.iter().filter(|record| {
+        record.proposal.edits.iter().any(|edit| edit.rule == Rule::MergeCommonSubexpressions)
+    });
     assert_eq!(merges.map(|record| record.round).collect::<Vec<_>>(), [0]);
 }
 

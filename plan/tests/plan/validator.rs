@@ -34,6 +34,9 @@ fn each_kind_of_broken_program_is_caught() {
     });
     assert_eq!(literal_in_a_loop, Some(Flaw::Misplaced));
 
+    let extra_operand = flaw_after(|program, sum| program.values[sum.index()].operands.push(ValueId(0)));
+    assert_eq!(extra_operand, Some(Flaw::WrongOperands));
+
     let growing_carry = flaw_after(|program, sum| program.values[sum.index()].length = Length::Known(101));
     assert_eq!(growing_carry, Some(Flaw::WrongLength));
 }

@@ -1,15 +1,15 @@
 //! The rules that change values. Each reads a snapshot and only proposes.
 
 use std::collections::BTreeMap;
-use std::collections::hash_map::Entry;
 
 use lanekeeper_lattice::scalar::Elementwise;
 use lanekeeper_lattice::{Operands, Poll};
 use petgraph::unionfind::UnionFind;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::{Change, Draft, Edit, Premise, Proposal, Rule};
-use crate::program::{LoopId, Operation, ValueId};
+use crate::program::live::Liveness;
+use crate::program::{Length, LoopId, Operation, Program, ValueId, scopes};
 
 /// Moves what does not depend on a loop out of it. A value can go only with its operands, so each nest
 /// of loops is one proposal.
@@ -18,19 +18,19 @@ pub(super) fn hoist(draft: &Draft) -> Vec<Proposal> {
     if program.loops.is_empty() {
         return Vec::new();
     }
+    // For each loop, the outermost loop of its nest.
     let mut nests: Vec<LoopId> = Vec::new();
-    for id in (0..program.loops.len() as u32).map(LoopId) {
+    for id in program.loop_ids() {
         nests.push(program.outer(id).map_or(id, |outer| nests[outer.index()]));
     }
-    let (outermost, mut proposals) = (program.outermost_scopes(), BTreeMap::<LoopId, Proposal>::new());
+    let outermost_scopes = scopes::outermost(program);
+    let mut proposals = BTreeMap::<LoopId, Proposal>::new();
     for value in draft.present() {
-        if let Some(scope) = program[value].scope.filter(|&scope| Some(scope) != outermost[value.index()]) {
+        let Some(scope) = program[value].scope else { continue };
+        let outermost = outermost_scopes[value.index()];
+        if outermost != Some(scope) {
             let proposal = proposals.entry(nests[scope.index()]).or_default();
-            proposal.edits.push(Edit {
-                rule: Rule::Hoist,
-                value,
-                change: Change::Move(outermost[value.index()]),
-            });
+            proposal.edits.push(Edit { rule: Rule::Hoist, value, change: Change::Move(outermost) });
             proposal.premises.push(Premise::Unchanged(value));
         }
     }
@@ -39,65 +39,46 @@ pub(super) fn hoist(draft: &Draft) -> Vec<Proposal> {
 
 /// Drops all that earlier rewrites left without a live reader.
 pub(super) fn drop_dead(draft: &Draft, poll: Poll) -> Option<Proposal> {
-    let (live, _) = draft.program.liveness(poll);
-    let dead = || draft.present().filter(|value| !live[value.index()]);
-    let edits: Vec<_> =
-        dead().map(|value| Edit { rule: Rule::DropDead, value, change: Change::Drop }).collect();
-    (!edits.is_empty()).then(|| Proposal { edits, premises: dead().map(Premise::NoOtherReader).collect() })
+    let liveness = Liveness::new(&draft.program, poll);
+    let mut proposal = Proposal::default();
+    for value in draft.present().filter(|&value| !liveness.is_live(value)) {
+        proposal.edits.push(Edit { rule: Rule::DropDead, value, change: Change::Drop });
+        proposal.premises.push(Premise::NoOtherReader(value));
+    }
+    if proposal.edits.is_empty() { None } else { Some(proposal) }
 }
 
-/// Folds constants, applies identities and merges twins in one sweep, each seeing what came before it.
-/// Edits that rest on one another become one proposal, so a chain collapses in one round.
+/// Folds constants, applies identities and merges common subexpressions in one sweep, each seeing what came
+/// before it. Edits that rest on one another become one proposal, so a chain collapses in one round.
 pub(super) fn simplify(draft: &Draft, poll: Poll) -> Vec<Proposal> {
     let program = &draft.program;
-    let mut stands_for: Vec<_> = program.ids().collect();
-    let mut operations: Vec<_> = program.values.iter().map(|value| value.operation).collect();
-    let mut is_edited = vec![false; program.values.len()];
-    let mut cascades = UnionFind::<u32>::new(program.values.len());
-    let mut twins = FxHashMap::with_capacity_and_hasher(program.values.len(), Default::default());
-    let mut edits = Vec::new();
+    let count = program.values.len();
+    let mut simplifier = Simplifier {
+        program,
+        replacements: program.ids().collect(),
+        operations: program.values.iter().map(|value| value.operation).collect(),
+        first_with: FxHashMap::with_capacity_and_hasher(count, FxBuildHasher),
+        edits: Vec::new(),
+    };
+    let mut is_edited = vec![false; count];
+    let mut chains = UnionFind::<u32>::new(count);
     for id in draft.present() {
         poll.at(id.index());
-        let value = program[id];
-        let mut operands: Operands<_> =
-            value.operands.iter().map(|operand| stands_for[operand.index()]).collect();
-        let constants = operands.iter().map(|operand| match operations[operand.index()] {
-            Operation::Constant(bits) => Some(bits),
-            _ => None,
-        });
-        let (constants, first_edit) = (constants.collect::<Operands<_>>(), edits.len());
-        let mut edit = |rule, change| edits.push(Edit { rule, value: id, change });
-        if let Operation::Map(op) = value.operation {
-            if let Some(bits) = folded(op, &constants) {
-                edit(Rule::FoldConstants, Change::Constant(bits));
-                (operations[id.index()], operands) = (Operation::Constant(bits), Operands::default());
-            } else if let Some(kept) = kept_by_identity(op, &constants) {
-                edit(Rule::Identity, Change::Replace(operands[kept]));
-                stands_for[id.index()] = operands[kept];
-            }
+        let edits_before = simplifier.edits.len();
+        simplifier.visit(id);
+        if simplifier.edits.len() == edits_before {
+            continue;
         }
-        if stands_for[id.index()] == id {
-            // The operation holds the kernel: a free sum and a pinned sum of one column are never twins.
-            match twins.entry((operations[id.index()], operands, value.length, value.scope)) {
-                Entry::Vacant(first) => _ = first.insert(id),
-                Entry::Occupied(first) => {
-                    edit(Rule::MergeTwins, Change::Replace(*first.get()));
-                    stands_for[id.index()] = *first.get();
-                }
-            }
-        }
-        if edits.len() > first_edit {
-            is_edited[id.index()] = true;
-            for other in rests_on(draft, &stands_for, id).filter(|other| is_edited[other.index()]) {
-                cascades.union(id.0, other.0);
-            }
+        is_edited[id.index()] = true;
+        for other in simplifier.rests_on(id).filter(|other| is_edited[other.index()]) {
+            chains.union(id.0, other.0);
         }
     }
 
     let mut proposals = BTreeMap::<u32, Proposal>::new();
-    for edit in edits {
-        let proposal = proposals.entry(cascades.find_mut(edit.value.0)).or_default();
-        proposal.premises.extend(rests_on(draft, &stands_for, edit.value).map(Premise::Unchanged));
+    for &edit in &simplifier.edits {
+        let proposal = proposals.entry(chains.find_mut(edit.value.0)).or_default();
+        proposal.premises.extend(simplifier.rests_on(edit.value).map(Premise::Unchanged));
         proposal.edits.push(edit);
     }
     for proposal in proposals.values_mut() {
@@ -107,37 +88,98 @@ pub(super) fn simplify(draft: &Draft, poll: Poll) -> Vec<Proposal> {
     proposals.into_values().collect()
 }
 
-/// The values that were looked at to simplify `value`.
-fn rests_on<'a>(
-    draft: &'a Draft,
-    stands_for: &'a [ValueId],
-    value: ValueId,
-) -> impl Iterator<Item = ValueId> + 'a {
-    let with_operands =
-        move |value: ValueId| std::iter::once(value).chain(draft.program[value].operands.iter().copied());
-    with_operands(value)
-        .chain(with_operands(stands_for[value.index()]))
-        .flat_map(|value| [value, stands_for[value.index()]])
+/// What two values must have in common to be merged. The operation holds the kernel, so a free sum and a
+/// pinned sum of one column are never merged.
+#[derive(PartialEq, Eq, Hash)]
+struct Subexpression {
+    operation: Operation,
+    operands: Operands<ValueId>,
+    length: Length,
+    scope: Option<LoopId>,
 }
 
-fn folded(op: Elementwise, constants: &[Option<u64>]) -> Option<u64> {
-    let mut operands = [0.0; 3];
-    for (operand, constant) in operands.iter_mut().zip(constants) {
-        *operand = f64::from_bits((*constant)?);
-    }
-    Some(op.apply(operands).to_bits())
+/// The snapshot as it would be after the edits so far.
+struct Simplifier<'a> {
+    program: &'a Program,
+    /// What each value's readers would read: usually itself.
+    replacements: Vec<ValueId>,
+    /// The operation that each value would have.
+    operations: Vec<Operation>,
+    /// The first value that computes each subexpression.
+    first_with: FxHashMap<Subexpression, ValueId>,
+    edits: Vec<Edit>,
 }
 
-/// The operand that the operation gives back for every binary64. `x + 0` is not one, since it turns −0
-/// into +0; nor are `x * 0` and `x - x`, for the infinities and NaN.
-fn kept_by_identity(op: Elementwise, constants: &[Option<u64>]) -> Option<usize> {
-    const ZERO: Option<u64> = Some(0f64.to_bits());
-    const ONE: Option<u64> = Some(1f64.to_bits());
-    match (op, constants) {
-        (Elementwise::Multiply | Elementwise::Divide, [_, ONE]) | (Elementwise::Subtract, [_, ZERO]) => {
-            Some(0)
+impl Simplifier<'_> {
+    fn visit(&mut self, id: ValueId) {
+        let value = self.program[id];
+        let mut operands: Operands<_> =
+            value.operands.iter().map(|operand| self.replacements[operand.index()]).collect();
+        if let Operation::Map(op) = value.operation {
+            if let Some(bits) = self.folded(op, &operands) {
+                self.edits.push(Edit {
+                    rule: Rule::FoldConstants,
+                    value: id,
+                    change: Change::Constant(bits),
+                });
+                self.operations[id.index()] = Operation::Constant(bits);
+                operands = Operands::default();
+            } else if let Some(kept) = self.kept_by_identity(op, &operands) {
+                self.replace(Rule::Identity, id, kept);
+                return;
+            }
         }
-        (Elementwise::Multiply, [ONE, _]) => Some(1),
-        _ => None,
+        let operation = self.operations[id.index()];
+        let subexpression = Subexpression { operation, operands, length: value.length, scope: value.scope };
+        let first = *self.first_with.entry(subexpression).or_insert(id);
+        if first != id {
+            self.replace(Rule::MergeCommonSubexpressions, id, first);
+        }
+    }
+
+    fn replace(&mut self, rule: Rule, value: ValueId, with: ValueId) {
+        self.edits.push(Edit { rule, value, change: Change::Replace(with) });
+        self.replacements[value.index()] = with;
+    }
+
+    /// The bits of the value, if it is a constant.
+    fn constant(&self, value: ValueId) -> Option<u64> {
+        if let Operation::Constant(bits) = self.operations[value.index()] { Some(bits) } else { None }
+    }
+
+    /// The bits of the result, if all the operands are constants.
+    fn folded(&self, op: Elementwise, operands: &[ValueId]) -> Option<u64> {
+        let mut numbers = [0.0; 3];
+        for (number, &operand) in numbers.iter_mut().zip(operands) {
+            *number = f64::from_bits(self.constant(operand)?);
+        }
+        Some(op.apply(numbers).to_bits())
+    }
+
+    /// The operand that the operation gives back for every binary64. `x + 0` is no such identity, since it
+    /// turns −0 into +0; nor are `x * 0` and `x - x`, for the infinities and NaN.
+    fn kept_by_identity(&self, op: Elementwise, operands: &[ValueId]) -> Option<ValueId> {
+        let &[left, right] = operands else { return None };
+        let is = |operand, number: f64| self.constant(operand) == Some(number.to_bits());
+        let times_one = op == Elementwise::Multiply && is(right, 1.0);
+        let divided_by_one = op == Elementwise::Divide && is(right, 1.0);
+        let minus_zero = op == Elementwise::Subtract && is(right, 0.0);
+        if times_one || divided_by_one || minus_zero {
+            Some(left)
+        } else if op == Elementwise::Multiply && is(left, 1.0) {
+            Some(right)
+        } else {
+            None
+        }
+    }
+
+    /// The values that were looked at to simplify `value`: itself, its replacement and their operands, each
+    /// with its own replacement. Some come more than once.
+    fn rests_on(&self, value: ValueId) -> impl Iterator<Item = ValueId> {
+        let with_operands =
+            |value: ValueId| std::iter::once(value).chain(self.program[value].operands.iter().copied());
+        with_operands(value)
+            .chain(with_operands(self.replacements[value.index()]))
+            .flat_map(|value| [value, self.replacements[value.index()]])
     }
 }

@@ -12,7 +12,8 @@ pub struct Tape {
     round: u32,
 }
 
-/// It names values by their nodes, since value ids change when the dead are swept out.
+/// One proposal and what became of it. It names values by their nodes, since value ids change when dead
+/// values are removed.
 #[derive(Clone, Debug)]
 pub struct Record {
     pub round: u32,
@@ -24,11 +25,12 @@ pub struct Record {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Outcome {
     Applied,
-    /// Dropped, because this premise no longer held.
+    /// The proposal was dropped, because this premise no longer held.
     Stale(Premise<NodeId>),
 }
 
 impl Tape {
+    /// `stale` is the premise that kept the proposal from being applied, if one did.
     pub(super) fn record(
         &mut self,
         program: &Program,
@@ -72,20 +74,21 @@ impl Tape {
     pub fn needed(&self, program: &Program) -> Vec<bool> {
         let mut needed: FxHashSet<_> = program.values.iter().map(|value| value.node).collect();
         let mut is_needed = vec![false; self.records.len()];
-        for (index, Record { proposal, outcome, .. }) in self.records.iter().enumerate().rev() {
-            let shapes_a_needed_value = |edit: &Edit<NodeId>| match edit.change {
+        for (index, record) in self.records.iter().enumerate().rev() {
+            let made_a_needed_value = |edit: &Edit<NodeId>| match edit.change {
                 Change::Drop => false,
                 Change::Replace(with) => needed.contains(&with),
-                _ => needed.contains(&edit.value),
+                Change::Constant(_) | Change::Move(_) | Change::Fuse | Change::JoinTask(_) => {
+                    needed.contains(&edit.value)
+                }
             };
-            if *outcome == Outcome::Applied && proposal.edits.iter().any(shapes_a_needed_value) {
-                is_needed[index] = true;
-                needed.extend(
-                    proposal
-                        .premises
-                        .iter()
-                        .map(|&(Premise::Unchanged(node) | Premise::NoOtherReader(node))| node),
-                );
+            if record.outcome != Outcome::Applied || !record.proposal.edits.iter().any(made_a_needed_value) {
+                continue;
+            }
+            is_needed[index] = true;
+            for &premise in &record.proposal.premises {
+                let (Premise::Unchanged(node) | Premise::NoOtherReader(node)) = premise;
+                needed.insert(node);
             }
         }
         is_needed

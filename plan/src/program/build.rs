@@ -1,0 +1,55 @@
+//! Makes a [`Program`] of the values that some outputs need.
+
+use lanekeeper_lattice::check::Checked;
+use lanekeeper_lattice::graph::Graph;
+use lanekeeper_lattice::{Class, NodeId, Poll};
+use rustc_hash::FxHashMap;
+use tracing::debug_span;
+
+use super::unfold::Unfolded;
+use super::{Blessed, Input, LengthFault, Opened, Output, Program, Source, faults, live, scopes};
+
+pub(super) fn build(
+    checked: &Checked,
+    outputs: &[(String, NodeId)],
+    opened: Option<&FxHashMap<Input, Opened>>,
+    poll: Poll,
+) -> Result<Program, LengthFault> {
+    let _span = debug_span!("program").entered();
+    let unfolded = Unfolded::new(&checked.graph, opened, poll);
+    let blessed = blessed_sources(&checked.graph, &unfolded)?;
+    let output = |(name, node): &(String, NodeId)| Output {
+        name: name.clone(),
+        class: checked.class(*node).unwrap_or(Class::Approx),
+        value: unfolded.value_of(*node),
+        node: *node,
+    };
+    let outputs = outputs.iter().map(output).collect();
+    let mut program = Program {
+        values: unfolded.values,
+        loops: unfolded.loops,
+        outputs,
+        columns: checked.graph.columns.clone(),
+        formulas: unfolded.solver.formulas,
+        blessed,
+    };
+
+    faults::raise_or_defer(&mut program, &unfolded.solver.faults, &unfolded.first_faults, poll)?;
+    let mut program = live::without_dead(program, poll);
+    scopes::widen(&mut program);
+    Ok(program)
+}
+
+/// A checksum is compared even if nothing reads its source, so that source must have a length.
+fn blessed_sources(graph: &Graph, unfolded: &Unfolded) -> Result<Vec<Blessed>, LengthFault> {
+    let mut blessed = Vec::new();
+    for (node, checksum) in graph.checksummed() {
+        let length = unfolded.length_of(node).map_err(|id| unfolded.solver.faults[id as usize].clone())?;
+        let source = match Input::read_by(graph[node].op) {
+            Some(input) => Source::Input(input),
+            None => Source::Counted(length),
+        };
+        blessed.push(Blessed { node, source, checksum });
+    }
+    Ok(blessed)
+}

@@ -1,0 +1,33 @@
+//! The lengths that the text alone gives, for hovers and warnings.
+
+use lanekeeper_lattice::graph::Graph;
+use lanekeeper_lattice::{NodeId, Poll};
+use tracing::debug_span;
+
+use super::unfold::Unfolded;
+use super::{Length, LengthFault};
+
+#[derive(Debug, Default)]
+pub struct Lengths {
+    /// The length of each node, or 0 where the text does not give it. In a loop, it is that of the later ticks.
+    known: Vec<u64>,
+    /// The faults that the program has whatever its inputs are.
+    pub faults: Vec<LengthFault>,
+}
+
+impl Lengths {
+    pub fn from_text(graph: &Graph, poll: Poll) -> Self {
+        let _span = debug_span!("lengths").entered();
+        let unfolded = Unfolded::new(graph, None, poll);
+        let known_length = |node| unfolded.length_of(node).ok().and_then(Length::known).unwrap_or(0);
+        let known = graph.ids().map(known_length).collect();
+        let mut faults = unfolded.solver.faults;
+        faults.retain(|fault| fault.kind.is_certain());
+        Self { known, faults }
+    }
+
+    pub fn of(&self, node: NodeId) -> Option<u64> {
+        let length = self.known[node.index()];
+        (length > 0).then_some(length)
+    }
+}
