@@ -106,6 +106,15 @@ pub enum Cost {
     Elementary,
 }
 
+/// How the partial results that a reduction leaves of neighbouring rows may be merged.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Merging {
+    /// Each needs the total of all the rows before it.
+    InOrder,
+    /// Merging may start at any block, and neighbouring totals can be joined later.
+    Anywhere,
+}
+
 impl Operand {
     const fn new(role: Role, access: Access) -> Self {
         Self { role, access, decision: None }
@@ -210,6 +219,20 @@ impl Elementwise {
 }
 
 impl Kernel {
+    pub fn merging(self) -> Merging {
+        match self {
+            Self::FoldStrict | Self::FoldReplay | Self::KeyedStrict | Self::KeyedReplay => Merging::InOrder,
+            // Even a free scan needs the sum of all that comes before a row.
+            Self::ScanStrict | Self::ScanReplay | Self::ScanFree => Merging::InOrder,
+            Self::FoldFree
+            | Self::FoldTree
+            | Self::FoldInteger
+            | Self::FoldRounded
+            | Self::KeyedFree
+            | Self::KeyedRounded => Merging::Anywhere,
+        }
+    }
+
     pub fn description(self) -> Description {
         match self.family() {
             Family::Fold if self == Self::FoldInteger => {
@@ -225,6 +248,12 @@ impl Kernel {
 }
 
 impl Extreme {
+    pub fn merging(self) -> Merging {
+        match self {
+            Self::Min | Self::Max | Self::ArgMin | Self::ArgMax => Merging::Anywhere,
+        }
+    }
+
     pub fn description(self) -> Description {
         match self {
             Self::Min | Self::Max => Description::new(&[DATA], ShapeRule::Scalar),

@@ -2,7 +2,9 @@
 
 mod description;
 
-pub use self::description::{Access, Cost, DecisionKind, Description, Fails, Operand, Role, ShapeRule};
+pub use self::description::{
+    Access, Cost, DecisionKind, Description, Fails, Merging, Operand, Role, ShapeRule,
+};
 use crate::scalar::Elementwise;
 use crate::{Class, Kernel, NodeId};
 
