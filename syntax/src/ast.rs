@@ -1,6 +1,9 @@
 //! Typed views of the tree. Any part may be missing, since any text has a tree.
 
-use crate::{SyntaxKind, SyntaxNode, SyntaxToken, TextRange, literal};
+use rowan::{NodeOrToken, TextRange};
+
+use crate::kind::{SyntaxKind, SyntaxNode, SyntaxToken};
+use crate::literal;
 
 pub trait AstNode: Sized {
     fn cast(node: SyntaxNode) -> Option<Self>;
@@ -72,7 +75,7 @@ fn child<N: AstNode>(node: &SyntaxNode) -> Option<N> {
 
 /// The nodes inside the child of kind `list`.
 fn listed<N: AstNode>(node: &SyntaxNode, list: SyntaxKind) -> impl Iterator<Item = N> + use<N> {
-    node.children().find(|child| child.kind() == list).into_iter().flat_map(|list| children(&list))
+    node.children().filter(move |child| child.kind() == list).take(1).flat_map(|list| children(&list))
 }
 
 fn tokens(node: &SyntaxNode) -> impl Iterator<Item = SyntaxToken> + use<> {
@@ -83,6 +86,7 @@ fn token(node: &SyntaxNode, kind: SyntaxKind) -> Option<SyntaxToken> {
     tokens(node).find(|token| token.kind() == kind)
 }
 
+/// Gives each of the named views a method that finds one of its parts.
 macro_rules! parts {
     ($method:ident -> $part:ty = $find:expr; for $($name:ident)*) => {$(
         impl $name {
@@ -175,8 +179,8 @@ impl Call {
 
 impl Step {
     pub fn params(&self) -> impl Iterator<Item = SyntaxToken> + use<> {
-        let params = self.0.children().find(|child| child.kind() == SyntaxKind::StepParams);
-        params.into_iter().flat_map(|params| tokens(&params)).filter(|token| token.kind() == SyntaxKind::Name)
+        let lists = self.0.children().filter(|child| child.kind() == SyntaxKind::StepParams);
+        lists.flat_map(|list| tokens(&list)).filter(|token| token.kind() == SyntaxKind::Name)
     }
 }
 
@@ -185,8 +189,8 @@ impl Chain {
     pub fn links(&self) -> impl Iterator<Item = (Option<SyntaxToken>, Expr)> + use<> {
         let mut operator = None;
         self.0.children_with_tokens().filter_map(move |child| match child {
-            rowan::NodeOrToken::Node(node) => Some((operator.take(), Expr::cast(node)?)),
-            rowan::NodeOrToken::Token(token) => {
+            NodeOrToken::Node(node) => Some((operator.take(), Expr::cast(node)?)),
+            NodeOrToken::Token(token) => {
                 if token.kind().is_operator() {
                     operator = Some(token);
                 }
@@ -199,11 +203,18 @@ impl Chain {
 impl Column {
     pub fn elements(&self) -> impl Iterator<Item = f64> + use<> {
         let mut negative = false;
-        tokens(&self.0).filter_map(move |token| {
-            negative |= token.kind() == SyntaxKind::Minus;
-            let value =
-                (token.kind() == SyntaxKind::Number).then(|| literal::number(token.text()).ok())??;
-            Some(if std::mem::take(&mut negative) { -value } else { value })
+        tokens(&self.0).filter_map(move |token| match token.kind() {
+            SyntaxKind::Minus => {
+                negative = true;
+                None
+            }
+            SyntaxKind::Number => {
+                let magnitude = literal::number(token.text()).ok()?;
+                let value = if negative { -magnitude } else { magnitude };
+                negative = false;
+                Some(value)
+            }
+            _ => None,
         })
     }
 }

@@ -1,7 +1,8 @@
 //! Finds comments that were probably meant as Python's floor division, as in `7 // 2`.
 
 use crate::ast::{self, AstNode};
-use crate::{Parse, SyntaxKind, SyntaxNode, SyntaxToken};
+use crate::kind::{SyntaxKind, SyntaxNode, SyntaxToken};
+use crate::parse::Parse;
 
 /// A comment that follows an operand on its line, and whose whole text is an expression.
 pub struct DivisorComment {

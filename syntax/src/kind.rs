@@ -38,11 +38,11 @@ syntax_kinds! {
     Colon,
     Dot,
     At,
-    /// `:=`
+    /// The `:=` of a binding.
     Define,
-    /// `=>`
+    /// The `=>` of a step.
     Arrow,
-    /// `=`, which is only ever a slip.
+    /// `=`, which is only ever a mistake.
     Equals,
     Plus,
     Minus,
@@ -54,7 +54,7 @@ syntax_kinds! {
     GreaterEqual,
     EqualEqual,
     NotEqual,
-    /// The end of the tokens; never in a tree.
+    /// The end of the tokens, which is never in a tree.
     End,
 
     File,
@@ -80,7 +80,7 @@ syntax_kinds! {
     Step,
     StepParams,
     Paren,
-    /// Operands with operators of one precedence between them. Flat, since dropping a left-deep
+    /// Operands with operators of one precedence between them. It is flat, since dropping a left-deep
     /// tree would overflow the stack.
     Chain,
     Negation,
@@ -120,9 +120,9 @@ impl From<SyntaxKind> for rowan::SyntaxKind {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Lane {}
+pub enum LaneLanguage {}
 
-impl rowan::Language for Lane {
+impl rowan::Language for LaneLanguage {
     type Kind = SyntaxKind;
 
     fn kind_from_raw(raw: rowan::SyntaxKind) -> SyntaxKind {
@@ -134,6 +134,6 @@ impl rowan::Language for Lane {
     }
 }
 
-pub type SyntaxNode = rowan::SyntaxNode<Lane>;
-pub type SyntaxToken = rowan::SyntaxToken<Lane>;
-pub type SyntaxElement = rowan::SyntaxElement<Lane>;
+pub type SyntaxNode = rowan::SyntaxNode<LaneLanguage>;
+pub type SyntaxToken = rowan::SyntaxToken<LaneLanguage>;
+pub type SyntaxElement = rowan::SyntaxElement<LaneLanguage>;

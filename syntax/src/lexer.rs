@@ -1,6 +1,6 @@
 //! Splits text into tokens. No token but whitespace spans a line end, so lexing can start at any line.
 
-use crate::SyntaxKind::{self, *};
+use crate::kind::SyntaxKind::{self, *};
 
 /// The kind and byte length of the first token of `text`, which must not be empty.
 ///

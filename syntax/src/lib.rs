@@ -5,6 +5,7 @@
 
 pub mod ast;
 mod divisors;
+mod error;
 mod format;
 mod kind;
 mod lexer;
@@ -13,8 +14,9 @@ mod parse;
 mod parser;
 
 pub use divisors::{DivisorComment, divisor_comments};
+pub use error::{Repair, SyntaxError};
 pub use format::format;
-pub use kind::{Lane, SyntaxElement, SyntaxKind, SyntaxNode, SyntaxToken};
+pub use kind::{LaneLanguage, SyntaxElement, SyntaxKind, SyntaxNode, SyntaxToken};
 pub use lexer::is_name;
-pub use parse::{Parse, Repair, SyntaxError};
+pub use parse::Parse;
 pub use rowan::{GreenNode, TextRange, TextSize};

@@ -2,8 +2,17 @@
 
 pub use lanekeeper_base::number::parse as number;
 
-/// The text that a string token stands for, or what is wrong with it.
-pub fn string(token: &str) -> Result<String, String> {
+/// Why a string token stands for no text.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum StringError {
+    #[error("`\\{}` is not an escape. Write `\\\\` for a backslash, or use `/` in a path.", .0.escape_debug())]
+    UnknownEscape(char),
+    #[error("This string has no closing `\"` on its line.")]
+    Unclosed,
+}
+
+/// The text that a string token stands for.
+pub fn string(token: &str) -> Result<String, StringError> {
     let mut text = String::new();
     let mut characters = token.chars().skip(1);
     while let Some(character) = characters.next() {
@@ -11,18 +20,13 @@ pub fn string(token: &str) -> Result<String, String> {
             '"' => return Ok(text),
             '\\' => match characters.next() {
                 Some(escaped @ ('"' | '\\')) => text.push(escaped),
-                Some(other) => {
-                    return Err(format!(
-                        "`\\{}` is not an escape. Write `\\\\` for a backslash, or use `/` in a path.",
-                        other.escape_debug()
-                    ));
-                }
+                Some(other) => return Err(StringError::UnknownEscape(other)),
                 None => break,
             },
             _ => text.push(character),
         }
     }
-    Err("This string has no closing `\"` on its line.".to_owned())
+    Err(StringError::Unclosed)
 }
 
 #[cfg(test)]
@@ -32,7 +36,7 @@ mod tests {
     #[test]
     fn strings_have_two_escapes() {
         assert_eq!(string(r#""a\"b\\c""#).as_deref(), Ok(r#"a"b\c"#));
-        assert!(string(r#""data\new.csv""#).unwrap_err().contains("not an escape"));
-        assert!(string(r#""open\""#).unwrap_err().contains("no closing"));
+        assert_eq!(string(r#""data\new.csv""#), Err(StringError::UnknownEscape('n')));
+        assert_eq!(string(r#""open\""#), Err(StringError::Unclosed));
     }
 }

@@ -7,30 +7,13 @@
 use std::sync::Arc;
 
 use lanekeeper_base::lines::{IndexedText, LineIndex, line_starts};
-use rowan::{GreenNode, NodeCache};
+use rowan::{GreenNode, NodeCache, TextRange, TextSize};
 
+use crate::ast;
+use crate::error::SyntaxError;
+use crate::kind::{SyntaxKind, SyntaxNode, SyntaxToken};
 use crate::lexer::first_token;
-use crate::{SyntaxKind, SyntaxNode, SyntaxToken, TextRange, TextSize, ast, parser};
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct SyntaxError {
-    pub range: TextRange,
-    pub message: String,
-    /// The text passed the nesting limit, and may be good otherwise.
-    pub past_limit: bool,
-    pub repair: Option<Repair>,
-}
-
-/// The text that was probably meant, in place of the error's range.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Repair(pub String);
-
-/// Its errors count from its own start, so that it can move.
-#[derive(Debug, PartialEq, Eq)]
-pub(crate) struct Section {
-    pub(crate) green: GreenNode,
-    pub(crate) errors: Vec<SyntaxError>,
-}
+use crate::parser::{self, Section};
 
 /// A text with its tree. The tree holds every byte, whatever the text is.
 #[derive(Debug, PartialEq, Eq)]
@@ -54,25 +37,34 @@ impl Parse {
     fn reusing(text: String, old: Option<&Self>) -> Self {
         let ranges = section_ranges(&text);
         let mut cache = NodeCache::default();
-        let mut section = |index: usize| {
-            let (source, is_header) = (&text[ranges[index]], index == 0);
-            let reused = old.and_then(|old| {
-                // One edit leaves each other section at the same place, counted from the start or the end.
-                let from_end = (index + old.sections.len()).checked_sub(ranges.len());
-                [Some(index), from_end].into_iter().flatten().find_map(|old_index| {
-                    let (range, section) = old.sections.get(old_index)?;
-                    ((old_index == 0) == is_header && old.text()[*range] == *source).then(|| section.clone())
-                })
-            });
-            reused.unwrap_or_else(|| Arc::new(parser::section(source, is_header, &mut cache)))
-        };
-        let sections: Vec<_> = (0..ranges.len()).map(|index| (ranges[index], section(index))).collect();
+        let mut sections = Vec::with_capacity(ranges.len());
+        for (index, &range) in ranges.iter().enumerate() {
+            let source = &text[range];
+            let section = match old.and_then(|old| old.reusable_section(source, index, ranges.len())) {
+                Some(section) => section,
+                None => Arc::new(parser::section(source, index == 0, &mut cache)),
+            };
+            sections.push((range, section));
+        }
         let children: Vec<_> = sections
             .iter()
             .flat_map(|(_, section)| section.green.children().map(|child| child.to_owned()))
             .collect();
         let green = GreenNode::new(SyntaxKind::File.into(), children);
         Self { text: Arc::new(IndexedText::new(text)), green, sections }
+    }
+
+    /// The section of this parse that can stand for `source`, which is section `index` of a text with `count`.
+    fn reusable_section(&self, source: &str, index: usize, count: usize) -> Option<Arc<Section>> {
+        let same_at = |old_index: usize| {
+            let (range, section) = self.sections.get(old_index)?;
+            // The header is parsed by other rules than a function is.
+            let has_same_kind = (old_index == 0) == (index == 0);
+            (has_same_kind && self.text()[*range] == *source).then(|| section.clone())
+        };
+        // One edit leaves each other section at the same index, counted from the start or from the end.
+        let from_end = (index + self.sections.len()).checked_sub(count);
+        same_at(index).or_else(|| same_at(from_end?))
     }
 
     pub fn text(&self) -> &str {
@@ -107,10 +99,11 @@ impl Parse {
 
     /// The token that holds the byte at `offset`.
     pub fn token_at(&self, offset: TextSize) -> Option<SyntaxToken> {
-        let byte = TextRange::at(offset, 1.into());
+        if usize::from(offset) >= self.text().len() {
+            return None;
+        }
         // `token_at_offset` is linear in siblings, and a chain can have a million.
-        (usize::from(offset) < self.text().len())
-            .then(|| self.syntax().covering_element(byte).into_token())?
+        self.syntax().covering_element(TextRange::at(offset, 1.into())).into_token()
     }
 }
 

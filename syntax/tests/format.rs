@@ -82,8 +82,11 @@ fn the_style_comes_back_from_unindented_text() {
 #[test]
 fn long_lines_are_broken_without_a_hint_from_the_author() {
     let mut joined = String::new();
-    let (start, end) = (STYLE.find("hugging_body").unwrap(), STYLE.find("matrix").unwrap());
-    STYLE[start..end].split_whitespace().for_each(|word| joined += &format!("{word} "));
+    let start = STYLE.find("hugging_body").unwrap();
+    let end = STYLE.find("matrix").unwrap();
+    for word in STYLE[start..end].split_whitespace() {
+        joined += &format!("{word} ");
+    }
     assert_eq!(formatted(&format!("{}{joined}{}", &STYLE[..start], &STYLE[end..])), STYLE);
 }
 

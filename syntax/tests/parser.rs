@@ -1,3 +1,4 @@
+use insta::assert_snapshot;
 use lanekeeper_syntax::Parse;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
@@ -6,41 +7,50 @@ fn messages(text: &str) -> Vec<String> {
     Parse::new(text.to_owned()).errors().map(|error| error.message).collect()
 }
 
+fn only_message(text: &str) -> String {
+    let mut messages = messages(text);
+    assert_eq!(messages.len(), 1, "{text}\n{messages:?}");
+    messages.remove(0)
+}
+
 fn in_main(line: &str) -> String {
     format!("package p\nfunc main() Float {{\n    a := 1\n    {line}\n    replay b := a\n    return b\n}}\n")
 }
 
 #[test]
-fn a_slip_costs_one_message_that_names_it() {
-    for (line, expected) in [
-        ("x = 1", "`:=`, not `=`"),
-        ("replayy x := 1", "Did you mean `replay`?"),
-        ("x replay := 1", "goes before the name"),
-        ("x := replay sum(a)", "goes on a named value"),
-        ("exact approx x := 1", "one class"),
-        ("replay @bless x := a", "before the class"),
-        ("x := iterate(times: 2, from: 0, with: (c) => c)", "two parameters"),
-        ("x := iterate(times: 2, from: 0, with: c => c)", "two parameters"),
-        ("x := indices(count = 2)", "`:`, not `=`"),
-        ("x := 1;", "nothing to end it"),
-        ("x := a ** 2", "pow"),
-        ("x := a[0]", "gather"),
-        ("x := .5", "starts with a digit"),
-        ("x := 1 < a < 3", "do not chain"),
-        ("x := []", "at least one"),
-        ("x := 1e999", "too large"),
-        ("x := sum(a", "no closing `)`"),
-        ("x := sum(a))", "closes nothing"),
-        ("x: Float = 1", "takes no type"),
-        ("return := 1", "cannot name a binding"),
-        ("# note", "Comments start with"),
-        ("/* note */", "Comments start with"),
-        ("x := 1 /* note */ + 2", "Comments start with"),
-        ("größe := 1", "The letter `ö`"),
+fn a_mistake_costs_one_message_that_names_it() {
+    let mut listing = String::new();
+    for line in [
+        "x = 1",
+        "replayy x := 1",
+        "x replay := 1",
+        "x := replay sum(a)",
+        "exact approx x := 1",
+        "replay @bless x := a",
+        "x := iterate(times: 2, from: 0, with: (c) => c)",
+        "x := iterate(times: 2, from: 0, with: c => c)",
+        "x := indices(count = 2)",
+        "x := 1;",
+        "x := a ** 2",
+        "x := a[0]",
+        "x := .5",
+        "x := 1 < a < 3",
+        "x := []",
+        "x := 1e999",
+        "x := sum(a",
+        "x := sum(a))",
+        "x: Float = 1",
+        "return := 1",
+        "# note",
+        "/* note */",
+        "x := 1 /* note */ + 2",
+        "größe := 1",
+        r#"x := source(file: "data\new.csv")"#,
+        r#"x := source(file: "open)"#,
     ] {
-        let messages = messages(&in_main(line));
-        assert!(matches!(&messages[..], [only] if only.contains(expected)), "{line}: {messages:?}");
+        listing += &format!("{line}\n    {}\n", only_message(&in_main(line)));
     }
+    assert_snapshot!(listing);
 }
 
 #[test]
@@ -56,21 +66,25 @@ fn what_cannot_start_a_statement_is_blamed_itself() {
 }
 
 #[test]
-fn a_slip_in_a_header_costs_one_message() {
-    for (header, expected) in [
-        ("replay func f() Float", "before the return type"),
-        ("func f() Float replay", "before the return type"),
-        ("func f() replayy Float", "Did you mean `replay`?"),
-        ("func f(x replay Float) Float", "before the parameter's name"),
-        ("func f(x: Float) Float", "no `:`"),
-        ("func f(x float) Float", "Did you mean `Float`?"),
-        ("func f(x Column) Float", "`Column[Float]`"),
-        ("func f()", "a type"),
-        ("fn f() Float", "starts with `func`"),
+fn a_mistake_in_a_header_costs_one_message() {
+    let mut listing = String::new();
+    for header in [
+        "replay func f() Float",
+        "func f() Float replay",
+        "func f() replayy Float",
+        "func f(x replay Float) Float",
+        "func f(x: Float) Float",
+        "func f(x float) Float",
+        "func f(x Column) Float",
+        "func f()",
+        "fn f() Float",
     ] {
-        let messages = messages(&format!("package p\n{header} {{\n    return 1\n}}\n"));
-        assert!(matches!(&messages[..], [only] if only.contains(expected)), "{header}: {messages:?}");
+        listing += &format!(
+            "{header}\n    {}\n",
+            only_message(&format!("package p\n{header} {{\n    return 1\n}}\n"))
+        );
     }
+    assert_snapshot!(listing);
 }
 
 #[test]

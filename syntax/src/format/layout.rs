@@ -8,7 +8,7 @@
 
 use super::piece::{BODY_WIDTH, Gap, Piece, separator, width_of};
 use super::writer::{BlankLine, Writer};
-use crate::SyntaxKind::{self, *};
+use crate::kind::SyntaxKind::{self, *};
 
 /// Operands up to this wide are packed into lines, not given one each.
 const SHORT_OPERAND: usize = 12;
@@ -61,7 +61,7 @@ fn one_line(out: &mut Writer, piece: &Piece) {
     }
 }
 
-/// Children that share a line. Only the widest may break for lack of room; in a header, that is the parameters.
+/// Writes children that share a line. Only the widest may break for lack of room; in a header, that is the parameters.
 fn sequence(out: &mut Writer, parent: SyntaxKind, children: &[Piece], tail: usize) {
     let parameters = children.iter().position(|child| child.kind == ParamList && child.children.len() > 2);
     let (breakable, tail) = match (parent, children) {
@@ -82,10 +82,12 @@ fn sequence(out: &mut Writer, parent: SyntaxKind, children: &[Piece], tail: usiz
         if index > 0 {
             out.same_line(child.gap, separator(parent, children[index - 1].kind, child.kind));
         }
-        match index == breakable {
-            true => write(out, child, tail),
-            false if child.needs_lines => write(out, child, 0),
-            false => one_line(out, child),
+        if index == breakable {
+            write(out, child, tail);
+        } else if child.needs_lines {
+            write(out, child, 0);
+        } else {
+            one_line(out, child);
         }
     }
 }
@@ -109,7 +111,7 @@ fn blessed_binding(out: &mut Writer, children: &[Piece]) {
     sequence(out, Binding, binding, 0);
 }
 
-/// Brackets around one item a line, each followed by `terminator`.
+/// Writes brackets around one item a line, each followed by `terminator`.
 fn block(out: &mut Writer, children: &[Piece], terminator: &str) {
     let [open, items @ .., close] = children else { return };
     out.write(open.text);
@@ -162,7 +164,8 @@ fn chain(out: &mut Writer, children: &[Piece], tail: usize, indent: usize) {
     let links = children[1..].chunks_exact(2);
     let count = links.len();
     for (index, link) in links.enumerate() {
-        let (operator, operand) = (&link[0], &link[1]);
+        let operator = &link[0];
+        let operand = &link[1];
         let tail = if index + 1 == count { tail } else { 0 };
         let width = (" ".len() + width_of(Chain, link)).saturating_add(tail);
         if is_packed && !operator.gap.has_comment() && !operand.gap.has_comment() && out.fits(width) {

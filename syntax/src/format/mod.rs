@@ -11,7 +11,7 @@ use lanekeeper_base::lines::BYTE_ORDER_MARK;
 use piece::Reader;
 use writer::Writer;
 
-use crate::Parse;
+use crate::parse::Parse;
 
 /// The text in the one style, or `None` if it has a syntax error.
 pub fn format(parse: &Parse) -> Option<String> {

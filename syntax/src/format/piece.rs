@@ -2,8 +2,8 @@
 
 use rowan::{GreenNodeData, Language, NodeOrToken};
 
-use crate::Lane;
-use crate::SyntaxKind::{self, *};
+use crate::kind::LaneLanguage;
+use crate::kind::SyntaxKind::{self, *};
 
 /// What a body counts for, so that whatever holds one is wider than its neighbours.
 pub(super) const BODY_WIDTH: usize = 1 << 16;
@@ -32,12 +32,12 @@ pub(super) struct Piece<'a> {
     pub(super) kind: SyntaxKind,
     /// What precedes the piece. A first child's gap is its parent's.
     pub(super) gap: Gap<'a>,
-    /// Empty for a node.
+    /// A token's text. It is empty for a node.
     pub(super) text: &'a str,
     pub(super) children: Vec<Piece<'a>>,
-    /// On one line, without comments. Formatting never changes it.
+    /// The width on one line, without comments. Formatting never changes it.
     pub(super) width: usize,
-    /// It holds a comment, a body or a list that is kept open.
+    /// Whether it holds a comment, a body or a list that is kept open.
     pub(super) needs_lines: bool,
 }
 
@@ -79,11 +79,14 @@ impl<'a> Reader<'a> {
             match child {
                 NodeOrToken::Node(child) => children.push(self.node(child)),
                 NodeOrToken::Token(token) => {
-                    children.extend(self.token(Lane::kind_from_raw(token.kind()), token.text().len()));
+                    let kind = LaneLanguage::kind_from_raw(token.kind());
+                    if let Some(piece) = self.token(kind, token.text().len()) {
+                        children.push(piece);
+                    }
                 }
             }
         }
-        measured(Lane::kind_from_raw(node.kind()), children)
+        measured(LaneLanguage::kind_from_raw(node.kind()), children)
     }
 
     fn token(&mut self, kind: SyntaxKind, length: usize) -> Option<Piece<'a>> {
@@ -92,7 +95,8 @@ impl<'a> Reader<'a> {
         if kind.is_trivia() || kind == Comma {
             return None;
         }
-        let (gap, text) = (Gap(&self.text[self.gap_start..start]), &self.text[start..self.offset]);
+        let gap = Gap(&self.text[self.gap_start..start]);
+        let text = &self.text[start..self.offset];
         self.gap_start = self.offset;
         self.return_is_a_name |= kind == Name && text == "return";
         Some(Piece { kind, gap, text, children: Vec::new(), width: text.chars().count(), needs_lines: false })

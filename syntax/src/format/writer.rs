@@ -1,29 +1,30 @@
 //! The formatted text so far: indentation, line ends, comments and blank lines.
 
 use super::piece::Gap;
-use crate::SyntaxKind::{Comment, Whitespace};
+use crate::kind::SyntaxKind::{Comment, Whitespace};
 use crate::lexer::first_token;
 
 const LINE_WIDTH: usize = 100;
 const INDENT: usize = 4;
 
 /// Deeper levels are not indented further, so the text grows by a bounded factor however it nests.
-const DEEPEST_LEVEL: usize = 10;
+const MAX_LEVEL: usize = 10;
 
 /// Where a gap may keep a blank line. One between two comments is always kept.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum BlankLine {
+    /// A blank line stays where the author left one.
     Kept,
-    /// After an opening bracket, or within a statement.
+    /// No blank line comes first, as after an opening bracket or within a statement.
     NotFirst,
-    /// Between the items of a file.
+    /// A blank line always comes first, as between the items of a file.
     AlwaysFirst,
 }
 
 pub(super) struct Writer {
     text: String,
     line_end: &'static str,
-    /// In characters. It is 0 only at the start of the file.
+    /// The width of the last line, in characters. It is 0 only at the start of the file.
     column: usize,
     pub(super) level: usize,
 }
@@ -71,14 +72,15 @@ impl Writer {
 
     /// Writes the gap's comments, each after code or on its own line as it was. Says whether a blank line is due.
     pub(super) fn comments(&mut self, Gap(mut rest): Gap, mut blank_line: BlankLine) -> bool {
-        let (mut follows_code, mut was_blank) = (self.column > 0, false);
+        let mut follows_code = self.column > 0;
+        let mut was_blank = false;
         let is_due = |blank_line, was_blank| {
             blank_line == BlankLine::AlwaysFirst || (blank_line == BlankLine::Kept && was_blank)
         };
         while !rest.is_empty() {
             let (kind, length) = first_token(rest);
-            let token;
-            (token, rest) = rest.split_at(length);
+            let token = &rest[..length];
+            rest = &rest[length..];
             if kind == Whitespace {
                 let line_ends = token.matches(['\n', '\r']).count() - token.matches("\r\n").count();
                 follows_code &= line_ends == 0;
@@ -88,7 +90,8 @@ impl Writer {
                     self.write(" ");
                 } else {
                     self.start_line(is_due(blank_line, was_blank));
-                    (blank_line, was_blank) = (BlankLine::Kept, false);
+                    blank_line = BlankLine::Kept;
+                    was_blank = false;
                 }
                 self.write(token.trim_ascii_end());
             }
@@ -104,7 +107,7 @@ impl Writer {
         if after_blank_line {
             self.text.push_str(self.line_end);
         }
-        self.column = self.level.min(DEEPEST_LEVEL) * INDENT;
+        self.column = self.level.min(MAX_LEVEL) * INDENT;
         self.text.extend(std::iter::repeat_n(' ', self.column));
     }
 }

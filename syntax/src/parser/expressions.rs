@@ -1,7 +1,7 @@
 //! Expressions, arguments and steps.
 
 use super::Parser;
-use crate::SyntaxKind::{self, *};
+use crate::kind::SyntaxKind::{self, *};
 use crate::literal;
 
 impl Parser<'_> {
@@ -64,8 +64,10 @@ impl Parser<'_> {
     }
 
     fn primary(&mut self) {
+        if self.at_statement() {
+            return self.expected("a value");
+        }
         match self.kind(0) {
-            _ if self.at_statement() => self.expected("a value"),
             Number => self.node(Literal, Self::number),
             Name if self.kind(1) == LParen => self.call(1),
             Name if self.kind(1) == Dot && self.kind(2) == Name && self.kind(3) == LParen => self.call(3),
@@ -80,7 +82,9 @@ impl Parser<'_> {
                 ));
             }
             String => self.error("A string can only be the `file:` or `column:` of a `source`."),
-            Dot if self.kind(1) == Number => self.slip("0.", "A number starts with a digit, as in `0.5`."),
+            Dot if self.kind(1) == Number => {
+                self.error_with_repair("0.", "A number starts with a digit, as in `0.5`.")
+            }
             Star if self.tokens[self.next - 1].kind == Star => {
                 self.error("There is no `**`. Use `pow(a, b)`.")
             }
@@ -108,8 +112,8 @@ impl Parser<'_> {
     }
 
     pub(super) fn string(&mut self) {
-        if let Err(message) = literal::string(self.word(0)) {
-            self.error(message);
+        if let Err(error) = literal::string(self.word(0)) {
+            self.error(error.to_string());
         }
         self.bump();
     }
@@ -159,7 +163,9 @@ impl Parser<'_> {
 
     fn call(&mut self, callee_tokens: usize) {
         self.node(Call, |parser| {
-            (0..callee_tokens).for_each(|_| parser.bump());
+            for _ in 0..callee_tokens {
+                parser.bump();
+            }
             parser.node(ArgList, |parser| parser.list(RParen, |parser| parser.node(Arg, Self::argument)));
         });
     }
@@ -169,7 +175,7 @@ impl Parser<'_> {
         if labelled {
             self.bump();
             if self.at(Equals) {
-                self.slip(":", "A label is followed by `:`, not `=`.");
+                self.error_with_repair(":", "A label is followed by `:`, not `=`.");
             }
             self.bump_as(Colon);
         }
@@ -186,7 +192,7 @@ impl Parser<'_> {
     }
 
     fn at_step(&self) -> bool {
-        // Far enough to see a step with a few parameters too many.
+        // This is far enough to see a step with a few parameters too many.
         const LOOK_AHEAD: usize = 16;
         if !self.at(LParen) {
             return self.at(Name) && self.kind(1) == Arrow;

@@ -3,7 +3,7 @@
 use lanekeeper_base::spelling::closest;
 
 use super::Parser;
-use crate::SyntaxKind::*;
+use crate::kind::SyntaxKind::*;
 
 const TYPES: &str = "a type (`Float`, `Column[Float]` or `Record[…]`)";
 
@@ -29,7 +29,7 @@ impl Parser<'_> {
         self.node(Package, |parser| {
             parser.statement(|parser| {
                 if parser.at(Name) && closest(parser.word(0), ["package"]).is_some() {
-                    parser.slip("package", "A file starts with `package` and a name.");
+                    parser.error_with_repair("package", "A file starts with `package` and a name.");
                 } else if !parser.at_word("package") {
                     return parser.error("A file starts with `package` and a name, such as `package app`.");
                 }
@@ -75,13 +75,14 @@ impl Parser<'_> {
     fn stray_item(&mut self) {
         self.node(Error, |parser| {
             parser.statement(|parser| {
-                match parser.kind(0) {
-                    _ if parser.at_statement() => {
-                        parser.error("Bindings and `return` belong inside a function.")
-                    }
-                    RBrace => parser.error("This `}` closes nothing."),
-                    Stray => parser.expected("`func`"),
-                    _ => parser.error("Expected a function, such as `func main() Float { … }`."),
+                if parser.at_statement() {
+                    parser.error("Bindings and `return` belong inside a function.");
+                } else if parser.at(RBrace) {
+                    parser.error("This `}` closes nothing.");
+                } else if parser.at(Stray) {
+                    parser.expected("`func`");
+                } else {
+                    parser.error("Expected a function, such as `func main() Float { … }`.");
                 }
                 parser.bump();
                 while !parser.at(End) && !parser.at_word("func") && !parser.at_word("import") {
@@ -113,7 +114,7 @@ impl Parser<'_> {
             self.error(format!("`{word}` goes before the return type: `func name(…) {word} Float`."));
             self.skip_one();
         } else if !self.at_word("func") {
-            self.slip("func", "A function starts with `func`.");
+            self.error_with_repair("func", "A function starts with `func`.");
         }
         self.bump_as(FuncKw);
         self.name("a function's name");
@@ -142,7 +143,10 @@ impl Parser<'_> {
             parser.return_is_a_name |= parser.at_word("return");
             parser.name("a parameter's name");
             if parser.at(Colon) {
-                parser.slip("", "A parameter is a name and a type, with no `:` between: `x Float`.");
+                parser.error_with_repair(
+                    "",
+                    "A parameter is a name and a type, with no `:` between: `x Float`.",
+                );
                 parser.skip_one();
             }
             if parser.kind(0).is_class() {
@@ -164,9 +168,10 @@ impl Parser<'_> {
             "Record" => parser.record_type(),
             other => {
                 match closest(other, ["Float", "Column", "Record"]) {
-                    Some(meant) => {
-                        parser.slip(meant, format!("There is no type `{other}`. Did you mean `{meant}`?"))
-                    }
+                    Some(meant) => parser.error_with_repair(
+                        meant,
+                        format!("There is no type `{other}`. Did you mean `{meant}`?"),
+                    ),
                     None => parser.expected(TYPES),
                 }
                 parser.bump();
@@ -177,7 +182,9 @@ impl Parser<'_> {
     fn column_type(&mut self) {
         self.bump();
         if self.at(LBracket) && self.word(1) == "Float" && self.kind(2) == RBracket {
-            (0..3).for_each(|_| self.bump());
+            for _ in 0..3 {
+                self.bump();
+            }
         } else {
             self.error_at(self.tokens[self.next - 1].range, "The only column type is `Column[Float]`.");
             self.skip_to(&[Comma, RParen, LBrace]);

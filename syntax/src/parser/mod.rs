@@ -2,7 +2,7 @@
 //!
 //! A statement (or a function's header) reports only its first error and is then marked `Broken`, so
 //! that a half-typed line costs one message. Line breaks mean nothing in valid text; they only guide
-//! recovery. Recursion is bounded by [`NESTING_LIMIT`].
+//! recovery. Recursion is bounded by [`MAX_NESTING`].
 
 mod expressions;
 mod items;
@@ -12,19 +12,26 @@ use std::cell::Cell;
 
 use lanekeeper_base::lines::BYTE_ORDER_MARK;
 use lanekeeper_base::spelling::shorten;
-use rowan::{Checkpoint, GreenNodeBuilder, NodeCache};
+use rowan::{Checkpoint, GreenNode, GreenNodeBuilder, NodeCache, TextRange};
 
-use crate::SyntaxKind::{self, *};
+use crate::error::{Repair, SyntaxError, stray_message};
+use crate::kind::SyntaxKind::{self, *};
 use crate::lexer::{first_token, is_line_end};
-use crate::parse::Section;
-use crate::{Repair, SyntaxError, TextRange};
 
+/// In this module, `String` is the kind of a token.
 type Message = std::string::String;
 
-const NESTING_LIMIT: u32 = 256;
+const MAX_NESTING: u32 = 256;
 
 /// No rule looks at one token this often, not even with every bracket open; a stuck loop does.
-const STUCK_AFTER_LOOKS: u32 = 1_000_000;
+const MAX_LOOKS: u32 = 1_000_000;
+
+/// A file's header, or one of its functions. Its errors count from its own start, so that it can move.
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) struct Section {
+    pub(crate) green: GreenNode,
+    pub(crate) errors: Vec<SyntaxError>,
+}
 
 pub(crate) fn section(text: &str, is_header: bool, cache: &mut NodeCache) -> Section {
     let tokens = significant_tokens(text, is_header);
@@ -63,13 +70,15 @@ struct Token {
 fn significant_tokens(text: &str, is_header: bool) -> Vec<Token> {
     let mut tokens = Vec::with_capacity(text.len() / 4);
     let mut at = if is_header && text.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 };
-    let (mut starts_line, mut indent) = (true, 0);
+    let mut starts_line = true;
+    let mut indent = 0;
     let range = |start: usize, length: usize| TextRange::at((start as u32).into(), (length as u32).into());
     while at < text.len() {
         let (kind, length) = first_token(&text[at..]);
         if kind.is_trivia() {
             if let Some(blanks) = text[at..at + length].bytes().rev().position(is_line_end) {
-                (starts_line, indent) = (true, u16::try_from(blanks).unwrap_or(u16::MAX));
+                starts_line = true;
+                indent = u16::try_from(blanks).unwrap_or(u16::MAX);
             }
         } else {
             tokens.push(Token { kind, starts_line, indent, range: range(at, length) });
@@ -84,26 +93,29 @@ fn significant_tokens(text: &str, is_header: bool) -> Vec<Token> {
 struct Parser<'a> {
     text: &'a str,
     tokens: Vec<Token>,
+    /// The index of the token at hand.
     next: usize,
     /// How many bytes the tree holds. Trivia is written as late as it can be, so nodes start and end on words.
     written: usize,
     builder: GreenNodeBuilder<'a>,
     errors: Vec<SyntaxError>,
+    /// The index of the token at which a rule last gave up.
     last_error_at: Option<usize>,
-    /// The statement being parsed has had its one error.
+    /// Whether the statement being parsed has had its one error.
     broken: bool,
     depth: u32,
-    /// Some `{` is never closed, so the text is broken and indentation may say where.
+    /// Whether some `{` is never closed, so the text is broken and indentation may say where.
     lacks_a_brace: bool,
-    /// This function has a parameter named `return`.
+    /// Whether this function has a parameter named `return`.
     return_is_a_name: bool,
+    /// How often the rules have looked at tokens since one was consumed.
     looks: Cell<u32>,
 }
 
 impl<'a> Parser<'a> {
     fn token(&self, ahead: usize) -> Token {
         self.looks.set(self.looks.get() + 1);
-        assert!(self.looks.get() < STUCK_AFTER_LOOKS, "the parser is stuck at byte {}", self.written);
+        assert!(self.looks.get() < MAX_LOOKS, "the parser is stuck at byte {}", self.written);
         self.tokens[(self.next + ahead).min(self.tokens.len() - 1)]
     }
 
@@ -175,7 +187,7 @@ impl<'a> Parser<'a> {
         self.wrap(start, kind);
     }
 
-    /// Parses something that gets one error at most, and marks it if it had one.
+    /// Parses something that gets one error at most, and marks it if it had one. Returns whether it had.
     fn statement(&mut self, contents: impl FnOnce(&mut Self)) -> bool {
         let outer = std::mem::replace(&mut self.broken, false);
         contents(self);
@@ -204,27 +216,25 @@ impl<'a> Parser<'a> {
         self.error_at(self.token(0).range, message);
     }
 
-    /// An error at this token, which should have been `meant`.
-    fn slip(&mut self, meant: &str, message: impl Into<Message>) {
-        let (range, repair) = (self.token(0).range, Some(Repair(meant.to_owned())));
+    /// Reports an error at this token, which should have been `meant`.
+    fn error_with_repair(&mut self, meant: &str, message: impl Into<Message>) {
+        let range = self.token(0).range;
+        let repair = Some(Repair(meant.to_owned()));
         self.report(SyntaxError { range, message: message.into(), past_limit: false, repair });
     }
 
     /// Points at the token in the way, or at the end of the line that stopped short.
     fn expected(&mut self, what: &str) {
         let found = self.token(0);
-        match self.next.checked_sub(1).map(|previous| self.tokens[previous].range) {
-            _ if found.kind == Stray => self.error(stray_message(self.word(0))),
-            _ if self.at_block_comment() => {
-                self.error("There are no `/* */` comments. Comments start with `//`.")
-            }
-            Some(previous) if found.starts_line => {
-                self.error_at(
-                    previous,
-                    format!("Expected {what} after `{}`.", shorten(&self.text[previous])),
-                );
-            }
-            _ => self.found_instead(what),
+        if found.kind == Stray {
+            self.error(stray_message(self.word(0)));
+        } else if self.at_block_comment() {
+            self.error("There are no `/* */` comments. Comments start with `//`.");
+        } else if found.starts_line && self.next > 0 {
+            let previous = self.tokens[self.next - 1].range;
+            self.error_at(previous, format!("Expected {what} after `{}`.", shorten(&self.text[previous])));
+        } else {
+            self.found_instead(what);
         }
     }
 
@@ -233,7 +243,7 @@ impl<'a> Parser<'a> {
         self.error(format!("Expected {what}, but found `{}`.", shorten(self.word(0))));
     }
 
-    /// On either character of a `/*`, since the first may have passed for a division.
+    /// Whether this is either character of a `/*`, since the first may have passed for a division.
     fn at_block_comment(&self) -> bool {
         let start = usize::from(self.token(0).range.start()).saturating_sub(self.at(Star).into());
         self.text.as_bytes()[start..].starts_with(b"/*")
@@ -254,7 +264,8 @@ impl<'a> Parser<'a> {
 
     /// Skips to the next statement, or to a token of `stops` outside any bracket opened on the way.
     fn skip_to(&mut self, stops: &[SyntaxKind]) {
-        let (mut brackets, mut braces) = (0u32, 0u32);
+        let mut brackets = 0u32;
+        let mut braces = 0u32;
         let stopped = |parser: &Self, brackets, braces| {
             let at_stop = brackets == 0 && stops.contains(&parser.kind(0));
             parser.at(End) || (braces == 0 && (at_stop || parser.at(RBrace) || parser.at_statement()))
@@ -279,10 +290,10 @@ impl<'a> Parser<'a> {
 
     /// Whether one more level fits. If not, reports the limit and skips what is nested too deep.
     fn can_nest(&mut self, levels: u32) -> bool {
-        if self.depth + levels <= NESTING_LIMIT {
+        if self.depth + levels <= MAX_NESTING {
             return true;
         }
-        let message = format!("This is nested too deeply: the limit on nesting is {NESTING_LIMIT}.");
+        let message = format!("This is nested too deeply: the limit on nesting is {MAX_NESTING}.");
         self.report(SyntaxError { range: self.token(0).range, message, past_limit: true, repair: None });
         self.skip_to(&[Comma, RParen, RBracket]);
         false
@@ -296,7 +307,7 @@ impl<'a> Parser<'a> {
         }
     }
 
-    /// The bracket at hand, then `item`s with commas between and perhaps after, then `close`.
+    /// Parses the bracket at hand, then `item`s with commas between and perhaps after, then `close`.
     fn list(&mut self, close: SyntaxKind, mut item: impl FnMut(&mut Self)) {
         self.nested(|parser| {
             let open = parser.token(0).range;
@@ -332,32 +343,5 @@ fn closing_text(close: SyntaxKind) -> &'static str {
         RParen => ")",
         RBracket => "]",
         _ => "}",
-    }
-}
-
-fn stray_message(text: &str) -> Message {
-    let advice = match text {
-        ";" => " A binding needs nothing to end it.",
-        "#" => " Comments start with `//`.",
-        "^" => " Use `pow(a, b)`.",
-        "%" => " Use `mod(a, b)`.",
-        "&" | "|" | "!" => " Comparisons give 1 or 0: combine them with `*`, `max` and `1 - x`.",
-        "'" | "“" | "”" | "‘" | "’" => " Strings use plain double quotes.",
-        "−" | "–" | "—" => " Use the plain `-`.",
-        "\u{a0}" => " It is a no-break space; use a plain one.",
-        _ if text.chars().all(char::is_alphabetic) => " Names use ASCII letters, digits and `_`.",
-        _ => "",
-    };
-    match text.chars().next() {
-        Some(shown) if shown.is_ascii_graphic() => format!("`{shown}` is not part of the language.{advice}"),
-        Some(letter) if letter.is_alphabetic() => {
-            format!(
-                "The letter `{letter}` (U+{:04X}) is not part of the language.{advice}",
-                u32::from(letter)
-            )
-        }
-        other => {
-            format!("The character U+{:04X} is not part of the language.{advice}", other.map_or(0, u32::from))
-        }
     }
 }

@@ -3,7 +3,7 @@
 use lanekeeper_base::spelling::{closest, shorten};
 
 use super::Parser;
-use crate::SyntaxKind::*;
+use crate::kind::SyntaxKind::*;
 
 impl Parser<'_> {
     /// Whether a binding or a `return` surely starts here. This is the recovery set of every rule.
@@ -59,14 +59,17 @@ impl Parser<'_> {
         let mut returned = false;
         while !(self.at(RBrace) || self.at(End) || (of_step && (returned || self.at(RParen)))) {
             let next = self.token(0);
-            if self.lacks_a_brace && next.starts_line && Some(next.indent) <= step_indent {
+            if self.lacks_a_brace
+                && next.starts_line
+                && step_indent.is_some_and(|indent| next.indent <= indent)
+            {
                 return;
             }
             let start = self.checkpoint();
             let before = self.next;
             let is_return = self.at_return() || self.at_misspelt_return();
             let broken = self.statement(|parser| {
-                if std::mem::take(&mut returned) {
+                if returned {
                     parser.error("Nothing can follow `return`: it ends the body.");
                 }
                 if is_return {
@@ -114,7 +117,7 @@ impl Parser<'_> {
 
     fn return_statement(&mut self) {
         if !self.at_word("return") {
-            self.slip("return", format!("Did you mean `return` for `{}`?", self.word(0)));
+            self.error_with_repair("return", format!("Did you mean `return` for `{}`?", self.word(0)));
         }
         self.bump_as(ReturnKw);
         self.expression();
@@ -154,7 +157,8 @@ impl Parser<'_> {
         }
         match self.kind(0) {
             Define => {}
-            Equals => self.slip(":=", format!("A binding is written with `:=`, not `=`: `{name} := …`.")),
+            Equals => self
+                .error_with_repair(":=", format!("A binding is written with `:=`, not `=`: `{name} := …`.")),
             Name | Colon if matches!(self.word(usize::from(self.at(Colon))), "Float" | "Column") => {
                 return self.error(format!("A binding takes no type: `{name} := …`."));
             }
@@ -170,7 +174,7 @@ impl Parser<'_> {
             if parser.at_word("bless") {
                 parser.bump_as(BlessKw);
             } else if parser.at(Name) && parser.kind(1) != Define {
-                parser.slip("bless", "The only annotation is `@bless`.");
+                parser.error_with_repair("bless", "The only annotation is `@bless`.");
                 parser.bump_as(BlessKw);
             } else {
                 parser.expected("`bless`");
@@ -188,7 +192,7 @@ impl Parser<'_> {
         });
     }
 
-    /// A class, if one is written.
+    /// Parses a class, if one is written.
     pub(super) fn qualifier(&mut self) {
         if self.kind(0).is_class() && self.kind(1) == Define {
             self.error(format!("`{}` is a class, so it cannot be a name.", self.word(0)));
@@ -209,7 +213,9 @@ impl Parser<'_> {
         }
         let word = shorten(self.word(0));
         match closest(&word, ["exact", "replay", "approx", "ungrounded"]) {
-            Some(meant) => self.slip(meant, format!("There is no class `{word}`. Did you mean `{meant}`?")),
+            Some(meant) => {
+                self.error_with_repair(meant, format!("There is no class `{word}`. Did you mean `{meant}`?"))
+            }
             None => self.error(format!("Only `exact`, `replay` or `approx` can stand here, not `{word}`.")),
         }
         self.skip_one();
