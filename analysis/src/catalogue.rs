@@ -3,12 +3,13 @@
 use lanekeeper_lattice::operation::{Extreme, Generator};
 use lanekeeper_lattice::scalar::Elementwise;
 use lanekeeper_lattice::{Family, Kernel};
+use lanekeeper_syntax::SyntaxKind;
 
 /// One way to call a builtin. `min`, `max` and `source` have two.
 #[derive(Debug)]
 pub struct Builtin {
     pub name: &'static str,
-    /// In the order that their operands are built.
+    /// These are in the order in which their operands are built.
     pub parameters: &'static [Parameter],
     pub meaning: Meaning,
     pub documentation: &'static str,
@@ -22,6 +23,7 @@ pub struct Parameter {
     pub takes: Takes,
 }
 
+/// The kind of argument that a parameter takes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Takes {
     Value,
@@ -51,11 +53,20 @@ impl Takes {
         match self {
             Self::Word(words) => words,
             Self::Number => &["nan", "inf"],
-            _ => &[],
+            Self::Value
+            | Self::Size
+            | Self::Times
+            | Self::Step
+            | Self::Order
+            | Self::Text
+            | Self::Line
+            | Self::Separator
+            | Self::DecimalMark => &[],
         }
     }
 }
 
+/// What a call of a builtin is lowered to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Meaning {
     Map(Elementwise),
@@ -80,6 +91,27 @@ pub enum Meaning {
 pub const CORE_NAMES: [&str; 8] =
     ["indices", "integers", "source", "sum", "isum", "scan", "choose", "iterate"];
 
+/// The label of the argument that picks a reduction's kernel.
+pub(crate) const ORDER_LABEL: &str = "order";
+
+/// The operation that a token stands for between two operands.
+pub(crate) fn binary_operator(token: SyntaxKind) -> Option<Elementwise> {
+    Some(match token {
+        SyntaxKind::Plus => Elementwise::Add,
+        SyntaxKind::Minus => Elementwise::Subtract,
+        SyntaxKind::Star => Elementwise::Multiply,
+        SyntaxKind::Slash => Elementwise::Divide,
+        SyntaxKind::Less => Elementwise::Less,
+        SyntaxKind::LessEqual => Elementwise::LessEqual,
+        SyntaxKind::Greater => Elementwise::Greater,
+        SyntaxKind::GreaterEqual => Elementwise::GreaterEqual,
+        SyntaxKind::EqualEqual => Elementwise::Equal,
+        SyntaxKind::NotEqual => Elementwise::NotEqual,
+        _ => return None,
+    })
+}
+
+/// Each form of the builtin with this name.
 pub fn builtins_named(name: &str) -> impl Iterator<Item = &'static Builtin> {
     BUILTINS.iter().filter(move |builtin| builtin.name == name)
 }
@@ -93,7 +125,7 @@ pub fn takes_word(label: &str) -> bool {
 }
 
 impl Builtin {
-    /// As in `sum_by(x, key: …, groups: …, [order: …])`.
+    /// How a call is written, as in `sum_by(x, key: …, groups: …, [order: …])`.
     pub fn signature(&self) -> String {
         let parameters: Vec<_> =
             self.parameters.iter().map(|parameter| self.show_parameter(parameter)).collect();
@@ -101,8 +133,10 @@ impl Builtin {
     }
 
     pub fn show_parameter(&self, parameter: &Parameter) -> String {
+        if !parameter.labelled {
+            return parameter.name.to_owned();
+        }
         let argument = match parameter.takes {
-            _ if !parameter.labelled => return parameter.name.to_owned(),
             Takes::Value => "value".to_owned(),
             Takes::Size => "size".to_owned(),
             Takes::Times | Takes::Number => "number".to_owned(),
@@ -116,43 +150,62 @@ impl Builtin {
         if parameter.optional { format!("[{shown}]") } else { shown }
     }
 
+    /// The family of the reduction, if `order:`, the ambient class and healing pick its kernel.
     pub fn family(&self) -> Option<Family> {
+        use Meaning::*;
         match self.meaning {
-            Meaning::Reduce(family) => Some(family),
-            Meaning::Mean | Meaning::Dot => Some(Family::Fold),
-            _ => None,
+            Reduce(family) => Some(family),
+            Mean | Dot => Some(Family::Fold),
+            Map(_) | Generate(_) | Kernel(_) | Extreme(_) | Gather | Shift | Len | Groups | CountedSource
+            | FileSource | Iterate => None,
         }
     }
 
+    /// The words that its `order:` takes, each with its kernel.
     pub fn orders(&self) -> &'static [(&'static str, Kernel)] {
         self.family().map_or(&[], Family::orders)
     }
 
-    /// Every kernel that a call can end up with.
+    /// Every kernel that a call can end up with, from the weakest to the strongest.
     pub fn kernels(&self) -> Vec<Kernel> {
-        match (self.meaning, self.family()) {
-            (Meaning::Kernel(kernel), _) => vec![kernel],
-            (_, Some(family)) => std::iter::once(family.kernel_under(None))
-                .chain(family.orders().iter().rev().map(|order| order.1))
-                .collect(),
-            _ => Vec::new(),
+        if let Meaning::Kernel(kernel) = self.meaning {
+            return vec![kernel];
         }
+        let Some(family) = self.family() else { return Vec::new() };
+        let mut kernels = vec![family.kernel_under(None)];
+        kernels.extend(family.orders().iter().rev().map(|&(_, kernel)| kernel));
+        kernels
     }
 
+    /// The builtin that takes the same operands and rounds their true sum once, as `fsum` does for `sum`.
+    pub(crate) fn rounded_once(&self) -> Option<&'static Builtin> {
+        let Meaning::Reduce(family) = self.meaning else { return None };
+        let rounded = Meaning::Kernel(family.rounded_once()?);
+        BUILTINS.iter().find(|builtin| builtin.meaning == rounded)
+    }
+
+    /// Whether a call must write its labels in the order of the parameters.
+    pub(crate) fn has_ordered_labels(&self) -> bool {
+        self.meaning == Meaning::Map(Elementwise::Choose)
+    }
+
+    /// The length of the result, in the words of the builtin's page.
     fn length_rule(&self) -> &'static str {
-        let family = match self.meaning {
-            Meaning::Kernel(kernel) => Some(kernel.family()),
-            _ => self.family(),
+        let of_reduction = |family| match family {
+            Family::Fold => "1",
+            Family::Scan => "that of `x`",
+            Family::Keyed => "`groups`",
         };
-        match (self.meaning, family) {
-            (Meaning::Map(_), _) => "that of the arguments; a scalar spreads",
-            (Meaning::Generate(_) | Meaning::CountedSource, _) => "`count`",
-            (Meaning::FileSource, _) => "the number of rows",
-            (Meaning::Gather, _) => "that of `at`",
-            (Meaning::Shift, _) | (_, Some(Family::Scan)) => "that of `x`",
-            (Meaning::Iterate, _) => "that of the step's result",
-            (_, Some(Family::Keyed)) => "`groups`",
-            _ => "1",
+        match self.meaning {
+            Meaning::Map(_) => "that of the arguments; a scalar spreads",
+            Meaning::Generate(_) | Meaning::CountedSource => "`count`",
+            Meaning::Reduce(family) => of_reduction(family),
+            Meaning::Kernel(kernel) => of_reduction(kernel.family()),
+            Meaning::Mean | Meaning::Dot | Meaning::Extreme(_) | Meaning::Len | Meaning::Groups => "1",
+            Meaning::FileSource => "the number of rows",
+            Meaning::Gather => "that of `at`",
+            Meaning::Shift => "that of `x`",
+            Meaning::Iterate => "that of the step's result",
         }
     }
 
@@ -169,7 +222,8 @@ impl Builtin {
             page += "\n| kernel | class | `order:` | grouping |\n|---|---|---|---|\n";
         }
         for kernel in kernels {
-            let order = self.orders().iter().find(|order| order.1 == kernel).map_or("", |order| order.0);
+            let order =
+                self.orders().iter().find(|&&(_, ordered)| ordered == kernel).map_or("", |&(word, _)| word);
             page += &format!(
                 "| `{}` | {} | {order} | {} |\n",
                 kernel.name(),
@@ -196,7 +250,7 @@ const fn optional(name: &'static str, takes: Takes) -> Parameter {
 const X: Parameter = plain("x");
 const A: Parameter = plain("a");
 const B: Parameter = plain("b");
-const ORDER: Parameter = optional("order", Takes::Order);
+const ORDER: Parameter = optional(ORDER_LABEL, Takes::Order);
 const COUNT: Parameter = labelled("count", Takes::Size);
 const KEY: Parameter = labelled("key", Takes::Value);
 const GROUPS: Parameter = labelled("groups", Takes::Size);
@@ -219,10 +273,10 @@ macro_rules! builtins {
 builtins! {
     "sum" [X, ORDER] Reduce(Family::Fold),
         "Adds the elements of `x`. Without `order:`, the ambient class and healing pick the kernel.";
-    "fsum" [X] Kernel(lanekeeper_lattice::Kernel::FoldRounded),
+    "fsum" [X] Kernel(self::Kernel::FoldRounded),
         "The true sum of `x`, rounded once. It is `exact`, runs in parallel, and does not depend on the order of the rows. \
          A sum of zero is +0. Any NaN, or both infinities, give NaN.";
-    "isum" [X] Kernel(lanekeeper_lattice::Kernel::FoldInteger),
+    "isum" [X] Kernel(self::Kernel::FoldInteger),
         "Adds whole numbers without rounding. The run fails unless every element is whole and their magnitudes add up to less than 2^53.";
     "mean" [X, ORDER] Mean, "`sum(x) / len(x)`.";
     "dot" [A, B, ORDER] Dot, "`sum(a * b)`. The products are rounded before they are added.";
@@ -231,7 +285,7 @@ builtins! {
     "sum_by" [X, KEY, GROUPS, ORDER] Reduce(Family::Keyed),
         "One total for each key from 0 to `groups` − 1. `x` may be a scalar, so `sum_by(1, …)` counts rows. \
          A key that is not whole and in range fails the run.";
-    "fsum_by" [X, KEY, GROUPS] Kernel(lanekeeper_lattice::Kernel::KeyedRounded),
+    "fsum_by" [X, KEY, GROUPS] Kernel(self::Kernel::KeyedRounded),
         "`fsum` of each group: `exact`, parallel, and indifferent to the order of the rows.";
     "min" [X] Extreme(self::Extreme::Min), "The least element of `x`. Any NaN gives NaN, and −0 is below +0.";
     "min" [A, B] Map(E::Min), "The lesser of `a` and `b`, element by element, by the same rules as `min(x)`.";
@@ -282,4 +336,28 @@ builtins! {
     "cos" [X] Map(E::Cos), "The cosine of `x` radians, within 1 ulp, and the same on every machine.";
     "tanh" [X] Map(E::Tanh), "The hyperbolic tangent, within 3 ulps, and the same on every machine.";
     "pow" [A, B] Map(E::Pow), "`a` to the power `b`, within 1 ulp, and the same on every machine.";
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_elementwise_function_has_one_builtin_with_its_name_and_arity() {
+        for &op in Elementwise::ALL.iter().filter(|op| !op.is_operator()) {
+            let forms = BUILTINS.iter().filter(|builtin| builtin.meaning == Meaning::Map(op));
+            let declared: Vec<_> = forms.map(|builtin| (builtin.name, builtin.parameters.len())).collect();
+            assert_eq!(declared, [(op.name(), op.arity())]);
+        }
+    }
+
+    #[test]
+    fn each_binary_operator_is_found_by_its_token() {
+        for &op in Elementwise::ALL.iter().filter(|op| op.is_operator() && op.arity() == 2) {
+            let before = "package p func f() Float { return 1 ";
+            let parse = lanekeeper_syntax::Parse::new(format!("{before}{} 2 }}", op.name()));
+            let token = parse.token_at(lanekeeper_syntax::TextSize::of(before)).unwrap();
+            assert_eq!(binary_operator(token.kind()), Some(op));
+        }
+    }
 }

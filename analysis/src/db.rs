@@ -9,7 +9,8 @@ use lanekeeper_base::lines::LineColumn;
 use lanekeeper_syntax::{Parse, TextRange, TextSize};
 use salsa::Setter;
 
-use crate::limits::SOURCE_BYTES;
+/// The limit on the text of a file, together with all that it imports.
+pub const SOURCE_BYTES: usize = 16 << 20;
 
 pub(crate) type Db = dyn salsa::Database;
 
@@ -35,7 +36,9 @@ pub(crate) struct Importers {
     pub(crate) files: BTreeSet<File>,
 }
 
-/// There is one even for a path that is missing. Inputs are never freed, so the loader gives unused ones new paths.
+/// A source file. There is one even for a path that is missing.
+///
+/// Inputs are never freed, so the loader gives unused ones new paths.
 #[salsa::input(debug)]
 #[derive(PartialOrd, Ord)]
 pub struct File {
@@ -49,10 +52,12 @@ pub struct File {
 /// Why a file's bytes cannot be taken as a program.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Defect {
-    /// With the reason, such as "no such file".
+    /// It cannot be read, for this reason, such as "no such file".
     Unreadable(String),
     TooLarge,
+    /// The bytes stop being UTF-8 at this offset.
     NotUtf8(TextSize),
+    /// There is a NUL byte at this offset.
     Nul(TextSize),
 }
 
@@ -76,7 +81,7 @@ impl Span {
         &self.file.parse(db).text()[self.range]
     }
 
-    /// "line 5", or "line 5 of stats.lane" for a reader of another file.
+    /// Gives "line 5", or "line 5 of stats.lane" for a reader of another file.
     pub fn line_seen_from(self, db: &Database, reader: File) -> String {
         let line = self.start(db).line;
         if self.file == reader {
@@ -127,18 +132,18 @@ impl Database {
     /// Gives a file its bytes, or the reason why it has none.
     pub fn set_contents(&mut self, file: File, contents: Result<Vec<u8>, String>) {
         let (text, defect) = decode(contents);
-        let (text_changed, defect_changed) = (text != file.parse(self).text(), defect != *file.defect(self));
-        if text_changed {
+        if text != file.parse(self).text() {
             // Running work is about to be stale, and should not compete with the parser.
             salsa::Database::trigger_cancellation(self);
             let parse = file.parse(self).reparse(text);
             file.set_parse(self).to(Arc::new(parse));
         }
-        if defect_changed {
+        if defect != *file.defect(self) {
             file.set_defect(self).to(defect);
         }
     }
 
+    /// Says which file each `import` line of `file` names.
     pub fn link_imports(&mut self, file: File, imports: Vec<Option<File>>) {
         if imports == *file.imports(self) {
             return;

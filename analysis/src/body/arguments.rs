@@ -7,26 +7,30 @@ use lanekeeper_base::source::FileSource;
 use lanekeeper_base::spelling::{closest, list, shorten};
 use lanekeeper_base::table_options::{BlankRows, DecimalMark, HeaderLine, Separator, TableOptions};
 use lanekeeper_lattice::Kernel;
-use lanekeeper_lattice::scalar::Elementwise;
-use lanekeeper_syntax::TextRange;
 use lanekeeper_syntax::ast::{self, AstNode, Expr};
+use lanekeeper_syntax::{SyntaxToken, TextRange};
 
-use crate::catalogue::{Builtin, CORE_NAMES, Meaning, Parameter, Takes, builtins_named};
-use crate::diagnostics::{Code, Problem};
+use super::Problem;
+use crate::catalogue::{Builtin, CORE_NAMES, ORDER_LABEL, Parameter, Takes, builtins_named};
+use crate::code::Code;
 
 /// The form of the builtin `name` that these arguments fit best.
 pub fn called_builtin(name: &str, arguments: &[ast::Arg]) -> Option<&'static Builtin> {
-    let misfit = |builtin: &&Builtin| {
-        let labels = || arguments.iter().filter_map(ast::Arg::label);
-        let foreign = labels()
-            .filter(|label| builtin.parameters.iter().all(|known| known.name != label.text()))
-            .count();
-        let plain = builtin.parameters.iter().filter(|parameter| !parameter.labelled).count();
-        foreign + plain.abs_diff(arguments.len() - labels().count())
-    };
-    let mut forms = builtins_named(name);
-    let first = forms.next()?;
-    forms.next().map_or(Some(first), |second| [first, second].into_iter().min_by_key(misfit))
+    let forms: Vec<_> = builtins_named(name).collect();
+    if let [only] = forms[..] {
+        return Some(only);
+    }
+    forms.into_iter().min_by_key(|form| count_misfits(form, arguments))
+}
+
+/// Counts the labels that the form lacks, and the unlabelled arguments that are too many or too few for it.
+fn count_misfits(form: &Builtin, arguments: &[ast::Arg]) -> usize {
+    let labels: Vec<_> = arguments.iter().filter_map(ast::Arg::label).collect();
+    let is_known =
+        |label: &SyntaxToken| form.parameters.iter().any(|parameter| parameter.name == label.text());
+    let unknown_labels = labels.iter().filter(|label| !is_known(label)).count();
+    let unlabelled = form.parameters.iter().filter(|parameter| !parameter.labelled).count();
+    unknown_labels + unlabelled.abs_diff(arguments.len() - labels.len())
 }
 
 /// A call's arguments, by the parameter that each one fills.
@@ -36,74 +40,81 @@ pub(super) struct Arguments {
 }
 
 impl Arguments {
+    /// Gives each argument its parameter. `callee` is the range of the builtin's name in the call.
     pub(super) fn matching(
         builtin: &'static Builtin,
         callee: TextRange,
-        arguments: &[ast::Arg],
+        written: &[ast::Arg],
     ) -> Result<Self, Problem> {
-        let (name, parameters) = (builtin.name, builtin.parameters);
-        let refuse = |range, cause: String| {
-            Problem::new(Code::BadCall, range, format!("{cause} The call is `{}`.", builtin.signature()))
-        };
-        let mut filled = vec![None; parameters.len()];
-        for (position, argument) in arguments.iter().enumerate() {
-            let mut free = (0..parameters.len()).filter(|&index| filled[index].is_none());
+        let mut arguments = Self { builtin, filled: vec![None; builtin.parameters.len()] };
+        let must_be_in_order = builtin.has_ordered_labels() && written.len() >= builtin.parameters.len();
+        for (position, argument) in written.iter().enumerate() {
             let index = match argument.label() {
-                None => free.clone().find(|&index| !parameters[index].labelled).ok_or_else(|| {
-                    let cause = match free.next() {
-                        Some(index) => {
-                            format!("This argument needs a label, such as `{}:`.", parameters[index].name)
-                        }
-                        None => format!("This is one argument too many for `{name}`."),
-                    };
-                    refuse(argument.range(), cause)
-                })?,
+                None => arguments.next_unlabelled(argument)?,
                 Some(label) => {
-                    let (range, text) = (label.text_range(), shorten(label.text()));
-                    let labels = builtins_named(name)
-                        .flat_map(|form| form.parameters)
-                        .filter(|parameter| parameter.labelled);
-                    let index = parameters
-                        .iter()
-                        .position(|parameter| parameter.labelled && parameter.name == text)
-                        .ok_or_else(|| {
-                            let labels: Vec<_> = labels.map(|parameter| parameter.name).collect();
-                            if labels.contains(&&*text) {
-                                return refuse(
-                                    range,
-                                    format!("`{text}:` does not go with the other arguments."),
-                                );
-                            }
-                            let meant = closest(&text, labels);
-                            refuse(range, format!("`{name}` has no label `{text}:`.")).meaning(meant)
-                        })?;
-                    if filled[index].is_some() {
-                        return Err(refuse(range, format!("`{text}:` is given twice.")));
-                    }
-                    if builtin.meaning == Meaning::Map(Elementwise::Choose)
-                        && index != position
-                        && arguments.len() >= 3
-                    {
-                        return Err(refuse(range, format!("`{text}:` is out of order.")));
+                    let index = arguments.labelled(&label)?;
+                    if must_be_in_order && index != position {
+                        let cause = format!("`{}:` is out of order.", label.text());
+                        return Err(arguments.refusal(label.text_range(), cause));
                     }
                     index
                 }
             };
-            filled[index] = Some(argument.clone());
+            arguments.filled[index] = Some(argument.clone());
         }
-        match parameters
-            .iter()
-            .zip(&filled)
-            .find(|(parameter, argument)| !parameter.optional && argument.is_none())
-        {
-            Some((Parameter { name: missing, labelled: true, .. }, _)) => {
-                Err(refuse(callee, format!("`{name}` needs `{missing}:`.")))
-            }
-            Some(_) => Err(refuse(callee, format!("`{name}` needs another argument."))),
-            None => Ok(Self { builtin, filled }),
+        if let Some((_, missing)) = arguments.unfilled().find(|(_, parameter)| !parameter.optional) {
+            let cause = if missing.labelled {
+                format!("`{}` needs `{}:`.", builtin.name, missing.name)
+            } else {
+                format!("`{}` needs another argument.", builtin.name)
+            };
+            return Err(arguments.refusal(callee, cause));
         }
+        Ok(arguments)
     }
 
+    /// The parameters that have no argument yet, each with its index.
+    fn unfilled(&self) -> impl Iterator<Item = (usize, &'static Parameter)> {
+        self.builtin.parameters.iter().enumerate().filter(|&(index, _)| self.filled[index].is_none())
+    }
+
+    /// The index of the parameter that an argument without a label fills.
+    fn next_unlabelled(&self, argument: &ast::Arg) -> Result<usize, Problem> {
+        if let Some((index, _)) = self.unfilled().find(|(_, parameter)| !parameter.labelled) {
+            return Ok(index);
+        }
+        let cause = match self.unfilled().next() {
+            Some((_, parameter)) => format!("This argument needs a label, such as `{}:`.", parameter.name),
+            None => format!("This is one argument too many for `{}`.", self.builtin.name),
+        };
+        Err(self.refusal(argument.range(), cause))
+    }
+
+    /// The index of the parameter that a label names.
+    fn labelled(&self, label: &SyntaxToken) -> Result<usize, Problem> {
+        let range = label.text_range();
+        let text = shorten(label.text());
+        let is_named = |parameter: &Parameter| parameter.labelled && parameter.name == text;
+        if let Some(index) = self.builtin.parameters.iter().position(is_named) {
+            if self.filled[index].is_some() {
+                return Err(self.refusal(range, format!("`{text}:` is given twice.")));
+            }
+            return Ok(index);
+        }
+        let name = self.builtin.name;
+        let of_all_forms = || builtins_named(name).flat_map(|form| form.parameters);
+        if of_all_forms().any(is_named) {
+            return Err(self.refusal(range, format!("`{text}:` does not go with the other arguments.")));
+        }
+        let labels = of_all_forms().filter(|parameter| parameter.labelled).map(|parameter| parameter.name);
+        Err(self.refusal(range, format!("`{name}` has no label `{text}:`.")).meaning(closest(&text, labels)))
+    }
+
+    fn refusal(&self, range: TextRange, cause: String) -> Problem {
+        Problem::new(Code::BadCall, range, format!("{cause} The call is `{}`.", self.builtin.signature()))
+    }
+
+    /// The arguments that are written, in the order of their parameters.
     pub(super) fn given(&self) -> impl Iterator<Item = (&'static Parameter, &ast::Arg)> {
         self.builtin
             .parameters
@@ -119,55 +130,73 @@ impl Arguments {
     /// Refuses an argument that is not the kind of thing that its parameter takes.
     pub(super) fn check_kinds(&self) -> Result<(), Problem> {
         for (parameter, argument) in self.given() {
-            let (label, range) =
-                (parameter.name, argument.value().map_or(argument.range(), |value| value.range()));
-            let refuse =
-                |wanted: &str| Problem::new(Code::BadCall, range, format!("`{label}:` takes {wanted}."));
-            let orders = || self.builtin.orders().iter().map(|order| order.0);
-            let is_count = |times: f64| is_whole(times) && (1.0..=f64::from(i32::MAX)).contains(&times);
-            return Err(match parameter.takes {
-                Takes::Size
-                    if CORE_NAMES.contains(&self.builtin.name)
-                        && number(argument).is_some_and(|count| count >= 0.0 && !is_whole(count)) =>
-                {
-                    refuse("a whole number")
-                }
-                Takes::Times if !number(argument).is_some_and(is_count) => {
-                    refuse("a whole number from 1 to 2147483647, written out")
-                }
-                Takes::Number if any_number(argument).is_none() => {
-                    refuse("a number that is written out, `nan` or `inf`")
-                }
-                Takes::Line if header_line(argument).is_none() => {
-                    refuse("the number of a line, written out and counted from 1, or 0 for none")
-                }
-                Takes::Separator if separator(argument).is_none() => refuse(
-                    r#"one ASCII punctuation mark in double quotes, `" "` for any run of blanks, or `"\\t"` for a tab"#,
-                ),
-                Takes::DecimalMark if decimal_mark(argument).is_none() => refuse(r#"`"."` or `","`"#),
-                Takes::Text if text(argument).is_none() => refuse("a string in double quotes"),
-                Takes::Step if !matches!(argument.value(), Some(Expr::Step(_))) => {
-                    refuse("a step: `(carry, tick) => …`")
-                }
-                Takes::Word(words) if !word(argument).is_some_and(|word| words.contains(&&*word)) => {
-                    let meant = word(argument).and_then(|word| closest(&word, words.iter().copied()));
-                    refuse(&format!("the word {}", list(words, "or"))).meaning(meant)
-                }
-                Takes::Order if self.order().is_none() => {
-                    let meant = word(argument).and_then(|word| closest(&word, orders()));
-                    refuse(&format!("{} for `{}`", list(orders(), "or"), self.builtin.name)).meaning(meant)
-                }
-                _ => continue,
-            });
+            self.check_kind(parameter, argument)?;
         }
         Ok(())
     }
 
-    pub(super) fn order(&self) -> Option<Kernel> {
-        let written = word(self.named("order")?)?;
-        self.builtin.orders().iter().find(|order| order.0 == written).map(|order| order.1)
+    fn check_kind(&self, parameter: &Parameter, argument: &ast::Arg) -> Result<(), Problem> {
+        let refusal = |wanted: &str| {
+            let range = argument.value().map_or(argument.range(), |value| value.range());
+            Problem::new(Code::BadCall, range, format!("`{}:` takes {wanted}.", parameter.name))
+        };
+        let require = |fits: bool, wanted: &str| if fits { Ok(()) } else { Err(refusal(wanted)) };
+        match parameter.takes {
+            Takes::Value => Ok(()),
+            Takes::Size => {
+                // For any other builtin, a fraction is found with the lengths, and is only a warning.
+                let is_core = CORE_NAMES.contains(&self.builtin.name);
+                let is_fraction = |size: f64| size >= 0.0 && !is_whole(size);
+                require(!(is_core && number(argument).is_some_and(is_fraction)), "a whole number")
+            }
+            Takes::Times => {
+                let is_count = |times: f64| is_whole(times) && (1.0..=f64::from(i32::MAX)).contains(&times);
+                require(
+                    number(argument).is_some_and(is_count),
+                    "a whole number from 1 to 2147483647, written out",
+                )
+            }
+            Takes::Number => {
+                require(any_number(argument).is_some(), "a number that is written out, `nan` or `inf`")
+            }
+            Takes::Line => require(
+                header_line(argument).is_some(),
+                "the number of a line, written out and counted from 1, or 0 for none",
+            ),
+            Takes::Separator => require(
+                separator(argument).is_some(),
+                r#"one ASCII punctuation mark in double quotes, `" "` for any run of blanks, or `"\\t"` for a tab"#,
+            ),
+            Takes::DecimalMark => require(decimal_mark(argument).is_some(), r#"`"."` or `","`"#),
+            Takes::Text => require(text(argument).is_some(), "a string in double quotes"),
+            Takes::Step => {
+                require(matches!(argument.value(), Some(Expr::Step(_))), "a step: `(carry, tick) => …`")
+            }
+            Takes::Word(words) => {
+                if word(argument).is_some_and(|word| words.contains(&&*word)) {
+                    return Ok(());
+                }
+                let meant = word(argument).and_then(|word| closest(&word, words.iter().copied()));
+                Err(refusal(&format!("the word {}", list(words, "or"))).meaning(meant))
+            }
+            Takes::Order => {
+                if self.order().is_some() {
+                    return Ok(());
+                }
+                let words = || self.builtin.orders().iter().map(|&(word, _)| word);
+                let meant = word(argument).and_then(|word| closest(&word, words()));
+                Err(refusal(&format!("{} for `{}`", list(words(), "or"), self.builtin.name)).meaning(meant))
+            }
+        }
     }
 
+    /// The kernel that `order:` selects.
+    pub(super) fn order(&self) -> Option<Kernel> {
+        let written = word(self.named(ORDER_LABEL)?)?;
+        self.builtin.orders().iter().find(|&&(word, _)| word == written).map(|&(_, kernel)| kernel)
+    }
+
+    /// What a `source(file:)` reads. Its path is relative to `folder`.
     pub(super) fn file_source(&self, folder: &Path, callee: TextRange) -> Result<FileSource, Problem> {
         let path = self.named("file").and_then(text).unwrap_or_default();
         let source = FileSource {
@@ -176,14 +205,17 @@ impl Arguments {
             as_key: self.named("as").is_some(),
             options: self.table_options(),
         };
-        let cause = match &source {
-            FileSource { as_key: true, column: None, .. } => {
-                "`as: key` reads a CSV column, so it needs `column:`."
-            }
-            _ if path.is_empty() => "`file:` is empty.",
-            _ => return Ok(source),
-        };
-        Err(Problem::new(Code::BadCall, callee, cause))
+        if source.as_key && source.column.is_none() {
+            return Err(Problem::new(
+                Code::BadCall,
+                callee,
+                "`as: key` reads a CSV column, so it needs `column:`.",
+            ));
+        }
+        if path.is_empty() {
+            return Err(Problem::new(Code::BadCall, callee, "`file:` is empty."));
+        }
+        Ok(source)
     }
 
     fn table_options(&self) -> TableOptions {
@@ -199,7 +231,7 @@ impl Arguments {
     }
 }
 
-/// A literal, with or without a sign.
+/// Reads a literal, with or without a sign.
 pub(super) fn number(argument: &ast::Arg) -> Option<f64> {
     let literal = |expr: Expr| match expr.without_parens() {
         Expr::Literal(literal) => literal.value(),
@@ -211,7 +243,7 @@ pub(super) fn number(argument: &ast::Arg) -> Option<f64> {
     }
 }
 
-/// A literal, or the word `nan` or `inf`, with or without a sign. No binding hides these words.
+/// Reads a literal, or the word `nan` or `inf`, with or without a sign. No binding hides these words.
 fn any_number(argument: &ast::Arg) -> Option<f64> {
     let named = |expr: Expr| match spelling(expr)?.as_str() {
         "nan" => Some(f64::NAN),

@@ -11,10 +11,11 @@ use lanekeeper_plan::entry::LocalKind;
 use lanekeeper_syntax::ast::{self, AstNode};
 use lanekeeper_syntax::{SyntaxToken, TextRange};
 
+use super::Problem;
 use super::arguments::{Arguments, called_builtin, number};
 use super::lower::Lowering;
+use super::records::Converted;
 use crate::catalogue::{Meaning, Takes};
-use crate::diagnostics::Problem;
 
 impl Lowering<'_> {
     pub(super) fn builtin_call(&mut self, name: &SyntaxToken, written: &[ast::Arg]) -> Layout {
@@ -31,7 +32,7 @@ impl Lowering<'_> {
         })
     }
 
-    /// Emits nothing if it fails.
+    /// Lowers a call whose arguments fit its builtin. It emits nothing if it fails.
     fn matched_call(&mut self, arguments: &Arguments, range: TextRange) -> Result<Layout, Problem> {
         let meaning = arguments.builtin.meaning;
         if meaning == Meaning::Iterate {
@@ -65,14 +66,19 @@ impl Lowering<'_> {
         Ok(Layout::Value)
     }
 
+    /// Pushes the arguments that are values, and returns how many there are.
     fn operands(&mut self, arguments: &Arguments, range: TextRange) -> u8 {
         let mut arity = 0;
-        for (parameter, argument) in
-            arguments.given().filter(|(parameter, _)| matches!(parameter.takes, Takes::Value | Takes::Size))
-        {
-            match (parameter.takes == Takes::Size).then(|| number(argument)).flatten() {
-                Some(size) => _ = self.apply(Op::LiteralSize(size.to_bits()), 0, argument.range()),
-                None => self.value(argument.value(), range),
+        for (parameter, argument) in arguments.given() {
+            if !matches!(parameter.takes, Takes::Value | Takes::Size) {
+                continue;
+            }
+            if parameter.takes == Takes::Size
+                && let Some(size) = number(argument)
+            {
+                self.apply(Op::LiteralSize(size.to_bits()), 0, argument.range());
+            } else {
+                self.value(argument.value(), range);
             }
             arity += 1;
         }
@@ -98,32 +104,36 @@ impl Lowering<'_> {
         layout
     }
 
-    /// The carry's slots. The tick's follows them.
+    /// Allocates slots for a step's carry and then its tick, and returns the carry's.
     fn step_slots(&mut self, layout: &Layout) -> Slots {
         let carry = self.allocate(layout.part_count());
         self.allocate(1);
         carry
     }
 
+    /// Lowers a step whose carry has `layout`, and pushes its result in the layout `wanted`.
     fn step(&mut self, step: &ast::Step, carry: Slots, layout: &Layout, wanted: &Layout) {
         self.open_scope(step.range());
         let tick = Slots { first: carry.first.saturating_add(carry.count), count: 1 };
-        let params = [(LocalKind::Carry, layout.clone(), carry), (LocalKind::Tick, Layout::Value, tick)];
-        for (name, (kind, layout, slots)) in step.params().zip(params) {
-            self.declare(&name, kind, name.text_range(), layout, slots);
+        let mut names = step.params();
+        if let Some(name) = names.next() {
+            self.declare(&name, LocalKind::Carry, name.text_range(), layout.clone(), carry);
+        }
+        if let Some(name) = names.next() {
+            self.declare(&name, LocalKind::Tick, name.text_range(), Layout::Value, tick);
         }
         match step.value() {
             Some(value) => {
                 let range = value.range();
                 let found = self.expression(Some(value), range);
-                self.convert(&found, wanted, range, &|| "The step's result".to_owned());
+                self.convert(&found, wanted, range, Converted::StepResult);
             }
             None => self.statements(step.body(), LocalKind::StepBinding, wanted),
         }
         self.close_scope();
     }
 
-    /// A step outside any good `iterate`. Its parameters' slots are never filled, so they read as unknown.
+    /// Lowers a step outside any good `iterate`. Its parameters' slots are never filled, so they read as unknown.
     pub(super) fn stray_step(&mut self, step: &ast::Step) -> Layout {
         let carry = self.step_slots(&Layout::Unknown);
         self.step(step, carry, &Layout::Unknown, &Layout::Unknown);

@@ -2,17 +2,19 @@
 
 use lanekeeper_base::spelling::{counted, shorten};
 use lanekeeper_lattice::body::Instruction;
-use lanekeeper_lattice::signature::{Name, Layout, Signature};
+use lanekeeper_lattice::signature::{Layout, Name, Signature};
 use lanekeeper_syntax::ast::{self, AstNode, Expr};
 use lanekeeper_syntax::{SyntaxToken, TextRange};
 
 use super::lower::Lowering;
+use super::records::Converted;
+use super::{Problem, Unresolved};
 use crate::catalogue::{CORE_NAMES, builtins_named};
+use crate::code::Code;
 use crate::db::{Db, File};
-use crate::diagnostics::{Code, Problem, Unresolved};
-use crate::import_graph::{Import, imported_package, imports};
-use crate::items::{Function, callee_named, function_named};
-use crate::signatures::signature;
+use crate::names::import_graph::{Import, imported_package, imports};
+use crate::names::items::{Function, callee_named, function_named};
+use crate::names::signatures::signature;
 
 /// The user's function that a call in `file` names. Any other call is of a builtin, or of nothing.
 ///
@@ -42,27 +44,29 @@ impl<'db> Lowering<'db> {
         {
             return self.function_call(function, &name, &arguments);
         }
-        let unresolved = match package {
-            None if builtins_named(name.text()).next().is_some() => {
-                return self.builtin_call(&name, &arguments);
-            }
-            None => Some(Problem::unresolved(Unresolved::Function(None), name.text_range())),
-            Some(package) => match imported_package(self.db, self.file, package.text()) {
-                Some(imported) => {
-                    Some(Problem::unresolved(Unresolved::Function(Some(imported)), name.text_range()))
-                }
-                // A failed import may be the package that is meant, and has its own message.
-                None => imports(self.db, self.file)
-                    .iter()
-                    .all(|import| matches!(import, Import::Package(..)))
-                    .then(|| Problem::unresolved(Unresolved::Package, package.text_range())),
-            },
-        };
-        unresolved.into_iter().for_each(|problem| self.report(problem));
+        if package.is_none() && builtins_named(name.text()).next().is_some() {
+            return self.builtin_call(&name, &arguments);
+        }
+        if let Some(problem) = self.unresolved_callee(package.as_ref(), &name) {
+            self.report(problem);
+        }
         self.failed_call(&arguments, name.text_range())
     }
 
-    /// Still lowers the arguments, so that their names resolve and have hovers.
+    fn unresolved_callee(&self, package: Option<&SyntaxToken>, name: &SyntaxToken) -> Option<Problem> {
+        let Some(package) = package else {
+            return Some(Problem::unresolved(Unresolved::Function(None), name.text_range()));
+        };
+        if let Some(imported) = imported_package(self.db, self.file, package.text()) {
+            return Some(Problem::unresolved(Unresolved::Function(Some(imported)), name.text_range()));
+        }
+        // A failed import may be the package that is meant, and has its own message.
+        let all_imported =
+            imports(self.db, self.file).iter().all(|import| matches!(import, Import::Package(..)));
+        all_imported.then(|| Problem::unresolved(Unresolved::Package, package.text_range()))
+    }
+
+    /// Pushes an unknown value. It still lowers the arguments, so that their names resolve and have hovers.
     pub(super) fn failed_call(&mut self, arguments: &[ast::Arg], range: TextRange) -> Layout {
         let outer = std::mem::replace(&mut self.quiet, true);
         for argument in arguments {
@@ -82,7 +86,8 @@ impl<'db> Lowering<'db> {
         name: &SyntaxToken,
         arguments: &[ast::Arg],
     ) -> Layout {
-        let (signature, range) = (signature(self.db, function), name.text_range());
+        let signature = signature(self.db, function);
+        let range = name.text_range();
         if signature.broken {
             return self.failed_call(arguments, range);
         }
@@ -92,15 +97,15 @@ impl<'db> Lowering<'db> {
         }
         for (argument, parameter) in arguments.iter().zip(&signature.parameters) {
             let layout = self.expression(argument.value(), range);
-            let role = || format!("The argument for `{}`", shorten(&parameter.name));
-            self.convert(&layout, &parameter.layout, argument.range(), &role);
+            self.convert(&layout, &parameter.layout, argument.range(), Converted::Argument(&parameter.name));
         }
         let key = function.key(self.db);
         let index = *self.callee_indices.entry(key.clone()).or_insert_with(|| {
             self.callees.push((key.clone(), 0));
             self.callees.len() as u32 - 1
         });
-        self.callees[index as usize].1 += 1;
+        let (_, calls) = &mut self.callees[index as usize];
+        *calls += 1;
         let taken = signature.parameters.iter().map(|parameter| parameter.layout.part_count() as u32).sum();
         self.emit(
             Instruction::Call { callee: index, taken, given: signature.result.layout.part_count() as u32 },
@@ -111,34 +116,35 @@ impl<'db> Lowering<'db> {
 }
 
 fn argument_problem(signature: &Signature, callee: TextRange, arguments: &[ast::Arg]) -> Option<Problem> {
-    let (function, parameters) = (shorten(&signature.result.name), &signature.parameters);
+    /// A message has no room for more.
+    const MAX_LISTED_PARAMETERS: usize = 12;
+    let function = shorten(&signature.result.name);
+    let parameters = &signature.parameters;
     if arguments.len() != parameters.len() {
+        let names: Vec<_> =
+            parameters.iter().take(MAX_LISTED_PARAMETERS).map(|parameter| shorten(&parameter.name)).collect();
         let message = format!(
             "`{function}` takes {}, but this call has {}: `{function}({})`.",
             counted(parameters.len(), "argument"),
             arguments.len(),
-            parameters
-                .iter()
-                .take(12)
-                .map(|parameter| shorten(&parameter.name))
-                .collect::<Vec<_>>()
-                .join(", "),
+            names.join(", "),
         );
         return Some(Problem::new(Code::BadCall, callee, message));
     }
-    let (label, parameter) = arguments.iter().zip(parameters).find_map(|(argument, parameter)| {
-        Some((argument.label().filter(|label| *label.text() != *parameter.name)?, parameter))
-    })?;
-    let (written, wanted) = (shorten(label.text()), shorten(&parameter.name));
-    Some(if parameters.iter().any(|other| *other.name == *label.text()) {
-        let message = format!(
-            "`{written}:` stands where `{function}` takes `{wanted}`. Arguments come in the order of the parameters."
-        );
-        Problem::new(Code::BadCall, label.text_range(), message)
-    } else {
+    for (argument, parameter) in arguments.iter().zip(parameters) {
+        let Some(label) = argument.label().filter(|label| *label.text() != *parameter.name) else { continue };
+        let written = shorten(label.text());
+        if parameters.iter().any(|other| *other.name == *label.text()) {
+            let message = format!(
+                "`{written}:` stands where `{function}` takes `{}`. Arguments come in the order of the parameters.",
+                shorten(&parameter.name)
+            );
+            return Some(Problem::new(Code::BadCall, label.text_range(), message));
+        }
         let message = format!("`{function}` has no parameter `{written}`.");
-        Problem::new(Code::BadCall, label.text_range(), message).meaning(Some(&parameter.name))
-    })
+        return Some(Problem::new(Code::BadCall, label.text_range(), message).meaning(Some(&parameter.name)));
+    }
+    None
 }
 
 #[cfg(test)]
@@ -148,14 +154,18 @@ mod tests {
     use std::sync::atomic::{AtomicBool, Ordering};
 
     use super::*;
-    use crate::{Database, check};
+    use crate::body::lowered;
+    use crate::db::Database;
 
     #[test]
     fn only_a_query_interns_a_called_name() {
         let interned = Arc::new(AtomicBool::new(false));
         let seen = interned.clone();
-        let mut db =
-            Database::observed(move |query| _ = seen.fetch_or(query == "callee_named", Ordering::Relaxed));
+        let mut db = Database::observed(move |query| {
+            if query == "callee_named" {
+                seen.store(true, Ordering::Relaxed);
+            }
+        });
         let file = db.add_file(Path::new("main.lane"));
         db.set_contents(
             file,
@@ -165,7 +175,7 @@ mod tests {
         let call = file.parse(&db).syntax().descendants().find_map(ast::Call::cast).unwrap();
         assert_eq!(&*called_function(&db, file, &call).unwrap().key(&db).name, "f");
         assert!(!interned.load(Ordering::Relaxed));
-        check(&db, file);
+        lowered(&db, function_named(&db, file, "g".into()).unwrap());
         assert!(interned.load(Ordering::Relaxed));
     }
 }

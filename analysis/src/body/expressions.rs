@@ -1,18 +1,20 @@
-//! Lowers expressions other than calls, and matches records against the shapes wanted of them.
+//! Lowers expressions other than calls and records.
 
 use std::sync::Arc;
 
-use lanekeeper_base::spelling::{closest, list, shorten};
 use lanekeeper_lattice::body::{Column, Instruction, Slots};
 use lanekeeper_lattice::operation::Op;
 use lanekeeper_lattice::scalar::Elementwise;
-use lanekeeper_lattice::signature::{Fields, Layout};
+use lanekeeper_lattice::signature::Layout;
 use lanekeeper_plan::entry::Reference;
+use lanekeeper_syntax::TextRange;
 use lanekeeper_syntax::ast::{self, AstNode, Expr};
-use lanekeeper_syntax::{SyntaxToken, TextRange};
 
 use super::lower::Lowering;
-use crate::diagnostics::{Code, Problem, Unresolved};
+use super::records::Converted;
+use super::{Problem, Unresolved};
+use crate::catalogue::binary_operator;
+use crate::code::Code;
 
 impl Lowering<'_> {
     /// Pushes the expression's value. `around` places the unknown value that stands for a missing one.
@@ -64,7 +66,7 @@ impl Lowering<'_> {
     pub(super) fn value(&mut self, expr: Option<Expr>, around: TextRange) {
         let range = expr.as_ref().map_or(around, AstNode::range);
         let layout = self.expression(expr, around);
-        self.convert(&layout, &Layout::Value, range, &|| "This".to_owned());
+        self.convert(&layout, &Layout::Value, range, Converted::Operand);
     }
 
     pub(super) fn apply(&mut self, op: Op, arity: u8, range: TextRange) -> Layout {
@@ -72,7 +74,8 @@ impl Lowering<'_> {
         Layout::Value
     }
 
-    fn read(&mut self, name: &ast::NameRef) -> Option<(Layout, Slots)> {
+    /// Resolves a name, and notes that it is read.
+    pub(super) fn read(&mut self, name: &ast::NameRef) -> Option<(Layout, Slots)> {
         let name = name.name()?;
         let Some(index) = self.look_up(name.text()) else {
             self.report(Problem::unresolved(Unresolved::Value, name.text_range()));
@@ -85,13 +88,15 @@ impl Lowering<'_> {
     }
 
     fn chain(&mut self, chain: &ast::Chain) -> Layout {
+        // This counts the values on the stack. More than one is left only where an operator is missing.
         let mut operands = 0;
         for (operator, operand) in chain.links() {
             self.value(Some(operand), chain.range());
             operands += 1;
-            if let Some(operator) = operator.filter(|_| operands == 2) {
-                let is_written = |op: &&Elementwise| op.name() == operator.text();
-                let op = *Elementwise::ALL.iter().find(is_written).expect("every operator is in the table");
+            if operands == 2
+                && let Some(operator) = operator
+            {
+                let op = binary_operator(operator.kind()).expect("every operator is in the catalogue");
                 self.apply(Op::Map(op), 2, operator.text_range());
                 operands = 1;
             }
@@ -110,117 +115,5 @@ impl Lowering<'_> {
         );
         self.body.columns.push(Column::new(elements));
         Layout::Value
-    }
-
-    fn record(&mut self, record: &ast::Record) -> Layout {
-        let mut fields = Fields::default();
-        for field in record.fields() {
-            let Some(name) = field.name() else { continue };
-            let range = field.value().map_or(field.range(), |value| value.range());
-            let layout = self.expression(field.value(), range);
-            if matches!(layout, Layout::Record(_)) {
-                self.problem(
-                    Code::RecordMismatch,
-                    range,
-                    "A field cannot be a record. List its fields in the outer record.",
-                );
-                self.spoil(layout.part_count(), range);
-            }
-            if !fields.add(name.text()) {
-                self.repeated_field(&name);
-                self.emit(Instruction::Discard(1), range);
-            }
-        }
-        if fields.names().is_empty() { self.unknown(record.range()) } else { Layout::Record(Arc::new(fields)) }
-    }
-
-    fn field_access(&mut self, access: &ast::FieldAccess) -> Layout {
-        let range = access.range();
-        // Loading only the field of a named record keeps a wide one linear.
-        if let Some(Expr::NameRef(name)) = access.value().map(Expr::without_parens) {
-            let Some((layout, slots)) = self.read(&name) else { return self.unknown(range) };
-            let Some(field) = self.field(&layout, access.name()) else { return self.unknown(range) };
-            self.emit(Instruction::Load(Slots { first: slots.first.saturating_add(field), count: 1 }), range);
-            return Layout::Value;
-        }
-        let layout = self.expression(access.value(), range);
-        let Some(field) = self.field(&layout, access.name()) else { return self.spoil(layout.part_count(), range) };
-        self.emit(Instruction::Select { count: layout.part_count() as u32, field }, range);
-        Layout::Value
-    }
-
-    fn field(&mut self, layout: &Layout, name: Option<SyntaxToken>) -> Option<u32> {
-        let name = name?;
-        let (range, shown) = (name.text_range(), shorten(name.text()));
-        match layout {
-            Layout::Unknown => {}
-            Layout::Value => self.problem(
-                Code::RecordMismatch,
-                range,
-                format!("This is not a record, so it has no field `{shown}`."),
-            ),
-            Layout::Record(fields) => {
-                if let Some(position) = fields.position(name.text()) {
-                    return Some(position as u32);
-                }
-                // Bounded, since every line of a file might misspell a field of a wide record.
-                let names = || fields.names().iter().map(|name| &**name);
-                let meant = closest(name.text(), names().take(100));
-                let message = format!("This record has no field `{shown}`. It has {}.", list(names(), "and"));
-                self.report(Problem::new(Code::RecordMismatch, range, message).meaning(meant));
-            }
-        }
-        None
-    }
-
-    /// Turns what is on top of the stack into the layout `wanted`. `role` starts the message if it cannot.
-    pub(super) fn convert(
-        &mut self,
-        found: &Layout,
-        wanted: &Layout,
-        range: TextRange,
-        role: &dyn Fn() -> String,
-    ) {
-        let mismatch = match (found, wanted) {
-            (Layout::Value | Layout::Unknown, Layout::Value | Layout::Unknown) => return,
-            (Layout::Unknown, _) | (_, Layout::Unknown) => None,
-            (Layout::Record(found), Layout::Value) => Some(format!(
-                "is a record, where one value is needed. Pick a field, such as `.{}`.",
-                shorten(&found.names()[0])
-            )),
-            (Layout::Value, Layout::Record(wanted)) => {
-                Some(format!("is one value, where a record with {} is needed.", list(wanted.names(), "and")))
-            }
-            (Layout::Record(found), Layout::Record(wanted)) => match self.reorder(found, wanted, range) {
-                Ok(()) => return,
-                Err(mismatch) => Some(mismatch),
-            },
-        };
-        if let Some(mismatch) = mismatch {
-            self.problem(Code::RecordMismatch, range, format!("{} {mismatch}", role()));
-        }
-        self.emit(Instruction::Discard(found.part_count() as u32), range);
-        self.emit(Instruction::Unknowns(wanted.part_count() as u32), range);
-    }
-
-    fn reorder(&mut self, found: &Arc<Fields>, wanted: &Arc<Fields>, range: TextRange) -> Result<(), String> {
-        if Arc::ptr_eq(found, wanted) || found.names() == wanted.names() {
-            return Ok(());
-        }
-        let position = |name: &lanekeeper_lattice::signature::Name| {
-            found.position(name).ok_or_else(|| format!("lacks the field `{}`.", shorten(name)))
-        };
-        let order: Vec<_> =
-            wanted.names().iter().map(|name| Ok(position(name)? as u32)).collect::<Result<_, String>>()?;
-        if let Some(extra) = found.names().iter().find(|name| wanted.position(name).is_none()) {
-            return Err(format!(
-                "has a field `{}`, where only {} belong.",
-                shorten(extra),
-                list(wanted.names(), "and")
-            ));
-        }
-        self.emit(Instruction::Permute(self.body.permutations.len() as u32), range);
-        self.body.permutations.push(order);
-        Ok(())
     }
 }

@@ -8,19 +8,21 @@ use lanekeeper_base::spelling::shorten;
 use lanekeeper_lattice::Poll;
 use lanekeeper_lattice::body::{Body, Instruction, Slots};
 use lanekeeper_lattice::operation::Op;
-use lanekeeper_lattice::signature::{Name, Layout};
+use lanekeeper_lattice::signature::{Layout, Name};
 use lanekeeper_plan::entry::{Local, LocalKind, SourceMap};
 use lanekeeper_syntax::ast::{self, AstNode};
 use lanekeeper_syntax::{SyntaxToken, TextRange, literal};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Lowered;
+use super::records::Converted;
+use super::{Lowered, Problem};
 use crate::catalogue::CORE_NAMES;
+use crate::code::Code;
 use crate::db::{Db, File, cancellation};
-use crate::diagnostics::{Code, Problem};
-use crate::items::{Function, FunctionKey};
-use crate::signatures::{signature, written_class};
+use crate::names::items::{Function, FunctionKey};
+use crate::names::signatures::{signature, written_class};
 
+/// The state of lowering one function. The sibling modules lower each kind of expression with it.
 pub(super) struct Lowering<'db> {
     pub(super) db: &'db Db,
     pub(super) file: File,
@@ -30,21 +32,31 @@ pub(super) struct Lowering<'db> {
     pub(super) problems: Vec<Problem>,
     has_broken_statement: bool,
     pub(super) callee_indices: FxHashMap<FunctionKey, u32>,
-    /// The local that each name means here, and how many scopes were open when it was declared.
-    visible: FxHashMap<Name, (u32, usize)>,
+    /// What each name means here.
+    visible: FxHashMap<Name, Visible>,
     /// Open scopes, innermost last. Closing one undoes its changes to `visible`, so none is ever copied.
     scopes: Vec<Scope>,
-    /// Inside a broken statement, whose syntax error is its one message.
+    /// Whether problems are dropped, as inside a broken statement, whose syntax error is its one message.
     pub(super) quiet: bool,
 }
 
 struct Scope {
     range: TextRange,
-    hidden: Vec<(Name, Option<(u32, usize)>)>,
+    /// Each name that the scope declares, with what it meant before.
+    hidden: Vec<(Name, Option<Visible>)>,
+}
+
+#[derive(Clone, Copy)]
+struct Visible {
+    /// An index into the source map's locals.
+    local: u32,
+    /// How many scopes were open when it was declared.
+    depth: usize,
 }
 
 pub(super) fn function<'db>(db: &'db Db, function: Function<'db>) -> Lowered {
-    let (syntax, signature) = (function.syntax(db), signature(db, function));
+    let syntax = function.syntax(db);
+    let signature = signature(db, function);
     let mut lowering = Lowering {
         db,
         file: function.key(db).file,
@@ -56,7 +68,6 @@ pub(super) fn function<'db>(db: &'db Db, function: Function<'db>) -> Lowered {
             permutations: Vec::new(),
             files: Vec::new(),
             checksums: Vec::new(),
-
             size: 0,
         },
         map: SourceMap::default(),
@@ -71,7 +82,8 @@ pub(super) fn function<'db>(db: &'db Db, function: Function<'db>) -> Lowered {
     lowering.open_scope(syntax.range());
     lowering.header(&syntax, function.key(db));
     lowering.statements(syntax.body(), LocalKind::Binding, &signature.result.layout);
-    if lowering.check_returned_name(&syntax).is_some() {
+    if let Some(problem) = lowering.weaker_return(&syntax) {
+        lowering.report(problem);
         // The broken promise has had its message, and should not fail as a demand too.
         let count = signature.result.layout.part_count() as u32;
         lowering.emit(Instruction::Discard(count), syntax.range());
@@ -88,22 +100,36 @@ pub(super) fn function<'db>(db: &'db Db, function: Function<'db>) -> Lowered {
     }
 }
 
+/// What an instruction adds to the size that the limits count: names, literals, operators and calls.
+fn expanded_size(instruction: Instruction) -> u64 {
+    use Instruction::*;
+    match instruction {
+        Load(Slots { count, .. }) | Unknowns(count) | Call { given: count, .. } => u64::from(count),
+        Apply(..)
+        | Column(_)
+        | Reduce { .. }
+        | Mean { .. }
+        | CountedSource
+        | FileSource(_)
+        | LoopStart { .. } => 1,
+        Parameter { .. }
+        | Select { .. }
+        | Permute(_)
+        | Discard(_)
+        | Enter(_)
+        | Bless { .. }
+        | Bind { .. }
+        | StepEnd
+        | Until { .. }
+        | LoopEnd
+        | Return => 0,
+    }
+}
+
 impl Lowering<'_> {
     pub(super) fn emit(&mut self, instruction: Instruction, range: TextRange) {
         Poll::new(&cancellation(self.db)).at(self.body.code.len());
-        self.body.size += match instruction {
-            Instruction::Load(Slots { count, .. })
-            | Instruction::Unknowns(count)
-            | Instruction::Call { given: count, .. } => u64::from(count),
-            Instruction::Apply(..)
-            | Instruction::Column(_)
-            | Instruction::Reduce { .. }
-            | Instruction::Mean { .. }
-            | Instruction::CountedSource
-            | Instruction::FileSource(_)
-            | Instruction::LoopStart { .. } => 1,
-            _ => 0,
-        };
+        self.body.size += expanded_size(instruction);
         self.body.code.push(instruction);
         self.map.ranges.push(range);
         self.map.bindings.push(None);
@@ -125,7 +151,7 @@ impl Lowering<'_> {
         Layout::Unknown
     }
 
-    /// Replaces what is on top of the stack by an unknown value.
+    /// Replaces the top `count` values by one unknown value.
     pub(super) fn spoil(&mut self, count: usize, range: TextRange) -> Layout {
         self.emit(Instruction::Discard(count as u32), range);
         self.unknown(range)
@@ -136,7 +162,8 @@ impl Lowering<'_> {
     }
 
     pub(super) fn close_scope(&mut self) {
-        for (name, hidden) in self.scopes.pop().into_iter().flat_map(|scope| scope.hidden).rev() {
+        let scope = self.scopes.pop().expect("a scope is open");
+        for (name, hidden) in scope.hidden.into_iter().rev() {
             match hidden {
                 Some(local) => self.visible.insert(name, local),
                 None => self.visible.remove(&name),
@@ -145,7 +172,7 @@ impl Lowering<'_> {
     }
 
     pub(super) fn look_up(&self, name: &str) -> Option<u32> {
-        self.visible.get(name).map(|&(local, _)| local)
+        self.visible.get(name).map(|visible| visible.local)
     }
 
     pub(super) fn allocate(&mut self, count: usize) -> Slots {
@@ -163,11 +190,14 @@ impl Lowering<'_> {
         layout: Layout,
         slots: Slots,
     ) -> &mut Local {
-        let (index, depth) = (self.map.locals.len(), self.scopes.len());
+        let index = self.map.locals.len();
+        let depth = self.scopes.len();
         let text = Name::from(name.text());
-        let hidden = self.visible.insert(text.clone(), (index as u32, depth));
-        if let Some((earlier, _)) = hidden.filter(|&(_, earlier_depth)| earlier_depth == depth) {
-            let earlier = &self.map.locals[earlier as usize];
+        let hidden = self.visible.insert(text.clone(), Visible { local: index as u32, depth });
+        if let Some(earlier) = hidden
+            && earlier.depth == depth
+        {
+            let earlier = &self.map.locals[earlier.local as usize];
             let what = if earlier.enter.is_some() { "a binding of this body" } else { "a parameter" };
             let message =
                 format!("`{}` is already {what}. A name is bound once; choose another.", shorten(&text));
@@ -206,7 +236,9 @@ impl Lowering<'_> {
                 format!("There is already a function `{}` in this file.", shorten(&key.name)),
             );
         }
-        if let Some(first) = syntax.params().next().filter(|_| &*key.name == "main") {
+        if &*key.name == "main"
+            && let Some(first) = syntax.params().next()
+        {
             let message = "`main` takes no parameters. Give the function another name, and run it with `--entry` and `--arg`.";
             self.problem(Code::MainParameters, first.range(), message);
         }
@@ -217,8 +249,9 @@ impl Lowering<'_> {
             self.emit(Instruction::Parameter { index, first_slot: slots.first }, range);
             self.check_field_types(param.ty());
             if let Some(name) = param.name() {
-                self.declare(&name, LocalKind::Parameter, param.range(), declared.layout.clone(), slots)
-                    .written_class = declared.class;
+                let local =
+                    self.declare(&name, LocalKind::Parameter, param.range(), declared.layout.clone(), slots);
+                local.written_class = declared.class;
             }
         }
         self.check_field_types(syntax.ty());
@@ -251,16 +284,19 @@ impl Lowering<'_> {
             self.has_broken_statement = true;
             let range = body.map(|body| body.range()).unwrap_or_default();
             let layout = self.unknown(range);
-            return self.convert(&layout, wanted, range, &String::new);
+            self.convert(&layout, wanted, range, Converted::Result);
+            return;
         };
         self.statement(&result, |lowering| {
             let layout = lowering.statement_value(&result, result.value());
             let range = result.value().map_or(result.range(), |value| value.range());
-            let role = if kind == LocalKind::Binding { "The result" } else { "The step's result" };
-            lowering.convert(&layout, wanted, range, &|| role.to_owned());
+            let converted =
+                if kind == LocalKind::Binding { Converted::Result } else { Converted::StepResult };
+            lowering.convert(&layout, wanted, range, converted);
         });
     }
 
+    /// Runs `lower`, without reporting any problem if the statement has a syntax error.
     fn statement(&mut self, statement: &impl AstNode, lower: impl FnOnce(&mut Self)) {
         let outer = self.quiet;
         self.quiet |= statement.is_broken();
@@ -275,9 +311,11 @@ impl Lowering<'_> {
     }
 
     fn binding(&mut self, binding: &ast::Binding, kind: LocalKind) {
-        let (name, qualifier) = (binding.name(), binding.class());
+        let name = binding.name();
+        let qualifier = binding.class();
         let range = qualifier.as_ref().or(name.as_ref()).map_or(binding.range(), SyntaxToken::text_range);
-        let (enter, class) = (self.body.code.len() as u32, written_class(qualifier));
+        let enter = self.body.code.len() as u32;
+        let class = written_class(qualifier);
         self.emit(Instruction::Enter(class), range);
         let layout = self.statement_value(binding, binding.value());
         let slots = self.allocate(layout.part_count());
@@ -294,10 +332,13 @@ impl Lowering<'_> {
                 holder.get_or_insert(index);
             }
             let local = self.declare(&name, kind, binding.range(), layout, slots);
-            (local.written_class, local.enter, local.has_checksum) = (class, Some(enter), checksum.is_some());
+            local.written_class = class;
+            local.enter = Some(enter);
+            local.has_checksum = checksum.is_some();
         }
     }
 
+    /// Adds the checksum that an `@bless` has to the body, and returns its index.
     fn checksum(&mut self, bless: &ast::Bless) -> Option<u32> {
         let token = bless.number().or(bless.string())?;
         let checksum = match literal::number(token.text()) {
@@ -315,8 +356,8 @@ impl Lowering<'_> {
         Some(self.body.checksums.len() as u32 - 1)
     }
 
-    /// A function cannot promise a class and return a binding that is declared weaker. `Some` if it does.
-    fn check_returned_name(&mut self, function: &ast::Function) -> Option<()> {
+    /// A function cannot promise a class and return a binding that is declared weaker.
+    fn weaker_return(&self, function: &ast::Function) -> Option<Problem> {
         let promised = self.body.signature.result.class?;
         let result = function.body()?.result().filter(|result| !result.is_broken())?;
         let ast::Expr::NameRef(name) = result.value()?.without_parens() else { return None };
@@ -328,7 +369,6 @@ impl Lowering<'_> {
             "The function promises {promised}, but returns `{}`, which is declared {declared}.",
             shorten(&local.name)
         );
-        self.report(Problem::new(Code::WeakerReturn, name.range(), message).after(local.range));
-        Some(())
+        Some(Problem::new(Code::WeakerReturn, name.range(), message).after(local.range))
     }
 }

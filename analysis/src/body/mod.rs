@@ -5,6 +5,8 @@ mod builtin_calls;
 mod calls;
 mod expressions;
 mod lower;
+mod problem;
+mod records;
 
 use std::sync::Arc;
 
@@ -12,11 +14,11 @@ use lanekeeper_lattice::body::Body;
 use lanekeeper_plan::entry::SourceMap;
 
 use crate::db::Db;
-use crate::diagnostics::Problem;
-use crate::items::{Function, FunctionKey, callee_named};
+use crate::names::items::{Function, FunctionKey, callee_named};
 
 pub use self::arguments::called_builtin;
 pub use self::calls::called_function;
+pub(crate) use self::problem::{Problem, Unresolved, Wording};
 
 /// All that lowering one function gives.
 #[derive(Debug, PartialEq)]
@@ -32,6 +34,7 @@ pub(crate) struct Lowered {
 
 #[salsa::tracked]
 pub(crate) fn lowered<'db>(db: &'db dyn salsa::Database, function: Function<'db>) -> Lowered {
+    let _span = tracing::debug_span!("lower", function = &*function.key(db).name).entered();
     lower::function(db, function)
 }
 

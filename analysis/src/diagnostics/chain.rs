@@ -5,23 +5,26 @@ use std::cell::OnceCell;
 use lanekeeper_base::spelling::{counted, shorten};
 use lanekeeper_lattice::check::blame::{Fault, Observer, Tracer, Trail};
 use lanekeeper_lattice::graph::Site;
-use lanekeeper_lattice::operation::Op;
-use lanekeeper_lattice::{Class, Family, Kernel, NodeId};
+use lanekeeper_lattice::operation::{self, Op};
+use lanekeeper_lattice::{Class, Kernel, NodeId};
 use lanekeeper_syntax::ast::{self, AstNode};
 
-use super::{Code, Diagnostic, Link, Remedy, Role};
+use super::{Diagnostic, Link, Remedy, Role, phrases};
+use crate::catalogue::{Builtin, ORDER_LABEL, builtins_named};
+use crate::code::Code;
 use crate::db::{Database, File, Span};
-use crate::items::Function;
-use crate::positions::{Positioned, enclosing};
-use crate::root::{Finding, FindingKind, graph};
+use crate::names::items::Function;
+use crate::root::graph;
+use crate::root::positions::{Positioned, enclosing};
+use crate::root::summary::{Finding, FindingKind};
 
 const MAX_STEPS: usize = 64;
-/// Between two steps, in each direction.
+/// The most calls that a chain shows between two steps, in each direction.
 const MAX_CROSSINGS: usize = 8;
 const MAX_OTHER_ORIGINS: usize = 5;
 
 /// Words the findings of one root, for a reader of `file`.
-pub(crate) struct Blamer<'db> {
+pub(super) struct Blamer<'db> {
     db: &'db Database,
     file: File,
     root: Positioned,
@@ -42,12 +45,12 @@ impl<'db> Blamer<'db> {
     }
 
     fn tracer(&self) -> &Tracer {
-        self.tracer.get_or_init(|| Tracer::new(&self.root.entry.checked))
+        self.tracer.get_or_init(|| Tracer::new(self.root.checked()))
     }
 
     fn result(&self) -> Option<Span> {
         *self.result.get_or_init(|| {
-            let key = &self.root.graph.keys[0];
+            let key = self.root.graph.root();
             let function = key.function(self.db)?;
             let range = function.syntax(self.db).body()?.result()?.value()?.range();
             Some(Span { file: key.file, range: range + function.range(self.db).start() })
@@ -58,66 +61,99 @@ impl<'db> Blamer<'db> {
         Link { role, span: self.root.span(site), message: message.into() }
     }
 
-    /// `message` is given for a finding that has no origin.
-    pub(super) fn diagnostic(&self, code: Code, finding: &Finding, message: Option<&str>) -> Diagnostic {
-        let checked = &*self.root.entry.checked;
-        let mut diagnostic = Diagnostic::new(code, self.root.span(finding.site), message.unwrap_or_default());
-        let mut in_file = checked
-            .graph.call_path(finding.site)
-            .map(|site| self.root.span(site))
-            .filter(|span| span.file == self.file);
-        diagnostic.anchor = in_file.next().unwrap_or(diagnostic.span);
-        self.cross(Site::default(), finding.site, &mut diagnostic.chain);
+    pub(super) fn diagnostic(&self, code: Code, finding: &Finding) -> Diagnostic {
+        let checked = self.root.checked();
+        let message = phrases::without_origin(&finding.kind).unwrap_or_default();
+        let mut diagnostic = Diagnostic::new(code, self.root.span(finding.site), message);
+        let mut call_spans = checked.graph.call_path(finding.site).map(|site| self.root.span(site));
+        diagnostic.anchor = call_spans.find(|span| span.file == self.file).unwrap_or(diagnostic.span);
+        self.add_calls(Site::default(), finding.site, &mut diagnostic.chain);
         let Some((start, fault)) = finding.fault(checked) else { return diagnostic };
 
         let (path, trail) = self.tracer().trace(checked, start, fault);
         let origin = *path.last().expect("a value with a fault has an origin");
-        let location = self.root.entry.location_of(origin);
-        // The message shows in two files if the demand is in an import, so then it always names the file.
-        let line = match diagnostic.span.file == diagnostic.anchor.file {
-            true => self.root.span(checked[origin].site).line_seen_from(self.db, diagnostic.anchor.file),
-            false => format!("line {} of {}", location.start().line, location.file_name()),
-        };
-        let cause = format!("it depends on {} ({line})", self.root.entry.describe_origin(origin));
+        let cause = self.cause(origin, &diagnostic);
         diagnostic.computed = checked.class(start);
-        diagnostic.message = match finding.kind {
-            FindingKind::Unstable(decision) => {
-                format!("This {} may come out differently on another schedule: {cause}.", super::phrases::decision_noun(decision.kind))
-            }
-            _ => {
-                let demanded = *diagnostic.demanded.insert(checked.demanded(start));
-                let found = if fault == Fault::Ungrounded {
-                    "ungrounded"
-                } else {
-                    diagnostic.computed.map_or("unknown", Class::name)
-                };
-                format!(
-                    "{} demands {demanded}, but is {found}: {cause}.",
-                    capitalised(&self.root.entry.subject(start))
-                )
-            }
-        };
-        self.walk(finding.site, &path, &mut diagnostic.chain);
-        if let Fault::WeakerThan(demanded) = fault {
-            diagnostic.chain.extend(self.obstacle(&path, &trail, demanded));
+        if let FindingKind::Unstable(decision) = finding.kind {
+            let noun = phrases::decision_noun(decision.kind);
+            diagnostic.message =
+                format!("This {noun} may come out differently on another schedule: {cause}.");
+        } else {
+            let subject = capitalised(&self.root.entry.subject(start));
+            let demanded = checked.demanded(start);
+            let found = if fault == Fault::Ungrounded {
+                "ungrounded"
+            } else {
+                diagnostic.computed.map_or("unknown", Class::name)
+            };
+            diagnostic.message = format!("{subject} demands {demanded}, but is {found}: {cause}.");
+            diagnostic.demanded = Some(demanded);
         }
-        let is_other = |other: &&NodeId| {
-            self.root.graph.place(checked[**other].site) != self.root.graph.place(checked[origin].site)
-        };
-        for &other in trail.origins.iter().filter(is_other).take(MAX_OTHER_ORIGINS) {
-            let message = format!("it also depends on {}", self.root.entry.describe_origin(other));
-            diagnostic.chain.push(self.link(Role::OtherOrigin, checked[other].site, message));
+
+        self.add_steps(finding.site, &path, &mut diagnostic.chain);
+        if let Fault::WeakerThan(demanded) = fault
+            && let Some(obstacle) = self.obstacle(&path, &trail, demanded)
+        {
+            diagnostic.chain.push(obstacle);
         }
-        diagnostic.help =
-            Some(help(checked[origin].op, fault, &self.root.entry.quoted(checked[origin].site)));
-        diagnostic.remedy =
-            Remedy::Blamed { root: self.root.graph.keys[0].clone(), finding: finding.clone() };
+        self.add_other_origins(origin, &trail, &mut diagnostic.chain);
+        diagnostic.help = Some(self.help(origin, fault));
+        diagnostic.remedy = Remedy::Blamed { root: self.root.graph.root().clone(), finding: finding.clone() };
         diagnostic
     }
 
+    /// The end of the diagnostic's message, which names the origin and its line.
+    fn cause(&self, origin: NodeId, diagnostic: &Diagnostic) -> String {
+        // The message shows in two files if the demand is in an import, so then it always names the file.
+        let line = if diagnostic.span.file == diagnostic.anchor.file {
+            self.root.span_of(origin).line_seen_from(self.db, diagnostic.anchor.file)
+        } else {
+            let location = self.root.entry.location_of(origin);
+            format!("line {} of {}", location.start().line, location.file_name())
+        };
+        format!("it depends on {} ({line})", self.root.entry.describe_origin(origin))
+    }
+
+    fn add_other_origins(&self, origin: NodeId, trail: &Trail, chain: &mut Vec<Link>) {
+        let checked = self.root.checked();
+        let written_at = |node: NodeId| self.root.graph.written_at(checked[node].site);
+        let others = trail.origins.iter().filter(|&&other| written_at(other) != written_at(origin));
+        for &other in others.take(MAX_OTHER_ORIGINS) {
+            let message = format!("it also depends on {}", self.root.entry.describe_origin(other));
+            chain.push(self.link(Role::OtherOrigin, checked[other].site, message));
+        }
+    }
+
+    /// What to write at the origin to mend the fault.
+    fn help(&self, origin: NodeId, fault: Fault) -> String {
+        let node = self.root.checked()[origin];
+        let word = self.root.entry.quoted(node.site);
+        let Some(kernel) = node.op.kernel() else {
+            let checksum = if node.op.is_source() { " `lane bless` also records its checksum." } else { "" };
+            return format!(
+                "Write `@bless` before the binding of {word}, to vouch that its data stays the same.{checksum}"
+            );
+        };
+        let class = fault.needed_class();
+        let order = kernel.family().order_for(class);
+        let mut help = format!("Give the {word} `order: {order}`, as `lane fix` does.");
+        if class == Class::Exact {
+            let name = self.root.span_of(origin).text(self.db);
+            match builtins_named(name).find_map(Builtin::rounded_once) {
+                Some(rounded) => {
+                    help += &format!(" It is then serial; `{}` is exact and stays parallel.", rounded.name)
+                }
+                None => help += " It is then serial.",
+            }
+        } else if fault == Fault::Unstable {
+            help += " Or declare the value `approx`, if that is acceptable.";
+        }
+        help
+    }
+
     /// Adds the steps and the origin of `path`, starting from `from`.
-    fn walk(&self, mut from: Site, path: &[NodeId], chain: &mut Vec<Link>) {
-        let checked = &*self.root.entry.checked;
+    fn add_steps(&self, mut from: Site, path: &[NodeId], chain: &mut Vec<Link>) {
+        let checked = self.root.checked();
         let nodes: Vec<_> =
             path.iter().copied().filter(|&node| checked[node].op.demand().is_none()).collect();
         let steps = nodes.len() - 1;
@@ -125,7 +161,7 @@ impl<'db> Blamer<'db> {
         for (index, &node) in nodes.iter().enumerate() {
             let site = checked[node].site;
             if !elided.contains(&index) {
-                self.cross(from, site, chain);
+                self.add_calls(from, site, chain);
                 chain.push(if index < steps { self.step(node, nodes[index + 1]) } else { self.origin(node) });
             } else if index == elided.start {
                 chain.push(self.link(
@@ -139,19 +175,20 @@ impl<'db> Blamer<'db> {
     }
 
     /// Adds the calls that lie between two sites.
-    fn cross(&self, from: Site, to: Site, chain: &mut Vec<Link>) {
-        let checked = &*self.root.entry.checked;
+    fn add_calls(&self, mut from: Site, mut to: Site, chain: &mut Vec<Link>) {
+        let checked = self.root.checked();
         let frame = |site: Site| checked.graph.frames[site.frame as usize];
-        let (mut left, mut entered) = (Vec::new(), Vec::new());
-        let (mut from, mut to) = (from, to);
+        // Both sites climb their calls, the deeper one first, until they are in one frame.
+        let mut left = Vec::new();
+        let mut entered = Vec::new();
         while from.frame != to.frame {
-            let (site, calls) = if frame(from).depth > frame(to).depth {
-                (&mut from, &mut left)
+            if frame(from).depth > frame(to).depth {
+                from = frame(from).called_at.expect("only the root has no caller");
+                left.push(from);
             } else {
-                (&mut to, &mut entered)
-            };
-            *site = frame(*site).called_at.expect("only the root has no caller");
-            calls.push(*site);
+                to = frame(to).called_at.expect("only the root has no caller");
+                entered.push(to);
+            }
         }
         for &call in left.iter().take(MAX_CROSSINGS) {
             chain.push(self.link(
@@ -169,45 +206,52 @@ impl<'db> Blamer<'db> {
         }
     }
 
+    /// The link for `node`, from which the path goes on to `next`.
     fn step(&self, node: NodeId, next: NodeId) -> Link {
-        let checked = &*self.root.entry.checked;
-        let site = checked[node].site;
-        let is_next = |input: &NodeId| checked.graph.under_demands(*input) == next;
-        let what = match (checked[node].op, checked.graph.inputs(node).iter().position(is_next)) {
-            (Op::Recurrence(_), Some(0)) => "the seed of the loop".to_owned(),
-            (Op::Recurrence(_), Some(2)) => "the `until:` of the loop".to_owned(),
-            (Op::Recurrence(_), _) => "the carry of the loop".to_owned(),
-            _ => self.root.entry.quoted(site),
+        let graph = &self.root.checked().graph;
+        let site = graph[node].site;
+        let is_next = |input: NodeId| graph.under_demands(input) == next;
+        let what = match graph.carried_edges(node) {
+            None => self.root.entry.quoted(site),
+            Some(_) if is_next(graph[node].operand(operation::Role::Seed)) => {
+                "the seed of the loop".to_owned()
+            }
+            Some(carried) if !is_next(carried.step) && carried.test.is_some_and(is_next) => {
+                "the `until:` of the loop".to_owned()
+            }
+            Some(_) => "the carry of the loop".to_owned(),
         };
         self.link(Role::Step, site, format!("through {what} in {}", self.root.entry.holder(site)))
     }
 
     fn origin(&self, origin: NodeId) -> Link {
-        let site = self.root.entry.checked[origin].site;
-        let word = self.root.entry.quoted(site);
-        let message = match self.root.entry.checked[origin].op {
-            Op::Reduce { kernel, .. } if kernel.class() == Class::Approx => {
+        let node = self.root.checked()[origin];
+        let word = self.root.entry.quoted(node.site);
+        let message = match node.op.kernel() {
+            Some(kernel) if kernel.class() == Class::Approx => {
                 format!("this {word} is free ({}): its grouping follows the schedule", kernel.name())
             }
-            Op::Reduce { kernel, .. } => format!(
+            Some(kernel) => format!(
                 "this {word} is only replay ({}): it does not add in the oracle's order",
                 kernel.name()
             ),
-            Op::Opaque => format!("{word} is declared `ungrounded`, and this call is not blessed"),
-            _ => format!("this {word} is not blessed, so its data may change from run to run"),
+            None if node.op.is_source() => {
+                format!("this {word} is not blessed, so its data may change from run to run")
+            }
+            None => format!("{word} is declared `ungrounded`, and this call is not blessed"),
         };
-        self.link(Role::Origin, site, message)
+        self.link(Role::Origin, node.site, message)
     }
 
     /// Why the demand at the start of `path` did not heal the origin at its end.
     fn obstacle(&self, path: &[NodeId], trail: &Trail, demanded: Class) -> Option<Link> {
-        let (checked, origin) = (&*self.root.entry.checked, *path.last()?);
-        let (site, Op::Reduce { kernel, healable }) = (checked[origin].site, checked[origin].op) else {
-            return None;
-        };
+        let checked = self.root.checked();
+        let origin = *path.last()?;
+        let site = checked[origin].site;
+        let Op::Reduce { kernel, healable } = checked[origin].op else { return None };
         if !healable {
             let span = self.root.span(site);
-            let order = enclosing::<ast::Call>(self.db, span).and_then(|call| call.labelled_arg("order"));
+            let order = enclosing::<ast::Call>(self.db, span).and_then(|call| call.labelled_arg(ORDER_LABEL));
             let span = order.map_or(span, |order| Span { range: order.range(), ..span });
             return Some(Link {
                 role: Role::Barrier,
@@ -223,7 +267,8 @@ impl<'db> Blamer<'db> {
             ));
         }
         if let Some(barrier) = Tracer::barrier(checked, path) {
-            let (subject, class) = (self.root.entry.subject(barrier), checked.demanded(barrier));
+            let subject = self.root.entry.subject(barrier);
+            let class = checked.demanded(barrier);
             let message = format!(
                 "not healed: {subject} is declared {class}, and a demand for {demanded} does not reach past that"
             );
@@ -243,7 +288,7 @@ impl<'db> Blamer<'db> {
                 )
             }
             Observer::Result => {
-                let key = &self.root.graph.keys[0];
+                let key = self.root.graph.root();
                 let message = format!(
                     "not healed: the result of `{}` also holds it, outside the demand, {reason}",
                     shorten(&key.name)
@@ -254,25 +299,10 @@ impl<'db> Blamer<'db> {
     }
 }
 
-fn help(origin: Op, fault: Fault, word: &str) -> String {
-    let Some(family) = origin.kernel().map(Kernel::family) else {
-        let checksum = if origin.is_source() { " `lane bless` also records its checksum." } else { "" };
-        return format!(
-            "Write `@bless` before the binding of {word}, to vouch that its data stays the same.{checksum}"
-        );
-    };
-    let class = fault.needed_class();
-    let other = match (class, family, word) {
-        (Class::Exact, Family::Fold, "`sum`") => " It is then serial; `fsum` is exact and stays parallel.",
-        (Class::Exact, Family::Keyed, _) => " It is then serial; `fsum_by` is exact and stays parallel.",
-        (Class::Exact, ..) => " It is then serial.",
-        _ if fault == Fault::Unstable => " Or declare the value `approx`, if that is acceptable.",
-        _ => "",
-    };
-    format!("Give the {word} `order: {}`, as `lane fix` does.{other}", family.order_for(class))
-}
-
 fn capitalised(text: &str) -> String {
-    let mut characters = text.chars();
-    characters.next().map(|first| first.to_ascii_uppercase()).into_iter().chain(characters).collect()
+    let mut text = text.to_owned();
+    if let Some(first) = text.get_mut(..1) {
+        first.make_ascii_uppercase();
+    }
+    text
 }

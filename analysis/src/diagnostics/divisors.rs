@@ -4,13 +4,14 @@ use lanekeeper_base::spelling::shorten;
 use lanekeeper_syntax::ast::{self, AstNode};
 use lanekeeper_syntax::{DivisorComment, TextRange, divisor_comments};
 
-use super::report::Candidates;
-use super::{Code, Diagnostic};
+use super::Diagnostic;
+use super::pending::PendingDiagnostics;
 use crate::body::source_map;
+use crate::code::Code;
 use crate::db::{Database, Span};
-use crate::items::Function;
+use crate::names::items::Function;
 
-pub(super) fn check_divisors(db: &Database, function: Function, found: &mut Candidates) {
+pub(super) fn check_divisors(db: &Database, function: Function, found: &mut PendingDiagnostics) {
     for (range, divisor) in ignored_divisors(db, function) {
         let span = Span { file: function.key(db).file, range: range + function.range(db).start() };
         let message = format!(

@@ -1,50 +1,35 @@
 //! What checking a file reports. The terminal and the editor render the same values.
 
 mod chain;
-mod code;
 mod divisors;
+mod pending;
 mod phrases;
 mod problem;
 mod report;
 mod text;
 
+use lanekeeper_lattice::Class;
 use serde::Serialize;
 
-pub use self::code::Code;
-pub(crate) use self::problem::{Problem, Unresolved};
 pub use self::report::{Checker, check};
-use lanekeeper_lattice::Class;
 
+use crate::code::{Code, Severity, Verdict};
 use crate::db::Span;
-use crate::items::FunctionKey;
-use crate::root::Finding;
+use crate::names::items::FunctionKey;
+use crate::root::summary::Finding;
 
-/// Ordered from best to worst.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Verdict {
-    Accepted,
-    Rejected,
-    Malformed,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Severity {
-    Error,
-    Warning,
-}
-
+/// What checking one file found.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Report {
-    /// It covers the files that this one imports.
+    /// The verdict covers the files that this one imports.
     pub verdict: Verdict,
-    /// That of `main`, if there is one and it is known.
+    /// The class of the result of `main`, if there is one and it is known.
     pub result_class: Option<Class>,
-    /// Errors, then warnings; each in the order of the text.
+    /// The errors come first and then the warnings, each in the order of the text.
     pub diagnostics: Vec<Diagnostic>,
-    /// How many more there are than the 200 that are reported.
+    /// How many errors there are beyond the 200 that are reported.
     pub omitted_errors: usize,
+    /// How many warnings there are beyond the 200 that are reported.
     pub omitted_warnings: usize,
     /// How many classes are written in the file.
     pub demands: usize,
@@ -57,15 +42,16 @@ pub struct Report {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Diagnostic {
     pub code: Code,
-    /// Enough by itself, since some editors hide the chain.
+    /// The message is enough by itself, since some editors hide the chain.
     pub message: String,
-    /// It may be in an imported file.
+    /// Where the mistake is written, which may be in an imported file.
     pub span: Span,
     /// Where to show it in the checked file: `span`, or else the call or the import that leads there.
     pub anchor: Span,
+    /// The class that the value has, for a failing demand or an unstable decision.
     pub computed: Option<Class>,
     pub demanded: Option<Class>,
-    /// From the demand back to the origin, and then why that was not healed.
+    /// The chain leads from the demand back to the origin, and then says why that was not healed.
     pub chain: Vec<Link>,
     /// What to do about it.
     pub help: Option<String>,
@@ -79,9 +65,11 @@ pub struct Link {
     pub message: String,
 }
 
+/// What a link is to its chain.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Role {
+    /// An operation on the way from the demand to the origin.
     Step,
     Origin,
     /// The call that led into a function.
@@ -90,9 +78,10 @@ pub enum Role {
     Argument,
     /// The outside reader that kept the origin from healing.
     Escape,
-    /// The qualifier or the `order:` that did.
+    /// The qualifier or the `order:` that kept the origin from healing.
     Barrier,
     OtherOrigin,
+    /// It stands for the middle steps of a chain that is too long to show.
     Elided,
     /// An earlier declaration that this one clashes with.
     Declaration,
@@ -104,7 +93,9 @@ pub(crate) enum Remedy {
     None,
     /// Write this in place of the span.
     Replace(String),
+    /// Put `_` before the name.
     MarkUnused,
+    /// Look for the finding's origin in this root, and mend that or the demand.
     Blamed {
         root: FunctionKey,
         finding: Finding,
@@ -114,16 +105,15 @@ pub(crate) enum Remedy {
 impl Diagnostic {
     /// A diagnostic with no chain and no fix.
     pub(crate) fn new(code: Code, span: Span, message: impl Into<String>) -> Self {
-        let (computed, demanded, chain, help) = Default::default();
         Self {
             code,
             message: message.into(),
             span,
             anchor: span,
-            computed,
-            demanded,
-            chain,
-            help,
+            computed: None,
+            demanded: None,
+            chain: Vec::new(),
+            help: None,
             remedy: Remedy::None,
         }
     }

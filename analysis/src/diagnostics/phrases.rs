@@ -1,12 +1,54 @@
-//! The words for what the pure checker reports as enums.
+//! The words for what the pure checker and the queries report as plain values.
 
 use lanekeeper_lattice::graph::BadBlessing;
 use lanekeeper_lattice::operation::DecisionKind;
 
-pub(super) fn bad_blessing(reason: BadBlessing) -> &'static str {
+use crate::root::limits::{MAX_CALL_DEPTH, RootLimit};
+use crate::root::summary::{DeclaredOn, FindingKind, TypeMismatch};
+
+/// The whole message of a finding that has no origin. One that has is worded with its chain.
+pub(super) fn without_origin(kind: &FindingKind) -> Option<String> {
+    match kind {
+        FindingKind::Failure(_) | FindingKind::Unstable(_) => None,
+        FindingKind::BadBless(reason) => Some(bad_blessing(*reason).to_owned()),
+        FindingKind::LengthMismatch(mismatch) => Some(mismatch.to_string()),
+        FindingKind::TypeMismatch(mismatch) => Some(type_mismatch(mismatch)),
+    }
+}
+
+fn type_mismatch(TypeMismatch { function, declared_on, length }: &TypeMismatch) -> String {
+    let claim = match declared_on {
+        DeclaredOn::Result => "returns".to_owned(),
+        DeclaredOn::ResultField(field) => format!("returns its field `{field}` as"),
+        DeclaredOn::Parameter(name) => format!("takes `{name}` as"),
+    };
+    format!(
+        "`{function}` {claim} a `Float`, but it is a column of {length} elements here. Write `Column[Float]`, \
+         or reduce it."
+    )
+}
+
+pub(super) fn passed_limit(function: &str, limit: RootLimit) -> String {
+    match limit {
+        RootLimit::CallDepth => format!(
+            "`{function}` makes calls more than {MAX_CALL_DEPTH} deep, which is the limit on depth of calls."
+        ),
+        RootLimit::Calls => {
+            format!("`{function}` expands more than 200,000 calls, which is the limit on calls in one root.")
+        }
+        RootLimit::Size => format!(
+            "`{function}` expands to more than 5 million names, literals, operators and calls, which is the \
+             limit on the size of one root."
+        ),
+    }
+}
+
+fn bad_blessing(reason: BadBlessing) -> &'static str {
     match reason {
         BadBlessing::AlreadyBlessed => "This value is blessed already, under another name.",
-        BadBlessing::ChecksumOnCall => "Only a `source` can have a checksum. Bless a call with a plain `@bless`.",
+        BadBlessing::ChecksumOnCall => {
+            "Only a `source` can have a checksum. Bless a call with a plain `@bless`."
+        }
         BadBlessing::LabelsWithoutKey => {
             "Only a source that is read `as: key` has labels. Remove this checksum, and `lane bless` writes \
              the right one."

@@ -3,42 +3,27 @@
 use std::cell::OnceCell;
 use std::rc::Rc;
 
+use lanekeeper_lattice::check::FailureKind;
 use lanekeeper_syntax::TextRange;
 use lanekeeper_syntax::ast::AstNode;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::chain::Blamer;
-use super::{Code, Diagnostic, Report, Severity, Verdict, text};
+use super::pending::{PendingDiagnostic, PendingDiagnostics};
+use super::{Diagnostic, Report, phrases, text};
 use crate::body::source_map;
-use crate::db::{Database, File, Span};
-use crate::import_graph::{imports_by_line, imports_first};
-use crate::items::{Function, function_named};
-use crate::limits::{ImportedExpansion, SOURCE_BYTES, TOTAL_SIZE, own_expansion};
-use crate::root::{FindingKind, roots_in, summary};
-use crate::signatures::signature;
+use crate::code::{Code, Severity, Verdict};
+use crate::db::{Database, File, SOURCE_BYTES, Span};
+use crate::names::import_graph::{imports_by_line, imports_first};
+use crate::names::items::{Function, function_named};
+use crate::names::signatures::signature;
+use crate::root::limits::{ImportedExpansion, MAX_TOTAL_SIZE, own_expansion};
+use crate::root::roots_in;
+use crate::root::summary::{FindingKind, summary};
 
-const MAX_OF_A_SEVERITY: usize = 200;
+const MAX_PER_SEVERITY: usize = 200;
 
-struct Candidate<'db> {
-    code: Code,
-    span: Span,
-    word: Box<dyn FnOnce() -> Diagnostic + 'db>,
-}
-
-#[derive(Default)]
-pub(super) struct Candidates<'db>(Vec<Candidate<'db>>);
-
-impl<'db> Candidates<'db> {
-    pub(super) fn add(&mut self, diagnostic: Diagnostic) {
-        self.add_later(diagnostic.code, diagnostic.span, || diagnostic);
-    }
-
-    /// `word` runs only if the diagnostic is reported.
-    pub(super) fn add_later(&mut self, code: Code, span: Span, word: impl FnOnce() -> Diagnostic + 'db) {
-        self.0.push(Candidate { code, span, word: Box::new(word) });
-    }
-}
-
+/// Checks a file, with all that it imports.
 pub fn check(db: &Database, file: File) -> Report {
     Checker::default().check(db, file)
 }
@@ -52,20 +37,22 @@ pub struct Checker {
     accepted: FxHashSet<File>,
     /// The text of all of `accepted`, which bounds what any file can import from among them.
     source_bytes: usize,
-    /// The same bound on their expanded size.
+    /// The expanded size of all of `accepted`, which is a bound in the same way.
     expanded_size: u64,
 }
 
 impl Checker {
     pub fn check(&mut self, db: &Database, file: File) -> Report {
+        let _span = tracing::debug_span!("check", path = %file.path(db).display()).entered();
         let is_new = |import: File| !self.accepted.contains(&import);
         let files: Vec<File> = imports_by_line(db, file, is_new).into_iter().map(|(file, _)| file).collect();
         let source_bytes: usize = files.iter().map(|file| file.parse(db).text().len()).sum();
         let expansion = (self.source_bytes + source_bytes <= SOURCE_BYTES)
             .then(|| ImportedExpansion::of(db, &imports_first(db, [file], is_new)));
-        let fits = expansion.as_ref().is_some_and(|new| new.size <= TOTAL_SIZE - self.expanded_size);
+        let fits = expansion.as_ref().is_some_and(|new| new.size <= MAX_TOTAL_SIZE - self.expanded_size);
         if !fits && !self.accepted.is_empty() {
             // The bounds may count files that this one does not import, so only an exact count can refuse it.
+            tracing::debug!("the accepted files together pass a limit, so this one is checked afresh");
             *self = Self::default();
             return self.check(db, file);
         }
@@ -84,75 +71,127 @@ impl Checker {
 
 /// `files` are `file` and those of its imports that may hold errors. With too much text, there is no `expansion`.
 fn check_files(db: &Database, file: File, files: &[File], expansion: Option<&ImportedExpansion>) -> Report {
-    let mut found = Candidates::default();
-    let mut checked_roots = Vec::new();
-    match expansion {
-        None => {
-            let span = Span { file, range: TextRange::default() };
-            found.add(Diagnostic::new(Code::LimitExceeded, span, text::TOO_MUCH_SOURCE));
-        }
-        Some(expansion) if text::check_bytes(db, file, false, &mut found) => {
-            for &other in files {
-                if other == file || text::check_bytes(db, other, true, &mut found) {
-                    text::check_syntax(db, other, &mut found);
-                    text::check_imports(db, other, &mut found);
-                    text::check_functions(db, other, other == file, &mut found);
-                }
-            }
-            text::check_limits(db, file, expansion, &mut found);
-            if expansion.is_within_limits() {
-                checked_roots = roots_in(db, files.iter().copied());
-            }
-            for &root in &checked_roots {
-                check_root(db, file, root, &mut found);
-            }
-        }
-        Some(_) => {}
-    }
+    let mut found = PendingDiagnostics::default();
+    let roots = find_diagnostics(db, file, files, expansion, &mut found);
+    let mut found = found.into_vec();
 
-    let mut found = found.0;
     // A call can break a demand in any import, even one that has no error by itself.
     let concerns_imports = found.iter().any(|found| found.span.file != file);
-    let by_line = imports_by_line(db, file, |_| concerns_imports);
-    let order: FxHashMap<_, _> =
-        by_line.into_iter().enumerate().map(|(rank, (file, line))| (file, (rank, line))).collect();
-    // Stable, so that of failures at one position the first root's is kept.
-    found.sort_by_key(|found| {
-        (found.code.severity(), order[&found.span.file].0, found.span.range.start(), found.code.verdict())
-    });
-    // A demand fails once, whichever way each of its calls fails.
-    let kind = |code: Code| Some(code).filter(|code| code.verdict() != Verdict::Rejected);
-    let mut seen = FxHashSet::default();
-    found.retain(|found| seen.insert((found.span, kind(found.code))));
+    let file_order = FileOrder::new(db, file, concerns_imports);
+    sort_and_drop_repeats(&mut found, &file_order);
     let verdict = found.iter().map(|found| found.code.verdict()).max().unwrap_or(Verdict::Accepted);
-    let warnings = found.split_off(found.partition_point(|found| found.code.severity() == Severity::Error));
-    let [omitted_errors, omitted_warnings] =
-        [&found, &warnings].map(|all| all.len().saturating_sub(MAX_OF_A_SEVERITY));
-    let reported = [found, warnings].into_iter().flat_map(|all| all.into_iter().take(MAX_OF_A_SEVERITY));
-    let anchored = |mut diagnostic: Diagnostic| {
-        let import =
-            order[&diagnostic.anchor.file].1.and_then(|line| file.parse(db).file().imports().nth(line));
-        diagnostic.anchor = import.map_or(diagnostic.anchor, |import| Span { file, range: import.range() });
-        diagnostic
-    };
 
-    checked_roots.retain(|root| root.key(db).file == file);
-    let main = function_named(db, file, "main".into()).filter(|main| checked_roots.contains(main));
+    let (errors, warnings): (Vec<_>, Vec<_>) =
+        found.into_iter().partition(|found| found.code.severity() == Severity::Error);
+    let omitted_errors = errors.len().saturating_sub(MAX_PER_SEVERITY);
+    let omitted_warnings = warnings.len().saturating_sub(MAX_PER_SEVERITY);
+    let mut diagnostics = Vec::new();
+    for pending in
+        errors.into_iter().take(MAX_PER_SEVERITY).chain(warnings.into_iter().take(MAX_PER_SEVERITY))
+    {
+        let mut diagnostic = pending.word();
+        if let Some(line) = file_order.import_line(diagnostic.anchor.file)
+            && let Some(import) = file.parse(db).file().imports().nth(line)
+        {
+            diagnostic.anchor = Span { file, range: import.range() };
+        }
+        diagnostics.push(diagnostic);
+    }
+
+    let own_roots: Vec<_> = roots.into_iter().filter(|root| root.key(db).file == file).collect();
+    let main = function_named(db, file, "main".into()).filter(|main| own_roots.contains(main));
+    let healed = match main {
+        Some(main) => summary(db, main).healed,
+        None => own_roots.iter().map(|&root| summary(db, root).healed).sum(),
+    };
     Report {
         verdict,
-        is_expanded: !checked_roots.is_empty(),
+        is_expanded: !own_roots.is_empty(),
         result_class: main.and_then(|main| summary(db, main).result_class),
-        diagnostics: reported.map(|found| anchored((found.word)())).collect(),
+        diagnostics,
         omitted_errors,
         omitted_warnings,
-        demands: checked_roots.iter().map(|&root| written_classes(db, root)).sum(),
-        healed: main
-            .as_ref()
-            .map_or(&checked_roots[..], std::slice::from_ref)
-            .iter()
-            .map(|&root| summary(db, root).healed)
-            .sum(),
+        demands: own_roots.iter().map(|&root| written_classes(db, root)).sum(),
+        healed,
     }
+}
+
+/// Adds all that is wrong with `files` to `found`, and returns the functions that were checked as roots.
+fn find_diagnostics<'db>(
+    db: &'db Database,
+    file: File,
+    files: &[File],
+    expansion: Option<&ImportedExpansion>,
+    found: &mut PendingDiagnostics<'db>,
+) -> Vec<Function<'db>> {
+    let Some(expansion) = expansion else {
+        let span = Span { file, range: TextRange::default() };
+        found.add(Diagnostic::new(Code::LimitExceeded, span, text::TOO_MUCH_SOURCE));
+        return Vec::new();
+    };
+    if !text::check_bytes(db, file, false, found) {
+        return Vec::new();
+    }
+    for &other in files {
+        if other == file || text::check_bytes(db, other, true, found) {
+            text::check_syntax(db, other, found);
+            text::check_imports(db, other, found);
+            text::check_functions(db, other, other == file, found);
+        }
+    }
+    text::check_limits(db, file, expansion, found);
+    if !expansion.is_within_limits() {
+        return Vec::new();
+    }
+    let roots = roots_in(db, files.iter().copied());
+    for &root in &roots {
+        check_root(db, file, root, found);
+    }
+    roots
+}
+
+/// The order in which a report goes through a file and its imports.
+struct FileOrder {
+    /// Each file, with the index of the checked file's `import` line that leads to it.
+    files: Vec<(File, Option<usize>)>,
+    ranks: FxHashMap<File, usize>,
+}
+
+impl FileOrder {
+    /// Walking the imports for each file of a long chain would be quadratic, so that is done only on request.
+    fn new(db: &Database, file: File, with_imports: bool) -> Self {
+        let files = imports_by_line(db, file, |_| with_imports);
+        let ranks = files.iter().enumerate().map(|(rank, &(file, _))| (file, rank)).collect();
+        Self { files, ranks }
+    }
+
+    fn rank(&self, file: File) -> usize {
+        self.ranks[&file]
+    }
+
+    fn import_line(&self, file: File) -> Option<usize> {
+        let (_, line) = self.files[self.rank(file)];
+        line
+    }
+}
+
+fn sort_and_drop_repeats(found: &mut Vec<PendingDiagnostic>, file_order: &FileOrder) {
+    // The sort is stable, so that of the failures at one position the first root's is kept.
+    found.sort_by_key(|found| {
+        (
+            found.code.severity(),
+            file_order.rank(found.span.file),
+            found.span.range.start(),
+            found.code.verdict(),
+        )
+    });
+    let mut seen = FxHashSet::default();
+    found.retain(|found| {
+        // A demand fails once, whichever way each of its calls fails.
+        let is_failed_demand = found.code.verdict() == Verdict::Rejected;
+        let kind = if is_failed_demand { Code::ClassViolation } else { found.code };
+        seen.insert((found.span, kind))
+    });
 }
 
 fn written_classes(db: &Database, function: Function) -> usize {
@@ -161,31 +200,48 @@ fn written_classes(db: &Database, function: Function) -> usize {
     on_locals + usize::from(signature(db, function).result.class.is_some())
 }
 
-fn check_root<'db>(db: &'db Database, file: File, root: Function<'db>, found: &mut Candidates<'db>) {
-    let (findings, key) = (&summary(db, root).findings, root.key(db));
+fn check_root<'db>(db: &'db Database, file: File, root: Function<'db>, found: &mut PendingDiagnostics<'db>) {
+    let findings = &summary(db, root).findings;
     if findings.is_empty() {
         return;
     }
+    let key = root.key(db);
     // One root's failures share its positions and its table of readers, which are made only if needed.
     let blamer = Rc::new(OnceCell::new());
     for finding in findings {
-        let (code, message) = match &finding.kind {
-            FindingKind::Failure(failure) if failure.kind == lanekeeper_lattice::check::FailureKind::Ungrounded => (Code::UngroundedDemand, None),
-            FindingKind::Failure(_) => (Code::ClassViolation, None),
-            FindingKind::BadBless(cause) => (Code::BadBless, Some(super::phrases::bad_blessing(*cause))),
-            // An import's own warnings show when it is checked itself.
-            _ if key.file != file => continue,
-            // A caller may pin what this function leaves free.
-            FindingKind::Unstable(_) if own_expansion(db, file).called.contains(key) => continue,
-            FindingKind::Unstable(_) => (Code::UnstableDecision, None),
-            FindingKind::LengthMismatch(message) => (Code::LengthMismatch, Some(&**message)),
-            FindingKind::TypeMismatch(message) => (Code::TypeMismatch, Some(&**message)),
-        };
-        let (span, blamer) = (finding.place.span(db), blamer.clone());
-        found.add_later(code, span, move || match message {
-            Some(message) if finding.site.frame == 0 => Diagnostic::new(code, span, message),
-            _ => blamer.get_or_init(|| Blamer::new(db, file, root)).diagnostic(code, finding, message),
+        let code = code_of(&finding.kind);
+        // An import's own warnings show when it is checked itself.
+        if code.severity() == Severity::Warning && key.file != file {
+            continue;
+        }
+        // A caller may pin what this function leaves free.
+        if code == Code::UnstableDecision && own_expansion(db, file).called.contains(key) {
+            continue;
+        }
+        let span = finding.written_at.span(db);
+        let blamer = blamer.clone();
+        found.add_later(code, span, move || {
+            // With no origin and no call to show, the root's graph is not needed.
+            if finding.site.frame == 0
+                && let Some(message) = phrases::without_origin(&finding.kind)
+            {
+                return Diagnostic::new(code, span, message);
+            }
+            blamer.get_or_init(|| Blamer::new(db, file, root)).diagnostic(code, finding)
         });
+    }
+}
+
+fn code_of(kind: &FindingKind) -> Code {
+    match kind {
+        FindingKind::Failure(failure) => match failure.kind {
+            FailureKind::Ungrounded => Code::UngroundedDemand,
+            FailureKind::TooWeak => Code::ClassViolation,
+        },
+        FindingKind::BadBless(_) => Code::BadBless,
+        FindingKind::Unstable(_) => Code::UnstableDecision,
+        FindingKind::LengthMismatch(_) => Code::LengthMismatch,
+        FindingKind::TypeMismatch(_) => Code::TypeMismatch,
     }
 }
 

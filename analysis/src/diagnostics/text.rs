@@ -2,28 +2,36 @@
 
 use lanekeeper_base::spelling::shorten;
 use lanekeeper_lattice::body::Instruction;
+use lanekeeper_plan::entry::Local;
 use lanekeeper_syntax::ast::AstNode;
 use lanekeeper_syntax::{Repair, TextRange, TextSize};
+use rustc_hash::FxHashSet;
 
 use super::divisors::check_divisors;
-use super::report::Candidates;
-use super::{Code, Diagnostic, Remedy};
+use super::pending::PendingDiagnostics;
+use super::{Diagnostic, Remedy, phrases, problem};
 use crate::body::{Lowered, body, callees, lowered, source_map};
+use crate::code::Code;
 use crate::db::{Database, Defect, File, Span};
-use crate::import_graph::{Import, imports};
-use crate::items::{Function, functions};
-use crate::limits::{ImportedExpansion, TOTAL_SIZE, recursive};
+use crate::names::import_graph::{Import, imports};
+use crate::names::items::{Function, FunctionKey, functions};
+use crate::root::limits::{ImportedExpansion, MAX_TOTAL_SIZE, recursive};
 
 pub(super) const TOO_MUCH_SOURCE: &str =
     "This file, with all that it imports, is larger than 16 MiB, which is the limit on source text.";
 
 /// Returns false if the file is not program text at all, so that nothing more should be said of it.
-pub(super) fn check_bytes(db: &Database, file: File, is_imported: bool, found: &mut Candidates) -> bool {
+pub(super) fn check_bytes(
+    db: &Database,
+    file: File,
+    is_imported: bool,
+    found: &mut PendingDiagnostics,
+) -> bool {
     let text = file.parse(db).text();
     let character =
         |at: TextSize| TextRange::at(at, text[at.into()..].chars().next().map_or(0.into(), TextSize::of));
     let (code, range, message) = match file.defect(db) {
-        // The importer's line says it.
+        // This is reported at the line that imports it.
         Some(Defect::Unreadable(_)) if is_imported => return false,
         Some(Defect::Unreadable(reason)) => {
             (Code::InvalidText, TextRange::default(), format!("This file cannot be read: {reason}."))
@@ -50,7 +58,7 @@ pub(super) fn check_bytes(db: &Database, file: File, is_imported: bool, found: &
     false
 }
 
-pub(super) fn check_syntax(db: &Database, file: File, found: &mut Candidates) {
+pub(super) fn check_syntax(db: &Database, file: File, found: &mut PendingDiagnostics) {
     for error in file.parse(db).errors() {
         let code = if error.past_limit { Code::LimitExceeded } else { Code::SyntaxError };
         let remedy = error.repair.map_or(Remedy::None, |Repair(text)| Remedy::Replace(text));
@@ -61,11 +69,13 @@ pub(super) fn check_syntax(db: &Database, file: File, found: &mut Candidates) {
     }
 }
 
-pub(super) fn check_imports(db: &Database, file: File, found: &mut Candidates) {
+pub(super) fn check_imports(db: &Database, file: File, found: &mut PendingDiagnostics) {
     for (outcome, line) in imports(db, file).iter().zip(file.parse(db).file().imports()) {
-        let (Some(path), Some(token), false) = (line.path(), line.string(), line.is_broken()) else {
+        if line.is_broken() {
             continue;
-        };
+        }
+        let Some(path) = line.path() else { continue };
+        let Some(token) = line.string() else { continue };
         let shown = shorten(&path);
         let message = match outcome {
             _ if !path.ends_with(".lane") => format!(
@@ -86,86 +96,111 @@ pub(super) fn check_imports(db: &Database, file: File, found: &mut Candidates) {
     }
 }
 
-pub(super) fn check_functions<'db>(db: &'db Database, file: File, warn: bool, found: &mut Candidates<'db>) {
+/// Reports what lowering found, and recursion. With `warn`, it also reports the warnings that need no graph.
+pub(super) fn check_functions<'db>(
+    db: &'db Database,
+    file: File,
+    warn: bool,
+    found: &mut PendingDiagnostics<'db>,
+) {
     for &function in functions(db, file) {
         let Lowered { map, problems, has_broken_statement, .. } = lowered(db, function);
         for problem in problems {
             let start = function.range(db).start();
-            found.add_later(problem.code, Span { file, range: problem.range + start }, move || {
-                problem.diagnostic(db, file, start, map)
-            });
+            let span = Span { file, range: problem.range + start };
+            found.add_later(problem.code, span, move || problem::diagnostic(db, problem, file, start, map));
         }
         if warn {
             check_divisors(db, function, found);
-        }
-        // The line that is being typed, or the misspelt name, may be the missing reader.
-        if !warn || *has_broken_statement || !problems.is_empty() {
-            continue;
-        }
-        let is_kept = |local: &lanekeeper_plan::entry::Local| {
-            local.is_read
-                || local.has_checksum
-                || local.written_class.is_some()
-                || local.name.starts_with('_')
-        };
-        for local in map.locals.iter().filter(|local| local.enter.is_some() && !is_kept(local)) {
-            let span = Span { file, range: local.range + function.range(db).start() };
-            found.add_later(Code::UnusedBinding, span, move || {
-                let message =
-                    format!("Nothing reads `{0}`. Remove it, or name it `_{0}`.", shorten(&local.name));
-                Diagnostic {
-                    remedy: Remedy::MarkUnused,
-                    ..Diagnostic::new(Code::UnusedBinding, span, message)
-                }
-            });
+            // The line that is being typed, or the misspelt name, may be the missing reader.
+            if !has_broken_statement && problems.is_empty() {
+                check_unused(db, function, found);
+            }
         }
     }
     check_recursion(db, file, found);
 }
 
+fn check_unused<'db>(db: &'db Database, function: Function<'db>, found: &mut PendingDiagnostics<'db>) {
+    for local in source_map(db, function).locals.iter().filter(|local| is_unused_binding(local)) {
+        let span = Span { file: function.key(db).file, range: local.range + function.range(db).start() };
+        found.add_later(Code::UnusedBinding, span, move || {
+            let message = format!("Nothing reads `{0}`. Remove it, or name it `_{0}`.", shorten(&local.name));
+            Diagnostic { remedy: Remedy::MarkUnused, ..Diagnostic::new(Code::UnusedBinding, span, message) }
+        });
+    }
+}
+
+/// A binding with a class or a checksum checks something, so it has a use even if nothing reads it.
+fn is_unused_binding(local: &Local) -> bool {
+    let is_binding = local.enter.is_some();
+    let is_used = local.is_read || local.has_checksum || local.written_class.is_some();
+    is_binding && !is_used && !local.name.starts_with('_')
+}
+
 /// Reports each cycle once, at its first call.
-fn check_recursion(db: &Database, file: File, found: &mut Candidates) {
+fn check_recursion(db: &Database, file: File, found: &mut PendingDiagnostics) {
     let cycles = recursive(db, file);
-    let mut reported = rustc_hash::FxHashSet::default();
-    for &function in functions(db, file).iter().filter(|_| !cycles.is_empty()) {
+    if cycles.is_empty() {
+        return;
+    }
+    let mut reported = FxHashSet::default();
+    for &function in functions(db, file) {
         let caller = function.key(db);
-        let Some(cycle) = cycles.get(caller).filter(|&cycle| reported.insert(cycle)) else { continue };
-        let body = body(db, function);
-        let closing_call =
-            body.code.iter().zip(&source_map(db, function).ranges).find_map(|(instruction, &range)| {
-                match instruction {
-                    Instruction::Call { callee, .. } => {
-                        Some((callees(db, function)[*callee as usize].function.key(db), range))
-                            .filter(|(key, _)| cycles.get(key) == Some(cycle))
-                    }
-                    _ => None,
-                }
-            });
-        let Some((callee, range)) = closing_call else { continue };
+        let Some(cycle) = cycles.get(caller) else { continue };
+        if !reported.insert(cycle) {
+            continue;
+        }
+        let Some((callee, range)) = first_call(db, function, |callee| cycles.get(callee) == Some(cycle))
+        else {
+            continue;
+        };
         let route =
             if callee == caller { String::new() } else { format!(" by way of `{}`", shorten(&callee.name)) };
         let message = format!(
             "`{}` calls itself{route}. There is no recursion; to repeat a step, use `iterate`.",
             shorten(&caller.name)
         );
-        found.add(Diagnostic::new(
-            Code::Recursion,
-            Span { file, range: range + function.range(db).start() },
-            message,
-        ));
+        found.add(Diagnostic::new(Code::Recursion, Span { file, range }, message));
     }
 }
 
-pub(super) fn check_limits(db: &Database, file: File, expansion: &ImportedExpansion, found: &mut Candidates) {
+/// The first callee of `function` that is wanted, with the range of that call in the file.
+fn first_call<'db>(
+    db: &'db Database,
+    function: Function<'db>,
+    is_wanted: impl Fn(&FunctionKey) -> bool,
+) -> Option<(&'db FunctionKey, TextRange)> {
+    for (instruction, &range) in body(db, function).code.iter().zip(&source_map(db, function).ranges) {
+        if let Instruction::Call { callee, .. } = *instruction {
+            let callee = callees(db, function)[callee as usize].function.key(db);
+            if is_wanted(callee) {
+                return Some((callee, range + function.range(db).start()));
+            }
+        }
+    }
+    None
+}
+
+pub(super) fn check_limits(
+    db: &Database,
+    file: File,
+    expansion: &ImportedExpansion,
+    found: &mut PendingDiagnostics,
+) {
     let name_span = |function: Function| {
         let name = function.syntax(db).name().map(|name| name.text_range()).unwrap_or_default();
         Span { file: function.key(db).file, range: name + function.range(db).start() }
     };
-    for (key, excess) in &expansion.culprits {
+    for (key, limit) in &expansion.culprits {
         let span = name_span(key.function(db).expect("the expansion is of this revision"));
-        found.add(Diagnostic::new(Code::LimitExceeded, span, format!("`{}` {excess}.", shorten(&key.name))));
+        found.add(Diagnostic::new(
+            Code::LimitExceeded,
+            span,
+            phrases::passed_limit(&shorten(&key.name), *limit),
+        ));
     }
-    if expansion.size > TOTAL_SIZE && expansion.culprits.is_empty() {
+    if expansion.size > MAX_TOTAL_SIZE && expansion.culprits.is_empty() {
         let range = file.parse(db).file().package().map(|package| package.range()).unwrap_or_default();
         let message = "The functions of this file and its imports expand to more than 20 million names, literals, operators and calls, \
                        which is the limit on the size of all roots.";

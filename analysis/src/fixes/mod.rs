@@ -3,21 +3,24 @@
 mod bless;
 mod order;
 mod qualifier;
+mod sources;
 
-use lanekeeper_base::spelling::shorten;
-use lanekeeper_syntax::TextRange;
-
-pub use self::bless::{SourceToBless, sources_to_bless};
-pub use self::order::pin_all;
 use lanekeeper_base::checksum::Checksum;
 use lanekeeper_base::source::Data;
+use lanekeeper_base::spelling::shorten;
 use lanekeeper_lattice::NodeId;
 use lanekeeper_lattice::check::blame::Fault;
+use lanekeeper_lattice::graph::Site;
+use lanekeeper_syntax::{TextRange, TextSize};
 
+pub use self::order::pin_all;
+pub use self::sources::{CannotBless, SourceToBless, sources_to_bless};
 use crate::db::{Database, File, Span};
 use crate::diagnostics::{Diagnostic, Remedy};
-use crate::positions::Positioned;
-use crate::root::{Finding, FindingKind, graph};
+use crate::names::items::FunctionKey;
+use crate::root::graph;
+use crate::root::positions::Positioned;
+use crate::root::summary::Finding;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Edit {
@@ -28,7 +31,7 @@ pub struct Edit {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Fix {
     pub title: String,
-    /// They do not overlap, and may be in several files.
+    /// The edits do not overlap, and may be in several files.
     pub edits: Vec<Edit>,
     pub preferred: bool,
     /// If set, the edits are not ready: take this data's checksum and call [`Fix::fill_in`].
@@ -56,7 +59,7 @@ impl Edit {
         Self { span: Span { file, range }, text: text.into() }
     }
 
-    fn insert(file: File, at: lanekeeper_syntax::TextSize, text: impl Into<String>) -> Self {
+    fn insert(file: File, at: TextSize, text: impl Into<String>) -> Self {
         Self::replace(file, TextRange::empty(at), text)
     }
 }
@@ -66,7 +69,8 @@ pub fn apply_edits(db: &Database, file: File, edits: &[Edit]) -> String {
     let text = file.parse(db).text();
     let mut edits: Vec<_> = edits.iter().filter(|edit| edit.span.file == file).collect();
     edits.sort_by_key(|edit| (edit.span.range.start(), edit.span.range.end()));
-    let (mut edited, mut copied) = (String::with_capacity(text.len()), 0);
+    let mut edited = String::with_capacity(text.len());
+    let mut copied = 0;
     for edit in edits {
         edited += &text[copied..edit.span.range.start().into()];
         edited += &edit.text;
@@ -82,13 +86,27 @@ struct Blamed<'a> {
     file: File,
     root: Positioned,
     finding: &'a Finding,
+    /// The demand, or the value that is decided on.
     start: NodeId,
     fault: Fault,
     origin: NodeId,
 }
 
-impl Blamed<'_> {
-    /// " in stats.lane" where the span is not in the reader's file.
+impl<'a> Blamed<'a> {
+    fn new(db: &'a Database, file: File, root: &FunctionKey, finding: &'a Finding) -> Option<Self> {
+        let root = Positioned::new(db, graph(db, root.function(db)?));
+        let (start, fault) = finding.fault(root.checked())?;
+        let origin = *root.checked().blame(start, fault).last()?;
+        Some(Self { db, file, root, finding, start, fault, origin })
+    }
+
+    /// Each site where the origin is written, if it is a reduction. A shared one has several.
+    fn origin_sites(&self) -> impl Iterator<Item = Site> {
+        let reductions = self.root.checked().graph.reductions.iter();
+        reductions.filter(|&&(node, _)| node == self.origin).map(|&(_, site)| site)
+    }
+
+    /// Words for a title, such as " in stats.lane", if the span is not in the reader's file.
     fn elsewhere(&self, span: Span) -> String {
         if span.file == self.file { String::new() } else { format!(" in {}", span.file.name(self.db)) }
     }
@@ -96,6 +114,7 @@ impl Blamed<'_> {
 
 /// The fixes for a diagnostic of this revision, best first.
 pub fn fixes(db: &Database, diagnostic: &Diagnostic) -> Vec<Fix> {
+    let _span = tracing::debug_span!("fixes", code = diagnostic.code.name()).entered();
     let Span { file, range } = diagnostic.span;
     match &diagnostic.remedy {
         Remedy::None => Vec::new(),
@@ -113,34 +132,29 @@ pub fn fixes(db: &Database, diagnostic: &Diagnostic) -> Vec<Fix> {
                 vec![Edit::insert(file, range.start(), "_")],
             )]
         }
-        Remedy::Blamed { root, finding } => {
-            blamed(db, diagnostic.anchor.file, root, finding).map_or_else(Vec::new, |blamed| {
-                let mut fixes = match blamed.fault {
-                    Fault::Ungrounded => bless::fixes(&blamed),
-                    _ => order::pins(&blamed)
-                        .into_iter()
-                        .chain(qualifier::demand_at_producer(&blamed))
-                        .chain(order::round_once(&blamed))
-                        .collect(),
-                };
-                fixes.extend(match finding.kind {
-                    FindingKind::Unstable(_) => qualifier::accept_instability(&blamed),
-                    _ => qualifier::weaken(&blamed),
-                });
-                fixes
-            })
-        }
+        Remedy::Blamed { root, finding } => match Blamed::new(db, diagnostic.anchor.file, root, finding) {
+            Some(blamed) => fixes_for_origin(&blamed),
+            None => Vec::new(),
+        },
     }
 }
 
-fn blamed<'a>(
-    db: &'a Database,
-    file: File,
-    root: &crate::FunctionKey,
-    finding: &'a Finding,
-) -> Option<Blamed<'a>> {
-    let root = Positioned::new(db, graph(db, root.function(db)?));
-    let (start, fault) = finding.fault(&root.entry.checked)?;
-    let origin = *root.entry.checked.blame(start, fault).last()?;
-    Some(Blamed { db, file, root, finding, start, fault, origin })
+fn fixes_for_origin(blamed: &Blamed) -> Vec<Fix> {
+    let (mut fixes, alternatives) = match blamed.fault {
+        Fault::Ungrounded => (bless::fixes(blamed), vec![qualifier::weaken(blamed)]),
+        Fault::WeakerThan(_) => (
+            order::pins(blamed),
+            vec![qualifier::demand_at_producer(blamed), order::round_once(blamed), qualifier::weaken(blamed)],
+        ),
+        Fault::Unstable => (
+            order::pins(blamed),
+            vec![
+                qualifier::demand_at_producer(blamed),
+                order::round_once(blamed),
+                qualifier::accept_instability(blamed),
+            ],
+        ),
+    };
+    fixes.extend(alternatives.into_iter().flatten());
+    fixes
 }

@@ -1,59 +1,89 @@
 //! Fixes at the reduction: an `order:`, or rounding once.
 
 use lanekeeper_lattice::check::blame::Fault;
-use lanekeeper_lattice::{Class, Family, NodeId};
+use lanekeeper_lattice::{Class, Family, Kernel, NodeId};
 use lanekeeper_syntax::ast::{self, AstNode};
 use lanekeeper_syntax::{SyntaxKind, TextRange};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Blamed, Edit, Fix};
+use crate::catalogue::{Builtin, ORDER_LABEL, builtins_named};
 use crate::db::{Database, File, Span};
-use crate::items::function_named;
-use crate::limits::expansion;
-use crate::positions::enclosing;
-use crate::root::{FindingKind, Place, RootGraph, graph, roots, summary};
+use crate::names::items::{Function, function_named};
+use crate::root::limits::expansion;
+use crate::root::positions::enclosing;
+use crate::root::summary::{FindingKind, summary};
+use crate::root::{InstructionKey, RootGraph, graph, roots};
 
-/// The class to raise each written reduction to.
+/// An `order:` to write on one reduction.
+#[derive(Clone, Copy)]
+struct Pin {
+    family: Family,
+    /// The class that the order must reach.
+    class: Class,
+}
+
+impl Pin {
+    fn edit(self, db: &Database, reduction: Span) -> Option<Edit> {
+        let word = self.family.order_for(self.class);
+        let call = enclosing::<ast::Call>(db, reduction)?;
+        if let Some(order) = call.labelled_arg(ORDER_LABEL) {
+            return Some(Edit::replace(reduction.file, order.value()?.range(), word));
+        }
+        let end = call.args().last()?.range().end();
+        Some(Edit::insert(reduction.file, end, format!(", {ORDER_LABEL}: {word}")))
+    }
+
+    /// `elsewhere` names the reduction's file, if that is not the reader's.
+    fn title(self, elsewhere: &str) -> String {
+        let (word, kernel) = self.family.order_reaching(self.class);
+        if kernel.is_serial() {
+            format!("Use the serial order: `order: {word}`{elsewhere} (exact, serial)")
+        } else if kernel == Kernel::FoldTree {
+            format!("Use a fixed tree: `order: {word}`{elsewhere} (replay, parallel)")
+        } else {
+            format!("Use fixed blocks: `order: {word}`{elsewhere} (replay, parallel)")
+        }
+    }
+}
+
 #[derive(Default)]
-struct Pins(FxHashMap<Place, (Family, Class)>);
+struct Pins {
+    by_reduction: FxHashMap<InstructionKey, Pin>,
+}
 
 impl Pins {
-    /// Adds every place where one of `origins` is written.
+    /// Pins every place where one of `origins`, which must be sorted, is written.
     fn add(&mut self, root: &RootGraph, origins: &[NodeId], class: Class) {
-        let checked = &root.checked;
-        for &(node, site) in checked.graph.reductions.iter().filter(|(node, _)| origins.binary_search(node).is_ok())
-        {
-            let family = checked[node].op.kernel().expect("a reduction has a kernel").family();
-            let pin = self.0.entry(root.place(site)).or_insert((family, class));
-            pin.1 = pin.1.min(class);
+        let graph = &root.checked.graph;
+        for &(node, site) in &graph.reductions {
+            if origins.binary_search(&node).is_ok() {
+                let family = graph[node].op.kernel().expect("a reduction has a kernel").family();
+                let pin = self.by_reduction.entry(root.written_at(site)).or_insert(Pin { family, class });
+                pin.class = pin.class.min(class);
+            }
         }
     }
 
     /// An `order:` holds for every caller, so it must not lower a reduction that one of them runs serially.
     fn respect_other_callers(&mut self, db: &Database, file: File) {
-        for place in roots(db, file).into_iter().flat_map(|root| &summary(db, root).serial) {
-            if let Some(pin) = self.0.get_mut(place) {
-                pin.1 = Class::Exact;
+        for reduction in roots(db, file).into_iter().flat_map(|root| &summary(db, root).serial) {
+            if let Some(pin) = self.by_reduction.get_mut(reduction) {
+                pin.class = Class::Exact;
             }
         }
     }
 
     fn is_serial(&self) -> bool {
-        self.0.values().any(|pin| pin.1 == Class::Exact)
+        self.by_reduction.values().any(|pin| pin.class == Class::Exact)
     }
 
     fn edits(&self, db: &Database) -> Vec<Edit> {
-        let edit = |(place, &(family, class)): (&Place, &(Family, Class))| {
-            let (span, word) = (place.span(db), family.order_for(class));
-            let call = enclosing::<ast::Call>(db, span)?;
-            Some(match call.labelled_arg("order") {
-                Some(order) => Edit::replace(span.file, order.value()?.range(), word),
-                None => {
-                    Edit::insert(span.file, call.args().last()?.range().end(), format!(", order: {word}"))
-                }
-            })
-        };
-        let mut edits: Vec<_> = self.0.iter().filter_map(edit).collect();
+        let mut edits: Vec<_> = self
+            .by_reduction
+            .iter()
+            .filter_map(|(reduction, pin)| pin.edit(db, reduction.span(db)))
+            .collect();
         edits.sort_by_key(|edit| (edit.span.file.path(db), edit.span.range.start()));
         edits
     }
@@ -61,76 +91,73 @@ impl Pins {
 
 /// The preferred fix on the origin, and before it the same on every origin if there are others.
 pub(super) fn pins(blamed: &Blamed) -> Vec<Fix> {
-    let (checked, db) = (&*blamed.root.entry.checked, blamed.db);
-    let pinned = |origins: &[NodeId]| {
+    let db = blamed.db;
+    let root = &*blamed.root.graph;
+    let checked = &*root.checked;
+    let pins_for = |origins: &[NodeId]| {
         let mut pins = Pins::default();
-        pins.add(&blamed.root.graph, origins, blamed.fault.needed_class());
+        pins.add(root, origins, blamed.fault.needed_class());
         pins.respect_other_callers(db, blamed.file);
         pins
     };
     // One written demand fails once in each call of its function.
-    let demands = checked.failures.iter().map(|failure| failure.demand);
-    let starts = demands
-        .filter(|&demand| blamed.root.graph.place(checked[demand].site) == blamed.finding.place)
-        .chain([blamed.start]);
-    let (one, all) = (pinned(&[blamed.origin]), pinned(&checked.origins(starts, blamed.fault)));
-
-    let site = checked[blamed.origin].site;
-    let (family, class) = one.0[&blamed.root.graph.place(site)];
-    let (word, place) = (family.order_for(class), blamed.elsewhere(blamed.root.span(site)));
-    let title = match word {
-        "oracle" => format!("Use the serial order: `order: oracle`{place} (exact, serial)"),
-        "tree" => format!("Use a fixed tree: `order: tree`{place} (replay, parallel)"),
-        _ => format!("Use fixed blocks: `order: {word}`{place} (replay, parallel)"),
-    };
-    let mut fixes = vec![Fix::new(title, one.edits(db))];
-    if all.0.len() > one.0.len() {
-        let cost = if all.is_serial() { "serial" } else { "parallel" };
-        fixes.insert(
-            0,
-            Fix::new(
-                format!("Pin every origin: `order:` on {} reductions ({cost})", all.0.len()),
-                all.edits(db),
-            ),
-        );
+    let mut starts = vec![blamed.start];
+    for failure in &checked.failures {
+        if root.written_at(checked[failure.demand].site) == blamed.finding.written_at {
+            starts.push(failure.demand);
+        }
     }
+    let one = pins_for(&[blamed.origin]);
+    let all = pins_for(&checked.origins(starts, blamed.fault));
+
+    let mut fixes = Vec::new();
+    let count = all.by_reduction.len();
+    if count > one.by_reduction.len() {
+        let cost = if all.is_serial() { "serial" } else { "parallel" };
+        fixes.push(Fix::new(
+            format!("Pin every origin: `order:` on {count} reductions ({cost})"),
+            all.edits(db),
+        ));
+    }
+    let site = checked[blamed.origin].site;
+    let title = one.by_reduction[&root.written_at(site)].title(&blamed.elsewhere(blamed.root.span(site)));
+    fixes.push(Fix::new(title, one.edits(db)));
     fixes[0].preferred = true;
     fixes
 }
 
+/// Calls the builtin that rounds once in place of the origin, if there is one and no function hides it.
 pub(super) fn round_once(blamed: &Blamed) -> Option<Fix> {
-    let (db, checked) = (blamed.db, &blamed.root.entry.checked);
-    let sites = checked.graph.reductions.iter().filter(|&&(node, _)| node == blamed.origin);
-    let spans: FxHashSet<Span> = sites.map(|&(_, site)| blamed.root.span(site)).collect();
-    let (mut edits, mut rounded) = (Vec::new(), "");
+    let db = blamed.db;
+    let spans: FxHashSet<Span> = blamed.origin_sites().map(|site| blamed.root.span(site)).collect();
+    let mut edits = Vec::new();
+    let mut rounded = "";
     for span in spans {
-        rounded = match span.text(db) {
-            "sum" => "fsum",
-            "sum_by" => "fsum_by",
-            _ => return None,
-        };
+        rounded = builtins_named(span.text(db)).find_map(Builtin::rounded_once)?.name;
         if function_named(db, span.file, rounded.into()).is_some() {
             return None;
         }
         edits.push(Edit::replace(span.file, span.range, rounded));
-        if let Some(order) = enclosing::<ast::Call>(db, span)?.labelled_arg("order") {
+        if let Some(order) = enclosing::<ast::Call>(db, span)?.labelled_arg(ORDER_LABEL) {
             edits.push(Edit::replace(span.file, with_its_comma(&order), ""));
         }
     }
     edits.sort_by_key(|edit| edit.span.range.start());
-    let place = blamed.elsewhere(edits.first()?.span);
-    Some(Fix::new(format!("Round once: `{rounded}`{place} (exact, parallel)"), edits))
+    let elsewhere = blamed.elsewhere(edits.first()?.span);
+    Some(Fix::new(format!("Round once: `{rounded}`{elsewhere} (exact, parallel)"), edits))
 }
 
-/// An argument with what separates it from its neighbour.
+/// The range of an argument, together with what separates it from its neighbour.
 fn with_its_comma(argument: &ast::Arg) -> TextRange {
-    let (node, range) = (argument.syntax(), argument.range());
-    match (node.prev_sibling(), node.next_sibling()) {
-        (Some(before), _) if before.kind() == SyntaxKind::Arg => {
-            TextRange::new(before.text_range().end(), range.end())
-        }
-        (_, Some(after)) => TextRange::new(range.start(), after.text_range().start()),
-        _ => range,
+    let range = argument.range();
+    if let Some(before) = argument.syntax().prev_sibling()
+        && before.kind() == SyntaxKind::Arg
+    {
+        TextRange::new(before.text_range().end(), range.end())
+    } else if let Some(after) = argument.syntax().next_sibling() {
+        TextRange::new(range.start(), after.text_range().start())
+    } else {
+        range
     }
 }
 
@@ -138,43 +165,51 @@ fn with_its_comma(argument: &ast::Arg) -> TextRange {
 /// failure, hidden ones too, in the files that are `editable`. Once no failure can be helped, the same for
 /// unstable decisions. Apply the edits and ask again, until there are none.
 pub fn pin_all(db: &Database, file: File, editable: impl Fn(File) -> bool) -> Vec<Edit> {
+    let _span = tracing::debug_span!("pin_all", path = %file.path(db).display()).entered();
     let roots = roots(db, file);
-    let edits_for = |for_failures: bool| {
-        let mut pins = Pins::default();
-        for &root in &roots {
-            let is_entry = root.key(db).file == file && !expansion(db, file).called.contains(root.key(db));
-            let is_wanted = |kind: &FindingKind| match kind {
-                FindingKind::Failure(_) => for_failures,
-                FindingKind::Unstable(_) => !for_failures && is_entry,
-                _ => false,
-            };
-            if summary(db, root).findings.iter().any(|finding| is_wanted(&finding.kind)) {
-                let root = graph(db, root);
-                if for_failures { pin_failures(&root, &mut pins) } else { pin_decisions(&root, &mut pins) }
-            }
-        }
-        pins.0.retain(|place, _| editable(place.function.file));
+    let edits_for = |mut pins: Pins| {
+        pins.by_reduction.retain(|reduction, _| editable(reduction.function.file));
         pins.respect_other_callers(db, file);
         pins.edits(db)
     };
-    Some(edits_for(true)).filter(|edits| !edits.is_empty()).unwrap_or_else(|| edits_for(false))
+    let edits = edits_for(pins_for_failures(db, &roots));
+    if edits.is_empty() { edits_for(pins_for_decisions(db, file, &roots)) } else { edits }
 }
 
-fn pin_failures(root: &RootGraph, pins: &mut Pins) {
-    let checked = &root.checked;
-    for class in [Class::Exact, Class::Replay] {
-        let demands = checked
-            .failures
-            .iter()
-            .map(|failure| failure.demand)
-            .filter(|&demand| checked.demanded(demand) == class);
-        pins.add(root, &checked.origins(demands, Fault::WeakerThan(class)), class);
+fn pins_for_failures<'db>(db: &'db Database, roots: &[Function<'db>]) -> Pins {
+    let mut pins = Pins::default();
+    for &root in roots {
+        // The summary is asked first, so that only a root with a failure costs a graph.
+        if !summary(db, root).findings.iter().any(|finding| matches!(finding.kind, FindingKind::Failure(_))) {
+            continue;
+        }
+        let root = graph(db, root);
+        let checked = &*root.checked;
+        for class in [Class::Exact, Class::Replay] {
+            let failing = checked.failures.iter().map(|failure| failure.demand);
+            let demands = failing.filter(|&demand| checked.demanded(demand) == class);
+            pins.add(&root, &checked.origins(demands, Fault::WeakerThan(class)), class);
+        }
     }
+    pins
 }
 
-fn pin_decisions(root: &RootGraph, pins: &mut Pins) {
-    let checked = &root.checked;
-    // Pinning what one operand of a comparison reads leaves the other for the next round.
-    let inputs = checked.unstable.decisions.iter().map(|decision| decision.input);
-    pins.add(root, &checked.origins(inputs, Fault::Unstable), Class::Replay);
+/// As with the warning, this looks only at those functions of `file` that none of its others calls.
+fn pins_for_decisions<'db>(db: &'db Database, file: File, roots: &[Function<'db>]) -> Pins {
+    let mut pins = Pins::default();
+    for &root in roots {
+        let key = root.key(db);
+        if key.file != file || expansion(db, file).called.contains(key) {
+            continue;
+        }
+        if !summary(db, root).findings.iter().any(|finding| matches!(finding.kind, FindingKind::Unstable(_)))
+        {
+            continue;
+        }
+        let root = graph(db, root);
+        // Pinning what one operand of a comparison reads leaves the other for the next round.
+        let inputs = root.checked.unstable.decisions.iter().map(|decision| decision.input);
+        pins.add(&root, &root.checked.origins(inputs, Fault::Unstable), Class::Replay);
+    }
+    pins
 }

@@ -12,14 +12,15 @@ use lanekeeper_syntax::ast::{self, AstNode};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Blamed, Edit, Fix};
-use crate::positions::enclosing;
-use crate::root::{Place, ReachedFunctions, RootGraph, reached, roots};
+use crate::root::positions::enclosing;
+use crate::root::{InstructionKey, ReachedFunctions, RootGraph, reached, roots};
 
+/// Writes the class that the value has in place of the one that is demanded.
 pub(super) fn weaken(blamed: &Blamed) -> Option<Fix> {
     let class = if blamed.fault == Fault::Ungrounded {
         Class::Approx
     } else {
-        blamed.root.entry.checked.class(blamed.start)?
+        blamed.root.checked().class(blamed.start)?
     };
     let span = blamed.root.span(blamed.finding.site);
     let title = format!("Weaken the demand to `{class}`{}", blamed.elsewhere(span));
@@ -36,19 +37,22 @@ pub(super) fn accept_instability(blamed: &Blamed) -> Option<Fix> {
 
 /// Writes the class on the bindings that name the origin, if the checker agrees that this helps.
 pub(super) fn demand_at_producer(blamed: &Blamed) -> Option<Fix> {
-    let (checked, class) = (&blamed.root.entry.checked, blamed.fault.needed_class());
+    let class = blamed.fault.needed_class();
     let mut edits = FxHashMap::default();
-    let mut named = None;
-    for &(_, site) in checked.graph.reductions.iter().filter(|&&(node, _)| node == blamed.origin) {
+    let mut first_binding = None;
+    for site in blamed.origin_sites() {
         let (site, binding) = nearest_binding(blamed, site)?;
         if binding.written_class.is_some_and(|written| written.satisfies(class)) {
             return None;
         }
-        let enter = Place { instruction: binding.enter?, ..blamed.root.graph.place(site) };
+        let enter = InstructionKey { instruction: binding.enter?, ..blamed.root.graph.written_at(site) };
         edits.insert(enter, qualify(blamed, site, class)?);
-        named.get_or_insert((binding, blamed.root.span(site)));
+        first_binding.get_or_insert((binding, blamed.root.span(site)));
     }
-    let (binding, span) = named.filter(|_| helps(blamed, &edits, class))?;
+    let (binding, span) = first_binding?;
+    if !helps(blamed, &edits, class) {
+        return None;
+    }
     let cost = if class == Class::Exact { "serial" } else { "parallel" };
     let title = format!(
         "Demand it at the producer: `{class} {}`{} ({cost})",
@@ -62,14 +66,11 @@ pub(super) fn demand_at_producer(blamed: &Blamed) -> Option<Fix> {
 
 /// The binding that holds the site, or else one that holds a call leading to it.
 fn nearest_binding<'a>(blamed: &'a Blamed, site: Site) -> Option<(Site, &'a Local)> {
-    blamed
-        .root
-        .entry
-        .checked
-        .graph.call_path(site)
-        .find_map(|site| Some((site, blamed.root.entry.binding_around(site)?)))
+    let mut sites = blamed.root.checked().graph.call_path(site);
+    sites.find_map(|site| Some((site, blamed.root.entry.binding_around(site)?)))
 }
 
+/// The edit that writes `class` on the binding around `site`.
 fn qualify(blamed: &Blamed, site: Site, class: Class) -> Option<Edit> {
     let span = blamed.root.span(site);
     let binding = enclosing::<ast::Binding>(blamed.db, span).filter(|binding| !binding.is_broken())?;
@@ -81,39 +82,44 @@ fn qualify(blamed: &Blamed, site: Site, class: Class) -> Option<Edit> {
 
 /// Whether, with the class written at these `Enter` instructions, the finding is gone and nothing fails
 /// that did not fail before. A failure that was only hidden counts as having failed.
-fn helps(blamed: &Blamed, enters: &FxHashMap<Place, Edit>, class: Class) -> bool {
+fn helps(blamed: &Blamed, enters: &FxHashMap<InstructionKey, Edit>, class: Class) -> bool {
     let db = blamed.db;
-    let complaints = |root: &RootGraph| -> FxHashSet<Place> {
-        let checked = &root.checked;
-        let failures = checked.failures.iter().map(|failure| checked[failure.demand].site);
-        failures
-            .chain(checked.graph.bad_blessings.iter().map(|&(site, _)| site))
-            .map(|site| root.place(site))
-            .collect()
-    };
     let edited_functions: FxHashSet<_> = enters.keys().map(|enter| &enter.function).collect();
-    roots(db, blamed.file).into_iter().all(|root| {
+    let target = &blamed.finding.written_at;
+    for root in roots(db, blamed.file) {
         let functions = reached(db, root);
         if !functions.keys.iter().any(|key| edited_functions.contains(key)) {
-            return true;
+            continue;
         }
         let after = RootGraph::new(db, with_class(functions.clone(), enters, class));
-        let failing = complaints(&after);
-        let still_unstable = after
-            .checked
-            .unstable
-            .decisions
-            .iter()
-            .any(|decision| after.place(decision.site) == blamed.finding.place);
-        let is_own_root = *root.key(db) == blamed.root.graph.keys[0];
-        let mended = !is_own_root || !(failing.contains(&blamed.finding.place) || still_unstable);
-        mended && (failing.is_empty() || failing.is_subset(&complaints(&RootGraph::new(db, functions))))
-    })
+        let errors_after = errors(&after);
+        if root.key(db) == blamed.root.graph.root() {
+            let decisions = &after.checked.unstable.decisions;
+            let is_still_unstable =
+                decisions.iter().any(|decision| after.written_at(decision.site) == *target);
+            if errors_after.contains(target) || is_still_unstable {
+                return false;
+            }
+        }
+        if !errors_after.is_empty() && !errors_after.is_subset(&errors(&RootGraph::new(db, functions))) {
+            return false;
+        }
+    }
+    true
 }
 
+/// Where the failing demands, hidden ones too, and the bad blessings of a root are written.
+fn errors(root: &RootGraph) -> FxHashSet<InstructionKey> {
+    let checked = &*root.checked;
+    let failures = checked.failures.iter().map(|failure| checked[failure.demand].site);
+    let bad_blessings = checked.graph.bad_blessings.iter().map(|&(site, _)| site);
+    failures.chain(bad_blessings).map(|site| root.written_at(site)).collect()
+}
+
+/// The functions as they would be with the class written at these `Enter` instructions.
 fn with_class(
     mut functions: ReachedFunctions,
-    enters: &FxHashMap<Place, Edit>,
+    enters: &FxHashMap<InstructionKey, Edit>,
     class: Class,
 ) -> ReachedFunctions {
     for (key, function) in functions.keys.iter().zip(&mut functions.bodies) {

@@ -7,8 +7,9 @@ use lanekeeper_plan::entry::{Local, LocalKind};
 use crate::body::source_map;
 use crate::db::{Database, File, Span};
 use crate::diagnostics::Report;
-use crate::items::Function;
-use crate::root::{Summary, is_expandable, roots_in, summary};
+use crate::names::items::Function;
+use crate::root::summary::{Summary, summary};
+use crate::root::{is_expandable, roots_in};
 
 /// A binding of a function's own body, with its class when that function is the root.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -16,7 +17,7 @@ pub struct BindingClass {
     pub function: Name,
     pub name: Name,
     pub span: Span,
-    /// `None` if it reads broken code.
+    /// This is `None` if it reads broken code.
     pub class: Option<Class>,
 }
 
@@ -27,12 +28,10 @@ pub fn values(db: &Database, file: File, report: &Report) -> Vec<BindingClass> {
     }
     let mut values = Vec::new();
     for function in roots_in(db, [file]) {
-        let (start, locals) = (function.range(db).start(), &source_map(db, function).locals);
-        for (local, class) in locals
-            .iter()
-            .zip(classes_from(db, function, Some(summary(db, function))))
-            .filter(|(local, _)| local.kind == LocalKind::Binding)
-        {
+        let start = function.range(db).start();
+        let summary = summary(db, function);
+        for local in source_map(db, function).locals.iter().filter(|local| local.kind == LocalKind::Binding) {
+            let class = class_of(local, summary);
             let span = Span { file, range: local.range + start };
             values.push(BindingClass {
                 function: function.key(db).name.clone(),
@@ -47,14 +46,15 @@ pub fn values(db: &Database, file: File, report: &Report) -> Vec<BindingClass> {
 
 /// The class of each of [`lanekeeper_plan::entry::SourceMap::locals`], with the function as the root.
 pub fn local_classes<'db>(db: &'db Database, function: Function<'db>) -> Vec<Option<Class>> {
-    classes_from(db, function, is_expandable(db, function).then(|| summary(db, function)))
+    let locals = &source_map(db, function).locals;
+    if !is_expandable(db, function) {
+        return vec![None; locals.len()];
+    }
+    let summary = summary(db, function);
+    locals.iter().map(|local| class_of(local, summary)).collect()
 }
 
-fn classes_from(db: &Database, function: Function, summary: Option<&Summary>) -> Vec<Option<Class>> {
-    let class = |local: &Local| {
-        Class::join(
-            summary?.classes[local.slots.first as usize..][..local.slots.count as usize].iter().copied(),
-        )
-    };
-    source_map(db, function).locals.iter().map(class).collect()
+fn class_of(local: &Local, summary: &Summary) -> Option<Class> {
+    let parts = &summary.classes[local.slots.first as usize..][..local.slots.count as usize];
+    Class::join(parts.iter().copied())
 }

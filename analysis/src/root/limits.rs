@@ -6,15 +6,14 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::body::{Callee, body, callees};
 use crate::db::{Db, File};
-use crate::import_graph::imports_first;
-use crate::items::{Function, FunctionKey, functions};
+use crate::names::import_graph::imports_first;
+use crate::names::items::{Function, FunctionKey, functions};
 
-/// For a file together with all that it imports.
-pub const SOURCE_BYTES: usize = 16 << 20;
-const CALL_DEPTH: u64 = 256;
-const CALLS_IN_ROOT: u64 = 200_000;
-const ROOT_SIZE: u64 = 5_000_000;
-pub(crate) const TOTAL_SIZE: u64 = 20_000_000;
+pub(crate) const MAX_CALL_DEPTH: u64 = 256;
+const MAX_CALLS_IN_ROOT: u64 = 200_000;
+const MAX_ROOT_SIZE: u64 = 5_000_000;
+/// The limit on the expanded size of all the roots of a file and its imports.
+pub(crate) const MAX_TOTAL_SIZE: u64 = 20_000_000;
 
 /// The functions of a file in strongly connected components, callees first.
 fn components<'db>(db: &'db Db, file: File) -> Vec<Vec<Function<'db>>> {
@@ -36,30 +35,51 @@ fn components<'db>(db: &'db Db, file: File) -> Vec<Vec<Function<'db>>> {
 /// expanded. An import that closes a cycle resolves nothing, so a cycle never leaves its file.
 #[salsa::tracked]
 pub(crate) fn recursive(db: &dyn salsa::Database, file: File) -> FxHashMap<FunctionKey, usize> {
-    let is_cycle = |component: &Vec<Function>| {
-        component.len() > 1 || callees(db, component[0]).iter().any(|callee| callee.function == component[0])
-    };
-    let cycles = components(db, file).into_iter().filter(is_cycle).enumerate();
+    let mut cycles = FxHashMap::default();
+    for (number, members) in
+        components(db, file).into_iter().filter(|members| is_cycle(db, members)).enumerate()
+    {
+        for member in members {
+            cycles.insert(member.key(db).clone(), number);
+        }
+    }
     cycles
-        .flat_map(|(cycle, members)| members.into_iter().map(move |member| (member.key(db).clone(), cycle)))
-        .collect()
 }
 
+fn is_cycle<'db>(db: &'db Db, component: &[Function<'db>]) -> bool {
+    component.len() > 1 || callees(db, component[0]).iter().any(|callee| callee.function == component[0])
+}
+
+/// A limit on the expansion of one root.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum RootLimit {
+    CallDepth,
+    Calls,
+    Size,
+}
+
+/// What expanding one function as a root would take.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-struct Extent {
+struct RootCost {
     depth: u64,
     calls: u64,
     size: u64,
 }
 
-impl Extent {
-    fn excess(self) -> Option<String> {
-        if self.depth > CALL_DEPTH {
-            Some(format!("makes calls more than {CALL_DEPTH} deep, which is the limit on depth of calls"))
-        } else if self.calls > CALLS_IN_ROOT {
-            Some("expands more than 200,000 calls, which is the limit on calls in one root".to_owned())
-        } else if self.size > ROOT_SIZE {
-            Some("expands to more than 5 million names, literals, operators and calls, which is the limit on the size of one root".to_owned())
+impl RootCost {
+    fn add_calls(&mut self, callee: Self, times: u64) {
+        self.depth = self.depth.max(callee.depth + 1);
+        self.calls = self.calls.saturating_add(callee.calls.saturating_add(1).saturating_mul(times));
+        self.size = self.size.saturating_add(callee.size.saturating_mul(times));
+    }
+
+    fn passed_limit(self) -> Option<RootLimit> {
+        if self.depth > MAX_CALL_DEPTH {
+            Some(RootLimit::CallDepth)
+        } else if self.calls > MAX_CALLS_IN_ROOT {
+            Some(RootLimit::Calls)
+        } else if self.size > MAX_ROOT_SIZE {
+            Some(RootLimit::Size)
         } else {
             None
         }
@@ -69,9 +89,9 @@ impl Extent {
 /// What expanding the functions of one file would take.
 #[derive(Debug, Default, PartialEq, Eq)]
 pub(crate) struct Expansion {
-    extents: FxHashMap<FunctionKey, Extent>,
-    /// Functions that pass a limit though none of their callees does, with the rest of a sentence about it.
-    pub(crate) culprits: Vec<(FunctionKey, String)>,
+    costs: FxHashMap<FunctionKey, RootCost>,
+    /// Functions that pass a limit though none of their callees does, each with that limit.
+    pub(crate) culprits: Vec<(FunctionKey, RootLimit)>,
     /// Every function that passes a limit. These must never be expanded.
     pub(crate) too_large: FxHashSet<FunctionKey>,
     /// The expanded size of all the file's functions together.
@@ -88,8 +108,8 @@ pub(crate) fn own_expansion(db: &dyn salsa::Database, file: File) -> Expansion {
     for function in components(db, file).into_iter().flatten() {
         let key = function.key(db);
         let body = body(db, function);
-        let mut extent = Extent { size: body.size, ..Extent::default() };
-        let mut inherited = false;
+        let mut cost = RootCost { size: body.size, ..RootCost::default() };
+        let mut has_too_large_callee = false;
         for &Callee { function: callee, calls } in callees(db, function) {
             let callee = callee.key(db);
             expansion.called.insert(callee.clone());
@@ -97,21 +117,17 @@ pub(crate) fn own_expansion(db: &dyn salsa::Database, file: File) -> Expansion {
                 continue;
             }
             let of_callee = if callee.file == file { &expansion } else { own_expansion(db, callee.file) };
-            let inner = of_callee.extents[callee];
-            let times = u64::from(calls);
-            extent.depth = extent.depth.max(inner.depth + 1);
-            extent.calls = extent.calls.saturating_add(inner.calls.saturating_add(1).saturating_mul(times));
-            extent.size = extent.size.saturating_add(inner.size.saturating_mul(times));
-            inherited |= of_callee.too_large.contains(callee);
+            cost.add_calls(of_callee.costs[callee], u64::from(calls));
+            has_too_large_callee |= of_callee.too_large.contains(callee);
         }
-        if let Some(excess) = extent.excess() {
+        if let Some(limit) = cost.passed_limit() {
             expansion.too_large.insert(key.clone());
-            if !inherited {
-                expansion.culprits.push((key.clone(), excess));
+            if !has_too_large_callee {
+                expansion.culprits.push((key.clone(), limit));
             }
         }
-        expansion.size = expansion.size.saturating_add(extent.size);
-        expansion.extents.insert(key.clone(), extent);
+        expansion.size = expansion.size.saturating_add(cost.size);
+        expansion.costs.insert(key.clone(), cost);
     }
     expansion
 }
@@ -120,7 +136,7 @@ pub(crate) fn own_expansion(db: &dyn salsa::Database, file: File) -> Expansion {
 #[derive(Debug, Default, PartialEq, Eq)]
 pub(crate) struct ImportedExpansion {
     /// Those of [`Expansion::culprits`] for all the files.
-    pub(crate) culprits: Vec<(FunctionKey, String)>,
+    pub(crate) culprits: Vec<(FunctionKey, RootLimit)>,
     pub(crate) size: u64,
 }
 
@@ -137,7 +153,7 @@ impl ImportedExpansion {
     }
 
     pub(crate) fn is_within_limits(&self) -> bool {
-        self.culprits.is_empty() && self.size <= TOTAL_SIZE
+        self.culprits.is_empty() && self.size <= MAX_TOTAL_SIZE
     }
 }
 
@@ -146,7 +162,7 @@ pub(crate) fn imported_expansion(db: &dyn salsa::Database, file: File) -> Import
     ImportedExpansion::of(db, &imports_first(db, [file], |_| true))
 }
 
-/// [`own_expansion`], for a caller that has not looked at the imports yet.
+/// Gives [`own_expansion`] to a caller that has not looked at the imports yet.
 pub(crate) fn expansion(db: &Db, file: File) -> &Expansion {
     imported_expansion(db, file);
     own_expansion(db, file)

@@ -1,8 +1,24 @@
 //! Every kind of diagnostic, declared once. Its page is its section of `docs/diagnostics.md`.
 
-use super::{Severity, Verdict};
+use serde::Serialize;
 
-const PAGES: &str = include_str!("../../../docs/diagnostics.md");
+const PAGES: &str = include_str!("../../docs/diagnostics.md");
+
+/// What checking says of a whole file. The verdicts are ordered from best to worst.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Verdict {
+    Accepted,
+    Rejected,
+    Malformed,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    Error,
+    Warning,
+}
 
 macro_rules! codes {
     ($($code:ident $name:literal $verdict:ident $summary:literal,)*) => {
@@ -59,7 +75,7 @@ impl Code {
         if self.verdict() == Verdict::Accepted { Severity::Warning } else { Severity::Error }
     }
 
-    /// In Markdown, without its heading.
+    /// The page that explains it, in Markdown and without its heading.
     pub fn page(self) -> &'static str {
         let is_own = |section: &'static str| {
             section.strip_prefix(self.name()).filter(|rest| rest.starts_with(['\r', '\n']))

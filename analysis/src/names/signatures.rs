@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use lanekeeper_lattice::Class;
-use lanekeeper_lattice::signature::{Declared, Fields, Name, Layout, Signature};
+use lanekeeper_lattice::signature::{Declared, Fields, Layout, Name, Signature};
 use lanekeeper_syntax::ast::{self, AstNode};
 use lanekeeper_syntax::{SyntaxKind, SyntaxToken};
 
-use crate::items::Function;
+use crate::names::items::Function;
 
 #[salsa::tracked]
 pub fn signature<'db>(db: &'db dyn salsa::Database, function: Function<'db>) -> Arc<Signature> {
@@ -25,22 +25,27 @@ pub fn signature<'db>(db: &'db dyn salsa::Database, function: Function<'db>) -> 
 }
 
 fn declared(name: Name, class: Option<Class>, ty: Option<ast::Type>) -> Declared {
-    let is = |ty: &Option<ast::Type>, word| {
-        ty.as_ref().and_then(ast::Type::name).is_some_and(|name| name.text() == word)
-    };
-    let (mut fields, mut scalars) = (Fields::default(), Vec::new());
+    let mut fields = Fields::default();
+    let mut scalars = Vec::new();
     for field in ty.iter().flat_map(ast::Type::fields) {
+        // A repeated field is left out here, and reported when the body is lowered.
         if field.name().is_some_and(|name| fields.add(name.text())) {
-            scalars.push(is(&field.ty(), "Float"));
+            scalars.push(is_named(field.ty().as_ref(), "Float"));
         }
     }
     if !scalars.is_empty() {
         return Declared { name, class, layout: Layout::Record(Arc::new(fields)), scalars };
     }
-    let layout = if is(&ty, "Float") || is(&ty, "Column") { Layout::Value } else { Layout::Unknown };
-    Declared { name, class, layout, scalars: vec![is(&ty, "Float")] }
+    let is_scalar = is_named(ty.as_ref(), "Float");
+    let layout = if is_scalar || is_named(ty.as_ref(), "Column") { Layout::Value } else { Layout::Unknown };
+    Declared { name, class, layout, scalars: vec![is_scalar] }
 }
 
+fn is_named(ty: Option<&ast::Type>, word: &str) -> bool {
+    ty.and_then(ast::Type::name).is_some_and(|name| name.text() == word)
+}
+
+/// The class that a keyword stands for.
 pub fn written_class(qualifier: Option<SyntaxToken>) -> Option<Class> {
     match qualifier?.kind() {
         SyntaxKind::ExactKw => Some(Class::Exact),

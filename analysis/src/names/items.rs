@@ -27,6 +27,8 @@ pub struct Function<'db> {
     green: Green,
 }
 
+/// A function's green node, which is compared by address first.
+///
 /// An edit leaves the other functions' nodes in place, and rowan would compare even those child by child.
 #[derive(Clone, Debug)]
 #[allow(unreachable_pub, reason = "salsa names it in a public impl")]
@@ -48,11 +50,13 @@ impl<'db> Function<'db> {
     /// Where it is in its file.
     pub fn range(self, db: &'db Db) -> TextRange {
         let key = self.key(db);
-        function_ranges(db, key.file)[declared(db, key.file).index[&(key.name.clone(), key.repeat)]]
+        let index = declared(db, key.file).index[&(key.name.clone(), key.repeat)];
+        function_ranges(db, key.file)[index]
     }
 }
 
 impl FunctionKey {
+    /// The function that has this key in the present revision.
     pub fn function<'db>(&self, db: &'db Db) -> Option<Function<'db>> {
         let declared = declared(db, self.file);
         declared.index.get(&(self.name.clone(), self.repeat)).map(|&index| declared.functions[index])
@@ -60,14 +64,15 @@ impl FunctionKey {
 }
 
 #[derive(PartialEq, salsa::SalsaValue)]
-struct Declared<'db> {
+struct Declarations<'db> {
     functions: Vec<Function<'db>>,
+    /// The index in `functions` for each name and [`FunctionKey::repeat`].
     index: FxHashMap<(Name, u32), usize>,
 }
 
 #[salsa::tracked]
-fn declared(db: &dyn salsa::Database, file: File) -> Declared<'_> {
-    let mut declared = Declared { functions: Vec::new(), index: FxHashMap::default() };
+fn declared(db: &dyn salsa::Database, file: File) -> Declarations<'_> {
+    let mut declared = Declarations { functions: Vec::new(), index: FxHashMap::default() };
     let mut seen = FxHashMap::<Name, u32>::default();
     for function in file.parse(db).file().functions() {
         let name = Name::from(function.name().as_ref().map_or("", |name| name.text()));

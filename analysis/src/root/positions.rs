@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use lanekeeper_lattice::NodeId;
+use lanekeeper_lattice::check::Checked;
 use lanekeeper_lattice::graph::Site;
 use lanekeeper_plan::entry::{Entry, FunctionSource, SourceFile};
 use lanekeeper_syntax::ast::AstNode;
@@ -10,16 +12,8 @@ use rustc_hash::FxHashMap;
 
 use crate::body::source_map;
 use crate::db::{Db, File, Span};
-use crate::items::FunctionKey;
-use crate::root::{Place, RootGraph};
-
-impl Place {
-    pub(crate) fn span(&self, db: &Db) -> Span {
-        let function = self.function.function(db).expect("places are used in the revision that made them");
-        let range = source_map(db, function).ranges[self.instruction as usize] + function.range(db).start();
-        Span { file: self.function.file, range }
-    }
-}
+use crate::names::items::FunctionKey;
+use crate::root::RootGraph;
 
 /// The innermost node of type `N` around the start of `span`.
 pub(crate) fn enclosing<N: AstNode>(db: &Db, span: Span) -> Option<N> {
@@ -51,8 +45,17 @@ impl Positioned {
         Self { graph, entry }
     }
 
+    pub(crate) fn checked(&self) -> &Checked {
+        &self.graph.checked
+    }
+
+    /// Where a node was first built.
+    pub(crate) fn span_of(&self, node: NodeId) -> Span {
+        self.span(self.checked()[node].site)
+    }
+
     pub(crate) fn span(&self, site: Site) -> Span {
-        let file = self.graph.keys[self.graph.checked.graph.function_index(site)].file;
+        let file = self.graph.function_of(site).file;
         Span { file, range: self.entry.location(site).range }
     }
 }

@@ -4,6 +4,7 @@ use std::fmt::Write;
 
 use lanekeeper_base::number::show;
 use lanekeeper_base::spelling::shorten;
+use lanekeeper_lattice::check::Checked;
 use lanekeeper_lattice::check::blame::Fault;
 use lanekeeper_lattice::operation::Op;
 use lanekeeper_lattice::{Class, NodeId};
@@ -44,25 +45,15 @@ pub struct DrawnEdge {
 impl Drawing {
     pub fn new(entry: &Entry) -> Self {
         let checked = &*entry.checked;
-        let failures = checked
-            .failures
-            .iter()
-            .filter(|failure| !failure.hidden)
-            .map(|&failure| (failure.demand, checked.fault_of(failure)));
-        let decisions = checked.unstable.decisions.iter().map(|decision| (decision.input, Fault::Unstable));
-        let paths: Vec<_> = failures
-            .chain(decisions)
-            .take(MAX_BLAME_PATHS)
-            .map(|(start, fault)| checked.blame(start, fault))
-            .collect();
+        let paths = blame_paths(checked);
         let blamed_nodes: FxHashSet<_> = paths.iter().flatten().collect();
         let blamed_edges: FxHashSet<_> =
             paths.iter().flat_map(|path| path.windows(2)).map(|pair| (pair[0], pair[1])).collect();
         let results: FxHashSet<_> = checked.graph.result.iter().collect();
-        let is_drawn = |node: &NodeId| match checked[*node].op {
-            Op::LiteralSize(_) => false,
-            Op::Unknown => checked.graph.is_partial,
-            _ => true,
+        // A literal size shows in its reader's label, and every graph has an unknown node, used or not.
+        let is_drawn = |node: &NodeId| {
+            let op = checked[*node].op;
+            !matches!(op, Op::LiteralSize(_)) && (op != Op::Unknown || checked.graph.is_partial)
         };
 
         let mut names = entry.names();
@@ -78,9 +69,11 @@ impl Drawing {
                 is_blamed: blamed_nodes.contains(&id),
                 location: entry.location_of(id),
             });
-            for (index, &from) in checked.graph.inputs(id).iter().enumerate().filter(|(_, from)| is_drawn(from)) {
-                let (is_carried, is_blamed) =
-                    (index >= checked[id].operands.len(), blamed_edges.contains(&(id, from)));
+            for (index, &from) in
+                checked.graph.inputs(id).iter().enumerate().filter(|(_, from)| is_drawn(from))
+            {
+                let is_carried = index >= checked[id].operands.len();
+                let is_blamed = blamed_edges.contains(&(id, from));
                 drawing.edges.push(DrawnEdge { from, reader: id, is_carried, is_blamed });
             }
         }
@@ -106,17 +99,26 @@ impl Drawing {
             }
             Op::Map(op) => op.name().to_owned(),
             Op::Reduce { kernel, .. } => format!("{} ({})", written(), kernel.name()),
+            // The `len` in a `mean` is not written.
             Op::Len => "len".to_owned(),
             Op::Demand(demand) => format!("demand {}", demand.class),
             Op::Opaque => format!("ungrounded {}", written()),
             Op::Tick(_) => "tick".to_owned(),
-            _ => written(),
+            Op::LiteralSize(_)
+            | Op::CountedSource
+            | Op::Generate(_)
+            | Op::Extreme(_)
+            | Op::Gather
+            | Op::Shift
+            | Op::Groups
+            | Op::Recurrence(_) => written(),
         };
-        let literal = checked[node].operands.iter().find_map(|&operand| match checked[operand].op {
-            Op::LiteralSize(bits) => Some(show(f64::from_bits(bits))),
-            _ => None,
-        });
-        literal.map_or(label.clone(), |size| format!("{label} {size}"))
+        for &operand in checked[node].operands.iter() {
+            if let Op::LiteralSize(bits) = checked[operand].op {
+                return format!("{label} {}", show(f64::from_bits(bits)));
+            }
+        }
+        label
     }
 
     pub fn to_dot(&self) -> String {
@@ -159,6 +161,18 @@ impl Drawing {
         }
         dot + "}\n"
     }
+}
+
+/// The path to the origin of each reported failure, and then of each unstable decision.
+fn blame_paths(checked: &Checked) -> Vec<Vec<NodeId>> {
+    let reported = checked.failures.iter().filter(|failure| !failure.hidden);
+    let failures = reported.map(|&failure| (failure.demand, checked.fault_of(failure)));
+    let decisions = checked.unstable.decisions.iter().map(|decision| (decision.input, Fault::Unstable));
+    failures
+        .chain(decisions)
+        .take(MAX_BLAME_PATHS)
+        .map(|(start, fault)| checked.blame(start, fault))
+        .collect()
 }
 
 /// A DOT string that shows `text` as it is. Graphviz reads both backslash escapes and HTML entities in one.

@@ -23,23 +23,38 @@ pub enum Import {
     Unreadable(String),
     /// The file imports this one, directly or not.
     Cycle,
+    /// An earlier import has this package name.
     RepeatedPackage(Name),
 }
 
 #[salsa::tracked]
 pub fn imports(db: &dyn salsa::Database, file: File) -> Vec<Import> {
     let mut packages = FxHashSet::default();
-    let outcome = |imported: &Option<File>| {
-        let Some(imported) = *imported else { return Import::Broken };
-        match (imported.defect(db), package_name(db, imported)) {
-            (Some(Defect::Unreadable(reason)), _) => Import::Unreadable(reason.clone()),
-            (Some(_), _) | (_, None) => Import::Broken,
-            _ if import_each_other(db, file, imported) => Import::Cycle,
-            (_, Some(name)) if !packages.insert(name) => Import::RepeatedPackage(name.clone()),
-            (_, Some(name)) => Import::Package(name.clone(), imported),
+    let mut outcomes = Vec::new();
+    for &imported in file.imports(db) {
+        let mut outcome = imported.map_or(Import::Broken, |imported| resolve(db, file, imported));
+        if let Import::Package(name, _) = &outcome
+            && !packages.insert(name.clone())
+        {
+            outcome = Import::RepeatedPackage(name.clone());
         }
-    };
-    file.imports(db).iter().map(outcome).collect()
+        outcomes.push(outcome);
+    }
+    outcomes
+}
+
+fn resolve(db: &Db, file: File, imported: File) -> Import {
+    match imported.defect(db) {
+        Some(Defect::Unreadable(reason)) => return Import::Unreadable(reason.clone()),
+        Some(Defect::TooLarge | Defect::NotUtf8(_) | Defect::Nul(_)) => return Import::Broken,
+        None => {}
+    }
+    let Some(name) = package_name(db, imported) else { return Import::Broken };
+    if import_each_other(db, file, imported) {
+        Import::Cycle
+    } else {
+        Import::Package(name.clone(), imported)
+    }
 }
 
 fn import_each_other(db: &Db, file: File, imported: File) -> bool {
@@ -74,7 +89,7 @@ pub fn imported_package(db: &Db, file: File, package: &str) -> Option<File> {
     })
 }
 
-/// `file`, then all that it imports at any distance, each once. Missing files are among them.
+/// Gives `file`, then all that it imports at any distance, each once. Missing files are among them.
 pub fn with_imports(db: &Db, file: File) -> Vec<File> {
     imports_by_line(db, file, |_| true).into_iter().map(|(file, _)| file).collect()
 }

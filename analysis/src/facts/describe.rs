@@ -1,0 +1,181 @@
+//! What the checker knows about the value or the reduction under the cursor.
+
+use lanekeeper_lattice::body::Instruction;
+use lanekeeper_lattice::check::blame::Fault;
+use lanekeeper_lattice::graph::Site;
+use lanekeeper_lattice::signature::{Layout, Name, type_text};
+use lanekeeper_lattice::{Class, Kernel, NodeId};
+use lanekeeper_plan::entry::{Local, LocalKind};
+use lanekeeper_syntax::{TextRange, TextSize};
+
+use crate::body::source_map;
+use crate::db::{Database, File, Span};
+use crate::names::items::{Function, function_at};
+use crate::root::positions::Positioned;
+use crate::root::summary::summary;
+use crate::root::{graph, is_expandable};
+
+/// A named value, as checked with its function as the root.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ValueFacts {
+    pub name: Name,
+    /// The name under the cursor.
+    pub span: Span,
+    pub kind: LocalKind,
+    /// This is `None` if the value reads broken code.
+    pub class: Option<Class>,
+    pub written_class: Option<Class>,
+    /// The type as it is written: `Float`, `Column[Float]` or a `Record[…]`.
+    pub type_text: String,
+    /// The value itself, or each field of a record.
+    pub parts: Vec<PartFacts>,
+    /// The reductions written in its binding, or the one that it is another name for.
+    pub kernels: Vec<KernelFacts>,
+    /// Where its class comes from, if that is not `exact`.
+    pub weakened_by: Option<Mention>,
+    /// The source or the call that it depends on and that lacks a blessing.
+    pub ungrounded_by: Option<Mention>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct PartFacts {
+    pub field: Option<Name>,
+    pub class: Option<Class>,
+    /// The length is known only if the text gives it.
+    pub length: Option<u64>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct KernelFacts {
+    /// The builtin's name in the call.
+    pub span: Span,
+    pub kernel: Kernel,
+    pub chosen_by: KernelChoice,
+}
+
+/// What chose a reduction's kernel.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum KernelChoice {
+    /// Its `order:` chose it, or the builtin has only this kernel.
+    Written,
+    /// The class of a binding around it chose it.
+    Ambient(Class),
+    /// This demand raised it.
+    Healed(Mention),
+    /// Nothing asked for more.
+    Default,
+}
+
+/// Something elsewhere in the program, with words for it such as "the free `sum` in `partial`".
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Mention {
+    pub span: Span,
+    pub words: String,
+}
+
+fn positioned<'db>(db: &'db Database, function: Function<'db>) -> Option<Positioned> {
+    is_expandable(db, function).then(|| Positioned::new(db, graph(db, function)))
+}
+
+/// The value whose name is bound or read at `offset`.
+pub fn value_at(db: &Database, file: File, offset: TextSize) -> Option<ValueFacts> {
+    let function = function_at(db, file, offset)?;
+    let map = source_map(db, function);
+    let start = function.range(db).start();
+    let (index, range) = map.local_at(offset - start)?;
+    let root = positioned(db, function)?;
+    let local = &map.locals[index];
+    Some(value_facts(&root, local, Span { file, range: range + start }, local.declaration + start))
+}
+
+/// The reductions written inside `range` of one function, with that function as the root.
+pub fn kernels_in(db: &Database, file: File, range: TextRange) -> Vec<KernelFacts> {
+    let root = function_at(db, file, range.start()).and_then(|function| positioned(db, function));
+    root.map_or_else(Vec::new, |root| kernels_written_in(&root, range))
+}
+
+/// Each reduction written in a function, with that function as the root: its name's range, its kernel, and
+/// whether a demand healed it. It reads the summary, and keeps no graph.
+pub fn own_kernels<'db>(db: &'db Database, function: Function<'db>) -> Vec<(TextRange, Kernel, bool)> {
+    if !is_expandable(db, function) {
+        return Vec::new();
+    }
+    let ranges = &source_map(db, function).ranges;
+    let start = function.range(db).start();
+    let reductions = summary(db, function).reductions.iter();
+    reductions.map(|own| (ranges[own.instruction as usize] + start, own.kernel, own.is_healed)).collect()
+}
+
+fn mention_origin(root: &Positioned, start: NodeId, fault: Fault) -> Option<Mention> {
+    let origin = *root.checked().blame(start, fault).last()?;
+    Some(Mention { span: root.span_of(origin), words: root.entry.describe_origin(origin) })
+}
+
+/// `local` belongs to the root, and is declared in the range `declaration` of its file.
+fn value_facts(root: &Positioned, local: &Local, span: Span, declaration: TextRange) -> ValueFacts {
+    let checked = root.checked();
+    let nodes = checked.graph.slots(0, local.slots);
+    let mut parts = Vec::new();
+    for (index, &node) in nodes.iter().enumerate() {
+        parts.push(PartFacts {
+            field: local.layout.fields().get(index).cloned(),
+            class: checked.class(node),
+            length: root.graph.lengths.of(node),
+        });
+    }
+    let scalars: Vec<_> = parts.iter().map(|part| part.length == Some(1)).collect();
+    let class = if local.layout == Layout::Unknown { None } else { checked.joined_class(nodes) };
+    let weakest_part = nodes.iter().find(|&&node| checked.class(node) == class && class > Some(Class::Exact));
+    let ungrounded_part = nodes.iter().find(|&&node| checked.is_ungrounded(node));
+
+    let mut kernels = kernels_written_in(root, declaration);
+    // A binding with no reduction of its own may be another name for one.
+    if kernels.is_empty()
+        && let &[node] = nodes
+    {
+        let named = checked.graph.under_demands(node);
+        if let Some(facts) = kernel_facts(root, named, checked[named].site) {
+            kernels.push(facts);
+        }
+    }
+    ValueFacts {
+        name: local.name.clone(),
+        span,
+        kind: local.kind,
+        class,
+        written_class: local.written_class,
+        type_text: type_text(&local.layout, &scalars),
+        parts,
+        kernels,
+        weakened_by: weakest_part
+            .and_then(|&node| mention_origin(root, node, Fault::WeakerThan(Class::Exact))),
+        ungrounded_by: ungrounded_part.and_then(|&node| mention_origin(root, node, Fault::Ungrounded)),
+    }
+}
+
+/// The reductions that the root itself has inside `range` of its file.
+fn kernels_written_in(root: &Positioned, range: TextRange) -> Vec<KernelFacts> {
+    let is_inside = |site: Site| site.frame == 0 && range.contains_range(root.span(site).range);
+    let written = root.checked().graph.reductions.iter().filter(|&&(_, site)| is_inside(site));
+    written.filter_map(|&(node, site)| kernel_facts(root, node, site)).collect()
+}
+
+/// The kernel of a node that is written at `site`, if it is a reduction.
+pub(super) fn kernel_facts(root: &Positioned, node: NodeId, site: Site) -> Option<KernelFacts> {
+    let checked = root.checked();
+    let kernel = checked[node].op.kernel()?;
+    let is_written = matches!(
+        checked.graph.instruction(site),
+        Instruction::Reduce { written: Some(_), .. } | Instruction::Mean { written: Some(_) }
+    );
+    let chosen_by = if is_written {
+        KernelChoice::Written
+    } else if let Some(&demand) = checked.healed_by.get(&node) {
+        KernelChoice::Healed(Mention { span: root.span_of(demand), words: root.entry.subject(demand) })
+    } else if let Some(class) = checked[node].context.ambient {
+        KernelChoice::Ambient(class)
+    } else {
+        KernelChoice::Default
+    };
+    Some(KernelFacts { span: root.span(site), kernel, chosen_by })
+}
