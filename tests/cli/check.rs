@@ -28,7 +28,10 @@ fn the_worst_file_sets_the_status_and_the_rest_are_still_checked() {
 #[test]
 fn folders_give_their_lane_files_once_and_in_order() {
     let names = ["src/b.lane", "src/a/z.lane", "src/.hidden/c.lane", "src/.#b.lane", "src/notes.txt"];
-    let project = names.iter().fold(Project::new(), |project, name| project.with(name, LIBRARY));
+    let mut project = Project::new();
+    for name in names {
+        project = project.with(name, LIBRARY);
+    }
     let ran = project.lane("check src ./src/b.lane").exits(0);
     let checked: Vec<_> = ran.stdout.lines().map(|line| line.split(':').next().unwrap()).collect();
     assert_eq!(checked, ["src/a/z.lane", "src/b.lane"]);
@@ -61,10 +64,8 @@ fn imports_are_relative_only_if_the_given_path_was() {
 fn an_error_in_a_shared_import_is_shown_once() {
     let project = Project::new().with("a.lane", IMPORTER).with("b.lane", IMPORTER);
     let ran = project.with("lib/stats.lane", LIBRARY.replace("(x)", "(y)")).lane("check .").exits(2);
-    assert_eq!(
-        (ran.stderr.matches("error[unknown-name]").count(), ran.stderr.matches("malformed:").count()),
-        (1, 3)
-    );
+    assert_eq!(ran.stderr.matches("error[unknown-name]").count(), 1);
+    assert_eq!(ran.stderr.matches("malformed:").count(), 3);
 }
 
 #[test]

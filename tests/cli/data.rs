@@ -1,7 +1,7 @@
 //! Data files, in and out. `tests/numpy.rs` holds the `.npy` format to NumPy itself.
 
 use lanekeeper_base::source::FileSource;
-use lanekeeper_data::{Column, Named, Npy};
+use lanekeeper_data::{Column, Named, Npy, ReadError};
 use proptest::prelude::*;
 
 use crate::harness::{Project, program};
@@ -13,7 +13,7 @@ fn column(project: &Project, name: &str) -> FileSource {
     FileSource::new(project.path("t.csv"), Some(name))
 }
 
-fn read(sources: &[FileSource]) -> Result<Vec<Column>, lanekeeper_data::ReadError> {
+fn read(sources: &[FileSource]) -> Result<Vec<Column>, ReadError> {
     Ok(lanekeeper_data::read(sources)?.columns.into_iter().map(|(column, _)| column).collect())
 }
 
@@ -21,11 +21,19 @@ fn bits(elements: &[f64]) -> Vec<u64> {
     elements.iter().map(|element| element.to_bits()).collect()
 }
 
-fn read_x(text: &str, missing: Option<f64>) -> Result<Column, String> {
+/// Reads the column `x` of a file that holds `text`.
+fn read_x(text: &str, missing: Option<f64>) -> Result<Column, ReadError> {
     let project = Project::new().with("t.csv", text);
     let mut source = column(&project, "x");
     source.options.missing = missing.map(f64::to_bits);
-    read(&[source]).map(|mut columns| columns.remove(0)).map_err(|error| error.message)
+    Ok(read(&[source])?.remove(0))
+}
+
+/// The message for a `t.csv` that is refused, without the file's scratch folder.
+fn refusal_of_x(text: &str, missing: Option<f64>) -> String {
+    let message = read_x(text, missing).unwrap_err().to_string();
+    let start_of_path = if message.starts_with("cannot read ") { "cannot read ".len() } else { 0 };
+    format!("{}{}", &message[..start_of_path], &message[message.find("t.csv").unwrap()..])
 }
 
 #[test]
@@ -55,12 +63,15 @@ fn every_way_of_saving_gives_the_clean_files_bits() {
             marked.encode_utf16().flat_map(u16::to_be_bytes).collect(),
             text.encode_utf16().flat_map(u16::to_le_bytes).collect(),
         ];
-        encodings.extend(text.chars().map(|c| u8::try_from(c).ok()).collect::<Option<Vec<u8>>>());
+        if let Ok(latin_1) = text.chars().map(u8::try_from).collect() {
+            encodings.push(latin_1);
+        }
         for bytes in encodings {
             let project = Project::new().with("t.csv", bytes);
-            let (key, price) = (column(&project, "region"), column(&project, "unit_price"));
+            let key = column(&project, "region");
+            let price = column(&project, "unit_price");
             let sources = [FileSource { as_key: true, ..key }, price.clone(), price];
-            let columns = read(&sources).unwrap_or_else(|error| panic!("{text:?}: {}", error.message));
+            let columns = read(&sources).unwrap_or_else(|error| panic!("{text:?}: {error}"));
             assert_eq!(**columns[0].key_texts().unwrap(), ["east, far", "west", "Åland"], "{text:?}");
             assert_eq!(*columns[0], [1.0, 2.0, 0.0, 1.0]);
             assert_eq!(bits(&columns[1]), bits(&[24.621, 0.1, 1e16, -1234.5]), "{text:?}");
@@ -90,45 +101,45 @@ fn the_rest_of_a_column_decides_what_a_mark_means() {
 
 #[test]
 fn a_refusal_names_the_place_and_the_cause() {
-    for (text, expected) in [
-        ("x,y\n1,1\n\"1,234\",1\n", "t.csv, row 3, column `x`: `1,234` is ambiguous"),
-        ("x\n2.5\n1,234\n", "row 3, column `x`: `1,234` is ambiguous"),
-        ("x;y\n1.234;1\n", "row 2, column `x`: `1.234` is ambiguous"),
-        ("x;y\n1.5;1\n1,5;1\n", "row 3, column `x`: `1,5` and `1.5` above it"),
-        ("Title\r\rx,y\r1,1\r\r,1\r", "row 6, column `x`: the cell is empty"),
-        ("x,y\r\n1,\"a\r\nb\"\r\nn/a,1\r\n", "row 4, column `x`: `n/a` is not a number"),
-        ("x\n25.12.2026\n", "is not a number"),
-        ("x\n1 2\n", "is not a number"),
-        ("x\n(41.5)\n", "a negative number with `-`"),
-        ("y,x\na,1\nTotal,\n", "a row of totals"),
-        ("x\n1e999\n", "too large"),
-        ("x,y\n1,2\n1,234,5\n", "row 3: the row has 3 cells and the header has 2"),
-        ("x,y\n1,2\n1,234,\n", "row 3: the row has 3 cells"),
-        ("x,y\n1,2\n3", "row 3: the row has 1 cell and"),
-        ("x,y\n1,\"open\n2,b\n", "row 2: a quote opens and is never closed"),
-        ("y,x\na,1\nb,2\nTotal,3\n", "row 4, column `x`: this row is the total"),
-        ("Title\na;b\n1,5;2,5\n", "no column `x`; its columns are `a`, `b`"),
-        ("x,x\n1,2\n", "columns 1 and 2 are both named `x`"),
-        ("x,y\n", "no rows"),
-        ("\n\n", "it is empty"),
-    ] {
-        let message = read_x(text, None).unwrap_err();
-        assert!(message.contains(expected), "{text:?}: {message}");
-    }
+    let texts = [
+        "x,y\n1,1\n\"1,234\",1\n",
+        "x\n2.5\n1,234\n",
+        "x;y\n1.234;1\n",
+        "x;y\n1.5;1\n1,5;1\n",
+        "Title\r\rx,y\r1,1\r\r,1\r",
+        "x,y\r\n1,\"a\r\nb\"\r\nn/a,1\r\n",
+        "x\n25.12.2026\n",
+        "x\n1 2\n",
+        "x\n(41.5)\n",
+        "y,x\na,1\nTotal,\n",
+        "x\n1e999\n",
+        "x,y\n1,2\n1,234,5\n",
+        "x,y\n1,2\n1,234,\n",
+        "x,y\n1,2\n3",
+        "x,y\n1,\"open\n2,b\n",
+        "y,x\na,1\nb,2\nTotal,3\n",
+        "Title\na;b\n1,5;2,5\n",
+        "x,x\n1,2\n",
+        "x,y\n",
+        "\n\n",
+    ];
+    let refusals = texts.map(|text| format!("{text:?}\n{}\n", refusal_of_x(text, None)));
+    insta::assert_snapshot!(refusals.join("\n"));
 }
 
 #[test]
 fn missing_fills_gaps_only() {
     assert_eq!(*read_x("x,y\n,1\n,\n2,\n", Some(-1.0)).unwrap(), [-1.0, 2.0]);
     assert_eq!(*read_x("x\n1\n\"\"\n2\n\n", Some(-1.0)).unwrap(), [1.0, -1.0, 2.0]);
-    assert!(read_x("x\n1\n\n2\n", Some(-1.0)).unwrap_err().contains("row 3, column `x`: this may be"));
+    insta::assert_snapshot!(refusal_of_x("x\n1\n\n2\n", Some(-1.0)), @"t.csv, row 3, column `x`: this may be a blank row or an empty cell; give `blank_rows: skip` or `blank_rows: keep`");
     assert!(read_x("x,y\nunknown,1\n", Some(-1.0)).is_err());
 }
 
 #[test]
 fn an_error_belongs_to_the_source_that_met_it() {
     let project = Project::new().with("t.csv", CLEAN);
-    let [price, region] = ["unit_price", "region"].map(|name| column(&project, name));
+    let price = column(&project, "unit_price");
+    let region = column(&project, "region");
     assert_eq!(read(&[price.clone(), price, region]).unwrap_err().source, 2);
 }
 
@@ -137,22 +148,28 @@ fn an_error_belongs_to_the_source_that_met_it() {
 fn a_pipe_and_a_folder_are_refused_without_waiting() {
     let project = Project::new().with("folder.npy/inside", "");
     assert!(std::process::Command::new("mkfifo").arg(project.path("t.csv")).status().unwrap().success());
-    assert!(read(&[column(&project, "x")]).unwrap_err().message.contains("pipe"));
-    assert!(Npy::open(&project.path("folder.npy")).err().unwrap().contains("it is a folder"));
+    assert!(read(&[column(&project, "x")]).unwrap_err().to_string().contains("pipe"));
+    assert!(Npy::open(&project.path("folder.npy")).err().unwrap().to_string().contains("it is a folder"));
 }
 
 #[test]
 fn part_of_an_array_is_read_and_a_short_file_is_refused() {
-    let (project, elements) = (Project::new(), [0.1, 0.2, 0.3, 0.4]);
+    let project = Project::new();
+    let elements = [0.1, 0.2, 0.3, 0.4];
     let path = project.path("x.npy");
     lanekeeper_data::write(&path, &[Named { name: "x", elements: &elements, key: None }]).unwrap();
-    let (array, whole) = (Npy::open(&path).unwrap(), std::fs::read(&path).unwrap());
+    let array = Npy::open(&path).unwrap();
+    let whole = std::fs::read(&path).unwrap();
     let part = array.read(1..3).unwrap();
-    assert_eq!((array.length(), &*part), (4, &elements[1..3]));
+    assert_eq!(array.length(), 4);
+    assert_eq!(*part, elements[1..3]);
     assert!(array.read(4..4).unwrap().is_empty() && array.read(3..5).is_err());
     for length in 7..whole.len() {
         std::fs::write(project.path("short.npy"), &whole[..length]).unwrap();
-        assert!(Npy::open(&project.path("short.npy")).err().unwrap().contains("cut short"), "{length}");
+        assert!(
+            Npy::open(&project.path("short.npy")).err().unwrap().to_string().contains("cut short"),
+            "{length}"
+        );
     }
 }
 
@@ -170,14 +187,12 @@ fn a_record_goes_to_a_table_or_a_folder() {
     assert_eq!(project.read("out.csv"), "k,totals,rows\n'=1+1,1e20,3.0\n\"b, c\",0.30000000000000004,\n");
     project.lane("run p.lane --output new/out").exits(0);
     assert_eq!(*Npy::open(&project.path("new/out/rows.npy")).unwrap().read(0..1).unwrap(), [3.0]);
-    for (path, cause) in [
-        ("out.npy", "holds one output"),
-        ("out.txt", "name a .npy file"),
-        ("absent/out.csv", "no folder absent"),
-        ("t.csv/", "not a folder"),
-    ] {
-        project.lane(&format!("run p.lane --output {path}")).exits(3).says(cause);
-    }
+    insta::assert_snapshot!(project.transcript(&[
+        "run p.lane --output out.npy",
+        "run p.lane --output out.txt",
+        "run p.lane --output absent/out.csv",
+        "run p.lane --output t.csv/",
+    ]));
 }
 
 proptest! {
@@ -193,7 +208,7 @@ proptest! {
     fn any_text_gives_a_column_or_a_message(text in "x[,;\t]?y?\n[-0-9,.;e \t\"'−é\r\n]{0,30}") {
         match read_x(&text, None) {
             Ok(column) => prop_assert!(!column.is_empty()),
-            Err(message) => prop_assert!(message.contains("t.csv")),
+            Err(error) => prop_assert!(error.to_string().contains("t.csv")),
         }
     }
 }

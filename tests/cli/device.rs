@@ -32,17 +32,20 @@ fn a_trace_has_a_named_track_for_each_core() {
         events.filter(|event| is_wanted(event)).map(|event| event["tid"].as_u64().unwrap()).collect()
     };
     let busy = tracks(&|event| event["ph"] == "X" && event["dur"].as_f64().unwrap() > 0.0);
-    assert_eq!((busy.len(), busy), (4, tracks(&|event| event["name"] == "thread_name")));
+    assert_eq!(busy.len(), 4);
+    assert_eq!(busy, tracks(&|event| event["name"] == "thread_name"));
 }
 
 #[test]
 fn options_that_cannot_be_met_are_refused() {
     let project = centring();
-    project.lane("run a.lane --trace t.json").exits(3).says("--target device");
-    project.lane("run a.lane --target device --trace a.lane").exits(3).says(".json");
-    project.lane("run a.lane --target device --window 5000").exits(3).says("4096");
-    project.lane("lower a.lane --target device --emit c").exits(3).says("--target cpu");
-    project.lane("lower a.lane --target device --arg x=1").exits(3).says("no parameter `x`");
+    insta::assert_snapshot!(project.transcript(&[
+        "run a.lane --trace t.json",
+        "run a.lane --target device --trace a.lane",
+        "run a.lane --target device --window 5000",
+        "lower a.lane --target device --emit c",
+        "lower a.lane --target device --arg x=1",
+    ]));
     for command in ["run", "lower"] {
         project
             .lane(&format!("{command} a.lane --target device --memory 100"))

@@ -2,7 +2,9 @@
 
 use std::collections::HashMap;
 
-use crate::harness::{MIX, Project};
+use serde_json::Value;
+
+use crate::harness::{MIX, Project, without_trailing_blanks};
 
 const README: &str = include_str!("../../README.md");
 const MANUAL: &str = include_str!("../../docs/language.md");
@@ -27,31 +29,36 @@ fn the_manuals_examples_check_as_their_comments_say() {
         let package = example.lines().find_map(|line| line.strip_prefix("package ")).unwrap();
         project = project.with(&format!("{package}.lane"), example);
         let report = project.lane(&format!("check --format json {package}.lane")).json();
-        let items = |key: &str| {
-            report[key].as_array().unwrap().iter().map(|item| (item["line"].as_u64().unwrap(), item))
-        };
-        let comments =
-            (1..).zip(example.lines()).filter_map(|(line, text)| Some((line, text.split_once("// ")?.1)));
+        let mut expected_diagnostics = Vec::new();
+        let mut expected_classes = Vec::new();
+        for (line, text) in (1..).zip(example.lines()) {
+            let Some((_, comment)) = text.split_once("// ") else { continue };
+            if comment.starts_with("error: ") || comment.starts_with("warning: ") {
+                expected_diagnostics.push((line, comment.to_owned()));
+            } else if let Some(class) = comment.strip_prefix("is ") {
+                expected_classes.push((line, class));
+            }
+        }
 
-        let is_diagnostic =
-            |comment: &str| comment.starts_with("error: ") || comment.starts_with("warning: ");
-        let expected = comments
-            .clone()
-            .filter(|(_, comment)| is_diagnostic(comment))
-            .map(|(line, comment)| (line, comment.to_owned()));
-        let found = items("diagnostics").map(|(line, found)| {
-            (line, format!("{}: {}", found["severity"], found["code"]).replace('"', ""))
-        });
-        let mut found: Vec<_> = found.collect();
-        found.sort();
-        assert_eq!(found, expected.collect::<Vec<_>>(), "in:\n{example}\n{:#}", report["diagnostics"]);
+        let mut diagnostics = Vec::new();
+        for (line, diagnostic) in by_line(&report["diagnostics"]) {
+            let severity = diagnostic["severity"].as_str().unwrap();
+            let code = diagnostic["code"].as_str().unwrap();
+            diagnostics.push((line, format!("{severity}: {code}")));
+        }
+        diagnostics.sort();
+        assert_eq!(diagnostics, expected_diagnostics, "in:\n{example}\n{:#}", report["diagnostics"]);
 
-        let classes: HashMap<_, _> = items("values").collect();
-        for (line, class) in comments.filter_map(|(line, comment)| Some((line, comment.strip_prefix("is ")?)))
-        {
-            assert_eq!(classes[&line]["class"], class, "line {line} of:\n{example}");
+        let values: HashMap<_, _> = by_line(&report["values"]).collect();
+        for (line, class) in expected_classes {
+            assert_eq!(values[&line]["class"], class, "line {line} of:\n{example}");
         }
     }
+}
+
+/// The objects in a JSON array, each with its line.
+fn by_line(items: &Value) -> impl Iterator<Item = (u64, &Value)> {
+    items.as_array().unwrap().iter().map(|item| (item["line"].as_u64().unwrap(), item))
 }
 
 /// The commands of one block run in turn in one folder.
@@ -59,6 +66,6 @@ fn the_manuals_examples_check_as_their_comments_say() {
 fn transcripts_show_what_lane_prints() {
     for transcript in [README, COMMANDS, PLAN].into_iter().flat_map(|page| blocks(page, "console")) {
         let project = Project::new().with("examples/mix.lane", MIX);
-        assert_eq!(project.replay(transcript), transcript);
+        assert_eq!(project.replay(transcript), without_trailing_blanks(transcript));
     }
 }

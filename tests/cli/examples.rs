@@ -14,11 +14,12 @@ fn lane(words: &str) -> Ran {
 fn outputs(example: &str) -> BTreeMap<String, Vec<f64>> {
     let report = lane(&format!("run {example}.lane --target oracle --format json")).exits(0).json();
     let number = |bits: &str| f64::from_bits(u64::from_str_radix(&bits[2..], 16).unwrap());
-    let outputs = report["outputs"].as_array().unwrap().iter().map(|output| {
+    let mut outputs = BTreeMap::new();
+    for output in report["outputs"].as_array().unwrap() {
         let values = output["bits"].as_array().unwrap().iter().map(|bits| number(bits.as_str().unwrap()));
-        (output["name"].as_str().unwrap().to_owned(), values.collect())
-    });
-    outputs.collect()
+        outputs.insert(output["name"].as_str().unwrap().to_owned(), values.collect());
+    }
+    outputs
 }
 
 /// The last two cells of each row that starts with a number.
@@ -44,7 +45,8 @@ fn ledger(file: &str, delimiter: char) -> Vec<(i64, f64)> {
     let mut ledger = BTreeMap::<_, (i64, f64)>::new();
     for (key, amount) in last_cells(file, delimiter) {
         let (cents, rows) = ledger.entry(key).or_default();
-        (*cents, *rows) = (*cents + whole(&amount), *rows + 1.0);
+        *cents += whole(&amount);
+        *rows += 1.0;
     }
     ledger.into_values().collect()
 }
@@ -90,7 +92,8 @@ fn four_numbers() {
 
 #[test]
 fn sales_by_region() {
-    let (found, regions) = (outputs("sales_by_region"), ledger("sales.csv", ','));
+    let found = outputs("sales_by_region");
+    let regions = ledger("sales.csv", ',');
     let all: i64 = regions.iter().map(|&(cents, _)| cents).sum();
     assert_eq!(regions.len(), 4);
     assert_close(&found["total"], regions.iter().map(|&(cents, _)| cents as f64 / 100.0));
@@ -100,7 +103,8 @@ fn sales_by_region() {
 
 #[test]
 fn top_supplier() {
-    let (found, suppliers) = (outputs("top_supplier"), ledger("invoices.csv", ';'));
+    let found = outputs("top_supplier");
+    let suppliers = ledger("invoices.csv", ';');
     let most = suppliers.iter().map(|&(cents, _)| cents).max().unwrap();
     let top: Vec<_> = suppliers.iter().map(|&(cents, _)| f64::from(cents == most)).collect();
     assert_eq!(found["sound"], top);
@@ -123,21 +127,21 @@ fn kmeans() {
     // The points were scattered around these, too closely for any to belong elsewhere.
     for (cluster, (around_x, around_y)) in [(1.0, 1.0), (6.0, 2.0), (3.0, 7.0)].into_iter().enumerate() {
         let near = points.clone().filter(|(x, y)| (x - around_x).hypot(y - around_y) < 2.6);
-        let (x, y, members) =
-            near.fold((0.0, 0.0, 0.0), |sums, (x, y)| (sums.0 + x, sums.1 + y, sums.2 + 1.0));
-        assert_close(
-            &["x", "y", "members"].map(|name| found[name][cluster]),
-            [x / members, y / members, members],
-        );
+        let members = near.clone().count() as f64;
+        let mean_x = near.clone().map(|(x, _)| x).sum::<f64>() / members;
+        let mean_y = near.map(|(_, y)| y).sum::<f64>() / members;
+        assert_close(&["x", "y", "members"].map(|name| found[name][cluster]), [mean_x, mean_y, members]);
     }
     assert_eq!(found["members"].iter().sum::<f64>(), cells.len() as f64);
 }
 
 /// Element `index` of `random`, from the definition of Philox4x32-10.
 fn random(stream: u32, index: u32) -> f64 {
-    let (mut words, mut key) = ([index / 2, 0, 0, 0], [stream, 0]);
+    let mut words = [index / 2, 0, 0, 0];
+    let mut key = [stream, 0];
     for _ in 0..10 {
-        let (left, right) = (u64::from(words[0]) * 0xD251_1F53, u64::from(words[2]) * 0xCD9E_8D57);
+        let left = u64::from(words[0]) * 0xD251_1F53;
+        let right = u64::from(words[2]) * 0xCD9E_8D57;
         let high = |product: u64| (product >> 32) as u32;
         words = [high(right) ^ words[1] ^ key[0], right as u32, high(left) ^ words[3] ^ key[1], left as u32];
         key = [key[0].wrapping_add(0x9E37_79B9), key[1].wrapping_add(0xBB67_AE85)];
@@ -152,7 +156,8 @@ fn monte_carlo() {
     let points = (0..100_000).map(|index| (random(1, index), random(2, index)));
     let hits = points.filter(|(x, y)| x * x + y * y < 1.0).count();
     assert_eq!(found["pi"], [4.0 * (hits as f64 / 100_000.0)]);
-    let (miss, standard_error) = ((found["pi"][0] - std::f64::consts::PI).abs(), found["standard_error"][0]);
+    let miss = (found["pi"][0] - std::f64::consts::PI).abs();
+    let standard_error = found["standard_error"][0];
     assert!(miss < 3.0 * standard_error && (0.0051..0.0053).contains(&standard_error), "{found:?}");
 }
 

@@ -22,8 +22,7 @@ fn every_other_byte_is_kept() {
 fn a_diff_writes_nothing() {
     let project = Project::new().with("mix.lane", MIX);
     let diff = project.lane("fix --diff mix.lane").exits(0).stdout;
-    assert!(diff.starts_with("--- mix.lane\n+++ mix.lane\n@@ -2,7 +2,7 @@\n"), "{diff}");
-    assert!(diff.contains("\n-    partial := sum(x)\n+    partial := sum(x, order: tree)\n"), "{diff}");
+    insta::assert_snapshot!(diff);
     assert_eq!(project.read("mix.lane"), MIX);
 }
 

@@ -1,56 +1,27 @@
-//! The four formats of `lane check`. The README's report is held against the real one in `docs`.
+//! The formats of `lane check` that programs read. The one for people is in `report`.
 
 use serde_json::{Value, json};
 
 use crate::harness::{MIX, Project, program};
 
-fn places(items: &Value, keys: [&str; 3]) -> Value {
-    items.as_array().unwrap().iter().map(|item| json!(keys.map(|key| &item[key]))).collect()
-}
-
 #[test]
 fn short_is_one_line_for_each_diagnostic() {
     let ran = Project::new().with("mix.lane", MIX).lane("check --format short mix.lane").exits(1);
-    assert!(ran.stdout.starts_with("mix.lane:8:5: error[class-violation]: `spread` demands replay"));
-    assert_eq!(ran.stdout.lines().count(), 1);
+    insta::assert_snapshot!(ran.stdout, @"mix.lane:8:5: error[class-violation]: `spread` demands replay, but is approx: it depends on the free `sum` in `partial` (line 5).");
 }
 
 #[test]
 fn json_has_classes_kernels_and_the_chain() {
     let report = Project::new().with("mix.lane", MIX).lane("check --format json ./mix.lane").exits(1).json();
-    assert_eq!(
-        ["path", "verdict", "result_class"].map(|key| &report[key]),
-        ["./mix.lane", "rejected", "approx"]
-    );
-    assert_eq!(
-        report["values"][1],
-        json!({"function": "main", "name": "partial", "line": 5, "column": 5, "class": "approx"})
-    );
-    assert_eq!(
-        places(&report["kernels"], ["kernel", "line", "column"]),
-        json!([["fold_free", 5, 16], ["fold_replay", 8, 22]])
-    );
-    let error = &report["diagnostics"][0];
-    assert_eq!(["line", "column", "end_line", "end_column"].map(|key| &error[key]), [8, 5, 8, 11]);
-    assert_eq!(["severity", "computed", "demanded"].map(|key| &error[key]), ["error", "approx", "replay"]);
-    assert_eq!(
-        places(&error["chain"], ["role", "line", "column"]),
-        json!([
-            ["step", 8, 22],
-            ["step", 8, 34],
-            ["step", 6, 18],
-            ["step", 6, 28],
-            ["origin", 5, 16],
-            ["escape", 7, 23]
-        ])
-    );
+    insta::assert_snapshot!(format!("{report:#}"));
 }
 
 #[test]
 fn sarif_is_one_log_with_the_chain_as_a_code_flow() {
     let log =
         Project::new().with("src/é#1.lane", MIX).lane("check --format sarif . gone.lane").exits(3).json();
-    let (run, result) = (&log["runs"][0], &log["runs"][0]["results"][0]);
+    let run = &log["runs"][0];
+    let result = &run["results"][0];
     assert_eq!(log["version"], "2.1.0");
     assert_eq!(run["invocations"][0]["executionSuccessful"], false);
     assert_eq!(
@@ -105,22 +76,4 @@ fn diagnostics_past_the_cap_are_counted() {
         .says("a.lane: 3 more errors not shown")
         .says("malformed: 203 errors");
     assert_eq!(project.lane("check --format json a.lane").json()["omitted_errors"], 3);
-}
-
-#[test]
-fn a_huge_line_is_clipped_around_its_mark() {
-    let terms = "1 + ".repeat(20_000);
-    let text = program(&format!("return {terms}missing + {terms}1 // {}", "é".repeat(99)));
-    let ran = Project::new().with("a.lane", text).lane("check a.lane").exits(2).says("a.lane:3:80008");
-    let rows: Vec<_> = ran.stderr.lines().skip_while(|row| !row.starts_with(" 3 │ …")).collect();
-    let column = |row: &str, text: &str| row[..row.find(text).unwrap()].chars().count();
-    assert_eq!(column(rows[0], "missing"), column(rows[1], "───┬───"));
-    assert!(rows[0].ends_with('…') && ran.stderr.len() < 1000, "{}", ran.stderr);
-}
-
-#[test]
-fn a_file_cannot_steer_the_terminal() {
-    let project = Project::new().with("a.lane", program("return missing // \u{1b}[2J\u{2028}\u{c}after"));
-    assert!(!project.lane("check --color always a.lane").exits(2).stderr.contains("\u{1b}[2J"));
-    project.lane("check a.lane").says("return missing // \u{fffd}[2J\u{fffd}\u{fffd}after");
 }

@@ -31,6 +31,11 @@ pub(crate) fn fixed_mix() -> String {
     MIX.replace("sum(x)", "sum(x, order: tree)")
 }
 
+/// The report pads some rows of its drawings with blanks, which editors would strip from a page or a snapshot.
+pub(crate) fn without_trailing_blanks(text: &str) -> String {
+    text.lines().map(|line| format!("{}\n", line.trim_end_matches(' '))).collect()
+}
+
 pub(crate) struct Project(tempfile::TempDir);
 
 impl Project {
@@ -53,11 +58,15 @@ impl Project {
         fs::read_to_string(self.path(name)).unwrap()
     }
 
-    /// `words` are split at blanks. The caller's colour settings do not reach the command.
+    /// `words` are split at blanks. The caller's colour and log settings do not reach the command.
     pub(crate) fn command(&self, words: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_lane"));
         command.args(words.split_whitespace()).current_dir(&self.0).stdin(Stdio::null());
-        command.env_remove("NO_COLOR").env_remove("CLICOLOR").env_remove("CLICOLOR_FORCE");
+        command
+            .env_remove("NO_COLOR")
+            .env_remove("CLICOLOR")
+            .env_remove("CLICOLOR_FORCE")
+            .env_remove("LANE_LOG");
         command
     }
 
@@ -65,13 +74,31 @@ impl Project {
         Ran::from(&mut self.command(words))
     }
 
-    /// Runs the `$ lane` lines of a transcript in turn. Each is followed by its standard error, then its standard output.
+    /// Runs the `$ lane` lines of a transcript in turn. Each is followed by its standard error, then its standard
+    /// output.
     pub(crate) fn replay(&self, transcript: &str) -> String {
-        let shown = |words| {
+        let mut replayed = String::new();
+        for words in transcript.lines().filter_map(|line| line.strip_prefix("$ lane ")) {
             let ran = self.lane(words);
-            format!("$ lane {words}\n{}{}", ran.stderr, ran.stdout)
-        };
-        transcript.lines().filter_map(|line| line.strip_prefix("$ lane ")).map(shown).collect()
+            replayed += &format!("$ lane {words}\n{}{}", ran.stderr, ran.stdout);
+        }
+        without_trailing_blanks(&replayed)
+    }
+
+    /// Runs each command in turn, and shows its output and its exit status for a snapshot.
+    pub(crate) fn transcript(&self, commands: &[&str]) -> String {
+        let mut transcript = String::new();
+        for words in commands {
+            let ran = self.lane(words);
+            transcript += &format!("$ lane {words}\n");
+            for (stream, text) in [("stderr", &ran.stderr), ("stdout", &ran.stdout)] {
+                if !text.is_empty() {
+                    transcript += &format!("[{stream}]\n{text}");
+                }
+            }
+            transcript += &format!("[exit {}]\n\n", ran.status);
+        }
+        without_trailing_blanks(&transcript)
     }
 
     pub(crate) fn lane_reading(&self, words: &str, input: &str) -> Ran {
@@ -92,8 +119,11 @@ pub(crate) struct Ran {
 impl From<&mut Command> for Ran {
     fn from(command: &mut Command) -> Self {
         let Output { status, stdout, stderr } = command.output().unwrap();
-        let [stdout, stderr] = [stdout, stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-        Self { status: status.code().expect("no signal ends `lane`"), stdout, stderr }
+        Self {
+            status: status.code().expect("no signal ends `lane`"),
+            stdout: String::from_utf8(stdout).unwrap(),
+            stderr: String::from_utf8(stderr).unwrap(),
+        }
     }
 }
 

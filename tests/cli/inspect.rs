@@ -18,7 +18,7 @@ fn lower_lists_the_kernels_of_an_accepted_program_only() {
 #[test]
 fn a_library_needs_an_entry() {
     let project = Project::new().with("stats.lane", LIBRARY);
-    project.lane("lower stats.lane").exits(3).says("no function `main`").says("`total`");
+    insta::assert_snapshot!(project.transcript(&["lower stats.lane"]));
     assert!(project.lane("lower stats.lane --entry total").exits(0).stdout.ends_with(" result fold_free\n"));
 }
 
@@ -26,8 +26,8 @@ fn a_library_needs_an_entry() {
 fn dot_draws_blame_but_not_a_malformed_program() {
     let project =
         Project::new().with("good.lane", fixed_mix()).with("mix.lane", MIX).with("bad.lane", "func");
-    let (good, mix) =
-        (project.lane("dot good.lane").exits(0).stdout, project.lane("dot mix.lane").exits(1).stdout);
+    let good = project.lane("dot good.lane").exits(0).stdout;
+    let mix = project.lane("dot mix.lane").exits(1).stdout;
     assert!(good.starts_with("digraph") && !good.contains("bold") && mix.contains("bold"));
     project.lane("dot bad.lane").exits(2).prints("");
 }

@@ -1,3 +1,5 @@
+//! `lane lower`: the plan and the tape.
+
 use crate::harness::{Project, program};
 
 const TWO_PASSES: &str = "x := exp(indices(count: 1000) / 1e7)\ngap := x * 1 - mean(x)\nreplay spread := dot(gap, gap)\nreturn spread";
@@ -10,12 +12,12 @@ fn the_plan_as_json_ties_tasks_slots_and_values_together() {
         .exits(0)
         .json();
     let value = |id: &serde_json::Value| &plan["values"][id.as_u64().unwrap() as usize];
-    assert_eq!((&plan["version"], &plan["peak_bytes"]), (&1.into(), &8000.into()));
+    assert_eq!(plan["version"], 1);
+    assert_eq!(plan["peak_bytes"], 8000);
     let stored = value(&plan["slots"][0]["values"][0]);
-    assert_eq!(
-        (&stored["name"], &stored["line"], &stored["storage"]),
-        (&"x".into(), &3.into(), &"slot".into())
-    );
+    assert_eq!(stored["name"], "x");
+    assert_eq!(stored["line"], 3);
+    assert_eq!(stored["storage"], "slot");
     let last = plan["tasks"].as_array().unwrap().iter().max_by_key(|task| task["group"].as_u64()).unwrap();
     assert_eq!(value(&last["writes"][0])["kernel"], "fold_replay");
     assert_eq!(last["writes"][0], plan["outputs"][0]["value"]);
@@ -34,12 +36,7 @@ fn the_tape_is_shown_in_full_and_pruned() {
 #[test]
 fn a_plan_that_does_not_fit_says_what_needs_how_much() {
     let project = Project::new().with("a.lane", program(TWO_PASSES));
-    project
-        .lane("lower a.lane --emit plan --memory 4K")
-        .exits(4)
-        .prints("")
-        .says("needs 7.8 KiB")
-        .says("a.lane:3:6");
+    insta::assert_snapshot!(project.transcript(&["lower a.lane --emit plan --memory 4K"]));
 }
 
 #[test]

@@ -1,6 +1,9 @@
+//! `lane run`.
+
+use insta::assert_snapshot;
 use serde_json::json;
 
-use crate::harness::{MIX, Project, program};
+use crate::harness::{MIX, Project, Ran, program};
 
 const STATS: &str = "package stats
 func scaled(x Column[Float], by Float) Record[total Float, head Column[Float]] {
@@ -33,7 +36,7 @@ fn an_entry_takes_numbers_and_columns_and_shows_bindings_as_healed() {
     let project =
         Project::new().with("stats.lane", STATS).with("d.csv", "id,net amount\n1,1.5\n2,2.5\n3,4\n");
     let mut command = project.command("run stats.lane --entry scaled --arg by=-2 --show part --show total");
-    crate::harness::Ran::from(command.args(["--arg", "x=d.csv:net amount"]))
+    Ran::from(command.args(["--arg", "x=d.csv:net amount"]))
         .exits(0)
         .prints("# total (replay)\n-16\n# head (exact)\n1.5\n2.5\n# part (replay)\n-16\n");
 }
@@ -41,17 +44,15 @@ fn an_entry_takes_numbers_and_columns_and_shows_bindings_as_healed() {
 #[test]
 fn options_that_do_not_fit_the_program_are_usage_errors() {
     let project = Project::new().with("stats.lane", STATS);
-    for (options, cause) in [
-        ("", "no function `main`"),
-        ("--entry scaled --arg x=1", "needs `--arg by="),
-        ("--entry scaled --arg x=1 --arg bye=1", "did you mean `by`"),
-        ("--entry scaled --arg x=1 --arg x=2", "twice"),
-        ("--entry scaled --arg x=one", "NAME=NUMBER"),
-        ("--entry scaled --arg x=1 --arg by=1 --show parts", "did you mean `part`"),
-        ("--entry scaled --arg x=1 --arg by=1 --output both.npy", "both.npy"),
-    ] {
-        project.lane(&format!("run stats.lane {options}")).exits(3).prints("").says(cause);
-    }
+    assert_snapshot!(project.transcript(&[
+        "run stats.lane",
+        "run stats.lane --entry scaled --arg x=1",
+        "run stats.lane --entry scaled --arg x=1 --arg bye=1",
+        "run stats.lane --entry scaled --arg x=1 --arg x=2",
+        "run stats.lane --entry scaled --arg x=one",
+        "run stats.lane --entry scaled --arg x=1 --arg by=1 --show parts",
+        "run stats.lane --entry scaled --arg x=1 --arg by=1 --output both.npy",
+    ]));
 }
 
 #[test]
@@ -66,13 +67,7 @@ fn the_world_seeds_a_counted_source() {
 fn a_run_that_fails_or_is_rejected_prints_no_result() {
     let failing = "package app\nfunc pick(i Column[Float]) Float {\n    return sum(gather([7, 8], at: i))\n}\nfunc main() Float {\n    return pick([0, 1, 2, 3])\n}\n";
     let project = Project::new().with("a.lane", failing).with("mix.lane", MIX);
-    project
-        .lane("run a.lane --output out.npy")
-        .exits(4)
-        .prints("")
-        .says("a.lane:3:16")
-        .says("row 2")
-        .says("pick([0, 1, 2, 3])");
+    assert_snapshot!(project.transcript(&["run a.lane --output out.npy"]));
     assert!(!project.path("out.npy").exists());
     project.lane("run mix.lane").exits(1).prints("").says("class-violation");
 }
@@ -109,7 +104,7 @@ fn the_workers_move_a_free_sum_and_timings_mark_a_serial_one() {
 fn a_fused_pipeline_needs_no_memory_for_columns() {
     let project = Project::new().with("a.lane", program("return sum(range(count: 1e6) * 2 + 1)"));
     project.lane("run a.lane --memory 1K").exits(0).prints("1000000000000\n");
-    project.lane("run a.lane --memory 1K --no-rewrites").exits(4).prints("").says("1 KiB");
+    assert_snapshot!(project.transcript(&["run a.lane --memory 1K --no-rewrites"]));
 }
 
 #[test]

@@ -18,7 +18,8 @@ fn project(text: impl AsRef<[u8]>, body: &str) -> Project {
 fn reads(text: &str, arguments: &str, expected: &str) {
     for line_end in ["\n", "\r\n", "\r"] {
         let ran = run(text.replace('\n', line_end), arguments);
-        assert_eq!((values(&ran).as_str(), ran.stderr.as_str()), (expected, ""), "{text:?} with {arguments}");
+        assert_eq!(ran.stderr, "", "{text:?} with {arguments}");
+        assert_eq!(values(&ran), expected, "{text:?} with {arguments}");
     }
 }
 

@@ -50,9 +50,10 @@ fn how_a_file_was_saved_changes_no_result_and_no_position() {
 fn a_file_cut_off_anywhere_is_reported() {
     let text = format!("\u{feff}{}", MIX.replace('\n', " // é\r\n"));
     let cuts = 0..text.rfind('}').unwrap();
-    let project = cuts
-        .clone()
-        .fold(Project::new(), |project, cut| project.with(&format!("{cut}.lane"), &text.as_bytes()[..cut]));
+    let mut project = Project::new();
+    for cut in cuts.clone() {
+        project = project.with(&format!("{cut}.lane"), &text.as_bytes()[..cut]);
+    }
     let ran = project.lane("check .").exits(2);
     assert_eq!(ran.stderr.matches(".lane: malformed").count() + ran.stdout.lines().count(), cuts.len());
 }

@@ -12,7 +12,7 @@ const AUTOMATION: &str = include_str!("../../docs/automation.md");
 fn fits(shown: &str, printed: &str) -> bool {
     let line_fits = |(shown, printed): (&str, &str)| match shown.split_once('…') {
         Some((start, end)) => printed.strip_prefix(start).is_some_and(|rest| rest.ends_with(end)),
-        None => shown == printed,
+        None => shown.trim_end() == printed,
     };
     shown.lines().count() == printed.lines().count() && shown.lines().zip(printed.lines()).all(line_fits)
 }

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use insta::assert_snapshot;
 use lanekeeper_backend::golden::{Golden, GoldenFile};
 use lanekeeper_backend::verify::{self, Report, RunCommand, Schedule, Spread, Verdict};
 use lanekeeper_backend::{Control, Job, Request};
@@ -57,10 +58,13 @@ fn only_the_approx_output_moves_and_its_first_live_binding_is_named() {
     let report = Project::new().with("a.lane", CLASSES).lane("verify a.lane --format json").exits(0).json();
     let [free, pinned, serial] = [0, 1, 2].map(|index| &report["outputs"][index]);
     assert!(free["patterns"].as_u64().unwrap() > 3 && free["ulps"].as_u64().unwrap() > 0, "{free}");
-    assert_eq!((&free["moved"]["binding"], &free["moved"]["place"]["line"]), (&json!("loose"), &json!(5)));
-    assert_eq!((&pinned["patterns"], &serial["patterns"]), (&json!(1), &json!(1)));
+    assert_eq!(free["moved"]["binding"], "loose");
+    assert_eq!(free["moved"]["place"]["line"], 5);
+    assert_eq!(pinned["patterns"], 1);
+    assert_eq!(serial["patterns"], 1);
     assert!(report["schedules"].as_u64().unwrap() >= 22);
-    assert_eq!((&report["oracle"], &report["immovable"]), (&json!(true), &Value::Null));
+    assert_eq!(report["oracle"], true);
+    assert_eq!(report["immovable"], Value::Null);
 }
 
 #[cfg(unix)]
@@ -128,7 +132,8 @@ fn options_add_a_schedule_and_a_budget_leaves_out_those_that_do_not_fit() {
     let usual = report("--workers 1")["schedules"].as_u64().unwrap();
     assert_eq!(report("--workers 999")["schedules"], usual + 1);
     let tight = report("--workers 1 --memory 4K");
-    assert_eq!((&tight["schedules"], &tight["over_budget"]), (&json!(usual - 2), &json!(2)));
+    assert_eq!(tight["schedules"], usual - 2);
+    assert_eq!(tight["over_budget"], 2);
     with_body("return range(count: 10000)").lane("verify a.lane --memory 1K").exits(4).says("budget");
     project.lane("verify a.lane --target oracle").exits(3);
 }
@@ -178,8 +183,11 @@ fn a_replay_output_that_depends_on_any_one_choice_is_caught() {
                 &["pinned", "tree"],
                 |schedule, value| if is_chosen(schedule) { value.next_up() } else { value },
             );
-        let (finding, text) = (&report.findings[1], human(&report));
-        assert_eq!((report.verdict(), finding.patterns, finding.spread.ulps), (Verdict::Differs, 2, 1));
+        let finding = &report.findings[1];
+        let text = human(&report);
+        assert_eq!(report.verdict(), Verdict::Differs);
+        assert_eq!(finding.patterns, 2);
+        assert_eq!(finding.spread.ulps, 1);
         assert!(
             text.contains(option) && text.contains("diverge is `tree`") && text.contains("1 promise broken"),
             "{text}"
@@ -234,27 +242,28 @@ fn stored() -> Project {
     project
 }
 
+/// What comparing with the golden file prints. The count of schedules is left out, since the processor decides it.
+#[track_caller]
+fn comparison(project: &Project, status: i32) -> String {
+    let printed = project.lane(COMPARE).exits(status).stdout;
+    printed.lines().filter(|line| !line.contains("schedules")).map(|line| format!("{line}\n")).collect()
+}
+
 #[test]
 fn a_mismatch_says_what_changed_and_by_how_much() {
     let project = stored().with("x.csv", "x\n0.5\n0.25\n0.2500000000000007\n");
-    let ran = shows(project.lane(COMPARE).exits(5), "the input (`x`) changed, and the program did not");
-    shows(ran, "`result` differs by 3 ulps: row 0 was 2, and is 2.0000000000000013");
-    shows(
-        project.with("a.lane", SCALED.replace("* 2", "* 3")).lane(COMPARE).exits(5),
-        "both the program and the input",
-    );
+    assert_snapshot!("other_input", comparison(&project, 5));
+    let project = project.with("a.lane", SCALED.replace("* 2", "* 3"));
+    assert_snapshot!("other_input_and_program", comparison(&project, 5));
 
     let project = stored().with("a.lane", SCALED.replace("* 2", "* x"));
-    shows(
-        shows(project.lane(COMPARE).exits(5), "the program changed, and the input did not"),
-        "had 1 element, and has 3",
-    );
+    assert_snapshot!("other_length", comparison(&project, 5));
     let project = stored().with("a.lane", SCALED.replace("tree", "blocks"));
-    shows(project.lane(COMPARE).exits(0), "match g, although the program changed");
+    assert_snapshot!("other_program_with_the_same_bits", comparison(&project, 0));
 
     let project = stored();
     let edited = project.read("g").replace("  0 2\n", "  0 2.0000000000000004\n");
-    shows(project.with("g", edited).lane(COMPARE).exits(5), "neither the program nor the input changed");
+    assert_snapshot!("edited_golden_file", comparison(&project.with("g", edited), 5));
 }
 
 #[test]
@@ -295,28 +304,27 @@ fn an_approx_output_is_refused_with_its_origin() {
     let project = with_body(
         "x := indices(count: 99)\nfirm := sum(x, order: tree)\nloose := sum(x)\nreturn firm + loose",
     );
-    project
-        .lane("verify a.lane --golden g --update")
-        .exits(3)
-        .says("the free `sum` in `loose` (a.lane:5:10)");
+    assert_snapshot!(project.transcript(&["verify a.lane --golden g --update"]));
     assert!(!project.path("g").exists());
 }
 
 #[test]
 fn update_replaces_a_damaged_file_but_not_a_foreign_or_newer_one() {
     let good = stored().read("g");
-    for (text, message, is_replaced) in [
-        (good.replace("golden 2", "golden 3"), "of version 3, but this `lane` reads up to version 2", false),
-        ("x\n1\n".to_owned(), "g is not a golden file", false),
-        (good.replace("output", "<<<<<<< ours\noutput"), "g is damaged at line 6", true),
-        (good.replace("  0 2", "  0 two"), "line 7: expected a number, found `two`", true),
-        (good.replace("input", &format!("{}\ninput", good.lines().nth(4).unwrap())), "given twice", true),
+    let mut messages = String::new();
+    for (text, is_replaced) in [
+        (good.replace("golden 2", "golden 3"), false),
+        ("x\n1\n".to_owned(), false),
+        (good.replace("output", "<<<<<<< ours\noutput"), true),
+        (good.replace("  0 2", "  0 two"), true),
+        (good.replace("input", &format!("{}\ninput", good.lines().nth(4).unwrap())), true),
     ] {
         let project = stored().with("g", &text);
-        project.lane(COMPARE).exits(3).says(message);
+        messages += &project.lane(COMPARE).exits(3).stderr;
         project.lane(&format!("{COMPARE} --update")).exits(if is_replaced { 0 } else { 3 });
         assert_eq!(&project.read("g"), if is_replaced { &good } else { &text });
     }
+    assert_snapshot!(messages);
 }
 
 #[test]
