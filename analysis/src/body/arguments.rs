@@ -34,12 +34,12 @@ fn count_misfits(form: &Builtin, arguments: &[ast::Arg]) -> usize {
 }
 
 /// A call's arguments, by the parameter that each one fills.
-pub(super) struct Arguments {
+pub(super) struct MatchedArguments {
     pub(super) builtin: &'static Builtin,
     filled: Vec<Option<ast::Arg>>,
 }
 
-impl Arguments {
+impl MatchedArguments {
     /// Gives each argument its parameter. `callee` is the range of the builtin's name in the call.
     pub(super) fn matching(
         builtin: &'static Builtin,

@@ -12,7 +12,7 @@ use lanekeeper_syntax::ast::{self, AstNode};
 use lanekeeper_syntax::{SyntaxToken, TextRange};
 
 use super::Problem;
-use super::arguments::{Arguments, called_builtin, number};
+use super::arguments::{MatchedArguments, called_builtin, number};
 use super::lower::Lowering;
 use super::records::Converted;
 use crate::catalogue::{Meaning, Takes};
@@ -22,7 +22,7 @@ impl Lowering<'_> {
         let range = name.text_range();
         let builtin =
             called_builtin(name.text(), written).expect("the caller found the name in the catalogue");
-        let lowered = Arguments::matching(builtin, range, written).and_then(|arguments| {
+        let lowered = MatchedArguments::matching(builtin, range, written).and_then(|arguments| {
             arguments.check_kinds()?;
             self.matched_call(&arguments, range)
         });
@@ -33,7 +33,7 @@ impl Lowering<'_> {
     }
 
     /// Lowers a call whose arguments fit its builtin. It emits nothing if it fails.
-    fn matched_call(&mut self, arguments: &Arguments, range: TextRange) -> Result<Layout, Problem> {
+    fn matched_call(&mut self, arguments: &MatchedArguments, range: TextRange) -> Result<Layout, Problem> {
         let meaning = arguments.builtin.meaning;
         if meaning == Meaning::Iterate {
             return Ok(self.iterate(arguments, range));
@@ -67,7 +67,7 @@ impl Lowering<'_> {
     }
 
     /// Pushes the arguments that are values, and returns how many there are.
-    fn operands(&mut self, arguments: &Arguments, range: TextRange) -> u8 {
+    fn operands(&mut self, arguments: &MatchedArguments, range: TextRange) -> u8 {
         let mut arity = 0;
         for (parameter, argument) in arguments.given() {
             if !matches!(parameter.takes, Takes::Value | Takes::Size) {
@@ -85,7 +85,7 @@ impl Lowering<'_> {
         arity
     }
 
-    fn iterate(&mut self, arguments: &Arguments, range: TextRange) -> Layout {
+    fn iterate(&mut self, arguments: &MatchedArguments, range: TextRange) -> Layout {
         let step = |label| ast::Step::cast(arguments.named(label)?.value()?.syntax().clone());
         let times = arguments.named("times").and_then(number).unwrap_or(1.0) as u32;
         let layout = self.expression(arguments.named("from").and_then(ast::Arg::value), range);

@@ -7,6 +7,7 @@ use lanekeeper_lattice::check::{Checked, Decision, Failure};
 use lanekeeper_lattice::graph::{BadBlessing, ScalarClaim, Site};
 use lanekeeper_lattice::signature::Name;
 use lanekeeper_lattice::{Class, Kernel, NodeId};
+use lanekeeper_plan::program::LengthFaultKind;
 use rustc_hash::FxHashSet;
 
 use super::{InstructionKey, RootGraph, graph, reached};
@@ -47,7 +48,7 @@ pub(crate) enum FindingKind {
     Failure(Failure),
     Unstable(Decision),
     BadBless(BadBlessing),
-    LengthMismatch(String),
+    LengthMismatch(LengthFaultKind),
     TypeMismatch(TypeMismatch),
 }
 
@@ -141,7 +142,7 @@ fn findings(root: &RootGraph) -> Vec<Finding> {
         add(decision.site, FindingKind::Unstable(decision));
     }
     for fault in &root.lengths.faults {
-        add(fault.site, FindingKind::LengthMismatch(fault.to_string()));
+        add(fault.site, FindingKind::LengthMismatch(fault.kind));
     }
     for claim in &graph.scalar_claims {
         if let Some((site, mismatch)) = type_mismatch(root, claim) {

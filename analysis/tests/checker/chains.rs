@@ -1,4 +1,5 @@
-use lanekeeper_analysis::{Role, check};
+use insta::assert_snapshot;
+use lanekeeper_analysis::{Diagnostic, Role, check};
 use lanekeeper_testing::database;
 
 use crate::{diagnostics, in_main};
@@ -84,19 +85,19 @@ fn a_long_chain_keeps_64_steps() {
 
 #[test]
 fn a_misspelt_word_is_told_what_was_meant() {
-    for (lines, meant) in [
-        ("pressure := 1\nreturn presure", "`pressure`"),
-        ("return summ(x)", "`sum`"),
-        ("return sum(x, ordre: tree)", "`order`"),
-        ("return sum(x, order: tre)", "`tree`"),
-        ("return {mean: 1}.maen", "`mean`"),
+    let mut messages = Vec::new();
+    for lines in [
+        "pressure := 1\nreturn presure",
+        "return summ(x)",
+        "return sum(x, ordre: tree)",
+        "return sum(x, order: tre)",
+        "return {mean: 1}.maen",
     ] {
-        let found = diagnostics(&in_main(lines));
-        assert!(
-            matches!(&found[..], [only] if only.message.ends_with(&format!("Did you mean {meant}?"))),
-            "{found:?}"
-        );
+        let mut found = diagnostics(&in_main(lines));
+        assert_eq!(found.len(), 1, "{found:?}");
+        messages.push(found.remove(0).message);
     }
+    assert_snapshot!(messages.join("\n"));
 }
 
 #[test]
@@ -106,7 +107,7 @@ fn failures_behind_one_value_keep_their_own_readers_and_origins() {
         exact c := v - sum(x + 1, order: tree)\nreplay d := w - v\nreturn w / 3",
     );
     let (db, file) = database(&text);
-    let links = |diagnostic: &lanekeeper_analysis::Diagnostic| {
+    let links = |diagnostic: &Diagnostic| {
         let links = diagnostic.chain.iter().filter(|link| link.role != Role::Step);
         links.map(|link| format!("{:?} {}", link.role, link.span.text(&db))).collect::<Vec<_>>().join(", ")
     };
@@ -124,5 +125,5 @@ fn failures_behind_one_value_keep_their_own_readers_and_origins() {
 #[test]
 fn a_label_of_another_form_is_not_called_unknown() {
     let found = diagnostics(&in_main("return source(count: 3, file: \"a.npy\")"));
-    assert!(found[0].message.starts_with("`file:` does not go with the other arguments."), "{found:?}");
+    assert_snapshot!(found[0].message, @"`file:` does not go with the other arguments. The call is `source(count: size)`.");
 }

@@ -1,5 +1,6 @@
 use std::path::Path;
 
+use insta::assert_snapshot;
 use lanekeeper_analysis::{Checker, Code, Database, File, Verdict, check, fixes, with_imports};
 
 /// Files named `0.lane`, `1.lane` and so on. Any other import is missing.
@@ -28,7 +29,7 @@ fn blame_and_fixes_cross_into_an_import() {
         STATS,
     ]);
     let diagnostic = check(&db, file).diagnostics.remove(0);
-    assert!(diagnostic.message.ends_with("(line 2 of 1.lane)."), "{}", diagnostic.message);
+    assert_snapshot!(diagnostic.message, @"`t` demands replay, but is approx: it depends on the free `sum` in the result of `total` (line 2 of 1.lane).");
     assert_eq!(fixes(&db, &diagnostic)[0].edits[0].span.file.name(&db), "1.lane");
 }
 
@@ -58,28 +59,29 @@ fn a_failure_in_an_import_is_anchored_at_what_leads_there() {
 
 #[test]
 fn a_bad_import_costs_one_message_in_each_file_that_has_it() {
-    for (texts, cause, count) in [
-        (&["package p import \"9.lane\" func f() Float { return gone.f() }"][..], "cannot be imported", 1),
-        (&["package p import \"data.csv\""], "names a `.lane` file", 1),
-        (&["package p import \"0.lane\""], "cycle", 1),
+    let mut messages = Vec::new();
+    for (texts, count) in [
+        (&["package p import \"9.lane\" func f() Float { return gone.f() }"][..], 1),
+        (&["package p import \"data.csv\""], 1),
+        (&["package p import \"0.lane\""], 1),
         (
             &[
                 "package p import \"1.lane\" func f() Float { return q.f() }",
                 "package q import \"0.lane\" func f() Float { return p.f() }",
             ],
-            "cycle",
             2,
         ),
-        (&["package p import \"1.lane\" import \"2.lane\"", STATS, STATS], "as an earlier import does", 1),
+        (&["package p import \"1.lane\" import \"2.lane\"", STATS, STATS], 1),
     ] {
         let (db, file) = linked(texts);
         let found = check(&db, file).diagnostics;
         assert_eq!(found.len(), count, "{found:?}");
-        assert!(
-            found.iter().all(|found| found.code == Code::BadImport && found.message.contains(cause)),
-            "{found:?}"
-        );
+        for diagnostic in found {
+            assert_eq!(diagnostic.code, Code::BadImport);
+            messages.push(diagnostic.message);
+        }
     }
+    assert_snapshot!(messages.join("\n"));
 }
 
 #[test]

@@ -51,12 +51,13 @@ fn everything(db: &Database, file: File, offset: u32) -> String {
 fn an_edited_database_answers_as_a_fresh_one() {
     let mut rng = fastrand::Rng::with_seed(1);
     for seed in 0..60 {
-        let (original, donor) =
-            (random_program(seed, Style::default()), random_program(seed + 1, Style::default()));
+        let original = random_program(seed, Style::default());
+        let donor = random_program(seed + 1, Style::default());
         let (mut db, file) = database(&original);
         let mut text = original.clone();
         for _ in 0..25 {
-            let (at, from) = (rng.usize(..=text.len()), rng.usize(..donor.len() - 60));
+            let at = rng.usize(..=text.len());
+            let from = rng.usize(..donor.len() - 60);
             match rng.u32(..6) {
                 0 => text.replace_range(at..(at + rng.usize(1..40)).min(text.len()), ""),
                 1 => text.insert_str(at, &donor[from..from + rng.usize(1..60)]),

@@ -1,41 +1,37 @@
+use insta::assert_snapshot;
 use lanekeeper_analysis::{Code, Verdict, check};
 use lanekeeper_testing::database;
 
-use crate::{diagnostics, in_main};
+use crate::{diagnostics, in_main, only_message};
 
-fn assert_limit(within: &str, past: &str, named: &str) {
+/// The message for the program that is `past` a limit. The one `within` it must have none.
+fn limit_message(within: &str, past: &str) -> String {
     assert_eq!(diagnostics(within), []);
-    let found = diagnostics(past);
-    assert!(
-        matches!(&found[..], [only] if only.code == Code::LimitExceeded && only.message.contains(named)),
-        "{found:?}"
-    );
+    only_message(past, Code::LimitExceeded)
 }
 
 /// `f0` returns `leaf`, and each later function makes the given number of calls of the one before.
 fn tower(leaf: &str, calls: &[usize]) -> String {
-    let level = |(index, &count): (usize, &usize)| {
-        format!(
-            "func f{}(x Float) Float {{ return {} }}\n",
-            index + 1,
-            vec![format!("f{index}(x)"); count].join(" + ")
-        )
-    };
-    format!(
-        "package p\nfunc f0(x Float) Float {{ return {leaf} }}\n{}",
-        calls.iter().enumerate().map(level).collect::<String>()
-    )
+    let mut text = format!("package p\nfunc f0(x Float) Float {{ return {leaf} }}\n");
+    for (index, &count) in calls.iter().enumerate() {
+        let sum = vec![format!("f{index}(x)"); count].join(" + ");
+        text += &format!("func f{}(x Float) Float {{ return {sum} }}\n", index + 1);
+    }
+    text
 }
 
 #[test]
 fn each_limit_on_expansion_is_named_when_passed() {
-    assert_limit(&tower("x", &[1; 256]), &tower("x", &[1; 257]), "depth of calls");
-    assert_limit(&tower("x", &[499, 400]), &tower("x", &[499, 400, 1]), "calls in one root");
-    assert_limit(&tower("x", &[2; 10]), &tower("x", &[2; 200]), "calls in one root");
     let long = vec!["x"; 5000].join(" + ");
-    assert_limit(&tower(&long, &[10]), &tower(&long, &[500]), "size of one root");
-    assert_limit(&tower(&long, &[10, 1, 1, 1, 1]), &tower(&long, &[490, 1, 1, 1, 1]), "size of all roots");
-    assert_limit("package p", &format!("package p{}", " ".repeat(16 << 20)), "16 MiB");
+    let messages = [
+        limit_message(&tower("x", &[1; 256]), &tower("x", &[1; 257])),
+        limit_message(&tower("x", &[499, 400]), &tower("x", &[499, 400, 1])),
+        limit_message(&tower("x", &[2; 10]), &tower("x", &[2; 200])),
+        limit_message(&tower(&long, &[10]), &tower(&long, &[500])),
+        limit_message(&tower(&long, &[10, 1, 1, 1, 1]), &tower(&long, &[490, 1, 1, 1, 1])),
+        limit_message("package p", &format!("package p{}", " ".repeat(16 << 20))),
+    ];
+    assert_snapshot!(messages.join("\n"));
 }
 
 #[test]

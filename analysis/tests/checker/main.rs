@@ -5,16 +5,24 @@ mod fixes;
 mod imports;
 mod incremental;
 mod limits;
+mod messages;
 mod model;
 mod pages;
 mod specification;
 
-use lanekeeper_analysis::{Diagnostic, check};
+use lanekeeper_analysis::{Code, Diagnostic, check};
 use lanekeeper_testing::database;
 
 fn diagnostics(text: &str) -> Vec<Diagnostic> {
     let (db, file) = database(text);
     check(&db, file).diagnostics
+}
+
+/// The message of the program's one diagnostic, which must have this code.
+fn only_message(text: &str, code: Code) -> String {
+    let mut found = diagnostics(text);
+    assert!(found.len() == 1 && found[0].code == code, "{found:?}");
+    found.remove(0).message
 }
 
 /// A program whose `main` has these lines, from line 4 on, with the column `x` in scope.

@@ -36,7 +36,9 @@ fn holds(text: &str) {
                     assert_eq!(value().parts[0].length, Some(word[7..].parse().unwrap()), "line {number}")
                 }
                 _ if Kernel::ALL.iter().any(|kernel| kernel.name() == word) => kernels.push(word),
-                _ if word == "origin" || Code::named(word).is_some() => _ = expected.insert((number, word)),
+                _ if word == "origin" || Code::named(word).is_some() => {
+                    expected.insert((number, word));
+                }
                 _ => panic!("line {number} expects `{word}`, which means nothing"),
             }
         }
