@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use tracing::debug_span;
 
 use super::unfold::Unfolded;
-use super::{Blessed, Input, LengthFault, Opened, Output, Program, Source, faults, live, scopes};
+use super::{Blessed, Input, LengthFault, Opened, Output, Program, Source, conditions, faults, live, scopes};
 
 pub(super) fn build(
     checked: &Checked,
@@ -31,10 +31,14 @@ pub(super) fn build(
         outputs,
         columns: checked.graph.columns.clone(),
         formulas: unfolded.solver.formulas,
+        length_conditions: Vec::new(),
         blessed,
     };
 
     faults::raise_or_defer(&mut program, &unfolded.solver.faults, &unfolded.first_faults, poll)?;
+    if opened.is_none() {
+        program.length_conditions = conditions::length_conditions(&program, &unfolded.size_reads, poll);
+    }
     let mut program = live::without_dead(program, poll);
     scopes::widen(&mut program);
     Ok(program)

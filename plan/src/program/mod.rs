@@ -6,9 +6,10 @@
 //! starts from this.
 //!
 //! All reasoning about lengths is in two modules: `size` says what a length is and how two combine, and
-//! `lengths` applies each operation's rule.
+//! `lengths` applies each operation's rule. `conditions` lists what those rules took on trust.
 
 mod build;
+mod conditions;
 mod error;
 mod faults;
 mod ids;
@@ -30,6 +31,7 @@ use lanekeeper_lattice::check::Checked;
 use lanekeeper_lattice::{NodeId, Poll};
 use rustc_hash::FxHashMap;
 
+pub use self::conditions::LengthCondition;
 pub use self::error::{LengthFault, LengthFaultKind};
 pub use self::ids::{LoopId, SizeId, ValueId};
 pub use self::interface::{Blessed, Input, Opened, Output, Source, needed_inputs};
@@ -51,6 +53,8 @@ pub struct Program {
     pub columns: Vec<Arc<[f64]>>,
     /// What each [`SizeId`] stands for.
     pub formulas: Vec<Formula>,
+    /// What the lengths that the text does not give must satisfy. There are none once the inputs are open.
+    pub length_conditions: Vec<LengthCondition>,
     pub blessed: Vec<Blessed>,
 }
 

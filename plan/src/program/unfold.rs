@@ -29,6 +29,8 @@ pub(super) struct Unfolded<'a> {
     pub(super) loops: Vec<TickLoop>,
     /// For each loop, the id of the first fault to be found after it started.
     pub(super) first_faults: Vec<FaultId>,
+    /// These are in the order of their readers.
+    pub(super) size_reads: Vec<SizeRead>,
     /// What each node stands for now.
     assignments: Vec<Assignment>,
     /// The walks that are under way, outermost first.
@@ -37,6 +39,12 @@ pub(super) struct Unfolded<'a> {
     end_events: Vec<usize>,
     steps: usize,
     budget: usize,
+}
+
+/// An operand that its reader does not hold, because it needs it only as a size or for its length.
+pub(super) struct SizeRead {
+    pub(super) reader: ValueId,
+    pub(super) operand: ValueId,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -111,6 +119,7 @@ impl<'a> Unfolded<'a> {
             sizes: Vec::with_capacity(graph.nodes.len()),
             loops: Vec::new(),
             first_faults: Vec::new(),
+            size_reads: Vec::new(),
             assignments: vec![Assignment::default(); graph.nodes.len()],
             walks: Vec::new(),
             end_events: graph.end_events(),
@@ -209,9 +218,17 @@ impl<'a> Unfolded<'a> {
         }
         match self.solver.fact_of(node, &facts[..node.operands.len()]) {
             Ok(fact) => {
-                let held = node.described_operands().filter(|&(operand, _)| is_held(operand));
-                let operands = held.map(|(_, operand)| self.value_of(operand)).collect();
-                self.add(id, fact, operands)
+                let reader = ValueId(self.values.len() as u32);
+                let mut held = Operands::default();
+                for (described, operand) in node.described_operands() {
+                    let operand = self.value_of(operand);
+                    if is_held(described) {
+                        held.push(operand);
+                    } else {
+                        self.size_reads.push(SizeRead { reader, operand });
+                    }
+                }
+                self.add(id, fact, held)
             }
             Err(fault) => self.add_fault(id, fault),
         }

@@ -4,13 +4,15 @@ use insta::assert_snapshot;
 use lanekeeper_plan::planner::{Options, Plan};
 use lanekeeper_plan::view::PlanView;
 
-const PROGRAM: &str = "package p
-func main(x Column[Float], k Column[Float]) Column[Float] {
+const PROGRAM: &str = r#"package p
+func main() Column[Float] {
+    @bless x := source(file: "a.csv", column: "x")
+    @bless k := source(file: "a.csv", column: "k")
     replay total := sum(x * 1) + sum(x)
     a := scan(x) / total + shift(x, by: -1, fill: 0)
     b := gather(sum_by(a, key: k, groups: 3), at: k, fill: 0)
     return iterate(times: 3, from: 0, with: (c, t) => c + b * (2 * 3), until: (c, t) => max(c))
-}";
+}"#;
 
 fn viewed(show: impl Fn(&PlanView) -> String) -> String {
     let entry = lanekeeper_testing::entry(PROGRAM);
