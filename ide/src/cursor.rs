@@ -11,12 +11,13 @@ pub(crate) fn token_before(parse: &Parse, offset: TextSize) -> Option<SyntaxToke
     parse.token_at(offset.checked_sub(1.into())?)
 }
 
-/// Like [`token_before`], past any blanks and comments.
+/// The last token before `offset` that is neither a blank nor a comment.
 pub(crate) fn code_before(parse: &Parse, offset: TextSize) -> Option<SyntaxToken> {
     let earlier = |token: &SyntaxToken| token_before(parse, token.text_range().start());
     std::iter::successors(token_before(parse, offset), earlier).find(|token| !token.kind().is_trivia())
 }
 
+/// Whether an argument list has its closing bracket.
 pub(crate) fn is_closed(arguments: &SyntaxNode) -> bool {
     arguments.last_child_or_token().is_some_and(|last| last.kind() == SyntaxKind::RParen)
 }
@@ -26,7 +27,7 @@ pub(crate) struct OpenCall {
     pub(crate) call: ast::Call,
     pub(crate) list: SyntaxNode,
     pub(crate) arguments: Vec<ast::Arg>,
-    /// Which argument the cursor is in. It may not be written yet.
+    /// The index of the argument that the cursor is in. That argument may not be written yet.
     pub(crate) position: usize,
 }
 
@@ -45,6 +46,7 @@ impl OpenCall {
         Some(Self { arguments: call.args().collect(), call, list, position })
     }
 
+    /// The label of the argument that the cursor is in.
     pub(crate) fn label(&self) -> Option<SyntaxToken> {
         self.arguments.get(self.position)?.label()
     }
@@ -65,6 +67,7 @@ impl OpenCall {
     }
 }
 
+/// Whether an argument with this label, or with none, can stand for `parameter`.
 pub(crate) fn is_filled_by(parameter: &Parameter, label: Option<&SyntaxToken>) -> bool {
     label.map(SyntaxToken::text) == parameter.labelled.then_some(parameter.name)
 }

@@ -1,6 +1,6 @@
 //! Where a name is declared.
 
-use lanekeeper_analysis::{Database, File, Span, function_at};
+use lanekeeper_analysis::{Database, File, Function, Span, function_at};
 use lanekeeper_syntax::ast::{self, AstNode};
 use lanekeeper_syntax::{TextRange, TextSize};
 
@@ -12,20 +12,24 @@ pub fn definition(db: &Database, file: File, offset: TextSize) -> Option<Span> {
     let Some(resolved) = name_at(db, file, offset) else { return imported_file(db, file, offset) };
     match resolved.definition {
         Definition::Field => field(db, resolved.span),
-        named => declaration(db, named),
+        definition => declaration(db, definition),
     }
 }
 
-/// A read leads to the record that it reads, and a literal to the type or the seed that it must match.
+/// A field of a literal leads to the type or the seed that the literal must match. Any other leads to its own record.
 fn field(db: &Database, field: Span) -> Option<Span> {
     let function = function_at(db, field.file, field.range.start())?;
-    let matched = || {
-        let literal = ast::Field::cast(node_at(db, field)?)?.syntax().parent()?;
-        RecordResolver::of(db, function).wanted(&literal)
-    };
-    field_named(db, matched().or_else(|| owner(db, function, field))?, field.text(db))
+    let record = matched_record(db, function, field).or_else(|| owner(db, function, field))?;
+    field_named(db, record, field.text(db))
 }
 
+/// The record that the literal around `field` must match.
+fn matched_record<'db>(db: &'db Database, function: Function<'db>, field: Span) -> Option<Span> {
+    let literal = ast::Field::cast(node_at(db, field)?)?.syntax().parent()?;
+    RecordResolver::of(db, function).wanted(&literal)
+}
+
+/// The package clause, or else the start, of the file that the `import` line at `offset` names.
 fn imported_file(db: &Database, file: File, offset: TextSize) -> Option<Span> {
     let line =
         file.parse(db).file().imports().position(|import| import.range().contains_inclusive(offset))?;

@@ -8,31 +8,37 @@ use lanekeeper_syntax::TextRange;
 pub enum EditorSeverity {
     Error,
     Warning,
-    /// How many diagnostics were left out.
+    /// This is the severity of the note that says how many diagnostics were left out.
     Note,
     Hint,
 }
 
+/// One underline in the editor: a diagnostic of the checker, a hint at an origin, or a count of omissions.
 #[derive(Clone, Debug)]
 pub struct EditorDiagnostic {
-    /// Always in the checked file.
+    /// The underlined text, which is always in the checked file.
     pub span: Span,
-    pub level: EditorSeverity,
+    pub severity: EditorSeverity,
     pub code: Option<Code>,
-    /// Plain text.
+    /// The message, in plain text.
     pub message: String,
     pub related: Vec<(Span, String)>,
-    /// The diagnostics whose fixes are offered here: the mark's own, or all that blame this origin.
+    /// The checker's diagnostics whose fixes are offered here: the one that this shows, or all that blame this
+    /// origin.
     pub(crate) causes: Vec<Diagnostic>,
 }
 
 pub fn diagnostics(db: &Database, file: File) -> Vec<EditorDiagnostic> {
     let report = check(db, file);
-    let problems = report.diagnostics.iter().map(|diagnostic| problem(db, diagnostic));
-    problems.chain(origin_hints(db, &report.diagnostics)).chain(omissions(file, &report)).collect()
+    let mut shown: Vec<_> = report.diagnostics.iter().map(|diagnostic| for_editor(db, diagnostic)).collect();
+    shown.extend(origin_hints(db, &report.diagnostics));
+    if let Some(note) = omissions(file, &report) {
+        shown.push(note);
+    }
+    shown
 }
 
-fn problem(db: &Database, diagnostic: &Diagnostic) -> EditorDiagnostic {
+fn for_editor(db: &Database, diagnostic: &Diagnostic) -> EditorDiagnostic {
     let mut message = diagnostic.message.clone();
     let mut related: Vec<_> = diagnostic.chain.iter().map(|link| (link.span, link.message.clone())).collect();
     if diagnostic.span.file != diagnostic.anchor.file {
@@ -42,12 +48,18 @@ fn problem(db: &Database, diagnostic: &Diagnostic) -> EditorDiagnostic {
     if let Some(help) = &diagnostic.help {
         message = format!("{message}\n{help}");
     }
-    let level = match diagnostic.severity() {
+    let severity = match diagnostic.severity() {
         Severity::Error => EditorSeverity::Error,
         Severity::Warning => EditorSeverity::Warning,
     };
-    let (span, code) = (diagnostic.anchor, Some(diagnostic.code));
-    EditorDiagnostic { span, level, code, message, related, causes: vec![diagnostic.clone()] }
+    EditorDiagnostic {
+        span: diagnostic.anchor,
+        severity,
+        code: Some(diagnostic.code),
+        message,
+        related,
+        causes: vec![diagnostic.clone()],
+    }
 }
 
 /// One hint for each origin, however many diagnostics blame it. Some editors mark nothing at a
@@ -56,18 +68,20 @@ fn origin_hints(db: &Database, diagnostics: &[Diagnostic]) -> Vec<EditorDiagnost
     let mut hints: Vec<EditorDiagnostic> = Vec::new();
     for diagnostic in diagnostics {
         let Some((span, cause)) = origin_in_file(db, diagnostic) else { continue };
-        let index = hints.iter().position(|hint| hint.span == span).unwrap_or_else(|| {
-            let (related, causes) = Default::default();
-            hints.push(EditorDiagnostic {
-                span,
-                level: EditorSeverity::Hint,
-                code: None,
-                message: cause,
-                related,
-                causes,
-            });
-            hints.len() - 1
-        });
+        let index = match hints.iter().position(|hint| hint.span == span) {
+            Some(index) => index,
+            None => {
+                hints.push(EditorDiagnostic {
+                    span,
+                    severity: EditorSeverity::Hint,
+                    code: None,
+                    message: cause,
+                    related: Vec::new(),
+                    causes: Vec::new(),
+                });
+                hints.len() - 1
+            }
+        };
         hints[index].related.push((diagnostic.anchor, diagnostic.message.clone()));
         hints[index].causes.push(diagnostic.clone());
     }
@@ -84,9 +98,11 @@ fn origin_hints(db: &Database, diagnostics: &[Diagnostic]) -> Vec<EditorDiagnost
     hints
 }
 
-/// The origin with what is wrong there. For one in an import, the call that leads to it.
+/// The diagnostic's origin, and what is wrong there. An origin in an import is replaced by the call that leads to
+/// it.
 fn origin_in_file(db: &Database, diagnostic: &Diagnostic) -> Option<(Span, String)> {
-    let (origin, file) = (diagnostic.origin()?, diagnostic.anchor.file);
+    let origin = diagnostic.origin()?;
+    let file = diagnostic.anchor.file;
     if origin.span.file == file {
         return Some((origin.span, origin.message.clone()));
     }
@@ -97,12 +113,16 @@ fn origin_in_file(db: &Database, diagnostic: &Diagnostic) -> Option<(Span, Strin
 }
 
 fn omissions(file: File, report: &Report) -> Option<EditorDiagnostic> {
-    let counts = [(report.omitted_errors, "more error"), (report.omitted_warnings, "more warning")];
-    let omitted: Vec<_> =
-        counts.into_iter().filter(|&(count, _)| count > 0).map(|(n, noun)| counted(n, noun)).collect();
+    let mut omitted = Vec::new();
+    if report.omitted_errors > 0 {
+        omitted.push(counted(report.omitted_errors, "more error"));
+    }
+    if report.omitted_warnings > 0 {
+        omitted.push(counted(report.omitted_warnings, "more warning"));
+    }
     (!omitted.is_empty()).then(|| EditorDiagnostic {
         span: Span { file, range: TextRange::default() },
-        level: EditorSeverity::Note,
+        severity: EditorSeverity::Note,
         code: None,
         message: format!("Not shown: {}.", omitted.join(" and ")),
         related: Vec::new(),
@@ -115,11 +135,12 @@ mod tests {
     use super::*;
     use crate::testing::{Fixture, in_main};
 
-    /// Each mark as its level, its line, the text under it and the first line of its message.
+    /// Each diagnostic as its severity, its line, the text under it and the first line of its message.
     fn shown(Fixture { db, file, .. }: Fixture) -> Vec<String> {
-        let show = |mark: EditorDiagnostic| {
-            let (line, message) = (mark.span.start(&db).line, mark.message.lines().next().unwrap());
-            format!("{:?} {line} [{}] {message}", mark.level, mark.span.text(&db))
+        let show = |diagnostic: EditorDiagnostic| {
+            let line = diagnostic.span.start(&db).line;
+            let message = diagnostic.message.lines().next().unwrap();
+            format!("{:?} {line} [{}] {message}", diagnostic.severity, diagnostic.span.text(&db))
         };
         diagnostics(&db, file).into_iter().map(show).collect()
     }
@@ -129,11 +150,7 @@ mod tests {
         let shown = shown(Fixture::new(&in_main(
             "s := sum(x)\nreplay a := s * 2\nreplay b := s * 3\nreturn s + a + b",
         )));
-        assert_eq!(shown.len(), 3);
-        assert!(shown[0].starts_with("Error 5 [replay] `a` demands replay"), "{shown:#?}");
-        assert!(
-            shown[2].starts_with("Hint 4 [sum] Origin of the error on line 5 and 1 more: this `sum` is free")
-        );
+        insta::assert_snapshot!(shown.join("\n"));
     }
 
     #[test]
@@ -151,15 +168,14 @@ mod tests {
         let lib = "package lib\nfunc one() Float { return missing }";
         let fixture = Fixture::importing("package m\nimport \"lib.lane\"", &[("lib.lane", lib)]);
         assert_eq!(diagnostics(&fixture.db, fixture.file)[0].related[0].0.text(&fixture.db), "missing");
-        let shown = shown(fixture);
-        assert!(shown[0].starts_with("Error 2 [import \"lib.lane\"] On line 2 of lib.lane: "), "{shown:#?}");
+        insta::assert_snapshot!(shown(fixture).join("\n"));
     }
 
     #[test]
     fn diagnostics_past_the_cap_are_counted() {
         let lines: String = (0..203).map(|line| format!("_v{line} := missing\n")).collect();
         let shown = shown(Fixture::new(&in_main(&(lines + "return x"))));
-        assert_eq!(shown.iter().filter(|mark| mark.starts_with("Error")).count(), 200);
+        assert_eq!(shown.iter().filter(|diagnostic| diagnostic.starts_with("Error")).count(), 200);
         assert_eq!(shown.last().unwrap(), "Note 1 [] Not shown: 3 more errors.");
     }
 }

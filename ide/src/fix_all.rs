@@ -8,13 +8,18 @@ use rustc_hash::FxHashMap;
 
 use crate::quick_fixes::Assist;
 
-/// Nothing for a malformed file, whose graph may not be the one that was meant.
+/// Returns `None` if there is nothing to fix, and for a malformed file, whose graph may not be the one that was
+/// meant.
 pub fn fix_all(db: &Database, file: File) -> Option<Assist> {
+    let _span = tracing::debug_span!("fix_all").entered();
     let round = |db: &Database, file: File| pin_all(db, file, |edited| edited == file);
     if check(db, file).verdict == Verdict::Malformed {
         return None;
     }
-    let mut edits = Some(round(db, file)).filter(|edits| !edits.is_empty())?;
+    let mut edits = round(db, file);
+    if edits.is_empty() {
+        return None;
+    }
 
     // A round can uncover more to fix. A snapshot cannot be written to, so the rest run on a copy.
     let (mut scratch, copy) = copy_with_imports(db, file);
@@ -37,6 +42,7 @@ pub fn fix_all(db: &Database, file: File) -> Option<Assist> {
     })
 }
 
+/// A new database that holds the file and its imports, and the file's copy in it.
 fn copy_with_imports(db: &Database, file: File) -> (Database, File) {
     // An edit waits for this snapshot, so each query on the copy first asks whether one is waiting.
     let original = Mutex::new(db.clone());
@@ -57,12 +63,12 @@ fn copy_with_imports(db: &Database, file: File) -> (Database, File) {
 
 /// One edit that turns the file into `new`, from the first character that differs to the last.
 fn difference(db: &Database, file: File, new: &str) -> Edit {
-    fn common(one: impl Iterator<Item = char>, other: impl Iterator<Item = char>) -> usize {
+    fn common_prefix_bytes(one: impl Iterator<Item = char>, other: impl Iterator<Item = char>) -> usize {
         one.zip(other).take_while(|(one, other)| one == other).map(|(same, _)| same.len_utf8()).sum()
     }
     let old = file.parse(db).text();
-    let start = common(old.chars(), new.chars());
-    let kept_end = common(old[start..].chars().rev(), new[start..].chars().rev());
+    let start = common_prefix_bytes(old.chars(), new.chars());
+    let kept_end = common_prefix_bytes(old[start..].chars().rev(), new[start..].chars().rev());
     let range = TextRange::new(TextSize::new(start as u32), TextSize::new((old.len() - kept_end) as u32));
     Edit { span: Span { file, range }, text: new[start..new.len() - kept_end].to_owned() }
 }

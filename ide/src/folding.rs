@@ -11,43 +11,52 @@ pub enum FoldKind {
     Imports,
 }
 
-/// It spans several lines. The first stays in view, and so does a closing bracket that starts its line.
+/// A range of several lines that can be folded. Its first line stays in view, and so does a closing bracket that
+/// starts its line.
 pub struct Fold {
     pub range: TextRange,
     pub kind: FoldKind,
 }
 
-/// In written order. Of those that start on one line, only the longest is kept, as editors show one.
+/// The folds in written order. Of those that start on one line, only the longest is kept, as editors show one.
 pub fn folds(db: &Database, file: File) -> Vec<Fold> {
     let parse = file.parse(db);
-    let (text, line) = (parse.text(), |offset: TextSize| parse.lines().line_column(offset).line);
-    let is_tall = |range: TextRange| text[range].contains(['\n', '\r']);
-    let imports = parse.file().imports().map(|import| import.range()).reduce(TextRange::cover);
-    let mut folds: Vec<Fold> =
-        imports.map(|range| Fold { range, kind: FoldKind::Imports }).into_iter().collect();
-    let mut comments: Vec<TextRange> = Vec::new();
+    let text = parse.text();
+    let line = |offset: TextSize| parse.lines().line_column(offset).line;
+    let is_multiline = |range: TextRange| text[range].contains(['\n', '\r']);
+
+    let mut folds = Vec::new();
+    if let Some(range) = parse.file().imports().map(|import| import.range()).reduce(TextRange::cover) {
+        folds.push(Fold { range, kind: FoldKind::Imports });
+    }
+    let mut comment_runs: Vec<TextRange> = Vec::new();
     let mut pending: Vec<SyntaxElement> = vec![parse.syntax().into()];
     while let Some(element) = pending.pop() {
         let range = element.text_range();
-        match element.kind() {
-            SyntaxKind::Comment if starts_line(text, range.start()) => match comments.last_mut() {
+        if element.kind() == SyntaxKind::Comment && starts_line(text, range.start()) {
+            match comment_runs.last_mut() {
                 Some(run) if line(run.end()) + 1 == line(range.start()) => *run = run.cover(range),
-                _ => comments.push(range),
-            },
-            _ => {
-                // Most nodes lie on one line, and so hold nothing to fold.
-                let Some(node) = element.as_node().filter(|_| is_tall(range)) else { continue };
-                // An edit need not wait for the rest of a long file.
-                salsa::Database::unwind_if_revision_cancelled(db);
-                folds.extend(bracketed(node, text).map(|range| Fold { range, kind: FoldKind::Brackets }));
-                let first_child = pending.len();
-                pending.extend(node.children_with_tokens());
-                pending[first_child..].reverse();
+                _ => comment_runs.push(range),
             }
+            continue;
         }
+        let Some(node) = element.as_node() else { continue };
+        // Most nodes lie on one line, and so hold nothing to fold.
+        if !is_multiline(range) {
+            continue;
+        }
+        // An edit need not wait for the rest of a long file.
+        salsa::Database::unwind_if_revision_cancelled(db);
+        if let Some(range) = bracketed(node, text) {
+            folds.push(Fold { range, kind: FoldKind::Brackets });
+        }
+        // The children go on the stack in reverse, so that they come off in written order.
+        let first_child = pending.len();
+        pending.extend(node.children_with_tokens());
+        pending[first_child..].reverse();
     }
-    folds.extend(comments.into_iter().map(|range| Fold { range, kind: FoldKind::Comments }));
-    folds.retain(|fold| is_tall(fold.range));
+    folds.extend(comment_runs.into_iter().map(|range| Fold { range, kind: FoldKind::Comments }));
+    folds.retain(|fold| is_multiline(fold.range));
     folds.sort_by_cached_key(|fold| (line(fold.range.start()), std::cmp::Reverse(fold.range.end())));
     folds.dedup_by_key(|fold| line(fold.range.start()));
     folds
@@ -58,7 +67,7 @@ fn starts_line(text: &str, offset: TextSize) -> bool {
     before.is_empty() || before.ends_with(['\n', '\r'])
 }
 
-/// From the node's own opening bracket to the last thing before its closing one.
+/// The range from the node's own opening bracket to the last thing before its closing one.
 fn bracketed(node: &SyntaxNode, text: &str) -> Option<TextRange> {
     use SyntaxKind::{LBrace, LBracket, LParen, RBrace, RBracket, RParen};
     let mut children = node.children_with_tokens();

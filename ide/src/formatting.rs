@@ -3,29 +3,36 @@
 use lanekeeper_analysis::{Database, Edit, File, SOURCE_BYTES, Span};
 use lanekeeper_syntax::{TextRange, TextSize, format};
 
-/// In the order of the text. `None` for a file that the formatter leaves alone.
+/// The edits in the order of the text, or `None` for a file that the formatter leaves alone.
 pub fn formatting(db: &Database, file: File) -> Option<Vec<Edit>> {
     let parse = file.parse(db);
-    let formatted = file.defect(db).is_none().then(|| format(parse))??;
+    if file.defect(db).is_some() {
+        return None;
+    }
+    let formatted = format(parse)?;
     if formatted.len() > SOURCE_BYTES {
         return None;
     }
     // Only blanks and commas change, so the two texts are in step after each run of those.
-    let (mut old, mut new) = (parse.text(), formatted.as_str());
+    let mut old = parse.text();
+    let mut new = formatted.as_str();
     let mut edits = Vec::new();
     loop {
         let start = parse.text().len() - old.len();
-        let (old_run, new_run) = (take_run(&mut old), take_run(&mut new));
+        let old_run = take_run(&mut old);
+        let new_run = take_run(&mut new);
         if old_run != new_run {
             let kept = common_lines(old_run, new_run);
             let range = TextRange::at(TextSize::new((start + kept) as u32), TextSize::of(&old_run[kept..]));
             edits.push(Edit { span: Span { file, range }, text: new_run[kept..].to_owned() });
         }
         let Some(character) = old.chars().next() else { return Some(edits) };
-        (old, new) = (old.strip_prefix(character)?, new.strip_prefix(character)?);
+        old = old.strip_prefix(character)?;
+        new = new.strip_prefix(character)?;
     }
 }
 
+/// Takes the blanks and commas off the front of `text`, and returns them.
 fn take_run<'a>(text: &mut &'a str) -> &'a str {
     let rest = text.trim_start_matches([' ', '\t', '\n', '\r', '\u{b}', '\u{c}', ',']);
     let run = &text[..text.len() - rest.len()];

@@ -14,13 +14,13 @@ use crate::tree::{span_in, span_of};
 pub(crate) enum HiddenUse {
     /// The name is written in a statement that did not parse.
     SyntaxError(Span),
-    /// It is written as a call, a label or a field, and another error keeps it from resolving.
+    /// The name is written as a call, a label or a field, and another error keeps it from resolving.
     Unresolved(Span),
-    /// It is written in a file that is not UTF-8 text.
+    /// The name is written in a file that is not UTF-8 text.
     Encoding(File),
 }
 
-/// `found` are the occurrences of `resolved` in `files`.
+/// Finds the first hidden use in `files`. `found` holds the occurrences of the name that did resolve.
 pub(crate) fn hidden_use(
     db: &Database,
     files: &[File],
@@ -29,19 +29,24 @@ pub(crate) fn hidden_use(
 ) -> Option<HiddenUse> {
     let name = resolved.span.text(db);
     let known: FxHashSet<_> = found.iter().map(|found| found.span).collect();
-    let homes: FxHashSet<_> = found.iter().filter(|it| it.declares).map(|it| it.span.file).collect();
+    let declaring_files: FxHashSet<_> =
+        found.iter().filter(|it| it.declares).map(|it| it.span.file).collect();
     let is_private = matches!(resolved.definition, Definition::Local(function, index)
         if source_map(db, function).locals[index].kind != LocalKind::Parameter);
-    for &file in files.iter().filter(|file| !is_private || homes.contains(file)) {
+    for &file in files.iter().filter(|file| !is_private || declaring_files.contains(file)) {
         let text = file.parse(db).text();
-        if matches!(file.defect(db), Some(Defect::NotUtf8(_) | Defect::Nul(_))) && !homes.contains(&file) {
+        if matches!(file.defect(db), Some(Defect::NotUtf8(_) | Defect::Nul(_)))
+            && !declaring_files.contains(&file)
+        {
             // This is how the names and paths of a UTF-16 file can still be read.
             let text = text.replace('\0', "");
-            if text.contains(name) && homes.iter().any(|home| text.contains(&home.name(db))) {
+            if text.contains(name)
+                && declaring_files.iter().any(|declaring| text.contains(&declaring.name(db)))
+            {
                 return Some(HiddenUse::Encoding(file));
             }
         }
-        if !text.contains(name) || !may_import(db, file, &homes) {
+        if !text.contains(name) || !may_import(db, file, &declaring_files) {
             continue;
         }
         for range in whole_words(text, name) {
@@ -64,13 +69,14 @@ pub(crate) fn hidden_use(
     None
 }
 
-/// Whether `file` is one of `homes`, imports one at any distance, or may do so on a line that did not parse.
-fn may_import(db: &Database, file: File, homes: &FxHashSet<File>) -> bool {
-    if with_imports(db, file).iter().any(|imported| homes.contains(imported)) {
+/// Whether `file` is one of `declaring_files`, imports one at any distance, or may do so on a line that did not parse.
+fn may_import(db: &Database, file: File, declaring_files: &FxHashSet<File>) -> bool {
+    if with_imports(db, file).iter().any(|imported| declaring_files.contains(imported)) {
         return true;
     }
     let parse = file.parse(db);
-    parse.errors().next().is_some() && homes.iter().any(|home| parse.text().contains(&home.name(db)))
+    parse.errors().next().is_some()
+        && declaring_files.iter().any(|declaring| parse.text().contains(&declaring.name(db)))
 }
 
 fn whole_words<'a>(text: &'a str, word: &'a str) -> impl Iterator<Item = TextRange> + 'a {

@@ -6,14 +6,15 @@ use lanekeeper_plan::entry::{Local, LocalKind};
 use lanekeeper_syntax::ast::{self, AstNode};
 use lanekeeper_syntax::{Parse, TextRange, TextSize};
 
+use crate::builtins::is_order;
 use crate::settings::Settings;
-use crate::tree::{functions_touching, has_label};
+use crate::tree::functions_touching;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum HintKind {
-    /// Before the name, where a qualifier would stand.
+    /// A binding's class. It is shown before the name, where a qualifier would stand.
     Class,
-    /// After the call.
+    /// A note on the kernel of a reduction. It is shown after the call.
     Kernel,
 }
 
@@ -21,7 +22,7 @@ pub struct Hint {
     pub offset: TextSize,
     pub kind: HintKind,
     pub label: String,
-    /// Plain text.
+    /// The tooltip, in plain text.
     pub tooltip: String,
 }
 
@@ -61,7 +62,7 @@ fn kernel_hint(parse: &Parse, name: TextRange, kernel: Kernel, is_healed: bool) 
         (false, false) => return None,
     };
     let call = ast::Call::cast(parse.token_at(name.start())?.parent()?)?;
-    let is_written = call.args().any(|argument| has_label(&argument, "order"));
+    let is_written = call.args().any(|argument| is_order(&argument));
     (!is_written).then(|| Hint {
         offset: call.range().end(),
         kind: HintKind::Kernel,

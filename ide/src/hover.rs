@@ -9,12 +9,12 @@ use lanekeeper_lattice::Class;
 use lanekeeper_plan::entry::LocalKind;
 use lanekeeper_plan::planner::Storage;
 use lanekeeper_syntax::ast::{self, AstNode};
-use lanekeeper_syntax::{SyntaxKind, SyntaxToken, TextSize};
+use lanekeeper_syntax::{SyntaxKind, SyntaxToken, TextRange, TextSize};
 
 use crate::markdown;
 use crate::tree::function_span;
 
-/// The most kernels, and the most fields, that one hover lists.
+/// One hover lists at most this many kernels, and as many fields.
 const MAX_LISTED: usize = 12;
 
 pub struct Hover {
@@ -23,17 +23,18 @@ pub struct Hover {
 }
 
 pub fn hover(db: &Database, file: File, offset: TextSize) -> Option<Hover> {
-    let page = HoverWriter { db, file };
+    let _span = tracing::debug_span!("hover").entered();
+    let writer = HoverWriter { db, file };
     if let Some(value) = value_at(db, file, offset) {
         let plan = placement_at(db, file, offset).and_then(|placement| plan_paragraph(&placement));
-        let markdown = page.value(&value) + &page.callers(offset) + &plan.unwrap_or_default();
+        let markdown = writer.value(&value) + &writer.callers(offset) + &plan.unwrap_or_default();
         return Some(Hover { span: value.span, markdown });
     }
     let name = file.parse(db).token_at(offset).filter(|token| token.kind() == SyntaxKind::Name)?;
     let parent = name.parent()?;
     let markdown = match parent.kind() {
         SyntaxKind::Function => function_page(db, function_at(db, file, offset)?),
-        _ => page.callee(&ast::Call::cast(parent)?, &name)?,
+        _ => writer.callee(&ast::Call::cast(parent)?, &name)?,
     };
     Some(Hover { span: Span { file, range: name.text_range() }, markdown })
 }
@@ -43,7 +44,7 @@ fn function_page<'db>(db: &'db Database, function: Function<'db>) -> String {
     format!("```lane\n{}\n```\n\n{comment}", header(&function.syntax(db))).trim_end().to_owned()
 }
 
-/// On one line, without comments, however it is laid out.
+/// The function's header on one line and without comments, however it is laid out.
 fn header(function: &ast::Function) -> String {
     use SyntaxKind::{Comma, LBracket, LParen, RBracket, RParen};
     let end = function.body().map_or(function.range().end(), |body| body.range().start());
@@ -64,16 +65,21 @@ fn header(function: &ast::Function) -> String {
 
 /// The comment lines that end directly above `span`, if it starts its line.
 fn comment_above(db: &Database, span: Span) -> String {
-    let (parse, own) = (span.file.parse(db), span.start(db).line);
-    let line =
-        |number: u32| parse.text()[parse.lines().line_range(number)].trim_start_matches('\u{feff}').trim();
-    let before = &parse.text()[parse.lines().line_range(own).start().into()..span.range.start().into()];
-    let above = (1..own).rev().take_while(|_| before.trim().is_empty());
-    let comments = above.map_while(|number| line(number).strip_prefix("//"));
-    let mut lines: Vec<String> =
-        comments.map(|text| markdown::escape(text.trim_start_matches('/').trim())).collect();
-    lines.reverse();
-    lines.join("\n")
+    let parse = span.file.parse(db);
+    let text = parse.text();
+    let own_line = span.start(db).line;
+    let before = TextRange::new(parse.lines().line_range(own_line).start(), span.range.start());
+    if !text[before].trim().is_empty() {
+        return String::new();
+    }
+    let mut comments = Vec::new();
+    for number in (1..own_line).rev() {
+        let line = text[parse.lines().line_range(number)].trim_start_matches('\u{feff}').trim();
+        let Some(comment) = line.strip_prefix("//") else { break };
+        comments.push(markdown::escape(comment.trim_start_matches('/').trim()));
+    }
+    comments.reverse();
+    comments.join("\n")
 }
 
 /// Writes Markdown for a reader of `file`.
@@ -83,7 +89,8 @@ struct HoverWriter<'a> {
 }
 
 impl HoverWriter<'_> {
-    /// A reduction's kernel comes before its page, since the page is the same everywhere.
+    /// The hover for the name in a call. A reduction's kernel comes before its page, since the page is the same
+    /// everywhere.
     fn callee(&self, call: &ast::Call, name: &SyntaxToken) -> Option<String> {
         let (package, _) = call.callee().filter(|(_, callee)| callee == name)?;
         if let Some(function) = called_function(self.db, self.file, call) {
@@ -91,12 +98,17 @@ impl HoverWriter<'_> {
         }
         let arguments: Vec<ast::Arg> = call.args().collect();
         let builtin = called_builtin(name.text(), &arguments).filter(|_| package.is_none())?;
-        // Only a reduction is worth a graph.
-        let reductions =
-            (!builtin.kernels().is_empty()).then(|| kernels_in(self.db, self.file, name.text_range()));
-        let Some(reduction) = reductions.into_iter().flatten().next() else { return Some(builtin.page()) };
-        let (class, callers) = (reduction.kernel.class(), self.callers(name.text_range().start()));
-        let (kernel, promise, page) = (self.kernel(&reduction), class.promise(), builtin.page());
+        let page = builtin.page();
+        // Finding the kernel builds a graph, which is wasted on anything but a reduction.
+        if builtin.kernels().is_empty() {
+            return Some(page);
+        }
+        let reductions = kernels_in(self.db, self.file, name.text_range());
+        let Some(reduction) = reductions.first() else { return Some(page) };
+        let class = reduction.kernel.class();
+        let promise = class.promise();
+        let kernel = self.kernel(reduction);
+        let callers = self.callers(name.text_range().start());
         Some(format!("{kernel}\n\nIts own class is **{class}**: {promise}.{callers}\n\n---\n\n{page}"))
     }
 
@@ -117,13 +129,15 @@ impl HoverWriter<'_> {
         let signature =
             format!("```lane\n{} {} {}\n```", class_name(value.class), value.name, value.type_text);
         let mut details = Vec::new();
-        details.extend(self.contract(value));
-        details.extend(value.ungrounded_by.as_ref().map(|source| {
-            format!(
-                "Ungrounded: it depends on {}, so it meets no `replay` or `exact` demand.",
-                self.mention(source)
-            )
-        }));
+        if let Some(contract) = self.contract(value) {
+            details.push(contract);
+        }
+        if let Some(source) = &value.ungrounded_by {
+            let source = self.mention(source);
+            details.push(format!(
+                "Ungrounded: it depends on {source}, so it meets no `replay` or `exact` demand."
+            ));
+        }
         details.extend(capped(value.parts.iter().filter_map(part).collect()));
         details.extend(capped(value.kernels.iter().map(|kernel| self.kernel(kernel)).collect()));
         let details: String = details.iter().map(|detail| format!("\n- {detail}")).collect();
@@ -139,7 +153,7 @@ impl HoverWriter<'_> {
         format!("**{class}**: {}.{}", class.promise(), cause.unwrap_or_default())
     }
 
-    /// What is written about its class, where that is not the class it has.
+    /// A sentence on the value's declared class, where that differs from the class that it has.
     fn contract(&self, value: &ValueFacts) -> Option<String> {
         match (value.kind, value.written_class, value.class) {
             (LocalKind::Parameter, Some(written @ (Class::Exact | Class::Replay)), _) => Some(format!(
@@ -169,7 +183,9 @@ impl HoverWriter<'_> {
             KernelChoice::Default => "No demand heals it.".to_owned(),
         };
         let serial = if kernel.is_serial() { ", serial" } else { "" };
-        let (word, name, obligation) = (span.text(self.db), kernel.name(), kernel.obligation());
+        let word = span.text(self.db);
+        let name = kernel.name();
+        let obligation = kernel.obligation();
         format!("`{word}` runs as `{name}` ({obligation}{serial}). {reason}")
     }
 
@@ -183,7 +199,8 @@ fn plan_paragraph(placement: &Placement) -> Option<String> {
     let loops = placement.loops.iter().map(|(task, group)| format!("loop {} (group {group})", task.0));
     let place = match placement.group {
         Some(group) => format!("group {group}"),
-        None => Some(capped(loops.collect()).join(", ")).filter(|loops| !loops.is_empty())?,
+        None if placement.loops.is_empty() => return None,
+        None => capped(loops.collect()).join(", "),
     };
     let storage = match placement.storage {
         Storage::Slot(slot) => format!("stored in slot {}", slot.0),
@@ -202,6 +219,7 @@ fn class_name(class: Option<Class>) -> &'static str {
     class.map_or("unknown", Class::name)
 }
 
+/// A sentence on one field of a record, or on the length of a plain value.
 fn part(part: &PartFacts) -> Option<String> {
     Some(match (&part.field, part.length) {
         (None, length) => format!("Length {}.", length?),
@@ -212,6 +230,7 @@ fn part(part: &PartFacts) -> Option<String> {
     })
 }
 
+/// Replaces the end of a long list by a count of what is left out.
 fn capped(mut items: Vec<String>) -> Vec<String> {
     if items.len() > MAX_LISTED {
         let more = items.drain(MAX_LISTED - 1..).count();
@@ -222,6 +241,8 @@ fn capped(mut items: Vec<String>) -> Vec<String> {
 
 #[cfg(test)]
 mod tests {
+    use insta::assert_snapshot;
+
     use super::*;
     use crate::testing::{Fixture, in_main};
 
@@ -229,10 +250,14 @@ mod tests {
         hover(&db, file, cursor).map(|hover| hover.markdown)
     }
 
-    #[track_caller]
-    fn assert_says(text: &str, parts: &[&str]) {
-        let shown = shown(Fixture::new(text)).expect("there is no hover");
-        assert!(parts.iter().all(|part| shown.contains(part)), "expected {parts:?} in\n{shown}");
+    /// Each case's lines of `main`, followed by the hover at its cursor.
+    fn hovers_in_main(cases: &[&str]) -> String {
+        let mut listing = String::new();
+        for lines in cases {
+            let hover = shown(Fixture::new(&in_main(lines))).expect("there is no hover");
+            listing += &format!(">>> {}\n{hover}\n\n", lines.replace('\n', "\n>>> "));
+        }
+        listing
     }
 
     #[test]
@@ -248,65 +273,53 @@ mod tests {
 
     #[test]
     fn a_stored_column_shows_its_slot_and_conflicts() {
-        assert_says(
-            &in_main("a := scan(x)\n$0b := scan(a)\nreturn sum(a * b)"),
-            &[
-                "loop 1 (group 1), and stored in slot 1",
-                "Conflicts with `scan` in `a` (line 4) in slot 0, which is alive",
-            ],
-        );
+        assert_snapshot!(hovers_in_main(&["a := scan(x)\n$0b := scan(a)\nreturn sum(a * b)"]));
     }
 
     #[test]
     fn a_kernel_says_what_chose_it() {
-        for (lines, expected) in [
-            (
-                "$0s := sum(x)\nreplay t := s * 2\nreturn t",
-                ["replay s Float", "Healed to replay by `t` (line 5)"],
-            ),
-            ("$0s := sum(x)\nreturn s", ["`sum` runs as `fold_free`", "No demand heals it"]),
-            ("$0s := sum(x, order: tree)\nreturn s", ["`fold_tree`", "The call fixes it"]),
-            (
-                "exact s$0 := sum(x)\nreturn s",
-                ["`fold_strict` (left to right, serial)", "The `exact` binding"],
-            ),
-            ("return f$0sum(x)", ["`fsum` runs as `fold_rounded`", "own class is **exact**"]),
-        ] {
-            assert_says(&in_main(lines), &expected);
-        }
+        assert_snapshot!(hovers_in_main(&[
+            "$0s := sum(x)\nreplay t := s * 2\nreturn t",
+            "$0s := sum(x)\nreturn s",
+            "$0s := sum(x, order: tree)\nreturn s",
+            "exact s$0 := sum(x)\nreturn s",
+            "return f$0sum(x)"
+        ]));
     }
 
     #[test]
     fn a_written_class_does_not_hide_the_real_one() {
-        assert_says(
-            &in_main("s := sum(x)\nreplay $0t := s * 2\nreturn s + t"),
-            &["approx t Float", "not met"],
+        assert_snapshot!(hovers_in_main(&[
+            "s := sum(x)\nreplay $0t := s * 2\nreturn s + t",
+            "replay $0t := fsum(x)\nreturn t",
+            "$0d := source(count: 100)\nreturn sum(d * x)"
+        ]));
+    }
+
+    #[test]
+    fn a_parameter_says_what_its_callers_must_pass() {
+        assert_snapshot!(
+            shown(Fixture::new("package p func f(replay $0a Float) Float { return a }")).unwrap()
         );
-        assert_says(&in_main("replay $0t := fsum(x)\nreturn t"), &["exact t Float", "is stronger"]);
-        assert_says(
-            "package p func f(replay $0a Float) Float { return a }",
-            &["exact a Float", "pass `replay`"],
-        );
-        assert_says(&in_main("$0d := source(count: 100)\nreturn sum(d * x)"), &["Ungrounded", "(line 4)"]);
     }
 
     #[test]
     fn a_record_lists_its_fields() {
-        let lines = "$0r := {all: x, total: sum(x)}\nreturn r.total";
-        let signature = "approx r Record[all Column[Float], total Float]";
-        assert_says(&in_main(lines), &[signature, "`all` is exact, of length 100", "`total` is approx"]);
+        assert_snapshot!(hovers_in_main(&["$0r := {all: x, total: sum(x)}\nreturn r.total"]));
     }
 
     #[test]
     fn a_long_list_is_cut_short() {
         let sums: Vec<_> = (0..20).map(|factor| format!("sum(x * {factor})")).collect();
-        assert_says(&in_main(&format!("$0s := {}\nreturn s", sums.join(" + "))), &["- And 9 more."]);
+        assert_snapshot!(hovers_in_main(&[&format!("$0s := {}\nreturn s", sums.join(" + "))]));
     }
 
     #[test]
     fn broken_code_spoils_only_what_reads_it() {
-        assert_says(&in_main("a := x *\nb := a + 1\nc := x * 2\nreturn $0b + c"), &["unknown b"]);
-        assert_says(&in_main("a := x *\nb := a + 1\nc := x * 2\nreturn b + $0c"), &["exact c Column[Float]"]);
+        assert_snapshot!(hovers_in_main(&[
+            "a := x *\nb := a + 1\nc := x * 2\nreturn $0b + c",
+            "a := x *\nb := a + 1\nc := x * 2\nreturn b + $0c"
+        ]));
     }
 
     #[test]
@@ -314,14 +327,12 @@ mod tests {
         let lib = "package lib\nfunc total(x Column[Float]) Float { return sum(x) }";
         let main = "package m\nimport \"lib.lane\"\nfunc main() Float { $0s := lib.total([1, 2]) return s }";
         let shown = shown(Fixture::importing(main, &[("![a](b)\n*<i>`.lane", lib)])).unwrap();
-        assert!(shown.contains(r"(line 2 of \!\[a\]\(b\) \*\<i\>\`.lane)"), "{shown}");
+        assert_snapshot!(shown);
     }
 
     #[test]
     fn a_builtin_shows_the_page_of_the_form_that_is_called() {
-        assert_says(&in_main("return $0min(x)"), &["```lane\nmin(x)\n```", "The least element"]);
-        assert_says(&in_main("return $0min(x, 1)"), &["```lane\nmin(a, b)\n```"]);
-        assert_says(&in_main("return $0sum(x)"), &["runs as `fold_free`", "Adds the elements"]);
+        assert_snapshot!(hovers_in_main(&["return $0min(x)", "return $0min(x, 1)", "return $0sum(x)"]));
     }
 
     #[test]
@@ -341,10 +352,9 @@ mod tests {
     fn a_caller_that_sees_it_differently_is_named() {
         let text = "package p\nfunc f(x Column[Float]) Float { s := sum(x) return s }\n\
                     func main() Float {\nreplay t := f([1, 2])\nreturn t }";
-        for name in ["s :=", "sum"] {
-            let parts = ["`fold_free`", "Called from `main` (line 4), it is **replay**.", "`fold_replay`"];
-            assert_says(&text.replace(name, &format!("$0{name}")), &parts);
-        }
+        let hover_on = |name: &str| shown(Fixture::new(&text.replace(name, &format!("$0{name}")))).unwrap();
+        assert_snapshot!("a_binding_seen_from_its_caller", hover_on("s :="));
+        assert_snapshot!("a_reduction_seen_from_its_caller", hover_on("sum"));
         let alike = shown(Fixture::new(&text.replace("replay ", "").replace("s :=", "$0s :="))).unwrap();
         assert!(!alike.contains("Called from"), "{alike}");
     }

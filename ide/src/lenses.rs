@@ -8,21 +8,26 @@ use lanekeeper_plan::planner::Plan;
 use lanekeeper_plan::view::PlanView;
 use lanekeeper_syntax::{TextRange, TextSize};
 
+/// The function that the lenses stand over, and that their commands act on.
 pub const LENS_ENTRY: &str = "main";
 
 pub struct Lenses {
-    /// From `func` to the name, unless a line ends between them.
+    /// The text from `func` to the name, or to the end of the line if the name is on a later one.
     pub span: Span,
-    /// `None` for a program that has no plan.
+    /// The size of the plan, or `None` for a program that has no plan.
     pub plan: Option<PlanSize>,
 }
 
-/// It holds no snapshot. Wording it cannot be interrupted, so do that after letting the snapshot go.
-pub struct PlanSize(Entry, Arc<Plan>);
+/// What is needed to describe a plan's size. Describing it cannot be interrupted, so this holds no snapshot, and the
+/// caller lets its snapshot go first.
+pub struct PlanSize {
+    entry: Entry,
+    plan: Arc<Plan>,
+}
 
 impl PlanSize {
     pub fn in_words(&self) -> String {
-        PlanView::new(&self.0, &self.1).size_in_words()
+        PlanView::new(&self.entry, &self.plan).size_in_words()
     }
 }
 
@@ -31,8 +36,10 @@ pub fn lenses(db: &Database, file: File) -> Option<Lenses> {
     let header = TextRange::up_to(main.syntax(db).name()?.text_range().end()) + main.range(db).start();
     let line = file.parse(db).text()[header].split(['\n', '\r']).next()?;
     let range = TextRange::at(header.start(), TextSize::of(line));
-    let plan =
-        plan_of(db, main).and_then(|plan| Some(PlanSize(entry_named(db, file, LENS_ENTRY).ok()?, plan)));
+    let plan = plan_of(db, main).and_then(|plan| {
+        let entry = entry_named(db, file, LENS_ENTRY).ok()?;
+        Some(PlanSize { entry, plan })
+    });
     Some(Lenses { span: Span { file, range }, plan })
 }
 

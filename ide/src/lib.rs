@@ -5,6 +5,7 @@
 //!
 //! This crate is internal to Lanekeeper: its items may change in any release.
 
+mod builtins;
 mod commands;
 mod completion;
 mod cursor;
@@ -51,7 +52,7 @@ pub use loader::Loader;
 pub use lowerings::{LoweringOffer, entry_at, lowerings};
 pub use quick_fixes::{Assist, quick_fixes};
 pub use references::{highlights, is_visible_to_importers, references};
-pub use rename::{prepare_rename, rename};
+pub use rename::{RenameError, prepare_rename, rename};
 pub use selection::selections;
 pub use settings::Settings;
 pub use signature_help::{CallSignature, signature_help};

@@ -6,45 +6,52 @@ use lanekeeper_analysis::{Database, Defect, File, functions};
 use lanekeeper_syntax::ast::{self, AstNode};
 use lanekeeper_syntax::{SyntaxToken, TextRange, TextSize};
 
-use crate::tree::has_label;
+use crate::builtins::{is_data_path_label, reads_data_file};
 
 pub struct DocumentLink {
-    /// The path, without its quotes.
+    /// Where the path is written, without its quotes.
     pub range: TextRange,
     pub target: PathBuf,
 }
 
 pub fn links(db: &Database, file: File) -> Vec<DocumentLink> {
-    let import_link = |(line, imported): (ast::Import, &Option<File>)| {
-        let imported = imported.filter(|it| !matches!(it.defect(db), Some(Defect::Unreadable(_))))?;
-        Some(DocumentLink { range: inside_quotes(&line.string()?), target: imported.path(db).clone() })
-    };
-    let lines = file.parse(db).file().imports().zip(file.imports(db));
-    let mut links: Vec<DocumentLink> = lines.filter_map(import_link).collect();
+    let mut links = Vec::new();
+    for (line, imported) in file.parse(db).file().imports().zip(file.imports(db)) {
+        if let Some(imported) = imported
+            && !matches!(imported.defect(db), Some(Defect::Unreadable(_)))
+            && let Some(string) = line.string()
+        {
+            links.push(DocumentLink { range: inside_quotes(&string), target: imported.path(db).clone() });
+        }
+    }
 
     let folder = file.path(db).parent().unwrap_or(Path::new(""));
     for function in functions(db, file) {
         let start = function.range(db).start();
-        let texts = function.syntax(db).syntax().descendants().filter_map(ast::Text::cast);
-        links.extend(texts.filter(names_data).filter_map(|text| {
-            let path = text.value().filter(|path| !path.is_empty())?;
-            Some(DocumentLink { range: inside_quotes(&text.string()?) + start, target: folder.join(path) })
-        }));
+        for text in function.syntax(db).syntax().descendants().filter_map(ast::Text::cast) {
+            if names_data(&text)
+                && let Some(path) = text.value().filter(|path| !path.is_empty())
+                && let Some(string) = text.string()
+            {
+                links.push(DocumentLink { range: inside_quotes(&string) + start, target: folder.join(path) });
+            }
+        }
     }
     links
 }
 
-/// Whether it is the `file:` of a `source`.
+/// Whether `text` is the path that a source reads.
 fn names_data(text: &ast::Text) -> bool {
-    let argument = text.syntax().parent().and_then(ast::Arg::cast);
+    let label = text.syntax().parent().and_then(ast::Arg::cast).and_then(|argument| argument.label());
     let callee = text.syntax().ancestors().find_map(ast::Call::cast).and_then(|call| call.callee());
-    argument.is_some_and(|argument| has_label(&argument, "file"))
-        && matches!(callee, Some((None, name)) if name.text() == "source")
+    label.is_some_and(|label| is_data_path_label(label.text()))
+        && matches!(callee, Some((None, name)) if reads_data_file(name.text()))
 }
 
-/// The string must be well formed.
+/// The range between the quotes of a string, which must be well formed.
 fn inside_quotes(string: &SyntaxToken) -> TextRange {
-    let (range, quote) = (string.text_range(), TextSize::of('"'));
+    let range = string.text_range();
+    let quote = TextSize::of('"');
     TextRange::new(range.start() + quote, range.end() - quote)
 }
 

@@ -9,17 +9,17 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use salsa::Setter;
 
 /// How many paths may be known, beyond twice those in use, before [`Loader::recycle`] looks for unused ones.
-const SLACK: usize = 32;
+const RECYCLING_SLACK: usize = 32;
 
 /// About how much text [`Loader::load_batch`] holds at once.
 const BATCH_BYTES: usize = 1 << 20;
 
 #[derive(Default)]
 pub struct Loader {
-    /// By real path, so that a file reached by two spellings is one file.
+    /// The files are kept by real path, so that a file reached by two spellings is one file.
     files: FxHashMap<PathBuf, File>,
-    /// The files that hold text now.
-    held: FxHashMap<File, TextOrigin>,
+    /// Where the text came from, for each file that holds text now.
+    origins: FxHashMap<File, TextOrigin>,
     /// Empty files that no path leads to. The database never frees an input, so new paths take these first.
     spare: Vec<File>,
     /// How many files were in use when the others were last recycled.
@@ -29,20 +29,33 @@ pub struct Loader {
 #[derive(Clone, Copy, PartialEq)]
 enum TextOrigin {
     Buffer,
-    /// With the size and time of what was read, if those are sure to tell a later change.
-    Disk(Option<(u64, SystemTime)>),
+    /// The text was read from disk. The stamp is `None` if it could fail to reveal a later change.
+    Disk(Option<FileStamp>),
+}
+
+/// What a file's metadata said when it was read. While that stays the same, the file is not read again.
+#[derive(Clone, Copy, PartialEq)]
+struct FileStamp {
+    size: u64,
+    modified: SystemTime,
 }
 
 impl Loader {
-    /// The input for a path. It reads nothing.
+    /// The database's input for a path. This reads nothing.
     pub fn file(&mut self, db: &mut Database, path: &Path) -> File {
-        *self.files.entry(real_path(path)).or_insert_with_key(|path| match self.spare.pop() {
+        let path = real_path(path);
+        if let Some(&file) = self.files.get(&path) {
+            return file;
+        }
+        let file = match self.spare.pop() {
             Some(file) => {
                 file.set_path(db).to(path.clone());
                 file
             }
-            None => db.add_file(path),
-        })
+            None => db.add_file(&path),
+        };
+        self.files.insert(path, file);
+        file
     }
 
     /// The input that has this real path, if there is one.
@@ -60,7 +73,7 @@ impl Loader {
     /// Gives a file the text of a buffer, which hides the disk until it is closed, and loads its imports.
     pub fn open(&mut self, db: &mut Database, path: &Path, contents: Vec<u8>) -> File {
         let file = self.file(db, path);
-        self.held.insert(file, TextOrigin::Buffer);
+        self.origins.insert(file, TextOrigin::Buffer);
         db.set_contents(file, Ok(contents));
         self.refresh(db, [file]);
         file
@@ -68,7 +81,7 @@ impl Loader {
 
     /// Goes back to the disk's text where an open buffer imports the file, and drops the text otherwise.
     pub fn close(&mut self, db: &mut Database, file: File) {
-        self.held.insert(file, TextOrigin::Disk(None));
+        self.origins.insert(file, TextOrigin::Disk(None));
         let buffers: Vec<_> = self.buffers().collect();
         self.refresh(db, buffers);
         self.keep_only(db, []);
@@ -78,7 +91,7 @@ impl Loader {
     pub fn keep_only(&mut self, db: &mut Database, wanted: impl IntoIterator<Item = File>) {
         let kept: FxHashSet<_> =
             imports_first(db, self.buffers().chain(wanted), |_| true).into_iter().collect();
-        for (file, _) in self.held.extract_if(|file, _| !kept.contains(file)) {
+        for (file, _) in self.origins.extract_if(|file, _| !kept.contains(file)) {
             db.set_contents(file, Err("it has not been read".to_owned()));
             db.link_imports(file, Vec::new());
             // Asking again is what frees the functions that the old text declared, and all that hangs on them.
@@ -89,17 +102,18 @@ impl Loader {
     /// Now and then, forgets all but the open buffers and what they import: closed files, and each path that an
     /// `import` line passed through as it was typed. Any other [`File`] may name another path afterwards.
     pub fn recycle(&mut self, db: &mut Database) {
-        if self.files.len() <= 2 * self.in_use + SLACK {
+        if self.files.len() <= 2 * self.in_use + RECYCLING_SLACK {
             return;
         }
         self.keep_only(db, []);
-        let unused = self.files.extract_if(|_, file| !self.held.contains_key(file));
+        let unused = self.files.extract_if(|_, file| !self.origins.contains_key(file));
         self.spare.extend(unused.map(|(_, file)| file));
         self.in_use = self.files.len();
     }
 
     /// Reads again what has changed on disk among `files` and their imports.
     pub fn refresh(&mut self, db: &mut Database, files: impl IntoIterator<Item = File>) {
+        let _span = tracing::debug_span!("load_files").entered();
         let mut seen = FxHashSet::default();
         for file in files {
             self.read_with_imports(db, file, &mut seen);
@@ -126,7 +140,7 @@ impl Loader {
         count
     }
 
-    /// Passes over the files in `seen`, and returns the size of the others' text.
+    /// Reads `file` and its imports, apart from those in `seen`, and returns the size of their text.
     fn read_with_imports(&mut self, db: &mut Database, file: File, seen: &mut FxHashSet<File>) -> usize {
         let mut pending = vec![file];
         let mut bytes = 0;
@@ -137,12 +151,11 @@ impl Loader {
             self.read(db, file);
             bytes += file.parse(db).text().len();
             let folder = file.path(db).parent().unwrap_or(Path::new("")).to_owned();
-            let paths = file
-                .parse(db)
-                .file()
-                .imports()
-                .map(|import| import.path().filter(|path| path.ends_with(".lane")));
-            let imports: Vec<_> = paths.map(|path| Some(self.file(db, &folder.join(path?)))).collect();
+            let mut imports = Vec::new();
+            for import in file.parse(db).file().imports() {
+                let path = import.path().filter(|path| path.ends_with(".lane"));
+                imports.push(path.map(|path| self.file(db, &folder.join(path))));
+            }
             pending.extend(imports.iter().flatten());
             db.link_imports(file, imports);
         }
@@ -150,20 +163,23 @@ impl Loader {
     }
 
     fn buffers(&self) -> impl Iterator<Item = File> {
-        self.held.iter().filter(|(_, held)| **held == TextOrigin::Buffer).map(|(&file, _)| file)
+        self.origins.iter().filter(|(_, origin)| **origin == TextOrigin::Buffer).map(|(&file, _)| file)
     }
 
     fn read(&mut self, db: &mut Database, file: File) {
-        let held = self.held.get(&file).copied();
-        if held == Some(TextOrigin::Buffer) {
+        let origin = self.origins.get(&file).copied();
+        if origin == Some(TextOrigin::Buffer) {
             return;
         }
         let stamp = stamp(file.path(db));
-        if stamp.is_some() && held == Some(TextOrigin::Disk(stamp)) {
+        if stamp.is_some() && origin == Some(TextOrigin::Disk(stamp)) {
             return;
         }
-        self.held.insert(file, TextOrigin::Disk(stamp));
-        let contents = read_source(file.path(db)).map_err(|error| match error.kind() {
+        self.origins.insert(file, TextOrigin::Disk(stamp));
+        let path = file.path(db);
+        let contents =
+            read_source(path).inspect_err(|error| tracing::debug!(?path, %error, "cannot read a source"));
+        let contents = contents.map_err(|error| match error.kind() {
             io::ErrorKind::NotFound => "there is no such file".to_owned(),
             io::ErrorKind::PermissionDenied => "permission is denied".to_owned(),
             _ => error.to_string(),
@@ -172,12 +188,13 @@ impl Loader {
     }
 }
 
-/// `None` for a file written just now: a coarse clock could give its next version the same time.
-fn stamp(path: &Path) -> Option<(u64, SystemTime)> {
+/// Returns `None` for a file that was written just now, since a coarse clock could give its next version the same
+/// time.
+fn stamp(path: &Path) -> Option<FileStamp> {
     const COARSEST_CLOCK: Duration = Duration::from_secs(2);
     let metadata = path.metadata().ok()?;
     let modified = metadata.modified().ok()?;
-    (modified.elapsed().ok()? > COARSEST_CLOCK).then_some((metadata.len(), modified))
+    (modified.elapsed().ok()? > COARSEST_CLOCK).then_some(FileStamp { size: metadata.len(), modified })
 }
 
 fn read_source(path: &Path) -> io::Result<Vec<u8>> {
@@ -187,9 +204,9 @@ fn read_source(path: &Path) -> io::Result<Vec<u8>> {
         return Err(io::Error::other("it is not a regular file"));
     }
     // One byte past the limit is enough to refuse the file.
-    let most = SOURCE_BYTES as u64 + 1;
-    let mut bytes = Vec::with_capacity(metadata.len().min(most) as usize);
-    std::fs::File::open(path)?.take(most).read_to_end(&mut bytes)?;
+    let limit = SOURCE_BYTES as u64 + 1;
+    let mut bytes = Vec::with_capacity(metadata.len().min(limit) as usize);
+    std::fs::File::open(path)?.take(limit).read_to_end(&mut bytes)?;
     Ok(bytes)
 }
 
@@ -201,9 +218,10 @@ fn real_path(path: &Path) -> PathBuf {
         .find_map(|ancestor| Some((dunce::canonicalize(ancestor).ok()?, path.strip_prefix(ancestor).ok()?)));
     let Some((mut real, missing)) = existing else { return path };
     for component in missing.components() {
-        match component {
-            Component::ParentDir => _ = real.pop(),
-            other => real.push(other),
+        if component == Component::ParentDir {
+            real.pop();
+        } else {
+            real.push(component);
         }
     }
     real

@@ -17,12 +17,12 @@ pub struct LoweringOffer {
 
 pub fn lowerings(db: &Database, file: File, cursor: TextSize) -> Vec<LoweringOffer> {
     let Some(entry) = entry_at(db, file, cursor) else { return Vec::new() };
-    let offered = [
-        ("Lower for CPU", Target::Cpu, None),
-        ("Lower for simulated device", Target::Device, None),
-        ("Lower to C", Target::Cpu, Some(Emit::C)),
-    ];
-    offered.map(|(title, target, emit)| LoweringOffer { title, entry: entry.clone(), target, emit }).into()
+    let offer = |title, target, emit| LoweringOffer { title, entry: entry.clone(), target, emit };
+    vec![
+        offer("Lower for CPU", Target::Cpu, None),
+        offer("Lower for simulated device", Target::Device, None),
+        offer("Lower to C", Target::Cpu, Some(Emit::C)),
+    ]
 }
 
 /// The name of the function around `cursor`, once it has one.

@@ -1,6 +1,7 @@
 //! Keeps a user's text from being read as Markdown.
 
-/// Names need none of this inside backticks, since they hold only letters, digits and `_`.
+/// Escapes what Markdown would read as markup. A name inside backticks needs none of this, since it holds only
+/// letters, digits and `_`.
 pub(crate) fn escape(text: &str) -> String {
     let mut escaped = String::with_capacity(text.len());
     for character in text.chars() {

@@ -1,6 +1,6 @@
 //! How well a name matches what the user has typed. Case does not count.
 
-/// Best first.
+/// How closely a name matches. A better match sorts first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Closeness {
     Whole,
@@ -10,6 +10,7 @@ pub(crate) enum Closeness {
     Scattered,
 }
 
+/// Returns `None` unless `name` has all the typed letters, in order.
 pub(crate) fn closeness(typed: &str, name: &str) -> Option<Closeness> {
     let mut letters = name.bytes();
     if !typed.bytes().all(|wanted| letters.any(|letter| letter.eq_ignore_ascii_case(&wanted))) {

@@ -11,9 +11,10 @@ use lanekeeper_syntax::{SyntaxKind, SyntaxToken, TextSize};
 use crate::cursor::token_before;
 use crate::tree::{span_in, span_of};
 
+/// What a name refers to.
 #[derive(Clone, Copy)]
 pub(crate) enum Definition<'db> {
-    /// With its index in the function's source map. A call's label names a parameter.
+    /// A local, by its index in the function's source map. The label in a call refers to a parameter in this way.
     Local(Function<'db>, usize),
     Function(Function<'db>),
     Package(File),
@@ -24,6 +25,7 @@ pub(crate) enum Definition<'db> {
     PartOfBuiltin,
 }
 
+/// One place where a name is written, and what it refers to there.
 pub(crate) struct ResolvedName<'db> {
     pub(crate) span: Span,
     pub(crate) definition: Definition<'db>,
@@ -37,7 +39,8 @@ pub(crate) fn name_at(db: &Database, file: File, offset: TextSize) -> Option<Res
 }
 
 fn resolve<'db>(db: &'db Database, file: File, token: &SyntaxToken) -> Option<Definition<'db>> {
-    let (parent, range) = (token.parent()?, token.text_range());
+    let parent = token.parent()?;
+    let range = token.text_range();
     match parent.kind() {
         SyntaxKind::Package => Some(Definition::Package(file)),
         SyntaxKind::Function => function_at(db, file, range.start()).map(Definition::Function),
@@ -57,18 +60,20 @@ fn resolve<'db>(db: &'db Database, file: File, token: &SyntaxToken) -> Option<De
             };
             let is_labelled =
                 |local: &Local| local.kind == LocalKind::Parameter && *local.name == *token.text();
-            Some(Definition::Local(function, source_map(db, function).locals.iter().position(is_labelled)?))
+            let index = source_map(db, function).locals.iter().position(is_labelled)?;
+            Some(Definition::Local(function, index))
         }
         _ => {
             let function = function_at(db, file, range.start())?;
-            match source_map(db, function).local_at(range.start() - function.range(db).start()) {
-                Some((index, _)) => Some(Definition::Local(function, index)),
-                None => {
-                    let argument = parent.ancestors().find_map(ast::Arg::cast)?;
-                    builtin_name(db, file, &argument.syntax().ancestors().find_map(ast::Call::cast)?)?;
-                    takes_word(argument.label()?.text()).then_some(Definition::PartOfBuiltin)
-                }
+            let offset_in_function = range.start() - function.range(db).start();
+            if let Some((index, _)) = source_map(db, function).local_at(offset_in_function) {
+                return Some(Definition::Local(function, index));
             }
+            // What is not a local can still be a word that a builtin defines, as in `order: tree`.
+            let argument = parent.ancestors().find_map(ast::Arg::cast)?;
+            let call = argument.syntax().ancestors().find_map(ast::Call::cast)?;
+            let is_word = builtin_name(db, file, &call).is_some() && takes_word(argument.label()?.text());
+            is_word.then_some(Definition::PartOfBuiltin)
         }
     }
 }

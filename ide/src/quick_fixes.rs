@@ -1,6 +1,7 @@
 //! The fixes at the cursor, which may be at a diagnostic or at its origin.
 
 use lanekeeper_analysis::{Database, Edit, File, fixes};
+use lanekeeper_base::lines::LineIndex;
 use lanekeeper_base::source::Data;
 use lanekeeper_syntax::TextRange;
 
@@ -9,65 +10,77 @@ use crate::diagnostics::{EditorDiagnostic, diagnostics};
 /// Trying a fix runs the checker, so a large selection gets those of its first diagnostics only.
 const MAX_DIAGNOSTICS: usize = 8;
 
+/// A change that the editor offers to make.
 #[derive(Debug)]
 pub struct Assist {
     pub title: String,
-    /// They do not overlap, and may be in several files.
+    /// The edits do not overlap, and may be in several files.
     pub edits: Vec<Edit>,
     pub preferred: bool,
+    /// The diagnostics that the edits resolve.
     pub resolves: Vec<EditorDiagnostic>,
     /// If set, the edits wait for this data's checksum, and no data file is opened until the user asks.
     pub needs_checksum: Option<Data>,
 }
 
-/// Best first. With no mark under `selection`, those on its lines count.
+/// The fixes for the diagnostics at `selection`, with the preferred ones first.
 pub fn quick_fixes(db: &Database, file: File, selection: TextRange) -> Vec<Assist> {
-    let marks = diagnostics(db, file);
-    let touching =
-        |range: TextRange| marks.iter().filter(move |mark| mark.span.range.intersect(range).is_some());
-    let lines = file.parse(db).lines();
-    let line_at = |offset| lines.line_range(lines.line_column(offset).line);
-    let whole_lines = line_at(selection.start()).cover(line_at(selection.end()));
-    let mut near: Vec<_> = touching(selection).collect();
-    if near.is_empty() {
-        near.extend(touching(whole_lines).filter(|mark| mark.span.range.start() < whole_lines.end()));
-    }
+    let _span = tracing::debug_span!("quick_fixes").entered();
+    let all = diagnostics(db, file);
+    let near = diagnostics_near(&all, file.parse(db).lines(), selection);
 
-    let mut actions: Vec<Assist> = Vec::new();
-    let diagnostics =
-        near.iter().flat_map(|&mark| mark.causes.iter().map(move |diagnostic| (mark, diagnostic)));
-    for (mark, diagnostic) in diagnostics.take(MAX_DIAGNOSTICS) {
-        for fix in fixes(db, diagnostic) {
-            match actions.iter_mut().find(|action| action.edits == fix.edits) {
+    let mut assists: Vec<Assist> = Vec::new();
+    let causes = near.iter().flat_map(|&shown| shown.causes.iter().map(move |cause| (shown, cause)));
+    for (shown, cause) in causes.take(MAX_DIAGNOSTICS) {
+        for fix in fixes(db, cause) {
+            match assists.iter_mut().find(|assist| assist.edits == fix.edits) {
                 Some(same) => {
                     same.preferred |= fix.preferred;
-                    if same.resolves.iter().all(|mended| mended.span != mark.span) {
-                        same.resolves.push(mark.clone());
+                    if same.resolves.iter().all(|resolved| resolved.span != shown.span) {
+                        same.resolves.push(shown.clone());
                     }
                 }
-                None => actions.push(Assist {
+                None => assists.push(Assist {
                     title: fix.title,
                     edits: fix.edits,
                     preferred: fix.preferred,
-                    resolves: vec![mark.clone()],
+                    resolves: vec![shown.clone()],
                     needs_checksum: fix.needs_checksum,
                 }),
             }
         }
     }
-    actions.sort_by_key(|action| !action.preferred);
-    tell_apart(db, file, &mut actions);
-    actions
+    assists.sort_by_key(|assist| !assist.preferred);
+    tell_apart(db, file, &mut assists);
+    assists
+}
+
+/// The diagnostics that touch `selection` or, if there are none, those on its lines.
+fn diagnostics_near<'a>(
+    all: &'a [EditorDiagnostic],
+    lines: &LineIndex,
+    selection: TextRange,
+) -> Vec<&'a EditorDiagnostic> {
+    let touching =
+        |range: TextRange| all.iter().filter(move |shown| shown.span.range.intersect(range).is_some());
+    let selected: Vec<_> = touching(selection).collect();
+    if !selected.is_empty() {
+        return selected;
+    }
+    let line_at = |offset| lines.line_range(lines.line_column(offset).line);
+    let whole_lines = line_at(selection.start()).cover(line_at(selection.end()));
+    // A diagnostic at the very start of the next line touches that range, but is not on these lines.
+    touching(whole_lines).filter(|shown| shown.span.range.start() < whole_lines.end()).collect()
 }
 
 /// Adds the line to titles that would otherwise be the same.
-fn tell_apart(db: &Database, file: File, actions: &mut [Assist]) {
-    let titles: Vec<_> = actions.iter().map(|action| action.title.clone()).collect();
-    for action in actions {
-        if titles.iter().filter(|&title| *title == action.title).count() > 1
-            && let Some(edit) = action.edits.first()
+fn tell_apart(db: &Database, file: File, assists: &mut [Assist]) {
+    let titles: Vec<_> = assists.iter().map(|assist| assist.title.clone()).collect();
+    for assist in assists {
+        if titles.iter().filter(|&title| *title == assist.title).count() > 1
+            && let Some(edit) = assist.edits.first()
         {
-            action.title += &format!(", on {}", edit.span.line_seen_from(db, file));
+            assist.title += &format!(", on {}", edit.span.line_seen_from(db, file));
         }
     }
 }
@@ -79,11 +92,11 @@ mod tests {
     use super::*;
     use crate::testing::{Fixture, in_main};
 
-    /// Each action's title, with the text that it leaves.
+    /// Each assist's title, with the text that it leaves.
     fn offered(lines: &str) -> Vec<(String, String)> {
         let Fixture { db, file, cursor } = Fixture::new(&in_main(lines));
-        let actions = quick_fixes(&db, file, TextRange::empty(cursor));
-        actions.into_iter().map(|action| (action.title, apply_edits(&db, file, &action.edits))).collect()
+        let assists = quick_fixes(&db, file, TextRange::empty(cursor));
+        assists.into_iter().map(|assist| (assist.title, apply_edits(&db, file, &assist.edits))).collect()
     }
 
     fn texts(lines: &str) -> Vec<String> {
@@ -119,11 +132,7 @@ mod tests {
     fn an_origin_of_two_errors_offers_each_edit_once() {
         let offered = offered("s := $0sum(x)\nreplay a := s * 2\nreplay b := s * 3\nreturn s + a + b");
         let titles: Vec<_> = offered.iter().map(|(title, _)| title.as_str()).collect();
-        assert_eq!(titles.iter().filter(|title| title.contains("order: tree")).count(), 1);
-        assert!(titles.ends_with(&[
-            "Weaken the demand to `approx`, on line 5",
-            "Weaken the demand to `approx`, on line 6"
-        ]));
+        insta::assert_snapshot!(titles.join("\n"));
     }
 
     #[test]

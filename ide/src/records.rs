@@ -10,8 +10,9 @@ use lanekeeper_syntax::ast::{self, AstNode, Expr};
 use lanekeeper_syntax::{SyntaxKind, SyntaxNode, SyntaxToken, TextRange, TextSize};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::builtins::{is_loop, is_loop_seed, is_loop_step};
 use crate::names::builtin_name;
-use crate::tree::{has_label, node_at, placed_syntax, span_of};
+use crate::tree::{node_at, placed_syntax, span_of};
 
 /// Follows the records of one function. Its nodes must come from the tree of the whole file.
 pub(crate) struct RecordResolver<'db> {
@@ -19,8 +20,9 @@ pub(crate) struct RecordResolver<'db> {
     file: File,
     start: TextSize,
     map: &'db SourceMap,
+    /// The local that each name reads, by the range of the name in the function.
     reads: FxHashMap<TextRange, usize>,
-    /// So that a long chain of names for one record is followed once.
+    /// The record that each local was found to be, so that a long chain of names for one record is followed once.
     followed: FxHashMap<usize, Option<Span>>,
 }
 
@@ -28,7 +30,8 @@ impl<'db> RecordResolver<'db> {
     pub(crate) fn of(db: &'db Database, function: Function<'db>) -> Self {
         let map = source_map(db, function);
         let reads = map.references.iter().map(|read| (read.range, read.local as usize)).collect();
-        let (file, start) = (function.key(db).file, function.range(db).start());
+        let file = function.key(db).file;
+        let start = function.range(db).start();
         Self { db, file, start, map, reads, followed: FxHashMap::default() }
     }
 
@@ -40,6 +43,7 @@ impl<'db> RecordResolver<'db> {
         record
     }
 
+    /// Follows `value` back to a literal or a type, and notes in `passed` each local on the way.
     fn follow(&self, mut value: Expr, passed: &mut Vec<usize>) -> Option<Span> {
         loop {
             value = match value.without_parens() {
@@ -56,8 +60,10 @@ impl<'db> RecordResolver<'db> {
                         return record;
                     }
                     passed.push(index);
-                    let local =
-                        Some(&self.map.locals[index]).filter(|local| local.layout != Layout::Value)?;
+                    let local = &self.map.locals[index];
+                    if local.layout == Layout::Value {
+                        return None;
+                    }
                     let node = node_at(self.db, Span { file: self.file, range: local.range + self.start })?;
                     match local.kind {
                         LocalKind::Parameter => return record_type(self.file, ast::Param::cast(node)?.ty()),
@@ -72,7 +78,8 @@ impl<'db> RecordResolver<'db> {
     }
 
     fn local_read_by(&self, name: &ast::NameRef) -> Option<usize> {
-        let (range, name) = (name.range() - self.start, name.name()?);
+        let range = name.range() - self.start;
+        let name = name.name()?;
         // The checker may not have reached a name in a broken statement.
         self.reads.get(&range).copied().or_else(|| {
             let mut locals = self.map.locals.iter();
@@ -80,30 +87,36 @@ impl<'db> RecordResolver<'db> {
         })
     }
 
-    /// The `from:` of an `iterate`.
+    /// The first carry, if `call` is a loop.
     fn seed(&self, call: &ast::Call) -> Option<Expr> {
-        builtin_name(self.db, self.file, call).filter(|&name| name == "iterate")?;
-        call.args().find(|argument| has_label(argument, "from"))?.value()
+        if !is_loop(builtin_name(self.db, self.file, call)?) {
+            return None;
+        }
+        call.args().find(is_loop_seed)?.value()
     }
 
-    /// The record that the place of `value` asks for: a parameter, a result or a carry.
+    /// The record that `value` must match where it stands: that of a parameter, a result or a carry.
     pub(crate) fn wanted(&mut self, value: &SyntaxNode) -> Option<Span> {
-        let mut place = value.ancestors().skip(1).find(|node| node.kind() != SyntaxKind::Paren)?;
-        if place.kind() == SyntaxKind::Return {
-            place = place.parent()?.parent()?;
+        let mut receiver = value.ancestors().skip(1).find(|node| node.kind() != SyntaxKind::Paren)?;
+        if receiver.kind() == SyntaxKind::Return {
+            // A `return` stands in a body, which belongs to a function or to a step.
+            receiver = receiver.parent()?.parent()?;
         }
-        if let Some(function) = ast::Function::cast(place.clone()) {
+        if let Some(function) = ast::Function::cast(receiver.clone()) {
             return record_type(self.file, function.ty());
         }
-        let call = || place.ancestors().find_map(ast::Call::cast);
-        if place.kind() == SyntaxKind::Step {
-            ast::Arg::cast(place.parent()?).filter(|argument| has_label(argument, "with"))?;
-            return self.given(self.seed(&call()?)?);
+        let call = receiver.ancestors().find_map(ast::Call::cast)?;
+        if receiver.kind() == SyntaxKind::Step {
+            if !is_loop_step(&ast::Arg::cast(receiver.parent()?)?) {
+                return None;
+            }
+            return self.given(self.seed(&call)?);
         }
-        let argument = ast::Arg::cast(place.clone())?;
-        let callee = called_function(self.db, self.file, &call()?)?;
-        let position = call()?.args().position(|other| other == argument)?;
-        record_type(callee.key(self.db).file, placed_syntax(self.db, callee)?.params().nth(position)?.ty())
+        let argument = ast::Arg::cast(receiver)?;
+        let callee = called_function(self.db, self.file, &call)?;
+        let position = call.args().position(|other| other == argument)?;
+        let parameter = placed_syntax(self.db, callee)?.params().nth(position)?;
+        record_type(callee.key(self.db).file, parameter.ty())
     }
 }
 
@@ -117,7 +130,8 @@ pub(crate) fn fields(db: &Database, record: Span) -> Vec<SyntaxToken> {
         Some(field) => field.name(),
         None => ast::FieldType::cast(node)?.name(),
     };
-    node_at(db, record).iter().flat_map(SyntaxNode::children).filter_map(name).collect()
+    let Some(node) = node_at(db, record) else { return Vec::new() };
+    node.children().filter_map(name).collect()
 }
 
 pub(crate) fn field_named(db: &Database, record: Span, name: &str) -> Option<Span> {
@@ -140,30 +154,39 @@ pub(crate) struct RelatedRecords {
     pub(crate) reads: Vec<Span>,
 }
 
-pub(crate) fn kin(db: &Database, files: &[File], record: Span) -> RelatedRecords {
-    let mut links = FxHashMap::<Span, Vec<Span>>::default();
+/// Finds the records in `files` that must have the same fields as `record`.
+pub(crate) fn related_records(db: &Database, files: &[File], record: Span) -> RelatedRecords {
+    let mut neighbours = FxHashMap::<Span, Vec<Span>>::default();
     let mut reads = Vec::new();
     for &function in files.iter().flat_map(|&file| functions(db, file)) {
-        let mut records = RecordResolver::of(db, function);
-        for node in placed_syntax(db, function).iter().flat_map(|syntax| syntax.syntax().descendants()) {
-            let is_place = matches!(node.kind(), SyntaxKind::Arg | SyntaxKind::Return | SyntaxKind::Step);
-            if !is_place && node.kind() != SyntaxKind::FieldAccess {
+        let Some(syntax) = placed_syntax(db, function) else { continue };
+        let mut resolver = RecordResolver::of(db, function);
+        for node in syntax.syntax().descendants() {
+            let passes_value = matches!(node.kind(), SyntaxKind::Arg | SyntaxKind::Return | SyntaxKind::Step);
+            if !passes_value && node.kind() != SyntaxKind::FieldAccess {
                 continue;
             }
             let Some(value) = node.children().find_map(Expr::cast) else { continue };
-            let Some(given) = records.given(value.clone()) else { continue };
+            let Some(given) = resolver.given(value.clone()) else { continue };
             if let Some(access) = ast::FieldAccess::cast(node) {
-                reads.extend(access.name().map(|name| (given, span_of(records.file, &name))));
-            } else if let Some(wanted) = records.wanted(value.syntax()) {
-                links.entry(given).or_default().push(wanted);
-                links.entry(wanted).or_default().push(given);
+                if let Some(name) = access.name() {
+                    reads.push((given, span_of(resolver.file, &name)));
+                }
+            } else if let Some(wanted) = resolver.wanted(value.syntax()) {
+                neighbours.entry(given).or_default().push(wanted);
+                neighbours.entry(wanted).or_default().push(given);
             }
         }
     }
-    let (mut records, mut pending) = (FxHashSet::default(), vec![record]);
+
+    let mut records = FxHashSet::default();
+    let mut pending = vec![record];
     while let Some(record) = pending.pop() {
         records.insert(record);
-        pending.extend(links.remove(&record).into_iter().flatten());
+        // Taking the neighbours out of the map is what ends the walk on a cycle.
+        if let Some(next) = neighbours.remove(&record) {
+            pending.extend(next);
+        }
     }
     let reads = reads.into_iter().filter(|(record, _)| records.contains(record)).map(|(_, read)| read);
     RelatedRecords { reads: reads.collect(), records }

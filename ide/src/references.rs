@@ -9,7 +9,7 @@ use lanekeeper_syntax::TextSize;
 use lanekeeper_syntax::ast::{self, AstNode};
 
 use crate::names::{Definition, ResolvedName, builtin_name, declaration, name_at};
-use crate::records::{field_named, kin, owner};
+use crate::records::{field_named, owner, related_records};
 use crate::tree::{placed_syntax, span_in, span_of};
 
 #[derive(Clone, Copy)]
@@ -25,15 +25,17 @@ pub fn is_visible_to_importers(db: &Database, file: File, offset: TextSize) -> b
             source_map(db, function).locals[index].kind == LocalKind::Parameter
         }
         Definition::PartOfBuiltin => false,
-        _ => true,
+        Definition::Function(_) | Definition::Package(_) | Definition::Field | Definition::Builtin => true,
     })
 }
 
-/// In the order of the paths and the text. `files` are those to search, each once.
+/// The occurrences of the name at `offset`, in the order of the paths and the text. `files` lists each file to
+/// search once.
 pub fn references(db: &Database, files: &[File], file: File, offset: TextSize) -> Vec<Occurrence> {
     name_at(db, file, offset).map_or_else(Vec::new, |resolved| occurrences(db, files, &resolved))
 }
 
+/// The occurrences of the name at `offset` in its own file.
 pub fn highlights(db: &Database, file: File, offset: TextSize) -> Vec<Occurrence> {
     let Some(resolved) = name_at(db, file, offset) else { return Vec::new() };
     // Two fields of this file may be one only because of what an import does with them.
@@ -43,8 +45,12 @@ pub fn highlights(db: &Database, file: File, offset: TextSize) -> Vec<Occurrence
 }
 
 pub(crate) fn occurrences(db: &Database, files: &[File], resolved: &ResolvedName) -> Vec<Occurrence> {
+    let _span = tracing::debug_span!("occurrences", files = files.len()).entered();
     let name = resolved.span.text(db);
-    let mut declarations = Vec::from_iter(declaration(db, resolved.definition));
+    let mut declarations = Vec::new();
+    if let Some(span) = declaration(db, resolved.definition) {
+        declarations.push(span);
+    }
     let mut uses = Vec::new();
     match resolved.definition {
         Definition::Local(function, index) => {
@@ -65,17 +71,20 @@ pub(crate) fn occurrences(db: &Database, files: &[File], resolved: &ResolvedName
         }
         Definition::Package(package) => {
             for (file, call) in calls_near(db, files, name) {
-                let written = call.callee().and_then(|(written, _)| written);
-                let written = written.filter(|it| imported_package(db, file, it.text()) == Some(package));
-                uses.extend(written.map(|written| span_of(file, &written)));
+                if let Some((Some(qualifier), _)) = call.callee()
+                    && imported_package(db, file, qualifier.text()) == Some(package)
+                {
+                    uses.push(span_of(file, &qualifier));
+                }
             }
         }
         Definition::Field => {
             let function = function_at(db, resolved.span.file, resolved.span.range.start());
             if let Some(record) = function.and_then(|function| owner(db, function, resolved.span)) {
-                let kin = kin(db, files, record);
-                declarations.extend(kin.records.iter().filter_map(|&record| field_named(db, record, name)));
-                uses.extend(kin.reads.into_iter().filter(|read| read.text(db) == name));
+                let related = related_records(db, files, record);
+                declarations
+                    .extend(related.records.iter().filter_map(|&record| field_named(db, record, name)));
+                uses.extend(related.reads.into_iter().filter(|read| read.text(db) == name));
             }
         }
         Definition::PartOfBuiltin => {}

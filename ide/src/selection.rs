@@ -8,25 +8,31 @@ use crate::cursor::token_before;
 /// The protocol nests the steps, and JSON readers limit nesting, commonly to 128.
 const MAX_STEPS: usize = 100;
 
-/// Innermost first. There is at least one, and each holds the cursor and the one before.
+/// The ranges around `cursor`, innermost first. There is at least one, and each holds the cursor and the one before.
 pub fn selections(db: &Database, file: File, cursor: TextSize) -> Vec<TextRange> {
     let parse = file.parse(db);
-    let before = token_before(parse, cursor);
-    let interest = |token: &SyntaxToken| match token.kind() {
-        SyntaxKind::Whitespace => 0,
-        SyntaxKind::Name | SyntaxKind::Number | SyntaxKind::String => 2,
-        _ => 1,
+    let token = match (token_before(parse, cursor), parse.token_at(cursor)) {
+        (Some(before), Some(after)) if interest(&before) > interest(&after) => before,
+        (_, Some(token)) | (Some(token), None) => token,
+        (None, None) => return vec![TextRange::empty(cursor)],
     };
-    // Of equals, the last wins: the one after the cursor.
-    let Some(token) = before.into_iter().chain(parse.token_at(cursor)).max_by_key(interest) else {
-        return vec![TextRange::empty(cursor)];
-    };
-    let own = (token.kind() != SyntaxKind::Whitespace).then(|| token.text_range());
-    let mut ranges: Vec<TextRange> =
-        own.into_iter().chain(token.parent_ancestors().map(|node| node.text_range())).collect();
+    let mut ranges = Vec::new();
+    if token.kind() != SyntaxKind::Whitespace {
+        ranges.push(token.text_range());
+    }
+    ranges.extend(token.parent_ancestors().map(|node| node.text_range()));
     ranges.dedup();
     ranges.truncate(MAX_STEPS);
     ranges
+}
+
+/// Ranks the two tokens beside a cursor by how likely each is to be the one that the user means.
+fn interest(token: &SyntaxToken) -> u8 {
+    match token.kind() {
+        SyntaxKind::Whitespace => 0,
+        SyntaxKind::Name | SyntaxKind::Number | SyntaxKind::String => 2,
+        _ => 1,
+    }
 }
 
 #[cfg(test)]

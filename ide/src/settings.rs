@@ -12,7 +12,7 @@ pub struct Settings {
     pub kernel_hints: bool,
     pub lenses: bool,
     pub origin_hints: bool,
-    /// The level to show a warning at, or `None` to hide it.
+    /// The severity at which to show each warning, or `None` to hide it.
     pub warnings: BTreeMap<Code, Option<EditorSeverity>>,
 }
 
@@ -29,18 +29,19 @@ impl Default for Settings {
 }
 
 impl Settings {
-    /// The mark as the user wants it, or `None` if it is hidden.
-    pub fn adjust(&self, mark: EditorDiagnostic) -> Option<EditorDiagnostic> {
-        match (mark.code, mark.level) {
-            (Some(code), level) => Some(EditorDiagnostic {
-                level: self.warnings.get(&code).copied().unwrap_or(Some(level))?,
-                ..mark
-            }),
-            (None, EditorSeverity::Hint) => {
-                let is_shown = |blaming: &Diagnostic| self.warnings.get(&blaming.code) != Some(&None);
-                (self.origin_hints && mark.causes.iter().any(is_shown)).then_some(mark)
+    /// The diagnostic as the user wants it, or `None` if it is hidden.
+    pub fn adjust(&self, mut diagnostic: EditorDiagnostic) -> Option<EditorDiagnostic> {
+        if let Some(code) = diagnostic.code {
+            if let Some(&chosen) = self.warnings.get(&code) {
+                diagnostic.severity = chosen?;
             }
-            (None, _) => Some(mark),
+        } else if diagnostic.severity == EditorSeverity::Hint {
+            // The hint at an origin is hidden once all the diagnostics that blame it are.
+            let is_hidden = |cause: &Diagnostic| self.warnings.get(&cause.code) == Some(&None);
+            if !self.origin_hints || diagnostic.causes.iter().all(is_hidden) {
+                return None;
+            }
         }
+        Some(diagnostic)
     }
 }

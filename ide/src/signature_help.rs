@@ -17,10 +17,10 @@ pub struct SignatureHelp {
 /// One way to make the call.
 pub struct CallSignature {
     pub label: String,
-    /// Each is a range of `label`.
+    /// Where each parameter stands in `label`, in bytes.
     pub parameters: Vec<Range<usize>>,
     pub active_parameter: Option<usize>,
-    /// In Markdown.
+    /// The documentation, in Markdown.
     pub documentation: Option<&'static str>,
 }
 
@@ -42,7 +42,8 @@ pub fn signature_help(db: &Database, file: File, offset: TextSize) -> Option<Sig
 }
 
 fn builtin_form(builtin: &Builtin, open: &OpenCall) -> CallSignature {
-    let (unfilled, label) = (open.unfilled(builtin).unwrap_or_default(), open.label());
+    let unfilled = open.unfilled(builtin).unwrap_or_default();
+    let label = open.label();
     let filled = unfilled.iter().find(|parameter| is_filled_by(parameter, label.as_ref()));
     // An argument without a label may be about to get one.
     let active = filled.or(unfilled.first().filter(|_| label.is_none()));
@@ -58,12 +59,13 @@ fn form(
     active_parameter: Option<usize>,
 ) -> CallSignature {
     let mut start = label.find('(').map_or(0, |bracket| bracket + 1);
-    let parameters = shown.map(|parameter| {
-        let range = start..start + parameter.len();
-        start = range.end + ", ".len();
-        range
-    });
-    CallSignature { parameters: parameters.collect(), label, active_parameter, documentation: None }
+    let mut parameters = Vec::new();
+    for parameter in shown {
+        let end = start + parameter.len();
+        parameters.push(start..end);
+        start = end + ", ".len();
+    }
+    CallSignature { parameters, label, active_parameter, documentation: None }
 }
 
 #[cfg(test)]

@@ -4,11 +4,11 @@ use lanekeeper_analysis::{Database, File, Function, Span, functions, signature, 
 use lanekeeper_plan::entry::LocalKind;
 use lanekeeper_syntax::ast::AstNode;
 
-use crate::matching::closeness;
+use crate::matching::{Closeness, closeness};
 use crate::names::{Definition, declaration};
 use crate::tree::{function_span, span_in};
 
-/// A longer query finds the rest.
+/// A search gives at most this many symbols. A longer query finds the rest.
 const MAX_MATCHES: usize = 256;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,26 +28,47 @@ pub struct Symbol {
 
 /// The package, then each function with the bindings of its own body.
 pub fn document_symbols(db: &Database, file: File) -> Vec<Symbol> {
-    let with_bindings =
-        |&function: &Function| Some(Symbol { children: bindings(db, function), ..header(db, function)? });
-    package(db, file).into_iter().chain(functions(db, file).iter().filter_map(with_bindings)).collect()
+    let mut symbols = Vec::new();
+    if let Some(package) = package(db, file) {
+        symbols.push(package);
+    }
+    for &function in functions(db, file) {
+        if let Some(header) = header(db, function) {
+            symbols.push(Symbol { children: bindings(db, function), ..header });
+        }
+    }
+    symbols
 }
 
-/// The closest matches first.
+/// A package or a function whose name matches a query. It costs far less to make than its [`Symbol`].
+struct SymbolMatch<'db> {
+    closeness: Closeness,
+    name: &'db str,
+    file: File,
+    /// The function that matched, or `None` if the file's package did.
+    function: Option<Function<'db>>,
+}
+
+/// The packages and functions whose names match `query`, with the closest first.
 pub fn workspace_symbols(db: &Database, files: &[File], query: &str) -> Vec<Symbol> {
     let mut matches = Vec::new();
     for &file in files {
-        let package =
-            declaration(db, Definition::Package(file)).map(|name| (name.text(db), Definition::Package(file)));
-        let functions = functions(db, file).iter().map(|&it| (&*it.key(db).name, Definition::Function(it)));
-        let named = package.into_iter().chain(functions);
-        matches.extend(named.filter_map(|(name, named)| Some(((closeness(query, name)?, name), named))));
+        let mut consider = |name, function| {
+            if let Some(closeness) = closeness(query, name) {
+                matches.push(SymbolMatch { closeness, name, file, function });
+            }
+        };
+        if let Some(package_name) = declaration(db, Definition::Package(file)) {
+            consider(package_name.text(db), None);
+        }
+        for &function in functions(db, file) {
+            consider(&function.key(db).name, Some(function));
+        }
     }
-    matches.sort_by_key(|&(rank, _)| rank);
-    let symbol = |(_, named)| match named {
-        Definition::Package(file) => package(db, file),
-        Definition::Function(function) => header(db, function),
-        _ => None,
+    matches.sort_by_key(|found| (found.closeness, found.name));
+    let symbol = |found: SymbolMatch| match found.function {
+        Some(function) => header(db, function),
+        None => package(db, found.file),
     };
     matches.into_iter().filter_map(symbol).take(MAX_MATCHES).collect()
 }

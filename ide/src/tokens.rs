@@ -15,7 +15,7 @@ pub enum TokenKind {
     Package,
     Type,
     Function,
-    /// Also a label, a carry and a tick.
+    /// A parameter, or a label, a carry or a tick.
     Parameter,
     Binding,
     Field,
@@ -40,22 +40,22 @@ impl SemanticToken {
 
 /// The names that touch `range`, in written order. Only the functions there are checked.
 pub fn tokens(db: &Database, file: File, range: TextRange) -> Vec<SemanticToken> {
-    let package = file.parse(db).file().package().and_then(|package| package.name());
-    let declare = |name: SyntaxToken| SemanticToken {
-        is_declaration: true,
-        ..SemanticToken::plain(name.text_range(), TokenKind::Package)
-    };
-    let mut tokens: Vec<SemanticToken> = package.map(declare).into_iter().collect();
+    let mut tokens = Vec::new();
+    if let Some(name) = file.parse(db).file().package().and_then(|package| package.name()) {
+        let token = SemanticToken::plain(name.text_range(), TokenKind::Package);
+        tokens.push(SemanticToken { is_declaration: true, ..token });
+    }
     for (function, start) in functions_touching(db, file, range) {
         let values = value_tokens(db, function);
-        let elements = function.syntax(db).syntax().descendants_with_tokens();
-        let names = elements.filter_map(|it| it.into_token()).filter(|it| it.kind() == SyntaxKind::Name);
-        let token = |name: SyntaxToken| {
-            values.get(&name.text_range().start()).copied().or_else(|| other_token(db, file, &name))
-        };
-        tokens.extend(
-            names.filter_map(token).map(|token| SemanticToken { range: token.range + start, ..token }),
-        );
+        for element in function.syntax(db).syntax().descendants_with_tokens() {
+            let Some(name) = element.into_token().filter(|token| token.kind() == SyntaxKind::Name) else {
+                continue;
+            };
+            let value = values.get(&name.text_range().start()).copied();
+            if let Some(token) = value.or_else(|| other_token(db, file, &name)) {
+                tokens.push(SemanticToken { range: token.range + start, ..token });
+            }
+        }
     }
     tokens.retain(|token| token.range.intersect(range).is_some());
     // A misplaced `package` line may follow a function.
@@ -65,25 +65,32 @@ pub fn tokens(db: &Database, file: File, range: TextRange) -> Vec<SemanticToken>
 
 /// Every declaration and read of a local, by its offset in the function.
 fn value_tokens<'db>(db: &'db Database, function: Function<'db>) -> FxHashMap<TextSize, SemanticToken> {
-    let (map, classes) = (source_map(db, function), local_classes(db, function));
-    let declarations = map.locals.iter().enumerate().map(|(index, local)| (index, local.range, true));
-    let reads = map.references.iter().map(|read| (read.local as usize, read.range, false));
-    let token = |(index, range, is_declaration): (usize, TextRange, bool)| {
-        let kind = match map.locals[index].kind {
+    let map = source_map(db, function);
+    let classes = local_classes(db, function);
+    let token_for = |local: usize, range: TextRange| {
+        let kind = match map.locals[local].kind {
             LocalKind::Binding | LocalKind::StepBinding => TokenKind::Binding,
             LocalKind::Parameter | LocalKind::Carry | LocalKind::Tick => TokenKind::Parameter,
         };
-        (
-            range.start(),
-            SemanticToken { is_declaration, class: classes[index], ..SemanticToken::plain(range, kind) },
-        )
+        SemanticToken { class: classes[local], ..SemanticToken::plain(range, kind) }
     };
-    declarations.chain(reads).map(token).collect()
+    let mut tokens = FxHashMap::default();
+    for (index, local) in map.locals.iter().enumerate() {
+        tokens.insert(
+            local.range.start(),
+            SemanticToken { is_declaration: true, ..token_for(index, local.range) },
+        );
+    }
+    for read in &map.references {
+        tokens.insert(read.range.start(), token_for(read.local as usize, read.range));
+    }
+    tokens
 }
 
-/// `None` for a name that means nothing, so that it does not look sound.
+/// The token for a name that is not a local. A name that means nothing gets none, so that it does not look sound.
 fn other_token(db: &Database, file: File, name: &SyntaxToken) -> Option<SemanticToken> {
-    let (parent, plain) = (name.parent()?, |kind: TokenKind| SemanticToken::plain(name.text_range(), kind));
+    let parent = name.parent()?;
+    let plain = |kind: TokenKind| SemanticToken::plain(name.text_range(), kind);
     match parent.kind() {
         SyntaxKind::Function => Some(SemanticToken { is_declaration: true, ..plain(TokenKind::Function) }),
         SyntaxKind::Type => Some(SemanticToken { is_builtin: true, ..plain(TokenKind::Type) }),
@@ -95,13 +102,15 @@ fn other_token(db: &Database, file: File, name: &SyntaxToken) -> Option<Semantic
         }
         SyntaxKind::Call => {
             let call = ast::Call::cast(parent)?;
-            match call.callee()?.0 {
-                Some(package) if package == *name => Some(plain(TokenKind::Package)),
-                _ if called_function(db, file, &call).is_some() => Some(plain(TokenKind::Function)),
-                Some(_) => None,
-                None => builtins_named(name.text())
-                    .next()
-                    .map(|_| SemanticToken { is_builtin: true, ..plain(TokenKind::Function) }),
+            let (package, _) = call.callee()?;
+            if package.as_ref() == Some(name) {
+                Some(plain(TokenKind::Package))
+            } else if called_function(db, file, &call).is_some() {
+                Some(plain(TokenKind::Function))
+            } else if package.is_none() && builtins_named(name.text()).next().is_some() {
+                Some(SemanticToken { is_builtin: true, ..plain(TokenKind::Function) })
+            } else {
+                None
             }
         }
         _ => None,

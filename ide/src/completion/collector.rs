@@ -1,4 +1,4 @@
-//! The items for each kind of place.
+//! Collects the completions for each kind of context.
 
 use lanekeeper_analysis::catalogue::{BUILTINS, Builtin, CORE_NAMES, Parameter, Takes, builtins_named};
 use lanekeeper_analysis::{
@@ -11,12 +11,13 @@ use rustc_hash::FxHashSet;
 
 use super::context::CompletionContext;
 use super::{Completion, CompletionKind as Kind};
+use crate::builtins::has_fixed_label_order;
 use crate::cursor::{OpenCall, is_filled_by};
 use crate::matching::closeness;
 use crate::names::builtin_name;
 use crate::records::{RecordResolver, fields};
 
-/// The most values, functions or fields in one answer.
+/// One answer holds at most this many values, and as many functions and fields.
 pub(super) const MAX_OF_A_KIND: usize = 100;
 
 pub(super) struct Collector<'db> {
@@ -35,8 +36,8 @@ pub(super) struct Collector<'db> {
 }
 
 impl Collector<'_> {
-    pub(super) fn add_for(&mut self, place: CompletionContext) {
-        match place {
+    pub(super) fn add_for(&mut self, context: CompletionContext) {
+        match context {
             CompletionContext::Keywords(groups) => {
                 for &(word, snippet) in groups.iter().copied().flatten() {
                     let kind = if word.starts_with(char::is_uppercase) { Kind::Type } else { Kind::Keyword };
@@ -62,7 +63,8 @@ impl Collector<'_> {
         }
     }
 
-    /// All of `candidates` if they are few, for the editor to filter. Otherwise the closest to the word.
+    /// Keeps all of `candidates` if they are few, for the editor to filter, and otherwise those closest to the
+    /// word.
     fn narrowed<'a, T>(&mut self, candidates: impl Iterator<Item = (&'a str, T)>) -> Vec<(&'a str, T)> {
         let mut candidates: Vec<_> = candidates.collect();
         if candidates.len() > MAX_OF_A_KIND {
@@ -96,17 +98,21 @@ impl Collector<'_> {
         }
     }
 
-    /// The nearest first.
+    /// Adds the locals that are in scope, the nearest first.
     fn locals(&mut self) {
         let Some(function) = self.function else { return };
-        let (locals, anchor) =
-            (&source_map(self.db, function).locals, self.anchor - function.range(self.db).start());
+        let locals = &source_map(self.db, function).locals;
+        let anchor = self.anchor - function.range(self.db).start();
         let mut seen = FxHashSet::default();
-        let visible = locals.iter().enumerate().rev().filter(|(_, local)| local.scope.contains_range(anchor));
-        let visible =
-            visible.map(|(index, local)| (&*local.name, index)).filter(|&(name, _)| seen.insert(name));
+        let mut visible = Vec::new();
+        for (index, local) in locals.iter().enumerate().rev() {
+            // An inner name hides an outer one of the same spelling.
+            if local.scope.contains_range(anchor) && seen.insert(&*local.name) {
+                visible.push((&*local.name, index));
+            }
+        }
         let classes = local_classes(self.db, function);
-        for (name, index) in self.narrowed(visible) {
+        for (name, index) in self.narrowed(visible.into_iter()) {
             let class =
                 classes[index].or(locals[index].written_class).map_or("unknown", |class| class.name());
             let detail = match locals[index].layout.fields() {
@@ -124,9 +130,10 @@ impl Collector<'_> {
     }
 
     fn functions(&mut self, file: File) {
-        let (db, own) = (self.db, self.function);
+        let db = self.db;
+        let enclosing = self.function;
         // A function cannot call itself.
-        let others = functions(db, file).iter().filter(|&&function| Some(function) != own);
+        let others = functions(db, file).iter().filter(|&&function| Some(function) != enclosing);
         let keyed = others.map(|&function| (function.key(db), function));
         let callable = keyed.filter(|(key, _)| key.repeat == 0 && !key.name.is_empty());
         for (name, function) in self.narrowed(callable.map(|(key, function)| (&*key.name, function))) {
@@ -141,6 +148,7 @@ impl Collector<'_> {
         }
     }
 
+    /// The snippet for a call, or `None` if its brackets are already written.
     fn call_snippet(&self, name: &str, arguments: Vec<String>) -> Option<String> {
         (!self.following.starts_with('(')).then(|| format!("{name}({})$0", arguments.join(", ")))
     }
@@ -164,8 +172,9 @@ impl Collector<'_> {
             takes_value = false;
             for form in builtins_named(name) {
                 let mut unfilled = open.unfilled(form).unwrap_or_default();
-                // Only `choose` fixes the order of its labels.
-                unfilled.truncate(if name == "choose" { 1 } else { usize::MAX });
+                if has_fixed_label_order(form) {
+                    unfilled.truncate(1);
+                }
                 for parameter in unfilled {
                     if parameter.labelled {
                         self.label(parameter.name, form.show_parameter(parameter));
@@ -180,38 +189,52 @@ impl Collector<'_> {
     }
 
     fn after_label(&mut self, open: &OpenCall) {
-        let (forms, label) = (builtin_name(self.db, self.file, &open.call).map(builtins_named), open.label());
-        let filled = forms.into_iter().flatten().find_map(|form| {
-            Some((
-                form,
-                form.parameters.iter().find(|parameter| is_filled_by(parameter, label.as_ref()))?.takes,
-            ))
-        });
-        match filled {
-            None | Some((_, Takes::Value | Takes::Size)) => self.values(),
-            Some((form, Takes::Order)) => {
-                self.items.extend(form.orders().iter().map(|&(word, kernel)| Completion {
-                    detail: Some(format!("{}, {}", kernel.class(), kernel.name())),
-                    documentation: Some(kernel.obligation()),
-                    ..Completion::new(Kind::Word, word)
-                }))
+        let Some((form, parameter)) = self.labelled_parameter(open) else {
+            self.values();
+            return;
+        };
+        match parameter.takes {
+            Takes::Value | Takes::Size => self.values(),
+            Takes::Order => {
+                for &(word, kernel) in form.orders() {
+                    self.items.push(Completion {
+                        detail: Some(format!("{}, {}", kernel.class(), kernel.name())),
+                        documentation: Some(kernel.obligation()),
+                        ..Completion::new(Kind::Word, word)
+                    });
+                }
             }
-            Some((_, takes @ (Takes::Word(_) | Takes::Number))) => {
-                self.items.extend(takes.words().iter().map(|&word| Completion::new(Kind::Word, word)))
+            Takes::Word(_) | Takes::Number => {
+                for &word in parameter.takes.words() {
+                    self.items.push(Completion::new(Kind::Word, word));
+                }
             }
-            Some((_, Takes::Step)) => self.items.push(Completion {
+            Takes::Step => self.items.push(Completion {
                 snippet: Some("(${1:carry}, ${2:tick}) => $0".to_owned()),
                 ..Completion::new(Kind::Keyword, "(carry, tick) =>")
             }),
-            Some((_, Takes::Times | Takes::Line | Takes::Text | Takes::Separator | Takes::DecimalMark)) => {}
+            Takes::Times | Takes::Line | Takes::Text | Takes::Separator | Takes::DecimalMark => {}
         }
     }
 
+    /// The first form of the called builtin that has the label before the cursor, with that parameter.
+    fn labelled_parameter(&self, open: &OpenCall) -> Option<(&'static Builtin, &'static Parameter)> {
+        let name = builtin_name(self.db, self.file, &open.call)?;
+        let label = open.label();
+        builtins_named(name).find_map(|form| {
+            let parameter =
+                form.parameters.iter().find(|parameter| is_filled_by(parameter, label.as_ref()))?;
+            Some((form, parameter))
+        })
+    }
+
+    /// Adds the fields that the literal must have and does not list yet.
     fn missing_fields(&mut self, literal: &SyntaxNode) {
         let wanted = self.function.and_then(|function| RecordResolver::of(self.db, function).wanted(literal));
         let written = fields(self.db, Span { file: self.file, range: literal.text_range() });
         let others = written.iter().filter(|name| name.text_range() != self.word).map(|name| name.text());
-        self.fields(wanted, &others.collect(), if self.following.starts_with(':') { "" } else { ": $0" });
+        let snippet_end = if self.following.starts_with(':') { "" } else { ": $0" };
+        self.fields(wanted, &others.collect(), snippet_end);
     }
 
     fn fields(&mut self, record: Option<Span>, left_out: &FxHashSet<&str>, snippet_end: &str) {
@@ -225,7 +248,7 @@ impl Collector<'_> {
     }
 }
 
-/// The required ones, each with its tab stops.
+/// The snippet of each argument that a builtin requires, with numbered tab stops.
 fn builtin_arguments(builtin: &Builtin) -> Vec<String> {
     let mut stops = 0;
     let mut stop = |placeholder: &str| {

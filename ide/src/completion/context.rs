@@ -8,15 +8,18 @@ use lanekeeper_syntax::{SyntaxNode, SyntaxToken};
 use crate::cursor::{OpenCall, is_closed};
 
 pub(super) enum CompletionContext {
+    /// Only the keywords and types of these groups can follow.
     Keywords(&'static [&'static [Keyword]]),
     Value,
-    /// The start of an argument.
+    /// The cursor is at the start of an argument.
     Argument(OpenCall),
+    /// The cursor follows the colon of a label.
     AfterLabel(OpenCall),
-    /// After a dot, with what stands before it.
+    /// The cursor follows a dot, and this expression stands before the dot.
     Member(ast::Expr),
+    /// The cursor follows the dot of a call into this package.
     Package(SyntaxToken),
-    /// The start of a field of this record literal.
+    /// The cursor is at the start of a field of this record literal.
     FieldName(SyntaxNode),
 }
 
@@ -35,7 +38,8 @@ const COLUMN: &[Keyword] = &[("Column[Float]", "Column[Float]")];
 const RECORD: &[Keyword] = &[("Record", "Record[${1:name} ${2:Float}]")];
 
 impl CompletionContext {
-    /// `on_new_line` says that a line ends between `previous` and the cursor.
+    /// The context after `previous`, or `None` if nothing can be offered there. `on_new_line` says that a line ends
+    /// between that token and the cursor.
     pub(super) fn after(previous: Option<&SyntaxToken>, on_new_line: bool) -> Option<Self> {
         let Some(previous) = previous else { return Some(Self::Keywords(&[PACKAGE])) };
         let parent = previous.parent()?;

@@ -12,22 +12,23 @@ use lanekeeper_syntax::{SyntaxKind, SyntaxToken, TextRange, TextSize};
 
 use self::collector::Collector;
 use self::context::CompletionContext;
+use crate::builtins::is_data_path_label;
 use crate::cursor::{code_before, token_before};
 
 pub struct Completions {
-    /// What an item takes the place of.
+    /// The text that an accepted item replaces.
     pub replaced: Span,
-    /// The likeliest first.
+    /// The items, with the likeliest first.
     pub items: Vec<Completion>,
-    /// Some were left out, so the editor should ask again as the word grows.
+    /// Whether some items were left out, so that the editor should ask again as the word grows.
     pub is_incomplete: bool,
-    /// Inside a path, whose items are on the disk.
+    /// This is set when the cursor is in a path. The caller then lists the items from the disk.
     pub wanted_files: Option<WantedFiles>,
 }
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct WantedFiles {
-    /// Relative to the file's own folder.
+    /// The folder to list, relative to that of the edited file.
     pub folder: String,
     pub extensions: &'static [&'static str],
 }
@@ -36,7 +37,7 @@ pub struct Completion {
     pub kind: CompletionKind,
     pub label: String,
     pub detail: Option<String>,
-    /// In Markdown.
+    /// The documentation, in Markdown.
     pub documentation: Option<&'static str>,
     /// What to write instead of the label, in an editor that has snippets.
     pub snippet: Option<String>,
@@ -49,7 +50,7 @@ pub enum CompletionKind {
     Package,
     Field,
     Label,
-    /// Such as `oracle`.
+    /// A word that a builtin defines, such as `oracle`.
     Word,
     Keyword,
     Type,
@@ -64,11 +65,14 @@ impl Completion {
 }
 
 pub fn completions(db: &Database, file: File, offset: TextSize) -> Option<Completions> {
+    let _span = tracing::debug_span!("completions").entered();
     let parse = file.parse(db);
     let is_word =
         |token: &SyntaxToken| token.text().starts_with(|it: char| it.is_ascii_alphabetic() || it == '_');
     let word = match token_before(parse, offset) {
-        Some(token) if token.kind() == SyntaxKind::String => return path(db, file, &token, offset),
+        Some(token) if token.kind() == SyntaxKind::String => {
+            return path_completions(db, file, &token, offset);
+        }
         Some(token) if matches!(token.kind(), SyntaxKind::Comment | SyntaxKind::Number) => return None,
         Some(token) if is_word(&token) => token.text_range(),
         _ => TextRange::empty(offset),
@@ -76,8 +80,8 @@ pub fn completions(db: &Database, file: File, offset: TextSize) -> Option<Comple
     let previous = code_before(parse, word.start());
     let anchor = previous.as_ref().map_or_else(TextRange::default, SyntaxToken::text_range);
     let gap = parse.text().get(anchor.end().into()..word.start().into())?;
-    let place = CompletionContext::after(previous.as_ref(), gap.contains(['\n', '\r']))?;
-    let mut offers = Collector {
+    let context = CompletionContext::after(previous.as_ref(), gap.contains(['\n', '\r']))?;
+    let mut collector = Collector {
         db,
         file,
         function: function_at(db, file, anchor.start()),
@@ -88,23 +92,32 @@ pub fn completions(db: &Database, file: File, offset: TextSize) -> Option<Comple
         items: Vec::new(),
         is_incomplete: false,
     };
-    offers.add_for(place);
-    let Collector { items, is_incomplete, .. } = offers;
+    collector.add_for(context);
+    let Collector { items, is_incomplete, .. } = collector;
     Some(Completions { replaced: Span { file, range: word }, items, is_incomplete, wanted_files: None })
 }
 
-fn path(db: &Database, file: File, string: &SyntaxToken, offset: TextSize) -> Option<Completions> {
-    let (parse, start) = (file.parse(db), string.text_range().start());
+/// Completes the path in an `import` line or in the argument that names a data file.
+fn path_completions(
+    db: &Database,
+    file: File,
+    string: &SyntaxToken,
+    offset: TextSize,
+) -> Option<Completions> {
+    let parse = file.parse(db);
+    let start = string.text_range().start();
     let previous = code_before(parse, start)?;
     let extensions: &[&str] = match previous.kind() {
         SyntaxKind::ImportKw => &["lane"],
-        SyntaxKind::Colon if code_before(parse, previous.text_range().start())?.text() == "file" => {
+        SyntaxKind::Colon
+            if is_data_path_label(code_before(parse, previous.text_range().start())?.text()) =>
+        {
             &["csv", "npy"]
         }
         _ => return None,
     };
     let (typed, rest) = string.text()[1..].split_at_checked(usize::from(offset - start) - 1)?;
-    // Past the closing quote, or in a path with escapes.
+    // Nothing is offered past the closing quote, or in a path with escapes.
     if typed.contains(['"', '\\']) {
         return None;
     }

@@ -57,6 +57,22 @@ fn values_show_their_classes_in_a_broken_function() {
 }
 
 #[test]
+fn items_carry_their_kinds_details_and_snippets() {
+    let show = |item: Completion| {
+        let detail = item.detail.as_deref().unwrap_or("-");
+        let snippet = item.snippet.as_deref().unwrap_or("-");
+        format!("{:?} {} | {detail} | {snippet}\n", item.kind, item.label)
+    };
+    let mut listing = String::new();
+    for line in ["y := sum(x, $0)", "y := sum(x, order: $0)", "y := iterate(with: $0)", "y := stats.$0", "$0"]
+    {
+        listing += &format!("> {line}\n");
+        listing.extend(items(&in_main(&format!("{line}\nreturn x"))).into_iter().map(show));
+    }
+    insta::assert_snapshot!(listing);
+}
+
+#[test]
 fn calls_offer_the_labels_and_words_that_are_left() {
     check_in_main(&[
         ("y := sum($0", "order: x stats …"),
