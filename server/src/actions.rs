@@ -31,57 +31,62 @@ pub(crate) fn options(capabilities: ClientCapabilities) -> CodeActionProviderCap
 
 pub(crate) async fn list(worker: &Worker, params: CodeActionParams) -> Result<CodeActionResponse> {
     let only = params.context.only.unwrap_or_default();
-    let offer = ActionOrigin { uri: params.text_document.uri, range: params.range };
-    let answer = worker.ask(offer.uri.clone(), move |snapshot, file| {
-        let actions = literals(snapshot, file, &offer, &only).into_iter();
+    let origin = ActionOrigin { uri: params.text_document.uri, range: params.range };
+    let answer = worker.ask(origin.uri.clone(), move |snapshot, file| {
+        let actions = literals(snapshot, file, &origin, &only).into_iter();
         actions.filter_map(|action| in_declared_form(action, snapshot.capabilities)).collect()
     });
     Ok(answer.await?.unwrap_or_default())
 }
 
+/// The actions of the kinds in `only`. An empty list asks for the usual ones.
 fn literals(
     snapshot: &Snapshot,
     file: File,
-    offer: &ActionOrigin,
+    origin: &ActionOrigin,
     only: &[CodeActionKind],
 ) -> Vec<CodeAction> {
     let mut actions = Vec::new();
     if only.is_empty() || includes(only, &CodeActionKind::QUICKFIX) {
-        for fix in lanekeeper_ide::quick_fixes(&snapshot.db, file, snapshot.text_range(file, offer.range)) {
-            actions.extend(literal(snapshot, CodeActionKind::QUICKFIX, fix, offer));
+        for fix in lanekeeper_ide::quick_fixes(&snapshot.db, file, snapshot.text_range(file, origin.range)) {
+            if let Some(action) = literal(snapshot, CodeActionKind::QUICKFIX, fix, origin) {
+                actions.push(action);
+            }
         }
     }
     // Editors ask without a kind each time the cursor moves, which is too often to fix a whole file.
     if includes(only, &FIX_ALL)
         && let Some(fix) = lanekeeper_ide::fix_all(&snapshot.db, file)
+        && let Some(action) = literal(snapshot, FIX_ALL, fix, origin)
     {
-        actions.extend(literal(snapshot, FIX_ALL, fix, offer));
+        actions.push(action);
     }
     if only.is_empty() {
-        actions.extend(commands::actions(snapshot, file, &offer.uri, offer.range.start));
+        actions.extend(commands::actions(snapshot, file, &origin.uri, origin.range.start));
     }
     actions
 }
 
-/// Kinds nest at their dots: `source` includes `source.fixAll.lane`.
+/// Whether the client asked for `kind`. Kinds nest at their dots, so `source` includes `source.fixAll.lane`.
 fn includes(asked: &[CodeActionKind], kind: &CodeActionKind) -> bool {
     let mut rests = asked.iter().filter_map(|asked| kind.as_str().strip_prefix(asked.as_str()));
     rests.any(|rest| rest.is_empty() || rest.starts_with('.'))
 }
 
+/// The assist as a code action literal, or `None` if its edit cannot be given to this client.
 fn literal(
     snapshot: &Snapshot,
     kind: CodeActionKind,
     action: Assist,
-    offer: &ActionOrigin,
+    origin: &ActionOrigin,
 ) -> Option<CodeAction> {
     let (edit, data) = match action.needs_checksum {
         None => (Some(convert::workspace_edit(snapshot, action.edits)?), None),
-        Some(_) if snapshot.capabilities.resolves_edits => (None, serde_json::to_value(offer).ok()),
+        Some(_) if snapshot.capabilities.resolves_edits => (None, serde_json::to_value(origin).ok()),
         Some(_) => return None,
     };
     let resolves: Vec<_> =
-        action.resolves.into_iter().map(|mark| convert::diagnostic(snapshot, mark)).collect();
+        action.resolves.into_iter().map(|resolved| convert::diagnostic(snapshot, resolved)).collect();
     Some(CodeAction {
         title: action.title,
         kind: Some(kind),
@@ -93,7 +98,7 @@ fn literal(
     })
 }
 
-/// `None` if the client has no way to take the action.
+/// The action in the form that the client has declared, or `None` if it has no way to take the action.
 fn in_declared_form(action: CodeAction, capabilities: ClientCapabilities) -> Option<CodeActionOrCommand> {
     if capabilities.action_literals {
         return Some(action.into());

@@ -12,6 +12,7 @@ use crate::snapshot::Snapshot;
 use crate::worker::Worker;
 use crate::{convert, transport, uri};
 
+/// The seed of a counted source when `--world` is not given.
 const DEFAULT_WORLD: u64 = 1;
 
 /// Where an action was offered, so that it can be found again. It travels in the action's `data`.
@@ -32,11 +33,12 @@ impl ActionOrigin {
 }
 
 pub(crate) async fn resolve(worker: &Worker, action: CodeAction) -> Result<CodeAction> {
-    let Some(offer) = action.data.as_ref().and_then(|data| ActionOrigin::deserialize(data).ok()) else {
+    let Some(origin) = action.data.as_ref().and_then(|data| ActionOrigin::deserialize(data).ok()) else {
         return Ok(action);
     };
-    let (uri, title) = (offer.uri.clone(), action.title.clone());
-    let find = move |snapshot: &Snapshot, file: File| offer.find(&title, snapshot, file);
+    let uri = origin.uri.clone();
+    let title = action.title.clone();
+    let find = move |snapshot: &Snapshot, file: File| origin.find(&title, snapshot, file);
 
     // No snapshot is held while the data is read, so edits go on, and the fix must be found again afterwards.
     let fix = worker.ask(uri.clone(), find.clone()).await?.flatten();
@@ -50,5 +52,6 @@ pub(crate) async fn resolve(worker: &Worker, action: CodeAction) -> Result<CodeA
         fix.fill_in(checksum);
         convert::workspace_edit(snapshot, fix.edits)
     });
-    Ok(CodeAction { edit: Some(edit.await?.flatten().ok_or_else(Error::content_modified)?), ..action })
+    let edit = edit.await?.flatten().ok_or_else(Error::content_modified)?;
+    Ok(CodeAction { edit: Some(edit), ..action })
 }

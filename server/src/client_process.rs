@@ -17,6 +17,8 @@ pub(crate) fn watch(process_id: u32, exits: &mut JoinSet<()>) {
                 tokio::time::sleep(POLL_INTERVAL).await;
             }
         });
+    } else {
+        tracing::debug!(process_id, "the client's process is not visible, so it is not watched");
     }
 }
 

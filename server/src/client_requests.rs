@@ -35,13 +35,14 @@ impl ClientRequests {
 
     /// Has the client ask again for tokens, hints and lenses, as far as it can.
     pub(crate) fn refresh_decorations(&mut self, capabilities: ClientCapabilities) {
-        let refreshes = [
-            (capabilities.refreshes_tokens, SemanticTokensRefresh::METHOD),
-            (capabilities.refreshes_hints, InlayHintRefreshRequest::METHOD),
-            (capabilities.refreshes_lenses, CodeLensRefresh::METHOD),
-        ];
-        for (_, method) in refreshes.into_iter().filter(|&(is_able, _)| is_able) {
-            self.send(method, None);
+        if capabilities.refreshes_tokens {
+            self.send(SemanticTokensRefresh::METHOD, None);
+        }
+        if capabilities.refreshes_hints {
+            self.send(InlayHintRefreshRequest::METHOD, None);
+        }
+        if capabilities.refreshes_lenses {
+            self.send(CodeLensRefresh::METHOD, None);
         }
     }
 

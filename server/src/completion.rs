@@ -10,7 +10,7 @@ use crate::capabilities::ClientCapabilities;
 use crate::markup;
 use crate::worker::Worker;
 
-/// How much of a folder is read to complete a path.
+/// At most this many entries of a folder are read to complete a path.
 const MAX_ENTRIES: usize = 5_000;
 
 pub(crate) fn options() -> CompletionOptions {
@@ -36,7 +36,7 @@ pub(crate) async fn complete(
         let mut offered = lanekeeper_ide::completions(&snapshot.db, file, offset)?;
         match &offered.wanted_files {
             Some(wanted) => offered.items = paths(file.path(&snapshot.db), wanted),
-            // A division, or the start of a comment.
+            // Outside a path, a slash is a division or the start of a comment.
             None if follows_slash => return None,
             None => {}
         }
@@ -51,19 +51,31 @@ pub(crate) async fn complete(
     answer.await
 }
 
+/// The files and folders that can continue a path that is written in `source`, with the files first.
 fn paths(source: &Path, wanted: &WantedFiles) -> Vec<Completion> {
     let folder = source.parent().unwrap_or(source).join(&wanted.folder);
-    let offer = |entry: std::fs::DirEntry| {
-        let (path, name) = (entry.path(), entry.file_name().into_string().ok()?);
-        let is_wanted =
-            wanted.extensions.iter().any(|&it| path.extension() == Some(it.as_ref())) && path != source;
-        let kind =
-            if path.is_dir() { CompletionKind::Folder } else { is_wanted.then_some(CompletionKind::File)? };
-        let is_plain = !name.starts_with('.') && !name.contains(['"', '\\', '\n', '\r']);
-        is_plain.then(|| Completion::new(kind, name))
+    let entries = match folder.read_dir() {
+        Ok(entries) => entries,
+        Err(error) => {
+            tracing::debug!(?folder, %error, "cannot list a folder to complete a path");
+            return Vec::new();
+        }
     };
-    let entries = folder.read_dir().into_iter().flatten().take(MAX_ENTRIES).flatten();
-    let mut items: Vec<_> = entries.filter_map(offer).collect();
+    let mut items = Vec::new();
+    for entry in entries.take(MAX_ENTRIES).flatten() {
+        let Ok(name) = entry.file_name().into_string() else { continue };
+        // Hidden entries are left out, and so are names that would need escapes in a string.
+        if name.starts_with('.') || name.contains(['"', '\\', '\n', '\r']) {
+            continue;
+        }
+        let path = entry.path();
+        let has_wanted_extension = wanted.extensions.iter().any(|&it| path.extension() == Some(it.as_ref()));
+        if path.is_dir() {
+            items.push(Completion::new(CompletionKind::Folder, name));
+        } else if has_wanted_extension && path != source {
+            items.push(Completion::new(CompletionKind::File, name));
+        }
+    }
     items.sort_by_cached_key(|item| (item.kind == CompletionKind::Folder, item.label.clone()));
     items
 }
@@ -99,7 +111,7 @@ fn item(
             .documentation
             .map(|text| markup::documentation(text, capabilities.markdown_in_completion)),
         sort_text: Some(format!("{rank:04}")),
-        // So that `bl` finds `@bless`.
+        // Without its `@`, the word `@bless` is found by typing `bl`.
         filter_text: completion.label.strip_prefix('@').map(String::from),
         insert_text_format: snippet.is_some().then_some(InsertTextFormat::SNIPPET),
         text_edit: Some(TextEdit::new(range, snippet.unwrap_or_else(|| completion.label.clone())).into()),
@@ -125,9 +137,10 @@ pub(crate) async fn signature_help(
 fn signature(form: &CallSignature, capabilities: ClientCapabilities) -> SignatureInformation {
     let units = |end: usize| form.label[..end].encode_utf16().count() as u32;
     let parameters = form.parameters.iter().map(|range| ParameterInformation {
-        label: match capabilities.parameter_offsets {
-            true => ParameterLabel::LabelOffsets([units(range.start), units(range.end)]),
-            false => ParameterLabel::Simple(form.label[range.clone()].to_owned()),
+        label: if capabilities.parameter_offsets {
+            ParameterLabel::LabelOffsets([units(range.start), units(range.end)])
+        } else {
+            ParameterLabel::Simple(form.label[range.clone()].to_owned())
         },
         documentation: None,
     });

@@ -3,9 +3,8 @@
 //! Nobody is waiting for these, so they give way to the next edit at once.
 
 use lanekeeper_analysis::{File, Span};
+use lanekeeper_base::{TextRange, TextSize};
 use lanekeeper_ide::{Hint, HintKind, TokenKind};
-use lanekeeper_lattice::Class;
-use lanekeeper_syntax::{TextRange, TextSize};
 use tokio::task::spawn_blocking;
 use tower_lsp::jsonrpc::Result;
 use tower_lsp::lsp_types::*;
@@ -25,20 +24,16 @@ const TOKEN_TYPES: [(TokenKind, SemanticTokenType); 7] = [
     (TokenKind::Word, SemanticTokenType::ENUM_MEMBER),
 ];
 
-type Applies = fn(&lanekeeper_ide::SemanticToken) -> bool;
+const DECLARATION: &str = "declaration";
+const BUILTIN: &str = "defaultLibrary";
 
-const TOKEN_MODIFIERS: [(&str, Applies); 5] = [
-    ("declaration", |token| token.is_declaration),
-    ("defaultLibrary", |token| token.is_builtin),
-    ("exact", |token| token.class == Some(Class::Exact)),
-    ("replay", |token| token.class == Some(Class::Replay)),
-    ("approx", |token| token.class == Some(Class::Approx)),
-];
+/// A modifier's index here is its bit in a token. The last three are the names of the classes.
+const TOKEN_MODIFIERS: [&str; 5] = [DECLARATION, BUILTIN, "exact", "replay", "approx"];
 
 pub(crate) fn token_options() -> SemanticTokensServerCapabilities {
     let legend = SemanticTokensLegend {
         token_types: TOKEN_TYPES.map(|(_, name)| name).into(),
-        token_modifiers: TOKEN_MODIFIERS.map(|(name, _)| SemanticTokenModifier::new(name)).into(),
+        token_modifiers: TOKEN_MODIFIERS.map(SemanticTokenModifier::new).into(),
     };
     let full = Some(SemanticTokensFullOptions::Bool(true));
     SemanticTokensOptions { legend, full, range: Some(true), ..Default::default() }.into()
@@ -48,7 +43,7 @@ pub(crate) fn link_options() -> DocumentLinkOptions {
     DocumentLinkOptions { resolve_provider: None, work_done_progress_options: Default::default() }
 }
 
-/// Of the whole document, if there is no `range`.
+/// The semantic tokens in `range`, or in the whole document if there is none.
 pub(crate) async fn tokens(
     worker: &Worker,
     uri: Url,
@@ -57,28 +52,50 @@ pub(crate) async fn tokens(
     let answer = worker.ask_giving_way(uri, move |snapshot, file| {
         let whole = TextRange::up_to(TextSize::of(file.parse(&snapshot.db).text()));
         let range = range.map_or(whole, |range| snapshot.text_range(file, range));
+        let mut data = Vec::new();
+        // The protocol gives each token's position relative to that of the token before.
         let mut previous = Position::default();
-        let encode = |token: lanekeeper_ide::SemanticToken| {
+        for token in lanekeeper_ide::tokens(&snapshot.db, file, range) {
             salsa::Database::unwind_if_revision_cancelled(&snapshot.db);
             let Range { start, end } = snapshot.range(Span { file, range: token.range });
-            let before = std::mem::replace(&mut previous, start);
-            let modifiers = TOKEN_MODIFIERS.iter().enumerate().filter(|(_, (_, applies))| applies(&token));
-            SemanticToken {
-                delta_line: start.line - before.line,
-                delta_start: start.character - if start.line == before.line { before.character } else { 0 },
+            let previous_column = if start.line == previous.line { previous.character } else { 0 };
+            data.push(SemanticToken {
+                delta_line: start.line - previous.line,
+                delta_start: start.character - previous_column,
                 length: end.character - start.character,
-                token_type: TOKEN_TYPES.iter().take_while(|(kind, _)| *kind != token.kind).count() as u32,
-                token_modifiers_bitset: modifiers.map(|(bit, _)| 1 << bit).sum(),
-            }
-        };
-        let data = lanekeeper_ide::tokens(&snapshot.db, file, range).into_iter().map(encode).collect();
+                token_type: token_type(token.kind),
+                token_modifiers_bitset: token_modifiers(&token),
+            });
+            previous = start;
+        }
         SemanticTokens { result_id: None, data }
     });
     answer.await
 }
 
+fn token_type(kind: TokenKind) -> u32 {
+    let index = TOKEN_TYPES.iter().position(|(listed, _)| *listed == kind);
+    index.expect("the legend lists every kind of token") as u32
+}
+
+fn token_modifiers(token: &lanekeeper_ide::SemanticToken) -> u32 {
+    let mut bits = 0;
+    for (bit, name) in TOKEN_MODIFIERS.into_iter().enumerate() {
+        let applies = match name {
+            DECLARATION => token.is_declaration,
+            BUILTIN => token.is_builtin,
+            class_name => token.class.is_some_and(|class| class.name() == class_name),
+        };
+        if applies {
+            bits |= 1 << bit;
+        }
+    }
+    bits
+}
+
 pub(crate) async fn hints(worker: &Worker, params: InlayHintParams) -> Result<Option<Vec<InlayHint>>> {
-    let (range, settings) = (params.range, worker.settings());
+    let range = params.range;
+    let settings = worker.settings();
     let answer = worker.ask_giving_way(params.text_document.uri, move |snapshot, file| {
         let hints = lanekeeper_ide::hints(&snapshot.db, file, snapshot.text_range(file, range), &settings);
         hints.into_iter().map(|hint| inlay_hint(snapshot, file, hint)).collect()
@@ -117,8 +134,8 @@ pub(crate) async fn lenses(worker: &Worker, uri: Url) -> Result<Option<Vec<CodeL
 pub(crate) async fn links(worker: &Worker, uri: Url) -> Result<Option<Vec<DocumentLink>>> {
     let answer = worker.ask_giving_way(uri, |snapshot, file| {
         let link = |lanekeeper_ide::DocumentLink { range, target }| {
-            let (range, target) =
-                (snapshot.range(Span { file, range }), Some(snapshot.folders.uri_of(&target)?));
+            let range = snapshot.range(Span { file, range });
+            let target = Some(snapshot.folders.uri_of(&target)?);
             Some(DocumentLink { range, target, tooltip: None, data: None })
         };
         lanekeeper_ide::links(&snapshot.db, file).into_iter().filter_map(link).collect()

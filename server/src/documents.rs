@@ -1,11 +1,11 @@
-//! The open documents, the database that holds them, and which of them are owed diagnostics.
+//! The open documents, the database that holds them, and which of them need new diagnostics.
 
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use lanekeeper_analysis::{Database, Defect, File, with_imports};
+use lanekeeper_base::lines::IndexedText;
 use lanekeeper_ide::Loader;
-use lanekeeper_syntax::Parse;
 use tower_lsp::lsp_types::{DidChangeTextDocumentParams, TextDocumentItem, Url};
 
 use crate::capabilities::ClientCapabilities;
@@ -21,7 +21,7 @@ pub(crate) struct Documents {
     loader: Loader,
     open: Vec<Document>,
     clock: Stamp,
-    /// A document's tokens, hints and lenses may have changed with no edit of its own.
+    /// Whether a document's tokens, hints and lenses may have changed with no edit of its own.
     has_stale_decorations: bool,
 }
 
@@ -30,21 +30,23 @@ struct Document {
     text: String,
     /// Whether the database has `text`. A burst of edits is stored, and so parsed, once.
     is_stored: bool,
-    /// What its diagnostics rest on: the file and all that it imports.
-    inputs: Vec<Dependency>,
+    /// The file itself and all that it imports.
+    dependencies: Vec<Dependency>,
     /// The latest event since its diagnostics were published. Only a check made after it may be published.
-    owed: Option<Stamp>,
+    invalidated_at: Option<Stamp>,
 }
 
+/// One state of a file that a document's diagnostics depend on.
 struct Dependency {
     file: File,
-    parse: Arc<Parse>,
+    /// Each parse has a text of its own, so comparing the pointers tells whether the file was parsed again.
+    text: Arc<IndexedText>,
     defect: Option<Defect>,
 }
 
 impl PartialEq for Dependency {
     fn eq(&self, other: &Self) -> bool {
-        self.file == other.file && Arc::ptr_eq(&self.parse, &other.parse) && self.defect == other.defect
+        self.file == other.file && Arc::ptr_eq(&self.text, &other.text) && self.defect == other.defect
     }
 }
 
@@ -58,8 +60,8 @@ impl Documents {
             opened,
             text: item.text,
             is_stored: false,
-            inputs: Vec::new(),
-            owed: Some(edited),
+            dependencies: Vec::new(),
+            invalidated_at: Some(edited),
         });
         self.store_edits();
     }
@@ -77,14 +79,17 @@ impl Documents {
     }
 
     pub(crate) fn change(&mut self, change: DidChangeTextDocumentParams) {
-        let Some(index) = self.index_of(&change.text_document.uri) else { return };
+        let Some(index) = self.index_of(&change.text_document.uri) else {
+            tracing::warn!(uri = %change.text_document.uri, "a change to a document that is not open is ignored");
+            return;
+        };
         let now = self.tick();
         let document = &mut self.open[index];
         positions::apply(&mut document.text, change.content_changes, self.capabilities.encoding);
         document.opened.version = change.text_document.version;
         document.opened.edited = now;
         document.is_stored = false;
-        document.owed = Some(now);
+        document.invalidated_at = Some(now);
     }
 
     /// Returns whether it was open.
@@ -120,7 +125,7 @@ impl Documents {
     }
 
     pub(crate) fn has_imports(&self) -> bool {
-        self.open.iter().any(|document| document.inputs.len() > 1)
+        self.open.iter().any(|document| document.dependencies.len() > 1)
     }
 
     /// Interrupts the work on every snapshot, if an import has changed on disk.
@@ -137,31 +142,44 @@ impl Documents {
         std::mem::take(&mut self.has_stale_decorations)
     }
 
+    /// Marks the diagnostics of every document as stale.
     pub(crate) fn invalidate_all(&mut self) {
         let now = self.tick();
-        self.open.iter_mut().for_each(|document| document.owed = Some(now));
+        for document in &mut self.open {
+            document.invalidated_at = Some(now);
+        }
     }
 
-    /// Also owes the importers of any other file that the loader has just found changed on disk.
+    /// Marks as stale the diagnostics that depend on `written`, or on any file that the loader has just found
+    /// changed on disk.
     fn invalidate_importers_of(&mut self, written: Option<File>) {
-        let (now, db) = (self.tick(), &self.db);
-        let input =
-            |file: File| Dependency { file, parse: file.parse(db).clone(), defect: file.defect(db).clone() };
+        let now = self.tick();
+        let db = &self.db;
+        let dependency = |file: File| Dependency {
+            file,
+            text: file.parse(db).indexed_text().clone(),
+            defect: file.defect(db).clone(),
+        };
         for document in &mut self.open {
-            let inputs: Vec<_> = with_imports(db, document.opened.file).into_iter().map(input).collect();
-            let has_changed = inputs != document.inputs;
+            let dependencies: Vec<_> =
+                with_imports(db, document.opened.file).into_iter().map(dependency).collect();
+            let has_changed = dependencies != document.dependencies;
             self.has_stale_decorations |= has_changed && written != Some(document.opened.file);
-            if has_changed || inputs.iter().any(|input| Some(input.file) == written) {
-                document.inputs = inputs;
-                document.owed = Some(now);
+            if has_changed || dependencies.iter().any(|dependency| Some(dependency.file) == written) {
+                document.dependencies = dependencies;
+                document.invalidated_at = Some(now);
             }
         }
     }
 
-    /// The documents that are owed diagnostics, the one being typed in first.
+    /// The documents whose diagnostics are stale, with the one that is being typed in first.
     pub(crate) fn unchecked(&self) -> Vec<(OpenDocument, Stamp)> {
-        let owed = |document: &Document| document.owed.map(|stamp| (document.opened.clone(), stamp));
-        let mut unchecked: Vec<_> = self.open.iter().filter_map(owed).collect();
+        let mut unchecked = Vec::new();
+        for document in &self.open {
+            if let Some(stamp) = document.invalidated_at {
+                unchecked.push((document.opened.clone(), stamp));
+            }
+        }
         unchecked.sort_by_key(|(opened, _)| std::cmp::Reverse(opened.edited));
         unchecked
     }
@@ -170,7 +188,11 @@ impl Documents {
     pub(crate) fn mark_checked(&mut self, uri: &Url, stamp: Stamp) -> Option<i32> {
         let index = self.index_of(uri)?;
         let document = &mut self.open[index];
-        document.owed.take_if(|owed| *owed == stamp).map(|_| document.opened.version)
+        if document.invalidated_at != Some(stamp) {
+            return None;
+        }
+        document.invalidated_at = None;
+        Some(document.opened.version)
     }
 
     pub(crate) fn snapshot(&self) -> Snapshot {
@@ -182,6 +204,7 @@ impl Documents {
         self.open.iter().position(|document| document.opened.uri == *uri)
     }
 
+    /// Advances the clock, and returns the new time.
     fn tick(&mut self) -> Stamp {
         self.clock += 1;
         self.clock
@@ -201,7 +224,8 @@ mod tests {
 
     #[test]
     fn only_the_latest_check_is_published_and_only_once() {
-        let (mut documents, uri) = (Documents::default(), Url::parse("untitled:a").unwrap());
+        let mut documents = Documents::default();
+        let uri = Url::parse("untitled:a").unwrap();
         let (_, before_closing) = opened(&mut documents, &uri);
         documents.close(&uri);
         assert_eq!(documents.mark_checked(&uri, before_closing), None);

@@ -2,7 +2,7 @@
 
 use std::io::{self, BufRead, Read, Write};
 
-/// Room for the largest file that can be checked, with every byte escaped.
+/// This leaves room for the largest file that can be checked, with every byte escaped.
 const MAX_FRAME_BYTES: u64 = 128 << 20;
 
 #[derive(Debug, PartialEq, Eq)]
@@ -45,7 +45,10 @@ fn content_length(line: &[u8]) -> Option<u64> {
     const NAME: &[u8] = b"content-length";
     let colon = line.iter().rposition(|&byte| byte == b':')?;
     let name = &line[colon.checked_sub(NAME.len())?..colon];
-    name.eq_ignore_ascii_case(NAME).then(|| str::from_utf8(&line[colon + 1..]).ok()?.trim().parse().ok())?
+    if !name.eq_ignore_ascii_case(NAME) {
+        return None;
+    }
+    str::from_utf8(&line[colon + 1..]).ok()?.trim().parse().ok()
 }
 
 pub(crate) fn write(output: &mut impl Write, body: &str) -> io::Result<()> {

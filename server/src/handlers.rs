@@ -197,12 +197,7 @@ impl LanguageServer for Handlers {
     }
 
     async fn formatting(&self, params: DocumentFormattingParams) -> Result<Option<Vec<TextEdit>>> {
-        let answer = self.worker.ask(params.text_document.uri, |snapshot, file| {
-            snapshot.check_editable(file).ok()?;
-            let edits = lanekeeper_ide::formatting(&snapshot.db, file)?.into_iter();
-            Some(edits.map(|edit| TextEdit::new(snapshot.range(edit.span), edit.text)).collect())
-        });
-        Ok(answer.await?.flatten())
+        Ok(self.worker.ask(params.text_document.uri, convert::formatting).await?.flatten())
     }
 
     async fn execute_command(&self, params: ExecuteCommandParams) -> Result<Option<LSPAny>> {

@@ -15,7 +15,7 @@ pub(crate) enum Incoming {
     Call(Request),
     /// The client's answer to a request of ours.
     Reply(Response),
-    /// Not a message. This is the answer to send.
+    /// The frame holds no valid message, and this is the answer to send.
     Refused(Response),
 }
 
@@ -89,10 +89,14 @@ fn set_aside_unread(method: &str, params: &mut Value) {
     }
 }
 
-/// Recursion is bounded by serde_json's limit on nesting.
+/// Wraps URIs and clamps positions, wherever they stand. The recursion is bounded by serde_json's limit on nesting.
 fn repair_params(params: &mut Value) {
     match params {
-        Value::Array(items) => items.iter_mut().for_each(repair_params),
+        Value::Array(items) => {
+            for item in items {
+                repair_params(item);
+            }
+        }
         Value::Object(fields) => {
             for (name, value) in fields {
                 match (name.as_str(), value) {
@@ -116,29 +120,30 @@ fn without_invalid_bytes(body: &[u8]) -> String {
     let mut text = String::with_capacity(body.len());
     for chunk in body.utf8_chunks() {
         text.push_str(chunk.valid());
-        text.extend(chunk.invalid().iter().map(|_| '?'));
+        text.push_str(&"?".repeat(chunk.invalid().len()));
     }
     text
 }
 
-/// U+FFFD is as wide as a lone surrogate in every position encoding.
+/// Replaces each escaped lone surrogate by U+FFFD, which is as wide in every position encoding.
 fn without_lone_surrogates(json: &str) -> String {
-    const ESCAPE: usize = r"\u0000".len();
-    let unit = |text: &str| u16::from_str_radix(text.get(..ESCAPE)?.strip_prefix(r"\u")?, 16).ok();
+    const ESCAPE_BYTES: usize = r"\u0000".len();
+    let unit = |text: &str| u16::from_str_radix(text.get(..ESCAPE_BYTES)?.strip_prefix(r"\u")?, 16).ok();
     let mut repaired = String::with_capacity(json.len());
     let mut rest = json;
     while let Some(backslash) = rest.find('\\') {
         repaired.push_str(&rest[..backslash]);
         rest = &rest[backslash..];
-        let (kept, length) = match unit(rest) {
-            Some(0xd800..=0xdbff) if matches!(unit(&rest[ESCAPE..]), Some(0xdc00..=0xdfff)) => {
-                (true, 2 * ESCAPE)
+        let (replacement, length) = match unit(rest) {
+            Some(0xd800..=0xdbff) if matches!(unit(&rest[ESCAPE_BYTES..]), Some(0xdc00..=0xdfff)) => {
+                (&rest[..2 * ESCAPE_BYTES], 2 * ESCAPE_BYTES)
             }
-            Some(0xd800..=0xdfff) => (false, ESCAPE),
-            _ if rest.starts_with(r"\\") => (true, 2),
-            _ => (true, 1),
+            Some(0xd800..=0xdfff) => ("\u{fffd}", ESCAPE_BYTES),
+            // The second backslash of a pair starts no escape.
+            _ if rest.starts_with(r"\\") => (r"\\", 2),
+            _ => (r"\", 1),
         };
-        repaired.push_str(if kept { &rest[..length] } else { "\u{fffd}" });
+        repaired.push_str(replacement);
         rest = &rest[length..];
     }
     repaired + rest

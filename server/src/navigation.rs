@@ -66,7 +66,9 @@ pub(crate) async fn document_symbols(
         }
         let mut symbols = Vec::new();
         for parent in &outline {
-            symbols.extend(flat(snapshot, parent, None));
+            if let Some(symbol) = flat(snapshot, parent, None) {
+                symbols.push(symbol);
+            }
             let container = || Some(parent.name.text(&snapshot.db).to_owned());
             symbols.extend(parent.children.iter().filter_map(|child| flat(snapshot, child, container())));
         }

@@ -29,7 +29,8 @@ impl Outbox {
         std::thread::spawn(move || {
             while let Ok(Outgoing::Message(mut message)) = queue.recv() {
                 uri::restore(&mut message);
-                if frames::write(&mut output, &message.to_string()).is_err() {
+                if let Err(error) = frames::write(&mut output, &message.to_string()) {
+                    tracing::warn!(%error, "cannot write to the client");
                     break;
                 }
             }

@@ -2,13 +2,12 @@
 
 use lanekeeper_analysis::Span;
 use lanekeeper_ide::{Fold, FoldKind};
-use lanekeeper_syntax::TextRange;
 use tower_lsp::jsonrpc::Result;
 use tower_lsp::lsp_types::*;
 
 use crate::worker::Worker;
 
-/// In whole lines, which every client can fold.
+/// The folds are given in whole lines, which every client can fold.
 pub(crate) async fn folds(worker: &Worker, uri: Url) -> Result<Option<Vec<FoldingRange>>> {
     let answer = worker.ask_giving_way(uri, |snapshot, file| {
         let fold = |Fold { range, kind }| {
@@ -31,14 +30,15 @@ pub(crate) async fn selections(
 ) -> Result<Option<Vec<SelectionRange>>> {
     let positions = params.positions;
     let answer = worker.ask_as_sent(params.text_document.uri, move |snapshot, file| {
-        let nest = |parent: Option<SelectionRange>, range: TextRange| {
-            Some(SelectionRange { range: snapshot.range(Span { file, range }), parent: parent.map(Box::new) })
-        };
         let steps = |&position: &Position| {
             let ranges = lanekeeper_ide::selections(&snapshot.db, file, snapshot.offset(file, position));
+            let mut innermost = None;
+            for range in ranges.into_iter().rev() {
+                let range = snapshot.range(Span { file, range });
+                innermost = Some(SelectionRange { range, parent: innermost.map(Box::new) });
+            }
             // The answer must have one entry for each position.
-            let empty = SelectionRange { range: Range::new(position, position), parent: None };
-            ranges.into_iter().rev().fold(None, nest).unwrap_or(empty)
+            innermost.unwrap_or(SelectionRange { range: Range::new(position, position), parent: None })
         };
         positions.iter().map(steps).collect()
     });

@@ -1,7 +1,10 @@
 //! Rename across files. Every importer is updated, or the rename is refused with the name of the file in the way.
 
+use std::path::PathBuf;
+
 use lanekeeper_analysis::{Defect, Edit, File};
-use lanekeeper_syntax::TextSize;
+use lanekeeper_base::TextSize;
+use lanekeeper_ide::RenameError;
 use tower_lsp::jsonrpc::Result;
 use tower_lsp::lsp_types::{
     MessageType, OneOf, PrepareRenameResponse, RenameOptions, RenameParams, TextDocumentPositionParams, Url,
@@ -16,18 +19,20 @@ use crate::{convert, search, transport, uri};
 
 #[derive(Debug, thiserror::Error)]
 enum RenameRefusal {
-    /// The reason lies in the program, and the feature has worded it.
-    #[error("{0}")]
-    Meaning(String),
+    /// The reason lies in the program, and not in the workspace or the client.
+    #[error(transparent)]
+    Program(#[from] RenameError),
     #[error(
         "The workspace has over {}, so some uses might be missed. Open a smaller folder.",
         search::LIMITS
     )]
     WorkspaceTooLarge,
-    #[error("{path} may use the name, but cannot be read: {reason}.")]
-    Unreadable { path: String, reason: String },
-    #[error("{0} is open under two paths, and its importers see the other buffer. Rename it there.")]
-    OpenTwice(String),
+    #[error("{} may use the name, but cannot be read: {reason}.", .path.display())]
+    Unreadable { path: PathBuf, reason: String },
+    #[error("{} may use the name, but cannot be read: it is too large.", .0.display())]
+    FileTooLarge(PathBuf),
+    #[error("{} is open under two paths, and its importers see the other buffer. Rename it there.", .0.display())]
+    OpenTwice(PathBuf),
     #[error(transparent)]
     UnsafeEdit(#[from] UnsafeEdit),
     #[error("A file that uses the name has no URI.")]
@@ -52,7 +57,7 @@ pub(crate) async fn prepare(
         let name = lanekeeper_ide::prepare_rename(&snapshot.db, file, offset);
         Some(name.map(|name| PrepareRenameResponse::Range(snapshot.range(name))))
     });
-    answer.await?.transpose().map_err(transport::request_failed)
+    answer.await?.transpose().map_err(|error| transport::request_failed(error.to_string()))
 }
 
 pub(crate) async fn rename(
@@ -80,13 +85,15 @@ pub(crate) async fn rename(
     Ok(Some(edit))
 }
 
+/// The files that may use the name at `offset`.
 fn scope(snapshot: &Snapshot, file: File, offset: TextSize) -> SearchScope {
     let db = &snapshot.db;
     if !lanekeeper_ide::is_visible_to_importers(db, file, offset) {
         return SearchScope::Buffers;
     }
-    let home = lanekeeper_ide::definition(db, file, offset).map_or(file, |declaration| declaration.file);
-    let mut paths = vec![file.path(db).clone(), home.path(db).clone()];
+    let declaring_file =
+        lanekeeper_ide::definition(db, file, offset).map_or(file, |declaration| declaration.file);
+    let mut paths = vec![file.path(db).clone(), declaring_file.path(db).clone()];
     // No import can name a buffer such as `untitled:`.
     paths.retain(|path| path.extension() == Some("lane".as_ref()));
     paths.dedup();
@@ -101,8 +108,7 @@ fn edit(
     offset: TextSize,
     name: &str,
 ) -> std::result::Result<WorkspaceEdit, RenameRefusal> {
-    let edits = lanekeeper_ide::rename(&snapshot.db, &found.files, file, offset, name)
-        .map_err(RenameRefusal::Meaning)?;
+    let edits = lanekeeper_ide::rename(&snapshot.db, &found.files, file, offset, name)?;
     if lanekeeper_ide::is_visible_to_importers(&snapshot.db, file, offset) {
         check_importers_are_known(snapshot, found, uri, file)?;
     }
@@ -112,6 +118,7 @@ fn edit(
     convert::workspace_edit(snapshot, edits).ok_or(RenameRefusal::NoUri)
 }
 
+/// Checks that no importer of `file` can have been missed, or have been read as another text than its own.
 fn check_importers_are_known(
     snapshot: &Snapshot,
     found: &SearchResult,
@@ -126,16 +133,18 @@ fn check_importers_are_known(
         && real != *file.path(db)
         && snapshot.documents().iter().any(|document| *document.file.path(db) == real)
     {
-        return Err(RenameRefusal::OpenTwice(real.display().to_string()));
+        return Err(RenameRefusal::OpenTwice(real));
     }
     for other in &found.files {
-        let reason = match other.defect(db) {
+        let path = other.path(db);
+        match other.defect(db) {
             // An import of a file that is missing hides no use.
-            Some(Defect::Unreadable(reason)) if other.path(db).is_file() => reason.clone(),
-            Some(Defect::TooLarge) => "it is too large".to_owned(),
-            _ => continue,
-        };
-        return Err(RenameRefusal::Unreadable { path: other.path(db).display().to_string(), reason });
+            Some(Defect::Unreadable(reason)) if path.is_file() => {
+                return Err(RenameRefusal::Unreadable { path: path.clone(), reason: reason.to_string() });
+            }
+            Some(Defect::TooLarge) => return Err(RenameRefusal::FileTooLarge(path.clone())),
+            _ => {}
+        }
     }
     Ok(())
 }

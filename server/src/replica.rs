@@ -4,8 +4,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use lanekeeper_analysis::Database;
+use lanekeeper_base::lines::IndexedText;
 use lanekeeper_ide::Loader;
-use lanekeeper_syntax::Parse;
 
 use crate::capabilities::ClientCapabilities;
 use crate::folders::Folders;
@@ -21,7 +21,7 @@ pub(crate) struct ClientState {
 struct BufferCopy {
     opened: OpenDocument,
     path: PathBuf,
-    parse: Arc<Parse>,
+    text: Arc<IndexedText>,
 }
 
 impl ClientState {
@@ -29,7 +29,7 @@ impl ClientState {
         let buffer = |opened: &OpenDocument| BufferCopy {
             opened: opened.clone(),
             path: opened.file.path(&snapshot.db).clone(),
-            parse: opened.file.parse(&snapshot.db).clone(),
+            text: opened.file.parse(&snapshot.db).indexed_text().clone(),
         };
         Self {
             capabilities: snapshot.capabilities,
@@ -49,12 +49,13 @@ pub(crate) struct Replica {
 }
 
 impl Replica {
+    /// Opens the buffers of `state`, and closes all others.
     pub(crate) fn copy(&mut self, state: ClientState) {
         self.capabilities = state.capabilities;
         self.folders = state.folders;
         let before = std::mem::take(&mut self.open);
-        for BufferCopy { opened, path, parse } in state.buffers {
-            let file = self.loader.open(&mut self.db, &path, parse.text().into());
+        for BufferCopy { opened, path, text } in state.buffers {
+            let file = self.loader.open(&mut self.db, &path, text.text().into());
             self.open.push(OpenDocument { file, ..opened });
         }
         for closed in before.iter().filter(|old| self.open.iter().all(|new| new.file != old.file)) {

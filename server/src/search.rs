@@ -64,7 +64,7 @@ fn walk(root: &Path, max_depth: Option<usize>) -> WalkBuilder {
     walk
 }
 
-/// It skips links, hidden entries and the folders that tools fill.
+/// A walk that skips links, hidden entries and the folders that tools fill.
 fn ordinary_walk(root: &Path, max_depth: Option<usize>) -> WalkBuilder {
     let mut walk = walk(root, max_depth);
     walk.filter_entry(|entry| {
@@ -74,6 +74,7 @@ fn ordinary_walk(root: &Path, max_depth: Option<usize>) -> WalkBuilder {
     walk
 }
 
+/// A walk that follows links, and skips only the folders of version control.
 fn thorough_walk(root: &Path, max_depth: Option<usize>) -> WalkBuilder {
     let mut walk = walk(root, max_depth);
     walk.follow_links(true);
@@ -82,12 +83,14 @@ fn thorough_walk(root: &Path, max_depth: Option<usize>) -> WalkBuilder {
 }
 
 fn sources(walks: &[WalkBuilder], max_entries: usize, max_bytes: u64) -> FoundSources {
+    let _span = tracing::debug_span!("search_disk").entered();
     let mut sources = FoundSources::default();
     let mut bytes = 0;
     for (count, entry) in walks.iter().flat_map(WalkBuilder::build).enumerate() {
         let entry = match entry {
             Ok(entry) => entry,
             Err(error) => {
+                tracing::debug!(%error, "the search skips an entry");
                 // Any other error is a link that leads nowhere or in a circle, and that hides no file.
                 if error.io_error().is_some_and(|error| error.kind() == ErrorKind::PermissionDenied) {
                     sources.denied.get_or_insert(error);

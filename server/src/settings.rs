@@ -11,8 +11,30 @@ const SECTION: &str = "lane";
 const NAMES: [&str; 6] =
     ["inlayHints", "inlayHints.classes", "inlayHints.kernels", "codeLens", "originHints", "warnings"];
 
-/// `base` with what `given` sets, bare or under [`SECTION`], and a sentence for each thing that is wrong.
-pub(crate) fn read(base: &Settings, given: &Value) -> (Settings, Vec<String>) {
+/// Why a setting was skipped.
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub(crate) enum SettingError {
+    #[error("`{name}` must be an object, not {value}.")]
+    NotAnObject { name: String, value: Value },
+    #[error("`{name}` must be true or false, not {value}.")]
+    NotABoolean { name: String, value: Value },
+    #[error("There is no setting `{name}`; did you mean `{meant}`?")]
+    Misspelt { name: String, meant: String },
+    #[error("There is no setting `{0}`.")]
+    Unknown(String),
+    #[error("`{0}` in `warnings` is not a warning; those are {known}.", known = list(warning_codes().map(Code::name), "and"))]
+    UnknownWarning(String),
+    #[error(r#"`{name}` in `warnings` must be "off", "hint", "warning" or "error", not {value}."#)]
+    UnknownSeverity { name: String, value: Value },
+}
+
+fn warning_codes() -> impl Iterator<Item = Code> {
+    Code::ALL.iter().copied().filter(|code| code.severity() == Severity::Warning)
+}
+
+/// Lays the settings of `given`, which may be bare or under [`SECTION`], over `base`. It also returns those that it
+/// skipped.
+pub(crate) fn read(base: &Settings, given: &Value) -> (Settings, Vec<SettingError>) {
     let mut reader = SettingsReader { settings: base.clone(), problems: Vec::new() };
     for (name, value) in reader.entries(SECTION, given.get(SECTION).unwrap_or(given)) {
         reader.set(name, value);
@@ -22,7 +44,7 @@ pub(crate) fn read(base: &Settings, given: &Value) -> (Settings, Vec<String>) {
 
 struct SettingsReader {
     settings: Settings,
-    problems: Vec<String>,
+    problems: Vec<SettingError>,
 }
 
 impl SettingsReader {
@@ -32,7 +54,9 @@ impl SettingsReader {
             Value::Null => {}
             // Lua cannot tell an empty object from an empty list.
             Value::Array(items) if items.is_empty() => {}
-            _ => self.problems.push(format!("`{name}` must be an object, not {group}.")),
+            _ => {
+                self.problems.push(SettingError::NotAnObject { name: name.to_owned(), value: group.clone() })
+            }
         }
         Vec::new()
     }
@@ -54,44 +78,42 @@ impl SettingsReader {
         };
         match value.as_bool() {
             Some(is_on) => *switch = is_on,
-            None => self.problems.push(format!("`{name}` must be true or false, not {value}.")),
+            None => {
+                self.problems.push(SettingError::NotABoolean { name: name.to_owned(), value: value.clone() })
+            }
         }
     }
 
     /// Editor plugins keep settings of their own beside ours, so only a likely slip is reported.
     fn report_unknown(&mut self, name: &str) {
-        match closest(name, NAMES) {
-            Some(meant) => {
-                self.problems.push(format!("There is no setting `{name}`; did you mean `{meant}`?"))
-            }
-            None if name.starts_with("inlayHints.") => {
-                self.problems.push(format!("There is no setting `{name}`."))
-            }
-            None => {}
+        if let Some(meant) = closest(name, NAMES) {
+            self.problems.push(SettingError::Misspelt { name: name.to_owned(), meant: meant.to_owned() });
+        } else if name.starts_with("inlayHints.") {
+            self.problems.push(SettingError::Unknown(name.to_owned()));
+        } else {
+            tracing::debug!(name, "an unknown setting is ignored");
         }
     }
 
-    fn set_warnings(&mut self, levels: &Value) {
-        let warnings = || Code::ALL.iter().copied().filter(|code| code.severity() == Severity::Warning);
+    fn set_warnings(&mut self, severities: &Value) {
         self.settings.warnings = BTreeMap::new();
-        for (name, level) in self.entries("warnings", levels) {
-            let Some(code) = warnings().find(|code| code.name() == name) else {
-                let known = list(warnings().map(Code::name), "and");
-                self.problems.push(format!("`{name}` in `warnings` is not a warning; those are {known}."));
+        for (name, value) in self.entries("warnings", severities) {
+            let Some(code) = warning_codes().find(|code| code.name() == name) else {
+                self.problems.push(SettingError::UnknownWarning(name.clone()));
                 continue;
             };
-            let level = match level.as_str() {
+            let severity = match value.as_str() {
                 Some("off") => None,
                 Some("hint") => Some(EditorSeverity::Hint),
                 Some("warning") => Some(EditorSeverity::Warning),
                 Some("error") => Some(EditorSeverity::Error),
                 _ => {
-                    let levels = r#""off", "hint", "warning" or "error""#;
-                    self.problems.push(format!("`{name}` in `warnings` must be {levels}, not {level}."));
+                    self.problems
+                        .push(SettingError::UnknownSeverity { name: name.clone(), value: value.clone() });
                     continue;
                 }
             };
-            self.settings.warnings.insert(code, level);
+            self.settings.warnings.insert(code, severity);
         }
     }
 }

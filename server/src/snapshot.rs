@@ -3,14 +3,14 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use lanekeeper_analysis::{Database, Defect, File, Span};
-use lanekeeper_syntax::{TextRange, TextSize};
+use lanekeeper_base::{TextRange, TextSize};
 use tower_lsp::lsp_types::{Location, Position, Range, TextDocumentPositionParams, Url};
 
 use crate::capabilities::ClientCapabilities;
 use crate::folders::Folders;
 use crate::positions::Positions;
 
-/// Rises with every event that can make a result stale. The client's versions cannot do that job:
+/// A counter that rises with every event that can make a result stale. The client's versions cannot do that job:
 /// they start again when a document is reopened, and stay put when its import changes.
 pub(crate) type Stamp = u64;
 
@@ -20,10 +20,12 @@ pub(crate) struct OpenDocument {
     pub(crate) uri: Url,
     pub(crate) version: i32,
     pub(crate) file: File,
+    /// When its text last changed.
     pub(crate) edited: Stamp,
 }
 
-/// The next write waits until this is dropped, so it must never be held across an await.
+/// A read-only view of the workspace. The next write waits until this is dropped, so it must never be held across an
+/// await.
 pub(crate) struct Snapshot {
     pub(crate) db: Database,
     pub(crate) capabilities: ClientCapabilities,
@@ -31,8 +33,9 @@ pub(crate) struct Snapshot {
     documents: Vec<OpenDocument>,
 }
 
+/// Why work on a snapshot gave no result.
 pub(crate) enum WorkError {
-    /// By a write, or because the client cancelled the request.
+    /// A write interrupted the work, or the client cancelled the request.
     Interrupted,
     Panicked,
 }
@@ -58,10 +61,14 @@ impl Snapshot {
         Self { db, capabilities, folders, documents }
     }
 
+    /// Runs `work`, and catches both an interruption and a panic.
     pub(crate) fn attempt<T>(&self, work: impl FnOnce(&Self) -> T) -> Result<T, WorkError> {
         match catch_unwind(AssertUnwindSafe(|| self.db.attempt(|_| work(self)))) {
             Ok(outcome) => outcome.map_err(|_| WorkError::Interrupted),
-            Err(_) => Err(WorkError::Panicked),
+            Err(_) => {
+                tracing::error!("work on a snapshot panicked");
+                Err(WorkError::Panicked)
+            }
         }
     }
 
@@ -111,7 +118,7 @@ impl Snapshot {
         self.positions(file).offset(position)
     }
 
-    /// `None` if the document is not open.
+    /// The file and the offset that `at` names, or `None` if the document is not open.
     pub(crate) fn cursor(&self, at: &TextDocumentPositionParams) -> Option<(File, TextSize)> {
         let file = self.document(&at.text_document.uri)?.file;
         Some((file, self.offset(file, at.position)))

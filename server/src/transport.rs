@@ -19,12 +19,13 @@ use tokio::time::timeout;
 use tower_lsp::jsonrpc::{Error, ErrorCode, Request, Response};
 use tower_lsp::{ClientSocket, LanguageServer, LspService};
 use tower_service::Service;
+use tracing::Instrument;
 
 use crate::incoming::{self, Incoming};
 use crate::outbox::Outbox;
 use crate::{client_process, frames};
 
-/// How long the last answers may take to compute, and again to write.
+/// When the loop ends, the last answers get this long to be computed, and as long again to be written.
 const SHUTDOWN_GRACE: Duration = Duration::from_millis(500);
 
 /// How a conversation with a client ended.
@@ -76,18 +77,30 @@ pub(crate) async fn run<S: LanguageServer>(
             }
             Some(Incoming::Call(call)) => {
                 let mut handler = Box::pin(answer(&mut service, call, outbox.clone()));
+                // Polling it once here runs it to its first await before the next message is read.
                 if (&mut handler).now_or_never().is_none() {
                     waiting.spawn(handler);
                 }
             }
             // The library panics at a reply that nobody awaits any more, and no harm is done.
-            Some(Incoming::Reply(reply)) => drop(AssertUnwindSafe(replies.send(reply)).catch_unwind().await),
-            Some(Incoming::Refused(response)) => outbox.send(response),
+            Some(Incoming::Reply(reply)) => {
+                if AssertUnwindSafe(replies.send(reply)).catch_unwind().await.is_err() {
+                    tracing::debug!("a reply came after its handler had ended");
+                }
+            }
+            Some(Incoming::Refused(response)) => {
+                tracing::warn!(error = ?response.error(), "a malformed message is refused");
+                outbox.send(response);
+            }
         }
     }
-    let _ = timeout(SHUTDOWN_GRACE, waiting.join_all()).await;
+    if timeout(SHUTDOWN_GRACE, waiting.join_all()).await.is_err() {
+        tracing::debug!("the server ends with requests unanswered");
+    }
     outbox.end();
-    let _ = timeout(SHUTDOWN_GRACE, output_closed).await;
+    if timeout(SHUTDOWN_GRACE, output_closed).await.is_err() {
+        tracing::debug!("the server ends with messages unwritten");
+    }
     ending
 }
 
@@ -95,14 +108,16 @@ fn process_id_in(initialize: &Request) -> Option<u32> {
     initialize.params()?["processId"].as_u64()?.try_into().ok()
 }
 
-/// On a thread of its own, since a read that blocks cannot be interrupted.
+/// Reads and decodes frames on a thread of its own, since a read that blocks cannot be interrupted.
 fn read_in_background(input: impl Read + Send + 'static) -> mpsc::Receiver<Incoming> {
     let (sender, messages) = mpsc::channel(256);
     std::thread::spawn(move || {
         let mut input = BufReader::new(input);
-        while let Some(frame) = frames::read(&mut input)
-            && sender.blocking_send(incoming::decode(frame)).is_ok()
-        {}
+        while let Some(frame) = frames::read(&mut input) {
+            if sender.blocking_send(incoming::decode(frame)).is_err() {
+                break;
+            }
+        }
     });
     messages
 }
@@ -114,9 +129,16 @@ fn answer<S: LanguageServer>(
     outbox: Outbox,
 ) -> impl Future<Output = bool> + Send + use<S> {
     let id = call.id().cloned();
+    let span = match &id {
+        Some(id) => tracing::debug_span!("request", method = call.method(), %id),
+        None => tracing::debug_span!("notification", method = call.method()),
+    };
     let handler = AssertUnwindSafe(service.call(call)).catch_unwind();
-    async move {
+    let answering = async move {
         let outcome = handler.await;
+        if outcome.is_err() {
+            tracing::error!("the handler panicked");
+        }
         let Some(id) = id else { return false };
         let response = match outcome {
             Ok(Ok(Some(response))) => response,
@@ -124,9 +146,13 @@ fn answer<S: LanguageServer>(
             Ok(Ok(None)) => Response::from_error(id, Error::method_not_found()),
             Ok(Err(_)) | Err(_) => Response::from_error(id, internal_error()),
         };
+        if let Some(error) = response.error() {
+            tracing::debug!(%error, "the request failed");
+        }
         outbox.send(&response);
         response.is_ok()
-    }
+    };
+    answering.instrument(span)
 }
 
 /// The answer to a request that panicked. The panic hook has written the details to standard error.

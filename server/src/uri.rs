@@ -13,13 +13,14 @@ use tower_lsp::lsp_types::Url;
 
 const WRAPPER: &str = "lane-verbatim:";
 
+/// Wraps a spelling that parsing would change or refuse.
 pub(crate) fn protect(spelling: &mut String) {
     if spelling.starts_with(WRAPPER) || !Url::parse(spelling).is_ok_and(|url| url.as_str() == spelling) {
         *spelling = format!("{WRAPPER}{}", utf8_percent_encode(spelling, NON_ALPHANUMERIC));
     }
 }
 
-/// For a URI that the client sends inside plain JSON, where nothing has wrapped it yet.
+/// Reads a URI that the client sends inside plain JSON, where nothing has wrapped it yet.
 pub(crate) fn deserialize<'de, D: Deserializer<'de>>(json: D) -> Result<Url, D::Error> {
     let mut spelling = String::deserialize(json)?;
     protect(&mut spelling);
@@ -29,7 +30,11 @@ pub(crate) fn deserialize<'de, D: Deserializer<'de>>(json: D) -> Result<Url, D::
 /// Unwraps every URI in an outgoing message.
 pub(crate) fn restore(message: &mut Value) {
     match message {
-        Value::Array(items) => items.iter_mut().for_each(restore),
+        Value::Array(items) => {
+            for item in items {
+                restore(item);
+            }
+        }
         Value::Object(fields) => {
             for (name, value) in fields {
                 match (name.as_str(), value) {
@@ -46,6 +51,7 @@ pub(crate) fn restore(message: &mut Value) {
     }
 }
 
+/// The URI as the client spelled it.
 pub(crate) fn spelling(uri: &str) -> String {
     match uri.strip_prefix(WRAPPER) {
         Some(wrapped) => percent_decode_str(wrapped).decode_utf8_lossy().into_owned(),
@@ -57,10 +63,13 @@ pub(crate) fn spelling(uri: &str) -> String {
 /// buffer is not the file that imports should read.
 pub(crate) fn to_path(uri: &Url) -> Option<PathBuf> {
     let uri = Url::parse(&spelling(uri.as_str())).ok()?;
-    (uri.scheme() == "file").then(|| uri.to_file_path().ok())?
+    if uri.scheme() != "file" {
+        return None;
+    }
+    uri.to_file_path().ok()
 }
 
-/// For a file that the client has not named.
+/// The URI of a file that the client has not named.
 pub(crate) fn from_path(path: &Path) -> Option<Url> {
     match path.to_str().and_then(without_verbatim_prefix) {
         Some(plain) => Url::from_file_path(plain).ok(),

@@ -6,10 +6,10 @@ use std::sync::mpsc::Sender;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use lanekeeper_analysis::File;
+use lanekeeper_base::TextSize;
 use lanekeeper_ide::Settings;
-use lanekeeper_syntax::TextSize;
 use serde_json::Value;
-use tokio::task::spawn_blocking;
+use tokio::task::{JoinHandle, spawn_blocking};
 use tower_lsp::jsonrpc::{self, Error};
 use tower_lsp::lsp_types::{
     Diagnostic, DidChangeTextDocumentParams, MessageType, TextDocumentItem, TextDocumentPositionParams, Url,
@@ -19,8 +19,9 @@ use tower_lsp::lsp_types::{
 use crate::capabilities::ClientCapabilities;
 use crate::outbox::Outbox;
 use crate::replica::{ClientState, Replica};
+use crate::settings::{self, SettingError};
 use crate::snapshot::{Snapshot, Stamp, WorkError};
-use crate::{settings, transport};
+use crate::transport;
 
 pub(crate) enum WorkerMessage {
     Configure(ClientCapabilities),
@@ -45,7 +46,8 @@ pub(crate) enum WorkerMessage {
     ChecksEnded,
 }
 
-/// Held by a request while it works. Nothing is sent: the channel only tells when all are dropped.
+/// A request holds this while it works, so that an edit can wait for it. Nothing is sent: the channel only tells
+/// when all guards are dropped.
 pub(crate) struct ReadGuard {
     _held: Sender<()>,
 }
@@ -69,13 +71,24 @@ enum OnEdit {
     GiveWay,
 }
 
+/// One attempt at a request, which the analysis thread has started on a snapshot.
+struct RunningRequest<T> {
+    /// When the document was last edited, or `None` if it is not open.
+    edited: Option<Stamp>,
+    /// The buffers to replay the request on, if an edit overtakes it.
+    replay_state: Option<ClientState>,
+    work: JoinHandle<Result<Option<T>, WorkError>>,
+    cancel: CancelOnDrop,
+}
+
 #[derive(Default)]
 struct SettingsState {
     /// Each later change is laid over these, so a setting that the user removes goes back.
     initial: Settings,
     current: Arc<Settings>,
-    /// Clients send the same settings several times, and one complaint is enough.
-    reported: Vec<String>,
+    /// The problems that the user has last been told of. Clients send the same settings several times, and one
+    /// complaint is enough.
+    reported: Vec<SettingError>,
 }
 
 impl Worker {
@@ -103,10 +116,12 @@ impl Worker {
         let mut settings_state = self.settings_state();
         let (settings, problems) = settings::read(&settings_state.initial, given);
         if !problems.is_empty() && problems != settings_state.reported {
-            let message = format!("Lanekeeper skipped some of its settings. {}", problems.join(" "));
+            let sentences: Vec<_> = problems.iter().map(ToString::to_string).collect();
+            let message = format!("Lanekeeper skipped some of its settings. {}", sentences.join(" "));
             self.outbox.show(MessageType::WARNING, message);
         }
-        (settings_state.current, settings_state.reported) = (Arc::new(settings), problems);
+        settings_state.current = Arc::new(settings);
+        settings_state.reported = problems;
         self.send(WorkerMessage::Settings(settings_state.current.clone()));
     }
 
@@ -176,43 +191,50 @@ impl Worker {
         on_edit: OnEdit,
         question: impl Fn(&Snapshot, File) -> T + Clone + Send + 'static,
     ) -> jsonrpc::Result<Option<T>> {
-        let mut asked_of = None;
-        let mut old_state = None;
+        // Both are known once the first attempt has started.
+        let mut first_edited: Option<Option<Stamp>> = None;
+        let mut replay_state = None;
         loop {
-            let (starting, started) = tokio::sync::oneshot::channel();
+            let (sender, started) = tokio::sync::oneshot::channel();
             let asked_uri = uri.clone();
             let asked = question.clone();
-            self.send(WorkerMessage::Read(Box::new(move |snapshot, reading| {
+            let span = tracing::Span::current();
+            self.send(WorkerMessage::Read(Box::new(move |snapshot, guard| {
                 let document = snapshot.document(&asked_uri).cloned();
                 let edited = document.as_ref().map(|document| document.edited);
-                if starting.is_closed() || asked_of.is_some_and(|asked_of| asked_of != edited) {
-                    let _ = starting.send(None);
+                let is_overtaken = first_edited.is_some_and(|first| first != edited);
+                // A send here fails only if the request was cancelled, and then nobody needs the answer.
+                if sender.is_closed() || is_overtaken {
+                    let _ = sender.send(None);
                     return;
                 }
                 let cancel = CancelOnDrop(snapshot.db.token());
-                let reading = (on_edit != OnEdit::GiveWay).then_some(reading);
-                let state = (on_edit == OnEdit::Replay).then(|| ClientState::of(&snapshot));
+                let guard = (on_edit != OnEdit::GiveWay).then_some(guard);
+                let replay_state = (on_edit == OnEdit::Replay).then(|| ClientState::of(&snapshot));
                 let work = spawn_blocking(move || {
-                    let _reading = reading;
+                    let _span = span.entered();
+                    let _guard = guard;
                     snapshot.attempt(|snapshot| Some(asked(snapshot, document?.file)))
                 });
-                let _ = starting.send(Some((edited, state, work, cancel)));
+                let _ = sender.send(Some(RunningRequest { edited, replay_state, work, cancel }));
             })));
-            let started = started.await.map_err(|_| transport::internal_error())?;
-            let Some((edited, state, work, _cancel)) = started else {
-                let state = old_state.ok_or_else(Error::content_modified)?;
+            let Some(running) = started.await.map_err(|_| transport::internal_error())? else {
+                let state = replay_state.ok_or_else(Error::content_modified)?;
+                tracing::debug!("an edit overtook the request, which is replayed on the old text");
                 return self.replay(state, uri, question).await;
             };
-            old_state = state;
-            asked_of = Some(edited);
-            match work.await {
+            let _cancel = running.cancel;
+            replay_state = running.replay_state;
+            first_edited = Some(running.edited);
+            match running.work.await {
                 Ok(Ok(answer)) => return Ok(answer),
-                Ok(Err(WorkError::Interrupted)) => {}
+                Ok(Err(WorkError::Interrupted)) => tracing::debug!("a write interrupted the request"),
                 Ok(Err(WorkError::Panicked)) | Err(_) => return Err(transport::internal_error()),
             }
         }
     }
 
+    /// Answers from a new database that holds the buffers of `state`.
     async fn replay<T: Send + 'static>(
         &self,
         state: ClientState,
@@ -227,7 +249,9 @@ impl Worker {
         });
         let snapshot = copying.await.map_err(|_| transport::internal_error())?;
         let _cancel = CancelOnDrop(snapshot.db.token());
+        let span = tracing::Span::current();
         let work = spawn_blocking(move || {
+            let _span = span.entered();
             let _turn = turn;
             snapshot.attempt(|snapshot| Some(question(snapshot, snapshot.document(&uri)?.file)))
         });
@@ -238,6 +262,7 @@ impl Worker {
     }
 }
 
+/// Stops the work on a snapshot when the future of its request is dropped.
 struct CancelOnDrop(salsa::CancellationToken);
 
 impl Drop for CancelOnDrop {

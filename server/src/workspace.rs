@@ -34,7 +34,7 @@ pub(crate) enum SearchScope {
 #[derive(Default)]
 pub(crate) struct SearchResult {
     pub(crate) files: Vec<File>,
-    /// The search of the workspace stopped at its limits.
+    /// Whether the search of the workspace stopped at its limits.
     pub(crate) is_partial: bool,
     /// A place that the search for importers had to leave out.
     pub(crate) gap: Option<SearchGap>,
@@ -45,7 +45,7 @@ pub(crate) enum SearchGap {
     #[error("the search stopped in {}, after {}", .0.display(), search::LIMITS)]
     Limit(PathBuf),
     #[error("a folder cannot be listed ({0})")]
-    Denied(String),
+    Denied(ignore::Error),
 }
 
 impl Workspace {
@@ -63,7 +63,9 @@ impl Workspace {
         let state = sent.await.map_err(|_| transport::internal_error())?;
         // Waiting here, and not on a thread, lets a cancelled request leave the queue.
         let mut replica = self.replica.clone().lock_owned().await;
+        let span = tracing::Span::current();
         let work = spawn_blocking(move || {
+            let _span = span.entered();
             replica.copy(state);
             // The search writes, so this snapshot must be gone by then.
             let scope = replica.snapshot().attempt(scope)?;
@@ -78,6 +80,7 @@ impl Workspace {
     }
 }
 
+/// Loads the files of `scope` into the replica, and lists them with all that they import.
 fn find(replica: &mut Replica, scope: &SearchScope) -> SearchResult {
     let mut found = SearchResult::default();
     let mut files: Vec<_> = replica.open.iter().map(|document| document.file).collect();
@@ -90,7 +93,7 @@ fn find(replica: &mut Replica, scope: &SearchScope) -> SearchResult {
             && !found.is_partial
         {
             let importers = search::possible_importers(&replica.folders, imported);
-            let denied = importers.denied.map(|error| SearchGap::Denied(error.to_string()));
+            let denied = importers.denied.map(SearchGap::Denied);
             found.gap = importers.stopped_in.map(SearchGap::Limit).or(denied);
             paths.extend(importers.paths);
             paths.sort();

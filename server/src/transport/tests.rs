@@ -12,13 +12,13 @@ use tower_lsp::lsp_types::*;
 use super::*;
 use crate::frames::MessageFrame;
 
-struct Unruly {
+struct FaultyHandlers {
     client: Client,
     version: AtomicI32,
 }
 
 #[tower_lsp::async_trait]
-impl LanguageServer for Unruly {
+impl LanguageServer for FaultyHandlers {
     async fn initialize(&self, _: InitializeParams) -> Result<InitializeResult> {
         tokio::task::yield_now().await;
         Ok(InitializeResult::default())
@@ -47,17 +47,18 @@ impl LanguageServer for Unruly {
     }
 }
 
-struct Peer {
+struct TestClient {
     input: PipeWriter,
     output: Receiver<Value>,
 }
 
-impl Peer {
+impl TestClient {
     /// Sends `initialize` and leaves its answer unread.
     fn connect() -> Self {
-        let ((server_input, input), (output, server_output)) = (pipe().unwrap(), pipe().unwrap());
+        let (server_input, input) = pipe().unwrap();
+        let (output, server_output) = pipe().unwrap();
         std::thread::spawn(move || {
-            let service = |_| LspService::new(|client| Unruly { client, version: AtomicI32::new(0) });
+            let service = |_| LspService::new(|client| FaultyHandlers { client, version: AtomicI32::new(0) });
             let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build().unwrap();
             runtime.block_on(run(server_input, server_output, None, service))
         });
@@ -68,15 +69,15 @@ impl Peer {
                 let _ = sender.send(serde_json::from_slice(&body).unwrap());
             }
         });
-        let mut peer = Self { input, output: messages };
-        peer.send(json!({"id": "first", "method": "initialize", "params": {"capabilities": {}}}));
-        peer
+        let mut client = Self { input, output: messages };
+        client.send(json!({"id": "first", "method": "initialize", "params": {"capabilities": {}}}));
+        client
     }
 
     fn initialized() -> Self {
-        let peer = Self::connect();
-        assert_eq!(peer.receive()["id"], "first");
-        peer
+        let client = Self::connect();
+        assert_eq!(client.receive()["id"], "first");
+        client
     }
 
     fn send(&mut self, mut message: Value) {
@@ -106,49 +107,51 @@ impl Peer {
 
 #[test]
 fn a_request_sees_exactly_the_edits_before_it() {
-    let mut peer = Peer::connect();
+    let mut client = TestClient::connect();
     for version in 1..=500 {
-        peer.edit(version);
-        peer.command(version, "version");
+        client.edit(version);
+        client.command(version, "version");
     }
-    assert_eq!(peer.receive()["id"], "first");
+    assert_eq!(client.receive()["id"], "first");
     for _ in 1..=500 {
-        let answer = peer.receive();
+        let answer = client.receive();
         assert_eq!(answer["result"], answer["id"]);
     }
 }
 
 #[test]
 fn waiting_handlers_hold_up_nothing() {
-    let mut peer = Peer::initialized();
-    (0..1000).for_each(|id| peer.command(id, "wait"));
-    peer.assert_answers();
+    let mut client = TestClient::initialized();
+    for id in 0..1000 {
+        client.command(id, "wait");
+    }
+    client.assert_answers();
 }
 
 #[test]
 fn a_reply_after_its_handler_was_cancelled_is_ignored() {
-    let mut peer = Peer::initialized();
-    peer.command(1, "ask the client");
-    let question = peer.receive();
+    let mut client = TestClient::initialized();
+    client.command(1, "ask the client");
+    let question = client.receive();
     assert_eq!(question["method"], "workspace/workspaceFolders");
-    peer.send(json!({"method": "$/cancelRequest", "params": {"id": 1}}));
-    assert_eq!(peer.receive()["error"]["code"], -32800);
-    peer.send(json!({"id": question["id"], "result": null}));
+    client.send(json!({"method": "$/cancelRequest", "params": {"id": 1}}));
+    assert_eq!(client.receive()["error"]["code"], -32800);
+    client.send(json!({"id": question["id"], "result": null}));
 
-    peer.command(2, "ask the client");
-    let question = peer.receive();
-    peer.send(json!({"id": question["id"], "result": null}));
-    assert_eq!(peer.receive(), json!({"jsonrpc": "2.0", "id": 2, "result": null}));
+    client.command(2, "ask the client");
+    let question = client.receive();
+    client.send(json!({"id": question["id"], "result": null}));
+    assert_eq!(client.receive(), json!({"jsonrpc": "2.0", "id": 2, "result": null}));
 }
 
 #[test]
 fn a_panic_costs_one_answer() {
-    let mut peer = Peer::initialized();
+    let mut client = TestClient::initialized();
     for (id, command) in [(1, "panic"), (2, "panic later")] {
-        peer.command(id, command);
-        let answer = peer.receive();
+        client.command(id, command);
+        let answer = client.receive();
         assert_eq!((&answer["id"], &answer["error"]["code"]), (&json!(id), &json!(-32603)));
     }
-    peer.edit(0);
-    peer.assert_answers();
+    client.edit(0);
+    client.assert_answers();
 }

@@ -6,11 +6,11 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
-use std::sync::mpsc::{self, Receiver, Sender};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::time::{Duration, Instant};
 
 use lanekeeper_analysis::{function_named, plan_of};
-use lanekeeper_ide::Settings;
+use lanekeeper_ide::{LENS_ENTRY, Settings};
 use tokio::task::spawn_blocking;
 use tower_lsp::lsp_types::notification::PublishDiagnostics;
 use tower_lsp::lsp_types::{Diagnostic, MessageType, PublishDiagnosticsParams, Url};
@@ -19,7 +19,7 @@ use super::{ReadGuard, WorkerMessage};
 use crate::client_requests::ClientRequests;
 use crate::documents::Documents;
 use crate::outbox::Outbox;
-use crate::snapshot::{Snapshot, WorkError};
+use crate::snapshot::{OpenDocument, Snapshot, Stamp, WorkError};
 use crate::{STACK_BYTES, convert};
 
 /// How long an edit waits for the requests before it, so that quick ones are answered and not interrupted.
@@ -27,10 +27,10 @@ const READER_GRACE: Duration = Duration::from_millis(20);
 
 /// How often imports are compared with the disk.
 const POLL_INTERVAL: Duration = Duration::from_secs(1);
-/// A client's watcher misses the files outside its workspace.
+/// Polling goes on more slowly beside a client's watcher, which misses the files outside its workspace.
 const POLL_INTERVAL_WITH_WATCHER: Duration = Duration::from_secs(5);
 
-/// Call it inside the runtime whose blocking threads are to do the work.
+/// Starts the thread. This must be called inside the runtime whose blocking threads are to do the work.
 pub(super) fn start(outbox: Outbox) -> Sender<WorkerMessage> {
     let (sender, inbox) = mpsc::channel();
     let state = AnalysisThread {
@@ -62,23 +62,47 @@ struct AnalysisThread {
     polled: Instant,
     to_self: Sender<WorkerMessage>,
     /// The requests that have started since the last write.
-    readers: Option<(Sender<()>, Receiver<()>)>,
+    readers: Option<ReadGuards>,
     is_checking: bool,
+}
+
+/// A channel that carries nothing. Each [`ReadGuard`] holds a sender, so the channel closes when all are dropped.
+struct ReadGuards {
+    sender: Sender<()>,
+    all_dropped: Receiver<()>,
+}
+
+impl ReadGuards {
+    fn new() -> Self {
+        let (sender, all_dropped) = mpsc::channel();
+        Self { sender, all_dropped }
+    }
+
+    fn guard(&self) -> ReadGuard {
+        ReadGuard { _held: self.sender.clone() }
+    }
+
+    fn wait(self, limit: Duration) {
+        drop(self.sender);
+        if self.all_dropped.recv_timeout(limit) == Err(RecvTimeoutError::Timeout) {
+            tracing::debug!("a write goes ahead of requests that are still at work");
+        }
+    }
 }
 
 impl AnalysisThread {
     fn run(mut self, inbox: &Receiver<WorkerMessage>) {
         while let Some(first) = self.next_message(inbox) {
             for message in std::iter::once(first).chain(inbox.try_iter()) {
-                self.survive(|state| state.handle(message));
+                self.catch_panic(|state| state.handle(message));
             }
-            self.survive(Self::store_edits);
-            self.survive(Self::start_checks);
+            self.catch_panic(Self::store_edits);
+            self.catch_panic(Self::start_checks);
             self.refresh_decorations();
         }
     }
 
-    /// Polling is a message that comes when it is due.
+    /// Waits for the next message. When a poll of the disk is due first, that is the message.
     fn next_message(&self, inbox: &Receiver<WorkerMessage>) -> Option<WorkerMessage> {
         if !self.documents.has_imports() {
             return inbox.recv().ok();
@@ -100,21 +124,24 @@ impl AnalysisThread {
         }
     }
 
-    fn adopt(&mut self, settings: Arc<Settings>) {
-        let old = std::mem::replace(&mut self.settings, settings);
-        let new = &self.settings;
-        if (old.origin_hints, &old.warnings) != (new.origin_hints, &new.warnings) {
+    fn change_settings(&mut self, new: Arc<Settings>) {
+        let old = &self.settings;
+        if old.origin_hints != new.origin_hints || old.warnings != new.warnings {
             self.documents.invalidate_all();
         }
-        if (old.class_hints, old.kernel_hints, old.lenses) != (new.class_hints, new.kernel_hints, new.lenses)
+        if old.class_hints != new.class_hints
+            || old.kernel_hints != new.kernel_hints
+            || old.lenses != new.lenses
         {
             self.documents.mark_decorations_stale();
         }
+        self.settings = new;
     }
 
     /// Without this thread no request would be answered again, so it outlasts a panic.
-    fn survive(&mut self, step: impl FnOnce(&mut Self)) {
+    fn catch_panic(&mut self, step: impl FnOnce(&mut Self)) {
         if catch_unwind(AssertUnwindSafe(|| step(self))).is_err() {
+            tracing::error!("the analysis thread caught a panic");
             let message = "Lanekeeper failed to read a change, which is a bug. Results may be out of date.";
             self.outbox.show(MessageType::ERROR, message.to_owned());
         }
@@ -127,7 +154,7 @@ impl AnalysisThread {
                 self.client_requests.watch_files()
             }
             WorkerMessage::Initialized => {}
-            WorkerMessage::Settings(settings) => self.adopt(settings),
+            WorkerMessage::Settings(settings) => self.change_settings(settings),
             WorkerMessage::Folders(change) => self.documents.folders.change(&change),
             WorkerMessage::ApplyEdit(edit) if self.documents.capabilities.applies_edits => {
                 self.client_requests.apply_edit(edit)
@@ -151,8 +178,8 @@ impl AnalysisThread {
             }
             WorkerMessage::Read(start) => {
                 self.store_edits();
-                let (held, _) = self.readers.get_or_insert_with(mpsc::channel);
-                start(self.documents.snapshot(), ReadGuard { _held: held.clone() });
+                let guard = self.readers.get_or_insert_with(ReadGuards::new).guard();
+                start(self.documents.snapshot(), guard);
             }
             WorkerMessage::Checked { uri, stamp, diagnostics } => {
                 if let Some(version) = self.documents.mark_checked(&uri, stamp) {
@@ -164,51 +191,70 @@ impl AnalysisThread {
     }
 
     fn let_readers_finish(&mut self) {
-        if let Some((held, all_dropped)) = self.readers.take() {
-            drop(held);
-            let _ = all_dropped.recv_timeout(READER_GRACE);
+        if let Some(readers) = self.readers.take() {
+            readers.wait(READER_GRACE);
         }
     }
 
     fn store_edits(&mut self) {
         if self.documents.has_unstored_edits() {
+            let _span = tracing::debug_span!("store_edits").entered();
             self.let_readers_finish();
             self.documents.store_edits();
         }
     }
 
-    /// One round at a time. A round that is interrupted ends, and the next takes up what is still owed.
+    /// Starts a round of checks, unless one is running. A round that is interrupted ends, and the next takes up the
+    /// documents that are still unchecked.
     fn start_checks(&mut self) {
-        let owed = self.documents.unchecked();
-        if self.is_checking || owed.is_empty() {
+        let unchecked = self.documents.unchecked();
+        if self.is_checking || unchecked.is_empty() {
             return;
         }
         self.is_checking = true;
-        let (snapshot, results) = (self.documents.snapshot(), self.to_self.clone());
+        let snapshot = self.documents.snapshot();
+        let results = self.to_self.clone();
         let settings = self.settings.clone();
         spawn_blocking(move || {
-            let files: Vec<_> = owed.iter().map(|(document, _)| document.file).collect();
-            for (document, stamp) in owed {
-                let diagnostics = match snapshot
-                    .attempt(|snapshot| convert::diagnostics(snapshot, document.file, &settings))
-                {
-                    Ok(diagnostics) => diagnostics,
-                    Err(WorkError::Interrupted) => break,
-                    Err(WorkError::Panicked) => vec![convert::failed_check()],
-                };
-                let _ = results.send(WorkerMessage::Checked { uri: document.uri, stamp, diagnostics });
-            }
-            let _ = results.send(WorkerMessage::ChecksEnded);
-            // So that hovers find the plan ready. The next edit interrupts this like any other work.
-            let _ = snapshot.attempt(|Snapshot { db, .. }| {
-                for main in files.into_iter().filter_map(|file| function_named(db, file, "main".into())) {
-                    plan_of(db, main);
-                }
-            });
+            check_documents(&snapshot, &unchecked, &settings, &results);
+            prepare_plans(&snapshot, &unchecked);
         });
     }
 
     fn publish(&self, uri: Url, diagnostics: Vec<Diagnostic>, version: Option<i32>) {
         self.outbox.notify::<PublishDiagnostics>(PublishDiagnosticsParams { uri, diagnostics, version });
     }
+}
+
+/// Sends each document's diagnostics to the analysis thread. A send cannot fail, as that thread outlives all work.
+fn check_documents(
+    snapshot: &Snapshot,
+    documents: &[(OpenDocument, Stamp)],
+    settings: &Settings,
+    results: &Sender<WorkerMessage>,
+) {
+    for (document, stamp) in documents {
+        let _span = tracing::debug_span!("check_document", uri = %document.uri, document.version).entered();
+        let diagnostics =
+            match snapshot.attempt(|snapshot| convert::diagnostics(snapshot, document.file, settings)) {
+                Ok(diagnostics) => diagnostics,
+                Err(WorkError::Interrupted) => break,
+                Err(WorkError::Panicked) => vec![convert::failed_check()],
+            };
+        let _ =
+            results.send(WorkerMessage::Checked { uri: document.uri.clone(), stamp: *stamp, diagnostics });
+    }
+    let _ = results.send(WorkerMessage::ChecksEnded);
+}
+
+/// Plans each document's `main`, so that hovers find the plan ready. The next edit interrupts this like any other work.
+fn prepare_plans(snapshot: &Snapshot, documents: &[(OpenDocument, Stamp)]) {
+    let _span = tracing::debug_span!("prepare_plans").entered();
+    let _ = snapshot.attempt(|Snapshot { db, .. }| {
+        for (document, _) in documents {
+            if let Some(main) = function_named(db, document.file, LENS_ENTRY.into()) {
+                plan_of(db, main);
+            }
+        }
+    });
 }
