@@ -7,14 +7,23 @@ use lanekeeper_lattice::operation::Generator;
 
 use crate::failure::Fault;
 
+/// A generated column, which computes its rows when it is asked for them.
 #[derive(Clone, Debug)]
 pub(crate) struct Generated {
     generator: Generator,
     count: u64,
     /// The stream of `random`, or the first state of `indices` and `source`.
     seed: u64,
-    /// The pair that the last part stopped at, and the state before it. Going on from there needs no jump.
-    cursor: (u64, u64),
+    /// Where the last part of `indices` or `source` stopped. Going on from there needs no long jump.
+    cursor: XorshiftPosition,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct XorshiftPosition {
+    /// The index of a pair of rows.
+    pair: u64,
+    /// The state that the pair is generated from.
+    state: u64,
 }
 
 impl Generated {
@@ -25,9 +34,10 @@ impl Generated {
             Generator::Random if is_whole(stream) && (0.0..=LARGEST_WHOLE).contains(&stream) => stream as u64,
             Generator::Random => return Err(Fault::BadStream(stream)),
             Generator::World => first_state(world),
-            _ => first_state(1),
+            Generator::Indices => first_state(1),
+            Generator::Range | Generator::Integers => 0,
         };
-        Ok(Self { generator, count, seed, cursor: (0, seed) })
+        Ok(Self { generator, count, seed, cursor: XorshiftPosition { pair: 0, state: seed } })
     }
 
     /// Writes the elements from row `first` on.
@@ -37,7 +47,9 @@ impl Generated {
             // Counting in 32 bits lets the conversion use vectors. The sum is exact below 2^53.
             Generator::Range => {
                 for (start, part) in (first..).step_by(1 << 30).zip(out.chunks_mut(1 << 30)) {
-                    (0i32..).zip(part).for_each(|(offset, out)| *out = start as f64 + f64::from(offset));
+                    for (offset, out) in (0i32..).zip(part) {
+                        *out = start as f64 + f64::from(offset);
+                    }
                 }
             }
             Generator::Integers => {
@@ -51,28 +63,38 @@ impl Generated {
         }
     }
 
+    /// Writes pairs of rows that nearly cancel, so that their sum depends on the order of the additions.
     fn fill_cancelling(&mut self, first: u64, out: &mut [f64]) {
-        let (pair, state) = if self.cursor.0 <= first / 2 { self.cursor } else { (0, self.seed) };
-        let mut state = jump(state, 2 * (first / 2 - pair));
+        let first_pair = first / 2;
+        let start = if self.cursor.pair <= first_pair {
+            self.cursor
+        } else {
+            XorshiftPosition { pair: 0, state: self.seed }
+        };
+        // Each pair takes two steps.
+        let mut state = jump(start.state, 2 * (first_pair - start.pair));
         fill_pairs(first, out, |pair| {
-            self.cursor = (pair, state);
-            let [a, b] = [(); 2].map(|()| {
-                state = xorshift(state);
-                state.wrapping_mul(0x2545_F491_4F6C_DD1D)
-            });
-            let two_to = |power: i64| f64::from_bits(((1023 + power) as u64) << 52);
-            let (mantissa, exponent) =
-                (((a >> 11) as i64 - (1 << 52)) as f64 * two_to(-52), (b % 41) as i64 - 20);
-            [mantissa * two_to(exponent), -mantissa * two_to(exponent) + mantissa * two_to(exponent - 30)]
+            self.cursor = XorshiftPosition { pair, state };
+            cancelling_pair(&mut state)
         });
         let ends_odd_column = self.count % 2 == 1 && first + out.len() as u64 == self.count;
-        if let Some(last) = out.last_mut().filter(|_| ends_odd_column) {
+        if ends_odd_column && let Some(last) = out.last_mut() {
             *last = 1.0 / 1024.0;
         }
     }
 }
 
-/// Asks for each pair that the part touches, once and in order.
+#[inline(always)]
+fn cancelling_pair(state: &mut u64) -> [f64; 2] {
+    let mantissa_bits = xorshift_star(state);
+    let exponent_bits = xorshift_star(state);
+    let two_to = |power: i64| f64::from_bits(((1023 + power) as u64) << 52);
+    let mantissa = ((mantissa_bits >> 11) as i64 - (1 << 52)) as f64 * two_to(-52);
+    let exponent = (exponent_bits % 41) as i64 - 20;
+    [mantissa * two_to(exponent), -mantissa * two_to(exponent) + mantissa * two_to(exponent - 30)]
+}
+
+/// Writes the rows from `first` on. It asks for each pair that they touch, once and in order.
 #[inline(always)]
 fn fill_pairs(first: u64, mut out: &mut [f64], mut pair: impl FnMut(u64) -> [f64; 2]) {
     if first % 2 == 1
@@ -90,38 +112,61 @@ fn fill_pairs(first: u64, mut out: &mut [f64], mut pair: impl FnMut(u64) -> [f64
     }
 }
 
+/// Advances the state, and returns the next number of xorshift64*.
+#[inline(always)]
+fn xorshift_star(state: &mut u64) -> u64 {
+    *state = xorshift(*state);
+    state.wrapping_mul(0x2545_F491_4F6C_DD1D)
+}
+
 fn xorshift(mut state: u64) -> u64 {
     state ^= state >> 12;
     state ^= state << 25;
     state ^ (state >> 27)
 }
 
-/// The state after this many steps. A step is linear over bits, so its powers are 64 by 64 matrices.
-fn jump(state: u64, steps: u64) -> u64 {
-    type Matrix = [u64; 64];
-    fn apply(matrix: &Matrix, state: u64) -> u64 {
-        matrix.iter().enumerate().fold(0, |image, (bit, column)| image ^ (column * (state >> bit & 1)))
+/// A linear map of 64 bits, as the image of each bit.
+type BitMatrix = [u64; 64];
+
+fn apply(matrix: &BitMatrix, state: u64) -> u64 {
+    let mut image = 0;
+    for (bit, column) in matrix.iter().enumerate() {
+        image ^= column * (state >> bit & 1);
     }
-    static POWERS_OF_TWO: LazyLock<Vec<Matrix>> = LazyLock::new(|| {
-        let one_step: Matrix = std::array::from_fn(|bit| xorshift(1 << bit));
-        std::iter::successors(Some(one_step), |matrix| Some(matrix.map(|column| apply(matrix, column))))
-            .take(64)
-            .collect()
-    });
+    image
+}
+
+/// The matrix at index `n` takes 2^n steps of [`xorshift`] at once.
+static JUMPS: LazyLock<Vec<BitMatrix>> = LazyLock::new(|| {
+    let mut matrix: BitMatrix = std::array::from_fn(|bit| xorshift(1 << bit));
+    let mut jumps = Vec::new();
+    for _ in 0..u64::BITS {
+        jumps.push(matrix);
+        matrix = matrix.map(|column| apply(&matrix, column));
+    }
+    jumps
+});
+
+/// Returns the state after this many steps. A step is linear over bits, so many steps are one matrix.
+fn jump(mut state: u64, steps: u64) -> u64 {
     if steps < 64 {
-        return (0..steps).fold(state, |state, _| xorshift(state));
+        for _ in 0..steps {
+            state = xorshift(state);
+        }
+        return state;
     }
-    POWERS_OF_TWO
-        .iter()
-        .enumerate()
-        .filter(|(bit, _)| steps >> bit & 1 == 1)
-        .fold(state, |state, (_, matrix)| apply(matrix, state))
+    for (bit, matrix) in JUMPS.iter().enumerate() {
+        if steps >> bit & 1 == 1 {
+            state = apply(matrix, state);
+        }
+    }
+    state
 }
 
 #[inline(always)]
 fn uniform_pair(stream: u64, pair: u64) -> [f64; 2] {
     let words = philox([pair as u32, (pair >> 32) as u32, 0, 0], [stream as u32, (stream >> 32) as u32]);
-    // The top 53 bits, in two parts that each convert exactly.
+    // The top 53 bits are converted in two parts, each of which converts exactly.
     let uniform =
         |low: u32, high: u32| (f64::from(high) * f64::from(1 << 21) + f64::from(low >> 11)) / LARGEST_WHOLE;
     [uniform(words[0], words[1]), uniform(words[2], words[3])]
@@ -131,7 +176,8 @@ fn uniform_pair(stream: u64, pair: u64) -> [f64; 2] {
 #[inline(always)]
 fn philox(mut counter: [u32; 4], mut key: [u32; 2]) -> [u32; 4] {
     for _ in 0..10 {
-        let (first, second) = (0xD251_1F53 * u64::from(counter[0]), 0xCD9E_8D57 * u64::from(counter[2]));
+        let first = 0xD251_1F53 * u64::from(counter[0]);
+        let second = 0xCD9E_8D57 * u64::from(counter[2]);
         counter = [
             (second >> 32) as u32 ^ counter[1] ^ key[0],
             second as u32,

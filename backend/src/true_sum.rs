@@ -2,6 +2,7 @@
 
 use lanekeeper_data::memory;
 use lanekeeper_lattice::elementary::scale;
+use serde::{Deserialize, Serialize};
 
 use crate::failure::Fault;
 
@@ -14,11 +15,12 @@ const DIGIT_MASK: i64 = (1 << DIGIT_BITS) - 1;
 const ADDITIONS_BETWEEN_CARRIES: u32 = 1 << 29;
 
 /// A sum as one long fixed-point number.
-#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct LongSum {
-    /// Least significant first. Until they are carried, any may be negative or too large.
+    /// The least significant digit comes first. Until they are carried, any may be negative or too large.
     #[serde(with = "serde_big_array::BigArray")]
     digits: [i64; DIGITS],
+    /// The number of additions since the digits were last carried.
     additions: u32,
     /// The sum of the infinities and NaNs alone, which no order changes either.
     non_finite: f64,
@@ -37,25 +39,28 @@ impl LongSum {
             self.non_finite += term;
             return;
         }
-        let (exponent, fraction) =
-            ((term.to_bits() >> 52 & 0x7ff) as usize, term.to_bits() & ((1 << 52) - 1));
-        let (significand, position) =
-            if exponent == 0 { (fraction, 0) } else { (fraction | 1 << 52, exponent - 1) };
+        let exponent = (term.to_bits() >> 52 & 0x7ff) as usize;
+        let fraction = term.to_bits() & ((1 << 52) - 1);
+        // A subnormal number has no hidden bit, and the same scale as the smallest normal ones.
+        let significand = if exponent == 0 { fraction } else { fraction | 1 << 52 };
+        let position = exponent.saturating_sub(1);
         let shifted = u128::from(significand) << (position % DIGIT_BITS);
         let sign = if term.is_sign_negative() { -1 } else { 1 };
         for (part, digit) in self.digits[position / DIGIT_BITS..][..3].iter_mut().enumerate() {
             *digit += sign * ((shifted >> (part * DIGIT_BITS)) as i64 & DIGIT_MASK);
         }
-        self.count(1);
+        self.count_additions(1);
     }
 
     pub(crate) fn merge(&mut self, other: &Self) {
-        self.digits.iter_mut().zip(&other.digits).for_each(|(digit, other)| *digit += other);
+        for (digit, other_digit) in self.digits.iter_mut().zip(&other.digits) {
+            *digit += other_digit;
+        }
         self.non_finite += other.non_finite;
-        self.count(other.additions + 1);
+        self.count_additions(other.additions + 1);
     }
 
-    fn count(&mut self, additions: u32) {
+    fn count_additions(&mut self, additions: u32) {
         self.additions += additions;
         if self.additions >= ADDITIONS_BETWEEN_CARRIES {
             self.carry();
@@ -71,7 +76,7 @@ impl LongSum {
         self.additions = 0;
     }
 
-    /// The nearest binary64, ties to even.
+    /// Returns the nearest binary64 number. A tie goes to the even one.
     pub(crate) fn rounded(mut self) -> f64 {
         if self.non_finite != 0.0 {
             return self.non_finite;
@@ -79,16 +84,18 @@ impl LongSum {
         self.carry();
         let is_negative = self.digits[DIGITS - 1] < 0;
         if is_negative {
-            self.digits.iter_mut().for_each(|digit| *digit = -*digit);
+            for digit in &mut self.digits {
+                *digit = -*digit;
+            }
             self.carry();
         }
         let Some(top) = self.digits.iter().rposition(|&digit| digit != 0) else { return 0.0 };
         // Three digits hold at least 65 bits, and what lies below them can only break a tie.
         let lowest = top.saturating_sub(2);
-        let head = self.digits[lowest..=top]
-            .iter()
-            .rev()
-            .fold(0u128, |head, &digit| head << DIGIT_BITS | digit as u128);
+        let mut head = 0u128;
+        for &digit in self.digits[lowest..=top].iter().rev() {
+            head = head << DIGIT_BITS | digit as u128;
+        }
         let sticky = u128::from(self.digits[..lowest].iter().any(|&digit| digit != 0));
         // The cast rounds. Scaling then cannot: a sum in the subnormal range has fewer than 53 bits.
         let magnitude = scale((head | sticky) as f64, (lowest * DIGIT_BITS) as f64 - 1074.0);
@@ -97,14 +104,15 @@ impl LongSum {
 }
 
 /// A true sum that is small and quick while two binary64 numbers can hold it, as they usually can.
-#[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct TrueSum {
     high: f64,
     low: f64,
+    /// Whatever `high` and `low` could not hold.
     rest: Option<Box<LongSum>>,
 }
 
-/// The rounded sum, and exactly what rounding lost. That is NaN if anything overflowed.
+/// Returns the rounded sum, and exactly what rounding lost. The loss is NaN if anything overflowed.
 #[inline(always)]
 fn two_sum(a: f64, b: f64) -> (f64, f64) {
     let sum = a + b;
@@ -113,7 +121,7 @@ fn two_sum(a: f64, b: f64) -> (f64, f64) {
 }
 
 impl TrueSum {
-    /// One empty sum for each group.
+    /// Returns one empty sum for each group.
     pub(crate) fn table(groups: usize) -> Result<Vec<Self>, Fault> {
         let mut table = Vec::new();
         memory::grow(&mut table, groups)?;
@@ -127,7 +135,8 @@ impl TrueSum {
         if lost.is_nan() {
             return self.spill(term);
         }
-        (self.high, self.low) = (high, low);
+        self.high = high;
+        self.low = low;
         if lost != 0.0 {
             self.spill(lost);
         }

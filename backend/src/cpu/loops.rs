@@ -3,39 +3,41 @@
 use lanekeeper_plan::planner::{CarryValues, Plan, SlotId, Storage};
 use lanekeeper_plan::program::{LoopId, Operation, ValueId};
 
-use super::engine::{Engine, Group, Scratch, WORTH_WATCHING};
+use super::engine::{Engine, Scratch};
+use super::store::Store;
+use super::tasks::{MIN_WATCHED_COST, PreparedGroup};
 use crate::failure::Failure;
 
-/// An inner loop keeps shorter slots from run to run, so that a tick of the outer one does not allocate them.
-const LONGEST_KEPT_SLOT: u64 = 512;
+/// An inner loop keeps slots up to this length from run to run, so that a tick of the outer one does not
+/// allocate them.
+const MAX_KEPT_SLOT_LENGTH: u64 = 512;
 
-#[derive(Default)]
-pub(super) struct Loop {
-    pub(super) groups: Vec<Group>,
-    /// That of the tasks of one tick which do not report their own progress.
+pub(super) struct PreparedLoop {
+    pub(super) groups: Vec<PreparedGroup>,
+    /// The cost of those tasks of one tick that do not report their own progress.
     pub(super) unwatched_cost: u64,
     /// The values that hold the tick's number.
-    ticks: Vec<ValueId>,
-    into_next_tick: Moves,
-    out_of_loop: Moves,
-    released: Vec<SlotId>,
+    tick_values: Vec<ValueId>,
+    into_next_tick: CarryMoves,
+    out_of_loop: CarryMoves,
+    /// The slots whose memory is freed when the loop ends.
+    released_slots: Vec<SlotId>,
 }
 
-/// From each `next` to where it goes.
+/// Each pair is a carry's `next`, and where it goes after a tick.
 #[derive(Default)]
-struct Moves {
+struct CarryMoves {
     scalars: Vec<(ValueId, ValueId)>,
     columns: Vec<(SlotId, SlotId)>,
 }
 
-impl Moves {
+impl CarryMoves {
     fn new(plan: &Plan, id: LoopId, destination: impl Fn(&CarryValues) -> Option<ValueId>) -> Self {
         let mut moves = Self::default();
-        for (from, to) in
-            plan.carry_values(id).iter().filter_map(|carry| Some((carry.next, destination(carry)?)))
-        {
-            match (plan.storage(from), plan.storage(to)) {
-                (Storage::Scalar, Storage::Scalar) => moves.scalars.push((from, to)),
+        for carry in plan.carry_values(id) {
+            let Some(to) = destination(carry) else { continue };
+            match (plan.storage(carry.next), plan.storage(to)) {
+                (Storage::Scalar, Storage::Scalar) => moves.scalars.push((carry.next, to)),
                 (Storage::Slot(from), Storage::Slot(to)) => moves.columns.push((from, to)),
                 // The carry changes its length, so the loop has one tick and this move is never made.
                 _ => debug_assert!(
@@ -46,81 +48,100 @@ impl Moves {
         }
         moves
     }
+
+    #[inline(always)]
+    fn make(&self, store: &Store, scratch: &mut Scratch) {
+        // One carry's next may be another carry, so all are read before any is written.
+        scratch.scalars.clear();
+        scratch.scalars.extend(self.scalars.iter().map(|&(from, _)| store.get(from)));
+        for (&(_, to), &number) in self.scalars.iter().zip(&scratch.scalars) {
+            store.set(to, number);
+        }
+        for &(from, to) in &self.columns {
+            store.exchange(from, to);
+        }
+    }
 }
 
-impl Loop {
-    /// Without their groups and costs.
+impl PreparedLoop {
+    /// Prepares every loop of the plan, but leaves their groups and costs empty, since those depend on tasks.
     pub(super) fn all(plan: &Plan) -> Vec<Self> {
-        let is_long =
-            |&slot: &SlotId| plan[slot].length.known().is_some_and(|length| length > LONGEST_KEPT_SLOT);
-        let new = |id: LoopId| Self {
-            into_next_tick: Moves::new(plan, id, |carry| carry.current),
-            out_of_loop: Moves::new(plan, id, |carry| carry.last),
-            released: plan.block(Some(id)).slots.iter().copied().filter(is_long).collect(),
-            ..Self::default()
-        };
-        let mut loops: Vec<_> = (0..plan.program.loops.len() as u32).map(LoopId).map(new).collect();
+        let ids = (0..plan.program.loops.len() as u32).map(LoopId);
+        let mut loops: Vec<_> = ids.map(|id| Self::new(plan, id)).collect();
         for value in plan.program.ids() {
             if let Operation::Tick(id) = plan.program[value].operation {
-                loops[id.index()].ticks.push(value);
+                loops[id.index()].tick_values.push(value);
             }
         }
         loops
     }
+
+    fn new(plan: &Plan, id: LoopId) -> Self {
+        let is_long =
+            |&slot: &SlotId| plan[slot].length.known().is_some_and(|length| length > MAX_KEPT_SLOT_LENGTH);
+        Self {
+            groups: Vec::new(),
+            unwatched_cost: 0,
+            tick_values: Vec::new(),
+            into_next_tick: CarryMoves::new(plan, id, |carry| carry.current),
+            out_of_loop: CarryMoves::new(plan, id, |carry| carry.last),
+            released_slots: plan.block(Some(id)).slots.iter().copied().filter(is_long).collect(),
+        }
+    }
 }
 
-impl Engine<'_> {
-    pub(super) fn run_loop(
-        &self,
-        id: LoopId,
-        is_watched: bool,
-        scratch: &mut Scratch,
-    ) -> Result<(), Failure> {
-        let (written, prepared) = (&self.plan.program[id], &self.loops[id.index()]);
-        let holds = |test: Option<ValueId>| test.is_some_and(|test| self.store.get(test) != 0.0);
-        let is_stopped = written.ticks.is_empty() || holds(written.stopped);
-        for carry in self.plan.carry_values(id) {
-            if let Some(to) = if is_stopped { carry.last } else { carry.current } {
-                self.store.copy(carry.seed, to)?;
-            }
+pub(super) fn run_loop(
+    engine: &Engine,
+    id: LoopId,
+    is_watched: bool,
+    scratch: &mut Scratch,
+) -> Result<(), Failure> {
+    let store = &engine.store;
+    let planned = &engine.plan.program[id];
+    let prepared = &engine.prepared.loops[id.index()];
+    let holds = |test: Option<ValueId>| test.is_some_and(|test| store.get(test) != 0.0);
+
+    let runs_no_tick = planned.ticks.is_empty() || holds(planned.stopped);
+    for carry in engine.plan.carry_values(id) {
+        let destination = if runs_no_tick { carry.last } else { carry.current };
+        if let Some(destination) = destination {
+            store.copy(carry.seed, destination)?;
         }
-        if is_stopped {
-            return Ok(());
-        }
-        if let Some(fault) = &written.fault {
-            return Err(Failure::at(fault.cause.site, fault.cause.to_string()));
-        }
-        let mut unreported = 0;
-        for tick in written.ticks.clone() {
-            prepared.ticks.iter().for_each(|&value| self.store.set(value, tick.into()));
-            for group in &prepared.groups {
-                self.run_group(group, scratch)?;
-            }
-            unreported += prepared.unwatched_cost;
-            if is_watched && unreported >= WORTH_WATCHING {
-                self.control.advance(std::mem::take(&mut unreported))?;
-            }
-            if tick + 1 == written.ticks.end || holds(written.until) {
-                break;
-            }
-            self.make_moves(&prepared.into_next_tick, scratch);
-        }
-        self.make_moves(&prepared.out_of_loop, scratch);
-        prepared.released.iter().for_each(|&slot| self.store.release(slot));
-        if let Some(peers) = self.peers
-            && self.plan.program[written.value].scope.is_none()
-        {
-            peers.leave_outermost_loop();
-        }
-        Ok(())
+    }
+    if runs_no_tick {
+        return Ok(());
+    }
+    if let Some(fault) = &planned.fault {
+        return Err(fault.cause.clone().into());
     }
 
-    #[inline(always)]
-    fn make_moves(&self, moves: &Moves, scratch: &mut Scratch) {
-        // One carry's next may be another carry, so all are read before any is written.
-        scratch.scalars.clear();
-        scratch.scalars.extend(moves.scalars.iter().map(|&(from, _)| self.store.get(from)));
-        moves.scalars.iter().zip(&scratch.scalars).for_each(|(&(_, to), &number)| self.store.set(to, number));
-        moves.columns.iter().for_each(|&(from, to)| self.store.exchange(from, to));
+    let mut unreported_cost = 0;
+    for tick in planned.ticks.clone() {
+        for &value in &prepared.tick_values {
+            store.set(value, tick.into());
+        }
+        for group in &prepared.groups {
+            engine.run_group(group, scratch)?;
+        }
+        unreported_cost += prepared.unwatched_cost;
+        if is_watched && unreported_cost >= MIN_WATCHED_COST {
+            engine.control.advance(unreported_cost)?;
+            unreported_cost = 0;
+        }
+        if tick + 1 == planned.ticks.end || holds(planned.until) {
+            break;
+        }
+        prepared.into_next_tick.make(store, scratch);
     }
+
+    prepared.out_of_loop.make(store, scratch);
+    for &slot in &prepared.released_slots {
+        store.release(slot);
+    }
+    if let Some(peers) = engine.peers
+        && engine.plan.program[planned.value].scope.is_none()
+    {
+        peers.leave_outermost_loop();
+    }
+    Ok(())
 }

@@ -1,246 +1,148 @@
-//! Cuts a pass into ranges, and shares them among threads.
+//! Cuts a pass into ranges, and runs them on one thread, on several, or on this rank.
 //!
 //! The cuts depend on the plan and the schedule alone, and ranges merge in row order whoever ran them. So
 //! timing changes no bit, not even of a free kernel.
 
-use std::collections::BTreeMap;
 use std::ops::Range;
-use std::sync::{Condvar, Mutex};
 
-use lanekeeper_plan::program::ValueId;
 use smallvec::SmallVec;
 
-use super::engine::{Engine, Scratch, WORTH_A_THREAD};
+use super::engine::{Engine, Scratch};
+use super::parallel;
 use super::peers::PassRun;
-use super::store::{Reading, Writing};
+use super::ranges::{DestinationRows, Ranges};
+use super::store::{ReadGuard, WriteGuard};
+use super::tasks::MIN_PARALLEL_COST;
 use crate::control::Control;
-use crate::failure::{Failure, Fault};
-use crate::kernels::{CompiledPass, Partials, Registers, View};
+use crate::failure::Failure;
+use crate::kernels::{CompiledPass, StepFault, View};
 
-/// Short enough that a scan's range is still in cache when its bases come.
-const LONGEST_RANGE: u64 = 1 << 18;
+/// A range is short enough that a scan's rows are still in cache when their bases come.
+const MAX_RANGE_ROWS: u64 = 1 << 18;
 /// A costly pass has shorter ranges, so that it notices soon when it should stop.
-const COSTLIEST_RANGE: u64 = 1 << 24;
-/// Enough for the others to make up for a thread that is held up.
+const MAX_RANGE_COST: u64 = 1 << 24;
+/// With this many, the other threads can make up for one that is held up.
 const RANGES_PER_WORKER: u64 = 8;
-/// How far each thread may run ahead of the merging. This bounds the memory that partials take.
-const UNMERGED_PER_THREAD: usize = 8;
 
-pub(crate) type Targets<'a> = SmallVec<[&'a mut [f64]; 4]>;
-
-pub(super) struct Pass {
+pub(super) struct PreparedPass {
     code: CompiledPass,
-    /// All of them, unless this is one rank of several.
+    /// These are all the rows of the pass, unless this is one rank of several.
     rows: Range<u64>,
     range_rows: u64,
     pub(super) threads: usize,
 }
 
-impl Pass {
-    pub(super) fn new(code: CompiledPass, rows: Range<u64>, workers: u64, threads: usize) -> Self {
+impl PreparedPass {
+    /// The ranges depend on `workers`, which the schedule gives, and not on how many threads the machine has.
+    pub(super) fn new(code: CompiledPass, rows: Range<u64>, workers: u64, max_threads: usize) -> Self {
         let count = rows.end - rows.start;
-        let is_shared =
-            !code.is_serial && workers > 1 && count.saturating_mul(code.row_cost) >= WORTH_A_THREAD;
-        let longest = LONGEST_RANGE.min(COSTLIEST_RANGE / code.row_cost);
-        let fair_share = (count / workers.saturating_mul(RANGES_PER_WORKER))
-            .max(WORTH_A_THREAD / RANGES_PER_WORKER / code.row_cost);
-        let wanted = if is_shared { fair_share.min(longest) } else { longest };
-        let range_rows = wanted.next_power_of_two().next_multiple_of(code.grain);
-        let threads = if is_shared { count.div_ceil(range_rows).min(threads as u64) as usize } else { 1 };
+        let is_parallel =
+            !code.is_serial && workers > 1 && count.saturating_mul(code.row_cost) >= MIN_PARALLEL_COST;
+        let mut wanted_rows = MAX_RANGE_ROWS.min(MAX_RANGE_COST / code.row_cost);
+        if is_parallel {
+            let fair_share = count / workers.saturating_mul(RANGES_PER_WORKER);
+            let shortest = MIN_PARALLEL_COST / RANGES_PER_WORKER / code.row_cost;
+            wanted_rows = wanted_rows.min(fair_share.max(shortest));
+        }
+        let range_rows = wanted_rows.next_power_of_two().next_multiple_of(code.grain);
+        let threads =
+            if is_parallel { count.div_ceil(range_rows).min(max_threads as u64) as usize } else { 1 };
         Self { code, rows, range_rows, threads }
     }
 
-    fn ranges<'a>(&self, targets: Targets<'a>) -> Ranges<'a> {
-        Ranges { rows: self.rows.clone(), range_rows: self.range_rows, targets }
+    fn ranges<'a>(&self, destinations: DestinationRows<'a>) -> Ranges<'a> {
+        Ranges::new(self.rows.clone(), self.range_rows, destinations)
     }
 }
 
-/// The ranges of a pass, each with its part of the targets.
-pub(crate) struct Ranges<'a> {
-    rows: Range<u64>,
-    range_rows: u64,
-    targets: Targets<'a>,
-}
+pub(super) fn run_pass(
+    engine: &Engine,
+    pass: &PreparedPass,
+    is_watched: bool,
+    scratch: &mut Scratch,
+) -> Result<(), Failure> {
+    let code = &pass.code;
+    let failure = |(step, fault): StepFault| engine.job.failure(engine.plan.program[step].node, fault);
 
-impl<'a> Iterator for Ranges<'a> {
-    type Item = (Range<u64>, Targets<'a>);
-
-    fn next(&mut self) -> Option<Self::Item> {
-        let count =
-            (self.range_rows - self.rows.start % self.range_rows).min(self.rows.end - self.rows.start);
-        if count == 0 {
-            return None;
-        }
-        self.rows.start += count;
-        let part = |target: &mut &'a mut [f64]| {
-            target.split_off_mut(..count as usize).expect("a target has all the rows")
-        };
-        Some((self.rows.start - count..self.rows.start, self.targets.iter_mut().map(part).collect()))
+    // Results are allocated now too, so that one which memory cannot hold is refused before any work is done.
+    let mut write_guards = SmallVec::<[WriteGuard; 4]>::new();
+    for &value in code.results.iter().chain(&code.destinations) {
+        write_guards.push(engine.store.write(value)?);
     }
-}
-
-impl Engine<'_> {
-    pub(super) fn run_pass(
-        &self,
-        pass: &Pass,
-        is_watched: bool,
-        scratch: &mut Scratch,
-    ) -> Result<(), Failure> {
-        let code = &pass.code;
-        let failure = |(step, fault): (ValueId, Fault)| self.job.failure(self.plan.program[step].node, fault);
-        // Results come first too, so that one which memory cannot hold is refused before any work is done.
-        let mut writings = SmallVec::<[Writing; 4]>::new();
-        for &value in code.results.iter().chain(&code.destinations) {
-            writings.push(self.store.write(value)?);
-        }
-        let (results, targets) = writings.split_at_mut(code.results.len());
-        let (mut readings, mut sources, mut parts) =
-            (SmallVec::<[Reading; 8]>::new(), SmallVec::<[_; 8]>::new(), Targets::new());
-        code.sources.iter().for_each(|&value| readings.push(self.store.read(value)));
-        readings.iter().for_each(|reading| sources.push(View::whole(reading.elements())));
-        targets.iter_mut().for_each(|target| parts.push(target.elements()));
-
-        if let Some(peers) = self.peers {
-            let run =
-                PassRun { code, ranges: pass.ranges(parts), pool: &self.threads, threads: pass.threads };
-            let sources: Vec<_> = readings.iter().map(Reading::elements).collect();
-            let mut results: Targets = results.iter_mut().map(Writing::elements).collect();
-            return peers.run_pass(run, &sources, &mut results).map_err(failure);
-        }
-        if is_watched {
-            scratch.totals = self.run_ranges(pass, &sources, pass.ranges(parts), scratch)?;
-        } else {
-            run_alone(code, 0..code.rows, &sources, &mut parts, scratch);
-        }
-        if let Some(fault) = scratch.totals.fault {
-            return Err(failure(fault));
-        }
-        for (index, result) in results.iter_mut().enumerate() {
-            code.finish(index, &mut scratch.totals, result.elements()).map_err(failure)?;
-        }
-        if is_watched && code.grain > LONGEST_RANGE {
-            // Tables this large should not outlive their pass.
-            *scratch = Scratch::default();
-        }
-        Ok(())
+    let (results, destination_guards) = write_guards.split_at_mut(code.results.len());
+    let mut destinations = DestinationRows::new();
+    for guard in destination_guards {
+        destinations.push(guard.elements());
+    }
+    let mut read_guards = SmallVec::<[ReadGuard; 8]>::new();
+    for &value in &code.sources {
+        read_guards.push(engine.store.read(value));
     }
 
-    /// Returns the totals.
-    fn run_ranges(
-        &self,
-        pass: &Pass,
-        sources: &[View],
-        ranges: Ranges,
-        scratch: &mut Scratch,
-    ) -> Result<Partials, Failure> {
-        let code = &pass.code;
-        if pass.threads > 1 {
-            let queue = Queue {
-                ranges,
-                started: 0,
-                merged: 0,
-                waiting: BTreeMap::new(),
-                spare: Vec::new(),
-                totals: Partials::default(),
-            };
-            let crew = Crew {
-                pass,
-                sources,
-                control: self.control,
-                queue: Mutex::new(queue),
-                merged: Condvar::new(),
-            };
-            self.threads.together(pass.threads, &|| crew.work());
-            self.control.advance(0)?;
-            return Ok(crew.queue.into_inner().expect("no thread panics").totals);
-        }
-        for (rows, mut targets) in ranges {
-            run_alone(code, rows.clone(), sources, &mut targets, scratch);
-            self.control.advance((rows.end - rows.start) * code.row_cost)?;
-            if code.is_decided(&scratch.totals) {
-                break;
-            }
-        }
-        Ok(std::mem::take(&mut scratch.totals))
+    if let Some(peers) = engine.peers {
+        let run =
+            PassRun { code, ranges: pass.ranges(destinations), pool: &engine.threads, threads: pass.threads };
+        let sources: Vec<_> = read_guards.iter().map(ReadGuard::elements).collect();
+        let mut results: Vec<_> = results.iter_mut().map(WriteGuard::elements).collect();
+        return peers.run_pass(run, &sources, &mut results).map_err(failure);
     }
+
+    let mut sources = SmallVec::<[View; 8]>::new();
+    for guard in &read_guards {
+        sources.push(View::whole(guard.elements()));
+    }
+    if !is_watched {
+        run_range(code, 0..code.rows, &sources, &mut destinations, scratch);
+    } else if pass.threads == 1 {
+        run_ranges_in_turn(code, &sources, pass.ranges(destinations), engine.control, scratch)?;
+    } else {
+        let run =
+            PassRun { code, ranges: pass.ranges(destinations), pool: &engine.threads, threads: pass.threads };
+        scratch.totals = parallel::run_ranges(run, &sources, engine.control)?;
+    }
+
+    if let Some(fault) = scratch.totals.fault {
+        return Err(failure(fault));
+    }
+    for (index, result) in results.iter_mut().enumerate() {
+        code.finish(index, &mut scratch.totals, result.elements()).map_err(failure)?;
+    }
+    if is_watched && code.grain > MAX_RANGE_ROWS {
+        // Only very many groups make such a grain, and their tables should not outlive the pass.
+        *scratch = Scratch::default();
+    }
+    Ok(())
 }
 
-/// All the phases of a range, whose turn it is to be merged.
-fn run_alone(
+/// Runs the ranges on this thread, and leaves their totals in `scratch`.
+fn run_ranges_in_turn(
+    code: &CompiledPass,
+    sources: &[View],
+    ranges: Ranges,
+    control: &Control,
+    scratch: &mut Scratch,
+) -> Result<(), Failure> {
+    for (rows, mut destinations) in ranges {
+        run_range(code, rows.clone(), sources, &mut destinations, scratch);
+        control.advance((rows.end - rows.start) * code.row_cost)?;
+        if code.is_decided(&scratch.totals) {
+            break;
+        }
+    }
+    Ok(())
+}
+
+/// Runs all the phases of one range. `scratch` must hold the totals of the rows before it.
+fn run_range(
     code: &CompiledPass,
     rows: Range<u64>,
     sources: &[View],
-    targets: &mut [&mut [f64]],
+    destinations: &mut [&mut [f64]],
     scratch: &mut Scratch,
 ) {
-    code.run(rows.clone(), sources, targets, &mut scratch.registers, &mut scratch.partials);
+    code.run(rows.clone(), sources, destinations, &mut scratch.registers, &mut scratch.partials);
     code.merge(rows.clone(), &mut scratch.partials, &mut scratch.totals);
     if code.has_scans() && scratch.totals.fault.is_none() {
-        code.add_bases(rows, &scratch.partials, targets);
-    }
-}
-
-/// The threads of one pass. Each takes the next range, runs it, and merges all that are then due.
-struct Crew<'a, 'targets> {
-    pass: &'a Pass,
-    sources: &'a [View<'a>],
-    control: &'a Control,
-    queue: Mutex<Queue<'targets>>,
-    merged: Condvar,
-}
-
-struct Queue<'a> {
-    ranges: Ranges<'a>,
-    /// How many ranges have been taken, and how many merged.
-    started: usize,
-    merged: usize,
-    /// Those that have run before their turn.
-    waiting: BTreeMap<usize, (Range<u64>, Targets<'a>, Partials)>,
-    spare: Vec<Partials>,
-    totals: Partials,
-}
-
-impl Crew<'_, '_> {
-    fn work(&self) {
-        let (code, registers, mut due) = (&self.pass.code, &mut Registers::default(), Vec::new());
-        let lock = || self.queue.lock().expect("no thread panics");
-        let is_far_ahead =
-            |queue: &mut Queue| queue.started - queue.merged >= UNMERGED_PER_THREAD * self.pass.threads;
-        loop {
-            let mut queue = self.merged.wait_while(lock(), is_far_ahead).expect("no thread panics");
-            queue.spare.extend(due.drain(..).map(|(_, _, partials)| partials));
-            if code.is_decided(&queue.totals) {
-                return;
-            }
-            let Some((rows, mut targets)) = queue.ranges.next() else { return };
-            let (index, mut partials) = (queue.started, queue.spare.pop().unwrap_or_default());
-            queue.started += 1;
-            drop(queue);
-
-            code.run(rows.clone(), self.sources, &mut targets, registers, &mut partials);
-            let progress = self.control.advance((rows.end - rows.start) * code.row_cost);
-
-            let mut guard = lock();
-            let queue = &mut *guard;
-            let was_far_ahead = is_far_ahead(queue);
-            queue.waiting.insert(index, (rows, targets, partials));
-            while let Some((rows, targets, mut partials)) = queue.waiting.remove(&queue.merged) {
-                code.merge(rows.clone(), &mut partials, &mut queue.totals);
-                queue.merged += 1;
-                due.push((rows, targets, partials));
-            }
-            let has_bases = code.has_scans() && queue.totals.fault.is_none();
-            drop(guard);
-            if was_far_ahead {
-                self.merged.notify_all();
-            }
-            if progress.is_err() {
-                return;
-            }
-            if has_bases {
-                due.iter_mut()
-                    .for_each(|(rows, targets, partials)| code.add_bases(rows.clone(), partials, targets));
-            }
-        }
+        code.add_bases(rows, &scratch.partials, destinations);
     }
 }

@@ -2,47 +2,45 @@
 
 use std::ops::Range;
 
-use lanekeeper_data::memory::Buffer;
-use lanekeeper_plan::program::ValueId;
+use lanekeeper_data::memory::{Buffer, OutOfMemory};
 
-use super::passes::Ranges;
+use super::ranges::Ranges;
 use super::threads::Threads;
 use crate::failure::Fault;
-use crate::kernels::CompiledPass;
+use crate::kernels::{CompiledPass, StepFault};
 
-pub(crate) type Allocate = fn(u64) -> Result<Buffer, lanekeeper_data::memory::OutOfMemory>;
+/// Allocates a buffer of this many elements.
+pub(crate) type Allocate = fn(u64) -> Result<Buffer, OutOfMemory>;
 
 /// All ranks make the same calls in the same order, from the thread that started the run, and fail alike.
 pub(crate) trait Peers: Sync {
-    /// With this one.
+    /// Returns the number of ranks, this one included.
     fn count(&self) -> usize;
 
-    /// Those that this rank holds of a column of this length.
+    /// Returns the rows that this rank holds of a column of this length.
     fn own_rows(&self, length: u64) -> Range<u64>;
 
-    /// Room for this rank's rows of a column.
+    /// Allocates room for this rank's rows of a column of this length.
     fn allocate(&self, length: u64, allocate: Allocate) -> Result<Buffer, Fault>;
 
-    /// The sources and the results have this rank's rows.
-    fn run_pass(
-        &self,
-        run: PassRun,
-        sources: &[&[f64]],
-        results: &mut [&mut [f64]],
-    ) -> Result<(), (ValueId, Fault)>;
+    /// Runs a pass together with the other ranks. The sources and the results have this rank's rows only.
+    fn run_pass(&self, run: PassRun, sources: &[&[f64]], results: &mut [&mut [f64]])
+    -> Result<(), StepFault>;
 
-    /// What was kept from tick to tick can go.
+    /// Frees what was kept from tick to tick.
     fn leave_outermost_loop(&self);
 }
 
-/// This rank's rows of a pass, and the threads to run them on.
+/// The rows of a pass that this process runs, and the threads to run them on.
 pub(crate) struct PassRun<'a> {
     pub(crate) code: &'a CompiledPass,
     pub(crate) ranges: Ranges<'a>,
     pub(crate) pool: &'a Threads,
+    /// How many of the pool's threads the pass is worth.
     pub(crate) threads: usize,
 }
 
+/// Returns the rows that this process holds of a column of this length.
 pub(super) fn own_rows(peers: Option<&dyn Peers>, length: u64) -> Range<u64> {
     peers.map_or(0..length, |peers| peers.own_rows(length))
 }

@@ -23,19 +23,22 @@ pub(super) struct Store<'a> {
     job: &'a Job,
     plan: &'a Plan,
     peers: Option<&'a dyn Peers>,
+    /// The bits of each scalar, by the index of its value.
     cells: Vec<AtomicU64>,
-    /// Each is empty until it is first written, and again once it is released.
+    /// Each slot is empty until it is first written, and again once it is released.
     slots: Vec<RwLock<Buffer>>,
+    /// For each slot, whether an output ends up in it.
     holds_output: Vec<bool>,
 }
 
-pub(super) enum Reading<'a> {
+/// Lends a value's elements for reading.
+pub(super) enum ReadGuard<'a> {
     Scalar([f64; 1]),
     Given(&'a [f64]),
     Slot(RwLockReadGuard<'a, Buffer>),
 }
 
-impl Reading<'_> {
+impl ReadGuard<'_> {
     #[inline]
     pub(super) fn elements(&self) -> &[f64] {
         match self {
@@ -46,13 +49,14 @@ impl Reading<'_> {
     }
 }
 
-pub(super) enum Writing<'a> {
-    /// The cell gets it when this is dropped.
+/// Lends a value's elements for writing.
+pub(super) enum WriteGuard<'a> {
+    /// The number is stored in the cell when the guard is dropped.
     Scalar([f64; 1], &'a AtomicU64),
     Slot(RwLockWriteGuard<'a, Buffer>),
 }
 
-impl Writing<'_> {
+impl WriteGuard<'_> {
     #[inline]
     pub(super) fn elements(&mut self) -> &mut [f64] {
         match self {
@@ -62,7 +66,7 @@ impl Writing<'_> {
     }
 }
 
-impl Drop for Writing<'_> {
+impl Drop for WriteGuard<'_> {
     #[inline]
     fn drop(&mut self) {
         if let Self::Scalar([scalar], cell) = self {
@@ -77,10 +81,11 @@ impl<'a> Store<'a> {
         let slots = plan.slots.iter().map(|_| RwLock::default()).collect();
         let mut store = Self { job, plan, peers, cells, slots, holds_output: vec![false; plan.slots.len()] };
         for value in plan.program.ids().filter(|&value| plan.storage(value) == Storage::Scalar) {
-            match plan.program[value].operation {
-                Operation::Constant(bits) => store.set(value, f64::from_bits(bits)),
-                Operation::Input(_) | Operation::Column(_) => store.set(value, store.given(value)[0]),
-                _ => {}
+            let operation = plan.program[value].operation;
+            if let Operation::Constant(bits) = operation {
+                store.set(value, f64::from_bits(bits));
+            } else if operation.is_given() {
+                store.set(value, store.given(value)[0]);
             }
         }
         for output in &plan.program.outputs {
@@ -101,6 +106,7 @@ impl<'a> Store<'a> {
         self.cells[scalar.0 as usize].store(number.to_bits(), Relaxed);
     }
 
+    /// Returns this rank's rows of an input or a column literal.
     fn given(&self, value: ValueId) -> &'a [f64] {
         match self.plan.program[value].operation {
             Operation::Input(input) => &self.job.inputs[&input],
@@ -108,41 +114,55 @@ impl<'a> Store<'a> {
                 let rows = own_rows(self.peers, self.plan.program.length(value));
                 &self.plan.program.columns[index as usize][rows.start as usize..rows.end as usize]
             }
-            other => unreachable!("{other:?} is not given"),
+            Operation::Constant(_)
+            | Operation::Size(_)
+            | Operation::Generate(_)
+            | Operation::Map(_)
+            | Operation::Copy
+            | Operation::Reduce(_)
+            | Operation::Extreme(_)
+            | Operation::Gather
+            | Operation::Shift(_)
+            | Operation::Carry(..)
+            | Operation::Tick(_)
+            | Operation::Loop(_)
+            | Operation::Last(..)
+            | Operation::Fault(_) => unreachable!("{value:?} is not given"),
         }
     }
 
     #[inline]
-    pub(super) fn read(&self, value: ValueId) -> Reading<'_> {
+    pub(super) fn read(&self, value: ValueId) -> ReadGuard<'_> {
         match self.plan.storage(value) {
-            Storage::Scalar => Reading::Scalar([self.get(value)]),
-            Storage::Given => Reading::Given(self.given(value)),
-            Storage::Slot(slot) => Reading::Slot(self.slots[slot.0 as usize].try_read().expect(KEPT_APART)),
+            Storage::Scalar => ReadGuard::Scalar([self.get(value)]),
+            Storage::Given => ReadGuard::Given(self.given(value)),
+            Storage::Slot(slot) => ReadGuard::Slot(self.slots[slot.0 as usize].try_read().expect(KEPT_APART)),
             Storage::Fused => unreachable!("no task reads a fused value from outside"),
         }
     }
 
-    /// A slot keeps what it held.
+    /// A slot keeps what it held, which a step that overwrites a column relies on.
     #[inline]
-    pub(super) fn write(&self, value: ValueId) -> Result<Writing<'_>, Failure> {
+    pub(super) fn write(&self, value: ValueId) -> Result<WriteGuard<'_>, Failure> {
         let Storage::Slot(slot) = self.plan.storage(value) else {
-            return Ok(Writing::Scalar([0.0], &self.cells[value.index()]));
+            return Ok(WriteGuard::Scalar([0.0], &self.cells[value.index()]));
         };
         let mut buffer = self.lock(slot);
         if buffer.is_empty() {
-            // An output leaves as a plain vector, which could not start further in without being moved.
-            let allocate =
-                if self.holds_output[slot.0 as usize] { Buffer::unaligned } else { Buffer::aligned };
-            let length = self.plan.program.length(value);
-            *buffer = self
-                .peers
-                .map_or_else(
-                    || allocate(length).map_err(Fault::from),
-                    |peers| peers.allocate(length, allocate),
-                )
-                .map_err(|fault| self.job.failure(self.plan.program[value].node, fault))?;
+            *buffer = self.allocate(slot, value)?;
         }
-        Ok(Writing::Slot(buffer))
+        Ok(WriteGuard::Slot(buffer))
+    }
+
+    fn allocate(&self, slot: SlotId, value: ValueId) -> Result<Buffer, Failure> {
+        // An output leaves as a plain vector, which could not start further in without being moved.
+        let allocate = if self.holds_output[slot.0 as usize] { Buffer::unaligned } else { Buffer::aligned };
+        let length = self.plan.program.length(value);
+        let allocated = match self.peers {
+            Some(peers) => peers.allocate(length, allocate),
+            None => allocate(length).map_err(Fault::from),
+        };
+        allocated.map_err(|fault| self.job.failure(self.plan.program[value].node, fault))
     }
 
     #[inline]
@@ -152,7 +172,8 @@ impl<'a> Store<'a> {
 
     pub(super) fn copy(&self, from: ValueId, to: ValueId) -> Result<(), Failure> {
         let storage = self.plan.storage(from);
-        if storage == Storage::Scalar || storage != self.plan.storage(to) {
+        let share_a_slot = storage != Storage::Scalar && storage == self.plan.storage(to);
+        if !share_a_slot {
             self.write(to)?.elements().copy_from_slice(self.read(from).elements());
         }
         Ok(())
@@ -168,19 +189,25 @@ impl<'a> Store<'a> {
         *self.lock(slot) = Buffer::default();
     }
 
-    /// One for each of the program's outputs.
+    /// Returns one column for each of the program's outputs.
     pub(super) fn take_outputs(&self) -> Vec<Column> {
-        let take = |value: ValueId| match (self.plan.storage(value), self.plan.program[value].operation) {
-            (Storage::Slot(slot), _) => std::mem::take(&mut *self.lock(slot)).into_vec().into(),
-            (_, Operation::Input(input)) => self.job.inputs[&input].clone(),
-            _ => self.read(value).elements().to_vec().into(),
-        };
+        // Several outputs may be one value, and its slot can be emptied only once.
         let mut taken: FxHashMap<ValueId, Column> = FxHashMap::default();
-        self.plan
-            .program
-            .outputs
-            .iter()
-            .map(|output| taken.entry(output.value).or_insert_with(|| take(output.value)).clone())
-            .collect()
+        let mut columns = Vec::new();
+        for output in &self.plan.program.outputs {
+            let column = taken.entry(output.value).or_insert_with(|| self.take(output.value));
+            columns.push(column.clone());
+        }
+        columns
+    }
+
+    fn take(&self, value: ValueId) -> Column {
+        if let Storage::Slot(slot) = self.plan.storage(value) {
+            std::mem::take(&mut *self.lock(slot)).into_vec().into()
+        } else if let Operation::Input(input) = self.plan.program[value].operation {
+            self.job.inputs[&input].clone()
+        } else {
+            self.read(value).elements().to_vec().into()
+        }
     }
 }

@@ -7,7 +7,7 @@ use super::simd::vectorized;
 use crate::failure::{Fault, as_index};
 use crate::generators::Generated;
 
-/// One tight loop for an operation. Of two operands, either may be a scalar that spreads.
+/// Expands to one tight loop for an operation. If it has two operands, either may be a scalar, which is broadcast.
 macro_rules! each_row {
     ($out:ident, $operands:ident, |$a:ident| $definition:expr) => {
         for (out, &$a) in $out.iter_mut().zip($operands[0]) {
@@ -78,18 +78,18 @@ pub(super) fn gather(
     Ok(())
 }
 
-/// `from` is the row of the column that the first element comes from. It may lie outside the column.
-/// Between them, the two views have all the rows that are read.
+/// Copies consecutive rows of a column of this `length`, starting at row `from`. Rows that lie outside the
+/// column give `fill`. Between them, the two views must have all the other rows that are read.
 pub(super) fn shift(views: [View; 2], length: u64, from: i64, fill: f64, out: &mut [f64]) {
     let count = out.len() as i64;
-    let place_of = |row: i64| (row - from).clamp(0, count) as usize;
-    let (start, end) = (place_of(0), place_of(length as i64));
-    out[..start].fill(fill);
+    let offset_in_out = |row: i64| (row - from).clamp(0, count) as usize;
+    out[..offset_in_out(0)].fill(fill);
     for view in views {
-        let [start, end] = [0, view.elements.len()].map(|offset| place_of(view.first as i64 + offset as i64));
+        let start = offset_in_out(view.first as i64);
+        let end = offset_in_out(view.first as i64 + view.elements.len() as i64);
         if start < end {
             out[start..end].copy_from_slice(view.rows((from + start as i64) as u64, end - start));
         }
     }
-    out[end..].fill(fill);
+    out[offset_in_out(length as i64)..].fill(fill);
 }

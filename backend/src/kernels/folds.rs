@@ -1,39 +1,55 @@
-//! The reductions of a column to one number, apart from `fsum`.
+//! The sums of a whole column, apart from `fsum`.
 
 use std::ops::Range;
 
-use lanekeeper_base::number::{LARGEST_WHOLE, canonical_bits, is_whole};
-use lanekeeper_lattice::operation::Extreme;
-use lanekeeper_lattice::scalar;
+use lanekeeper_base::number::{LARGEST_WHOLE, is_whole};
 
 use super::BLOCK;
 use super::blocks::{left_to_right, product_totals, strict_totals, tree_totals};
-use super::reduction::{Merging, Partial, Reduction, Tile, pieces};
+use super::partials::{Accumulator, ChunkedSum, IntegerSum, PieceTotals, Subtree, Subtrees};
+use super::reduction::{NO_EMPTY_COLUMN, Reduction, Tile, pieces};
 use super::simd::{LINE, vectorized};
 use crate::failure::Fault;
 
-/// `fold_strict`. Its partial is the accumulator that is handed along.
+/// `fold_strict` adds from left to right, so its ranges hand one accumulator along.
 pub(super) struct StrictFold;
 
 impl Reduction for StrictFold {
-    fn absorb(&self, tile: Tile, partial: &mut Partial) -> Result<(), Fault> {
-        let [sum] = partial.state([0.0]);
-        *sum = left_to_right(*sum, tile.elements);
+    type Partial = Option<Accumulator>;
+    type Total = Option<Accumulator>;
+
+    fn absorb(&self, tile: Tile, partial: &mut Self::Partial) -> Result<(), Fault> {
+        let accumulator = partial.get_or_insert_default();
+        accumulator.sum = left_to_right(accumulator.sum, tile.elements);
         Ok(())
     }
 
-    fn merge(&self, _: Range<u64>, partial: &mut Partial, total: &mut Partial) -> Result<(), Fault> {
-        total.numbers.clone_from(&partial.numbers);
+    fn merge(
+        &self,
+        _: Range<u64>,
+        partial: &mut Self::Partial,
+        total: &mut Self::Total,
+    ) -> Result<(), Fault> {
+        *total = *partial;
+        Ok(())
+    }
+
+    fn finish(&self, total: &mut Self::Total, out: &mut [f64]) -> Result<(), Fault> {
+        out[0] = total.expect(NO_EMPTY_COLUMN).sum;
         Ok(())
     }
 }
 
-/// `fold_replay`, of one column or of the product of two. Its partial is one total for each block.
+/// `fold_replay` adds each block from left to right, and then the blocks' totals in order. It sums one column,
+/// or the product of two.
 pub(super) struct ReplayFold;
 
 impl Reduction for ReplayFold {
-    fn absorb(&self, tile: Tile, partial: &mut Partial) -> Result<(), Fault> {
-        let totals = partial.append(tile.elements.len().div_ceil(BLOCK));
+    type Partial = PieceTotals;
+    type Total = Option<Accumulator>;
+
+    fn absorb(&self, tile: Tile, blocks: &mut PieceTotals) -> Result<(), Fault> {
+        let totals = blocks.append(tile.elements.len().div_ceil(BLOCK));
         match tile.second {
             [] => strict_totals(tile.lanes, tile.elements, totals),
             factors => product_totals(tile.lanes, tile.elements, factors, totals),
@@ -41,186 +57,220 @@ impl Reduction for ReplayFold {
         Ok(())
     }
 
-    fn merge(&self, _: Range<u64>, partial: &mut Partial, total: &mut Partial) -> Result<(), Fault> {
-        let [sum] = total.state([0.0]);
-        *sum = left_to_right(*sum, &partial.numbers);
+    fn merge(&self, _: Range<u64>, blocks: &mut PieceTotals, total: &mut Self::Total) -> Result<(), Fault> {
+        let accumulator = total.get_or_insert_default();
+        accumulator.sum = left_to_right(accumulator.sum, &blocks.totals);
+        Ok(())
+    }
+
+    fn finish(&self, total: &mut Self::Total, out: &mut [f64]) -> Result<(), Fault> {
+        out[0] = total.expect(NO_EMPTY_COLUMN).sum;
         Ok(())
     }
 }
 
-/// `fold_tree`. Its partial is the subtree of each block.
-///
-/// The total is the largest aligned subtrees of its rows from left to right, each as its count of blocks and its sum.
+/// `fold_tree` adds neighbouring pairs, level by level. A range leaves the subtree of each of its blocks.
 pub(super) struct TreeFold;
 
-/// Appends the subtree of `blocks` blocks from block `first` on, and joins it with each left sibling that it finds.
-fn push_subtree(total: &mut Vec<f64>, mut first: u64, mut blocks: u64, mut sum: f64) {
-    while let [.., left_blocks, left] = total[..]
-        && left_blocks == blocks as f64
-        && first & blocks != 0
-    {
-        total.truncate(total.len() - 2);
-        (first, blocks, sum) = (first - blocks, 2 * blocks, left + sum);
+/// Appends a subtree that starts at `first_block`, and joins it with each left sibling that it finds.
+fn push_subtree(total: &mut Subtrees, mut first_block: u64, mut subtree: Subtree) {
+    while let Some(&left) = total.subtrees.last() {
+        let is_right_child = first_block & subtree.blocks != 0;
+        if left.blocks != subtree.blocks || !is_right_child {
+            break;
+        }
+        total.subtrees.pop();
+        first_block -= left.blocks;
+        subtree = Subtree { blocks: 2 * subtree.blocks, sum: left.sum + subtree.sum };
     }
-    total.extend([blocks as f64, sum]);
+    total.subtrees.push(subtree);
 }
 
 impl Reduction for TreeFold {
-    fn absorb(&self, tile: Tile, partial: &mut Partial) -> Result<(), Fault> {
-        tree_totals(tile.lanes, tile.elements, partial.append(tile.elements.len().div_ceil(BLOCK)));
+    type Partial = PieceTotals;
+    type Total = Subtrees;
+
+    fn absorb(&self, tile: Tile, blocks: &mut PieceTotals) -> Result<(), Fault> {
+        tree_totals(tile.lanes, tile.elements, blocks.append(tile.elements.len().div_ceil(BLOCK)));
         Ok(())
     }
 
-    fn merging(&self) -> Merging {
-        Merging::Anywhere
-    }
-
-    fn merge(&self, rows: Range<u64>, partial: &mut Partial, total: &mut Partial) -> Result<(), Fault> {
-        let (mut first, mut rest) = (rows.start / BLOCK as u64, &mut partial.numbers[..]);
-        while let Some(most_levels) = rest.len().checked_ilog2() {
-            let levels = most_levels.min(first.trailing_zeros());
+    fn merge(&self, rows: Range<u64>, blocks: &mut PieceTotals, total: &mut Subtrees) -> Result<(), Fault> {
+        let mut first_block = rows.start / BLOCK as u64;
+        let mut rest = &mut blocks.totals[..];
+        while !rest.is_empty() {
+            // A subtree starts at a multiple of its size. Take the largest that starts here and is complete.
+            let levels = rest.len().ilog2().min(first_block.trailing_zeros());
             let sums = rest.split_off_mut(..1 << levels).expect("that many are left");
             for level in (0..levels).rev() {
-                (0..1 << level).for_each(|parent| sums[parent] = sums[2 * parent] + sums[2 * parent + 1]);
+                for parent in 0..1 << level {
+                    sums[parent] = sums[2 * parent] + sums[2 * parent + 1];
+                }
             }
-            push_subtree(&mut total.numbers, first, 1 << levels, sums[0]);
-            first += 1 << levels;
+            let subtree = Subtree { blocks: 1 << levels, sum: sums[0] };
+            push_subtree(total, first_block, subtree);
+            first_block += subtree.blocks;
         }
         Ok(())
     }
 
-    fn join(&self, total: &mut Partial, later: &mut Partial, seam: u64) {
-        let mut first = seam / BLOCK as u64;
-        for &[blocks, sum] in later.numbers.as_chunks().0 {
-            push_subtree(&mut total.numbers, first, blocks as u64, sum);
-            first += blocks as u64;
+    fn join(&self, total: &mut Subtrees, later: &mut Subtrees, seam: u64) -> Result<(), Fault> {
+        let mut first_block = seam / BLOCK as u64;
+        for &subtree in &later.subtrees {
+            push_subtree(total, first_block, subtree);
+            first_block += subtree.blocks;
         }
+        Ok(())
     }
 
-    fn finish(&self, total: &mut Partial, out: &mut [f64]) -> Result<(), Fault> {
-        let sums = total.numbers.as_chunks().0.iter().map(|&[_, sum]| sum);
-        out[0] = sums.rev().reduce(|right, left| left + right).expect("no column is empty");
+    fn finish(&self, total: &mut Subtrees, out: &mut [f64]) -> Result<(), Fault> {
+        // A subtree with no sibling moves up unchanged, so the smallest ones, on the right, meet first.
+        let from_the_right = total.subtrees.iter().rev().map(|subtree| subtree.sum);
+        out[0] = from_the_right.reduce(|right, left| left + right).expect(NO_EMPTY_COLUMN);
         Ok(())
     }
 }
 
-/// `fold_free`. Ranges are aligned and the workers' chunks are not, so the partial is one total for each piece
-/// of a chunk. The total is that of the finished chunks, and that of the open one.
+/// `fold_free` adds each worker's chunk by itself. Ranges are aligned to blocks and chunks are not, so a range
+/// leaves one total for each piece of a chunk.
 pub(super) struct FreeFold {
     pub(super) chunk: u64,
 }
 
 impl FreeFold {
     /// A shorter chunk is added from left to right, even across ranges, so each element is a piece.
-    const SHORTEST_FREE_CHUNK: u64 = 16;
+    const MIN_REGROUPED_CHUNK: u64 = 16;
 
     fn is_left_to_right(&self) -> bool {
-        self.chunk < Self::SHORTEST_FREE_CHUNK
+        self.chunk < Self::MIN_REGROUPED_CHUNK
     }
 }
 
 impl Reduction for FreeFold {
-    fn absorb(&self, tile: Tile, partial: &mut Partial) -> Result<(), Fault> {
+    type Partial = PieceTotals;
+    type Total = Option<ChunkedSum>;
+
+    fn absorb(&self, tile: Tile, partial: &mut PieceTotals) -> Result<(), Fault> {
         if self.is_left_to_right() {
-            partial.numbers.extend_from_slice(tile.elements);
+            partial.totals.extend_from_slice(tile.elements);
             return Ok(());
         }
-        for (rows, is_new) in tile.pieces(self.chunk) {
-            let before = partial.numbers.pop_if(|_| !is_new).unwrap_or(0.0);
-            partial.numbers.push(before + any_order(tile.lanes, &tile.elements[rows.clone()]));
+        for piece in tile.pieces(self.chunk) {
+            let before = partial.start_piece(piece.continues_last);
+            partial.totals.push(before + any_order(tile.lanes, &tile.elements[piece.rows]));
         }
         Ok(())
     }
 
-    fn merging(&self) -> Merging {
-        if self.is_left_to_right() { Merging::InOrder } else { Merging::Anywhere }
-    }
-
-    fn join(&self, total: &mut Partial, later: &mut Partial, _: u64) {
-        let ([finished, open], &mut [later_finished, later_open]) =
-            (total.state([0.0; 2]), later.state([0.0; 2]));
-        (*finished, *open) = (*finished + *open + later_finished, later_open);
-    }
-
-    fn merge(&self, rows: Range<u64>, partial: &mut Partial, total: &mut Partial) -> Result<(), Fault> {
-        let [finished, open] = total.state([0.0; 2]);
-        let mut numbers = &partial.numbers[..];
+    fn merge(
+        &self,
+        rows: Range<u64>,
+        partial: &mut PieceTotals,
+        total: &mut Self::Total,
+    ) -> Result<(), Fault> {
+        let total = total.get_or_insert_default();
+        let mut rest = &partial.totals[..];
         for piece in pieces(rows, self.chunk) {
             if piece.start.is_multiple_of(self.chunk) {
-                *finished += std::mem::take(open);
+                total.start_chunk();
             }
             let count = if self.is_left_to_right() { (piece.end - piece.start) as usize } else { 1 };
-            *open = left_to_right(*open, &numbers[..count]);
-            numbers = &numbers[count..];
+            total.open = left_to_right(total.open, &rest[..count]);
+            rest = &rest[count..];
         }
         Ok(())
     }
 
-    fn finish(&self, total: &mut Partial, out: &mut [f64]) -> Result<(), Fault> {
-        out[0] = total.numbers[0] + total.numbers[1];
+    fn forces_row_order(&self) -> bool {
+        self.is_left_to_right()
+    }
+
+    fn join(&self, total: &mut Self::Total, later: &mut Self::Total, _: u64) -> Result<(), Fault> {
+        let earlier = total.unwrap_or_default();
+        let later = later.unwrap_or_default();
+        *total = Some(ChunkedSum { finished: earlier.sum() + later.finished, open: later.open });
+        Ok(())
+    }
+
+    fn finish(&self, total: &mut Self::Total, out: &mut [f64]) -> Result<(), Fault> {
+        out[0] = total.expect(NO_EMPTY_COLUMN).sum();
         Ok(())
     }
 }
 
 vectorized! {
+    /// Adds the elements in the order that is fastest at this SIMD width.
     fn any_order<S>(simd: S, elements: &[f64]) -> f64 {
-        // The machine fetches a few streams faster than one.
+        // The processor fetches a few streams faster than one.
         const STREAMS: usize = 4;
-        let (pairs, _) = S::as_simd_f64s(elements).0.as_chunks::<2>();
+        let (vectors, _) = S::as_simd_f64s(elements);
+        let (pairs, _) = vectors.as_chunks::<2>();
         let stride = pairs.len() / STREAMS;
         let mut sums = [[simd.splat_f64s(0.0); 2]; STREAMS];
         for index in 0..stride {
             for (stream, [first, second]) in sums.iter_mut().enumerate() {
                 let pair = pairs[stream * stride + index];
-                (*first, *second) = (simd.add_f64s(*first, pair[0]), simd.add_f64s(*second, pair[1]));
+                *first = simd.add_f64s(*first, pair[0]);
+                *second = simd.add_f64s(*second, pair[1]);
             }
         }
         let mut sum = simd.splat_f64s(0.0);
         for [first, second] in sums {
             sum = simd.add_f64s(sum, simd.add_f64s(first, second));
         }
-        left_to_right(simd.reduce_sum_f64s(sum), &elements[stride * STREAMS * 2 * S::F64_LANES..])
+        let done = stride * STREAMS * 2 * S::F64_LANES;
+        left_to_right(simd.reduce_sum_f64s(sum), &elements[done..])
     }
 }
 
-/// `fold_integer`. Its partial is the sum and the sum of the magnitudes. Below 2^53 no addition rounds, and
-/// from there on the magnitudes cannot come back down, so any grouping gives the same.
+/// `fold_integer` adds whole numbers. While the magnitudes add up to less than 2^53 no addition rounds, and from
+/// there on their sum cannot come back down, so any grouping gives the same result or the same fault.
 pub(super) struct IntegerFold;
 
 impl Reduction for IntegerFold {
-    fn absorb(&self, tile: Tile, partial: &mut Partial) -> Result<(), Fault> {
-        let [sum, magnitude, fractions] = integer_sums(tile.lanes, tile.elements);
-        if fractions != 0.0
-            && let Some((row, &element)) =
-                (tile.first..).zip(tile.elements).find(|(_, element)| !is_whole(**element))
-        {
-            return Err(Fault::NotWhole { row, element });
+    type Partial = Option<IntegerSum>;
+    type Total = Option<IntegerSum>;
+
+    fn absorb(&self, tile: Tile, partial: &mut Self::Partial) -> Result<(), Fault> {
+        let (sum, all_are_whole) = integer_sum(tile.lanes, tile.elements);
+        if !all_are_whole {
+            for (row, &element) in (tile.first..).zip(tile.elements) {
+                if !is_whole(element) {
+                    return Err(Fault::NotWhole { row, element });
+                }
+            }
         }
-        let state = partial.state([0.0; 2]);
-        *state = [state[0] + sum, state[1] + magnitude];
+        partial.get_or_insert_default().add(sum);
         Ok(())
     }
 
-    fn merging(&self) -> Merging {
-        Merging::Anywhere
+    fn merge(
+        &self,
+        rows: Range<u64>,
+        partial: &mut Self::Partial,
+        total: &mut Self::Total,
+    ) -> Result<(), Fault> {
+        self.join(total, partial, rows.start)
     }
 
-    fn merge(&self, _: Range<u64>, partial: &mut Partial, total: &mut Partial) -> Result<(), Fault> {
-        total.state([0.0; 2]).iter_mut().zip(&partial.numbers).for_each(|(total, part)| *total += part);
+    fn join(&self, total: &mut Self::Total, later: &mut Self::Total, _: u64) -> Result<(), Fault> {
+        total.get_or_insert_default().add(later.unwrap_or_default());
         Ok(())
     }
 
-    fn finish(&self, total: &mut Partial, out: &mut [f64]) -> Result<(), Fault> {
-        let [sum, magnitude] = *total.state([0.0; 2]);
-        out[0] = sum;
-        if magnitude < LARGEST_WHOLE { Ok(()) } else { Err(Fault::IntegersTooLarge) }
+    fn finish(&self, total: &mut Self::Total, out: &mut [f64]) -> Result<(), Fault> {
+        let total = total.expect(NO_EMPTY_COLUMN);
+        out[0] = total.sum;
+        if total.sum_of_magnitudes < LARGEST_WHOLE { Ok(()) } else { Err(Fault::IntegersTooLarge) }
     }
 }
 
 vectorized! {
-    /// The sums of the elements, of their magnitudes, and of the magnitudes of their fractions.
-    fn integer_sums<S>(_simd: S, elements: &[f64]) -> [f64; 3] {
-        let (mut sums, mut magnitudes, mut fractions) = ([0.0; LINE], [0.0; LINE], [0.0; LINE]);
+    /// Adds the elements, and also returns whether they are all whole.
+    fn integer_sum<S>(_simd: S, elements: &[f64]) -> (IntegerSum, bool) {
+        let mut sums = [0.0; LINE];
+        let mut magnitudes = [0.0; LINE];
+        let mut fractions = [0.0; LINE];
         let (lines, rest) = elements.as_chunks::<LINE>();
         let mut padded = [0.0; LINE];
         padded[..rest.len()].copy_from_slice(rest);
@@ -233,75 +283,10 @@ vectorized! {
                 }
             }
         }
-        [left_to_right(0.0, &sums), left_to_right(0.0, &magnitudes), left_to_right(0.0, &fractions)]
-    }
-}
-
-/// `min`, `max` and their `arg` kin. The partial is the least element, negated for a maximum, and its row.
-pub(super) struct ExtremeFold(pub(super) Extreme);
-
-impl ExtremeFold {
-    fn sign(&self) -> f64 {
-        if matches!(self.0, Extreme::Min | Extreme::ArgMin) { 1.0 } else { -1.0 }
-    }
-
-    fn wants_row(&self) -> bool {
-        matches!(self.0, Extreme::ArgMin | Extreme::ArgMax)
-    }
-}
-
-/// A tie does not, so the lowest row stays.
-fn improves(best: f64, later: f64) -> bool {
-    canonical_bits(scalar::min(best, later)) != canonical_bits(best)
-}
-
-impl Reduction for ExtremeFold {
-    fn absorb(&self, tile: Tile, partial: &mut Partial) -> Result<(), Fault> {
-        let ([best, row], sign) = (partial.state([f64::INFINITY, tile.first as f64]), self.sign());
-        let least = least(tile.lanes, tile.elements, sign);
-        if improves(*best, least) {
-            *best = least;
-            if self.wants_row() {
-                let before = tile
-                    .elements
-                    .iter()
-                    .take_while(|&element| canonical_bits(sign * element) != canonical_bits(least));
-                *row = (tile.first + before.count() as u64) as f64;
-            }
-        }
-        Ok(())
-    }
-
-    fn merging(&self) -> Merging {
-        Merging::Anywhere
-    }
-
-    fn merge(&self, _: Range<u64>, partial: &mut Partial, total: &mut Partial) -> Result<(), Fault> {
-        if total.numbers.first().is_none_or(|&best| improves(best, partial.numbers[0])) {
-            total.numbers.clone_from(&partial.numbers);
-        }
-        Ok(())
-    }
-
-    fn finish(&self, total: &mut Partial, out: &mut [f64]) -> Result<(), Fault> {
-        out[0] = if self.wants_row() { total.numbers[1] } else { self.sign() * total.numbers[0] };
-        Ok(())
-    }
-}
-
-vectorized! {
-    fn least<S>(_simd: S, elements: &[f64], sign: f64) -> f64 {
-        let (groups, rest) = elements.as_chunks::<{ 2 * LINE }>();
-        let mut least = rest.iter().fold(f64::INFINITY, |least, element| scalar::min(least, sign * element));
-        if !groups.is_empty() {
-            let mut lanes = [f64::INFINITY; 2 * LINE];
-            for group in groups {
-                for (lane, element) in lanes.iter_mut().zip(group) {
-                    *lane = scalar::min(*lane, sign * element);
-                }
-            }
-            least = lanes.into_iter().fold(least, scalar::min);
-        }
-        least
+        let sum = IntegerSum {
+            sum: left_to_right(0.0, &sums),
+            sum_of_magnitudes: left_to_right(0.0, &magnitudes),
+        };
+        (sum, left_to_right(0.0, &fractions) == 0.0)
     }
 }

@@ -1,33 +1,47 @@
-//! Totals by key.
+//! The sums by key: `sum_by` in its three orders, and `fsum_by`.
 
 use std::ops::Range;
 
 use lanekeeper_base::number::LARGEST_WHOLE;
 use lanekeeper_data::memory;
 
-use super::reduction::{Merging, Partial, Reduction, Tile, pieces};
+use super::BLOCK;
+use super::partials::{BlockTables, GroupSums, GroupTrueSums, KeyedRow, PieceTables};
+use super::reduction::{Reduction, Tile, pieces};
 use super::simd::{LINE, prefetch, vectorized};
 use crate::failure::Fault;
-use crate::true_sum::TrueSum;
 
-/// The rows in a block of `keyed_replay`.
-pub(super) fn block_rows(groups: usize) -> u64 {
+/// The number of keys that are turned into indices at a time.
+const BATCH: usize = 128;
+/// How far ahead rows are prefetched. Keys and elements are read in turns, which the processor's own
+/// prefetching follows badly.
+const ROWS_AHEAD: usize = 4 * BATCH;
+
+/// Returns the number of rows in a block of `keyed_replay`.
+fn block_rows(groups: usize) -> u64 {
     (groups as u64).saturating_mul(8).max(65536)
 }
 
-/// The keys that are turned into indices at a time.
-const BATCH: usize = 128;
-/// How far ahead rows are fetched. Keys and elements are read in turns, which the processor's own fetching follows badly.
-const ROWS_AHEAD: usize = 4 * BATCH;
+/// Returns the least common multiple of the keyed block and [`BLOCK`]. Ranges of this length split neither.
+pub(super) fn grain(groups: usize) -> u64 {
+    let block = block_rows(groups);
+    // `BLOCK` is a power of two, so twos are the only factors that the blocks can share.
+    let common_twos = block.trailing_zeros().min(BLOCK.ilog2());
+    block.saturating_mul(BLOCK as u64 >> common_twos)
+}
 
 vectorized! {
-    /// A key that is negative, huge or not whole gets an index that no table has.
+    /// Turns keys into indices. A key that is negative, huge or not whole gets an index that no table has.
     fn as_indices<S>(_simd: S, keys: &[f64], indices: &mut [u64]) {
         // From here to twice this, a number's last bit is worth 1.
         const WHOLE_BITS: f64 = LARGEST_WHOLE / 2.0;
         for (index, &key) in indices.iter_mut().zip(keys) {
             let moved = key + WHOLE_BITS;
-            *index = if moved - WHOLE_BITS == key { moved.to_bits().wrapping_sub(WHOLE_BITS.to_bits()) } else { u64::MAX };
+            *index = if moved - WHOLE_BITS == key {
+                moved.to_bits().wrapping_sub(WHOLE_BITS.to_bits())
+            } else {
+                u64::MAX
+            };
         }
     }
 }
@@ -68,32 +82,41 @@ fn add_rows(tile: &Tile, rows: Range<usize>, table: &mut [f64]) -> Result<(), Fa
 }
 
 fn add_table(totals: &mut [f64], table: &[f64]) {
-    totals.iter_mut().zip(table).for_each(|(total, part)| *total += part);
+    for (total, part) in totals.iter_mut().zip(table) {
+        *total += part;
+    }
 }
 
-/// `keyed_strict`. Its partial is the table that is handed along.
+/// `keyed_strict` adds the rows in order, so its ranges hand one table along.
 pub(super) struct StrictKeyed {
     pub(super) groups: usize,
 }
 
 impl Reduction for StrictKeyed {
-    fn absorb(&self, tile: Tile, partial: &mut Partial) -> Result<(), Fault> {
-        memory::grow(&mut partial.numbers, self.groups)?;
-        add_rows(&tile, 0..tile.elements.len(), &mut partial.numbers)
+    type Partial = GroupSums;
+    type Total = GroupSums;
+
+    fn absorb(&self, tile: Tile, partial: &mut GroupSums) -> Result<(), Fault> {
+        memory::grow(&mut partial.sums, self.groups)?;
+        add_rows(&tile, 0..tile.elements.len(), &mut partial.sums)
     }
 
-    fn merge(&self, _: Range<u64>, partial: &mut Partial, total: &mut Partial) -> Result<(), Fault> {
-        memory::grow(&mut total.numbers, self.groups)?;
-        total.numbers.copy_from_slice(&partial.numbers);
+    fn merge(&self, _: Range<u64>, partial: &mut GroupSums, total: &mut GroupSums) -> Result<(), Fault> {
+        memory::grow(&mut total.sums, self.groups)?;
+        total.sums.copy_from_slice(&partial.sums);
+        Ok(())
+    }
+
+    fn finish(&self, total: &mut GroupSums, out: &mut [f64]) -> Result<(), Fault> {
+        out.copy_from_slice(&total.sums);
         Ok(())
     }
 }
 
-/// `keyed_replay` and `keyed_free`. The partial is one table for each piece of a block.
+/// `keyed_replay` and `keyed_free` add each block of rows into a table of its own, and then add the tables.
 ///
 /// Reductions with different blocks may share a pass, so a range may start inside a block. `keyed_replay` then
-/// keeps the rows of that first piece as pairs of group and element, and merging adds them to the block's table.
-/// The total is the sum of the finished blocks, followed by the table of a block that is still open.
+/// keeps the rows of that first piece, and merging adds them to the table that the range before left open.
 pub(super) struct BlockwiseKeyed {
     groups: usize,
     rows: u64,
@@ -106,91 +129,121 @@ impl BlockwiseKeyed {
         Self { groups, rows, block: block_rows(groups), is_pinned: true }
     }
 
-    /// A table is not worth having for fewer rows than it has groups.
     pub(super) fn free(groups: usize, rows: u64, chunk: u64) -> Self {
+        // A table is not worth having for fewer rows than it has groups.
         Self { groups, rows, block: chunk.max(groups as u64), is_pinned: false }
     }
 
-    fn keeps_rows(&self, range_start: u64, row: u64) -> bool {
+    /// Whether `row` is in a pinned block that began before its range did.
+    fn is_leading_row(&self, range_start: u64, row: u64) -> bool {
         self.is_pinned && row / self.block * self.block < range_start
     }
 }
 
 impl Reduction for BlockwiseKeyed {
-    fn absorb(&self, tile: Tile, partial: &mut Partial) -> Result<(), Fault> {
-        let numbers = &mut partial.numbers;
-        for (rows, is_new) in tile.pieces(self.block) {
-            if self.keeps_rows(tile.range_start, tile.first + rows.start as u64) {
-                each_row(&tile, rows, self.groups, |group, element| numbers.extend([group as f64, element]))?;
+    type Partial = PieceTables;
+    type Total = BlockTables;
+
+    fn absorb(&self, tile: Tile, partial: &mut PieceTables) -> Result<(), Fault> {
+        for piece in tile.pieces(self.block) {
+            if self.is_leading_row(tile.range_start, tile.first + piece.rows.start as u64) {
+                let keep = |group, element| partial.leading_rows.push(KeyedRow { group, element });
+                each_row(&tile, piece.rows, self.groups, keep)?;
                 continue;
             }
-            let end = numbers.len() + if is_new { self.groups } else { 0 };
-            memory::grow(numbers, end)?;
-            add_rows(&tile, rows, &mut numbers[end - self.groups..])?;
+            if !piece.continues_last {
+                let with_new_table = partial.tables.len() + self.groups;
+                memory::grow(&mut partial.tables, with_new_table)?;
+            }
+            let last_table = partial.tables.len() - self.groups;
+            add_rows(&tile, piece.rows, &mut partial.tables[last_table..])?;
         }
         Ok(())
     }
 
-    fn merging(&self) -> Merging {
-        if self.is_pinned { Merging::InOrder } else { Merging::Anywhere }
-    }
-
-    fn join(&self, total: &mut Partial, later: &mut Partial, _: u64) {
-        add_table(&mut total.numbers, &later.numbers);
-    }
-
-    fn merge(&self, rows: Range<u64>, partial: &mut Partial, total: &mut Partial) -> Result<(), Fault> {
-        memory::grow(&mut total.numbers, self.groups)?;
-        let mut numbers = &partial.numbers[..];
+    fn merge(
+        &self,
+        rows: Range<u64>,
+        partial: &mut PieceTables,
+        total: &mut BlockTables,
+    ) -> Result<(), Fault> {
+        let mut tables = partial.tables.chunks_exact(self.groups);
         for piece in pieces(rows.clone(), self.block) {
+            // A free kernel may group as it likes, so it takes every piece for a whole block.
             let ends_block =
                 !self.is_pinned || piece.end == self.rows || piece.end.is_multiple_of(self.block);
-            let keeps_rows = self.keeps_rows(rows.start, piece.start);
-            let count = if keeps_rows { 2 * (piece.end - piece.start) as usize } else { self.groups };
-            let part = numbers.split_off(..count).expect("each piece has left its numbers");
-            if keeps_rows {
-                let (finished, open) = total.numbers.split_at_mut(self.groups);
-                part.as_chunks().0.iter().for_each(|&[group, element]| open[group as usize] += element);
+            if self.is_leading_row(rows.start, piece.start) {
+                let (finished, open) = total.finished_and_open(self.groups)?;
+                for row in &partial.leading_rows {
+                    open[row.group] += row.element;
+                }
                 if ends_block {
                     add_table(finished, open);
                 }
-            } else if ends_block {
-                add_table(&mut total.numbers, part);
+                continue;
+            }
+            let table = tables.next().expect("each piece has left its table");
+            if ends_block {
+                add_table(total.finished(self.groups)?, table);
             } else {
-                memory::grow(&mut total.numbers, 2 * self.groups)?;
-                total.numbers[self.groups..].copy_from_slice(part);
+                let (_, open) = total.finished_and_open(self.groups)?;
+                open.copy_from_slice(table);
             }
         }
+        Ok(())
+    }
+
+    fn join(&self, total: &mut BlockTables, later: &mut BlockTables, _: u64) -> Result<(), Fault> {
+        // Only `keyed_free` is joined, and it leaves no block open.
+        add_table(total.finished(self.groups)?, later.finished(self.groups)?);
+        Ok(())
+    }
+
+    fn finish(&self, total: &mut BlockTables, out: &mut [f64]) -> Result<(), Fault> {
+        out.copy_from_slice(total.finished(self.groups)?);
         Ok(())
     }
 }
 
-/// `keyed_rounded`. Its partial is one true sum for each group.
+/// `keyed_rounded` keeps each group's true sum, and rounds it once at the end.
 pub(super) struct RoundedKeyed {
     pub(super) groups: usize,
 }
 
 impl Reduction for RoundedKeyed {
-    fn absorb(&self, tile: Tile, partial: &mut Partial) -> Result<(), Fault> {
+    type Partial = GroupTrueSums;
+    type Total = GroupTrueSums;
+
+    fn absorb(&self, tile: Tile, partial: &mut GroupTrueSums) -> Result<(), Fault> {
         memory::grow(&mut partial.sums, self.groups)?;
         let sums = &mut partial.sums[..];
         each_row(&tile, 0..tile.elements.len(), sums.len(), |group, element| sums[group].add(element))
     }
 
-    fn merging(&self) -> Merging {
-        Merging::Anywhere
+    fn merge(
+        &self,
+        rows: Range<u64>,
+        partial: &mut GroupTrueSums,
+        total: &mut GroupTrueSums,
+    ) -> Result<(), Fault> {
+        self.join(total, partial, rows.start)
     }
 
-    fn merge(&self, _: Range<u64>, partial: &mut Partial, total: &mut Partial) -> Result<(), Fault> {
+    fn join(&self, total: &mut GroupTrueSums, later: &mut GroupTrueSums, _: u64) -> Result<(), Fault> {
         if total.sums.is_empty() {
-            std::mem::swap(&mut total.sums, &mut partial.sums);
+            std::mem::swap(total, later);
+            return Ok(());
         }
-        total.sums.iter_mut().zip(&partial.sums).for_each(|(total, part)| total.merge(part));
+        for (sum, later_sum) in total.sums.iter_mut().zip(&later.sums) {
+            sum.merge(later_sum);
+        }
         Ok(())
     }
 
-    fn finish(&self, total: &mut Partial, out: &mut [f64]) -> Result<(), Fault> {
-        out.iter_mut().zip(total.sums.drain(..).map(TrueSum::rounded)).for_each(|(out, sum)| *out = sum);
+    fn finish(&self, total: &mut GroupTrueSums, out: &mut [f64]) -> Result<(), Fault> {
+        for (out, sum) in out.iter_mut().zip(total.sums.drain(..)) {
+            *out = sum.rounded();
+        }
         Ok(())
     }
 }

@@ -1,7 +1,7 @@
 //! The kernels, written once for every target that runs a plan. Nothing here knows about threads.
 //!
-//! A pass is compiled once, to [`CompiledPass`]. A target then cuts its rows into ranges that start at multiples
-//! of [`BLOCK`], and calls:
+//! A pass is compiled once, to a [`CompiledPass`]. A target then cuts its rows into ranges that start at
+//! multiples of [`BLOCK`], and calls:
 //!
 //! 1. [`CompiledPass::run`] on each range, anywhere and in any order. It writes the range's part of the stored
 //!    columns and leaves [`Partials`]. A serial pass runs its ranges in order, handing one `Partials` along.
@@ -9,37 +9,41 @@
 //! 3. [`CompiledPass::add_bases`] on each range, with the partials as `merge` left them. Only scans need this.
 //! 4. [`CompiledPass::finish`] once for each reduction that is not a scan.
 //!
-//! Ranks merge in several places at once, and [`CompiledPass::join`] what they have.
+//! MPI ranks merge in several places at once, and then [`CompiledPass::join`] what they have.
 //!
 //! No pinned bit depends on where the ranges are cut.
 
 mod blocks;
-mod code;
+mod compiler;
 mod elementwise;
+mod extremes;
 mod folds;
+mod instruction;
 mod keyed;
-mod merging;
+mod partials;
+mod pass;
 mod reduction;
 mod rounded;
 mod scans;
 mod simd;
 mod tiles;
+mod tiling;
 
-pub(crate) use self::code::{CompileOptions, CompiledPass};
-pub(crate) use self::reduction::{Merging, Partials};
+pub(crate) use self::partials::{Partials, StepFault};
+pub(crate) use self::pass::{CompileOptions, CompiledPass};
 pub(crate) use self::simd::Lanes;
-pub use self::simd::Simd;
+pub use self::simd::{Simd, SimdError};
 pub(crate) use self::tiles::Registers;
 
-/// The rows in a block of `fold_replay` and `scan_replay`.
+/// The number of rows in a block of `fold_replay` and `scan_replay`.
 pub(crate) const BLOCK: usize = 64;
 
-/// Some rows of a column.
+/// Some consecutive rows of a column.
 ///
 /// A pass reads the rows that it runs, or for a `shift` those rows moved. It needs all of a `gather`'s column.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct View<'a> {
-    /// The row of the first element.
+    /// The row of the column that the first element is in.
     pub(crate) first: u64,
     pub(crate) elements: &'a [f64],
 }

@@ -8,31 +8,30 @@ use std::ops::Range;
 
 use pulp::Simd;
 
-use super::reduction::{Merging, Partial, Reduction, Tile};
+use super::reduction::{NO_EMPTY_COLUMN, Reduction, Tile};
 use super::simd::{LINE, vectorized};
 use crate::failure::Fault;
 use crate::true_sum::TrueSum;
 
-/// The most elements that are cut with one power of two.
+/// At most this many elements are cut with one power of two.
 const BATCH: usize = 512;
-/// From one cut to the next. A lower part is at most 2^-53 of the cut, and there are at most 2^9 of them.
+/// The ratio of a cut to the one before it. A lower part is at most 2^-53 of its cut, and a batch has at most
+/// 2^9 of them.
 const NEXT_CUT: f64 = 1.0 / (1u64 << 43) as f64;
 /// Each round takes some 90 bits. Elements that span more than these rounds take are rare.
 const ROUNDS: usize = 4;
-/// Within these, no cut overflows or is subnormal.
+/// While the sum of the magnitudes is in this range, no cut overflows or is subnormal.
 const SAFE_MAGNITUDES: Range<f64> = 1e-280..1e300;
 
-/// `fold_rounded`. Its partial is one true sum.
+/// `fold_rounded` keeps the true sum, and rounds it once at the end.
 pub(super) struct RoundedFold;
 
-fn only_sum(partial: &mut Partial) -> &mut TrueSum {
-    partial.sums.resize_with(1, TrueSum::default);
-    &mut partial.sums[0]
-}
-
 impl Reduction for RoundedFold {
-    fn absorb(&self, tile: Tile, partial: &mut Partial) -> Result<(), Fault> {
-        let sum = only_sum(partial);
+    type Partial = Option<TrueSum>;
+    type Total = Option<TrueSum>;
+
+    fn absorb(&self, tile: Tile, partial: &mut Self::Partial) -> Result<(), Fault> {
+        let sum = partial.get_or_insert_default();
         let (lines, rest) = tile.elements.split_at(tile.elements.len() / (2 * LINE) * (2 * LINE));
         if !lines.is_empty() {
             extract(tile.lanes, lines, sum);
@@ -41,27 +40,36 @@ impl Reduction for RoundedFold {
         Ok(())
     }
 
-    fn merging(&self) -> Merging {
-        Merging::Anywhere
+    fn merge(
+        &self,
+        rows: Range<u64>,
+        partial: &mut Self::Partial,
+        total: &mut Self::Total,
+    ) -> Result<(), Fault> {
+        self.join(total, partial, rows.start)
     }
 
-    fn merge(&self, _: Range<u64>, partial: &mut Partial, total: &mut Partial) -> Result<(), Fault> {
-        only_sum(total).merge(only_sum(partial));
+    fn join(&self, total: &mut Self::Total, later: &mut Self::Total, _: u64) -> Result<(), Fault> {
+        if let Some(later) = later {
+            total.get_or_insert_default().merge(later);
+        }
         Ok(())
     }
 
-    fn finish(&self, total: &mut Partial, out: &mut [f64]) -> Result<(), Fault> {
-        out[0] = std::mem::take(only_sum(total)).rounded();
+    fn finish(&self, total: &mut Self::Total, out: &mut [f64]) -> Result<(), Fault> {
+        out[0] = total.take().expect(NO_EMPTY_COLUMN).rounded();
         Ok(())
     }
 }
 
 #[inline(never)]
 fn add_each(elements: &[f64], sum: &mut TrueSum) {
-    elements.iter().for_each(|&element| sum.add(element));
+    for &element in elements {
+        sum.add(element);
+    }
 }
 
-/// Returns the upper part, and leaves the lower.
+/// Cuts each element in two. It returns the upper parts, and leaves the lower ones in `vector`.
 #[inline(always)]
 fn split<S: Simd>(simd: S, vector: &mut S::f64s, cut: f64) -> S::f64s {
     let cut = simd.splat_f64s(cut);
@@ -71,47 +79,55 @@ fn split<S: Simd>(simd: S, vector: &mut S::f64s, cut: f64) -> S::f64s {
 }
 
 #[inline(always)]
-fn across<S: Simd>(simd: S, [first, second]: [S::f64s; 2]) -> f64 {
+fn sum_of_lanes<S: Simd>(simd: S, [first, second]: [S::f64s; 2]) -> f64 {
     simd.reduce_sum_f64s(simd.add_f64s(first, second))
 }
 
 #[inline(always)]
 fn in_pairs<S: Simd>(elements: &mut [f64]) -> &mut [[S::f64s; 2]] {
-    S::as_mut_simd_f64s(elements).0.as_chunks_mut().0
+    let (vectors, _) = S::as_mut_simd_f64s(elements);
+    let (pairs, _) = vectors.as_chunks_mut();
+    pairs
 }
 
 vectorized! {
-    /// The elements must fill pairs of cache lines.
+    /// Adds the elements to `sum`. They must fill whole pairs of cache lines.
     fn extract<S>(simd: S, elements: &[f64], sum: &mut TrueSum) {
-        let (mut buffer, zeros) = ([0.0; BATCH], [simd.splat_f64s(0.0); 2]);
+        let mut buffer = [0.0; BATCH];
+        let zeros = [simd.splat_f64s(0.0); 2];
         for batch in elements.chunks(BATCH) {
-            let left = &mut buffer[..batch.len()];
+            // This holds what has not yet been added of each element.
+            let remainders = &mut buffer[..batch.len()];
             let mut magnitudes = zeros;
-            for (copy, pair) in in_pairs::<S>(left).iter_mut().zip(S::as_simd_f64s(batch).0.as_chunks::<2>().0) {
+            let (vectors, _) = S::as_simd_f64s(batch);
+            let (pairs, _) = vectors.as_chunks::<2>();
+            for (copy, pair) in in_pairs::<S>(remainders).iter_mut().zip(pairs) {
                 *copy = *pair;
                 for side in 0..2 {
                     magnitudes[side] = simd.add_f64s(magnitudes[side], simd.abs_f64s(pair[side]));
                 }
             }
             for _ in 0..ROUNDS {
-                let magnitude = across(simd, magnitudes);
+                let magnitude = sum_of_lanes(simd, magnitudes);
                 if !SAFE_MAGNITUDES.contains(&magnitude) {
                     break;
                 }
+                // Keeping only the exponent's bits rounds down to a power of two.
                 let cut = 4.0 * f64::from_bits(magnitude.to_bits() & f64::INFINITY.to_bits());
-                let (mut uppers, mut middles) = (zeros, zeros);
+                let mut uppers = zeros;
+                let mut middles = zeros;
                 magnitudes = zeros;
-                for pair in in_pairs::<S>(left) {
+                for pair in in_pairs::<S>(remainders) {
                     for (side, vector) in pair.iter_mut().enumerate() {
                         uppers[side] = simd.add_f64s(uppers[side], split(simd, vector, cut));
                         middles[side] = simd.add_f64s(middles[side], split(simd, vector, cut * NEXT_CUT));
                         magnitudes[side] = simd.add_f64s(magnitudes[side], simd.abs_f64s(*vector));
                     }
                 }
-                add_each(&[across(simd, uppers), across(simd, middles)], sum);
+                add_each(&[sum_of_lanes(simd, uppers), sum_of_lanes(simd, middles)], sum);
             }
-            if across(simd, magnitudes) != 0.0 {
-                add_each(left, sum);
+            if sum_of_lanes(simd, magnitudes) != 0.0 {
+                add_each(remainders, sum);
             }
         }
     }

@@ -3,6 +3,11 @@
 use std::fmt;
 use std::str::FromStr;
 
+use lanekeeper_base::spelling;
+
+use crate::failure::Failure;
+
+/// An instruction set that the kernels are compiled for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Simd {
     Scalar,
@@ -12,12 +17,22 @@ pub enum Simd {
     Neon,
 }
 
+/// Why a name gives no instruction set.
+#[derive(Debug, thiserror::Error)]
+pub enum SimdError {
+    /// The name is known, but this machine lacks the instruction set.
+    #[error(transparent)]
+    Unavailable(Failure),
+    #[error("write `auto`, {}", spelling::list(Simd::ALL.map(Simd::name), "or"))]
+    UnknownName,
+}
+
 impl Simd {
     const ALL: [Self; 5] = [Self::Scalar, Self::Sse2, Self::Neon, Self::Avx2, Self::Avx512];
 
-    /// Those that this machine has, narrowest first.
+    /// Returns the instruction sets that this machine has, narrowest first.
     pub fn available() -> Vec<Self> {
-        Self::ALL.into_iter().filter(|simd| simd.lanes().is_ok()).collect()
+        Self::ALL.into_iter().filter(|simd| simd.detect().is_some()).collect()
     }
 
     pub fn best() -> Self {
@@ -34,28 +49,27 @@ impl Simd {
         }
     }
 
-    pub(crate) fn lanes(self) -> Result<Lanes, Self> {
-        let lanes = match self {
+    /// Returns the proof that this machine has the instruction set.
+    pub(crate) fn lanes(self) -> Result<Lanes, Failure> {
+        self.detect().ok_or_else(|| Failure::UnavailableSimd {
+            wanted: self.name(),
+            available: Self::available().into_iter().map(Self::name).collect(),
+        })
+    }
+
+    fn detect(self) -> Option<Lanes> {
+        match self {
             Self::Scalar => Some(Lanes::Scalar),
-            Self::Sse2 if cfg!(target_arch = "x86_64") => Some(Lanes::Baseline),
-            Self::Neon if cfg!(target_arch = "aarch64") => Some(Lanes::Baseline),
+            Self::Sse2 => cfg!(target_arch = "x86_64").then_some(Lanes::Baseline),
+            Self::Neon => cfg!(target_arch = "aarch64").then_some(Lanes::Baseline),
             #[cfg(target_arch = "x86_64")]
             Self::Avx2 => pulp::x86::V3::try_new().map(Lanes::Avx2),
             #[cfg(target_arch = "x86_64")]
             Self::Avx512 => pulp::x86::V4::try_new().map(Lanes::Avx512),
-            _ => None,
-        };
-        lanes.ok_or(self)
+            #[cfg(not(target_arch = "x86_64"))]
+            Self::Avx2 | Self::Avx512 => None,
+        }
     }
-
-    /// Why it cannot be used.
-    pub(crate) fn refusal(self) -> String {
-        format!("this machine has no {self}; it has {}", names(&Self::available(), "and"))
-    }
-}
-
-fn names(sets: &[Simd], conjunction: &str) -> String {
-    lanekeeper_base::spelling::list(sets.iter().map(|simd| simd.name()), conjunction)
 }
 
 impl fmt::Display for Simd {
@@ -64,16 +78,17 @@ impl fmt::Display for Simd {
     }
 }
 
-/// Also reads `auto`. One that the machine lacks is an error.
+/// Reads the name of an instruction set that this machine has, or `auto` for the best of them.
 impl FromStr for Simd {
-    type Err = String;
+    type Err = SimdError;
 
-    fn from_str(name: &str) -> Result<Self, String> {
-        match Self::ALL.into_iter().find(|simd| simd.name() == name) {
-            Some(simd) => simd.lanes().map(|_| simd).map_err(Self::refusal),
-            None if name == "auto" => Ok(Self::best()),
-            None => Err(format!("write `auto`, {}", names(&Self::ALL, "or"))),
+    fn from_str(name: &str) -> Result<Self, SimdError> {
+        if name == "auto" {
+            return Ok(Self::best());
         }
+        let simd = Self::ALL.into_iter().find(|simd| simd.name() == name).ok_or(SimdError::UnknownName)?;
+        simd.lanes().map_err(SimdError::Unavailable)?;
+        Ok(simd)
     }
 }
 
@@ -106,18 +121,23 @@ impl Lanes {
 ///
 /// Only what is inlined into the body gets the wider instructions, so its helpers are `#[inline(always)]`.
 macro_rules! vectorized {
-    ($(#[$attribute:meta])* $visibility:vis fn $name:ident<$set:ident>($simd:ident: $_set:ty, $($argument:ident: $type:ty),* $(,)?) $(-> $result:ty)? $body:block) => {
+    (
+        $(#[$attribute:meta])*
+        $visibility:vis fn $name:ident<$set:ident>(
+            $simd:ident: $_set:ty, $($argument:ident: $type:ty),* $(,)?
+        ) $(-> $result:ty)? $body:block
+    ) => {
         $(#[$attribute])*
         $visibility fn $name(lanes: $crate::kernels::Lanes, $($argument: $type),*) $(-> $result)? {
             use $crate::kernels::Lanes;
-            // A closure that could be called twice gets a wrapper, which is not inlined.
+            // This makes a closure `FnOnce`. One that could be called twice gets a wrapper, which is not inlined.
             #[cfg(target_arch = "x86_64")]
             fn once<R, F: FnOnce() -> R>(closure: F) -> F {
                 closure
             }
             #[inline(always)]
             fn body<$set: pulp::Simd>($simd: $set, $($argument: $type),*) $(-> $result)? $body
-            // Kept apart, so that a call does not set up the stack frames of all the versions.
+            // This is kept apart, so that a call does not set up the stack frames of all the versions.
             #[inline(never)]
             fn plain<$set: pulp::Simd>(simd: $set, $($argument: $type),*) $(-> $result)? {
                 body(simd, $($argument),*)
@@ -135,7 +155,7 @@ macro_rules! vectorized {
 }
 pub(super) use vectorized;
 
-/// The elements in a cache line.
+/// The number of elements in a cache line.
 pub(super) const LINE: usize = 8;
 
 /// Asks for the cache line of an address, which need not be valid.

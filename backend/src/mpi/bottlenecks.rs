@@ -1,43 +1,84 @@
 //! The parts of a job that more ranks do not make faster or smaller.
 
-use lanekeeper_lattice::{Family, Kernel, NodeId};
+use std::fmt;
+
+use lanekeeper_lattice::operation::{Merging, Role};
+use lanekeeper_lattice::{Kernel, NodeId};
 use lanekeeper_plan::program::{Operation, Value};
 
 use super::Part;
 
-/// Each with its place and why it does not scale, in the order of the places.
-pub fn bottlenecks(Part { job, plan, .. }: &Part) -> Vec<(NodeId, String)> {
-    let program = &plan.program;
-    let of_value = |value: &Value| {
-        let reads_a_column = || program.length(value.operands[0]) > 1;
-        let why = match value.operation {
-            Operation::Reduce(kernel) if kernel.is_serial() && reads_a_column() => {
-                format!("{} runs on one rank at a time", kernel.name())
+/// Why a part of a job does not scale.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Bottleneck {
+    SerialKernel(Kernel),
+    MergesInOrder(Kernel),
+    Gather,
+    CsvFile,
+    Checksum,
+    ColumnOutput { name: String },
+}
+
+impl fmt::Display for Bottleneck {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::SerialKernel(kernel) => write!(formatter, "{} runs on one rank at a time", kernel.name()),
+            Self::MergesInOrder(kernel) => {
+                write!(formatter, "{} hands its totals from rank to rank", kernel.name())
             }
-            Operation::Reduce(kernel) if merges_in_order(kernel) && reads_a_column() => {
-                format!("{} hands its totals from rank to rank", kernel.name())
-            }
-            Operation::Gather if reads_a_column() => {
-                "gather collects its whole column on every rank".to_owned()
-            }
-            Operation::Input(input) if job.tables.contains(&input) => {
-                "every rank reads the whole CSV file".to_owned()
-            }
-            _ => return None,
-        };
-        Some((value.node, why))
-    };
-    let checksums =
-        program.blessed.iter().map(|blessed| (blessed.node, "rank 0 checksums the whole source".to_owned()));
-    let columns = program.outputs.iter().filter(|output| program.length(output.value) > 1);
-    let outputs = columns.map(|output| (output.node, format!("rank 0 collects all of `{}`", output.name)));
-    let mut found: Vec<_> =
-        program.values.iter().filter_map(of_value).chain(checksums).chain(outputs).collect();
-    found.sort();
+            Self::Gather => write!(formatter, "gather collects its whole column on every rank"),
+            Self::CsvFile => write!(formatter, "every rank reads the whole CSV file"),
+            Self::Checksum => write!(formatter, "rank 0 checksums the whole source"),
+            Self::ColumnOutput { name } => write!(formatter, "rank 0 collects all of `{name}`"),
+        }
+    }
+}
+
+/// Returns each bottleneck once, with the node that causes it, in the order of the nodes.
+pub fn bottlenecks(part: &Part) -> Vec<(NodeId, Bottleneck)> {
+    let program = &part.plan.program;
+    let mut found = Vec::new();
+    for value in &program.values {
+        if let Some(bottleneck) = bottleneck_of(part, value) {
+            found.push((value.node, bottleneck));
+        }
+    }
+    for blessed in &program.blessed {
+        found.push((blessed.node, Bottleneck::Checksum));
+    }
+    for output in &program.outputs {
+        if program.length(output.value) > 1 {
+            found.push((output.node, Bottleneck::ColumnOutput { name: output.name.clone() }));
+        }
+    }
+    found.sort_by_cached_key(|(node, bottleneck)| (*node, bottleneck.to_string()));
     found.dedup();
     found
 }
 
-fn merges_in_order(kernel: Kernel) -> bool {
-    matches!(kernel, Kernel::FoldReplay | Kernel::KeyedReplay) || kernel.family() == Family::Scan
+fn bottleneck_of(part: &Part, value: &Value) -> Option<Bottleneck> {
+    let reads_a_column = || part.plan.program.length(value.operand(Role::Data)) > 1;
+    match value.operation {
+        Operation::Reduce(_) | Operation::Gather if !reads_a_column() => None,
+        Operation::Reduce(kernel) if kernel.is_serial() => Some(Bottleneck::SerialKernel(kernel)),
+        Operation::Reduce(kernel) => match kernel.merging() {
+            Merging::InOrder => Some(Bottleneck::MergesInOrder(kernel)),
+            Merging::Anywhere => None,
+        },
+        Operation::Gather => Some(Bottleneck::Gather),
+        Operation::Input(input) => part.job.tables.contains(&input).then_some(Bottleneck::CsvFile),
+        Operation::Constant(_)
+        | Operation::Column(_)
+        | Operation::Size(_)
+        | Operation::Generate(_)
+        | Operation::Map(_)
+        | Operation::Copy
+        | Operation::Extreme(_)
+        | Operation::Shift(_)
+        | Operation::Carry(..)
+        | Operation::Tick(_)
+        | Operation::Loop(_)
+        | Operation::Last(..)
+        | Operation::Fault(_) => None,
+    }
 }

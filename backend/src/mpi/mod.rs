@@ -8,16 +8,17 @@ mod columns;
 mod opening;
 mod passes;
 mod ranks;
+mod share;
 mod split;
 #[cfg(feature = "mpi")]
 mod world;
 
 use lanekeeper_plan::planner::{self, Plan};
 
-pub use self::bottlenecks::bottlenecks;
+pub use self::bottlenecks::{Bottleneck, bottlenecks};
 pub use self::opening::open;
 use self::passes::Rank;
-pub use self::ranks::{Link, Ranks, Traffic};
+pub use self::ranks::{Ranks, Traffic, Transport};
 #[cfg(feature = "mpi")]
 pub use self::world::World;
 use crate::control::Control;
@@ -39,17 +40,18 @@ pub struct Part {
     schedule: Schedule,
 }
 
-/// It is complete on rank 0 only.
+/// What a run gives. Only rank 0 has the outputs' elements and the traffic.
 pub struct Run {
     pub outputs: Vec<Output>,
-    /// Those of this rank.
+    /// The timings of this rank's own tasks.
     pub timings: Vec<Timing>,
-    /// That of the computing, without opening the inputs or collecting the outputs.
+    /// This counts the computing only, and not the opening of the inputs or the collecting of the outputs.
     pub traffic: Traffic,
 }
 
-/// Every rank must call it, and either all succeed or all fail.
+/// Runs this rank's part. Every rank must call it, and either all succeed or all fail.
 pub fn run(ranks: &Ranks, part: &Part) -> Result<Run, Failure> {
+    let _span = tracing::debug_span!("mpi", rank = ranks.rank, ranks = ranks.count).entered();
     let Part { job, plan, schedule } = part;
     // A launcher stops its ranks with a signal. One that stopped by itself would leave the others waiting.
     let never_stopped = Control::default();
@@ -59,8 +61,8 @@ pub fn run(ranks: &Ranks, part: &Part) -> Result<Run, Failure> {
     let cpu::Run { mut outputs, timings } = run?;
     for (output, planned) in outputs.iter_mut().zip(&plan.program.outputs) {
         let length = plan.program.length(planned.value);
-        let whole =
-            ranks.collect(&output.elements, length).map_err(|fault| job.failure(planned.node, fault))?;
+        let whole = columns::collect(ranks, &output.elements, length)
+            .map_err(|fault| job.failure(planned.node, fault))?;
         output.elements = whole.into();
     }
     Ok(Run { outputs, timings, traffic })

@@ -9,7 +9,7 @@ use lanekeeper_plan::entry::Entry;
 use lanekeeper_plan::planner;
 use lanekeeper_plan::program::{Blessed, Source};
 
-use super::{Options, Part, Ranks};
+use super::{Options, Part, Ranks, columns};
 use crate::control::Control;
 use crate::failure::Failure;
 use crate::job::{Job, Request};
@@ -18,7 +18,8 @@ use crate::job::{Job, Request};
 pub fn open(ranks: &Ranks, entry: Entry, request: &Request, options: Options) -> Result<Part, Failure> {
     require_same(ranks, &(env!("CARGO_PKG_VERSION"), 1u16.to_ne_bytes()), "version or build of `lane`")?;
     let checked = &*entry.checked;
-    let nodes: Vec<_> = checked.graph.ids().map(|node| (checked[node].op, checked.graph.inputs(node))).collect();
+    let nodes: Vec<_> =
+        checked.graph.ids().map(|node| (checked[node].op, checked.graph.inputs(node))).collect();
     // A rank may find the same file under another path.
     let columns: Vec<_> =
         checked.graph.files.iter().map(|file| (&file.column, &file.options, file.as_key)).collect();
@@ -69,7 +70,7 @@ fn verify_checksum(ranks: &Ranks, job: &Job, blessed: &Blessed) -> Result<(), Fa
         Source::Input(input) => {
             // The ranks have already agreed on the labels, so rank 0's stand for all.
             let mut hasher = Hasher::like(blessed.checksum, job.inputs[&input].key_texts());
-            ranks.stream(&job.inputs[&input], job.length_of(input), |piece| hasher.update(piece));
+            columns::stream(ranks, &job.inputs[&input], job.length_of(input), |piece| hasher.update(piece));
             if ranks.rank == 0 { job.compare_checksum(blessed, hasher.finish()) } else { Ok(()) }
         }
         Source::Counted(_) if ranks.rank == 0 => job.verify_checksum(blessed, &Control::default()),

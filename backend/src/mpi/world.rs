@@ -1,4 +1,4 @@
-//! The link over a real MPI library. No other file names one.
+//! The transport over a real MPI library. No other file names one.
 
 use mpi::Threading;
 use mpi::environment::Universe;
@@ -6,18 +6,18 @@ use mpi::request::{WaitGuard, scope};
 use mpi::topology::SimpleCommunicator;
 use mpi::traits::{Communicator, CommunicatorCollectives, Destination, Source};
 
-use super::Link;
+use super::Transport;
 
 /// MPI counts in 32 bits, so a longer message goes in pieces. The first shorter piece ends it.
 const PIECE_BYTES: usize = 1 << 30;
 
-/// MPI runs for as long as this lives.
+/// MPI runs for as long as this value lives.
 pub struct World {
     _universe: Universe,
 }
 
 impl World {
-    /// `None` if this process has started MPI before.
+    /// Starts MPI, or returns `None` if this process has started it before.
     pub fn start() -> Option<Self> {
         let (universe, _) = mpi::initialize_with_threading(Threading::Funneled)?;
         // Unwinding would end MPI in good order, and so wait for ranks that are waiting for this one.
@@ -29,8 +29,9 @@ impl World {
         Some(Self { _universe: universe })
     }
 
-    pub fn link(&self) -> &dyn Link {
-        &Everyone
+    /// Returns the transport that links all the ranks of the job.
+    pub fn link(&self) -> &dyn Transport {
+        &WorldTransport
     }
 }
 
@@ -41,9 +42,9 @@ impl Drop for World {
     }
 }
 
-struct Everyone;
+struct WorldTransport;
 
-impl Link for Everyone {
+impl Transport for WorldTransport {
     fn rank(&self) -> usize {
         SimpleCommunicator::world().rank() as usize
     }
@@ -56,7 +57,8 @@ impl Link for Everyone {
         let world = SimpleCommunicator::world();
         let receive = |&from: &usize| {
             let next_piece = || world.process_at_rank(from as i32).receive_vec::<u8>().0;
-            let (mut message, mut pieces) = (next_piece(), 1);
+            let mut message = next_piece();
+            let mut pieces = 1;
             while message.len() == pieces * PIECE_BYTES {
                 message.extend(next_piece());
                 pieces += 1;
