@@ -16,12 +16,21 @@ use serde_json::Value;
 const LANE: &str = env!("CARGO_BIN_EXE_lane");
 const RANK_COUNTS: [usize; 4] = [1, 2, 3, 5];
 
-/// Starts each group of ranks in its folder with its words. A hang ends in a time-out, with another status.
-fn mpirun(project: &Project, groups: &[(usize, &str, &str)]) -> Command {
+/// Some ranks that start in one folder of the project.
+struct RankGroup<'a> {
+    ranks: usize,
+    folder: &'a str,
+}
+
+/// Starts `lane run` with these words on each group of ranks. A hang ends in a time-out, with another status.
+fn mpirun(project: &Project, groups: &[RankGroup], words: &str) -> Command {
     let mut command = Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/scripts/mpirun-here"));
     command.args(["--timeout", "120"]).current_dir(project.path("")).stdin(Stdio::null());
-    for (index, (ranks, folder, words)) in groups.iter().enumerate() {
-        command.args((index > 0).then_some(":")).args(["-n", &ranks.to_string(), "--wdir"]);
+    for (index, RankGroup { ranks, folder }) in groups.iter().enumerate() {
+        if index > 0 {
+            command.arg(":");
+        }
+        command.args(["-n", &ranks.to_string(), "--wdir"]);
         command
             .arg(project.path(folder))
             .args([LANE, "run", "--target", "mpi"])
@@ -31,12 +40,13 @@ fn mpirun(project: &Project, groups: &[(usize, &str, &str)]) -> Command {
 }
 
 fn on_ranks(project: &Project, ranks: usize, words: &str) -> Ran {
-    Ran::from(&mut mpirun(project, &[(ranks, "", words)]))
+    Ran::from(&mut mpirun(project, &[RankGroup { ranks, folder: "" }], words))
 }
 
 /// Ranks 0 and 1 run in `a`, and rank 2 in `b`.
 fn in_two_folders(project: &Project, words: &str) -> Ran {
-    Ran::from(&mut mpirun(project, &[(2, "a", words), (1, "b", words)]))
+    let groups = [RankGroup { ranks: 2, folder: "a" }, RankGroup { ranks: 1, folder: "b" }];
+    Ran::from(&mut mpirun(project, &groups, words))
 }
 
 #[track_caller]
@@ -74,7 +84,8 @@ fn a_rank_that_is_bound_to_fewer_cores_than_its_workers_warns() {
 
 #[test]
 fn the_examples_keep_their_bits() {
-    let (project, mut compared) = (Project::new(), 0);
+    let project = Project::new();
+    let mut compared = 0;
     std::os::unix::fs::symlink(concat!(env!("CARGO_MANIFEST_DIR"), "/examples"), project.path("examples"))
         .unwrap();
     for example in
@@ -168,7 +179,8 @@ fn a_checksum_covers_the_rows_that_each_rank_really_reads() {
     let text = program("x := source(file: \"x.npy\")\nreplay total := sum(x)\nreturn total");
     let project = with_columns(Project::new().with("a/p.lane", text), "a", 1000);
     project.lane("bless a/p.lane").exits(0);
-    let (blessed, mut column) = (project.read("a/p.lane"), std::fs::read(project.path("a/x.npy")).unwrap());
+    let blessed = project.read("a/p.lane");
+    let mut column = std::fs::read(project.path("a/x.npy")).unwrap();
     let project = project.with("b/p.lane", blessed).with("b/x.npy", &column);
     in_two_folders(&project, "p.lane").exits(0);
     *column.last_mut().unwrap() ^= 1;
@@ -208,8 +220,10 @@ fn a_rejected_program_is_reported_once_with_its_usual_status() {
 fn a_killed_rank_ends_the_job_and_leaves_the_old_output() {
     let body = "return iterate(times: 1000000000, from: 1, with: (x, t) => fsum(x / (range(count: 100000) + t + 1)))";
     let project = Project::new().with("p.lane", program(body)).with("out/x.npy", "old");
-    let mut job =
-        mpirun(&project, &[(3, "", "p.lane --output out/x.npy")]).stderr(Stdio::piped()).spawn().unwrap();
+    let mut job = mpirun(&project, &[RankGroup { ranks: 3, folder: "" }], "p.lane --output out/x.npy")
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
     let last_rank = loop {
         std::thread::sleep(Duration::from_millis(500));
         assert_eq!(job.try_wait().unwrap(), None);
@@ -223,8 +237,6 @@ fn a_killed_rank_ends_the_job_and_leaves_the_old_output() {
     let mut report = String::new();
     job.stderr.take().unwrap().read_to_string(&mut report).unwrap();
     assert_eq!(job.wait().unwrap().code(), Some(128 + 9), "{report}");
-    assert_eq!(
-        (project.read("out/x.npy").as_str(), project.path("out").read_dir().unwrap().count()),
-        ("old", 1)
-    );
+    assert_eq!(project.read("out/x.npy"), "old");
+    assert_eq!(project.path("out").read_dir().unwrap().count(), 1);
 }

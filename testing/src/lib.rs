@@ -21,7 +21,7 @@ pub fn database(text: &str) -> (Database, File) {
     (db, file)
 }
 
-/// `main` of a program that must be accepted.
+/// Returns the entry `main` of a program, which must be accepted.
 pub fn entry(text: &str) -> Entry {
     let (db, file) = database(text);
     let report = check(&db, file);
@@ -29,7 +29,7 @@ pub fn entry(text: &str) -> Entry {
     entry_named(&db, file, "main").expect("the program has a `main`")
 }
 
-/// A random program that is accepted and runs: the preferred fixes mend what it violates.
+/// Returns a random program that is accepted and runs. The preferred fixes mend whatever it violates.
 pub fn runnable_program(seed: u64, style: Style) -> String {
     let (mut db, file) = database(&random_program(seed, Style { unblessed: false, ..style }));
     while check(&db, file).verdict == Verdict::Rejected {

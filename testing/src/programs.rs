@@ -2,13 +2,14 @@
 
 use fastrand::Rng;
 
+/// What kind of program to write.
 #[derive(Clone, Copy, Debug)]
 pub struct Style {
     /// The length of the columns.
     pub rows: u64,
     /// Whether some sources and `ungrounded` calls go without a blessing.
     pub unblessed: bool,
-    /// Whether to use `exp` and its kin.
+    /// Whether to use the elementary functions, such as `exp`.
     pub elementary: bool,
 }
 
@@ -19,31 +20,32 @@ impl Default for Style {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Kind {
+enum ValueKind {
     Scalar,
     Column,
 }
 
-use Kind::{Column, Scalar};
+use ValueKind::{Column, Scalar};
 
-struct Writer {
+struct ProgramWriter {
     rng: Rng,
     style: Style,
     /// The values in scope.
-    names: Vec<(String, Kind)>,
-    /// Each takes a column and a scalar.
-    functions: Vec<(String, Kind)>,
-    serial: u32,
+    names: Vec<(String, ValueKind)>,
+    /// The functions written so far, with their results. Each takes a column and a scalar.
+    functions: Vec<(String, ValueKind)>,
+    /// The number of names made so far, which keeps each new one distinct.
+    name_count: u32,
     open_loops: u32,
 }
 
 pub fn random_program(seed: u64, style: Style) -> String {
-    let mut writer = Writer {
+    let mut writer = ProgramWriter {
         rng: Rng::with_seed(seed),
         style,
         names: Vec::new(),
         functions: Vec::new(),
-        serial: 0,
+        name_count: 0,
         open_loops: 0,
     };
     let mut text = "package random\n\nfunc outside(x Column[Float]) ungrounded Column[Float] {\n    return x * 0.75\n}\n".to_owned();
@@ -53,11 +55,15 @@ pub fn random_program(seed: u64, style: Style) -> String {
     text + &writer.main()
 }
 
-fn type_of(kind: Kind) -> &'static str {
+fn names_of_kind(names: &[(String, ValueKind)], wanted: ValueKind) -> Vec<String> {
+    names.iter().filter(|(_, kind)| *kind == wanted).map(|(name, _)| name.clone()).collect()
+}
+
+fn type_of(kind: ValueKind) -> &'static str {
     if kind == Scalar { "Float" } else { "Column[Float]" }
 }
 
-impl Writer {
+impl ProgramWriter {
     fn pick<T: Copy>(&mut self, options: &[T]) -> T {
         options[self.rng.usize(..options.len())]
     }
@@ -67,10 +73,11 @@ impl Writer {
     }
 
     fn fresh(&mut self, stem: &str) -> String {
-        self.serial += 1;
-        format!("{stem}{}", self.serial)
+        self.name_count += 1;
+        format!("{stem}{}", self.name_count)
     }
 
+    /// Returns a class qualifier once in `odds` times, and otherwise nothing.
     fn qualifier(&mut self, odds: u32) -> &'static str {
         if self.one_in(odds) {
             self.pick(&["replay ", "replay ", "replay ", "exact ", "approx "])
@@ -80,7 +87,8 @@ impl Writer {
     }
 
     fn function(&mut self) -> String {
-        let (name, kind) = (self.fresh("f"), self.pick(&[Scalar, Column]));
+        let name = self.fresh("f");
+        let kind = self.pick(&[Scalar, Column]);
         self.names = vec![("x".to_owned(), Column), ("k".to_owned(), Scalar)];
         let header = format!(
             "func {name}({}x Column[Float], {}k Float) {}{}",
@@ -89,7 +97,8 @@ impl Writer {
             self.qualifier(3),
             type_of(kind)
         );
-        let (bindings, result) = (self.bindings(0..3, 1), self.operation(kind, 2));
+        let bindings = self.bindings(0..3, 1);
+        let result = self.operation(kind, 2);
         self.functions.push((name, kind));
         format!("\n{header} {{\n{bindings}    return {result}\n}}\n")
     }
@@ -104,8 +113,9 @@ impl Writer {
         );
         self.names = ["x", "y", "z"].map(|name| (name.to_owned(), Column)).into();
         let bindings = self.bindings(3..10, 1);
-        let fields = [Scalar, Scalar, Column].map(|kind| self.value(kind, 1));
-        let [a, b, c] = &fields;
+        let a = self.value(Scalar, 1);
+        let b = self.value(Scalar, 1);
+        let c = self.value(Column, 1);
         let promise = self.qualifier(6);
         format!(
             "\nfunc main() {promise}Record[a Float, b Float, c Column[Float]] {{\n{data}{bindings}    return {{a: {a}, b: {b}, c: {c}}}\n}}\n"
@@ -115,8 +125,9 @@ impl Writer {
     fn bindings(&mut self, count: std::ops::Range<u32>, indent: usize) -> String {
         let mut text = String::new();
         for _ in 0..self.rng.u32(count) {
-            let (name, kind, qualifier) =
-                (self.fresh("v"), self.pick(&[Scalar, Scalar, Column]), self.qualifier(3));
+            let name = self.fresh("v");
+            let kind = self.pick(&[Scalar, Scalar, Column]);
+            let qualifier = self.qualifier(3);
             let record_fields = |name| [(format!("{name}.s"), Scalar), (format!("{name}.c"), Column)];
             let (value, names) = match self.rng.u32(..12) {
                 0 | 1 if self.open_loops < 2 => {
@@ -133,7 +144,8 @@ impl Writer {
     }
 
     fn record(&mut self) -> String {
-        let (scalar, column) = (self.value(Scalar, 2), self.value(Column, 2));
+        let scalar = self.value(Scalar, 2);
+        let column = self.value(Column, 2);
         if self.rng.bool() {
             format!("{{s: {scalar}, c: {column}}}")
         } else {
@@ -141,47 +153,52 @@ impl Writer {
         }
     }
 
-    /// A loop over one value, or over a record if `kind` is `None`.
-    fn iterate(&mut self, kind: Option<Kind>, indent: usize) -> String {
-        let (carry, tick, outer) = (self.fresh("c"), self.fresh("t"), self.names.len());
+    /// Writes a loop over one value, or over a record if `kind` is `None`.
+    fn iterate(&mut self, kind: Option<ValueKind>, indent: usize) -> String {
+        let carry = self.fresh("c");
+        let tick = self.fresh("t");
+        let outer = self.names.len();
         // A scalar seed makes the carry grow after tick 0, so it must not stand where only a column can.
         let grows = kind == Some(Column) && self.rng.bool();
-        let seed = kind
-            .map(|kind| self.value(if grows { Scalar } else { kind }, 1))
-            .unwrap_or_else(|| self.record());
+        let seed = match kind {
+            Some(_) if grows => self.value(Scalar, 1),
+            Some(kind) => self.value(kind, 1),
+            None => self.record(),
+        };
         let carried = match kind {
             Some(_) if grows => vec![(format!("({carry} + 0 * x)"), Column)],
             Some(kind) => vec![(carry.clone(), kind)],
             None => vec![(format!("{carry}.s"), Scalar), (format!("{carry}.c"), Column)],
         };
-        self.names.extend(carried.into_iter().chain([(tick.clone(), Scalar)]));
+        self.names.extend(carried);
+        self.names.push((tick.clone(), Scalar));
         let with_parameters = self.names.len();
         self.open_loops += 1;
         let bindings = self.bindings(0..3, indent + 1);
-        let result = kind
-            .map(|kind| format!("{carry} * 0.5 + {}", self.value(kind, 2)))
-            .unwrap_or_else(|| self.record());
+        let result = match kind {
+            Some(kind) => format!("{carry} * 0.5 + {}", self.value(kind, 2)),
+            None => self.record(),
+        };
         self.open_loops -= 1;
         self.names.truncate(with_parameters);
-        let until = match self.one_in(3) {
-            true => {
-                format!(", until: ({carry}, {tick}) => {} > {}", self.value(Scalar, 1), self.value(Scalar, 0))
-            }
-            false => String::new(),
+        let until = if self.one_in(3) {
+            format!(", until: ({carry}, {tick}) => {} > {}", self.value(Scalar, 1), self.value(Scalar, 0))
+        } else {
+            String::new()
         };
         self.names.truncate(outer);
-        let (times, margin) = (self.rng.u32(1..5), "    ".repeat(indent));
+        let times = self.rng.u32(1..5);
+        let margin = "    ".repeat(indent);
         format!(
             "iterate(times: {times}, from: {seed}, with: ({carry}, {tick}) => {{\n{bindings}{margin}    return {result}\n{margin}}}{until})"
         )
     }
 
-    fn value(&mut self, kind: Kind, depth: u32) -> String {
+    fn value(&mut self, kind: ValueKind, depth: u32) -> String {
         if depth > 0 && !self.one_in(4) {
             return self.operation(kind, depth - 1);
         }
-        let named: Vec<_> =
-            self.names.iter().filter(|name| name.1 == kind).map(|name| name.0.clone()).collect();
+        let named = names_of_kind(&self.names, kind);
         if named.is_empty() || (kind == Scalar && self.one_in(6)) {
             return self.pick(&["0", "1", "0.5", "3", "0.1"]).to_owned();
         }
@@ -193,15 +210,13 @@ impl Writer {
         if self.one_in(4) { format!(", order: {}", self.pick(words)) } else { String::new() }
     }
 
-    fn operation(&mut self, kind: Kind, depth: u32) -> String {
-        let callees: Vec<_> = self
-            .functions
-            .iter()
-            .filter(|function| function.1 == kind)
-            .map(|function| function.0.clone())
-            .collect();
+    fn operation(&mut self, kind: ValueKind, depth: u32) -> String {
+        let callees = names_of_kind(&self.functions, kind);
         let other = self.pick(&[kind, Scalar]);
-        let [a, b, column, scalar] = [kind, other, Column, Scalar].map(|kind| self.value(kind, depth));
+        let a = self.value(kind, depth);
+        let b = self.value(other, depth);
+        let column = self.value(Column, depth);
+        let scalar = self.value(Scalar, depth);
         match (self.rng.u32(..20), kind) {
             (0..=5, _) => format!("({a} {} {b})", self.pick(&["+", "+", "-", "*"])),
             (6 | 7, _) if !callees.is_empty() => {
@@ -229,10 +244,12 @@ impl Writer {
             ),
             (14, _) => format!("gather({column}, at: len(x) - 3 - range(count: len(x)), fill: {scalar})"),
             (15 | 16, _) => {
-                let (key, order) =
-                    ("mod(abs(integers(count: len(x))), 5)", self.order(&["blocks", "oracle"]));
-                let (name, order) = if self.one_in(4) { ("fsum_by", "") } else { ("sum_by", &*order) };
-                format!("gather({name}({column}, key: {key}, groups: 5{order}), at: {key})")
+                let key = "mod(abs(integers(count: len(x))), 5)";
+                let order = self.order(&["blocks", "oracle"]);
+                if self.one_in(4) {
+                    return format!("gather(fsum_by({column}, key: {key}, groups: 5), at: {key})");
+                }
+                format!("gather(sum_by({column}, key: {key}, groups: 5{order}), at: {key})")
             }
             (17, _) => format!("({column} * random(count: len(x), stream: {}))", self.rng.u32(..3)),
             _ => format!("({column} - {scalar})"),

@@ -7,39 +7,40 @@ use fastrand::Rng;
 
 /// What a value's length may be from tick to tick.
 #[derive(Clone, Copy, PartialEq)]
-enum Kind {
+enum LengthKind {
     Scalar,
-    /// As long as `x`.
+    /// The value is as long as `x`.
     Column,
-    /// A scalar in some ticks and a column in others.
+    /// The value is a scalar in some ticks and a column in others.
     Either,
-    /// Any length, so that only a reduction, `len` or `gather` can read it.
+    /// The value may have any length, so only a reduction, `len` or `gather` can read it.
     Ragged,
 }
 
-use Kind::{Column, Either, Ragged, Scalar};
+use LengthKind::{Column, Either, Ragged, Scalar};
 
 const MAX_NESTING: u32 = 3;
 
-struct Writer {
+struct LoopWriter {
     rng: Rng,
     rows: u64,
     /// The values in scope.
-    names: Vec<(String, Kind)>,
+    names: Vec<(String, LengthKind)>,
     /// The ticks of the loops around what is being written.
     ticks: Vec<String>,
-    serial: u32,
+    /// The number of loops written so far, which keeps their names distinct.
+    loop_count: u32,
 }
 
-struct Field {
+struct CarriedField {
     name: &'static str,
-    seed: Kind,
-    next: Kind,
+    seed: LengthKind,
+    next: LengthKind,
 }
 
-impl Field {
-    /// The kind that a step sees.
-    fn carried(&self) -> Kind {
+impl CarriedField {
+    /// Returns the kind that the loop's step sees, which is the seed's in tick 0 and the next's after it.
+    fn carried(&self) -> LengthKind {
         match (self.seed, self.next) {
             (seed, next) if seed == next => seed,
             (Ragged, _) | (_, Ragged) => Ragged,
@@ -48,14 +49,14 @@ impl Field {
     }
 }
 
-/// `x` is the text of a column of `rows` small whole numbers.
+/// Returns a random program whose loops start from `x`, which is the text of a column of `rows` small whole numbers.
 pub fn record_loop_program(seed: u64, x: &str, rows: u64) -> String {
-    let mut writer = Writer {
+    let mut writer = LoopWriter {
         rng: Rng::with_seed(seed),
         rows,
         names: vec![("x".to_owned(), Column)],
         ticks: Vec::new(),
-        serial: 0,
+        loop_count: 0,
     };
     let mut body = format!("    x := {x}\n");
     for _ in 0..writer.rng.u32(1..3) {
@@ -70,7 +71,7 @@ pub fn record_loop_program(seed: u64, x: &str, rows: u64) -> String {
     )
 }
 
-impl Writer {
+impl LoopWriter {
     fn pick<T: Copy>(&mut self, options: &[T]) -> T {
         options[self.rng.usize(..options.len())]
     }
@@ -79,8 +80,8 @@ impl Writer {
         self.rng.u32(..odds) == 0
     }
 
-    /// A name in scope of one of these kinds, more often a recent one.
-    fn name(&mut self, kinds: &[Kind]) -> Option<String> {
+    /// Picks a name in scope of one of these kinds, more often a recent one.
+    fn name(&mut self, kinds: &[LengthKind]) -> Option<String> {
         let names: Vec<_> = self.names.iter().filter(|(_, kind)| kinds.contains(kind)).collect();
         if names.is_empty() {
             return None;
@@ -95,13 +96,13 @@ impl Writer {
 
     /// Writes the binding of a loop, and brings its fields into scope.
     fn bind_loop(&mut self) -> String {
-        self.serial += 1;
-        let [result, carry, tick] = ["r", "s", "t"].map(|stem| format!("{stem}{}", self.serial));
+        self.loop_count += 1;
+        let [result, carry, tick] = ["r", "s", "t"].map(|stem| format!("{stem}{}", self.loop_count));
         let mut fields = Vec::new();
         for name in ["a", "b", "c", "d"].into_iter().take(self.rng.usize(2..5)) {
             let next = self.pick(&[Scalar, Column]);
             let seed = self.pick(&[next, next, next, Scalar, Column, Ragged]);
-            fields.push(Field { name, seed, next });
+            fields.push(CarriedField { name, seed, next });
         }
         let seeds = self.record(&fields, |field| field.seed);
 
@@ -120,9 +121,10 @@ impl Writer {
         let inner = if can_nest && self.one_in(3) { self.bind_loop() } else { String::new() };
         let step = self.record(&fields, |field| field.next);
         self.names.truncate(parameters);
-        let until = match self.rng.bool() {
-            true => format!(", until: ({carry}, {tick}) => {}", self.test(&tick)),
-            false => String::new(),
+        let until = if self.rng.bool() {
+            format!(", until: ({carry}, {tick}) => {}", self.test(&tick))
+        } else {
+            String::new()
         };
         self.ticks.pop();
         self.names = outer_names;
@@ -139,7 +141,7 @@ impl Writer {
         )
     }
 
-    fn record(&mut self, fields: &[Field], kind_of: fn(&Field) -> Kind) -> String {
+    fn record(&mut self, fields: &[CarriedField], kind_of: fn(&CarriedField) -> LengthKind) -> String {
         let mut written = Vec::new();
         for field in fields {
             let value = match self.rng.u32(..60) {
@@ -163,7 +165,7 @@ impl Writer {
         }
     }
 
-    fn value(&mut self, kind: Kind, depth: u32) -> String {
+    fn value(&mut self, kind: LengthKind, depth: u32) -> String {
         if depth > 0 && !self.one_in(3) {
             return self.operation(kind, depth - 1);
         }
@@ -173,7 +175,7 @@ impl Writer {
         }
     }
 
-    fn literal(&mut self, kind: Kind) -> String {
+    fn literal(&mut self, kind: LengthKind) -> String {
         let length = match kind {
             Scalar | Either => return self.rng.u32(..4).to_string(),
             Column => self.rows,
@@ -186,7 +188,7 @@ impl Writer {
         format!("{elements:?}")
     }
 
-    fn operation(&mut self, kind: Kind, depth: u32) -> String {
+    fn operation(&mut self, kind: LengthKind, depth: u32) -> String {
         match kind {
             Scalar | Either => self.scalar_operation(depth),
             Column => self.column_operation(depth),
@@ -211,10 +213,12 @@ impl Writer {
         }
     }
 
-    /// A scalar that fails the run in some ticks only, most often in those after a carry has grown.
+    /// Writes a scalar that fails the run in some ticks only, most often in those after a carry has grown.
     fn fallible(&mut self) -> String {
         let changing = self.name(&[Either]);
-        if let Some(name) = changing.as_ref().filter(|_| self.one_in(3)) {
+        if let Some(name) = &changing
+            && self.one_in(3)
+        {
             return format!("mod(sum({name} + range(count: len(x) + 1)), 89)");
         }
         let growth = match (changing, self.ticks.last().cloned()) {

@@ -109,6 +109,7 @@ fn builtins_give_their_defined_bits() {
 fn a_failed_run_names_its_operation_and_its_lowest_bad_row() {
     let many =
         "n := range(count: 200000) bad := choose(when: (n == 70001) + (n > 150000), then: 2.5, else: 0)";
+    let mut oracle_messages = Vec::new();
     for (name, run) in targets() {
         for (body, word, cause) in [
             (
@@ -147,13 +148,18 @@ fn a_failed_run_names_its_operation_and_its_lowest_bad_row() {
             let text = program(body);
             let Err(failure) = job(&text).and_then(|job| run(&job)) else { panic!("{name}: {body} ran") };
             let at = lanekeeper_testing::entry(&text)
-                .location(failure.site.unwrap_or_else(|| panic!("{name}: {failure:?}")));
+                .location(failure.site().unwrap_or_else(|| panic!("{name}: {failure:?}")));
             assert!(
-                at.text() == word && failure.message.contains(cause),
+                at.text() == word && failure.to_string().contains(cause),
                 "{name}: {body}: at {}: {}",
                 at.text(),
-                failure.message
+                failure
             );
+            // The operating system words part of the message for a missing file.
+            if name == "oracle" && cause != "absent.npy" {
+                oracle_messages.push(format!("{word}: {failure}"));
+            }
         }
     }
+    insta::assert_snapshot!("failed_runs", oracle_messages.join("\n"));
 }

@@ -71,7 +71,9 @@ fn the_oracle_computes_what_is_invariant_once() {
     static SUMS: AtomicU32 = AtomicU32::new(0);
     let inner = "iterate(times: 4, from: 0, with: (d, u) => sum(d + [1, 2]))";
     let body = format!("return iterate(times: 9, from: 0, with: (c, t) => c + sum([3, 4]) + {inner})");
-    let count = |_, _: &[f64], _: &[usize], _: &mut [f64]| _ = SUMS.fetch_add(1, Relaxed);
+    let count = |_, _: &[f64], _: &[usize], _: &mut [f64]| {
+        SUMS.fetch_add(1, Relaxed);
+    };
     oracle::run_adding(&job(&program(&body)).unwrap(), &Control::default(), count).unwrap();
     assert_eq!(SUMS.load(Relaxed), 1 + 4);
 }
@@ -88,7 +90,7 @@ fn a_later_tick_that_does_run_fails() {
         let job = job(&program(&body)).unwrap();
         for (name, run) in targets() {
             let failure = run(&job).err().unwrap_or_else(|| panic!("{name}: {term} ran"));
-            assert!(failure.message.contains(cause), "{name}: {failure:?}");
+            assert!(failure.to_string().contains(cause), "{name}: {failure:?}");
         }
     }
 }
@@ -102,16 +104,16 @@ fn a_carry_must_keep_its_length_even_in_ticks_that_never_run() {
         let body = format!(
             "return iterate(times: 3, from: {{a: 0, b: 0}}, with: (s, t) => {{a: sum(s.b), b: {next}}}, until: (s, t) => 1).a"
         );
-        assert!(job(&program(&body)).err().unwrap().message.contains(cause));
+        assert!(job(&program(&body)).err().unwrap().to_string().contains(cause));
     }
 }
 
-/// Each output's bits, or `None` for a failed run. Of several faults, targets may report different ones.
+/// Returns each output's bits, or `None` for a failed run. Of several faults, targets may report different ones.
 fn outcome(run: Result<Vec<Output>, Failure>) -> Option<Vec<Vec<u64>>> {
     match run {
         Ok(outputs) => Some(outputs.iter().map(|output| bits(&output.elements)).collect()),
         Err(failure) => {
-            assert!(failure.site.is_some(), "no operation is to blame: {failure:?}");
+            assert!(failure.site().is_some(), "no operation is to blame: {failure:?}");
             None
         }
     }

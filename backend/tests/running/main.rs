@@ -24,11 +24,11 @@ fn bits(elements: &[f64]) -> Vec<u64> {
     elements.iter().map(|&element| canonical_bits(element)).collect()
 }
 
-type Target = Box<dyn Fn(&Job) -> Result<Vec<Output>, Failure>>;
+type RunOnTarget = Box<dyn Fn(&Job) -> Result<Vec<Output>, Failure>>;
 
-/// Every way to run a job that must give the oracle's bits for `exact` values.
-fn targets() -> Vec<(String, Target)> {
-    let mut targets: Vec<(String, Target)> = vec![(
+/// Returns every way to run a job that must give the oracle's bits for `exact` values.
+fn targets() -> Vec<(String, RunOnTarget)> {
+    let mut targets: Vec<(String, RunOnTarget)> = vec![(
         "oracle".to_owned(),
         Box::new(|job| lanekeeper_backend::oracle::run(job, &Control::default())),
     )];
@@ -48,7 +48,7 @@ fn targets() -> Vec<(String, Target)> {
     targets
 }
 
-/// Several seeds and core counts, with and without rewrites and fan-in reduction.
+/// Returns devices with several seeds and core counts, with and without rewrites and fan-in reduction.
 fn devices() -> [Device; 5] {
     let usual = Device::default();
     [
@@ -64,9 +64,9 @@ fn on_device(job: &Job, options: Device) -> Result<Vec<Output>, Failure> {
     Ok(lanekeeper_backend::device::run(job, &options, &Control::default())?.outputs)
 }
 
-/// Each SIMD width and several worker counts and tiles, and whether to rewrite.
+/// Returns schedules with each SIMD width and several worker counts and tiles, and for each whether to rewrite.
 fn schedules() -> Vec<(Schedule, bool)> {
-    let shapes = [
+    let workers_tiles_and_rewrites = [
         (1, 1024, true),
         (2, 1, true),
         (3, 320, false),
@@ -76,7 +76,7 @@ fn schedules() -> Vec<(Schedule, bool)> {
         (2, 512, true),
     ];
     let widths = Simd::available().into_iter().rev().cycle();
-    shapes
+    workers_tiles_and_rewrites
         .into_iter()
         .zip(widths)
         .map(|((workers, tile, rewrite), simd)| (Schedule { workers, simd, tile }, rewrite))

@@ -4,7 +4,7 @@ use std::sync::Mutex;
 use std::sync::mpsc::{Receiver, Sender, channel};
 
 use lanekeeper_backend::cpu::Schedule;
-use lanekeeper_backend::mpi::{self, Link, Options, Ranks, Run};
+use lanekeeper_backend::mpi::{self, Options, Ranks, Run, Transport};
 use lanekeeper_backend::{Failure, Job, Request};
 use lanekeeper_data::Named;
 use lanekeeper_plan::entry::Entry;
@@ -19,7 +19,7 @@ struct Channels {
     from: Mutex<Vec<Receiver<Vec<u8>>>>,
 }
 
-impl Link for Channels {
+impl Transport for Channels {
     fn rank(&self) -> usize {
         self.rank
     }
@@ -29,13 +29,15 @@ impl Link for Channels {
     }
 
     fn exchange(&self, messages: &[(usize, Vec<u8>)], senders: &[usize]) -> Vec<Vec<u8>> {
-        messages.iter().for_each(|(to, message)| self.to[*to].send(message.clone()).unwrap());
+        for (to, message) in messages {
+            self.to[*to].send(message.clone()).unwrap();
+        }
         let from = self.from.lock().unwrap();
         senders.iter().map(|&sender| from[sender].recv().unwrap()).collect()
     }
 }
 
-/// Rank counts, each with its threads and tile, and whether to rewrite.
+/// Returns several rank counts, each with its own threads and tile, with or without rewrites.
 pub(crate) fn clusters() -> [(usize, Options); 4] {
     [(2, 1, 1024, true), (3, 2, 320, false), (5, 1, 1, true), (8, 3, 512, true)].map(
         |(ranks, workers, tile, rewrite)| {
@@ -45,26 +47,29 @@ pub(crate) fn clusters() -> [(usize, Options); 4] {
     )
 }
 
-/// What rank 0 gets. The others must end as it does.
+/// Returns what rank 0 gets, after checking that the others end as it does.
 pub(crate) fn on_ranks(job: &Job, (count, options): (usize, Options)) -> Result<Run, Failure> {
     one_on_each_rank(&vec![job.entry.clone(); count], options)
 }
 
 fn one_on_each_rank(entries: &[Entry], options: Options) -> Result<Run, Failure> {
     let count = entries.len();
-    let mut links: Vec<_> =
+    let mut transports: Vec<_> =
         (0..count).map(|rank| Channels { rank, to: Vec::new(), from: Mutex::default() }).collect();
-    for (from, to) in (0..count).flat_map(|from| (0..count).map(move |to| (from, to))) {
-        let (sender, receiver) = channel();
-        links[from].to.push(sender);
-        links[to].from.get_mut().unwrap().push(receiver);
+    for from in 0..count {
+        for to in 0..count {
+            let (sender, receiver) = channel();
+            transports[from].to.push(sender);
+            transports[to].from.get_mut().unwrap().push(receiver);
+        }
     }
-    let run = |link: Channels| {
-        let ranks = Ranks::new(&link);
-        mpi::run(&ranks, &mpi::open(&ranks, entries[link.rank].clone(), &Request::default(), options)?)
+    let run = |transport: Channels| {
+        let ranks = Ranks::new(&transport);
+        mpi::run(&ranks, &mpi::open(&ranks, entries[transport.rank].clone(), &Request::default(), options)?)
     };
     let mut ends: Vec<_> = std::thread::scope(|scope| {
-        let threads: Vec<_> = links.into_iter().map(|link| scope.spawn(move || run(link))).collect();
+        let threads: Vec<_> =
+            transports.into_iter().map(|transport| scope.spawn(move || run(transport))).collect();
         threads.into_iter().map(|thread| thread.join().unwrap()).collect()
     });
     assert!(ends.iter().all(|end| end.is_ok() == ends[0].is_ok()), "the ranks disagree");
@@ -74,6 +79,25 @@ fn one_on_each_rank(entries: &[Entry], options: Options) -> Result<Run, Failure>
 fn summed(call: &str, ranks: usize) -> Run {
     let job = job(&program(&format!("x := 1 / (indices(count: 64000) + 0.1)\nreturn {call}"))).unwrap();
     on_ranks(&job, (ranks, clusters()[0].1)).unwrap()
+}
+
+/// `docs/mpi.md` gives these sizes, which follow from how each kind of partial result is encoded.
+#[test]
+fn each_kernel_sends_the_documented_bytes() {
+    // As in the documented runs, each rank has more than a keyed block, and enough rows to confer about memory.
+    let bytes = |call: &str| {
+        let job = job(&program(&format!("x := indices(count: 200000)\nreturn {call}"))).unwrap();
+        on_ranks(&job, clusters()[0]).unwrap().traffic.bytes
+    };
+    assert_eq!(bytes("sum(x)"), 39);
+    assert_eq!(bytes("max(x)"), 39);
+    assert_eq!(bytes("sum(x, order: blocks)"), 47);
+    assert_eq!(bytes("sum(x, order: oracle)"), 47);
+    assert_eq!(bytes("fsum(x > 0)"), 40);
+    assert_eq!(bytes("max(scan(x, order: blocks))"), 103);
+    assert_eq!(bytes("sum_by(x, key: x > 0, groups: 1000)"), 16_017);
+    assert_eq!(bytes("fsum_by(x > 0, key: x > 0, groups: 1000)"), 25_017);
+    assert_eq!(bytes("sum_by(x, key: x > 0, groups: 1000, order: blocks)"), 40_026);
 }
 
 #[test]
@@ -90,7 +114,7 @@ fn a_tree_takes_logarithmic_rounds_and_blocks_take_one_for_each_rank() {
     assert!((100..=114).contains(&rounds("sum(x, order: blocks)")));
 }
 
-/// Why two ranks fail whose copies of the file in `SOURCE` hold these columns.
+/// Runs `body` on two ranks whose copies of the file in `SOURCE` hold these columns, and returns why they fail.
 fn refusal_of(body: &str, copies: [&[f64]; 2]) -> String {
     let folder = tempfile::tempdir().unwrap();
     let entries = [0, 1].map(|rank| {
@@ -98,7 +122,7 @@ fn refusal_of(body: &str, copies: [&[f64]; 2]) -> String {
         lanekeeper_data::write(&path, &[Named { name: "x", elements: copies[rank], key: None }]).unwrap();
         lanekeeper_testing::entry(&program(&body.replace("SOURCE", &format!("source(file: {path:?})"))))
     });
-    one_on_each_rank(&entries, clusters()[0].1).err().unwrap().message
+    one_on_each_rank(&entries, clusters()[0].1).err().unwrap().to_string()
 }
 
 #[test]
@@ -106,13 +130,13 @@ fn ranks_whose_scalar_inputs_differ_refuse_to_start() {
     let body = "x := SOURCE
         return iterate(times: 9, from: 0, with: (c, t) => sum(range(count: 200) + c), until: (c, t) => t == x)";
     let message = refusal_of(body, [&[2.0], &[5.0]]);
-    assert!(message.contains("rank 1 differs from rank 0 in its data files of one element"), "{message}");
+    insta::assert_snapshot!(message, @"rank 1 differs from rank 0 in its data files of one element, so nothing was run");
 }
 
 #[test]
 fn ranks_refuse_to_start_if_a_source_that_is_only_checksummed_differs_in_length() {
     let message = refusal_of("@bless(7) _x := SOURCE return 1", [&[0.5; 1000], &[0.5; 10]]);
-    assert!(message.contains("rank 1 differs from rank 0 in its data files' lengths"), "{message}");
+    insta::assert_snapshot!(message, @"rank 1 differs from rank 0 in its data files' lengths or keys, so nothing was run");
 }
 
 #[test]
@@ -122,7 +146,8 @@ fn shares_longer_than_a_wave_and_long_tables_of_one_row_keep_their_bits() {
         return sum_by(x, key: i > 9e6, groups: 2, order: blocks) + sum(x, order: blocks) - sum(x, order: tree)",
         "return sum_by(2, key: 70000, groups: 100000, order: blocks)",
     ] {
-        let (job, cluster) = (job(&program(body)).unwrap(), clusters()[0]);
+        let job = job(&program(body)).unwrap();
+        let cluster = clusters()[0];
         let expected = on_cpu(&job, cluster.1.schedule, true).unwrap();
         let found = on_ranks(&job, cluster).unwrap().outputs;
         assert!(bits(&found[0].elements) == bits(&expected[0].elements), "{body}");

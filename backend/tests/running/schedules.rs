@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use lanekeeper_backend::cpu::{self, Schedule, Simd};
-use lanekeeper_backend::{Cause, Control, Job, oracle};
+use lanekeeper_backend::{Cause, Control, Failure, Job, oracle};
 use lanekeeper_lattice::{Class, Kernel};
 use lanekeeper_plan::planner::{Options, Work};
 use lanekeeper_testing::{Style, runnable_program};
@@ -15,7 +15,7 @@ fn strict(elements: &[f64]) -> f64 {
     elements.iter().fold(0.0, |sum, element| sum + element)
 }
 
-/// Each pinned kernel as the language defines it. A free one adds in order.
+/// Computes each pinned kernel as the language defines it. A free one adds in order.
 fn model(kernel: Kernel, column: &[f64], keys: &[usize], out: &mut [f64]) {
     match kernel {
         Kernel::FoldReplay => out[0] = strict(&column.chunks(64).map(strict).collect::<Vec<_>>()),
@@ -30,7 +30,8 @@ fn model(kernel: Kernel, column: &[f64], keys: &[usize], out: &mut [f64]) {
             out[0] = level[0];
         }
         Kernel::ScanReplay | Kernel::ScanStrict | Kernel::ScanFree => {
-            let (block, mut base) = (if kernel == Kernel::ScanReplay { 64 } else { column.len() }, 0.0);
+            let block = if kernel == Kernel::ScanReplay { 64 } else { column.len() };
+            let mut base = 0.0;
             for (elements, out) in column.chunks(block).zip(out.chunks_mut(block)) {
                 let mut local = 0.0;
                 for (element, out) in elements.iter().zip(out) {
@@ -44,15 +45,21 @@ fn model(kernel: Kernel, column: &[f64], keys: &[usize], out: &mut [f64]) {
             let block = if kernel == Kernel::KeyedReplay { 65536.max(8 * out.len()) } else { keys.len() };
             for rows in (0..keys.len()).collect::<Vec<_>>().chunks(block) {
                 let mut table = vec![0.0; out.len()];
-                rows.iter().for_each(|&row| table[keys[row]] += column[row % column.len()]);
-                out.iter_mut().zip(table).for_each(|(total, part)| *total += part);
+                for &row in rows {
+                    table[keys[row]] += column[row % column.len()];
+                }
+                for (total, part) in out.iter_mut().zip(table) {
+                    *total += part;
+                }
             }
         }
-        _ => out[0] = strict(column),
+        Kernel::FoldFree | Kernel::FoldStrict | Kernel::FoldInteger => out[0] = strict(column),
+        Kernel::FoldRounded | Kernel::KeyedRounded => unreachable!("the oracle computes true sums itself"),
     }
 }
 
-/// Holds each pinned output to its model under these schedules and on every device and cluster, and counts the `approx` ones that moved.
+/// Holds each pinned output to its model, under these schedules and on every device and cluster. It returns how
+/// many `approx` outputs moved.
 fn compare(job: &Job, schedules: &[(Schedule, bool)], context: &str) -> usize {
     let modelled = oracle::run_adding(job, &Control::default(), model).unwrap();
     let serial = oracle::run(job, &Control::default()).unwrap();
@@ -85,20 +92,21 @@ fn compare(job: &Job, schedules: &[(Schedule, bool)], context: &str) -> usize {
     seen.iter().filter(|patterns| patterns.len() > 1).count()
 }
 
-/// A program with one output for each expression.
+/// Opens a program with one output for each expression.
 fn outputs_of(bindings: &str, expressions: &[&str]) -> Job {
-    let fields = |after: &dyn Fn(&str) -> String| {
-        (0..)
-            .zip(expressions)
-            .map(|(index, text)| format!("f{index}{}", after(text)))
-            .collect::<Vec<_>>()
-            .join(", ")
-    };
-    let (types, values) = (fields(&|_| " Column[Float]".to_owned()), fields(&|text| format!(": {text}")));
+    let mut types = Vec::new();
+    let mut values = Vec::new();
+    for (index, expression) in expressions.iter().enumerate() {
+        types.push(format!("f{index} Column[Float]"));
+        values.push(format!("f{index}: {expression}"));
+    }
+    let types = types.join(", ");
+    let values = values.join(", ");
     job(&format!("package p\nfunc main() Record[{types}] {{\n{bindings}\nreturn {{{values}}}\n}}\n")).unwrap()
 }
 
-/// On both sides of a block, a vector of blocks, a tile, the first thread, a keyed block and the longest range.
+/// Returns lengths on both sides of a block, a vector of blocks, a tile, the first thread, a keyed block and the
+/// longest range.
 fn lengths() -> impl Iterator<Item = u64> {
     [2, 16, 64, 128, 256, 512, 1024, 4096, 16384, 65536, 262144]
         .into_iter()
@@ -168,7 +176,8 @@ fn keyed_blocks_of_different_sizes_share_a_pass() {
 
 #[test]
 fn random_programs_keep_their_pinned_bits_and_move_the_others() {
-    let (lengths, mut moved): (Vec<_>, _) = (lengths().collect(), 0);
+    let lengths: Vec<_> = lengths().collect();
+    let mut moved = 0;
     for seed in 0..400 {
         // One round takes every length, and the others only the short ones.
         let rows = lengths[seed % if seed < 2 * lengths.len() { lengths.len() } else { 24 }];
@@ -222,19 +231,25 @@ fn serial_passes_and_loops_of_one_group_run_side_by_side() {
     compare(&job, &schedules(), "side by side");
 }
 
+/// Returns all that a user sees of a run that must fail.
+fn reported<T>(run: Result<T, Failure>) -> String {
+    let failure = run.err().expect("the run fails");
+    format!("{:?} at {:?}: {failure}", failure.cause(), failure.site())
+}
+
 #[test]
 fn of_two_faults_in_one_pass_every_schedule_reports_the_oracles() {
     let body = "n := range(count: 300000) return isum(n / (n != 299000)) + sum_by(1, key: n == 5, groups: 1)";
     let job = job(&program(body)).unwrap();
-    let expected = oracle::run(&job, &Control::default()).err().unwrap();
+    let expected = reported(oracle::run(&job, &Control::default()));
     for (schedule, _) in schedules() {
-        assert_eq!(on_cpu(&job, schedule, true).err().unwrap(), expected, "{schedule:?}");
+        assert_eq!(reported(on_cpu(&job, schedule, true)), expected, "{schedule:?}");
     }
     for options in devices().into_iter().filter(|options| options.rewrite) {
-        assert_eq!(on_device(&job, options).err().unwrap(), expected, "{options:?}");
+        assert_eq!(reported(on_device(&job, options)), expected, "{options:?}");
     }
     for cluster in clusters().into_iter().filter(|(_, options)| options.plan.rewrite) {
-        assert_eq!(on_ranks(&job, cluster).err().unwrap(), expected, "{cluster:?}");
+        assert_eq!(reported(on_ranks(&job, cluster)), expected, "{cluster:?}");
     }
 }
 
@@ -251,8 +266,8 @@ fn long_passes_and_deep_loops_run() {
         )
     };
     let deep = job(&(program("return f249([1, 2])") + &(0..250).map(level).collect::<String>())).unwrap();
-    let (plan, expected) =
-        (deep.plan(Options::default()).unwrap(), oracle::run(&deep, &Control::default()).unwrap());
+    let plan = deep.plan(Options::default()).unwrap();
+    let expected = oracle::run(&deep, &Control::default()).unwrap();
     let run = || cpu::run(&deep, &plan, Schedule::default(), &Control::default()).unwrap();
     let on_small_stack = std::thread::scope(|scope| {
         std::thread::Builder::new().stack_size(64 << 10).spawn_scoped(scope, run).unwrap().join().unwrap()
@@ -267,7 +282,8 @@ fn endless_runs_report_progress_and_stop() {
         "return sum(range(count: 1e15), order: oracle)",
         "return iterate(times: 2147483647, from: 0, with: (c, t) => iterate(times: 2147483647, from: c, with: (d, u) => d + u))",
     ] {
-        let (job, control) = (job(&program(body)).unwrap(), Control::default());
+        let job = job(&program(body)).unwrap();
+        let control = Control::default();
         let plan = job.plan(Options::default()).unwrap();
         let failure = std::thread::scope(|scope| {
             let running = scope.spawn(|| cpu::run(&job, &plan, Schedule::default(), &control).err());
@@ -277,6 +293,6 @@ fn endless_runs_report_progress_and_stop() {
             control.stop();
             running.join().unwrap()
         });
-        assert_eq!(failure.map(|failure| failure.cause), Some(Cause::Stopped), "{body}");
+        assert_eq!(failure.map(|failure| failure.cause()), Some(Cause::Stopped), "{body}");
     }
 }

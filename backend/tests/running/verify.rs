@@ -9,7 +9,7 @@ use lanekeeper_plan::planner::Options;
 
 use crate::{job, program};
 
-/// Whether the oracle ran, and the report for people.
+/// Verifies under a memory budget, and returns whether the oracle ran and the report for people.
 fn verified_within(memory: u64) -> (bool, String) {
     let job = job(&program("return sum(range(count: 1024) * 3, order: oracle)")).unwrap();
     let control = Control::default();
