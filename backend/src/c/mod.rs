@@ -18,6 +18,8 @@ mod rows;
 mod runtime;
 mod sizes;
 mod tasks;
+#[cfg(test)]
+mod tests;
 mod text;
 
 use lanekeeper_plan::entry::Entry;
