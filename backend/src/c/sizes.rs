@@ -1,9 +1,7 @@
 //! Works out and checks every length before any kernel runs.
 
-use lanekeeper_lattice::Family;
-use lanekeeper_lattice::operation::{Access, Role};
 use lanekeeper_plan::planner::{Plan, Work};
-use lanekeeper_plan::program::{Formula, Length, Operation, Program, Size, Source, Value, ValueId};
+use lanekeeper_plan::program::{Formula, Length, LengthCondition, Operation, Size, Source};
 use rustc_hash::FxHashSet;
 
 use super::emitter::Emitter;
@@ -42,11 +40,11 @@ pub(super) fn write_sizes(emitter: &mut Emitter) {
         }
     }
     let mut written = FxHashSet::default();
-    for value in &emitter.program.values {
-        for violation in violations(emitter.program, value) {
-            if written.insert(violation.clone()) {
-                refuse_if(emitter, &violation);
-            }
+    for &condition in &emitter.program.length_conditions {
+        if let Some(violation) = violation(condition)
+            && written.insert(violation.clone())
+        {
+            refuse_if(emitter, &violation);
         }
     }
 }
@@ -64,6 +62,14 @@ fn formula_uses(plan: &Plan) -> Vec<FormulaUse> {
         lengths.push(value.length);
         if let Operation::Size(id) | Operation::Shift(Size::Unknown(id)) = value.operation {
             sizes.push(id);
+        }
+    }
+    for &condition in &program.length_conditions {
+        match condition {
+            LengthCondition::Valid(id) | LengthCondition::Whole(id) => sizes.push(id),
+            LengthCondition::Compatible(left, right) | LengthCondition::Equal(left, right) => {
+                lengths.extend([left, right])
+            }
         }
     }
     for task in &plan.tasks {
@@ -139,48 +145,18 @@ fn checked_formula(emitter: &mut Emitter, formula: Formula) -> String {
     }
 }
 
-/// Returns a C condition for each way in which the real lengths could break what the plan assumed of `value`.
-fn violations(program: &Program, value: &Value) -> Vec<String> {
-    // Two unknown lengths meet in a formula, which checks itself. A known length has no formula.
-    let cannot_broadcast = |operand: ValueId, rows: Length| {
-        let found = program[operand].length;
-        let rows = rows.known().filter(|&rows| rows > 1 && found.known().is_none())?;
-        Some(format!("{0} != {rows} && {0} != 1", length(found)))
-    };
-    let differs = |operand: ValueId, wanted: Length| {
-        let found = program[operand].length;
-        (found != wanted).then(|| format!("{} != {}", length(found), length(wanted)))
-    };
-    let mut violations = Vec::new();
-    if let Operation::Map(_) = value.operation {
-        for &operand in value.operands.iter() {
-            violations.push(cannot_broadcast(operand, value.length));
+/// Returns the C expression that is true if the condition is broken. A formula makes its own checks, and has none.
+fn violation(condition: LengthCondition) -> Option<String> {
+    match condition {
+        LengthCondition::Valid(_) => None,
+        LengthCondition::Compatible(unknown, Length::Known(rows))
+        | LengthCondition::Compatible(Length::Known(rows), unknown) => {
+            Some(format!("{0} != {rows} && {0} != 1", length(unknown)))
         }
-    }
-    if matches!(value.operation, Operation::Reduce(kernel) if kernel.family() == Family::Keyed) {
-        let terms = value.operand(Role::Data);
-        let keys = value.operand(Role::Key);
-        violations.push(cannot_broadcast(terms, program[keys].length));
-        violations.push(cannot_broadcast(keys, program[terms].length));
-    }
-    for (described, operand) in value.described_operands() {
-        if described.access == Access::Scalar {
-            violations.push(differs(operand, Length::SCALAR));
+        LengthCondition::Compatible(left, right) => {
+            Some(format!("{0} != {1} && {0} != 1 && {1} != 1", length(left), length(right)))
         }
+        LengthCondition::Equal(left, right) => Some(format!("{} != {}", length(left), length(right))),
+        LengthCondition::Whole(id) => Some(format!("!lk_is_whole({})", size(Size::Unknown(id)))),
     }
-    if let Operation::Shift(offset @ Size::Unknown(_)) = value.operation {
-        violations.push(Some(format!("!lk_is_whole({})", size(offset))));
-    }
-    if let Operation::Loop(id) = value.operation {
-        let of_loop = &program[id];
-        for test in [of_loop.until, of_loop.stopped] {
-            violations.push(test.and_then(|test| differs(test, Length::SCALAR)));
-        }
-        if of_loop.ticks.end > 1 {
-            for carry in &of_loop.carries {
-                violations.push(differs(carry.next, program[carry.seed].length));
-            }
-        }
-    }
-    violations.into_iter().flatten().collect()
 }
