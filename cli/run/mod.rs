@@ -92,7 +92,8 @@ fn check_destinations(arguments: &Arguments, running: &Running, job: &Job) -> Re
     }
     let Some(path) = &arguments.output else { return Ok(()) };
     let outputs = &job.program.outputs;
-    match lanekeeper_data::destination(path, outputs.len()).map_err(Failure::usage)? {
+    let destination = lanekeeper_data::destination(path, outputs.len());
+    match destination.map_err(|error| Failure::usage(error.to_string()))? {
         Destination::Table => protected.check(path),
         Destination::Array => protected.check_array(path),
         Destination::Folder => outputs
