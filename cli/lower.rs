@@ -79,7 +79,7 @@ pub(crate) fn run(arguments: Arguments, console: &mut Console) -> Outcome {
     let file = inputs.load_one(&arguments.file, console)?;
     let (entry, _) = checked_entry(inputs, file, &arguments.entry, Verdict::Accepted, console)?;
     let protected = ProtectedFiles::new(inputs, file, &entry, &arguments.given);
-    check_destinations(&arguments, &protected).map_err(|failure| console.error(failure.message))?;
+    check_destinations(&arguments, &protected).map_err(|failure| console.error(failure.to_string()))?;
     let options = Options { rewrite: !arguments.no_rewrites, memory: arguments.memory };
     let fail = |console: &mut Console, site: Option<Site>, message: &str| {
         console.message(human::failed_run(
@@ -97,8 +97,8 @@ pub(crate) fn run(arguments: Arguments, console: &mut Console) -> Outcome {
             let options = arguments.fan_in.device_options(arguments.workers, options);
             return match device::lower(&entry, &request, &options, &Control::default()) {
                 Ok(text) => deliver(&arguments, console, |out| out.write_all(text.as_bytes())),
-                Err(failure) if failure.cause == Cause::Usage => Err(console.error(failure.message)),
-                Err(failure) => Err(fail(console, failure.site, &failure.message)),
+                Err(failure) if failure.cause() == Cause::Usage => Err(console.error(failure)),
+                Err(failure) => Err(fail(console, failure.site(), &failure.to_string())),
             };
         }
         _ if !arguments.given.is_empty() => {

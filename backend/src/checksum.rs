@@ -109,7 +109,7 @@ impl Today {
             }
             Data::Counted(count) => {
                 crate::checksum::of_counted(hasher_for(None), *count, self.world, &Control::default())
-                    .map_err(|failure| failure.message)
+                    .map_err(|failure| failure.to_string())
             }
         }
     }

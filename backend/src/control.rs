@@ -35,6 +35,6 @@ impl Control {
     /// Counts work that is done, and fails if the run should stop.
     pub(crate) fn advance(&self, work: u64) -> Result<(), Failure> {
         self.done.fetch_add(work, Relaxed);
-        if self.is_stopped() { Err(Failure::stopped()) } else { Ok(()) }
+        if self.is_stopped() { Err(Failure::Stopped) } else { Ok(()) }
     }
 }

@@ -10,7 +10,7 @@ pub mod checksum;
 mod control;
 pub mod cpu;
 pub mod device;
-mod failure;
+pub mod failure;
 mod generators;
 pub mod golden;
 mod job;

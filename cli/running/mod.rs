@@ -72,16 +72,16 @@ impl Running {
     }
 
     pub(crate) fn report(&self, failure: &Failure, console: &mut Console) -> Status {
-        match (failure.cause, failure.site) {
-            (Cause::Usage, _) => return console.error(&failure.message),
+        match (failure.cause(), failure.site()) {
+            (Cause::Usage, _) => return console.error(&failure.to_string()),
             (Cause::Stopped, _) => {
                 console.message("stopped");
                 return Status::Interrupted;
             }
-            (Cause::Run, None) => _ = console.error(&failure.message),
+            (Cause::Run, None) => _ = console.error(&failure.to_string()),
             (Cause::Run, Some(site)) => {
                 let checked = CheckedFile::new(self.inputs, self.file);
-                console.message(human::failed_run(&checked, &self.entry, site, &failure.message));
+                console.message(human::failed_run(&checked, &self.entry, site, &failure.to_string()));
             }
         }
         Status::RunFailed

@@ -349,7 +349,7 @@ fn a_checksum_of_either_kind_is_compared() {
             let failure = Job::new(entry(&program(&wrong)), &Request::default(), &Control::default())
                 .err()
                 .unwrap()
-                .message;
+                .to_string();
             let right = failure.split_once("now:").unwrap().1.split_whitespace().next().unwrap();
             for (checksum, status) in [(right, 0), (&wrong, 9)] {
                 let folder = caller(&entry(&program(checksum)), &[]);

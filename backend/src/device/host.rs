@@ -5,7 +5,6 @@
 
 use std::ops::Range;
 
-use lanekeeper_base::bytes;
 use lanekeeper_lattice::{NodeId, Poll};
 use lanekeeper_plan::entry::Entry;
 use lanekeeper_plan::planner::{self, Plan, Storage, TaskId};
@@ -18,7 +17,7 @@ use super::recorder::Recorder;
 use super::{Options, costs};
 use crate::control::Control;
 use crate::cpu::Schedule;
-use crate::failure::Failure;
+use crate::failure::{DeviceFull, Failure};
 use crate::kernels::{CompileOptions, Simd};
 
 /// A recorded part has at most this many tasks, and a window that covers them all.
@@ -34,10 +33,7 @@ pub(super) fn build(
     control: &Control,
 ) -> Result<Graph, Failure> {
     if options.window > Options::WIDEST_WINDOW {
-        return Err(Failure::usage(format!(
-            "the window can be at most {} tasks wide",
-            Options::WIDEST_WINDOW
-        )));
+        return Err(Failure::WindowTooWide { widest: Options::WIDEST_WINDOW });
     }
     // A free sum groups by the vectors' width, which must not be the host's.
     let lanes = Simd::Scalar.lanes().expect("every machine has scalars");
@@ -45,7 +41,7 @@ pub(super) fn build(
     let within = |budget: u64| {
         let plan_options = planner::Options { rewrite: options.rewrite, memory: Some(budget) };
         let plan = Plan::new(program, plan_options, Poll::NEVER)
-            .map_err(|misfit| no_room(entry, options, misfit.node, "this", misfit.needed, misfit.held))?;
+            .map_err(|misfit| no_room(entry, options, misfit.node, false, misfit.needed, misfit.held))?;
         Host::new(entry, plan, shape, options, control).build()
     };
     // A plan's budget leaves out the inputs, so a plan that fills it may have to give way to a leaner one.
@@ -58,14 +54,9 @@ pub(super) fn build(
     })
 }
 
-fn no_room(entry: &Entry, options: &Options, node: NodeId, what: &str, needed: u64, held: u64) -> Failure {
-    let beside =
-        if held == 0 { String::new() } else { format!(" while other buffers hold {}", bytes::show(held)) };
-    let [needed, capacity] = [needed, options.memory].map(bytes::show);
-    let message = format!(
-        "The device needs {needed} for {what}{beside}, but its memory is {capacity}. `--memory` gives it more."
-    );
-    Failure::at(entry.checked[node].site, message)
+fn no_room(entry: &Entry, options: &Options, node: NodeId, for_partial_results: bool, needed: u64, held: u64) -> Failure {
+    let site = entry.checked[node].site;
+    DeviceFull { site, for_partial_results, needed, held, capacity: options.memory }.into()
 }
 
 struct Host<'a> {
@@ -201,9 +192,9 @@ impl<'a> Host<'a> {
         let buffer = self.graph[id];
         let room = self.options.memory - self.held;
         if buffer.bytes > room {
-            let what = if buffer.role == Role::Partials { "the partial results of this" } else { "this" };
+            let for_partial_results = buffer.role == Role::Partials;
             let node = self.graph.plan.program[buffer.value].node;
-            return Err(no_room(self.entry, self.options, node, what, buffer.bytes, self.held));
+            return Err(no_room(self.entry, self.options, node, for_partial_results, buffer.bytes, self.held));
         }
         self.expect_tasks(buffer.value, buffer.length.div_ceil(buffer.granule))?;
         if buffer.bytes > room - self.retiring {
@@ -225,9 +216,8 @@ impl<'a> Host<'a> {
         if total <= MAX_TASKS {
             return Ok(());
         }
-        let message =
-            format!("With this the device's graph has {total} tasks, but it can have at most {MAX_TASKS}.");
-        Err(Failure::at(self.entry.checked[self.graph.plan.program[value].node].site, message))
+        let site = self.entry.checked[self.graph.plan.program[value].node].site;
+        Err(Failure::TooManyDeviceTasks { site, total, limit: MAX_TASKS })
     }
 
     fn submit(&mut self, work: Work, accesses: Vec<Access>, nanoseconds: u64) -> Result<(), Failure> {

@@ -22,7 +22,7 @@ impl Simulator<'_> {
         if written.ticks.is_empty() || self.holds(written.stopped)? {
             self.copy_seeds(id, LAST)?;
         } else if let Some(fault) = &written.fault {
-            return Err(Failure::at(fault.cause.site, fault.cause.to_string()));
+            return Err(fault.cause.clone().into());
         } else {
             self.copy_seeds(id, CURRENT)?;
             for tick in written.ticks.clone() {

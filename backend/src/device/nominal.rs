@@ -74,10 +74,10 @@ pub(super) fn build(
             assumed.extend(phrase);
         }
         let program = Program::new(&entry.checked, &outputs, Some(&opened), Poll::NEVER);
-        Ok((build(&program.map_err(|fault| Failure::at(fault.site, fault.to_string()))?)?, assumed))
+        Ok((build(&program?)?, assumed))
     };
-    assuming(NOMINAL_LENGTH).or_else(|mut failure: Failure| {
-        if failure.cause != Cause::Run || inputs.iter().all(|input| numbers.contains_key(&input.0)) {
+    assuming(NOMINAL_LENGTH).or_else(|failure: Failure| {
+        if failure.cause() != Cause::Run || inputs.iter().all(|input| numbers.contains_key(&input.0)) {
             return Err(failure);
         }
         let given = numbers.values().map(|&number| number as u64).filter(|&length| length > 1);
@@ -87,9 +87,7 @@ pub(super) fn build(
                 return Ok(built);
             }
         }
-        failure.message +=
-            &format!(" (The inputs are not open, so their length is taken to be {NOMINAL_LENGTH}.)");
-        Err(failure)
+        Err(Failure::WithAssumedLength { failure: Box::new(failure), length: NOMINAL_LENGTH })
     })
 }
 

@@ -25,7 +25,7 @@ fn build(job: &Job, options: &Options) -> Graph {
 /// Without the validator.
 fn simulate(job: &Job, graph: &Graph, seed: u64) -> Result<Run, String> {
     let (options, control) = (Options { seed, ..Options::default() }, Control::default());
-    Simulator::new(job, graph, &options, &control).and_then(Simulator::run).map_err(|failure| failure.message)
+    Simulator::new(job, graph, &options, &control).and_then(Simulator::run).map_err(|failure| failure.to_string())
 }
 
 fn first_part(steps: &mut [Step]) -> &mut Part {
@@ -61,7 +61,7 @@ fn the_validator_misses_no_edge_of_a_reduced_graph() {
             let mut graph = build(&job, &options);
             drop_last_edge(first_part(&mut graph.submitted), place);
             let result = validator::validate(&graph, &Control::default());
-            assert_says(result.map_err(|failure| failure.message), "unordered tasks");
+            assert_says(result.map_err(|failure| failure.to_string()), "unordered tasks");
         }
     }
 }

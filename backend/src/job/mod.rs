@@ -143,7 +143,7 @@ impl Job {
 
     /// A fault of the operation that `node` stands for.
     pub(crate) fn failure(&self, node: NodeId, fault: Fault) -> Failure {
-        Failure::at(self.entry.checked[node].site, fault.message())
+        Failure::Fault { site: self.entry.checked[node].site, fault }
     }
 
     /// Names the columns that a target computed, one for each of the program's outputs.

@@ -186,7 +186,7 @@ impl Oracle<'_> {
         let step_start = running.step_start;
         self.running.push(running);
         match self.tick_faults.iter().find(|fault| self.is_running(&fault.ticks)) {
-            Some(fault) => Err(Failure::at(fault.cause.site, fault.cause.to_string())),
+            Some(fault) => Err(fault.cause.clone().into()),
             None => Ok(step_start),
         }
     }

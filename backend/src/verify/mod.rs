@@ -164,8 +164,8 @@ pub fn run_with(job: &Job, given: Schedule, control: &Control, run: Runner) -> R
         if all_agree { if_possible(sensitivity::immovable(job, given.budget(), control))? } else { None };
     let failed = runs.failed.into_iter().map(|(schedule, failure)| FailedRun {
         schedule,
-        message: failure.message,
-        location: failure.site.map(|site| job.entry.location(site)),
+        message: failure.to_string(),
+        location: failure.site().map(|site| job.entry.location(site)),
     });
     Ok(Report {
         schedules,
@@ -181,7 +181,7 @@ pub fn run_with(job: &Job, given: Schedule, control: &Control, run: Runner) -> R
 
 /// An explanation may run out of memory where the job did not. The report then does without it.
 fn if_possible<T>(explanation: Result<Option<T>, Failure>) -> Result<Option<T>, Failure> {
-    explanation.or_else(|failure| if failure.cause == Cause::Run { Ok(None) } else { Err(failure) })
+    explanation.or_else(|failure| if failure.cause() == Cause::Run { Ok(None) } else { Err(failure) })
 }
 
 struct Runs<'a> {
@@ -196,7 +196,7 @@ impl Runs<'_> {
     fn add(&mut self, job: &Job, places: &[usize], schedule: Schedule) -> Result<bool, Failure> {
         let outputs = match (self.run)(job, schedule) {
             Ok(outputs) => outputs,
-            Err(failure) if failure.cause == Cause::Run => {
+            Err(failure) if failure.cause() == Cause::Run => {
                 self.failed.push((schedule, failure));
                 return Ok(false);
             }

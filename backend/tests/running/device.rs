@@ -107,8 +107,8 @@ fn a_tight_capacity_gives_the_same_bits_or_says_what_needed_how_much() {
             }
             (Err(first), Err(second)) => {
                 refused += 1;
-                assert!(first == second && first.site.is_some(), "seed {seed}: {first:?}");
-                assert!(first.message.starts_with("The device needs"), "seed {seed}: {first:?}");
+                assert!(first.to_string() == second.to_string() && first.site() == second.site() && first.site().is_some(), "seed {seed}: {first:?}");
+                assert!(first.to_string().starts_with("The device needs"), "seed {seed}: {first:?}");
             }
             _ => panic!("seed {seed}: whether it fits depends on the order of dispatch"),
         }
@@ -121,7 +121,7 @@ fn an_input_counts_against_the_capacity() {
     let job = job(&program("return scan([1, 2, 3, 4], order: oracle)")).unwrap();
     let failure = on_device(&job, Options { memory: 40, ..Options::default() }).err().unwrap();
     assert!(
-        failure.message.contains("needs 32 B for this while other buffers hold 32 B, but its memory is 40 B")
+        failure.to_string().contains("needs 32 B for this while other buffers hold 32 B, but its memory is 40 B")
     );
     let outputs = on_device(&job, Options { memory: 80, ..Options::default() }).unwrap();
     assert_eq!(outputs[0].elements[..], oracle::run(&job, &Control::default()).unwrap()[0].elements[..]);
@@ -130,7 +130,7 @@ fn an_input_counts_against_the_capacity() {
 #[test]
 fn a_graph_too_large_is_refused_and_an_endless_loop_stops() {
     let huge = job(&program("return sum(range(count: 1e15))")).unwrap();
-    assert!(on_device(&huge, Options::default()).err().unwrap().message.contains("at most 4194304"));
+    assert!(on_device(&huge, Options::default()).err().unwrap().to_string().contains("at most 4194304"));
 
     let endless = "return iterate(times: 2147483647, from: 0, with: (c, t) => c + t)";
     let (job, control) = (job(&program(endless)).unwrap(), Control::default());
@@ -142,7 +142,7 @@ fn a_graph_too_large_is_refused_and_an_endless_loop_stops() {
         control.stop();
         running.join().unwrap()
     });
-    assert_eq!(failure.map(|failure| failure.cause), Some(Cause::Stopped));
+    assert_eq!(failure.map(|failure| failure.cause()), Some(Cause::Stopped));
 }
 
 #[test]

@@ -110,12 +110,12 @@ impl Task {
 
     /// The failure with its place, and each call that led there.
     pub fn explain(self, entry: &Entry, failure: &Failure) -> String {
-        let mut places = failure.site.into_iter().flat_map(|site| entry.locations_out_from(site));
+        let mut places = failure.site().into_iter().flat_map(|site| entry.locations_out_from(site));
         let place = places.next().map_or_else(String::new, |place| format!("{place}: "));
         let mut message =
-            format!("`{}` could not be {}.\n{place}{}", entry.name(), self.words().1, failure.message);
+            format!("`{}` could not be {}.\n{place}{}", entry.name(), self.words().1, failure.to_string());
         message.extend(places.take(MAX_CALLS).map(|call| format!("\ncalled at {call}")));
-        if failure.cause == Cause::Usage && failure.message.contains("`--") {
+        if failure.cause() == Cause::Usage && failure.to_string().contains("`--") {
             message += "\nOptions are given to `lane` in a terminal.";
         }
         message

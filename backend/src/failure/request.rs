@@ -1,0 +1,35 @@
+//! The ways in which a request can fail to fit its entry.
+
+use lanekeeper_base::spelling::{closest, list};
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+pub enum RequestError {
+    #[error("`{entry}` has no binding `{name}`{}", suggestion(.name, .known))]
+    UnknownBinding { entry: String, name: String, known: Vec<String> },
+
+    #[error("`{entry}` has no parameter `{name}`{}", suggestion(.name, .known))]
+    UnknownParameter { entry: String, name: String, known: Vec<String> },
+
+    #[error("the argument `{name}` is given twice")]
+    RepeatedArgument { name: String },
+
+    #[error("`{entry}` needs the argument `{name}`")]
+    MissingArgument { entry: String, name: String },
+
+    #[error("the argument `{name}` has no elements")]
+    EmptyArgument { name: String },
+
+    /// A plan was asked to run on inputs that would have been planned differently.
+    #[error("these inputs do not have the shapes that `{entry}` was planned for")]
+    OtherShapes { entry: String },
+}
+
+/// The end of a message about an unknown name: the name that was probably meant, or else all that there are.
+fn suggestion(name: &str, known: &[String]) -> String {
+    match closest(name, known.iter().map(String::as_str)) {
+        Some(meant) => format!("; did you mean `{meant}`?"),
+        None if known.is_empty() => String::new(),
+        None => format!("; it has {}", list(known, "and")),
+    }
+}
