@@ -1,7 +1,4 @@
 //! Why a job gave no result. Every target reports the same fault in the same way.
-//!
-//! A failure's `Display` says what went wrong in words that suit any caller. Advice that names a flag or a command is
-//! for the caller to add.
 
 mod fault;
 mod ranks;
@@ -26,6 +23,7 @@ pub use self::request::RequestError;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Failure {
+    /// A failure that has no variant of its own, and so carries its cause, its place and its words.
     #[error("{2}")]
     Worded(Cause, Option<Site>, String),
 
@@ -99,7 +97,9 @@ pub enum Cause {
 
 /// The data of a source no longer has the checksum in its `@bless`.
 #[derive(Debug, thiserror::Error)]
-#[error("The data of this source has changed since it was blessed.\n  blessed: {blessed}\n  now:     {found}")]
+#[error(
+    "The data of this source has changed since it was blessed.\n  blessed: {blessed}\n  now:     {found}"
+)]
 pub struct ChecksumMismatch {
     pub site: Site,
     pub blessed: Checksum,
@@ -113,7 +113,7 @@ pub struct ChecksumMismatch {
 /// The device has no room for a buffer. The sizes are in bytes.
 #[derive(Debug, thiserror::Error)]
 #[error(
-    "The device needs {} for {}{}, but its memory is {}.",
+    "The device needs {} for {}{}, but its memory is {}. `--memory` gives it more.",
     bytes::show(*.needed),
     if *.for_partial_results { "the partial results of this" } else { "this" },
     beside_other_buffers(*.held),
@@ -134,9 +134,15 @@ fn beside_other_buffers(held: u64) -> String {
 }
 
 impl Failure {
-    pub fn usage(message: impl Into<String>) -> Self { Self::Worded(Cause::Usage, None, message.into()) }
-    pub fn run(message: impl Into<String>) -> Self { Self::Worded(Cause::Run, None, message.into()) }
-    pub fn at(site: Site, message: impl Into<String>) -> Self { Self::Worded(Cause::Run, Some(site), message.into()) }
+    pub fn usage(message: impl Into<String>) -> Self {
+        Self::Worded(Cause::Usage, None, message.into())
+    }
+    pub fn run(message: impl Into<String>) -> Self {
+        Self::Worded(Cause::Run, None, message.into())
+    }
+    pub fn at(site: Site, message: impl Into<String>) -> Self {
+        Self::Worded(Cause::Run, Some(site), message.into())
+    }
 
     pub fn cause(&self) -> Cause {
         match self {
