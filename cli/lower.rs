@@ -109,8 +109,8 @@ pub(crate) fn run(arguments: Arguments, console: &mut Console) -> Outcome {
     if arguments.emit == Emit::Kernels {
         return deliver(&arguments, console, |out| kernels(&entry, out));
     }
-    let plan =
-        Plan::from_text(&entry, options).map_err(|error| fail(console, Some(error.site()), &error.to_string()))?;
+    let plan = Plan::from_text(&entry, options)
+        .map_err(|error| fail(console, Some(error.site()), &error.to_string()))?;
     if arguments.emit == Emit::C {
         return deliver_c(&arguments, console, c::emit(&entry, &plan));
     }

@@ -54,7 +54,14 @@ pub(super) fn build(
     })
 }
 
-fn no_room(entry: &Entry, options: &Options, node: NodeId, for_partial_results: bool, needed: u64, held: u64) -> Failure {
+fn no_room(
+    entry: &Entry,
+    options: &Options,
+    node: NodeId,
+    for_partial_results: bool,
+    needed: u64,
+    held: u64,
+) -> Failure {
     let site = entry.checked[node].site;
     DeviceFull { site, for_partial_results, needed, held, capacity: options.memory }.into()
 }
@@ -194,7 +201,14 @@ impl<'a> Host<'a> {
         if buffer.bytes > room {
             let for_partial_results = buffer.role == Role::Partials;
             let node = self.graph.plan.program[buffer.value].node;
-            return Err(no_room(self.entry, self.options, node, for_partial_results, buffer.bytes, self.held));
+            return Err(no_room(
+                self.entry,
+                self.options,
+                node,
+                for_partial_results,
+                buffer.bytes,
+                self.held,
+            ));
         }
         self.expect_tasks(buffer.value, buffer.length.div_ceil(buffer.granule))?;
         if buffer.bytes > room - self.retiring {

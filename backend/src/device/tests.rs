@@ -25,7 +25,9 @@ fn build(job: &Job, options: &Options) -> Graph {
 /// Without the validator.
 fn simulate(job: &Job, graph: &Graph, seed: u64) -> Result<Run, String> {
     let (options, control) = (Options { seed, ..Options::default() }, Control::default());
-    Simulator::new(job, graph, &options, &control).and_then(Simulator::run).map_err(|failure| failure.to_string())
+    Simulator::new(job, graph, &options, &control)
+        .and_then(Simulator::run)
+        .map_err(|failure| failure.to_string())
 }
 
 fn first_part(steps: &mut [Step]) -> &mut Part {

@@ -68,7 +68,9 @@ impl Job {
             lanekeeper_plan::program::needed_inputs(&entry.checked, outputs.iter().map(|output| output.1))
         {
             match input {
-                Input::File(index) => files.push((input, node, entry.checked.graph.files[index as usize].clone())),
+                Input::File(index) => {
+                    files.push((input, node, entry.checked.graph.files[index as usize].clone()))
+                }
                 Input::Parameter(index) => match &arguments[index as usize].value {
                     Given::File(source) => files.push((input, node, source.clone())),
                     Given::Number(number) => {

@@ -71,7 +71,9 @@ impl FromStr for Argument {
             None if !digits.starts_with(|first: char| first.is_ascii_digit() || first == '.') => {
                 return Err(FORMS.to_owned());
             }
-            None => Given::Number(sign * lanekeeper_base::number::parse(digits).map_err(|error| error.to_string())?),
+            None => Given::Number(
+                sign * lanekeeper_base::number::parse(digits).map_err(|error| error.to_string())?,
+            ),
         };
         Ok(Self { name: name.to_owned(), text: text.to_owned(), value })
     }
@@ -104,8 +106,9 @@ pub(super) fn requested_outputs(entry: &Entry, show: &[String]) -> Result<Vec<(S
         }
         for (name, node) in shown {
             // A field of the result may have the binding's name, and may or may not be the same value.
-            let same_value =
-                |other: NodeId| entry.checked.graph.under_demands(other) == entry.checked.graph.under_demands(*node);
+            let same_value = |other: NodeId| {
+                entry.checked.graph.under_demands(other) == entry.checked.graph.under_demands(*node)
+            };
             let name = match outputs.iter().find(|output| output.0 == *name) {
                 Some(output) if same_value(output.1) => continue,
                 Some(_) => format!("{}.{name}", entry.name()),

@@ -107,7 +107,12 @@ fn a_tight_capacity_gives_the_same_bits_or_says_what_needed_how_much() {
             }
             (Err(first), Err(second)) => {
                 refused += 1;
-                assert!(first.to_string() == second.to_string() && first.site() == second.site() && first.site().is_some(), "seed {seed}: {first:?}");
+                assert!(
+                    first.to_string() == second.to_string()
+                        && first.site() == second.site()
+                        && first.site().is_some(),
+                    "seed {seed}: {first:?}"
+                );
                 assert!(first.to_string().starts_with("The device needs"), "seed {seed}: {first:?}");
             }
             _ => panic!("seed {seed}: whether it fits depends on the order of dispatch"),
@@ -121,7 +126,9 @@ fn an_input_counts_against_the_capacity() {
     let job = job(&program("return scan([1, 2, 3, 4], order: oracle)")).unwrap();
     let failure = on_device(&job, Options { memory: 40, ..Options::default() }).err().unwrap();
     assert!(
-        failure.to_string().contains("needs 32 B for this while other buffers hold 32 B, but its memory is 40 B")
+        failure
+            .to_string()
+            .contains("needs 32 B for this while other buffers hold 32 B, but its memory is 40 B")
     );
     let outputs = on_device(&job, Options { memory: 80, ..Options::default() }).unwrap();
     assert_eq!(outputs[0].elements[..], oracle::run(&job, &Control::default()).unwrap()[0].elements[..]);

@@ -18,8 +18,10 @@ pub(super) fn lower(
     emit: Emit,
     control: &Control,
 ) -> Result<Product, Failure> {
-    let plan =
-        || Plan::from_text(&entry, Options::default()).map_err(|error| Failure::at(error.site(), error.to_string()));
+    let plan = || {
+        Plan::from_text(&entry, Options::default())
+            .map_err(|error| Failure::at(error.site(), error.to_string()))
+    };
     let (request, options) = (Request::default(), device::Options::default());
     let product = match (target, emit) {
         (_, Emit::Kernels) => {
