@@ -7,6 +7,7 @@ use serde_json::Value;
 use crate::harness::{MIX, Project, without_trailing_blanks};
 
 const README: &str = include_str!("../../README.md");
+const AUDIT: &str = include_str!("../../examples/audit.lane");
 const MANUAL: &str = include_str!("../../docs/language.md");
 const PLAN: &str = include_str!("../../docs/plan.md");
 const COMMANDS: &str = include_str!("../../docs/commands.md");
@@ -65,7 +66,7 @@ fn by_line(items: &Value) -> impl Iterator<Item = (u64, &Value)> {
 #[test]
 fn transcripts_show_what_lane_prints() {
     for transcript in [README, COMMANDS, PLAN].into_iter().flat_map(|page| blocks(page, "console")) {
-        let project = Project::new().with("examples/mix.lane", MIX);
+        let project = Project::new().with("examples/mix.lane", MIX).with("examples/audit.lane", AUDIT);
         assert_eq!(project.replay(transcript), without_trailing_blanks(transcript));
     }
 }

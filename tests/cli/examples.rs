@@ -74,7 +74,7 @@ fn every_example_is_listed_and_has_only_the_diagnostic_that_it_is_about() {
         let codes: Vec<_> =
             report["diagnostics"].as_array().unwrap().iter().map(|found| &found["code"]).collect();
         let expected: &[&str] = match name {
-            "mix.lane" => &["class-violation"],
+            "audit.lane" | "mix.lane" => &["class-violation"],
             "top_supplier.lane" => &["unstable-decision"],
             _ => &[],
         };
