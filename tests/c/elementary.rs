@@ -7,7 +7,7 @@ use lanekeeper_lattice::scalar::Elementwise;
 use lanekeeper_testing::arguments::{hard_arguments, hard_powers};
 use lanekeeper_testing::entry;
 
-use crate::{BUILDS, caller, compile, execute, function, lowered, matches_the_engine, printed_bits};
+use crate::harness::{BUILDS, caller, compile, execute, function, lowered, matches_the_engine, printed_bits};
 
 #[test]
 fn hard_arguments_give_the_scalar_forms_bits() {

@@ -2,7 +2,7 @@
 
 use lanekeeper_testing::entry;
 
-use crate::{BUILDS, matches_the_engine_from};
+use crate::harness::{BUILDS, matches_the_engine_from};
 
 /// The results are subnormal, inexact, infinite and NaN, so every mode would change one and every trap fire.
 const SENSITIVE_PROGRAM: &str = "package p \

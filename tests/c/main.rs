@@ -2,180 +2,35 @@
 
 mod elementary;
 mod environment;
+mod harness;
+mod lengths;
 
 use std::fs;
 use std::path::Path;
-use std::process::{Command, Output};
 
 use lanekeeper_analysis::{Database, Verdict, check, entry_named};
-use lanekeeper_backend::{Control, Job, Request, c, cpu};
+use lanekeeper_backend::{Control, Job, Request, oracle};
 use lanekeeper_base::number::canonical_bits;
 use lanekeeper_ide::Loader;
-use lanekeeper_lattice::Class;
-use lanekeeper_plan::entry::Entry;
 use lanekeeper_plan::planner::{self, Plan};
-use lanekeeper_plan::program::Input;
 use lanekeeper_testing::{Style, entry, record_loop_program, runnable_program};
-use tempfile::TempDir;
 
-const BUILDS: [&str; 4] =
-    ["gcc -O0", "gcc -O3 -march=native -fopenmp", "clang -O0 -fopenmp", "clang -O3 -march=native -fopenmp"];
-
-/// A driver is the C `main` that runs `call` and `print_outputs`. This one does nothing else.
-const PLAIN_DRIVER: &str =
-    "int main(void) { int status = call(); if (status == LANE_OK) print_outputs(stdout); return status; }\n";
-
-/// Builds `main.c` of the folder. Warnings are errors.
-fn compile(folder: &Path, build: &str) -> Result<(), String> {
-    let mut words = build.split(' ');
-    let mut command = Command::new(words.next().unwrap());
-    let compiled = command
-        .args(words)
-        .args(["-Wall", "-Wextra", "-Werror", "main.c", "-lm"])
-        .current_dir(folder)
-        .output()
-        .unwrap();
-    if compiled.status.success() {
-        Ok(())
-    } else {
-        Err(format!("{build}: {}", String::from_utf8_lossy(&compiled.stderr)))
-    }
-}
-
-fn execute(folder: &Path, threads: u32) -> Output {
-    Command::new(folder.join("a.out"))
-        .env("OMP_NUM_THREADS", threads.to_string())
-        .env("OMP_STACKSIZE", "64K")
-        .env("OMP_WAIT_POLICY", "passive")
-        .output()
-        .unwrap()
-}
-
-/// A program that calls the function as its header declares it, and prints its status and then each output's bits.
-fn caller(entry: &Entry, inputs: &[(&[f64], usize)]) -> TempDir {
-    caller_of_plan(entry, &Plan::from_text(&entry, planner::Options::default()).unwrap(), inputs)
-}
-
-fn caller_of_plan(entry: &Entry, plan: &planner::Plan, inputs: &[(&[f64], usize)]) -> TempDir {
-    let emitted = c::emit(entry, plan);
-    let (function, parameters) =
-        emitted.header.rsplit_once("\nint ").unwrap().1.split_once(");").unwrap().0.split_once('(').unwrap();
-    let (mut data, mut arguments, mut printing, mut inputs) =
-        (String::new(), Vec::new(), String::new(), inputs.iter());
-    for (index, line) in parameters.trim().lines().enumerate() {
-        if line.contains("*out_") {
-            data += &format!(
-                "static double out{index}[200000]; static size_t room{index} = {};\n",
-                if line.contains("*room_") { 200_000 } else { 1 }
-            );
-            arguments.push(if line.contains("*room_") {
-                format!("out{index}, &room{index}")
-            } else {
-                format!("out{index}")
-            });
-            printing += &format!("print(stream, out{index}, room{index});\n");
-            continue;
-        }
-        let (elements, groups) = inputs.next().unwrap();
-        data += &format!(
-            "static const double in{index}[] = {{{}}};\n",
-            elements.iter().map(|element| format!("{element:?}")).collect::<Vec<_>>().join(",")
-        );
-        arguments.push(if line.contains("*in_") {
-            format!("in{index}, {}", elements.len())
-        } else {
-            format!("in{index}[0]")
-        });
-        arguments.extend(line.contains(" groups_").then(|| groups.to_string()));
-    }
-    let main = format!(
-        r#"#define _GNU_SOURCE
-#include "lowered.h"
-#include "lowered.c"
-#include <stdio.h>
-#define inf INFINITY
-#define NaN NAN
-{data}
-static void print(FILE *stream, const double *x, size_t count) {{
-    for (size_t i = 0; i < count; i++) {{
-        unsigned long long bits;
-        memcpy(&bits, &x[i], 8);
-        fprintf(stream, "%llu ", bits);
-    }}
-    fputs("\n", stream);
-}}
-static void print_outputs(FILE *stream) {{ {printing} }}
-static int call(void) {{ return {function}({}); }}
-#include "driver.c"
-"#,
-        arguments.join(", ")
-    );
-    let folder = tempfile::tempdir().unwrap();
-    for (name, text) in [("lowered.c", emitted.source), ("lowered.h", emitted.header), ("main.c", main)] {
-        fs::write(folder.path().join(name), text).unwrap();
-    }
-    fs::write(folder.path().join("driver.c"), PLAIN_DRIVER).unwrap();
-    folder
-}
-
-fn printed_bits(output: &Output) -> Vec<Vec<u64>> {
-    assert!(output.status.success(), "{:?} {}", output.status, String::from_utf8_lossy(&output.stderr));
-    String::from_utf8_lossy(&output.stdout)
-        .lines()
-        .map(|line| line.split_whitespace().map(|word| word.parse().unwrap()).collect())
-        .collect()
-}
-
-/// Returns how many pinned outputs it compared.
-fn matches_the_engine(entry: &Entry, builds: &[&str], context: &str) -> usize {
-    matches_the_engine_from(PLAIN_DRIVER, entry, builds, context)
-}
-
-fn matches_the_engine_from(driver: &str, entry: &Entry, builds: &[&str], context: &str) -> usize {
-    let job = Job::new(entry.clone(), &Request::default(), &Control::default()).unwrap();
-    let plan = job.plan(planner::Options::default()).unwrap();
-    let expected = cpu::run(&job, &plan, cpu::Schedule::default(), &Control::default()).unwrap().outputs;
-    let mut files: Vec<(&Input, _)> = job.inputs.iter().collect();
-    files.sort_by_key(|file| file.0);
-    let inputs: Vec<_> = files
-        .iter()
-        .map(|(_, column)| (&column[..], column.key_texts().map_or(0, |texts| texts.len())))
-        .collect();
-    let folder = caller(entry, &inputs);
-    fs::write(folder.path().join("driver.c"), driver).unwrap();
-    for build in builds {
-        compile(folder.path(), build).unwrap_or_else(|errors| panic!("{context}\n{errors}"));
-        for threads in [1, 3] {
-            let found = printed_bits(&execute(folder.path(), threads));
-            assert_eq!(
-                found.iter().map(Vec::len).collect::<Vec<_>>(),
-                expected.iter().map(|output| output.elements.len()).collect::<Vec<_>>()
-            );
-            for (found, output) in
-                found.iter().zip(&expected).filter(|(_, output)| output.class != Class::Approx)
-            {
-                let agrees = |(&found, &expected): (&u64, &f64)| found == canonical_bits(expected);
-                assert!(
-                    found.iter().zip(output.elements.iter()).all(agrees),
-                    "`{}` with {build} on {threads} threads: {context}",
-                    output.name
-                );
-            }
-        }
-    }
-    expected.iter().filter(|output| output.class != Class::Approx).count()
-}
+use crate::harness::{
+    BUILDS, caller, caller_of_plan, compile, execute, function, lane, lowered, matches_the_engine,
+    printed_bits,
+};
 
 #[test]
 fn the_examples_give_the_engines_bits() {
     let mut compared = 0;
-    for path in fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("examples"))
-        .unwrap()
-        .map(|found| found.unwrap().path())
-    {
+    let examples = Path::new(env!("CARGO_MANIFEST_DIR")).join("examples");
+    for found in fs::read_dir(examples).unwrap() {
+        let path = found.unwrap().path();
         let mut db = Database::default();
         let file = Loader::default().load(&mut db, &path);
-        if let (Verdict::Accepted, Ok(entry)) = (check(&db, file).verdict, entry_named(&db, file, "main")) {
+        if check(&db, file).verdict == Verdict::Accepted
+            && let Ok(entry) = entry_named(&db, file, "main")
+        {
             compared += matches_the_engine(&entry, &BUILDS, &path.to_string_lossy());
         }
     }
@@ -193,12 +48,12 @@ fn random_programs_give_the_engines_bits() {
     assert!(compared >= 90, "{compared}");
 }
 
-/// Each output's bits from emitted C, or `None` if it has no plan or returns a failure.
+/// Returns each output's bits from emitted C, or `None` if it has no plan or returns a failure.
 fn outcome_in_c(text: &str, x: &[f64], rewrite: bool) -> Option<Vec<Vec<u64>>> {
     let entry = entry(text);
     let plan = Plan::from_text(&entry, planner::Options { rewrite, memory: None }).ok()?;
     let folder = caller_of_plan(&entry, &plan, &[(x, 0)]);
-    compile(folder.path(), BUILDS[0]).unwrap_or_else(|errors| panic!("{text}\n{errors}"));
+    compile(folder.path(), BUILDS[0]).unwrap_or_else(|error| panic!("{text}\n{}", error.messages));
     let output = execute(folder.path(), 1);
     assert!(output.status.code().is_some(), "{text}\n{:?}", output.status);
     output.status.success().then(|| printed_bits(&output))
@@ -217,7 +72,7 @@ fn random_loops_over_records_agree_with_the_oracle() {
         let job = Job::new(entry(&with_literal), &Request::default(), &control);
         let has_faulty_tick =
             job.as_ref().is_ok_and(|job| job.program.loops.iter().any(|of_loop| of_loop.fault.is_some()));
-        let outputs = job.and_then(|job| lanekeeper_backend::oracle::run(&job, &control));
+        let outputs = job.and_then(|job| oracle::run(&job, &control));
         let bits = |column: &[f64]| column.iter().copied().map(canonical_bits).collect::<Vec<_>>();
         let expected =
             outputs.ok().map(|outputs| outputs.iter().map(|output| bits(&output.elements)).collect());
@@ -232,7 +87,7 @@ fn random_loops_over_records_agree_with_the_oracle() {
             wrong_seeds.push(seed);
         }
     }
-    assert_eq!(wrong_seeds, [0; 0]);
+    assert!(wrong_seeds.is_empty(), "{wrong_seeds:?}");
 }
 
 #[test]
@@ -275,14 +130,8 @@ fn every_kernel_gives_the_engines_bits_at_its_edges() {
     assert_eq!(matches_the_engine(&entry(&text), &BUILDS, ""), fields.len());
 }
 
-fn function(text: &str, name: &str) -> Entry {
-    let (db, file) = lanekeeper_testing::database(text);
-    assert_eq!(check(&db, file).verdict, Verdict::Accepted);
-    entry_named(&db, file, name).unwrap()
-}
-
 #[test]
-fn arguments_spread_and_bad_ones_are_return_codes() {
+fn arguments_broadcast_and_bad_ones_are_return_codes() {
     let text = "package p func f(x Column[Float], k Column[Float], g Float) Column[Float] {
         grown := iterate(times: 3, from: 0, with: (c, t) => c + x * k, until: (c, t) => g == 4)
         return fsum_by(grown, key: k, groups: g) + isum(x) + gather([0, 0, 0], at: g - 2) + 0 * random(count: 1, stream: min(x)) }";
@@ -305,20 +154,6 @@ fn arguments_spread_and_bad_ones_are_return_codes() {
     assert_eq!(call(&[2.0], &[1.0], 5.0), Err(6));
     assert_eq!(call(&[-2.0], &[1.0], 2.0), Err(8));
     assert_eq!(call(&[2.0, 2.5], &[1.0], 2.0), Err(7));
-}
-
-fn lane(folder: &Path, arguments: &[&str]) -> Output {
-    Command::new(env!("CARGO_BIN_EXE_lane")).args(arguments).current_dir(folder).output().unwrap()
-}
-
-/// Lowers `text` to `main.c` through the command line.
-fn lowered(file_name: &str, text: &str) -> TempDir {
-    let folder = tempfile::tempdir().unwrap();
-    fs::write(folder.path().join(file_name), text).unwrap();
-    let lowering =
-        lane(folder.path(), &["lower", file_name, "--target", "cpu", "--emit", "c", "-o", "main.c"]);
-    assert!(lowering.status.success() && folder.path().join("main.h").exists(), "{lowering:?}");
-    folder
 }
 
 #[test]
@@ -369,6 +204,7 @@ fn an_unsafe_build_is_refused_or_fails_its_self_test() {
             assert!(
                 compile(folder.path(), &format!("{compiler} -O2 -DLANE_MAIN {flags}"))
                     .unwrap_err()
+                    .messages
                     .contains("Fast-math")
             );
         }

@@ -2,19 +2,24 @@
 
 use std::ops::Range;
 
+use lanekeeper_lattice::operation::Access;
 use lanekeeper_lattice::{Family, Kernel};
 use lanekeeper_plan::planner::{Pass, Plan};
-use lanekeeper_plan::program::{Operation, ValueId};
+use lanekeeper_plan::program::{Operation, Program, ValueId};
 
 use super::graph::BufferId;
 use crate::kernels::{BLOCK, CompileOptions, CompiledPass};
 
-/// A run looks at whether to stop between tasks only.
-const LONGEST_GRANULE: u64 = 1 << 16;
+/// A run can be stopped only between tasks, so none may be long.
+const MAX_GRANULE_ROWS: u64 = 1 << 16;
+/// An unrounded sum is two numbers and a link to any more.
+const TRUE_SUM_NUMBERS: u64 = 3;
+/// This is the charge for a partial result that does not grow with the rows or the groups.
+const SMALL_PARTIAL_NUMBERS: u64 = 2;
 
-/// The rows of a column that are tracked as one. Chunks are whole granules, so no two write the same one.
+/// Returns how many rows of a column are tracked as one. Chunks are whole granules, so no two write the same one.
 pub(super) fn granule(rows: u64, cores: u64) -> u64 {
-    rows.div_ceil(cores).clamp(BLOCK as u64, LONGEST_GRANULE).next_power_of_two()
+    rows.div_ceil(cores).clamp(BLOCK as u64, MAX_GRANULE_ROWS).next_power_of_two()
 }
 
 pub(super) struct Chunks {
@@ -30,41 +35,33 @@ pub(super) struct Chunks {
 /// What a chunk reads of a column.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Reach {
-    /// Its own rows, moved by this many.
+    /// The chunk reads its own rows, moved by this many.
     Rows(i64),
     Whole,
 }
 
 impl Chunks {
-    pub(super) fn new(plan: &Plan, pass: &Pass, shape: CompileOptions) -> Self {
-        let (code, program) = (CompiledPass::new(plan, pass, shape), &plan.program);
-        let granule = granule(code.rows, shape.workers);
-        let (mut rows_each, mut reads) = (granule, Vec::new());
+    pub(super) fn new(plan: &Plan, pass: &Pass, options: CompileOptions) -> Self {
+        let code = CompiledPass::new(plan, pass, options);
+        let program = &plan.program;
+        let granule = granule(code.rows, options.workers);
+        let mut rows_each = granule;
         for &step in &pass.steps {
-            let operation = program[step].operation;
-            match operation {
-                Operation::Reduce(Kernel::KeyedReplay) => rows_each = rows_each.max(code.grain),
+            let Operation::Reduce(kernel) = program[step].operation else { continue };
+            if kernel == Kernel::KeyedReplay {
+                rows_each = rows_each.max(code.grain);
+            } else if kernel.family() == Family::Keyed {
                 // A table is not worth having for fewer rows than it has groups.
-                Operation::Reduce(kernel) if kernel.family() == Family::Keyed => {
-                    rows_each = rows_each.max(program.length(step));
-                }
-                _ => {}
-            }
-            for (index, &operand) in program[step].operands.iter().enumerate() {
-                let reach = match (operation, index) {
-                    _ if pass.steps.binary_search(&operand).is_ok() => continue,
-                    (Operation::Gather, 0) => Reach::Whole,
-                    (Operation::Shift(by), 0) => Reach::Rows(by.value().expect("the inputs are open") as i64),
-                    _ if program.length(operand) == code.rows => Reach::Rows(0),
-                    _ => Reach::Whole,
-                };
-                reads.push((operand, reach));
+                rows_each = rows_each.max(program.length(step));
             }
         }
-        reads.sort_unstable();
-        reads.dedup();
-        let (rows_each, free_rows) = (rows_each.next_multiple_of(granule), code.rows.div_ceil(shape.workers));
-        Self { code, rows_each, free_rows, reads, partials: None }
+        Self {
+            rows_each: rows_each.next_multiple_of(granule),
+            free_rows: code.rows.div_ceil(options.workers),
+            reads: reads(program, pass, code.rows),
+            partials: None,
+            code,
+        }
     }
 
     pub(super) fn count(&self) -> u64 {
@@ -76,9 +73,10 @@ impl Chunks {
         start..self.code.rows.min(start + self.rows_each)
     }
 
-    /// Those that lie inside the column. There may be none.
+    /// Returns those of a chunk's rows that still lie inside the column once they are moved. There may be none.
     pub(super) fn moved_rows(&self, chunk: u32, by: i64) -> Range<u64> {
-        let (rows, moved) = (self.rows(chunk), |row: u64| row.saturating_add_signed(by).min(self.code.rows));
+        let rows = self.rows(chunk);
+        let moved = |row: u64| row.saturating_add_signed(by).min(self.code.rows);
         moved(rows.start)..moved(rows.end)
     }
 
@@ -99,22 +97,55 @@ impl Chunks {
         if self.code.is_serial { 1 } else { self.count() }
     }
 
-    /// The numbers that all the partials are charged for.
+    /// Returns how many numbers of memory all the partial results together are charged for.
     pub(super) fn partial_numbers(&self, plan: &Plan, pass: &Pass) -> u64 {
-        // An unrounded sum is two numbers and a link to any more.
-        const TRUE_SUM: u64 = 3;
         let blocks = self.rows(0).end.div_ceil(BLOCK as u64);
-        let numbers = |&step: &ValueId| match plan.program[step].operation {
-            Operation::Reduce(
-                Kernel::FoldReplay | Kernel::FoldTree | Kernel::ScanReplay | Kernel::ScanFree,
-            ) => blocks,
-            Operation::Reduce(Kernel::FoldRounded | Kernel::KeyedRounded) => {
-                plan.program.length(step).saturating_mul(TRUE_SUM)
+        let mut per_chunk: u64 = 0;
+        for &step in &pass.steps {
+            let operation = plan.program[step].operation;
+            if let Operation::Reduce(kernel) = operation {
+                per_chunk =
+                    per_chunk.saturating_add(numbers_per_chunk(kernel, blocks, plan.program.length(step)));
+            } else if let Operation::Extreme(_) = operation {
+                per_chunk = per_chunk.saturating_add(SMALL_PARTIAL_NUMBERS);
             }
-            Operation::Reduce(kernel) if kernel.family() == Family::Keyed => plan.program.length(step),
-            Operation::Reduce(_) | Operation::Extreme(_) => 2,
-            _ => 0,
-        };
-        pass.steps.iter().map(numbers).fold(0, u64::saturating_add).saturating_mul(self.partial_count())
+        }
+        per_chunk.saturating_mul(self.partial_count())
     }
+}
+
+/// Returns what a kernel's partial result is charged, for a chunk of `blocks` blocks.
+fn numbers_per_chunk(kernel: Kernel, blocks: u64, result_length: u64) -> u64 {
+    match kernel {
+        Kernel::FoldReplay | Kernel::FoldTree | Kernel::ScanReplay | Kernel::ScanFree => blocks,
+        Kernel::FoldRounded | Kernel::KeyedRounded => result_length.saturating_mul(TRUE_SUM_NUMBERS),
+        Kernel::KeyedFree | Kernel::KeyedReplay | Kernel::KeyedStrict => result_length,
+        Kernel::FoldFree | Kernel::FoldStrict | Kernel::FoldInteger | Kernel::ScanStrict => {
+            SMALL_PARTIAL_NUMBERS
+        }
+    }
+}
+
+/// Returns each value from outside the pass that it reads, and how much of it one chunk does.
+fn reads(program: &Program, pass: &Pass, rows: u64) -> Vec<(ValueId, Reach)> {
+    let mut reads = Vec::new();
+    for &step in &pass.steps {
+        for (described, operand) in program[step].described_operands() {
+            if pass.steps.binary_search(&operand).is_ok() {
+                continue;
+            }
+            let is_read_anywhere = described.access == Access::Whole;
+            let reach = if is_read_anywhere && let Operation::Shift(offset) = program[step].operation {
+                Reach::Rows(offset.value().expect("the inputs are open") as i64)
+            } else if !is_read_anywhere && program.length(operand) == rows {
+                Reach::Rows(0)
+            } else {
+                Reach::Whole
+            };
+            reads.push((operand, reach));
+        }
+    }
+    reads.sort_unstable();
+    reads.dedup();
+    reads
 }

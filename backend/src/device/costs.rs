@@ -17,7 +17,7 @@ pub(super) fn computing(additions: u64) -> u64 {
     LAUNCH + additions / ADDITIONS_PER_NANOSECOND
 }
 
-/// Between the host and the device.
+/// Returns the time to copy between the host and the device, in either direction.
 pub(super) fn copying(elements: u64) -> u64 {
     BUS_LATENCY + elements * 8 / BUS_BYTES_PER_NANOSECOND
 }

@@ -1,16 +1,19 @@
 //! Fan-in reduction. An edge from P only says "wait for P", so it is dropped if another producer of the same
 //! task already waits for P.
 
-const WORD: usize = u64::BITS as usize;
+use std::ops::Range;
+
+const WORD_BITS: usize = u64::BITS as usize;
 
 /// The ancestors of the latest tasks. Bit `d - 1` of a task's row is set if it waits for the task `d` before it.
 ///
 /// A window as wide as the graph is long holds the exact closure, and leaves the transitive reduction.
 pub(super) struct Window {
     width: usize,
-    words: usize,
+    words_per_row: usize,
     /// A ring of `width` rows.
     rows: Vec<u64>,
+    /// The row of the task that is being added.
     row: Vec<u64>,
     next_task: usize,
 }
@@ -18,49 +21,70 @@ pub(super) struct Window {
 impl Window {
     /// A width of 0 drops nothing.
     pub(super) fn new(width: usize) -> Self {
-        let words = width.div_ceil(WORD);
-        Self { width, words, rows: Vec::new(), row: vec![0; words], next_task: 0 }
+        let words_per_row = width.div_ceil(WORD_BITS);
+        Self { width, words_per_row, rows: Vec::new(), row: vec![0; words_per_row], next_task: 0 }
     }
 
     /// Takes the distinct producers of the next task, and returns those that it need not wait for. Both lists
     /// keep their order.
     pub(super) fn reduce(&mut self, producers: &mut Vec<u32>) -> Vec<u32> {
-        let (task, width, words) = (self.next_task, self.width, self.words);
+        let task = self.next_task;
         self.next_task += 1;
-        if width == 0 {
+        if self.width == 0 {
             return Vec::new();
         }
-        let distance = |producer: u32| Some(task - producer as usize).filter(|&distance| distance <= width);
-        let bit = |distance: usize| ((distance - 1) / WORD, 1u64 << ((distance - 1) % WORD));
-        let row = &mut self.row;
-        row.fill(0);
-        for distance in producers.iter().filter_map(|&producer| distance(producer)) {
-            add_shifted(row, &self.rows[(task - distance) % width * words..][..words], distance);
+        let distance_to = |producer: u32| task - producer as usize;
+
+        // The row starts as the ancestors of the producers. A producer that is among those is implied.
+        self.row.fill(0);
+        for &producer in producers.iter() {
+            if distance_to(producer) <= self.width {
+                let ancestors = &self.rows[self.ring_range(producer as usize)];
+                add_shifted(&mut self.row, ancestors, distance_to(producer));
+            }
         }
-        let is_covered = |producer: &mut u32| {
-            distance(*producer).map(bit).is_some_and(|(word, mask)| row[word] & mask != 0)
+        let is_implied = |producer: &mut u32| {
+            let distance = distance_to(*producer);
+            let (word, mask) = bit_at(distance);
+            distance <= self.width && self.row[word] & mask != 0
         };
-        let dropped: Vec<u32> = producers.extract_if(.., is_covered).collect();
+        let dropped: Vec<u32> = producers.extract_if(.., is_implied).collect();
         assert!(dropped.is_empty() || !producers.is_empty(), "a task that had a producer keeps one");
-        for (word, mask) in producers.iter().filter_map(|&producer| distance(producer)).map(bit) {
-            row[word] |= mask;
+
+        for &producer in producers.iter() {
+            if distance_to(producer) <= self.width {
+                let (word, mask) = bit_at(distance_to(producer));
+                self.row[word] |= mask;
+            }
         }
-        if task < width {
-            self.rows.extend_from_slice(row);
+        if task < self.width {
+            self.rows.extend_from_slice(&self.row);
         } else {
-            self.rows[task % width * words..][..words].copy_from_slice(row);
+            let range = self.ring_range(task);
+            self.rows[range].copy_from_slice(&self.row);
         }
         dropped
     }
+
+    /// Returns where a task's row is in `rows`.
+    fn ring_range(&self, task: usize) -> Range<usize> {
+        let start = task % self.width * self.words_per_row;
+        start..start + self.words_per_row
+    }
 }
 
-/// `row |= ancestors << distance`. What is shifted past the end is lost, and never wraps.
+/// Returns the word of a row, and the mask within it, for the task that is `distance` before the row's own.
+fn bit_at(distance: usize) -> (usize, u64) {
+    ((distance - 1) / WORD_BITS, 1 << ((distance - 1) % WORD_BITS))
+}
+
+/// Computes `row |= ancestors << distance`. What is shifted past the end is lost, and never wraps.
 fn add_shifted(row: &mut [u64], ancestors: &[u64], distance: usize) {
     let mut carried = 0;
-    for (word, &source) in row[distance / WORD..].iter_mut().zip(ancestors) {
-        let shifted = u128::from(source) << (distance % WORD);
+    for (word, &source) in row[distance / WORD_BITS..].iter_mut().zip(ancestors) {
+        let shifted = u128::from(source) << (distance % WORD_BITS);
         *word |= shifted as u64 | carried;
-        carried = (shifted >> WORD) as u64;
+        carried = (shifted >> WORD_BITS) as u64;
     }
 }
 
@@ -75,8 +99,11 @@ mod tests {
     type Producers = Vec<Vec<u32>>;
 
     fn reduced(graph: &Producers, width: usize) -> Producers {
-        let (mut window, mut graph) = (Window::new(width), graph.clone());
-        graph.iter_mut().for_each(|producers| _ = window.reduce(producers));
+        let mut window = Window::new(width);
+        let mut graph = graph.clone();
+        for producers in &mut graph {
+            window.reduce(producers);
+        }
         graph
     }
 
@@ -88,17 +115,23 @@ mod tests {
         graph
     }
 
-    /// By petgraph: the transitive reduction and the closure, as sorted lists of producers.
+    /// Returns petgraph's transitive reduction and closure, as sorted lists of producers.
     fn reduction_and_closure(graph: &Producers) -> [Producers; 2] {
         let mut list = UnweightedList::<u32>::new();
-        graph.iter().for_each(|_| _ = list.add_node());
+        for _ in graph {
+            list.add_node();
+        }
         for (task, producers) in (0..).zip(graph) {
-            producers.iter().for_each(|&producer| _ = list.add_edge(producer, task, ()));
+            for &producer in producers {
+                list.add_edge(producer, task, ());
+            }
         }
         <[_; 2]>::from(dag_transitive_reduction_closure(&list)).map(|list| {
             let mut producers = vec![Vec::new(); graph.len()];
             for producer in 0..graph.len() as u32 {
-                list.neighbors(producer).for_each(|task| producers[task as usize].push(producer));
+                for task in list.neighbors(producer) {
+                    producers[task as usize].push(producer);
+                }
             }
             producers
         })
@@ -136,7 +169,8 @@ mod tests {
     fn a_shift_by_the_whole_word_covers_nothing() {
         // Task 1 waits for the task before it. Unshifted, that bit would say that task 65 waits for task 64.
         let mut graph = vec![vec![]; 66];
-        (graph[1], graph[65]) = (vec![0], vec![1, 64]);
+        graph[1] = vec![0];
+        graph[65] = vec![1, 64];
         assert_eq!(reduced(&graph, 64), graph);
     }
 
@@ -151,7 +185,8 @@ mod tests {
         let mut only_exact = 0;
         for seed in 0..60 {
             let mut random = fastrand::Rng::with_seed(seed);
-            let (tasks, reach) = (if seed < 4 { 1024 } else { random.u32(1..300) }, 2 << (seed % 10));
+            let tasks = if seed < 4 { 1024 } else { random.u32(1..300) };
+            let reach = 2 << (seed % 10);
             let producers = |task: u32| {
                 let count = random.usize(..6);
                 let mut producers = random.choose_multiple(task.saturating_sub(reach)..task, count);

@@ -1,4 +1,4 @@
-//! What the host hands to the device: buffers, and tasks in parts that barriers separate.
+//! What the host hands to the device: buffers, and tasks in batches that barriers separate.
 
 use std::fmt;
 use std::ops::{AddAssign, Index, Range};
@@ -7,31 +7,44 @@ use lanekeeper_plan::planner::{Plan, TaskId};
 use lanekeeper_plan::program::{LoopId, ValueId};
 
 use super::chunks::Chunks;
+use super::edges::EdgeLists;
 
-pub(super) struct Graph {
+pub(super) struct TaskGraph {
     pub(super) plan: Plan,
-    pub(super) buffers: Vec<Buffer>,
-    /// For each value that is stored.
+    pub(super) buffers: Vec<DeviceBuffer>,
+    /// This gives the buffer of each value that is not fused.
     pub(super) homes: Vec<Option<BufferId>>,
-    /// For each task of the plan that is a pass.
+    /// This gives the chunks of each of the plan's tasks that is a pass.
     pub(super) passes: Vec<Option<Chunks>>,
-    /// What runs once.
-    pub(super) submitted: Vec<Step>,
-    /// For each loop.
-    pub(super) bodies: Vec<Body>,
+    /// These steps are outside all loops, and so run once.
+    pub(super) submitted: Vec<HostStep>,
+    /// This has an entry for each loop of the program.
+    pub(super) bodies: Vec<RecordedLoop>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) struct BufferId(pub(super) u32);
 
+impl BufferId {
+    pub(super) fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+impl fmt::Display for BufferId {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "b{}", self.0)
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Buffer {
-    pub(super) role: Role,
+pub(super) struct DeviceBuffer {
+    pub(super) kind: BufferKind,
     /// The first value that it holds, or that its partials lead to.
     pub(super) value: ValueId,
-    /// In elements, or for partials in chunks.
+    /// This counts elements or, in a buffer of partial results, chunks.
     pub(super) length: u64,
-    /// The rows that are tracked as one.
+    /// A granule is this many rows, whose reads and writes are tracked as one.
     pub(super) granule: u64,
     pub(super) bytes: u64,
     /// How many accesses and loops must retire before it is freed. Fan-in reduction never lowers this.
@@ -39,7 +52,7 @@ pub(super) struct Buffer {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Role {
+pub(super) enum BufferKind {
     /// It lasts for the whole run, and takes none of the capacity.
     Scalar,
     Column,
@@ -47,7 +60,7 @@ pub(super) enum Role {
     Partials,
 }
 
-impl Buffer {
+impl DeviceBuffer {
     pub(super) fn granules(&self) -> u32 {
         self.length.div_ceil(self.granule) as u32
     }
@@ -56,7 +69,7 @@ impl Buffer {
         (rows.start / self.granule) as u32..rows.end.div_ceil(self.granule) as u32
     }
 
-    /// One past the real granules. Between two fences it stands for them all.
+    /// Returns the granule just past the real ones. Between two fences it stands for them all.
     pub(super) fn fenced(&self) -> Range<u32> {
         self.granules()..self.granules() + 1
     }
@@ -67,17 +80,17 @@ impl Buffer {
     }
 }
 
-pub(super) enum Step {
+pub(super) enum HostStep {
     Allocate(BufferId),
-    /// A barrier follows it.
-    Part(Part),
+    /// A barrier follows every batch.
+    Batch(Batch),
     Loop(LoopId),
 }
 
 /// A loop's tick, recorded once.
 #[derive(Default)]
-pub(super) struct Body {
-    pub(super) steps: Vec<Step>,
+pub(super) struct RecordedLoop {
+    pub(super) steps: Vec<HostStep>,
     /// The buffers that count the whole loop as one consumer.
     pub(super) held: Vec<BufferId>,
     /// The buffers that a tick writes, which the next must not read before it writes them again.
@@ -86,31 +99,35 @@ pub(super) struct Body {
     pub(super) ticks: Vec<ValueId>,
 }
 
-/// Tasks in the order of submission. Edges join places in `tasks`, and lead from lower to higher.
-pub(super) struct Part {
+/// Tasks in the order of submission. Edges join indices into `tasks`, and lead from lower to higher.
+pub(super) struct Batch {
     /// The id of the first task. Ids rise through the whole graph.
     pub(super) first_id: u32,
-    pub(super) tasks: Vec<Task>,
-    /// Those that each task waits for. Their number is its fan-in count.
-    pub(super) producers: Lists,
-    pub(super) wakes: Lists,
+    pub(super) tasks: Vec<DeviceTask>,
+    /// The tasks that each task waits for. Their number is its fan-in count.
+    pub(super) producers: EdgeLists,
+    /// The tasks that wait for each task.
+    pub(super) wakes: EdgeLists,
     /// The producers that each task need not wait for. Only the listing and the counts read these.
-    pub(super) dropped: Lists,
+    pub(super) dropped: EdgeLists,
 }
 
-pub(super) struct Task {
-    pub(super) work: Work,
-    pub(super) accesses: Box<[Access]>,
+pub(super) struct DeviceTask {
+    pub(super) work: DeviceWork,
+    pub(super) accesses: Box<[BufferAccess]>,
     pub(super) nanoseconds: u64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Work {
-    /// One granule.
+pub(super) enum DeviceWork {
+    /// Copies the granule with this index from the host.
     CopyIn(ValueId, u32),
+    /// Copies the granule with this index to the host.
     CopyOut(ValueId, u32),
     Scalars(TaskId),
+    /// Runs a pass on the chunk with this index.
     Chunk(TaskId, u32),
+    /// Merges the partial results of a pass's chunks.
     Merge(TaskId),
     /// Completes the scans of one chunk.
     Bases(TaskId, u32),
@@ -121,7 +138,7 @@ pub(super) enum Work {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
 #[serde(into = "&str")]
-pub enum Kind {
+pub enum TaskKind {
     CopyIn,
     CopyOut,
     Scalars,
@@ -133,13 +150,13 @@ pub enum Kind {
     Seeds,
 }
 
-impl From<Kind> for &str {
-    fn from(kind: Kind) -> Self {
+impl From<TaskKind> for &str {
+    fn from(kind: TaskKind) -> Self {
         kind.name()
     }
 }
 
-impl Kind {
+impl TaskKind {
     pub(super) fn name(self) -> &'static str {
         match self {
             Self::CopyIn => "copy-in",
@@ -155,14 +172,31 @@ impl Kind {
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct Access {
+pub(super) struct BufferAccess {
     pub(super) buffer: BufferId,
     pub(super) granules: Range<u32>,
     /// What a read must find there, or what a write leaves.
     pub(super) value: ValueId,
-    pub(super) is_write: bool,
+    pub(super) mode: AccessMode,
     /// Whether it is among the buffer's consumers. Inside a loop, the loop holds the columns.
     pub(super) is_counted: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum AccessMode {
+    Read,
+    Write,
+}
+
+impl BufferAccess {
+    /// An access is not counted until a task is submitted with it.
+    fn new(buffer: BufferId, granules: Range<u32>, value: ValueId, mode: AccessMode) -> Self {
+        Self { buffer, granules, value, mode, is_counted: false }
+    }
+
+    pub(super) fn is_write(&self) -> bool {
+        self.mode == AccessMode::Write
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize)]
@@ -188,22 +222,36 @@ impl fmt::Display for Counts {
     }
 }
 
-impl Part {
-    pub(super) fn new(first_id: u32, tasks: Vec<Task>, producers: Lists, dropped: Lists) -> Self {
+impl Batch {
+    pub(super) fn new(
+        first_id: u32,
+        tasks: Vec<DeviceTask>,
+        producers: EdgeLists,
+        dropped: EdgeLists,
+    ) -> Self {
         Self { first_id, tasks, wakes: producers.reversed(), producers, dropped }
     }
 
     pub(super) fn counts(&self, tasks: Range<usize>) -> Counts {
-        let [kept, dropped] = [&self.producers, &self.dropped].map(|lists| lists.total(tasks.clone()));
+        let kept = self.producers.edge_count(tasks.clone());
+        let dropped = self.dropped.edge_count(tasks.clone());
         Counts { tasks: tasks.len() as u64, edges_built: kept + dropped, edges_dropped: dropped }
     }
 }
 
-pub(super) fn parts(steps: &[Step]) -> impl Iterator<Item = &Part> {
-    steps.iter().filter_map(|step| if let Step::Part(part) = step { Some(part) } else { None })
+fn total_counts<'a>(batches: impl Iterator<Item = &'a Batch>) -> Counts {
+    let mut total = Counts::default();
+    for batch in batches {
+        total += batch.counts(0..batch.tasks.len());
+    }
+    total
 }
 
-impl Graph {
+pub(super) fn batches(steps: &[HostStep]) -> impl Iterator<Item = &Batch> {
+    steps.iter().filter_map(|step| if let HostStep::Batch(batch) = step { Some(batch) } else { None })
+}
+
+impl TaskGraph {
     pub(super) fn home(&self, value: ValueId) -> BufferId {
         self.homes[value.index()].expect("no task touches a fused value")
     }
@@ -212,80 +260,64 @@ impl Graph {
         self.passes[task.0 as usize].as_ref().expect("the task is a pass")
     }
 
-    pub(super) fn recorded_parts(&self) -> impl Iterator<Item = &Part> {
-        self.bodies.iter().flat_map(|body| parts(&body.steps))
+    pub(super) fn recorded_batches(&self) -> impl Iterator<Item = &Batch> {
+        self.bodies.iter().flat_map(|body| batches(&body.steps))
     }
 
-    /// Of what is submitted, and of what is recorded.
-    pub(super) fn counts(&self) -> [Counts; 2] {
-        let mut counts = [Counts::default(); 2];
-        parts(&self.submitted).for_each(|part| counts[0] += part.counts(0..part.tasks.len()));
-        self.recorded_parts().for_each(|part| counts[1] += part.counts(0..part.tasks.len()));
-        counts
+    pub(super) fn submitted_counts(&self) -> Counts {
+        total_counts(batches(&self.submitted))
     }
 
-    /// The kind of some work, and the values that it is for.
-    pub(super) fn subject<'a>(&'a self, work: &'a Work) -> (Kind, &'a [ValueId]) {
+    pub(super) fn recorded_counts(&self) -> Counts {
+        total_counts(self.recorded_batches())
+    }
+
+    pub(super) fn access_rows(&self, value: ValueId, rows: Range<u64>, mode: AccessMode) -> BufferAccess {
+        let home = self.home(value);
+        BufferAccess::new(home, self[home].granules_of(rows), value, mode)
+    }
+
+    pub(super) fn access_whole(&self, value: ValueId, mode: AccessMode) -> BufferAccess {
+        let home = self.home(value);
+        BufferAccess::new(home, 0..self[home].granules(), value, mode)
+    }
+
+    /// Accesses the one granule that stands for the whole value between two fences.
+    pub(super) fn access_fence(&self, value: ValueId, mode: AccessMode) -> BufferAccess {
+        let home = self.home(value);
+        BufferAccess::new(home, self[home].fenced(), value, mode)
+    }
+
+    pub(super) fn access_partials(
+        &self,
+        buffer: BufferId,
+        partials: Range<u32>,
+        mode: AccessMode,
+    ) -> BufferAccess {
+        BufferAccess::new(buffer, partials, self[buffer].value, mode)
+    }
+
+    /// Returns the kind of some work, and the values that it is for.
+    pub(super) fn subject<'a>(&'a self, work: &'a DeviceWork) -> (TaskKind, &'a [ValueId]) {
         match work {
-            Work::CopyIn(value, _) => (Kind::CopyIn, std::slice::from_ref(value)),
-            Work::CopyOut(value, _) => (Kind::CopyOut, std::slice::from_ref(value)),
-            Work::Fence(value) => (Kind::Fence, std::slice::from_ref(value)),
-            Work::Scalars(task) => (Kind::Scalars, &self.plan[*task].writes),
-            Work::Chunk(task, _) => (Kind::Chunk, &self.plan[*task].writes),
-            Work::Merge(task) => match &self.pass(*task).code.results[..] {
-                [] => (Kind::Merge, &self.plan[*task].writes),
-                results => (Kind::Merge, results),
+            DeviceWork::CopyIn(value, _) => (TaskKind::CopyIn, std::slice::from_ref(value)),
+            DeviceWork::CopyOut(value, _) => (TaskKind::CopyOut, std::slice::from_ref(value)),
+            DeviceWork::Fence(value) => (TaskKind::Fence, std::slice::from_ref(value)),
+            DeviceWork::Scalars(task) => (TaskKind::Scalars, &self.plan[*task].writes),
+            DeviceWork::Chunk(task, _) => (TaskKind::Chunk, &self.plan[*task].writes),
+            DeviceWork::Merge(task) => match &self.pass(*task).code.results[..] {
+                [] => (TaskKind::Merge, &self.plan[*task].writes),
+                results => (TaskKind::Merge, results),
             },
-            Work::Bases(task, _) => (Kind::Bases, &self.plan[*task].writes),
+            DeviceWork::Bases(task, _) => (TaskKind::Bases, &self.plan[*task].writes),
         }
     }
 }
 
-impl Index<BufferId> for Graph {
-    type Output = Buffer;
+impl Index<BufferId> for TaskGraph {
+    type Output = DeviceBuffer;
 
-    fn index(&self, buffer: BufferId) -> &Buffer {
-        &self.buffers[buffer.0 as usize]
-    }
-}
-
-/// A list of tasks for each task, in compressed sparse rows.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(super) struct Lists {
-    ends: Vec<u32>,
-    items: Vec<u32>,
-}
-
-impl Lists {
-    pub(super) fn push(&mut self, list: &[u32]) {
-        self.items.extend(list);
-        self.ends.push(self.items.len() as u32);
-    }
-
-    fn start(&self, task: usize) -> usize {
-        task.checked_sub(1).map_or(0, |before| self.ends[before] as usize)
-    }
-
-    pub(super) fn of(&self, task: usize) -> &[u32] {
-        &self.items[self.start(task)..self.ends[task] as usize]
-    }
-
-    fn total(&self, tasks: Range<usize>) -> u64 {
-        (self.start(tasks.end) - self.start(tasks.start)) as u64
-    }
-
-    fn reversed(&self) -> Self {
-        // Each entry is first a count, then a start, and once its list is filled an end.
-        let mut ends = vec![0; self.ends.len()];
-        self.items.iter().for_each(|&item| ends[item as usize] += 1);
-        ends.iter_mut().fold(0, |start, entry| start + std::mem::replace(entry, start));
-        let mut items = vec![0; self.items.len()];
-        for task in 0..self.ends.len() {
-            for &item in self.of(task) {
-                items[ends[item as usize] as usize] = task as u32;
-                ends[item as usize] += 1;
-            }
-        }
-        Self { ends, items }
+    fn index(&self, buffer: BufferId) -> &DeviceBuffer {
+        &self.buffers[buffer.index()]
     }
 }

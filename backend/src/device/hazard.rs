@@ -1,40 +1,30 @@
 //! What the device catches in a task graph. No program can cause one; only a wrong graph can.
 
-use std::fmt;
-
 use super::graph::BufferId;
 use crate::failure::Failure;
 
+/// Tasks are given by their ids in the whole graph, as the listing shows them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub(super) enum Hazard {
-    /// Also memory that holds another value, or the one from the tick before.
+    /// Memory also counts as unwritten if it holds another value, or the one from the tick before.
+    #[error("a read of unwritten memory in buffer {0}")]
     Unwritten(BufferId),
+    #[error("a use of freed memory in buffer {0}")]
     Freed(BufferId),
-    /// With the ids of the tasks.
-    Unordered(BufferId, [u32; 2]),
+    #[error("unordered tasks t{earlier} and t{later}, which touch the same memory in buffer {buffer}")]
+    Unordered { buffer: BufferId, earlier: u32, later: u32 },
+    #[error("buffer {0} passing its capacity")]
     OverCapacity(BufferId),
-    NeverReady(u32),
+    #[error("task t{task} waiting for ever")]
+    NeverReady { task: u32 },
 }
 
-impl fmt::Display for Hazard {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let what = match *self {
-            Hazard::Unwritten(BufferId(buffer)) => format!("a read of unwritten memory in buffer b{buffer}"),
-            Hazard::Freed(BufferId(buffer)) => format!("a use of freed memory in buffer b{buffer}"),
-            Hazard::Unordered(BufferId(buffer), [first, second]) => {
-                format!(
-                    "unordered tasks t{first} and t{second}, which touch the same memory in buffer b{buffer}"
-                )
-            }
-            Hazard::OverCapacity(BufferId(buffer)) => format!("buffer b{buffer} passing its capacity"),
-            Hazard::NeverReady(task) => format!("task t{task} waiting for ever"),
-        };
-        write!(formatter, "The device caught {what}. This is a bug in Lanekeeper, not in the program.")
-    }
-}
+#[derive(Debug, thiserror::Error)]
+#[error("The device caught {0}. This is a bug in Lanekeeper, not in the program.")]
+pub(super) struct CaughtHazard(pub(super) Hazard);
 
 impl From<Hazard> for Failure {
     fn from(hazard: Hazard) -> Self {
-        Self::Bug(Box::new(hazard))
+        Self::Bug(Box::new(CaughtHazard(hazard)))
     }
 }

@@ -1,96 +1,118 @@
 //! Replays a loop's body once a tick. Between ticks the host reads the test and moves the carries.
 
+use std::mem;
+
 use lanekeeper_plan::planner::{CarryValues, Storage};
 use lanekeeper_plan::program::{LoopId, ValueId};
 use smallvec::SmallVec;
 
-use super::costs;
-use super::graph::Kind;
+use super::graph::TaskKind;
 use super::hazard::Hazard;
 use super::simulator::Simulator;
+use super::{costs, work};
 use crate::failure::Failure;
 
 /// Where a carry's value goes, if anything reads it there.
-type Destination = fn(&CarryValues) -> Option<ValueId>;
+type CarryDestination = fn(&CarryValues) -> Option<ValueId>;
 
-const CURRENT: Destination = |carry| carry.current;
-const LAST: Destination = |carry| carry.last;
+const CURRENT: CarryDestination = |carry| carry.current;
+const LAST: CarryDestination = |carry| carry.last;
 
-impl Simulator<'_> {
-    pub(super) fn run_loop(&mut self, id: LoopId) -> Result<(), Failure> {
-        let (written, body) = (&self.graph.plan.program[id], &self.graph.bodies[id.index()]);
-        if written.ticks.is_empty() || self.holds(written.stopped)? {
-            self.copy_seeds(id, LAST)?;
-        } else if let Some(fault) = &written.fault {
-            return Err(fault.cause.clone().into());
+/// A column on its way from one buffer to another.
+struct ColumnMove {
+    from: ValueId,
+    to: ValueId,
+    elements: Vec<f64>,
+}
+
+pub(super) fn run_loop(simulator: &mut Simulator, id: LoopId) -> Result<(), Failure> {
+    let of_loop = &simulator.graph.plan.program[id];
+    let body = &simulator.graph.bodies[id.index()];
+    if of_loop.ticks.is_empty() || is_test_true(simulator, of_loop.stopped)? {
+        copy_seeds(simulator, id, LAST)?;
+    } else if let Some(fault) = &of_loop.fault {
+        return Err(fault.cause.clone().into());
+    } else {
+        copy_seeds(simulator, id, CURRENT)?;
+        for tick in of_loop.ticks.clone() {
+            simulator.control.advance(1)?;
+            for &value in &body.ticks {
+                simulator.memory.set(value, tick.into())?;
+            }
+            simulator.run_steps(&body.steps)?;
+            if tick + 1 == of_loop.ticks.end || is_test_true(simulator, of_loop.until)? {
+                break;
+            }
+            move_nexts(simulator, id, CURRENT)?;
+        }
+        move_nexts(simulator, id, LAST)?;
+    }
+    for &buffer in &body.held {
+        simulator.memory.release(buffer);
+    }
+    Ok(())
+}
+
+/// Copies a loop's test to the host, if it has one, and reads it there.
+fn is_test_true(simulator: &mut Simulator, test: Option<ValueId>) -> Result<bool, Hazard> {
+    let Some(test) = test else { return Ok(false) };
+    simulator.now += costs::copying(1);
+    simulator.statistics.bytes_copied_out += 8;
+    Ok(simulator.memory.read(test)?[0] != 0.0)
+}
+
+fn copy_seeds(simulator: &mut Simulator, id: LoopId, destination: CarryDestination) -> Result<(), Failure> {
+    let graph = simulator.graph;
+    let mut copied = 0;
+    for carry in graph.plan.carry_values(id) {
+        let Some(to) = destination(carry) else { continue };
+        copied += simulator.memory.read(carry.seed)?.len() as u64;
+        if graph.home(carry.seed) != graph.home(to) {
+            let mut elements = work::take(simulator, to)?;
+            elements.copy_from_slice(simulator.memory.elements(carry.seed));
+            *simulator.memory.elements_mut(to) = elements;
+        }
+        simulator.memory.record_whole(to)?;
+    }
+    let duration = costs::computing(copied);
+    if let Some(timeline) = &mut simulator.timeline {
+        timeline.add(0, simulator.now, duration, TaskKind::Seeds, &[graph.plan.program[id].value]);
+    }
+    simulator.now += duration;
+    Ok(())
+}
+
+/// A column moves by exchanging two buffers' memory, and so takes no time.
+fn move_nexts(simulator: &mut Simulator, id: LoopId, destination: CarryDestination) -> Result<(), Hazard> {
+    let graph = simulator.graph;
+    // One carry's next may be another carry, so all are read before any is written.
+    let mut scalars = SmallVec::<[(ValueId, f64); 8]>::new();
+    let mut columns = SmallVec::<[ColumnMove; 4]>::new();
+    for carry in graph.plan.carry_values(id) {
+        let Some(to) = destination(carry) else { continue };
+        let first = simulator.memory.read(carry.next)?[0];
+        if graph.plan.storage(to) == Storage::Scalar {
+            scalars.push((to, first));
         } else {
-            self.copy_seeds(id, CURRENT)?;
-            for tick in written.ticks.clone() {
-                self.control.advance(1)?;
-                body.ticks.iter().try_for_each(|&value| self.memory.set(value, tick.into()))?;
-                self.run_steps(&body.steps)?;
-                if tick + 1 == written.ticks.end || self.holds(written.until)? {
-                    break;
-                }
-                self.move_nexts(id, CURRENT)?;
-            }
-            self.move_nexts(id, LAST)?;
+            let elements = mem::take(simulator.memory.elements_mut(carry.next));
+            columns.push(ColumnMove { from: carry.next, to, elements });
         }
-        body.held.iter().for_each(|&buffer| self.memory.release(buffer));
-        Ok(())
     }
-
-    fn holds(&mut self, test: Option<ValueId>) -> Result<bool, Hazard> {
-        let Some(test) = test else { return Ok(false) };
-        self.now += costs::copying(1);
-        self.statistics.bytes_copied_out += 8;
-        Ok(self.memory.read(test)?[0] != 0.0)
+    for &buffer in &graph.bodies[id.index()].written {
+        simulator.memory.forget(buffer);
     }
-
-    fn copy_seeds(&mut self, id: LoopId, destination: Destination) -> Result<(), Failure> {
-        let (graph, mut copied) = (self.graph, 0);
-        for carry in graph.plan.carry_values(id) {
-            let Some(to) = destination(carry) else { continue };
-            copied += self.memory.read(carry.seed)?.len() as u64;
-            if graph.home(carry.seed) != graph.home(to) {
-                let mut elements = self.take(to)?;
-                elements.copy_from_slice(self.memory.elements(carry.seed));
-                *self.memory.elements_mut(to) = elements;
-            }
-            self.memory.record(&self.memory.whole(to, true))?;
-        }
-        let duration = costs::computing(copied);
-        if let Some(tracer) = &mut self.tracer {
-            tracer.add(0, self.now, duration, Kind::Seeds, &[graph.plan.program[id].value]);
-        }
-        self.now += duration;
-        Ok(())
+    for column in &mut columns {
+        mem::swap(simulator.memory.elements_mut(column.to), &mut column.elements);
+        simulator.memory.record_whole(column.to)?;
     }
-
-    /// A column moves by exchanging two buffers' memory, and so takes no time.
-    fn move_nexts(&mut self, id: LoopId, destination: Destination) -> Result<(), Hazard> {
-        let graph = self.graph;
-        // One carry's next may be another carry, so all are read before any is written.
-        let (mut scalars, mut columns) = (SmallVec::<[_; 8]>::new(), SmallVec::<[_; 4]>::new());
-        for carry in graph.plan.carry_values(id) {
-            let Some(to) = destination(carry) else { continue };
-            let first = self.memory.read(carry.next)?[0];
-            if graph.plan.storage(to) == Storage::Scalar {
-                scalars.push((to, first));
-            } else {
-                columns.push((carry.next, to, std::mem::take(self.memory.elements_mut(carry.next))));
-            }
+    // The memory that each destination gave up serves the next tick.
+    for column in columns {
+        if simulator.memory.elements(column.from).is_empty() {
+            *simulator.memory.elements_mut(column.from) = column.elements;
         }
-        graph.bodies[id.index()].written.iter().for_each(|&buffer| self.memory.forget(buffer));
-        for (_, to, elements) in &mut columns {
-            std::mem::swap(self.memory.elements_mut(*to), elements);
-            self.memory.record(&self.memory.whole(*to, true))?;
-        }
-        for (from, _, spare) in columns {
-            if self.memory.elements(from).is_empty() {
-                *self.memory.elements_mut(from) = spare;
-            }
-        }
-        scalars.into_iter().try_for_each(|(to, number)| self.memory.set(to, number))
     }
+    for (to, number) in scalars {
+        simulator.memory.set(to, number)?;
+    }
+    Ok(())
 }

@@ -7,6 +7,7 @@
 mod atomics;
 mod chunks;
 mod costs;
+mod edges;
 mod fan_in;
 mod graph;
 mod hazard;
@@ -28,9 +29,10 @@ use std::fmt;
 use lanekeeper_base::bytes;
 use lanekeeper_plan::entry::Entry;
 
-pub use self::graph::{Counts, Kind};
+pub use self::graph::{Counts, TaskKind};
+use self::nominal::NominalGraph;
 use self::simulator::Simulator;
-pub use self::timeline::{Span, Timeline};
+pub use self::timeline::{TaskSpan, Timeline};
 use crate::control::Control;
 use crate::failure::Failure;
 use crate::job::{Job, Output, Request};
@@ -39,22 +41,22 @@ use crate::job::{Job, Output, Request};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Options {
     pub cores: usize,
-    /// Of the order in which cores take ready tasks, and of how long each takes.
+    /// This decides the order in which cores take ready tasks, and how long each takes.
     pub seed: u64,
     /// The capacity, in bytes.
     pub memory: u64,
     /// Whether to drop the edges that others imply.
     pub reduce_fan_in: bool,
-    /// How many tasks back a submitted task knows its ancestors. At most [`Options::WIDEST_WINDOW`].
+    /// How many tasks back a submitted task knows its ancestors. At most [`Options::MAX_WINDOW`].
     pub window: usize,
-    /// As for a plan.
+    /// Whether the planner may merge, fold, hoist and fuse the program's values.
     pub rewrite: bool,
     /// The most spans to keep in a timeline, or `None` for no timeline.
     pub timeline: Option<usize>,
 }
 
 impl Options {
-    pub const WIDEST_WINDOW: usize = 4096;
+    pub const MAX_WINDOW: usize = 4096;
 }
 
 impl Default for Options {
@@ -79,11 +81,11 @@ pub struct Run {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize)]
 pub struct Statistics {
-    /// What is outside loops.
+    /// This counts the tasks outside loops.
     pub submitted: Counts,
-    /// The loop bodies, each counted once.
+    /// This counts the tasks of each loop body once.
     pub recorded: Counts,
-    /// A body counts once for each tick.
+    /// This counts the tasks that ran, and so a body's once for each tick.
     pub run: Counts,
     pub simulated_nanoseconds: u64,
     pub peak_bytes: u64,
@@ -93,8 +95,9 @@ pub struct Statistics {
 
 impl fmt::Display for Statistics {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let [peak, copied_in, copied_out] =
-            [self.peak_bytes, self.bytes_copied_in, self.bytes_copied_out].map(bytes::show);
+        let peak = bytes::show(self.peak_bytes);
+        let copied_in = bytes::show(self.bytes_copied_in);
+        let copied_out = bytes::show(self.bytes_copied_out);
         writeln!(formatter, "submitted: {}\nrecorded: {}\nrun: {}", self.submitted, self.recorded, self.run)?;
         writeln!(formatter, "memory: {peak} at the peak, {copied_in} copied in, {copied_out} copied out")?;
         write!(formatter, "simulated time: {:.3} us", self.simulated_nanoseconds as f64 / 1e3)
@@ -102,6 +105,7 @@ impl fmt::Display for Statistics {
 }
 
 pub fn run(job: &Job, options: &Options, control: &Control) -> Result<Run, Failure> {
+    let _span = tracing::debug_span!("run_on_device", cores = options.cores, seed = options.seed).entered();
     let graph = host::build(&job.entry, &job.program, job.world, options, control)?;
     validator::validate(&graph, control)?;
     Simulator::new(job, &graph, options, control)?.run()
@@ -112,7 +116,7 @@ pub(crate) fn fits(job: &Job, options: &Options) -> bool {
     host::build(&job.entry, &job.program, job.world, options, &Control::default()).is_ok()
 }
 
-/// The kernels, tasks, edges and buffers of an entry, as text of a bounded length.
+/// EdgeLists the kernels, tasks, edges and buffers of an entry, as text of a bounded length.
 ///
 /// Data is opened only if an argument names a file. Otherwise lengths are assumed, and the text says which.
 pub fn lower(
@@ -121,7 +125,8 @@ pub fn lower(
     options: &Options,
     control: &Control,
 ) -> Result<String, Failure> {
-    let (graph, assumed) = nominal::build(entry, request, options, control)?;
+    let _span = tracing::debug_span!("lower_for_device").entered();
+    let NominalGraph { graph, assumptions } = nominal::build(entry, request, options, control)?;
     validator::validate(&graph, control)?;
-    Ok(listing::text(entry, &graph, options, &assumed))
+    Ok(listing::text(entry, &graph, options, &assumptions))
 }

@@ -3,95 +3,124 @@
 use lanekeeper_base::spelling::shorten;
 use lanekeeper_lattice::Poll;
 use lanekeeper_plan::entry::Entry;
-use lanekeeper_plan::program::{Input, Opened, Program};
+use lanekeeper_plan::program::{Input, Opened, Program, needed_inputs};
 use rustc_hash::FxHashMap;
 
-use super::graph::Graph;
+use super::graph::TaskGraph;
 use super::{Options, host};
 use crate::control::Control;
 use crate::failure::{Cause, Failure};
-use crate::job::{Argument, Job, Request};
+use crate::job::{Job, Request};
 
 const NOMINAL_LENGTH: u64 = 4096;
 const NOMINAL_GROUPS: u64 = 8;
 const MAX_WRITTEN_LENGTHS: usize = 8;
 
-/// With a phrase for each input about which something was assumed.
+pub(super) struct NominalGraph {
+    pub(super) graph: TaskGraph,
+    /// This has a phrase for each input about which something was assumed.
+    pub(super) assumptions: Vec<String>,
+}
+
 pub(super) fn build(
     entry: &Entry,
     request: &Request,
     options: &Options,
     control: &Control,
-) -> Result<(Graph, Vec<String>), Failure> {
-    let build = |program: &Program| host::build(entry, program, request.world, options, control);
+) -> Result<NominalGraph, Failure> {
     let names = entry.parameter_names();
-    let number = |argument: &Argument| {
-        let index = names.iter().position(|name| *name == argument.name)?;
-        Some((Input::Parameter(index as u32), argument.number()?))
-    };
-    let numbers: FxHashMap<Input, f64> = request.arguments.iter().filter_map(number).collect();
-    // A job opens the files that arguments name, and words what is wrong with the others.
+    let mut numbers = FxHashMap::default();
+    for argument in &request.arguments {
+        if let Some(index) = names.iter().position(|name| *name == argument.name)
+            && let Some(number) = argument.number()
+        {
+            numbers.insert(Input::Parameter(index as u32), number);
+        }
+    }
+    // A job opens the files that arguments name, and reports what is wrong with the others.
     if numbers.len() < request.arguments.len() {
-        return Ok((build(&Job::unverified(entry.clone(), request)?.program)?, Vec::new()));
+        let job = Job::unverified(entry.clone(), request)?;
+        let graph = host::build(entry, &job.program, request.world, options, control)?;
+        return Ok(NominalGraph { graph, assumptions: Vec::new() });
     }
 
     let outputs = entry.outputs();
-    let inputs =
-        lanekeeper_plan::program::needed_inputs(&entry.checked, outputs.iter().map(|output| output.1));
+    let inputs = needed_inputs(&entry.checked, outputs.iter().map(|(_, node)| *node));
     let parameters = entry.checked.graph.signature().parameters.iter();
     let is_float: Vec<bool> = parameters.flat_map(|parameter| parameter.scalars.iter().copied()).collect();
-    let scalar = |number: f64| Opened { length: 1, scalar: Some(number), groups: None };
-    let assuming = |length: u64| {
-        let (mut opened, mut assumed) = (FxHashMap::default(), Vec::new());
-        let rows = if length == 1 { "1 row".to_owned() } else { format!("{length} rows") };
+    let build_assuming = |length: u64| -> Result<NominalGraph, Failure> {
+        let mut opened = FxHashMap::default();
+        let mut assumptions = Vec::new();
         for &(input, _) in &inputs {
-            let (facts, phrase) = match input {
-                _ if numbers.contains_key(&input) => (scalar(numbers[&input]), None),
-                // A scalar matters only as a size, and then most often is the columns' length.
-                Input::Parameter(index) if is_float[index as usize] || length == 1 => {
-                    (scalar(length as f64), Some(format!("`{}` is {length}", names[index as usize])))
-                }
-                Input::Parameter(index) => (
-                    Opened { length, scalar: None, groups: None },
-                    Some(format!("`{}` has {rows}", names[index as usize])),
-                ),
-                Input::File(index) => {
-                    let source = &entry.checked.graph.files[index as usize];
-                    let file = source.path.file_name().unwrap_or_default().to_string_lossy();
-                    let name = source
-                        .column
-                        .as_ref()
-                        .map_or_else(|| file.to_string(), |column| format!("{file}:{column}"));
-                    let groups = source.as_key.then_some(NOMINAL_GROUPS.min(length));
-                    let keys = groups.map_or_else(String::new, |groups| format!(" in {groups} groups"));
-                    (
-                        Opened { length, scalar: None, groups },
-                        Some(format!("{:?} has {rows}{keys}", shorten(&name))),
-                    )
-                }
-            };
-            opened.insert(input, facts);
-            assumed.extend(phrase);
-        }
-        let program = Program::new(&entry.checked, &outputs, Some(&opened), Poll::NEVER);
-        Ok((build(&program?)?, assumed))
-    };
-    assuming(NOMINAL_LENGTH).or_else(|failure: Failure| {
-        if failure.cause() != Cause::Run || inputs.iter().all(|input| numbers.contains_key(&input.0)) {
-            return Err(failure);
-        }
-        let given = numbers.values().map(|&number| number as u64).filter(|&length| length > 1);
-        for length in given.chain(other_lengths(entry)) {
-            control.advance(0)?;
-            if let Ok(built) = assuming(length) {
-                return Ok(built);
+            if let Some(&number) = numbers.get(&input) {
+                opened.insert(input, scalar(number));
+                continue;
             }
+            let (assumed, phrase) = match input {
+                Input::Parameter(index) => {
+                    assume_parameter(&names[index as usize], is_float[index as usize], length)
+                }
+                Input::File(index) => assume_file(entry, index, length),
+            };
+            opened.insert(input, assumed);
+            assumptions.push(phrase);
         }
-        Err(Failure::WithAssumedLength { failure: Box::new(failure), length: NOMINAL_LENGTH })
-    })
+        let program = Program::new(&entry.checked, &outputs, Some(&opened), Poll::NEVER)?;
+        let graph = host::build(entry, &program, request.world, options, control)?;
+        Ok(NominalGraph { graph, assumptions })
+    };
+
+    let failure = match build_assuming(NOMINAL_LENGTH) {
+        Ok(built) => return Ok(built),
+        Err(failure) => failure,
+    };
+    let assumed_nothing = inputs.iter().all(|(input, _)| numbers.contains_key(input));
+    if failure.cause() != Cause::Run || assumed_nothing {
+        return Err(failure);
+    }
+    tracing::debug!(%failure, "the nominal length does not suit the program, so others are tried");
+    let given_lengths = numbers.values().map(|&number| number as u64).filter(|&length| length > 1);
+    for length in given_lengths.chain(other_lengths(entry)) {
+        control.advance(0)?;
+        if let Ok(built) = build_assuming(length) {
+            return Ok(built);
+        }
+    }
+    Err(Failure::WithAssumedLength { failure: Box::new(failure), length: NOMINAL_LENGTH })
 }
 
-/// Those that the text gives, since an input may have to agree with one; a short one; and 1, which agrees with all.
+fn scalar(number: f64) -> Opened {
+    Opened { length: 1, scalar: Some(number), groups: None }
+}
+
+/// Returns what opening the parameter is assumed to tell, and the same in words.
+fn assume_parameter(name: &str, is_float: bool, length: u64) -> (Opened, String) {
+    if is_float || length == 1 {
+        // A scalar matters only as a size, and then most often is the columns' length.
+        (scalar(length as f64), format!("`{name}` is {length}"))
+    } else {
+        (Opened { length, scalar: None, groups: None }, format!("`{name}` has {length} rows"))
+    }
+}
+
+/// Returns what opening the file source is assumed to tell, and the same in words.
+fn assume_file(entry: &Entry, index: u32, length: u64) -> (Opened, String) {
+    let source = &entry.checked.graph.files[index as usize];
+    let mut name = source.path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+    if let Some(column) = &source.column {
+        name += &format!(":{column}");
+    }
+    let rows = if length == 1 { "row" } else { "rows" };
+    let mut phrase = format!("{:?} has {length} {rows}", shorten(&name));
+    let groups = source.as_key.then_some(NOMINAL_GROUPS.min(length));
+    if let Some(groups) = groups {
+        phrase += &format!(" in {groups} groups");
+    }
+    (Opened { length, scalar: None, groups }, phrase)
+}
+
+/// Returns the lengths to try next: those that the text gives, since an input may have to agree with one; a short
+/// one; and 1, which agrees with all.
 fn other_lengths(entry: &Entry) -> Vec<u64> {
     let written = Program::new(&entry.checked, &entry.outputs(), None, Poll::NEVER).unwrap_or_default();
     let mut lengths: Vec<u64> =

@@ -1,7 +1,9 @@
 //! The graphs that the host builds, and controls: broken graphs that the device must catch.
 
-use super::graph::{Graph, Lists, Part, Role, Step, Work, parts};
-use super::host::LONGEST_RECORDING;
+use super::edges::EdgeLists;
+use super::graph::{Batch, BufferKind, DeviceWork, HostStep, TaskGraph, batches};
+use super::hazard::{CaughtHazard, Hazard};
+use super::host::MAX_RECORDED_TASKS;
 use super::*;
 
 /// Both sums and the result read `x`, and the result waits for the sums anyway.
@@ -18,52 +20,62 @@ fn job(body: &str) -> Job {
     Job::new(lanekeeper_testing::entry(&text), &Request::default(), &Control::default()).unwrap()
 }
 
-fn build(job: &Job, options: &Options) -> Graph {
+fn build(job: &Job, options: &Options) -> TaskGraph {
     host::build(&job.entry, &job.program, job.world, options, &Control::default()).unwrap()
 }
 
-/// Without the validator.
-fn simulate(job: &Job, graph: &Graph, seed: u64) -> Result<Run, String> {
-    let (options, control) = (Options { seed, ..Options::default() }, Control::default());
-    Simulator::new(job, graph, &options, &control)
-        .and_then(Simulator::run)
-        .map_err(|failure| failure.to_string())
+/// Runs a graph without validating it first.
+fn simulate(job: &Job, graph: &TaskGraph, seed: u64) -> Result<Run, Failure> {
+    let options = Options { seed, ..Options::default() };
+    let control = Control::default();
+    Simulator::new(job, graph, &options, &control)?.run()
 }
 
-fn first_part(steps: &mut [Step]) -> &mut Part {
-    steps.iter_mut().find_map(|step| if let Step::Part(part) = step { Some(part) } else { None }).unwrap()
+fn first_batch(steps: &mut [HostStep]) -> &mut Batch {
+    steps
+        .iter_mut()
+        .find_map(|step| if let HostStep::Batch(batch) = step { Some(batch) } else { None })
+        .unwrap()
 }
 
-fn drop_last_edge(part: &mut Part, of: usize) {
-    let mut producers = Lists::default();
-    for place in 0..part.tasks.len() {
-        let list = part.producers.of(place);
-        producers.push(&list[..list.len() - usize::from(place == of)]);
+fn drop_last_edge(batch: &mut Batch, of: usize) {
+    let mut producers = EdgeLists::default();
+    for index in 0..batch.tasks.len() {
+        let list = batch.producers.of(index);
+        producers.push(&list[..list.len() - usize::from(index == of)]);
     }
-    *part = Part::new(part.first_id, std::mem::take(&mut part.tasks), producers, part.dropped.clone());
+    *batch = Batch::new(batch.first_id, std::mem::take(&mut batch.tasks), producers, batch.dropped.clone());
 }
 
-fn assert_says<T>(result: Result<T, String>, words: &str) {
-    let message = result.err().unwrap_or_else(|| panic!("nothing caught {words}"));
-    assert!(message.contains(words), "{message}");
+fn caught<T>(result: Result<T, Failure>) -> Hazard {
+    let failure = result.err().expect("something is caught");
+    let Failure::Bug(error) = failure else { panic!("this is not a hazard: {failure}") };
+    error.downcast_ref::<CaughtHazard>().unwrap().0
+}
+
+#[test]
+fn a_hazard_is_reported_as_a_bug() {
+    let failure = Failure::from(Hazard::Unordered { buffer: graph::BufferId(2), earlier: 3, later: 5 });
+    insta::assert_snapshot!(failure, @"The device caught unordered tasks t3 and t5, which touch the same memory in buffer b2. This is a bug in Lanekeeper, not in the program.");
 }
 
 #[test]
 fn the_validator_misses_no_edge_of_a_reduced_graph() {
     let gathers = "x := indices(count: 300) y := scan(gather(x, at: 299 - range(count: 300))) return y + x";
     for body in [DIAMOND, gathers] {
-        let (job, options) = (job(body), Options { window: 1024, ..Options::default() });
+        let job = job(body);
+        let options = Options { window: 1024, ..Options::default() };
         let mut whole = build(&job, &options);
         validator::validate(&whole, &Control::default()).unwrap();
-        let part = first_part(&mut whole.submitted);
+        let batch = first_batch(&mut whole.submitted);
         let waiting: Vec<_> =
-            (0..part.tasks.len()).filter(|&place| !part.producers.of(place).is_empty()).collect();
+            (0..batch.tasks.len()).filter(|&index| !batch.producers.of(index).is_empty()).collect();
         assert!(waiting.len() > 10);
-        for place in waiting {
+        for index in waiting {
             let mut graph = build(&job, &options);
-            drop_last_edge(first_part(&mut graph.submitted), place);
+            drop_last_edge(first_batch(&mut graph.submitted), index);
             let result = validator::validate(&graph, &Control::default());
-            assert_says(result.map_err(|failure| failure.to_string()), "unordered tasks");
+            assert!(matches!(caught(result), Hazard::Unordered { .. }));
         }
     }
 }
@@ -73,21 +85,23 @@ fn a_task_that_loses_its_last_edge_reads_unwritten_memory() {
     let job = job(DIAMOND);
     let mut graph = build(&job, &Options::default());
     assert!(simulate(&job, &graph, 0).is_ok());
-    let part = first_part(&mut graph.submitted);
-    let last = part.tasks.len() - 1;
-    assert_eq!(part.producers.of(last).len(), 1);
-    drop_last_edge(part, last);
-    (0..8).for_each(|seed| assert_says(simulate(&job, &graph, seed), "unwritten memory"));
+    let batch = first_batch(&mut graph.submitted);
+    let last = batch.tasks.len() - 1;
+    assert_eq!(batch.producers.of(last).len(), 1);
+    drop_last_edge(batch, last);
+    for seed in 0..8 {
+        assert!(matches!(caught(simulate(&job, &graph, seed)), Hazard::Unwritten(_)));
+    }
 }
 
 #[test]
 fn a_recorded_body_is_checked_too() {
     let job = job(STENCIL);
     let mut graph = build(&job, &Options::default());
-    let part = first_part(&mut graph.bodies[0].steps);
-    drop_last_edge(part, part.tasks.len() - 1);
+    let batch = first_batch(&mut graph.bodies[0].steps);
+    drop_last_edge(batch, batch.tasks.len() - 1);
     assert!(validator::validate(&graph, &Control::default()).is_err());
-    assert_says(simulate(&job, &graph, 0), "unwritten memory");
+    assert!(matches!(caught(simulate(&job, &graph, 0)), Hazard::Unwritten(_)));
 }
 
 #[test]
@@ -95,25 +109,29 @@ fn a_dropped_edges_buffer_is_still_held_and_freeing_it_early_is_caught() {
     let job = job(DIAMOND);
     let mut graph = build(&job, &Options::default());
     let unreduced = build(&job, &Options { reduce_fan_in: false, ..Options::default() });
-    assert!(graph.counts()[0].edges_dropped > 0 && unreduced.counts()[0].edges_dropped == 0);
-    assert_eq!(graph.counts()[0].edges_built, unreduced.counts()[0].edges_built);
-    let consumers = |graph: &Graph| graph.buffers.iter().map(|buffer| buffer.consumers).collect::<Vec<_>>();
+    assert!(graph.submitted_counts().edges_dropped > 0 && unreduced.submitted_counts().edges_dropped == 0);
+    assert_eq!(graph.submitted_counts().edges_built, unreduced.submitted_counts().edges_built);
+    let consumers =
+        |graph: &TaskGraph| graph.buffers.iter().map(|buffer| buffer.consumers).collect::<Vec<_>>();
     assert_eq!(consumers(&graph), consumers(&unreduced));
 
     // The mistake: a task that no longer waits for a column's producer stops counting as its consumer.
-    let part = parts(&graph.submitted).next().unwrap();
-    let is_reduced_chunk = |&place: &usize| {
-        matches!(part.tasks[place].work, Work::Chunk(..)) && !part.dropped.of(place).is_empty()
+    let batch = batches(&graph.submitted).next().unwrap();
+    let is_reduced_chunk = |&index: &usize| {
+        matches!(batch.tasks[index].work, DeviceWork::Chunk(..)) && !batch.dropped.of(index).is_empty()
     };
-    let producer = part.dropped.of((0..part.tasks.len()).find(is_reduced_chunk).unwrap())[0];
-    let is_column = |access: &&graph::Access| access.is_write && graph[access.buffer].role == Role::Column;
-    let buffer = part.tasks[producer as usize].accesses.iter().find(is_column).unwrap().buffer;
-    graph.buffers[buffer.0 as usize].consumers -= 1;
-    (0..8).for_each(|seed| assert_says(simulate(&job, &graph, seed), "freed memory"));
+    let producer = batch.dropped.of((0..batch.tasks.len()).find(is_reduced_chunk).unwrap())[0];
+    let is_column =
+        |access: &&graph::BufferAccess| access.is_write() && graph[access.buffer].kind == BufferKind::Column;
+    let buffer = batch.tasks[producer as usize].accesses.iter().find(is_column).unwrap().buffer;
+    graph.buffers[buffer.index()].consumers -= 1;
+    for seed in 0..8 {
+        assert_eq!(caught(simulate(&job, &graph, seed)), Hazard::Freed(buffer));
+    }
 }
 
 #[test]
-fn a_body_longer_than_the_window_is_reduced_exactly_and_a_longer_one_is_recorded_in_parts() {
+fn a_body_longer_than_the_window_is_reduced_exactly_and_a_longer_one_is_recorded_in_batches() {
     let job = job(&STENCIL.replace("512", "65536"));
     let expected = run(&job, &Options::default(), &Control::default()).unwrap().outputs;
     let on = |cores| {
@@ -125,25 +143,26 @@ fn a_body_longer_than_the_window_is_reduced_exactly_and_a_longer_one_is_recorded
         build(&job, &options)
     };
     let graph = on(128);
-    let [part] = graph.recorded_parts().collect::<Vec<_>>()[..] else { panic!("the body is one part") };
-    let far = |place: usize| part.dropped.of(place).iter().any(|&producer| place - producer as usize > 64);
-    assert!((0..part.tasks.len()).any(far));
+    let [batch] = graph.recorded_batches().collect::<Vec<_>>()[..] else { panic!("the body is one batch") };
+    let far = |index: usize| batch.dropped.of(index).iter().any(|&producer| index - producer as usize > 64);
+    assert!((0..batch.tasks.len()).any(far));
 
-    let lengths: Vec<_> = on(1024).recorded_parts().map(|part| part.tasks.len()).collect();
-    assert!(lengths.len() > 1 && lengths.iter().all(|&length| length <= LONGEST_RECORDING), "{lengths:?}");
+    let lengths: Vec<_> = on(1024).recorded_batches().map(|batch| batch.tasks.len()).collect();
+    assert!(lengths.len() > 1 && lengths.iter().all(|&length| length <= MAX_RECORDED_TASKS), "{lengths:?}");
 }
 
 #[test]
 fn a_wider_window_drops_more() {
     let job = job(&DIAMOND.replace("512", "8192"));
-    let dropped =
-        |window| build(&job, &Options { cores: 128, window, ..Options::default() }).counts()[0].edges_dropped;
+    let dropped = |window| {
+        build(&job, &Options { cores: 128, window, ..Options::default() }).submitted_counts().edges_dropped
+    };
     assert!(dropped(64) < dropped(1024));
 }
 
 #[test]
 fn edges_grow_with_the_chunks_and_not_with_their_square() {
     let job = job("x := indices(count: 65536) return gather(x, at: 65535 - range(count: 65536)) + scan(x)");
-    let [counts, _] = build(&job, &Options { cores: 1024, ..Options::default() }).counts();
+    let counts = build(&job, &Options { cores: 1024, ..Options::default() }).submitted_counts();
     assert!(counts.tasks > 3000 && counts.edges_built < 5 * counts.tasks, "{counts}");
 }

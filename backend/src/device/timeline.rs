@@ -10,38 +10,38 @@ use lanekeeper_plan::view::PlanView;
 use serde::Serialize;
 use serde_json::json;
 
-use super::graph::Kind;
+use super::graph::TaskKind;
 use super::listing::label;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Timeline {
     pub cores: usize,
-    /// The first ones, in order of start.
-    pub spans: Vec<Span>,
-    /// How many came after those.
+    /// The first tasks to run, in the order in which they started.
+    pub spans: Vec<TaskSpan>,
+    /// How many later tasks were left out, to bound the size of the timeline.
     pub omitted: u64,
 }
 
 /// One run of one task. Times are simulated nanoseconds.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct Span {
+pub struct TaskSpan {
     pub core: u32,
     pub start: u64,
     pub duration: u64,
-    /// What it computes, with the kernels.
+    /// The values that the task computes, with their kernels.
     pub name: String,
-    pub kind: Kind,
-    /// Without its folder.
+    pub kind: TaskKind,
+    /// The name of the program's file, without its folder.
     pub file: String,
-    /// From 1.
+    /// The line in that file, counted from 1.
     pub line: u32,
 }
 
 impl Timeline {
     /// A bound for a trace file, which is then about 15 MB.
-    pub const TRACE_SPANS: usize = 100_000;
+    pub const MAX_TRACE_SPANS: usize = 100_000;
 
-    /// In Chrome's trace event format, with a track for each core that did anything.
+    /// Writes the timeline in Chrome's trace event format, with a track for each core that did anything.
     pub fn write_chrome_trace(&self, out: &mut dyn Write) -> io::Result<()> {
         let about = json!({"version": 1, "cores": self.cores, "omitted_spans": self.omitted});
         let process =
@@ -60,34 +60,38 @@ impl Timeline {
                 "args": {"file": span.file, "line": span.line},
             })
         });
-        tracks.chain(spans).try_for_each(|event| write!(out, ",\n{event}"))?;
+        for event in tracks.chain(spans) {
+            write!(out, ",\n{event}")?;
+        }
         writeln!(out, "\n]}}")
     }
 }
 
-pub(super) struct Tracer<'a> {
+pub(super) struct TimelineBuilder<'a> {
     view: PlanView<'a>,
-    most_spans: usize,
+    max_spans: usize,
     timeline: Timeline,
 }
 
-impl<'a> Tracer<'a> {
-    pub(super) fn new(entry: &'a Entry, plan: &'a Plan, cores: usize, most_spans: usize) -> Self {
+impl<'a> TimelineBuilder<'a> {
+    pub(super) fn new(entry: &'a Entry, plan: &'a Plan, cores: usize, max_spans: usize) -> Self {
         Self {
             view: PlanView::new(entry, plan),
-            most_spans,
+            max_spans,
             timeline: Timeline { cores, ..Timeline::default() },
         }
     }
 
-    pub(super) fn add(&mut self, core: u32, start: u64, duration: u64, kind: Kind, values: &[ValueId]) {
-        if self.timeline.spans.len() == self.most_spans {
+    pub(super) fn add(&mut self, core: u32, start: u64, duration: u64, kind: TaskKind, values: &[ValueId]) {
+        if self.timeline.spans.len() == self.max_spans {
             self.timeline.omitted += 1;
             return;
         }
-        let (name, location) = (label(&self.view, kind, values), self.view.location(values[0]));
-        let (file, line) = (location.file_name(), location.start().line);
-        self.timeline.spans.push(Span { core, start, duration, name, kind, file, line });
+        let name = label(&self.view, kind, values);
+        let location = self.view.location(values[0]);
+        let file = location.file_name();
+        let line = location.start().line;
+        self.timeline.spans.push(TaskSpan { core, start, duration, name, kind, file, line });
     }
 
     pub(super) fn finish(self) -> Timeline {

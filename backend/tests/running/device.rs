@@ -2,9 +2,11 @@
 
 use std::collections::HashSet;
 
+use insta::assert_snapshot;
 use lanekeeper_analysis::entry_named;
-use lanekeeper_backend::device::{self, Kind, Options, Run};
-use lanekeeper_backend::{Cause, Control, Job, Request, oracle};
+use lanekeeper_backend::device::{self, Options, Run, TaskKind};
+use lanekeeper_backend::{Cause, Control, Failure, Job, Request, oracle};
+use lanekeeper_lattice::Class;
 use lanekeeper_testing::{Style, runnable_program};
 
 use crate::{bits, job, on_device, program};
@@ -13,6 +15,7 @@ fn run(job: &Job, options: Options) -> Run {
     device::run(job, &options, &Control::default()).unwrap()
 }
 
+/// Returns the distinct bit patterns that the program's result has under 40 seeds.
 fn patterns(body: &str, cores: usize) -> HashSet<Vec<u64>> {
     let job = job(&program(body)).unwrap();
     (0..40)
@@ -75,12 +78,11 @@ fn a_timeline_has_each_task_on_one_core_at_a_time_up_to_its_bound() {
     assert_eq!((statistics.bytes_copied_in, statistics.bytes_copied_out), (24, 24));
     let mut free_from = [0; 4];
     for span in &timeline.spans {
-        assert!(
-            std::mem::replace(&mut free_from[span.core as usize], span.start + span.duration) <= span.start
-        );
+        assert!(free_from[span.core as usize] <= span.start);
+        free_from[span.core as usize] = span.start + span.duration;
     }
     assert!(free_from.iter().all(|&end| 0 < end && end <= statistics.simulated_nanoseconds));
-    let merge = timeline.spans.iter().find(|span| span.kind == Kind::Merge).unwrap();
+    let merge = timeline.spans.iter().find(|span| span.kind == TaskKind::Merge).unwrap();
     assert!(merge.name.contains("fold_tree") && merge.line == 4, "{merge:?}");
 
     let short = traced(3).timeline.unwrap();
@@ -89,7 +91,8 @@ fn a_timeline_has_each_task_on_one_core_at_a_time_up_to_its_bound() {
 
 #[test]
 fn a_tight_capacity_gives_the_same_bits_or_says_what_needed_how_much() {
-    let (mut fitted, mut refused) = (0, 0);
+    let mut fitted = 0;
+    let mut refused = 0;
     for seed in 0..150 {
         let job = job(&runnable_program(seed, Style { rows: 700, ..Style::default() })).unwrap();
         let roomy = run(&job, Options::default());
@@ -101,7 +104,7 @@ fn a_tight_capacity_gives_the_same_bits_or_says_what_needed_how_much() {
                 fitted += 1;
                 assert!(first.statistics.peak_bytes.max(second.statistics.peak_bytes) <= memory);
                 for (output, expected) in first.outputs.iter().zip(&roomy.outputs) {
-                    let is_free = output.class == lanekeeper_lattice::Class::Approx;
+                    let is_free = output.class == Class::Approx;
                     assert!(is_free || bits(&output.elements) == bits(&expected.elements), "seed {seed}");
                 }
             }
@@ -113,7 +116,7 @@ fn a_tight_capacity_gives_the_same_bits_or_says_what_needed_how_much() {
                         && first.site().is_some(),
                     "seed {seed}: {first:?}"
                 );
-                assert!(first.to_string().starts_with("The device needs"), "seed {seed}: {first:?}");
+                assert!(matches!(first, Failure::DeviceFull(_)), "seed {seed}: {first:?}");
             }
             _ => panic!("seed {seed}: whether it fits depends on the order of dispatch"),
         }
@@ -125,11 +128,7 @@ fn a_tight_capacity_gives_the_same_bits_or_says_what_needed_how_much() {
 fn an_input_counts_against_the_capacity() {
     let job = job(&program("return scan([1, 2, 3, 4], order: oracle)")).unwrap();
     let failure = on_device(&job, Options { memory: 40, ..Options::default() }).err().unwrap();
-    assert!(
-        failure
-            .to_string()
-            .contains("needs 32 B for this while other buffers hold 32 B, but its memory is 40 B")
-    );
+    assert_snapshot!(failure, @"The device needs 32 B for this while other buffers hold 32 B, but its memory is 40 B.");
     let outputs = on_device(&job, Options { memory: 80, ..Options::default() }).unwrap();
     assert_eq!(outputs[0].elements[..], oracle::run(&job, &Control::default()).unwrap()[0].elements[..]);
 }
@@ -137,10 +136,12 @@ fn an_input_counts_against_the_capacity() {
 #[test]
 fn a_graph_too_large_is_refused_and_an_endless_loop_stops() {
     let huge = job(&program("return sum(range(count: 1e15))")).unwrap();
-    assert!(on_device(&huge, Options::default()).err().unwrap().to_string().contains("at most 4194304"));
+    let failure = on_device(&huge, Options::default()).err().unwrap();
+    assert!(matches!(failure, Failure::TooManyDeviceTasks { limit: 4_194_304, .. }), "{failure}");
 
     let endless = "return iterate(times: 2147483647, from: 0, with: (c, t) => c + t)";
-    let (job, control) = (job(&program(endless)).unwrap(), Control::default());
+    let job = job(&program(endless)).unwrap();
+    let control = Control::default();
     let failure = std::thread::scope(|scope| {
         let running = scope.spawn(|| device::run(&job, &Options::default(), &control).err());
         while control.progress() == 0.0 && !running.is_finished() {
@@ -153,27 +154,28 @@ fn a_graph_too_large_is_refused_and_an_endless_loop_stops() {
 }
 
 #[test]
-fn any_function_is_listed_with_what_was_assumed() {
+fn a_listing_says_which_lengths_were_assumed() {
     let centred = "func f(x Column[Float], n Float) Column[Float] { return x - sum(x) * range(count: n) }";
-    for (function, arguments, expected) in [
-        (
-            centred,
-            &[][..],
-            &["`x` has 4096 rows", "`n` is 4096", "fold_free", "; dropped t", "buffers\n"][..],
-        ),
-        (centred, &["n=100"], &["`x` has 100 rows", "rows 64..100"]),
-        (centred, &["n=0x64"], &["`x` has 100 rows"]),
-        ("func f(x Column[Float]) Float { return dot(x, [1, 2, 3]) }", &[], &["`x` has 3 rows"]),
-        (
-            "func f() Column[Float] { k := source(file: \"absent.csv\", column: \"k\", as: key)
-                return sum_by(1, key: k, groups: groups(k)) }",
-            &[],
-            &["\"absent.csv:k\" has 4096 rows in 8 groups", "keyed_free"],
-        ),
-    ] {
-        let listing = lower(function, arguments);
-        assert!(expected.iter().all(|words| listing.contains(words)), "{listing}");
-    }
+    assert_snapshot!("nominal_length", lower(centred, &[]));
+    assert_snapshot!("length_from_an_argument", lower(centred, &["n=100"]));
+    assert_eq!(lower(centred, &["n=0x64"]), lower(centred, &["n=100"]));
+
+    let with_literal = "func f(x Column[Float]) Float { return dot(x, [1, 2, 3]) }";
+    assert_snapshot!("length_from_a_literal", lower(with_literal, &[]));
+
+    let keyed = r#"func f() Column[Float] {
+        k := source(file: "absent.csv", column: "k", as: key)
+        return sum_by(1, key: k, groups: groups(k))
+    }"#;
+    assert_snapshot!("nominal_groups", lower(keyed, &[]));
+}
+
+#[test]
+fn a_listing_shows_a_loop_once() {
+    let smoothed = "func f() Column[Float] {
+        return iterate(times: 3, from: range(count: 128), with: (c, t) => scan(shift(c, by: 1, fill: t)))
+    }";
+    assert_snapshot!("recorded_loop", lower(smoothed, &[]));
 }
 
 #[test]

@@ -1,0 +1,194 @@
+//! Lowers a function, wraps it in a C program that calls it, and compiles and runs that.
+
+use std::fs;
+use std::path::Path;
+use std::process::{Command, Output};
+
+use lanekeeper_analysis::{Verdict, check, entry_named};
+use lanekeeper_backend::{Control, Job, Request, c, cpu};
+use lanekeeper_base::number::canonical_bits;
+use lanekeeper_lattice::Class;
+use lanekeeper_plan::entry::Entry;
+use lanekeeper_plan::planner::{self, Plan};
+use lanekeeper_plan::program::Input;
+use tempfile::TempDir;
+
+pub(crate) const BUILDS: [&str; 4] =
+    ["gcc -O0", "gcc -O3 -march=native -fopenmp", "clang -O0 -fopenmp", "clang -O3 -march=native -fopenmp"];
+
+/// A driver is the C `main` that runs `call` and `print_outputs`. This one does nothing else.
+const PLAIN_DRIVER: &str =
+    "int main(void) { int status = call(); if (status == LANE_OK) print_outputs(stdout); return status; }\n";
+
+/// The room, in elements, that the caller gives each output column.
+const OUTPUT_ROOM: usize = 200_000;
+
+#[derive(Debug)]
+pub(crate) struct CompileError {
+    pub(crate) messages: String,
+}
+
+/// Builds `main.c` of the folder. Warnings are errors.
+pub(crate) fn compile(folder: &Path, build: &str) -> Result<(), CompileError> {
+    let mut words = build.split(' ');
+    let mut command = Command::new(words.next().unwrap());
+    let compiled = command
+        .args(words)
+        .args(["-Wall", "-Wextra", "-Werror", "main.c", "-lm"])
+        .current_dir(folder)
+        .output()
+        .unwrap();
+    if compiled.status.success() {
+        Ok(())
+    } else {
+        Err(CompileError { messages: format!("{build}: {}", String::from_utf8_lossy(&compiled.stderr)) })
+    }
+}
+
+pub(crate) fn execute(folder: &Path, threads: u32) -> Output {
+    Command::new(folder.join("a.out"))
+        .env("OMP_NUM_THREADS", threads.to_string())
+        .env("OMP_STACKSIZE", "64K")
+        .env("OMP_WAIT_POLICY", "passive")
+        .output()
+        .unwrap()
+}
+
+/// Writes a program that calls the function as its header declares it, prints each output's bits, and exits with
+/// the status. Each input is its elements and its number of groups.
+pub(crate) fn caller(entry: &Entry, inputs: &[(&[f64], usize)]) -> TempDir {
+    caller_of_plan(entry, &Plan::from_text(entry, planner::Options::default()).unwrap(), inputs)
+}
+
+pub(crate) fn caller_of_plan(entry: &Entry, plan: &Plan, inputs: &[(&[f64], usize)]) -> TempDir {
+    let emitted = c::emit(entry, plan);
+    let (_, declaration) = emitted.header.rsplit_once("\nint ").unwrap();
+    let (declaration, _) = declaration.split_once(");").unwrap();
+    let (function, parameters) = declaration.split_once('(').unwrap();
+    let mut data = String::new();
+    let mut arguments = Vec::new();
+    let mut printing = String::new();
+    let mut inputs = inputs.iter();
+    // The header gives each input and each output a line of its own.
+    for (index, line) in parameters.trim().lines().enumerate() {
+        if line.contains("*out_") {
+            let is_column = line.contains("*room_");
+            let room = if is_column { OUTPUT_ROOM } else { 1 };
+            data +=
+                &format!("static double out{index}[{OUTPUT_ROOM}]; static size_t room{index} = {room};\n");
+            arguments.push(format!("out{index}"));
+            if is_column {
+                arguments.push(format!("&room{index}"));
+            }
+            printing += &format!("print(stream, out{index}, room{index});\n");
+        } else {
+            let (elements, groups) = inputs.next().unwrap();
+            let literals: Vec<_> = elements.iter().map(|element| format!("{element:?}")).collect();
+            data += &format!("static const double in{index}[] = {{{}}};\n", literals.join(","));
+            if line.contains("*in_") {
+                arguments.push(format!("in{index}, {}", elements.len()));
+            } else {
+                arguments.push(format!("in{index}[0]"));
+            }
+            if line.contains(" groups_") {
+                arguments.push(groups.to_string());
+            }
+        }
+    }
+    let main = format!(
+        r#"#define _GNU_SOURCE
+#include "lowered.h"
+#include "lowered.c"
+#include <stdio.h>
+#define inf INFINITY
+#define NaN NAN
+{data}
+static void print(FILE *stream, const double *x, size_t count) {{
+    for (size_t i = 0; i < count; i++) {{
+        unsigned long long bits;
+        memcpy(&bits, &x[i], 8);
+        fprintf(stream, "%llu ", bits);
+    }}
+    fputs("\n", stream);
+}}
+static void print_outputs(FILE *stream) {{ {printing} }}
+static int call(void) {{ return {function}({}); }}
+#include "driver.c"
+"#,
+        arguments.join(", ")
+    );
+    let folder = tempfile::tempdir().unwrap();
+    for (name, text) in [("lowered.c", emitted.source), ("lowered.h", emitted.header), ("main.c", main)] {
+        fs::write(folder.path().join(name), text).unwrap();
+    }
+    fs::write(folder.path().join("driver.c"), PLAIN_DRIVER).unwrap();
+    folder
+}
+
+pub(crate) fn printed_bits(output: &Output) -> Vec<Vec<u64>> {
+    assert!(output.status.success(), "{:?} {}", output.status, String::from_utf8_lossy(&output.stderr));
+    String::from_utf8_lossy(&output.stdout)
+        .lines()
+        .map(|line| line.split_whitespace().map(|word| word.parse().unwrap()).collect())
+        .collect()
+}
+
+/// Returns how many pinned outputs it compared.
+pub(crate) fn matches_the_engine(entry: &Entry, builds: &[&str], context: &str) -> usize {
+    matches_the_engine_from(PLAIN_DRIVER, entry, builds, context)
+}
+
+pub(crate) fn matches_the_engine_from(driver: &str, entry: &Entry, builds: &[&str], context: &str) -> usize {
+    let job = Job::new(entry.clone(), &Request::default(), &Control::default()).unwrap();
+    let plan = job.plan(planner::Options::default()).unwrap();
+    let expected = cpu::run(&job, &plan, cpu::Schedule::default(), &Control::default()).unwrap().outputs;
+    let mut files: Vec<(&Input, _)> = job.inputs.iter().collect();
+    files.sort_by_key(|file| file.0);
+    let inputs: Vec<_> = files
+        .iter()
+        .map(|(_, column)| (&column[..], column.key_texts().map_or(0, |texts| texts.len())))
+        .collect();
+    let folder = caller(entry, &inputs);
+    fs::write(folder.path().join("driver.c"), driver).unwrap();
+    for build in builds {
+        compile(folder.path(), build).unwrap_or_else(|error| panic!("{context}\n{}", error.messages));
+        for threads in [1, 3] {
+            let found = printed_bits(&execute(folder.path(), threads));
+            assert_eq!(
+                found.iter().map(Vec::len).collect::<Vec<_>>(),
+                expected.iter().map(|output| output.elements.len()).collect::<Vec<_>>()
+            );
+            for (found, output) in
+                found.iter().zip(&expected).filter(|(_, output)| output.class != Class::Approx)
+            {
+                let agrees = |(&found, &expected): (&u64, &f64)| found == canonical_bits(expected);
+                assert!(
+                    found.iter().zip(output.elements.iter()).all(agrees),
+                    "`{}` with {build} on {threads} threads: {context}",
+                    output.name
+                );
+            }
+        }
+    }
+    expected.iter().filter(|output| output.class != Class::Approx).count()
+}
+
+pub(crate) fn function(text: &str, name: &str) -> Entry {
+    let (db, file) = lanekeeper_testing::database(text);
+    assert_eq!(check(&db, file).verdict, Verdict::Accepted);
+    entry_named(&db, file, name).unwrap()
+}
+
+pub(crate) fn lane(folder: &Path, arguments: &[&str]) -> Output {
+    Command::new(env!("CARGO_BIN_EXE_lane")).args(arguments).current_dir(folder).output().unwrap()
+}
+
+/// Lowers `text` to `main.c` through the command line.
+pub(crate) fn lowered(file_name: &str, text: &str) -> TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join(file_name), text).unwrap();
+    let lowering =
+        lane(folder.path(), &["lower", file_name, "--target", "cpu", "--emit", "c", "-o", "main.c"]);
+    assert!(lowering.status.success() && folder.path().join("main.h").exists(), "{lowering:?}");
+    folder
+}
