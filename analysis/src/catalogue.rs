@@ -323,6 +323,7 @@ builtins! {
          row of gaps. `header` is the line of the names, or 0 if there is none and the columns are `c1`, `c2`, …. \
          A demand that reads it needs `@bless`.";
     "abs" [X] Map(E::Abs), "The magnitude of each element.";
+    "isnan" [X] Map(E::IsNan), "1 where an element is NaN, and 0 elsewhere.";
     "sqrt" [X] Map(E::Sqrt), "The correctly rounded square root.";
     "floor" [X] Map(E::Floor), "Rounds toward −∞.";
     "ceil" [X] Map(E::Ceil), "Rounds toward +∞.";

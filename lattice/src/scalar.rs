@@ -33,6 +33,7 @@ macro_rules! with_elementwise {
             NotEqual "!=" |a, b| if a != b { 1.0 } else { 0.0 };
             Choose "choose" |when, then, otherwise| if when != 0.0 { then } else { otherwise };
             Abs "abs" |a| a.abs();
+            IsNan "isnan" |a| if a.is_nan() { 1.0 } else { 0.0 };
             Sqrt "sqrt" |a| a.sqrt();
             Floor "floor" |a| a.floor();
             Ceil "ceil" |a| a.ceil();
@@ -100,7 +101,9 @@ impl Elementwise {
         match self {
             Add | Subtract | Multiply | Divide | Negate => Form::ArithmeticOperator,
             Less | LessEqual | Greater | GreaterEqual | Equal | NotEqual => Form::ComparisonOperator,
-            Choose | Abs | Sqrt | Floor | Ceil | Trunc | Round | Fma | Mod | Min | Max => Form::ExactFunction,
+            Choose | Abs | IsNan | Sqrt | Floor | Ceil | Trunc | Round | Fma | Mod | Min | Max => {
+                Form::ExactFunction
+            }
             Exp | Log | Sin | Cos | Tanh | Pow => Form::ElementaryFunction,
         }
     }

@@ -53,6 +53,7 @@ pub(super) fn elementwise(op: Elementwise, operands: &[String]) -> String {
             format!("{when} != 0.0 ? {then} : {otherwise}")
         }
         Elementwise::Abs => call("fabs"),
+        Elementwise::IsNan => format!("isnan({first}) ? 1.0 : 0.0"),
         Elementwise::Sqrt => call("sqrt"),
         Elementwise::Floor => call("floor"),
         Elementwise::Ceil => call("ceil"),

@@ -201,7 +201,7 @@ impl Elementwise {
     pub fn description(self) -> Description {
         use Elementwise::*;
         let (operands, cost): (&[Operand], Cost) = match self {
-            Negate | Abs => (&[DATA], Cost::Simple),
+            Negate | Abs | IsNan => (&[DATA], Cost::Simple),
             Add | Subtract | Multiply | Min | Max => (&[DATA, DATA], Cost::Simple),
             Fma => (&[DATA, DATA, DATA], Cost::Simple),
             Less | LessEqual | Greater | GreaterEqual | Equal | NotEqual => {
