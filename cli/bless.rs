@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use anstyle::Style;
 use lanekeeper_analysis::{
-    Edit, File, SOURCE_BYTES, SourceToBless, Verdict, apply_edits, check, sources_to_bless,
+    Edit, File, MAX_SOURCE_BYTES, SourceToBless, Verdict, apply_edits, check, sources_to_bless,
 };
 use lanekeeper_backend::checksum::{self, Today};
 use lanekeeper_base::checksum::Checksum;
@@ -16,7 +16,7 @@ use lanekeeper_syntax::{Parse, format};
 use crate::console::{Console, ERROR, WARNING, printable};
 use crate::inputs::Inputs;
 use crate::report::{CheckedFile, Seen, human};
-use crate::status::{Outcome, Status};
+use crate::status::{CommandOutcome, Status};
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -79,7 +79,7 @@ impl Obstacle {
     }
 }
 
-pub(crate) fn run(arguments: Arguments, console: &mut Console) -> Outcome {
+pub(crate) fn run(arguments: Arguments, console: &mut Console) -> CommandOutcome {
     let inputs = Inputs::new();
     let file = inputs.load_one(&arguments.file, console)?;
     if inputs.is_standard_input(file) {
@@ -125,7 +125,7 @@ fn save_blessed(
     file: File,
     blessings: &[Vec<Edit>],
     console: &mut Console,
-) -> Outcome<()> {
+) -> CommandOutcome<()> {
     let label = inputs.label(file, file);
     let mut text = apply_edits(&inputs.db, file, &blessings.concat());
     // A checksum or a moved source can change where lines break.
@@ -133,7 +133,7 @@ fn save_blessed(
     if was_formatted && let Some(formatted) = format(&Parse::new(text.clone())) {
         text = formatted;
     }
-    if text.len() > SOURCE_BYTES {
+    if text.len() > MAX_SOURCE_BYTES {
         return Err(console.error(format_args!("blessing {label} would take it past 16 MiB")));
     }
     inputs.save(file, inputs.text(file), &text, console)?;

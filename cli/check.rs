@@ -9,7 +9,7 @@ use crate::console::{Console, ERROR};
 use crate::folders::Purpose;
 use crate::inputs::Inputs;
 use crate::report::{CheckedFile, Seen, human, json, sarif, short};
-use crate::status::{Outcome, Status};
+use crate::status::{CommandOutcome, Status};
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -37,7 +37,7 @@ enum Format {
     Sarif,
 }
 
-pub(crate) fn run(arguments: Arguments, console: &mut Console) -> Outcome {
+pub(crate) fn run(arguments: Arguments, console: &mut Console) -> CommandOutcome {
     let inputs = Inputs::new();
     let files = inputs.collect(&arguments.paths, Purpose::Read, console);
     let is_named = files.len() > 1 || arguments.paths.iter().any(|path| path.is_dir());

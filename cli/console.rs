@@ -10,7 +10,7 @@ use anstream::{AutoStream, ColorChoice};
 use anstyle::{AnsiColor, Style};
 use lanekeeper_data::atomic;
 
-use crate::status::{Outcome, Status};
+use crate::status::{CommandOutcome, Status};
 
 pub(crate) const ERROR: Style = AnsiColor::Red.on_default().bold();
 pub(crate) const WARNING: Style = AnsiColor::Yellow.on_default().bold();
@@ -79,7 +79,7 @@ impl Console {
         &mut self,
         path: &Path,
         write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
-    ) -> Outcome<()> {
+    ) -> CommandOutcome<()> {
         atomic::replace(path, write).map_err(|error| self.error(cannot_write(path.display(), &error)))
     }
 

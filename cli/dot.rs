@@ -7,7 +7,7 @@ use lanekeeper_analysis::{Drawing, Verdict};
 use crate::console::Console;
 use crate::inputs::Inputs;
 use crate::report::checked_entry;
-use crate::status::Outcome;
+use crate::status::CommandOutcome;
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -18,7 +18,7 @@ pub(crate) struct Arguments {
     entry: String,
 }
 
-pub(crate) fn run(arguments: Arguments, console: &mut Console) -> Outcome {
+pub(crate) fn run(arguments: Arguments, console: &mut Console) -> CommandOutcome {
     let inputs = Inputs::new();
     let file = inputs.load_one(&arguments.file, console)?;
     let (entry, verdict) = checked_entry(inputs, file, &arguments.entry, Verdict::Rejected, console)?;

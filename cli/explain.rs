@@ -6,7 +6,7 @@ use lanekeeper_analysis::Code;
 use lanekeeper_base::spelling::{closest, shorten};
 
 use crate::console::Console;
-use crate::status::{Outcome, Status};
+use crate::status::{CommandOutcome, Status};
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -14,7 +14,7 @@ pub(crate) struct Arguments {
     code: Option<String>,
 }
 
-pub(crate) fn run(arguments: Arguments, console: &mut Console) -> Outcome {
+pub(crate) fn run(arguments: Arguments, console: &mut Console) -> CommandOutcome {
     let Some(name) = arguments.code else {
         console.result(list_codes);
         return Ok(Status::Fine);

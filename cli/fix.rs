@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use lanekeeper_analysis::{Checker, File, SOURCE_BYTES, Verdict, apply_edits, pin_all};
+use lanekeeper_analysis::{Checker, File, MAX_SOURCE_BYTES, Verdict, apply_edits, pin_all};
 use lanekeeper_base::spelling::counted;
 use similar::{Algorithm, TextDiff};
 
@@ -13,7 +13,7 @@ use crate::console::Console;
 use crate::folders::Purpose;
 use crate::inputs::Inputs;
 use crate::report::{CheckedFile, Seen, human};
-use crate::status::{Outcome, Status};
+use crate::status::{CommandOutcome, Status};
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -31,7 +31,7 @@ struct FileChange {
     edits: usize,
 }
 
-pub(crate) fn run(arguments: Arguments, console: &mut Console) -> Outcome {
+pub(crate) fn run(arguments: Arguments, console: &mut Console) -> CommandOutcome {
     let inputs = Inputs::new();
     let mut files = inputs.collect(&arguments.paths, Purpose::Rewrite, console);
     inputs.load(&files);
@@ -110,7 +110,7 @@ fn pin_until_settled(
     inputs: &mut Inputs,
     files: &[File],
     console: &mut Console,
-) -> Outcome<HashMap<File, FileChange>> {
+) -> CommandOutcome<HashMap<File, FileChange>> {
     let mut checker = Checker::default();
     let mut editable = HashSet::new();
     let mut reported = Vec::new();
@@ -134,7 +134,7 @@ fn pin_until_settled(
             for edits in edits.chunk_by(|one, next| one.span.file == next.span.file) {
                 let edited = edits[0].span.file;
                 let text = apply_edits(&inputs.db, edited, edits);
-                if text.len() > SOURCE_BYTES {
+                if text.len() > MAX_SOURCE_BYTES {
                     let label = inputs.label(edited, file);
                     return Err(console.error(format_args!(
                         "fixing {label} would take it past 16 MiB, so no file was changed"

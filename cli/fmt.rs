@@ -2,14 +2,14 @@
 
 use std::path::PathBuf;
 
-use lanekeeper_analysis::{File, SOURCE_BYTES};
+use lanekeeper_analysis::{File, MAX_SOURCE_BYTES};
 use lanekeeper_syntax::format;
 
 use crate::console::Console;
 use crate::folders::Purpose;
 use crate::inputs::Inputs;
 use crate::report::{CheckedFile, Seen, human};
-use crate::status::{Outcome, Status};
+use crate::status::{CommandOutcome, Status};
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -21,7 +21,7 @@ pub(crate) struct Arguments {
     check: bool,
 }
 
-pub(crate) fn run(arguments: Arguments, console: &mut Console) -> Outcome {
+pub(crate) fn run(arguments: Arguments, console: &mut Console) -> CommandOutcome {
     let inputs = Inputs::new();
     let mut status = Status::Fine;
     let mut seen = Seen::default();
@@ -53,7 +53,7 @@ fn format_file(
         console.message(format_args!("left {label} alone: it is malformed"));
         return Status::Malformed;
     };
-    if formatted.len() > SOURCE_BYTES {
+    if formatted.len() > MAX_SOURCE_BYTES {
         console.message(format_args!("left {label} alone: formatting would take it past 16 MiB"));
         return Status::Malformed;
     }

@@ -5,14 +5,14 @@ use std::collections::hash_map::Entry;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use lanekeeper_analysis::{Database, Defect, File, SOURCE_BYTES, Span};
+use lanekeeper_analysis::{Database, Defect, File, MAX_SOURCE_BYTES, Span};
 use lanekeeper_data::atomic;
 use lanekeeper_ide::Loader;
 use lanekeeper_plan::entry::Location;
 
 use crate::console::{Console, cannot_write, printable, reason};
 use crate::folders::{Purpose, lane_files_under};
-use crate::status::{Outcome, Status};
+use crate::status::{CommandOutcome, Status};
 
 const STANDARD_INPUT: &str = "-";
 const STANDARD_INPUT_LABEL: &str = "<stdin>";
@@ -75,11 +75,11 @@ impl Inputs {
     }
 
     /// Reports a loaded file that could not be read. Standard input is only read now.
-    pub(crate) fn require_text(&mut self, file: File, console: &mut Console) -> Outcome<()> {
+    pub(crate) fn require_text(&mut self, file: File, console: &mut Console) -> CommandOutcome<()> {
         if self.is_standard_input(file) {
             let mut bytes = Vec::new();
             // One byte past the limit is enough to refuse the text.
-            let read = io::stdin().take(SOURCE_BYTES as u64 + 1).read_to_end(&mut bytes);
+            let read = io::stdin().take(MAX_SOURCE_BYTES as u64 + 1).read_to_end(&mut bytes);
             read.map_err(|error| {
                 console.error(format_args!("cannot read standard input: {}", reason(&error)))
             })?;
@@ -94,7 +94,7 @@ impl Inputs {
     }
 
     /// Reads the program of a command that takes just one, with its imports.
-    pub(crate) fn load_one(&mut self, path: &Path, console: &mut Console) -> Outcome<File> {
+    pub(crate) fn load_one(&mut self, path: &Path, console: &mut Console) -> CommandOutcome<File> {
         if is_folder(path) {
             return Err(console.error(format_args!("{} is a folder; name one .lane file", path.display())));
         }
@@ -111,7 +111,13 @@ impl Inputs {
     }
 
     /// Writes `text` over a collected file, unless the disk no longer holds `original`.
-    pub(crate) fn save(&self, file: File, original: &str, text: &str, console: &mut Console) -> Outcome<()> {
+    pub(crate) fn save(
+        &self,
+        file: File,
+        original: &str,
+        text: &str,
+        console: &mut Console,
+    ) -> CommandOutcome<()> {
         let path = file.path(&self.db);
         let saved = std::fs::read(path).and_then(|present| {
             if present != original.as_bytes() {

@@ -17,7 +17,7 @@ use crate::inputs::Inputs;
 use crate::overwriting::{ProtectedFiles, check_header};
 use crate::report::{CheckedFile, checked_entry, human};
 use crate::running::FanIn;
-use crate::status::{Outcome, Status};
+use crate::status::{CommandOutcome, Status};
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -74,7 +74,7 @@ enum Emit {
     C,
 }
 
-pub(crate) fn run(arguments: Arguments, console: &mut Console) -> Outcome {
+pub(crate) fn run(arguments: Arguments, console: &mut Console) -> CommandOutcome {
     let inputs = Inputs::new();
     let file = inputs.load_one(&arguments.file, console)?;
     let (entry, _) = checked_entry(inputs, file, &arguments.entry, Verdict::Accepted, console)?;
@@ -148,7 +148,7 @@ fn kernels(entry: &Entry, out: &mut dyn Write) -> io::Result<()> {
     entry.kernels().iter().try_for_each(|listed| writeln!(out, "{listed}"))
 }
 
-fn deliver_c(arguments: &Arguments, console: &mut Console, emitted: c::Emitted) -> Outcome {
+fn deliver_c(arguments: &Arguments, console: &mut Console, emitted: c::Emitted) -> CommandOutcome {
     if let Some(warning) = &emitted.unchecked_keys_warning {
         console.message(format_args!("note: {warning}"));
     }
@@ -163,7 +163,7 @@ fn deliver(
     arguments: &Arguments,
     console: &mut Console,
     write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
-) -> Outcome {
+) -> CommandOutcome {
     match &arguments.output {
         None => console.result(write),
         Some(path) => console.save(path, write)?,

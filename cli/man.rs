@@ -6,7 +6,7 @@ use clap::CommandFactory;
 use clap_mangen::Man;
 
 use crate::console::{Console, cannot_write};
-use crate::status::{Outcome, Status};
+use crate::status::{CommandOutcome, Status};
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -14,7 +14,7 @@ pub(crate) struct Arguments {
     folder: PathBuf,
 }
 
-pub(crate) fn run(Arguments { folder }: Arguments, console: &mut Console) -> Outcome {
+pub(crate) fn run(Arguments { folder }: Arguments, console: &mut Console) -> CommandOutcome {
     std::fs::create_dir_all(&folder)
         .map_err(|error| console.error(cannot_write(folder.display(), &error)))?;
     let mut lane = crate::Arguments::command().disable_help_subcommand(true);

@@ -26,7 +26,7 @@ pub(crate) enum Status {
 }
 
 /// How a command ended. `Err` means that it stopped early, and has already said why.
-pub(crate) type Outcome<T = Status> = Result<T, Status>;
+pub(crate) type CommandOutcome<T = Status> = Result<T, Status>;
 
 impl From<Verdict> for Status {
     fn from(verdict: Verdict) -> Self {

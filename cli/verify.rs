@@ -8,7 +8,7 @@ use lanekeeper_backend::verify::{self, RunCommand, Schedule, Verdict};
 
 use crate::console::Console;
 use crate::running::{Program, Running, ScheduleOptions, Target};
-use crate::status::{Outcome, Status};
+use crate::status::{CommandOutcome, Status};
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -36,7 +36,7 @@ enum Format {
     Json,
 }
 
-pub(crate) fn run(arguments: Arguments, console: &mut Console) -> Outcome {
+pub(crate) fn run(arguments: Arguments, console: &mut Console) -> CommandOutcome {
     let Arguments { program, golden, update, format, schedule } = arguments;
     let given =
         match schedule.target {

@@ -10,7 +10,7 @@ use lanekeeper_syntax::{Parse, TextRange, TextSize};
 use salsa::Setter;
 
 /// The limit on the text of a file, together with all that it imports.
-pub const SOURCE_BYTES: usize = 16 << 20;
+pub const MAX_SOURCE_BYTES: usize = 16 << 20;
 
 pub(crate) type Db = dyn salsa::Database;
 
@@ -178,7 +178,7 @@ fn decode(contents: Result<Vec<u8>, String>) -> (String, Option<Defect>) {
     let offset = |at: usize| TextSize::new(at as u32);
     match contents {
         Err(reason) => (String::new(), Some(Defect::Unreadable(reason))),
-        Ok(bytes) if bytes.len() > SOURCE_BYTES => (String::new(), Some(Defect::TooLarge)),
+        Ok(bytes) if bytes.len() > MAX_SOURCE_BYTES => (String::new(), Some(Defect::TooLarge)),
         Ok(bytes) => match String::from_utf8(bytes) {
             Ok(text) => {
                 let nul = text.find('\0').map(|at| Defect::Nul(offset(at)));

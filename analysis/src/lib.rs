@@ -15,8 +15,8 @@ mod root;
 
 pub use body::{called_builtin, called_function, source_map};
 pub use code::{Code, Severity, Verdict};
-pub use db::{Database, Defect, File, Interrupted, SOURCE_BYTES, Span};
-pub use diagnostics::{Checker, Diagnostic, Link, Report, Role, check};
+pub use db::{Database, Defect, File, Interrupted, MAX_SOURCE_BYTES, Span};
+pub use diagnostics::{Checker, Diagnostic, Link, LinkRole, Report, check};
 pub use facts::binding_classes::{BindingClass, local_classes, values};
 pub use facts::callers::{CallerView, caller_views};
 pub use facts::describe::{

@@ -2,7 +2,7 @@
 
 use anstyle::Style;
 use ariadne::Color;
-use lanekeeper_analysis::{Code, Diagnostic, Role, Severity};
+use lanekeeper_analysis::{Code, Diagnostic, LinkRole, Severity};
 use lanekeeper_lattice::graph::Site;
 use lanekeeper_plan::entry::Entry;
 
@@ -57,7 +57,7 @@ fn annotations(diagnostic: &Diagnostic) -> Vec<SourceAnnotation> {
         message: subject_message(diagnostic),
         colour: severity_colour(diagnostic.severity()),
     }];
-    let origin = diagnostic.chain.iter().position(|link| link.role == Role::Origin);
+    let origin = diagnostic.chain.iter().position(|link| link.role == LinkRole::Origin);
     let path_length = origin.map_or(0, |origin| origin + 1);
     for (number, link) in (1..).zip(&diagnostic.chain) {
         let is_numbered = path_length > 1 && number <= path_length;
@@ -84,10 +84,12 @@ fn severity_colour(severity: Severity) -> Color {
     }
 }
 
-fn role_colour(role: Role) -> Color {
+fn role_colour(role: LinkRole) -> Color {
     match role {
-        Role::Origin | Role::OtherOrigin => Color::Magenta,
-        Role::Escape | Role::Barrier => Color::Cyan,
-        Role::Step | Role::Call | Role::Argument | Role::Elided | Role::Declaration => Color::Blue,
+        LinkRole::Origin | LinkRole::OtherOrigin => Color::Magenta,
+        LinkRole::Escape | LinkRole::Barrier => Color::Cyan,
+        LinkRole::Step | LinkRole::Call | LinkRole::Argument | LinkRole::Elided | LinkRole::Declaration => {
+            Color::Blue
+        }
     }
 }

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use lanekeeper_analysis::{
-    BindingClass, Diagnostic, File, Link, Role, Severity, Span, Verdict, entry_named, values,
+    BindingClass, Diagnostic, File, Link, LinkRole, Severity, Span, Verdict, entry_named, values,
 };
 use lanekeeper_lattice::Class;
 use serde::Serialize;
@@ -58,7 +58,7 @@ struct DiagnosticObject<'a> {
 
 #[derive(Serialize)]
 struct LinkObject<'a> {
-    role: Role,
+    role: LinkRole,
     #[serde(flatten)]
     span: SpanObject,
     message: &'a str,

@@ -18,7 +18,7 @@ use lanekeeper_plan::entry::Entry;
 
 use crate::console::Console;
 use crate::inputs::Inputs;
-use crate::status::Outcome;
+use crate::status::CommandOutcome;
 
 /// A file with the checker's report on it.
 pub(crate) struct CheckedFile<'a> {
@@ -145,7 +145,7 @@ pub(crate) fn checked_entry(
     name: &str,
     worst: Verdict,
     console: &mut Console,
-) -> Outcome<(Entry, Verdict)> {
+) -> CommandOutcome<(Entry, Verdict)> {
     let checked = CheckedFile::new(inputs, file);
     let verdict = checked.report.verdict;
     human::print(&checked, &mut Seen::default(), console);

@@ -13,7 +13,7 @@ use lanekeeper_data::{Destination, Named, atomic, mapping};
 use self::timings::Timings;
 use crate::console::{Console, cannot_write};
 use crate::running::{Program, Running, ScheduleOptions, Target};
-use crate::status::{Outcome, Status};
+use crate::status::{CommandOutcome, Status};
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -47,7 +47,7 @@ enum Format {
     Json,
 }
 
-pub(crate) fn run(arguments: Arguments, console: &mut Console) -> Outcome {
+pub(crate) fn run(arguments: Arguments, console: &mut Console) -> CommandOutcome {
     if let Some(path) = &arguments.trace {
         if arguments.schedule.target != Target::Device {
             return Err(console.error("`--trace` needs `--target device`"));
@@ -71,7 +71,7 @@ pub(crate) fn run(arguments: Arguments, console: &mut Console) -> Outcome {
     }
 }
 
-fn run_here(arguments: &Arguments, console: &mut Console) -> Outcome {
+fn run_here(arguments: &Arguments, console: &mut Console) -> CommandOutcome {
     let mut timings = Timings::start();
     let running = Running::new(&arguments.program, &arguments.show, console)?;
     timings.end_phase("check");
@@ -127,7 +127,7 @@ fn compute(
             Ok(run.outputs)
         }
         Target::Device => {
-            let timeline = arguments.trace.is_some().then_some(Timeline::TRACE_SPANS);
+            let timeline = arguments.trace.is_some().then_some(Timeline::MAX_TRACE_SPANS);
             let options = device::Options { timeline, ..arguments.schedule.device_options() };
             let run = device::run(job, &options, control)?;
             timings.end_phase(&format!(
@@ -155,7 +155,7 @@ fn deliver(
     outputs: &[Output],
     mut timings: Timings,
     console: &mut Console,
-) -> Outcome {
+) -> CommandOutcome {
     if let Some(path) = &arguments.output {
         let named: Vec<_> = (0..)
             .zip(outputs)

@@ -1,6 +1,6 @@
 //! `lane run --target mpi`, as one of its ranks sees it. Only rank 0 prints or writes.
 
-use lanekeeper_backend::mpi::{self, Part, Ranks, Traffic, World};
+use lanekeeper_backend::mpi::{self, RankPart, Ranks, Traffic, World};
 use lanekeeper_backend::{Failure, Output, cpu};
 use lanekeeper_base::spelling::counted;
 use lanekeeper_data::{machine, mapping};
@@ -9,17 +9,17 @@ use super::timings::Timings;
 use super::{Arguments, check_destinations, deliver};
 use crate::console::{Console, WARNING, printable};
 use crate::running::Running;
-use crate::status::{Outcome, Status};
+use crate::status::{CommandOutcome, Status};
 
-pub(super) fn run(arguments: &Arguments, console: &mut Console) -> Outcome {
+pub(super) fn run(arguments: &Arguments, console: &mut Console) -> CommandOutcome {
     let world = World::start().expect("nothing else starts MPI");
-    let ranks = Ranks::new(world.link());
+    let ranks = Ranks::new(world.transport());
     let console = if ranks.rank == 0 { console } else { &mut Console::silent() };
     let (Ok(status) | Err(status)) = run_as(&ranks, arguments, console);
     Ok(ranks.broadcast(Some(status.max(console.status()))))
 }
 
-fn run_as(ranks: &Ranks, arguments: &Arguments, console: &mut Console) -> Outcome {
+fn run_as(ranks: &Ranks, arguments: &Arguments, console: &mut Console) -> CommandOutcome {
     let mut timings = Timings::start();
     let running = check(ranks, arguments, console)?;
     timings.end_phase("check");
@@ -45,7 +45,7 @@ fn warn_if_bound(arguments: &Arguments, console: &mut Console) {
 }
 
 /// A program that rank 0 refuses is reported as on one machine. One that only another rank refuses fails the run.
-fn check(ranks: &Ranks, arguments: &Arguments, console: &mut Console) -> Outcome<Running> {
+fn check(ranks: &Ranks, arguments: &Arguments, console: &mut Console) -> CommandOutcome<Running> {
     let running = if ranks.count > 1 && arguments.program.file.as_os_str() == "-" {
         Err(console
             .error("only rank 0 has standard input; give the program as a file that every rank can read"))
@@ -65,7 +65,7 @@ fn compute(
     arguments: &Arguments,
     running: &Running,
     timings: &mut Timings,
-) -> Result<(Part, Vec<Output>), Failure> {
+) -> Result<(RankPart, Vec<Output>), Failure> {
     // A launcher usually starts a rank for each core.
     let workers = arguments.schedule.workers.map_or(1, usize::from);
     let schedule = cpu::Schedule { workers, ..arguments.schedule.schedule() };
@@ -85,7 +85,7 @@ fn compute(
     Ok((part, run.outputs))
 }
 
-fn notes(part: &Part, traffic: Traffic) -> String {
+fn notes(part: &RankPart, traffic: Traffic) -> String {
     const MAX_BOTTLENECKS: usize = 20;
     let (entry, bottlenecks) = (&part.job.entry, mpi::bottlenecks(part));
     let (bytes, rounds) = (counted(traffic.bytes, "byte"), counted(traffic.rounds, "round"));

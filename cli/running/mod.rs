@@ -16,7 +16,7 @@ use crate::console::Console;
 use crate::inputs::Inputs;
 use crate::overwriting::ProtectedFiles;
 use crate::report::{CheckedFile, checked_entry, human};
-use crate::status::{Outcome, Status};
+use crate::status::{CommandOutcome, Status};
 
 /// An accepted program that is about to run.
 pub(crate) struct Running {
@@ -27,7 +27,7 @@ pub(crate) struct Running {
 }
 
 impl Running {
-    pub(crate) fn new(program: &Program, show: &[String], console: &mut Console) -> Outcome<Self> {
+    pub(crate) fn new(program: &Program, show: &[String], console: &mut Console) -> CommandOutcome<Self> {
         let inputs = Inputs::new();
         let file = inputs.load_one(&program.file, console)?;
         let (entry, _) = checked_entry(inputs, file, &program.entry, Verdict::Accepted, console)?;
@@ -45,7 +45,7 @@ impl Running {
         &self,
         console: &mut Console,
         work: impl FnOnce(Job, &Control) -> Result<T, Failure>,
-    ) -> Outcome<T> {
+    ) -> CommandOutcome<T> {
         let control = Arc::<Control>::default();
         let interrupted = control.clone();
         // Without the handler, Ctrl-C still ends the process, only less tidily.

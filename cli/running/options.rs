@@ -63,7 +63,7 @@ pub(crate) struct FanIn {
         long,
         value_name = "TASKS",
         conflicts_with = "no_fan_in_reduction",
-        value_parser = clap::value_parser!(u16).range(1..=device::Options::WIDEST_WINDOW as i64)
+        value_parser = clap::value_parser!(u16).range(1..=device::Options::MAX_WINDOW as i64)
     )]
     window: Option<u16>,
 }

@@ -1,6 +1,6 @@
 //! What is underlined in a file: its diagnostics, and a hint at the origin of each.
 
-use lanekeeper_analysis::{Code, Database, Diagnostic, File, Report, Role, Severity, Span, check};
+use lanekeeper_analysis::{Code, Database, Diagnostic, File, LinkRole, Report, Severity, Span, check};
 use lanekeeper_base::spelling::counted;
 use lanekeeper_syntax::TextRange;
 
@@ -106,8 +106,8 @@ fn origin_in_file(db: &Database, diagnostic: &Diagnostic) -> Option<(Span, Strin
     if origin.span.file == file {
         return Some((origin.span, origin.message.clone()));
     }
-    let on_the_way = diagnostic.chain.iter().take_while(|link| link.role != Role::Origin);
-    let call = on_the_way.filter(|link| link.role == Role::Call && link.span.file == file).last()?;
+    let on_the_way = diagnostic.chain.iter().take_while(|link| link.role != LinkRole::Origin);
+    let call = on_the_way.filter(|link| link.role == LinkRole::Call && link.span.file == file).last()?;
     let cause = format!("inside this call, on {}", origin.span.line_seen_from(db, file));
     (call.span != diagnostic.anchor).then_some((call.span, cause))
 }

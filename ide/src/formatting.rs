@@ -1,6 +1,6 @@
 //! `lane fmt` on one buffer, as edits so small that cursors, marks and folds stay where they are.
 
-use lanekeeper_analysis::{Database, Edit, File, SOURCE_BYTES, Span};
+use lanekeeper_analysis::{Database, Edit, File, MAX_SOURCE_BYTES, Span};
 use lanekeeper_syntax::{TextRange, TextSize, format};
 
 /// The edits in the order of the text, or `None` for a file that the formatter leaves alone.
@@ -10,7 +10,7 @@ pub fn formatting(db: &Database, file: File) -> Option<Vec<Edit>> {
         return None;
     }
     let formatted = format(parse)?;
-    if formatted.len() > SOURCE_BYTES {
+    if formatted.len() > MAX_SOURCE_BYTES {
         return None;
     }
     // Only blanks and commas change, so the two texts are in step after each run of those.

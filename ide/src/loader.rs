@@ -4,7 +4,7 @@ use std::io::{self, Read};
 use std::path::{Component, Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use lanekeeper_analysis::{Database, File, SOURCE_BYTES, imports_first};
+use lanekeeper_analysis::{Database, File, MAX_SOURCE_BYTES, imports_first};
 use rustc_hash::{FxHashMap, FxHashSet};
 use salsa::Setter;
 
@@ -204,7 +204,7 @@ fn read_source(path: &Path) -> io::Result<Vec<u8>> {
         return Err(io::Error::other("it is not a regular file"));
     }
     // One byte past the limit is enough to refuse the file.
-    let limit = SOURCE_BYTES as u64 + 1;
+    let limit = MAX_SOURCE_BYTES as u64 + 1;
     let mut bytes = Vec::with_capacity(metadata.len().min(limit) as usize);
     std::fs::File::open(path)?.take(limit).read_to_end(&mut bytes)?;
     Ok(bytes)

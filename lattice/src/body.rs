@@ -20,7 +20,7 @@ pub struct Body {
     pub code: Vec<Instruction>,
     /// The number of slots. A value takes one, and a record one for each field. The parameters come first.
     pub slots: u32,
-    pub columns: Vec<Column>,
+    pub columns: Vec<ColumnLiteral>,
     pub permutations: Vec<Vec<u32>>,
     pub files: Vec<FileSource>,
     pub checksums: Vec<Checksum>,
@@ -109,12 +109,12 @@ pub enum Instruction {
 
 /// A column literal. Equal contents make one node, and comparing them is usually one pointer test.
 #[derive(Clone, Debug)]
-pub struct Column {
+pub struct ColumnLiteral {
     pub elements: Arc<[f64]>,
     hash: u64,
 }
 
-impl Column {
+impl ColumnLiteral {
     pub fn new(elements: Arc<[f64]>) -> Self {
         let mut hasher = std::hash::DefaultHasher::new();
         for element in elements.iter() {
@@ -128,16 +128,16 @@ impl Column {
     }
 }
 
-impl PartialEq for Column {
+impl PartialEq for ColumnLiteral {
     fn eq(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.elements, &other.elements)
             || (self.hash == other.hash && self.bits().eq(other.bits()))
     }
 }
 
-impl Eq for Column {}
+impl Eq for ColumnLiteral {}
 
-impl Hash for Column {
+impl Hash for ColumnLiteral {
     fn hash<H: Hasher>(&self, state: &mut H) {
         state.write_u64(self.hash);
     }

@@ -75,7 +75,7 @@ fn a_file_that_cannot_be_written_is_reported() {
 
 #[test]
 fn a_fix_never_takes_a_file_past_the_size_limit() {
-    let text = format!("{MIX}//{}", "-".repeat(lanekeeper_analysis::SOURCE_BYTES - MIX.len() - 2));
+    let text = format!("{MIX}//{}", "-".repeat(lanekeeper_analysis::MAX_SOURCE_BYTES - MIX.len() - 2));
     let project = Project::new().with("mix.lane", &text);
     project.lane("fix mix.lane").exits(3).says("past 16 MiB");
     assert!(project.read("mix.lane") == text);

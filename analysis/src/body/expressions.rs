@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use lanekeeper_lattice::body::{Column, Instruction, Slots};
+use lanekeeper_lattice::body::{ColumnLiteral, Instruction, Slots};
 use lanekeeper_lattice::operation::Op;
 use lanekeeper_lattice::scalar::Elementwise;
 use lanekeeper_lattice::signature::Layout;
@@ -113,7 +113,7 @@ impl Lowering<'_> {
             Instruction::Column(self.body.columns.len() as u32),
             TextRange::at(column.range().start(), 1.into()),
         );
-        self.body.columns.push(Column::new(elements));
+        self.body.columns.push(ColumnLiteral::new(elements));
         Layout::Value
     }
 }

@@ -9,7 +9,7 @@ use lanekeeper_lattice::operation::{self, Op};
 use lanekeeper_lattice::{Class, Kernel, NodeId};
 use lanekeeper_syntax::ast::{self, AstNode};
 
-use super::{Diagnostic, Link, Remedy, Role, phrases};
+use super::{Diagnostic, Link, LinkRole, Remedy, phrases};
 use crate::catalogue::{Builtin, ORDER_LABEL, builtins_named};
 use crate::code::Code;
 use crate::db::{Database, File, Span};
@@ -57,7 +57,7 @@ impl<'db> Blamer<'db> {
         })
     }
 
-    fn link(&self, role: Role, site: Site, message: impl Into<String>) -> Link {
+    fn link(&self, role: LinkRole, site: Site, message: impl Into<String>) -> Link {
         Link { role, span: self.root.span(site), message: message.into() }
     }
 
@@ -120,7 +120,7 @@ impl<'db> Blamer<'db> {
         let others = trail.origins.iter().filter(|&&other| written_at(other) != written_at(origin));
         for &other in others.take(MAX_OTHER_ORIGINS) {
             let message = format!("it also depends on {}", self.root.entry.describe_origin(other));
-            chain.push(self.link(Role::OtherOrigin, checked[other].site, message));
+            chain.push(self.link(LinkRole::OtherOrigin, checked[other].site, message));
         }
     }
 
@@ -165,7 +165,7 @@ impl<'db> Blamer<'db> {
                 chain.push(if index < steps { self.step(node, nodes[index + 1]) } else { self.origin(node) });
             } else if index == elided.start {
                 chain.push(self.link(
-                    Role::Elided,
+                    LinkRole::Elided,
                     site,
                     format!("and through {} more", counted(elided.len(), "step")),
                 ));
@@ -192,14 +192,14 @@ impl<'db> Blamer<'db> {
         }
         for &call in left.iter().take(MAX_CROSSINGS) {
             chain.push(self.link(
-                Role::Argument,
+                LinkRole::Argument,
                 call,
                 format!("passed in by this call of {}", self.root.entry.quoted(call)),
             ));
         }
         for &call in entered.iter().rev().take(MAX_CROSSINGS) {
             chain.push(self.link(
-                Role::Call,
+                LinkRole::Call,
                 call,
                 format!("inside this call of {}", self.root.entry.quoted(call)),
             ));
@@ -221,7 +221,7 @@ impl<'db> Blamer<'db> {
             }
             Some(_) => "the carry of the loop".to_owned(),
         };
-        self.link(Role::Step, site, format!("through {what} in {}", self.root.entry.holder(site)))
+        self.link(LinkRole::Step, site, format!("through {what} in {}", self.root.entry.holder(site)))
     }
 
     fn origin(&self, origin: NodeId) -> Link {
@@ -240,7 +240,7 @@ impl<'db> Blamer<'db> {
             }
             None => format!("{word} is declared `ungrounded`, and this call is not blessed"),
         };
-        self.link(Role::Origin, node.site, message)
+        self.link(LinkRole::Origin, node.site, message)
     }
 
     /// Why the demand at the start of `path` did not heal the origin at its end.
@@ -254,14 +254,14 @@ impl<'db> Blamer<'db> {
             let order = enclosing::<ast::Call>(self.db, span).and_then(|call| call.labelled_arg(ORDER_LABEL));
             let span = order.map_or(span, |order| Span { range: order.range(), ..span });
             return Some(Link {
-                role: Role::Barrier,
+                role: LinkRole::Barrier,
                 span,
                 message: "not healed: this `order:` fixes the kernel".to_owned(),
             });
         }
         if kernel == Kernel::ScanReplay {
             return Some(self.link(
-                Role::Barrier,
+                LinkRole::Barrier,
                 site,
                 "not healed: only `order: oracle` makes a scan exact",
             ));
@@ -272,14 +272,14 @@ impl<'db> Blamer<'db> {
             let message = format!(
                 "not healed: {subject} is declared {class}, and a demand for {demanded} does not reach past that"
             );
-            return Some(self.link(Role::Barrier, checked[barrier].site, message));
+            return Some(self.link(LinkRole::Barrier, checked[barrier].site, message));
         }
         let reason = "and would see its bits change";
         Some(match self.tracer().observer(checked, path[0], trail)? {
             Observer::Node(reader) => {
                 let site = checked[reader].site;
                 self.link(
-                    Role::Escape,
+                    LinkRole::Escape,
                     site,
                     format!(
                         "not healed: {} also reads it, outside the demand, {reason}",
@@ -293,7 +293,7 @@ impl<'db> Blamer<'db> {
                     "not healed: the result of `{}` also holds it, outside the demand, {reason}",
                     shorten(&key.name)
                 );
-                Link { role: Role::Escape, span: self.result()?, message }
+                Link { role: LinkRole::Escape, span: self.result()?, message }
             }
         })
     }

@@ -60,7 +60,7 @@ pub struct Diagnostic {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Link {
-    pub role: Role,
+    pub role: LinkRole,
     pub span: Span,
     pub message: String,
 }
@@ -68,7 +68,7 @@ pub struct Link {
 /// What a link is to its chain.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Role {
+pub enum LinkRole {
     /// An operation on the way from the demand to the origin.
     Step,
     Origin,
@@ -123,6 +123,6 @@ impl Diagnostic {
     }
 
     pub fn origin(&self) -> Option<&Link> {
-        self.chain.iter().find(|link| link.role == Role::Origin)
+        self.chain.iter().find(|link| link.role == LinkRole::Origin)
     }
 }

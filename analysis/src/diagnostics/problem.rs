@@ -4,7 +4,7 @@ use lanekeeper_base::spelling::{closest, shorten};
 use lanekeeper_plan::entry::{LocalKind, SourceMap};
 use lanekeeper_syntax::TextSize;
 
-use super::{Diagnostic, Link, Remedy, Role};
+use super::{Diagnostic, Link, LinkRole, Remedy};
 use crate::body::{Problem, Unresolved, Wording};
 use crate::catalogue::{BUILTINS, builtins_named};
 use crate::db::{Database, File, Span};
@@ -33,7 +33,11 @@ pub(super) fn diagnostic(
     diagnostic.remedy = meant.map_or(Remedy::None, Remedy::Replace);
     if let Some(earlier) = problem.earlier {
         let span = Span { file, range: earlier + start };
-        diagnostic.chain.push(Link { role: Role::Declaration, span, message: "declared here".to_owned() });
+        diagnostic.chain.push(Link {
+            role: LinkRole::Declaration,
+            span,
+            message: "declared here".to_owned(),
+        });
     }
     diagnostic
 }

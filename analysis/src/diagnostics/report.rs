@@ -13,7 +13,7 @@ use super::pending::{PendingDiagnostic, PendingDiagnostics};
 use super::{Diagnostic, Report, phrases, text};
 use crate::body::source_map;
 use crate::code::{Code, Severity, Verdict};
-use crate::db::{Database, File, SOURCE_BYTES, Span};
+use crate::db::{Database, File, MAX_SOURCE_BYTES, Span};
 use crate::names::import_graph::{imports_by_line, imports_first};
 use crate::names::items::{Function, function_named};
 use crate::names::signatures::signature;
@@ -47,7 +47,7 @@ impl Checker {
         let is_new = |import: File| !self.accepted.contains(&import);
         let files: Vec<File> = imports_by_line(db, file, is_new).into_iter().map(|(file, _)| file).collect();
         let source_bytes: usize = files.iter().map(|file| file.parse(db).text().len()).sum();
-        let expansion = (self.source_bytes + source_bytes <= SOURCE_BYTES)
+        let expansion = (self.source_bytes + source_bytes <= MAX_SOURCE_BYTES)
             .then(|| ImportedExpansion::of(db, &imports_first(db, [file], is_new)));
         let fits = expansion.as_ref().is_some_and(|new| new.size <= MAX_TOTAL_SIZE - self.expanded_size);
         if !fits && !self.accepted.is_empty() {

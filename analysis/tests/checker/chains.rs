@@ -1,5 +1,5 @@
 use insta::assert_snapshot;
-use lanekeeper_analysis::{Diagnostic, Role, check};
+use lanekeeper_analysis::{Diagnostic, LinkRole, check};
 use lanekeeper_testing::database;
 
 use crate::{diagnostics, in_main};
@@ -79,7 +79,7 @@ fn a_long_chain_keeps_64_steps() {
         let text = in_main(&format!("s := sum(x)\nreplay t := s{}\nreturn t + s", " + 1".repeat(steps)));
         let chain = diagnostics(&text).remove(0).chain;
         let count = |role| chain.iter().filter(|link| link.role == role).count();
-        assert_eq!([Role::Step, Role::Elided, Role::Origin].map(count), [64, elided, 1]);
+        assert_eq!([LinkRole::Step, LinkRole::Elided, LinkRole::Origin].map(count), [64, elided, 1]);
     }
 }
 
@@ -108,7 +108,7 @@ fn failures_behind_one_value_keep_their_own_readers_and_origins() {
     );
     let (db, file) = database(&text);
     let links = |diagnostic: &Diagnostic| {
-        let links = diagnostic.chain.iter().filter(|link| link.role != Role::Step);
+        let links = diagnostic.chain.iter().filter(|link| link.role != LinkRole::Step);
         links.map(|link| format!("{:?} {}", link.role, link.span.text(&db))).collect::<Vec<_>>().join(", ")
     };
     assert_eq!(

@@ -6,7 +6,7 @@ use lanekeeper_lattice::operation::{Merging, Role};
 use lanekeeper_lattice::{Kernel, NodeId};
 use lanekeeper_plan::program::{Operation, Value};
 
-use super::Part;
+use super::RankPart;
 
 /// Why a part of a job does not scale.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -35,7 +35,7 @@ impl fmt::Display for Bottleneck {
 }
 
 /// Returns each bottleneck once, with the node that causes it, in the order of the nodes.
-pub fn bottlenecks(part: &Part) -> Vec<(NodeId, Bottleneck)> {
+pub fn bottlenecks(part: &RankPart) -> Vec<(NodeId, Bottleneck)> {
     let program = &part.plan.program;
     let mut found = Vec::new();
     for value in &program.values {
@@ -56,7 +56,7 @@ pub fn bottlenecks(part: &Part) -> Vec<(NodeId, Bottleneck)> {
     found
 }
 
-fn bottleneck_of(part: &Part, value: &Value) -> Option<Bottleneck> {
+fn bottleneck_of(part: &RankPart, value: &Value) -> Option<Bottleneck> {
     let reads_a_column = || part.plan.program.length(value.operand(Role::Data)) > 1;
     match value.operation {
         Operation::Reduce(_) | Operation::Gather if !reads_a_column() => None,

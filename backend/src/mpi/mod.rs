@@ -34,7 +34,7 @@ pub struct Options {
 }
 
 /// A job as one rank holds it: its inputs have that rank's rows only.
-pub struct Part {
+pub struct RankPart {
     pub job: Job,
     pub plan: Plan,
     schedule: Schedule,
@@ -50,9 +50,9 @@ pub struct Run {
 }
 
 /// Runs this rank's part. Every rank must call it, and either all succeed or all fail.
-pub fn run(ranks: &Ranks, part: &Part) -> Result<Run, Failure> {
+pub fn run(ranks: &Ranks, part: &RankPart) -> Result<Run, Failure> {
     let _span = tracing::debug_span!("mpi", rank = ranks.rank, ranks = ranks.count).entered();
-    let Part { job, plan, schedule } = part;
+    let RankPart { job, plan, schedule } = part;
     // A launcher stops its ranks with a signal. One that stopped by itself would leave the others waiting.
     let never_stopped = Control::default();
     let (run, traffic) = ranks.counting_traffic(|| {

@@ -9,13 +9,13 @@ use lanekeeper_plan::entry::Entry;
 use lanekeeper_plan::planner;
 use lanekeeper_plan::program::{Blessed, Source};
 
-use super::{Options, Part, Ranks, columns};
+use super::{Options, RankPart, Ranks, columns};
 use crate::control::Control;
 use crate::failure::Failure;
 use crate::job::{Job, Request};
 
 /// Every rank must call it, and either all succeed or all fail.
-pub fn open(ranks: &Ranks, entry: Entry, request: &Request, options: Options) -> Result<Part, Failure> {
+pub fn open(ranks: &Ranks, entry: Entry, request: &Request, options: Options) -> Result<RankPart, Failure> {
     require_same(ranks, &(env!("CARGO_PKG_VERSION"), 1u16.to_ne_bytes()), "version or build of `lane`")?;
     let checked = &*entry.checked;
     let nodes: Vec<_> =
@@ -38,7 +38,7 @@ pub fn open(ranks: &Ranks, entry: Entry, request: &Request, options: Options) ->
     }
     let memory = options.plan.memory.map(|of_one| of_one.saturating_mul(ranks.count as u64));
     let plan = job.plan(planner::Options { memory, ..options.plan })?;
-    Ok(Part { job, plan, schedule: options.schedule })
+    Ok(RankPart { job, plan, schedule: options.schedule })
 }
 
 fn require_same_data(ranks: &Ranks, job: &Job) -> Result<(), Failure> {

@@ -30,7 +30,7 @@ impl World {
     }
 
     /// Returns the transport that links all the ranks of the job.
-    pub fn link(&self) -> &dyn Transport {
+    pub fn transport(&self) -> &dyn Transport {
         &WorldTransport
     }
 }

@@ -40,7 +40,7 @@ pub(super) fn lower(
             Product::new(device::lower(entry, &request, &options, control)?, "device.laneplan")
         }
         (Target::Device, Emit::Timeline) => {
-            let options = device::Options { timeline: Some(device::Timeline::TRACE_SPANS), ..options };
+            let options = device::Options { timeline: Some(device::Timeline::MAX_TRACE_SPANS), ..options };
             let run = device::run(&Job::new(entry.clone(), &request, control)?, &options, control)?;
             let timeline = run.timeline.expect("it was asked for");
             Product::new(printed(|out| timeline.write_chrome_trace(out)), "timeline.json")

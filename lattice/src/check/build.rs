@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::blessings::bless;
 use super::sharing::Interner;
-use crate::body::{Body, Column, Instruction, Slots};
+use crate::body::{Body, ColumnLiteral, Instruction, Slots};
 use crate::graph::{
     Blessing, Context, Frame, Graph, Loop, LoopEvent, Moment, Node, Reached, ScalarClaim, Site,
 };
@@ -67,7 +67,7 @@ struct Builder {
     graph: Graph,
     interner: Interner,
     /// The index of each literal in [`Graph::columns`].
-    columns: FxHashMap<Column, u32>,
+    columns: FxHashMap<ColumnLiteral, u32>,
     stack: Vec<NodeId>,
     /// The instruction that is being run.
     site: Site,
@@ -226,7 +226,7 @@ impl Builder {
         }
     }
 
-    fn column(&mut self, column: &Column) {
+    fn column(&mut self, column: &ColumnLiteral) {
         let index = *self.columns.entry(column.clone()).or_insert_with(|| {
             self.graph.columns.push(column.elements.clone());
             self.graph.columns.len() as u32 - 1

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::evaluation::{Evaluation, operand_reads};
-use super::rewrites::{Change, Edit, Premise, Proposal, Rule};
+use super::rewrites::{Change, Premise, Proposal, Rule, ValueEdit};
 use super::stages::stages;
 use crate::program::{Length, LoopId, Operation, Program, ValueId};
 
@@ -267,7 +267,7 @@ struct TaskProposals {
 
 impl TaskProposals {
     fn fuse(&mut self, value: ValueId) {
-        self.fused.edits.push(Edit { rule: Rule::Fuse, value, change: Change::Fuse });
+        self.fused.edits.push(ValueEdit { rule: Rule::Fuse, value, change: Change::Fuse });
         self.fused.premises.push(Premise::NoOtherReader(value));
     }
 
@@ -280,6 +280,6 @@ impl TaskProposals {
             self.joined.premises.push(Premise::Unchanged(leader));
         }
         self.joined.premises.push(Premise::Unchanged(value));
-        self.joined.edits.push(Edit { rule, value, change: Change::JoinTask(leader) });
+        self.joined.edits.push(ValueEdit { rule, value, change: Change::JoinTask(leader) });
     }
 }

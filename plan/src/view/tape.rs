@@ -8,7 +8,7 @@ use lanekeeper_lattice::NodeId;
 use lanekeeper_lattice::operation::Op;
 
 use super::PlanView;
-use crate::planner::rewrites::{Change, Edit, Outcome, Premise, Record};
+use crate::planner::rewrites::{Change, Outcome, Premise, Record, ValueEdit};
 
 pub(super) struct TapeText<'a>(pub(super) &'a PlanView<'a>);
 
@@ -60,7 +60,7 @@ impl TapeText<'_> {
         format!("n{} (`{}`, line {})", node.0, shorten(word), location.start().line)
     }
 
-    fn edit(&self, edit: &Edit<NodeId>) -> String {
+    fn edit(&self, edit: &ValueEdit<NodeId>) -> String {
         let change = match edit.change {
             Change::Replace(with) => format!("becomes {}", self.node(with)),
             Change::Constant(bits) => format!("becomes {}", show(f64::from_bits(bits))),

@@ -1,5 +1,5 @@
 use lanekeeper_lattice::{Kernel, Poll};
-use lanekeeper_plan::planner::rewrites::{Change, Draft, Edit, Outcome, Premise, Proposal, Rule, Tape};
+use lanekeeper_plan::planner::rewrites::{Change, Draft, Outcome, Premise, Proposal, Rule, Tape, ValueEdit};
 use lanekeeper_plan::planner::weakened_output;
 use lanekeeper_plan::program::{Operation, Program, ValueId};
 
@@ -134,7 +134,7 @@ fn products() -> (Draft, [ValueId; 2]) {
 }
 
 fn proposal(value: ValueId, change: Change, premises: &[Premise]) -> Proposal {
-    Proposal { edits: vec![Edit { rule: Rule::Identity, value, change }], premises: premises.to_vec() }
+    Proposal { edits: vec![ValueEdit { rule: Rule::Identity, value, change }], premises: premises.to_vec() }
 }
 
 /// Each proposal's colour and whether it was applied, in the order of folding in.

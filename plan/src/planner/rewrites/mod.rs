@@ -10,7 +10,7 @@ use lanekeeper_lattice::Poll;
 use tracing::debug_span;
 
 pub use self::draft::Draft;
-pub use self::proposal::{Change, Edit, Premise, Proposal, Rule};
+pub use self::proposal::{Change, Premise, Proposal, Rule, ValueEdit};
 pub use self::tape::{Outcome, Record, Tape};
 use super::fusion::{self, Fusion, Passes};
 use crate::program::{Program, live};

@@ -31,7 +31,7 @@ impl Rule {
 
 /// One change to one value. `V` names a value: by its id, or on the tape by its node.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Edit<V = ValueId> {
+pub struct ValueEdit<V = ValueId> {
     pub rule: Rule,
     pub value: V,
     pub change: Change<V>,
@@ -64,7 +64,7 @@ pub enum Premise<V = ValueId> {
 /// Edits that stand or fall together.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Proposal<V = ValueId> {
-    pub edits: Vec<Edit<V>>,
+    pub edits: Vec<ValueEdit<V>>,
     pub premises: Vec<Premise<V>>,
 }
 

@@ -7,7 +7,7 @@ use lanekeeper_lattice::{Operands, Poll};
 use petgraph::unionfind::UnionFind;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::{Change, Draft, Edit, Premise, Proposal, Rule};
+use super::{Change, Draft, Premise, Proposal, Rule, ValueEdit};
 use crate::program::live::Liveness;
 use crate::program::{Length, LoopId, Operation, Program, ValueId, scopes};
 
@@ -30,7 +30,7 @@ pub(super) fn hoist(draft: &Draft) -> Vec<Proposal> {
         let outermost = outermost_scopes[value.index()];
         if outermost != Some(scope) {
             let proposal = proposals.entry(nests[scope.index()]).or_default();
-            proposal.edits.push(Edit { rule: Rule::Hoist, value, change: Change::Move(outermost) });
+            proposal.edits.push(ValueEdit { rule: Rule::Hoist, value, change: Change::Move(outermost) });
             proposal.premises.push(Premise::Unchanged(value));
         }
     }
@@ -42,7 +42,7 @@ pub(super) fn drop_dead(draft: &Draft, poll: Poll) -> Option<Proposal> {
     let liveness = Liveness::new(&draft.program, poll);
     let mut proposal = Proposal::default();
     for value in draft.present().filter(|&value| !liveness.is_live(value)) {
-        proposal.edits.push(Edit { rule: Rule::DropDead, value, change: Change::Drop });
+        proposal.edits.push(ValueEdit { rule: Rule::DropDead, value, change: Change::Drop });
         proposal.premises.push(Premise::NoOtherReader(value));
     }
     if proposal.edits.is_empty() { None } else { Some(proposal) }
@@ -107,7 +107,7 @@ struct Simplifier<'a> {
     operations: Vec<Operation>,
     /// The first value that computes each subexpression.
     first_with: FxHashMap<Subexpression, ValueId>,
-    edits: Vec<Edit>,
+    edits: Vec<ValueEdit>,
 }
 
 impl Simplifier<'_> {
@@ -117,7 +117,7 @@ impl Simplifier<'_> {
             value.operands.iter().map(|operand| self.replacements[operand.index()]).collect();
         if let Operation::Map(op) = value.operation {
             if let Some(bits) = self.folded(op, &operands) {
-                self.edits.push(Edit {
+                self.edits.push(ValueEdit {
                     rule: Rule::FoldConstants,
                     value: id,
                     change: Change::Constant(bits),
@@ -138,7 +138,7 @@ impl Simplifier<'_> {
     }
 
     fn replace(&mut self, rule: Rule, value: ValueId, with: ValueId) {
-        self.edits.push(Edit { rule, value, change: Change::Replace(with) });
+        self.edits.push(ValueEdit { rule, value, change: Change::Replace(with) });
         self.replacements[value.index()] = with;
     }
 

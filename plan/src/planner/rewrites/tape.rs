@@ -3,7 +3,7 @@
 use lanekeeper_lattice::NodeId;
 use rustc_hash::FxHashSet;
 
-use super::{Change, Edit, Premise, Proposal};
+use super::{Change, Premise, Proposal, ValueEdit};
 use crate::program::{Program, ValueId};
 
 #[derive(Clone, Debug, Default)]
@@ -43,7 +43,7 @@ impl Tape {
             Premise::Unchanged(value) => Premise::Unchanged(node(value)),
             Premise::NoOtherReader(value) => Premise::NoOtherReader(node(value)),
         };
-        let edit = |edit: &Edit| {
+        let edit = |edit: &ValueEdit| {
             let change = match edit.change {
                 Change::Replace(with) => Change::Replace(node(with)),
                 Change::JoinTask(leader) => Change::JoinTask(node(leader)),
@@ -52,7 +52,7 @@ impl Tape {
                 Change::Drop => Change::Drop,
                 Change::Fuse => Change::Fuse,
             };
-            Edit { rule: edit.rule, value: node(edit.value), change }
+            ValueEdit { rule: edit.rule, value: node(edit.value), change }
         };
         self.records.push(Record {
             round: self.round,
@@ -75,7 +75,7 @@ impl Tape {
         let mut needed: FxHashSet<_> = program.values.iter().map(|value| value.node).collect();
         let mut is_needed = vec![false; self.records.len()];
         for (index, record) in self.records.iter().enumerate().rev() {
-            let made_a_needed_value = |edit: &Edit<NodeId>| match edit.change {
+            let made_a_needed_value = |edit: &ValueEdit<NodeId>| match edit.change {
                 Change::Drop => false,
                 Change::Replace(with) => needed.contains(&with),
                 Change::Constant(_) | Change::Move(_) | Change::Fuse | Change::JoinTask(_) => {
