@@ -18,6 +18,7 @@ mod kernels;
 pub mod mpi;
 pub mod oracle;
 pub mod printing;
+pub mod target;
 mod true_sum;
 pub mod verify;
 
