@@ -10,18 +10,19 @@ mod operations;
 use std::ops::Range;
 
 use lanekeeper_lattice::graph::{Graph, Loop, Moment};
+use lanekeeper_lattice::operation::Role;
 use lanekeeper_lattice::{Kernel, NodeId};
 use lanekeeper_plan::program::TickFault;
 
 use self::needs::Need;
-use self::operations::Value;
+use self::operations::{Computation, Computed};
 use crate::control::Control;
 use crate::failure::Failure;
 use crate::job::{Job, Output};
 
 /// How to add a column, run along it, or total its groups. It must leave its result in the last argument.
 pub type Adding = fn(Kernel, &[f64], &[usize], &mut [f64]);
-/// The same, where it may keep notes.
+/// An [`Adding`] that may be a closure, and so can record what it sees.
 type AnyAdding<'a> = &'a dyn Fn(Kernel, &[f64], &[usize], &mut [f64]);
 
 pub fn run(job: &Job, control: &Control) -> Result<Vec<Output>, Failure> {
@@ -34,6 +35,7 @@ pub fn run_adding(job: &Job, control: &Control, adding: Adding) -> Result<Vec<Ou
 }
 
 pub(crate) fn run_with(job: &Job, control: &Control, adding: AnyAdding) -> Result<Vec<Output>, Failure> {
+    let _span = tracing::debug_span!("oracle").entered();
     let graph: &Graph = &job.entry.checked.graph;
     let outputs: Vec<NodeId> = job.program.outputs.iter().map(|output| output.node).collect();
     let mut oracle = Oracle {
@@ -43,7 +45,7 @@ pub(crate) fn run_with(job: &Job, control: &Control, adding: AnyAdding) -> Resul
         needs: needs::of_nodes(graph, &outputs),
         end_events: graph.end_events(),
         tick_faults: job.program.loops.iter().filter_map(|of_loop| of_loop.fault.as_ref()).collect(),
-        values: vec![Value::Nothing; graph.nodes.len()],
+        values: vec![Computed::Nothing; graph.nodes.len()],
         set_at: vec![0; graph.nodes.len()],
         clock: 0,
         running: Vec::new(),
@@ -57,13 +59,15 @@ struct Oracle<'a> {
     graph: &'a Graph,
     adding: AnyAdding<'a>,
     needs: Vec<Need>,
+    /// For each loop, the index of its last event among the graph's loop events.
     end_events: Vec<usize>,
     /// The ticks whose lengths do not agree. The job refused all other such faults before the run.
     tick_faults: Vec<&'a TickFault>,
     /// What each node stands for now.
-    values: Vec<Value>,
+    values: Vec<Computed>,
     /// For each node, the `clock` at which it got its value, or 0 if it has none.
     set_at: Vec<u64>,
+    /// This counts the values that have been set, so that their ages can be compared.
     clock: u64,
     /// The loops that are in the middle of a tick, outermost first.
     running: Vec<RunningLoop>,
@@ -72,14 +76,14 @@ struct Oracle<'a> {
 struct RunningLoop {
     first_recurrence: NodeId,
     tick: u32,
-    step_start: Cursor,
+    step_start: WalkPosition,
 }
 
-/// The next node to visit, and the next of the graph's marks to pass.
+/// The next node to visit, and the next of the graph's loop events to pass.
 #[derive(Clone, Copy, Default)]
-struct Cursor {
+struct WalkPosition {
     node: u32,
-    mark: usize,
+    event: usize,
 }
 
 fn tick_node(of_loop: &Loop) -> NodeId {
@@ -90,23 +94,23 @@ impl Oracle<'_> {
     fn walk(&mut self, control: &Control) -> Result<(), Failure> {
         let graph = self.graph;
         control.expect(graph.nodes.len() as u64);
-        let mut cursor = Cursor::default();
+        let mut position = WalkPosition::default();
         let mut furthest = 0;
         loop {
-            if graph.loop_events.get(cursor.mark).is_some_and(|mark| mark.nodes == cursor.node) {
-                cursor = self.pass_mark(cursor)?;
-            } else if (cursor.node as usize) < graph.nodes.len() {
-                self.visit(NodeId(cursor.node))?;
-                cursor.node += 1;
+            if graph.loop_events.get(position.event).is_some_and(|event| event.nodes == position.node) {
+                position = self.pass_event(position)?;
+            } else if (position.node as usize) < graph.nodes.len() {
+                self.visit(NodeId(position.node))?;
+                position.node += 1;
             } else {
                 return Ok(());
             }
-            control.advance(cursor.node.saturating_sub(furthest).into())?;
-            furthest = furthest.max(cursor.node);
+            control.advance(position.node.saturating_sub(furthest).into())?;
+            furthest = furthest.max(position.node);
         }
     }
 
-    fn set(&mut self, node: NodeId, value: Value) {
+    fn set(&mut self, node: NodeId, value: Computed) {
         self.clock += 1;
         self.values[node.index()] = value;
         self.set_at[node.index()] = self.clock;
@@ -120,42 +124,41 @@ impl Oracle<'_> {
             return Ok(());
         }
         // The last tick's column goes first, so that a node never holds two.
-        self.values[node.index()] = Value::Nothing;
-        let operand = |index: usize| operands.get(index).map(|operand| &self.values[operand.index()]);
-        let operation = operations::Operation {
-            job: self.job,
-            op: self.graph[node].op,
-            operands: [0, 1, 2].map(operand),
-            adding: self.adding,
-        };
+        self.values[node.index()] = Computed::Nothing;
+        let computation =
+            Computation { job: self.job, node: &self.graph[node], values: &self.values, adding: self.adding };
         let value = match self.needs[node.index()] {
             Need::Nothing => return Ok(()),
-            Need::Length => Value::Length(operation.length()),
+            Need::Length => Computed::Length(computation.length()),
             Need::Elements => {
-                Value::Column(operation.column().map_err(|fault| self.job.failure(node, fault))?)
+                Computed::Column(computation.column().map_err(|fault| self.job.failure(node, fault))?)
             }
         };
         self.set(node, value);
         Ok(())
     }
 
-    /// Returns where the walk goes on.
-    fn pass_mark(&mut self, cursor: Cursor) -> Result<Cursor, Failure> {
-        let mark = self.graph.loop_events[cursor.mark];
-        let of_loop = &self.graph.loops[mark.of_loop as usize];
-        let onwards = Cursor { mark: cursor.mark + 1, ..cursor };
-        match mark.moment {
+    /// Starts a loop, ends its step or ends its tick, and returns where the walk goes on.
+    fn pass_event(&mut self, position: WalkPosition) -> Result<WalkPosition, Failure> {
+        let event = self.graph.loop_events[position.event];
+        let of_loop = &self.graph.loops[event.of_loop as usize];
+        let onwards = WalkPosition { event: position.event + 1, ..position };
+        match event.moment {
             Moment::Start => {
-                let end_mark = self.end_events[mark.of_loop as usize];
-                let end = Cursor { node: self.graph.loop_events[end_mark].nodes, mark: end_mark + 1 };
+                let end_event = self.end_events[event.of_loop as usize];
+                let end =
+                    WalkPosition { node: self.graph.loop_events[end_event].nodes, event: end_event + 1 };
                 if self.would_repeat_itself(of_loop, end.node) {
                     return Ok(end);
                 }
-                let seeds: Vec<NodeId> =
-                    of_loop.recurrences.clone().map(|node| self.graph[NodeId(node)].operands[0]).collect();
+                let seeds: Vec<NodeId> = of_loop
+                    .recurrences
+                    .clone()
+                    .map(|node| self.graph[NodeId(node)].operand(Role::Seed))
+                    .collect();
                 self.set_carries(of_loop, &seeds);
                 let first_recurrence = NodeId(of_loop.recurrences.start);
-                let step_start = Cursor { node: tick_node(of_loop).0 + 1, ..onwards };
+                let step_start = WalkPosition { node: tick_node(of_loop).0 + 1, ..onwards };
                 self.start_tick(of_loop, RunningLoop { first_recurrence, tick: 0, step_start })
             }
             Moment::StepEnd => {
@@ -181,8 +184,8 @@ impl Oracle<'_> {
         ran_at > 0 && !(start..end).any(|node| self.graph.inputs(NodeId(node)).iter().any(has_changed))
     }
 
-    fn start_tick(&mut self, of_loop: &Loop, running: RunningLoop) -> Result<Cursor, Failure> {
-        self.set(tick_node(of_loop), Value::Column(vec![f64::from(running.tick)].into()));
+    fn start_tick(&mut self, of_loop: &Loop, running: RunningLoop) -> Result<WalkPosition, Failure> {
+        self.set(tick_node(of_loop), Computed::Column(vec![f64::from(running.tick)].into()));
         let step_start = running.step_start;
         self.running.push(running);
         match self.tick_faults.iter().find(|fault| self.is_running(&fault.ticks)) {
@@ -200,7 +203,8 @@ impl Oracle<'_> {
 
     fn set_carries(&mut self, of_loop: &Loop, sources: &[NodeId]) {
         // One field may take another's value, so all are read before any is written.
-        let values: Vec<Value> = sources.iter().map(|source| self.values[source.index()].clone()).collect();
+        let values: Vec<Computed> =
+            sources.iter().map(|source| self.values[source.index()].clone()).collect();
         for (node, value) in of_loop.recurrences.clone().zip(values) {
             self.set(NodeId(node), value);
         }

@@ -1,7 +1,7 @@
 //! How much of each node the result needs. Nothing else is computed, so nothing else can fail the run.
 
 use lanekeeper_lattice::graph::Graph;
-use lanekeeper_lattice::operation::Op;
+use lanekeeper_lattice::operation::{Op, Role};
 use lanekeeper_lattice::{Family, NodeId};
 
 /// Each need includes those before it.
@@ -20,34 +20,43 @@ pub(super) fn of_nodes(graph: &Graph, outputs: &[NodeId]) -> Vec<Need> {
             continue;
         }
         needs[node.index()] = need;
-        let op = graph[node].op;
-        for (index, &input) in graph.inputs(node).iter().enumerate() {
-            let of_input = match need {
-                Need::Elements if op == Op::Len => Need::Length,
-                Need::Elements => Need::Elements,
-                Need::Length => for_length(op, index),
-                Need::Nothing => Need::Nothing,
-            };
-            pending.push((input, of_input));
+        match need {
+            Need::Nothing => {}
+            Need::Length => add_needs_of_length(graph, node, &mut pending),
+            Need::Elements => {
+                let of_inputs = if graph[node].op == Op::Len { Need::Length } else { Need::Elements };
+                for &input in graph.inputs(node).iter() {
+                    pending.push((input, of_inputs));
+                }
+            }
         }
     }
     needs
 }
 
-/// What the length of an operation needs of its input with this index.
-fn for_length(op: Op, index: usize) -> Need {
-    let only = |wanted: usize, need: Need| if index == wanted { need } else { Need::Nothing };
-    match op {
-        Op::Map(_) | Op::Demand(_) | Op::Opaque => Need::Length,
+/// Adds to `pending` what the length of a node needs of its inputs.
+fn add_needs_of_length(graph: &Graph, id: NodeId, pending: &mut Vec<(NodeId, Need)>) {
+    let node = &graph[id];
+    match node.op {
+        Op::Map(_) | Op::Demand(_) | Op::Opaque => {
+            for &operand in node.operands.iter() {
+                pending.push((operand, Need::Length));
+            }
+        }
         // The seed and the step's result have a say in a carry's length, but the test has none.
-        Op::Recurrence(_) if index < 2 => Need::Length,
-        Op::CountedSource | Op::Generate(_) => only(0, Need::Elements),
-        Op::Gather => only(1, Need::Length),
-        Op::Shift => only(0, Need::Length),
+        Op::Recurrence(_) => {
+            pending.push((node.operand(Role::Seed), Need::Length));
+            if let Some(carried) = graph.carried_edges(id) {
+                pending.push((carried.step, Need::Length));
+            }
+        }
+        Op::CountedSource | Op::Generate(_) => pending.push((node.operand(Role::Count), Need::Elements)),
+        Op::Gather => pending.push((node.operand(Role::Index), Need::Length)),
+        Op::Shift => pending.push((node.operand(Role::Data), Need::Length)),
         Op::Reduce { kernel, .. } => match kernel.family() {
-            Family::Fold => Need::Nothing,
-            Family::Scan => Need::Length,
-            Family::Keyed => only(2, Need::Elements),
+            Family::Fold => {}
+            Family::Scan => pending.push((node.operand(Role::Data), Need::Length)),
+            Family::Keyed => pending.push((node.operand(Role::Groups), Need::Elements)),
         },
         Op::Unknown
         | Op::Constant(_)
@@ -58,7 +67,6 @@ fn for_length(op: Op, index: usize) -> Need {
         | Op::Extreme(_)
         | Op::Len
         | Op::Groups
-        | Op::Recurrence(_)
-        | Op::Tick(_) => Need::Nothing,
+        | Op::Tick(_) => {}
     }
 }

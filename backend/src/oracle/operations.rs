@@ -2,7 +2,9 @@
 
 use lanekeeper_base::number::{LARGEST_WHOLE, canonical_bits, is_whole};
 use lanekeeper_data::{Column, memory};
-use lanekeeper_lattice::operation::{Extreme, Generator, Op};
+use lanekeeper_lattice::graph::Node;
+use lanekeeper_lattice::operation::{Extreme, Generator, Op, Role};
+use lanekeeper_lattice::scalar::Elementwise;
 use lanekeeper_lattice::{Family, Kernel, scalar};
 use lanekeeper_plan::program::Input;
 
@@ -12,15 +14,15 @@ use crate::generators::Generated;
 use crate::job::Job;
 use crate::true_sum::{LongSum, TrueSum};
 
-/// As much of a node as the result needs.
+/// What the oracle has computed of a node, which is only as much as the result needs.
 #[derive(Clone)]
-pub(super) enum Value {
+pub(super) enum Computed {
     Nothing,
     Length(u64),
     Column(Column),
 }
 
-impl Value {
+impl Computed {
     fn length(&self) -> u64 {
         match self {
             Self::Nothing => unreachable!("a length that is needed has been worked out"),
@@ -37,11 +39,12 @@ impl Value {
     }
 }
 
-/// A node that is no part of a loop's own state, with the present values of its operands.
-pub(super) struct Operation<'a> {
+/// A node that is no part of a loop's own state, with all that computing it takes.
+pub(super) struct Computation<'a> {
     pub(super) job: &'a Job,
-    pub(super) op: Op,
-    pub(super) operands: [Option<&'a Value>; 3],
+    pub(super) node: &'a Node,
+    /// The present value of every node of the graph.
+    pub(super) values: &'a [Computed],
     pub(super) adding: AnyAdding<'a>,
 }
 
@@ -50,14 +53,26 @@ fn at(column: &[f64], row: usize) -> f64 {
     column[if column.len() == 1 { 0 } else { row }]
 }
 
-impl Operation<'_> {
-    fn operand(&self, index: usize) -> &Value {
-        self.operands[index].expect("the checker counted the operands")
+impl Computation<'_> {
+    fn operand(&self, role: Role) -> &Computed {
+        &self.values[self.node.operand(role).index()]
     }
 
-    /// An operand's elements. One that the operation does not have reads as the scalar 0.
-    fn elements(&self, index: usize) -> &[f64] {
-        self.operands[index].map_or(&[0.0], |operand| operand.column())
+    fn elements(&self, role: Role) -> &[f64] {
+        self.operand(role).column()
+    }
+
+    fn scalar(&self, role: Role) -> f64 {
+        self.elements(role)[0]
+    }
+
+    fn optional_scalar(&self, role: Role) -> Option<f64> {
+        self.node.optional_operand(role).map(|operand| self.values[operand.index()].column()[0])
+    }
+
+    /// Every operand, in the order of an elementwise operation's arguments.
+    fn operands(&self) -> impl Iterator<Item = &Computed> {
+        self.node.operands.iter().map(|operand| &self.values[operand.index()])
     }
 
     fn input(&self, input: Input) -> &Column {
@@ -69,20 +84,20 @@ impl Operation<'_> {
     }
 
     pub(super) fn length(&self) -> u64 {
-        match self.op {
+        match self.node.op {
             Op::Constant(_) | Op::LiteralSize(_) | Op::Extreme(_) | Op::Len | Op::Groups => 1,
             Op::Column(index) => self.literal(index).len() as u64,
             Op::Parameter(slot) => self.input(Input::Parameter(slot)).len() as u64,
             Op::FileSource(index) => self.input(Input::File(index)).len() as u64,
-            Op::CountedSource | Op::Generate(_) => self.elements(0)[0] as u64,
-            Op::Map(_) => self.operands.iter().flatten().map(|operand| operand.length()).fold(1, u64::max),
+            Op::CountedSource | Op::Generate(_) => self.scalar(Role::Count) as u64,
+            Op::Map(_) => self.operands().map(Computed::length).fold(1, u64::max),
             Op::Reduce { kernel, .. } => match kernel.family() {
                 Family::Fold => 1,
-                Family::Scan => self.operand(0).length(),
-                Family::Keyed => self.elements(2)[0] as u64,
+                Family::Scan => self.operand(Role::Data).length(),
+                Family::Keyed => self.scalar(Role::Groups) as u64,
             },
-            Op::Gather => self.operand(1).length(),
-            Op::Shift | Op::Demand(_) | Op::Opaque => self.operand(0).length(),
+            Op::Gather => self.operand(Role::Index).length(),
+            Op::Shift | Op::Demand(_) | Op::Opaque => self.operand(Role::Data).length(),
             Op::Unknown => unreachable!("a job has no broken code"),
             Op::Recurrence(_) | Op::Tick(_) => unreachable!("a loop sets its own carries and tick"),
         }
@@ -90,54 +105,64 @@ impl Operation<'_> {
 
     pub(super) fn column(&self) -> Result<Column, Fault> {
         let zeros = || memory::zeros(self.length());
-        let elements = match self.op {
+        let elements = match self.node.op {
             Op::Parameter(slot) => return Ok(self.input(Input::Parameter(slot)).clone()),
             Op::FileSource(index) => return Ok(self.input(Input::File(index)).clone()),
-            Op::Demand(_) | Op::Opaque => return Ok(self.operand(0).column().clone()),
+            Op::Demand(_) | Op::Opaque => return Ok(self.operand(Role::Data).column().clone()),
             Op::Constant(bits) | Op::LiteralSize(bits) => vec![f64::from_bits(bits)],
             Op::Column(index) => self.literal(index).to_vec(),
-            Op::Len => vec![self.operand(0).length() as f64],
+            Op::Len => vec![self.operand(Role::Data).length() as f64],
             Op::Groups => {
-                let labels = self.operand(0).column().key_texts().expect("the job checked that it is a key");
+                let labels =
+                    self.operand(Role::Data).column().key_texts().expect("the job checked that it is a key");
                 vec![labels.len() as f64]
             }
             Op::CountedSource => self.generate(Generator::World, zeros()?)?,
             Op::Generate(generator) => self.generate(generator, zeros()?)?,
-            Op::Map(op) => {
-                let [a, b, c] = [0, 1, 2].map(|index| self.elements(index));
-                let mut out = zeros()?;
-                for (row, out) in out.iter_mut().enumerate() {
-                    *out = op.apply([at(a, row), at(b, row), at(c, row)]);
-                }
-                out
-            }
+            Op::Map(op) => self.map(op, zeros()?),
             Op::Reduce { kernel, .. } => self.reduce(kernel, zeros()?)?,
-            Op::Extreme(extreme) => vec![extreme_of(extreme, self.elements(0))],
+            Op::Extreme(extreme) => vec![extreme_of(extreme, self.elements(Role::Data))],
             Op::Gather => self.gather(zeros()?)?,
-            Op::Shift => {
-                let [column, by, fill] = [0, 1, 2].map(|index| self.elements(index));
-                let mut out = zeros()?;
-                for (row, out) in out.iter_mut().enumerate() {
-                    *out = as_index(row as f64 + by[0], column.len()).map_or(fill[0], |index| column[index]);
-                }
-                out
-            }
+            Op::Shift => self.shift(zeros()?),
             Op::Unknown => unreachable!("a job has no broken code"),
             Op::Recurrence(_) | Op::Tick(_) => unreachable!("a loop sets its own carries and tick"),
         };
         Ok(elements.into())
     }
 
+    fn map(&self, op: Elementwise, mut out: Vec<f64>) -> Vec<f64> {
+        // The scalar rule takes three arguments, and ignores those that its operation does not have.
+        let mut arguments: [&[f64]; 3] = [&[0.0]; 3];
+        for (argument, operand) in arguments.iter_mut().zip(self.operands()) {
+            *argument = operand.column();
+        }
+        let [first, second, third] = arguments;
+        for (row, out) in out.iter_mut().enumerate() {
+            *out = op.apply([at(first, row), at(second, row), at(third, row)]);
+        }
+        out
+    }
+
+    fn shift(&self, mut out: Vec<f64>) -> Vec<f64> {
+        let column = self.elements(Role::Data);
+        let offset = self.scalar(Role::Offset);
+        let fill = self.optional_scalar(Role::Fill).unwrap_or(0.0);
+        for (row, out) in out.iter_mut().enumerate() {
+            *out = as_index(row as f64 + offset, column.len()).map_or(fill, |index| column[index]);
+        }
+        out
+    }
+
     fn generate(&self, generator: Generator, mut out: Vec<f64>) -> Result<Vec<f64>, Fault> {
-        let stream = self.elements(1)[0];
+        let stream = self.optional_scalar(Role::Stream).unwrap_or(0.0);
         Generated::new(generator, out.len() as u64, stream, self.job.world)?.fill(0, &mut out);
         Ok(out)
     }
 
     fn gather(&self, mut out: Vec<f64>) -> Result<Vec<f64>, Fault> {
-        let column = self.elements(0);
-        let fill = self.operands[2].map(|fill| fill.column()[0]);
-        for (row, &index) in self.elements(1).iter().enumerate() {
+        let column = self.elements(Role::Data);
+        let fill = self.optional_scalar(Role::Fill);
+        for (row, &index) in self.elements(Role::Index).iter().enumerate() {
             let found = as_index(index, column.len()).map(|index| column[index]);
             out[row] = found.or(fill).ok_or(Fault::BadIndex {
                 row: row as u64,
@@ -149,48 +174,70 @@ impl Operation<'_> {
     }
 
     fn reduce(&self, kernel: Kernel, mut out: Vec<f64>) -> Result<Vec<f64>, Fault> {
-        let column = self.elements(0);
-        if kernel == Kernel::FoldInteger {
-            out[0] = integer_sum(column)?;
-        } else if kernel == Kernel::FoldRounded {
-            let mut sum = LongSum::default();
-            for &element in column {
-                sum.add(element);
+        let column = self.elements(Role::Data);
+        match kernel {
+            Kernel::FoldInteger => out[0] = integer_sum(column)?,
+            Kernel::FoldRounded => {
+                let mut sum = LongSum::default();
+                for &element in column {
+                    sum.add(element);
+                }
+                out[0] = sum.rounded();
             }
-            out[0] = sum.rounded();
-        } else if kernel.family() == Family::Keyed {
-            self.keyed(kernel, column, self.elements(1), &mut out)?;
-        } else {
-            (self.adding)(kernel, column, &[], &mut out);
+            Kernel::FoldStrict
+            | Kernel::FoldReplay
+            | Kernel::FoldFree
+            | Kernel::FoldTree
+            | Kernel::ScanStrict
+            | Kernel::ScanReplay
+            | Kernel::ScanFree => (self.adding)(kernel, column, &[], &mut out),
+            Kernel::KeyedStrict | Kernel::KeyedReplay | Kernel::KeyedFree => {
+                let groups = self.group_of_each_row(out.len())?;
+                (self.adding)(kernel, column, &groups, &mut out);
+            }
+            Kernel::KeyedRounded => {
+                let groups = self.group_of_each_row(out.len())?;
+                let mut sums = TrueSum::table(out.len())?;
+                for (row, &group) in groups.iter().enumerate() {
+                    sums[group].add(at(column, row));
+                }
+                for (total, sum) in out.iter_mut().zip(sums) {
+                    *total = sum.rounded();
+                }
+            }
         }
         Ok(out)
     }
 
-    fn keyed(&self, kernel: Kernel, column: &[f64], keys: &[f64], totals: &mut [f64]) -> Result<(), Fault> {
-        let (rows, groups) = (column.len().max(keys.len()), totals.len());
-        let group = |row| {
-            as_index(at(keys, row), groups).ok_or(Fault::BadKey {
-                row: row as u64,
-                key: at(keys, row),
-                groups: groups as u64,
-            })
-        };
-        let keys: Vec<_> = (0..rows).map(group).collect::<Result<_, _>>()?;
-        if kernel != Kernel::KeyedRounded {
-            (self.adding)(kernel, column, &keys, totals);
-            return Ok(());
+    /// The keys of a keyed reduction as indices, with a scalar key broadcast over every row.
+    fn group_of_each_row(&self, group_count: usize) -> Result<Vec<usize>, Fault> {
+        let keys = self.elements(Role::Key);
+        let rows = self.elements(Role::Data).len().max(keys.len());
+        let mut groups = Vec::new();
+        for row in 0..rows {
+            let key = at(keys, row);
+            let Some(group) = as_index(key, group_count) else {
+                return Err(Fault::BadKey { row: row as u64, key, groups: group_count as u64 });
+            };
+            groups.push(group);
         }
-        let mut sums = TrueSum::table(groups)?;
-        keys.iter().enumerate().for_each(|(row, &key)| sums[key].add(at(column, row)));
-        totals.iter_mut().zip(sums).for_each(|(total, sum)| *total = sum.rounded());
-        Ok(())
+        Ok(groups)
     }
 }
 
+/// Adds from left to right, whatever order the kernel has on other targets.
 pub(super) fn in_order(kernel: Kernel, column: &[f64], keys: &[usize], out: &mut [f64]) {
     match kernel.family() {
-        Family::Fold => column.iter().for_each(|element| out[0] += element),
-        Family::Keyed => keys.iter().enumerate().for_each(|(row, &key)| out[key] += at(column, row)),
+        Family::Fold => {
+            for element in column {
+                out[0] += element;
+            }
+        }
+        Family::Keyed => {
+            for (row, &key) in keys.iter().enumerate() {
+                out[key] += at(column, row);
+            }
+        }
         Family::Scan => {
             let mut running = 0.0;
             for (out, element) in out.iter_mut().zip(column) {
@@ -205,21 +252,29 @@ fn integer_sum(column: &[f64]) -> Result<f64, Fault> {
     if let Some(row) = column.iter().position(|&element| !is_whole(element)) {
         return Err(Fault::NotWhole { row: row as u64, element: column[row] });
     }
+    let mut sum = 0.0;
+    let mut magnitudes = 0.0;
+    for element in column {
+        sum += element;
+        magnitudes += element.abs();
+    }
     // Below 2^53 no addition rounds, and from there on the magnitudes cannot come back down.
-    let (sum, magnitude) = column
-        .iter()
-        .fold((0.0, 0.0), |(sum, magnitude), element| (sum + element, magnitude + element.abs()));
-    if magnitude < LARGEST_WHOLE { Ok(sum) } else { Err(Fault::IntegersTooLarge) }
+    if magnitudes < LARGEST_WHOLE { Ok(sum) } else { Err(Fault::IntegersTooLarge) }
 }
 
 fn extreme_of(extreme: Extreme, column: &[f64]) -> f64 {
-    let pick = if matches!(extreme, Extreme::Min | Extreme::ArgMin) { scalar::min } else { scalar::max };
-    let best = column.iter().copied().fold(column[0], pick);
+    let least = || column.iter().copied().fold(column[0], scalar::min);
+    let greatest = || column.iter().copied().fold(column[0], scalar::max);
     match extreme {
-        Extreme::Min | Extreme::Max => best,
-        Extreme::ArgMin | Extreme::ArgMax => {
-            column.iter().take_while(|&&element| canonical_bits(element) != canonical_bits(best)).count()
-                as f64
-        }
+        Extreme::Min => least(),
+        Extreme::Max => greatest(),
+        Extreme::ArgMin => first_row_of(least(), column),
+        Extreme::ArgMax => first_row_of(greatest(), column),
     }
+}
+
+/// Bits are compared, so that a NaN is found and the two zeros are told apart.
+fn first_row_of(wanted: f64, column: &[f64]) -> f64 {
+    let row = column.iter().position(|&element| canonical_bits(element) == canonical_bits(wanted));
+    row.expect("an extreme is one of the elements") as f64
 }
