@@ -2,12 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use lanekeeper_backend::Failure;
-use lanekeeper_backend::golden::GoldenFile;
-use lanekeeper_backend::verify::{self, RunCommand, Schedule, Verdict};
+use lanekeeper_backend::golden::{GoldenError, GoldenFile};
+use lanekeeper_backend::target::Target;
+use lanekeeper_backend::verify::{self, Conclusion};
+use lanekeeper_ide::reports::{RunCommand, VerifyReport};
 
 use crate::console::Console;
-use crate::running::{Program, Running, ScheduleOptions, Target};
+use crate::running::{self, Program, Running, ScheduleOptions};
 use crate::status::{CommandOutcome, Status};
 
 #[derive(clap::Args)]
@@ -40,36 +41,57 @@ pub(crate) fn run(arguments: Arguments, console: &mut Console) -> CommandOutcome
     let Arguments { program, golden, update, format, schedule } = arguments;
     let given =
         match schedule.target {
-            Target::Cpu => Schedule::Cpu(schedule.schedule(), schedule.plan_options()),
-            Target::Device => Schedule::Device(schedule.device_options()),
-            Target::Oracle => Schedule::Oracle,
-            Target::Mpi => return Err(console.error(
+            running::Target::Cpu => Target::Cpu(schedule.schedule(), schedule.plan_options()),
+            running::Target::Device => Target::Device(schedule.device_options()),
+            running::Target::Oracle => Target::Oracle,
+            running::Target::Mpi => return Err(console.error(
                 "`verify` runs in one process; compare `lane run --target mpi --format json` with `lane run`",
             )),
         };
     let running = Running::new(&program, &[], console)?;
-    let golden = golden.map(|path| open_golden(&path, update, &running)).transpose();
-    let golden = golden.map_err(|failure| running.report(&failure, console))?;
-    let report = running.compute(console, |job, control| {
-        let mut report = verify::run(&job, given, control)?;
-        report.golden = golden.map(|golden| golden.settle(&job, &report)).transpose()?;
-        Ok(report)
+    let golden_file = match golden {
+        Some(path) => Some(open_golden(&path, update, &running, console)?),
+        None => None,
+    };
+    let (verification, settled) = running.compute(console, |job, control| {
+        let verification = verify::run(&job, given, control)?;
+        let settled = golden_file.map(|file| file.settle(&job, &verification));
+        Ok((verification, settled))
     })?;
+    let golden = settled.transpose().map_err(|error| report_golden_error(error, &running, console))?;
     let command = RunCommand::new(&program.file, &program.entry, &running.request);
+    let report = VerifyReport { verification: &verification, golden: golden.as_ref(), command };
     console.result(|out| match format {
-        Format::Human => report.write_human(&command, out),
-        Format::Json => report.write_json(&command, out),
+        Format::Human => report.write_human(out),
+        Format::Json => report.write_json(out),
     });
-    Ok(match report.verdict() {
-        Verdict::Verified => Status::Fine,
-        Verdict::Failed => Status::RunFailed,
-        Verdict::Differs => Status::Difference,
+    Ok(match report.conclusion() {
+        Conclusion::Verified => Status::Fine,
+        Conclusion::Failed => Status::RunFailed,
+        Conclusion::Differs => Status::Difference,
     })
 }
 
-fn open_golden(path: &Path, update: bool, running: &Running) -> Result<GoldenFile, Failure> {
+fn open_golden(
+    path: &Path,
+    update: bool,
+    running: &Running,
+    console: &mut Console,
+) -> CommandOutcome<GoldenFile> {
     if update {
-        running.protected_files().check(path)?;
+        running.protected_files().check(path).map_err(|refusal| console.error(refusal))?;
     }
     GoldenFile::open(path, update, &running.entry, &running.request)
+        .map_err(|error| report_golden_error(error, running, console))
+}
+
+fn report_golden_error(error: GoldenError, running: &Running, console: &mut Console) -> Status {
+    match error {
+        GoldenError::ChangedInput(changed) => running.report(&changed.into(), console),
+        GoldenError::Missing { .. } => console.error(format_args!("{error}; add `--update` to write it")),
+        GoldenError::ApproxOutput { .. }
+        | GoldenError::Unreadable { .. }
+        | GoldenError::Malformed { .. }
+        | GoldenError::Unwritable { .. } => console.error(error),
+    }
 }

@@ -28,6 +28,7 @@ mod quick_fixes;
 mod records;
 mod references;
 mod rename;
+pub mod reports;
 mod selection;
 mod settings;
 mod signature_help;

@@ -4,8 +4,10 @@ use std::path::Path;
 
 use insta::assert_snapshot;
 use lanekeeper_backend::golden::{Golden, GoldenFile};
-use lanekeeper_backend::verify::{self, Report, RunCommand, Schedule, Spread, Verdict};
+use lanekeeper_backend::target::Target;
+use lanekeeper_backend::verify::{self, Conclusion, Spread, Verification};
 use lanekeeper_backend::{Control, Job, Request};
+use lanekeeper_ide::reports::{RunCommand, VerifyReport};
 use serde_json::{Value, json};
 
 use crate::harness::{Project, Ran, program};
@@ -138,44 +140,47 @@ fn options_add_a_schedule_and_a_budget_leaves_out_those_that_do_not_fit() {
     project.lane("verify a.lane --target oracle").exits(3);
 }
 
+#[test]
+fn the_report_says_when_the_budget_has_no_room_for_the_oracle() {
+    let project = with_body("return sum(range(count: 1024) * 3, order: oracle)");
+    let report = project.lane("verify a.lane --memory 16383").exits(0).stdout;
+    assert!(report.contains("The oracle was left out: it needs 16"), "{report}");
+}
+
 /// Verifies [`CLASSES`] on an engine that alters the named outputs and bindings under some schedules.
-fn broken(names: &[&str], alter: impl Fn(Schedule, f64) -> f64) -> (Job, Report) {
+fn broken(names: &[&str], alter: impl Fn(Target, f64) -> f64) -> (Job, Verification) {
     let control = Control::default();
     let job = Job::new(lanekeeper_testing::entry(CLASSES), &Request::default(), &control).unwrap();
-    let engine = |job: &Job, schedule: Schedule| {
+    let engine = |job: &Job, schedule: Target| {
         let mut outputs = schedule.run(job, &control)?;
         for output in outputs.iter_mut().filter(|output| names.contains(&&*output.name)) {
             output.elements = vec![alter(schedule, output.elements[0])].into();
         }
         Ok(outputs)
     };
-    let report = verify::run_with(&job, Schedule::default(), &control, &engine).unwrap();
+    let report = verify::run_with(&job, Target::default(), &control, &engine).unwrap();
     (job, report)
 }
 
-fn human(report: &Report) -> String {
+fn human(verification: &Verification) -> String {
+    let command = RunCommand::new(Path::new("a.lane"), "main", &Request::default());
     let mut text = Vec::new();
-    report
-        .write_human(&RunCommand::new(Path::new("a.lane"), "main", &Request::default()), &mut text)
-        .unwrap();
+    VerifyReport { verification, golden: None, command }.write_human(&mut text).unwrap();
     String::from_utf8(text).unwrap()
 }
 
 #[test]
 fn a_replay_output_that_depends_on_any_one_choice_is_caught() {
-    type Choice = fn(Schedule) -> bool;
+    type Choice = fn(Target) -> bool;
     let choices: [(&str, Choice); 5] = [
         (
             "--target device --workers 8 --seed 2",
-            |schedule| matches!(schedule, Schedule::Device(device) if device.seed == 2),
+            |schedule| matches!(schedule, Target::Device(device) if device.seed == 2),
         ),
-        ("--workers 257", |schedule| matches!(schedule, Schedule::Cpu(cpu, _) if cpu.workers == 257)),
-        (
-            "--simd scalar",
-            |schedule| matches!(schedule, Schedule::Cpu(cpu, _) if cpu.simd.name() == "scalar"),
-        ),
-        ("--tile 64", |schedule| matches!(schedule, Schedule::Cpu(cpu, _) if cpu.tile == 64)),
-        ("--no-rewrites", |schedule| matches!(schedule, Schedule::Cpu(_, plan) if !plan.rewrite)),
+        ("--workers 257", |schedule| matches!(schedule, Target::Cpu(cpu, _) if cpu.workers == 257)),
+        ("--simd scalar", |schedule| matches!(schedule, Target::Cpu(cpu, _) if cpu.simd.name() == "scalar")),
+        ("--tile 64", |schedule| matches!(schedule, Target::Cpu(cpu, _) if cpu.tile == 64)),
+        ("--no-rewrites", |schedule| matches!(schedule, Target::Cpu(_, plan) if !plan.rewrite)),
     ];
     for (option, is_chosen) in choices {
         let (_, report) =
@@ -185,7 +190,7 @@ fn a_replay_output_that_depends_on_any_one_choice_is_caught() {
             );
         let finding = &report.findings[1];
         let text = human(&report);
-        assert_eq!(report.verdict(), Verdict::Differs);
+        assert_eq!(report.conclusion(), Conclusion::Differs);
         assert_eq!(finding.patterns, 2);
         assert_eq!(finding.spread.ulps, 1);
         assert!(
@@ -197,12 +202,11 @@ fn a_replay_output_that_depends_on_any_one_choice_is_caught() {
 
 #[test]
 fn an_exact_output_that_only_the_oracle_disputes_is_caught_and_never_stored() {
-    let (job, report) =
-        broken(
-            &["serial"],
-            |schedule, value| if schedule == Schedule::Oracle { value } else { value.next_up() },
-        );
-    assert_eq!(report.verdict(), Verdict::Differs);
+    let (job, report) = broken(
+        &["serial"],
+        |schedule, value| if schedule == Target::Oracle { value } else { value.next_up() },
+    );
+    assert_eq!(report.conclusion(), Conclusion::Differs);
     assert!(human(&report).contains("lane run a.lane --target oracle"));
 
     let path = Project::new();
@@ -225,7 +229,7 @@ fn zeros_and_nans_are_told_apart_without_a_false_distance() {
         (f64::INFINITY, f64::NEG_INFINITY, 2, 0xffe << 52, false),
     ] {
         let (_, report) =
-            broken(&["pinned"], |schedule, _| if schedule == Schedule::default() { usual } else { odd });
+            broken(&["pinned"], |schedule, _| if schedule == Target::default() { usual } else { odd });
         assert_eq!(
             (report.findings[1].patterns, report.findings[1].spread),
             (patterns, Spread { ulps, nan })

@@ -38,7 +38,7 @@ pub struct Schedule {
 
 impl Schedule {
     /// The default tile is short, since the work on a short one overlaps best with prefetching the next.
-    pub(crate) const TILE: usize = 256;
+    pub const TILE: usize = 256;
 }
 
 impl Default for Schedule {

@@ -1,29 +1,30 @@
-//! What differs between a golden file and today's run, and the words and JSON for that.
+//! What differs between a golden file and today's run.
 
 use std::collections::BTreeSet;
-use std::io::{self, Write};
 
 use lanekeeper_base::number::canonical_bits;
-use lanekeeper_base::spelling::{counted, list, shorten};
-use serde_json::{Value, json};
 
 use super::format::{Golden, Invocation, Stored};
-use crate::printing::number;
 use crate::verify::Spread;
 
 #[derive(Clone, Debug)]
-pub(super) struct Comparison {
-    program_changed: bool,
-    /// Their names in the file, and `world`.
-    changed_inputs: Vec<String>,
-    mismatches: Vec<(String, Mismatch)>,
-    /// Sentences on what differs without being a mismatch, or could not be compared.
-    notes: Vec<String>,
+pub struct Comparison {
+    pub program_changed: bool,
+    /// The inputs have the names that the file gives them, and the seed is called `world`.
+    pub changed_inputs: Vec<String>,
+    /// Each mismatch is paired with the name of its output.
+    pub mismatches: Vec<(String, Mismatch)>,
+    /// The entry and arguments that the file was written with, if they are not today's.
+    pub other_invocation: Option<Invocation>,
+    /// The outputs whose labels could not be compared, since the file holds none.
+    pub labelled_only_now: Vec<String>,
+    /// The outputs whose labels could not be compared, since the run gave none.
+    pub labelled_only_in_file: Vec<String>,
 }
 
 /// How an output differs from the stored one.
 #[derive(Clone, Debug)]
-enum Mismatch {
+pub enum Mismatch {
     Added,
     Removed,
     Length {
@@ -72,105 +73,38 @@ impl Comparison {
                 (Some(_), None) => vec![Mismatch::Removed],
                 (None, _) => vec![Mismatch::Added],
             };
-            mismatches.extend(found.into_iter().map(|mismatch| (name.clone(), mismatch)));
+            for mismatch in found {
+                mismatches.push((name.clone(), mismatch));
+            }
         }
-        Self { program_changed, changed_inputs, mismatches, notes: notes(stored, now) }
+        let other_invocation =
+            if stored.invocation == now.invocation { None } else { stored.invocation.clone() };
+        Self {
+            program_changed,
+            changed_inputs,
+            mismatches,
+            other_invocation,
+            labelled_only_now: labelled_only_in(now, stored),
+            labelled_only_in_file: labelled_only_in(stored, now),
+        }
     }
 
-    pub(super) fn differs(&self) -> bool {
+    pub fn differs(&self) -> bool {
         !self.mismatches.is_empty()
     }
-
-    pub(super) fn write_human(&self, path: &str, out: &mut dyn Write) -> io::Result<()> {
-        self.write_verdict(path, out)?;
-        self.notes.iter().try_for_each(|note| writeln!(out, "{note}"))
-    }
-
-    fn write_verdict(&self, path: &str, out: &mut dyn Write) -> io::Result<()> {
-        let inputs = list(&self.changed_inputs, "and");
-        let changes = match (self.program_changed, self.changed_inputs.is_empty()) {
-            (true, true) => Some("the program changed, and the input did not".to_owned()),
-            (true, false) => Some(format!("both the program and the input ({inputs}) changed")),
-            (false, false) => Some(format!("the input ({inputs}) changed, and the program did not")),
-            (false, true) => None,
-        };
-        match (&changes, self.mismatches.is_empty()) {
-            (None, true) => return writeln!(out, "The outputs match {path}."),
-            (Some(changes), true) => return writeln!(out, "The outputs match {path}, although {changes}."),
-            (Some(changes), false) => writeln!(out, "The outputs differ from {path}: {changes}.")?,
-            (None, false) => {
-                writeln!(out, "The outputs differ from {path}: neither the program nor the input changed.")?
-            }
-        }
-        self.mismatches
-            .iter()
-            .try_for_each(|(name, mismatch)| writeln!(out, "  `{name}` {}", mismatch.words()))?;
-        match changes {
-            Some(_) => writeln!(out, "If that was meant, store the new outputs with `--update`."),
-            None => {
-                writeln!(out, "Unless the file was edited, this is a fault in Lanekeeper or in a machine.")
-            }
-        }
-    }
-
-    pub(super) fn json(&self, path: &str) -> Value {
-        json!({
-            "path": path,
-            "status": if self.differs() { "differs" } else { "matches" },
-            "program_changed": self.program_changed,
-            "changed_inputs": self.changed_inputs,
-            "mismatches": self.mismatches.iter().map(|(name, mismatch)| mismatch.json(name)).collect::<Value>(),
-            "notes": self.notes,
-        })
-    }
-}
-
-fn notes(stored: &Golden, now: &Golden) -> Vec<String> {
-    let mut notes = Vec::new();
-    if let Some(invocation) = &stored.invocation
-        && stored.invocation != now.invocation
-    {
-        notes.push(format!("The file was written with other options: {}", options(invocation)));
-    }
-    let labelled = labelled_only_in(now, stored);
-    if !labelled.is_empty() {
-        let names = list(labelled, "or");
-        notes.push(format!(
-            "The file holds no labels for {names}, so none were compared; `--update` adds them."
-        ));
-    }
-    let unlabelled = labelled_only_in(stored, now);
-    if !unlabelled.is_empty() {
-        notes.push(format!("The file holds labels for {}, but the run gave none.", list(unlabelled, "and")));
-    }
-    notes
 }
 
 /// The outputs that both have, and that have labels in the first alone.
-fn labelled_only_in<'a>(first: &'a Golden, second: &Golden) -> Vec<&'a String> {
+fn labelled_only_in(first: &Golden, second: &Golden) -> Vec<String> {
     let mut names = Vec::new();
     for (name, output) in &first.outputs {
         if output.labels_hash.is_some()
             && second.outputs.get(name).is_some_and(|other| other.labels_hash.is_none())
         {
-            names.push(name);
+            names.push(name.clone());
         }
     }
     names
-}
-
-/// The options that repeat the run, quoted for a POSIX shell.
-fn options(invocation: &Invocation) -> String {
-    let mut words = vec!["--entry".to_owned(), invocation.entry.clone()];
-    for argument in &invocation.arguments {
-        // The text comes from a file, and must not steer the terminal.
-        words.extend(["--arg".to_owned(), argument.replace(char::is_control, "\u{fffd}")]);
-    }
-    shlex::try_join(words.iter().map(String::as_str)).expect("only a NUL cannot be quoted")
-}
-
-fn shown_label(label: &[String]) -> String {
-    label.iter().map(|part| format!("{:?}", shorten(part))).collect::<Vec<_>>().join(", ")
 }
 
 impl Mismatch {
@@ -211,54 +145,5 @@ impl Mismatch {
             }),
             None => hashes_differ.then_some(Self::UnsampledLabel),
         }
-    }
-
-    fn words(&self) -> String {
-        match *self {
-            Self::Added => "is not in the file".to_owned(),
-            Self::Removed => "is no longer an output".to_owned(),
-            Self::Length { stored, now } => format!("had {}, and has {now}", counted(stored, "element")),
-            Self::Width { stored, now } => format!("had width {stored}, and has width {now}"),
-            Self::Label { row, ref stored, ref now } => {
-                format!(
-                    "has other labels: row {row} was {}, and is {}",
-                    shown_label(stored),
-                    shown_label(now)
-                )
-            }
-            Self::UnsampledLabel => "has other labels, in rows that the file does not hold".to_owned(),
-            Self::Unsampled => {
-                "differs in rows that the file does not hold, so by an unknown amount".to_owned()
-            }
-            Self::Bits { row, stored, now, spread, all_rows } => {
-                let among = if all_rows { "" } else { " in the rows that the file holds" };
-                format!(
-                    "differs by {spread}{among}: row {row} was {}, and is {}",
-                    number(stored),
-                    number(now)
-                )
-            }
-        }
-    }
-
-    fn json(&self, name: &str) -> Value {
-        let (kind, spread) = match *self {
-            Self::Added => ("added", None),
-            Self::Removed => ("removed", None),
-            Self::Length { .. } => ("length", None),
-            Self::Width { .. } => ("width", None),
-            Self::Label { .. } | Self::UnsampledLabel => ("labels", None),
-            Self::Unsampled => ("unsampled", None),
-            Self::Bits { spread, all_rows, .. } => {
-                (if all_rows { "bits" } else { "sampled-bits" }, Some(spread))
-            }
-        };
-        json!({
-            "name": name,
-            "kind": kind,
-            "ulps": spread.map(|spread| spread.ulps),
-            "nan": spread.map(|spread| spread.nan),
-            "message": format!("`{name}` {}", self.words()),
-        })
     }
 }

@@ -10,14 +10,14 @@ use lanekeeper_base::checksum::Checksum;
 use lanekeeper_data::Column;
 use lanekeeper_data::hashing::{Hasher, hash_labels};
 use lanekeeper_lattice::NodeId;
-use lanekeeper_lattice::operation::Op;
+use lanekeeper_lattice::operation::{Op, Role};
 use lanekeeper_plan::program::Input;
 use rustc_hash::FxHashMap;
 
 use super::format::{Golden, InputHash, Version};
 use crate::job::Job;
 
-/// The same as `@bless` takes.
+/// This is the hash that `@bless` takes of a column.
 pub(super) fn of_column(elements: &[f64]) -> Hash {
     bare_hash(Hasher::blake3().of_column(elements))
 }
@@ -44,16 +44,21 @@ fn bare_hash(checksum: Checksum) -> Hash {
 
 /// A golden file that has no outputs yet. Its inputs are hashed as `version` hashes them.
 pub(super) fn of_job(job: &Job, version: Version) -> Golden {
-    let (checked, parameters) = (&*job.entry.checked, job.entry.parameter_names());
+    let checked = &*job.entry.checked;
+    let parameters = job.entry.parameter_names();
+    // Demands and opaque calls change no bits, so the listing leaves them out.
     let computing = |mut node: NodeId| {
         while matches!(checked[node].op, Op::Demand(_) | Op::Opaque) {
-            node = checked[node].operands[0];
+            node = checked[node].operand(Role::Data);
         }
         node
     };
-    let (mut nodes, mut loops, mut files) =
-        (Numbering::default(), Numbering::default(), Numbering::default());
-    let (mut listing, mut inputs, mut world) = (blake3::Hasher::new(), BTreeMap::new(), None);
+    let mut nodes = Numbering::default();
+    let mut loops = Numbering::default();
+    let mut files = Numbering::default();
+    let mut listing = blake3::Hasher::new();
+    let mut inputs = BTreeMap::new();
+    let mut world = None;
     for (name, node) in job.entry.outputs().into_iter().collect::<BTreeMap<_, _>>() {
         listing.update(format!("output {name} {}\n", nodes.number(computing(node))).as_bytes());
     }

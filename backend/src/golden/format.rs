@@ -38,10 +38,10 @@ pub struct Golden {
 
 /// What was typed, so that the run can be repeated. It decides no comparison.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) struct Invocation {
-    pub(super) entry: String,
+pub struct Invocation {
+    pub entry: String,
     /// Each `NAME=VALUE`. They are sorted, since their order means nothing.
-    pub(super) arguments: Vec<String>,
+    pub arguments: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -72,11 +72,14 @@ pub(super) struct Sample {
     pub(super) label: Vec<String>,
 }
 
-/// Every element of a short output. Of a long one, evenly spaced elements from the first to the last.
+/// A short output is written out whole. Of a long one, evenly spaced elements are, from the first to the last.
 pub(super) fn sampled_indices(elements: u64) -> impl Iterator<Item = u64> {
-    (0..elements.min(MAX_SAMPLES)).map(move |sample| match elements {
-        ..=MAX_SAMPLES => sample,
-        _ => (u128::from(sample) * u128::from(elements - 1) / u128::from(MAX_SAMPLES - 1)) as u64,
+    (0..elements.min(MAX_SAMPLES)).map(move |sample| {
+        if elements <= MAX_SAMPLES {
+            sample
+        } else {
+            (u128::from(sample) * u128::from(elements - 1) / u128::from(MAX_SAMPLES - 1)) as u64
+        }
     })
 }
 

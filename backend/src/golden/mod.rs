@@ -1,34 +1,33 @@
 //! Golden files: pinned outputs, stored to be compared on another day or another machine.
 
 mod comparison;
+mod error;
 mod file;
 mod fingerprint;
 mod format;
 mod reader;
 
-use std::io::{self, ErrorKind, Write};
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
+use lanekeeper_data::{atomic, mapping};
 use lanekeeper_lattice::check::blame::Fault;
 use lanekeeper_lattice::{Class, NodeId};
 use lanekeeper_plan::entry::Entry;
-use serde_json::{Value, json};
 
-use self::comparison::Comparison;
-pub use self::format::Golden;
-use self::format::{Invocation, Sample, Stored, Version, sampled_indices};
-pub use self::reader::{Damage, ReadError};
-use lanekeeper_data::{atomic, mapping};
-
-use crate::failure::Failure;
+pub use self::comparison::{Comparison, Mismatch};
+pub use self::error::GoldenError;
+pub use self::format::{Golden, Invocation};
+use self::format::{Sample, Stored, Version, sampled_indices};
+pub use self::reader::{Damage, GoldenFormatError};
 use crate::job::{Job, Output, Request};
-use crate::verify::{Report, Verdict};
+use crate::verify::{Conclusion, Verification};
 
 impl Golden {
-    fn new(job: &Job, report: &Report, invocation: Invocation, version: Version) -> Self {
+    fn new(job: &Job, verification: &Verification, invocation: Invocation, version: Version) -> Self {
         let mut golden = Self { invocation: Some(invocation), ..fingerprint::of_job(job, version) };
         // There is one finding for each of the program's outputs, in their order.
-        for (index, finding) in report.findings.iter().enumerate() {
+        for (index, finding) in verification.findings.iter().enumerate() {
             let labels = job.key_of(index).map(|(_, labels)| &**labels);
             golden.outputs.insert(finding.output.name.clone(), Stored::new(&finding.output, labels));
         }
@@ -68,17 +67,17 @@ impl Invocation {
 pub struct GoldenFile {
     path: PathBuf,
     invocation: Invocation,
-    /// `None` if it is to be written.
+    /// What the file holds, or `None` if it is to be written.
     stored: Option<Golden>,
 }
 
 /// What became of a golden file.
-pub struct Outcome {
-    path: PathBuf,
-    action: Action,
+pub struct GoldenOutcome {
+    pub path: PathBuf,
+    pub action: GoldenAction,
 }
 
-enum Action {
+pub enum GoldenAction {
     Written,
     /// The runs failed or disagreed, so there was nothing to store.
     NotWritten,
@@ -86,84 +85,60 @@ enum Action {
 }
 
 impl GoldenFile {
-    pub fn open(path: &Path, update: bool, entry: &Entry, request: &Request) -> Result<Self, Failure> {
+    pub fn open(path: &Path, update: bool, entry: &Entry, request: &Request) -> Result<Self, GoldenError> {
         refuse_approx(entry)?;
-        let refusal = |words: String| Err(Failure::usage(format!("{} {words}", path.display())));
         let bytes = match file::read(path, update) {
             Ok(bytes) => bytes,
             Err(error) if error.kind() != ErrorKind::NotFound => {
-                return refusal(format!("cannot be read: {}", cause_of(&error)));
+                return Err(GoldenError::Unreadable { path: path.to_owned(), error });
             }
             Err(_) if update => Vec::new(),
-            Err(_) => return refusal("does not exist; add `--update` to write it".to_owned()),
+            Err(_) => return Err(GoldenError::Missing { path: path.to_owned() }),
         };
         let stored = match (Golden::read(&bytes), update) {
             (Ok(stored), false) => Some(stored),
             // A merge may have damaged it. But a file of another kind, or of a later release, is not ours to replace.
-            (Ok(_) | Err(ReadError::Damaged { .. }), true) => None,
+            (Ok(_) | Err(GoldenFormatError::Damaged { .. }), true) => None,
             (Err(_), true) if bytes.trim_ascii().is_empty() => None,
-            (Err(error), _) => return refusal(error.to_string()),
+            (Err(error), _) => return Err(GoldenError::Malformed { path: path.to_owned(), error }),
         };
         Ok(Self { path: path.to_owned(), invocation: Invocation::new(entry, request), stored })
     }
 
-    /// Compares the file with the report's outputs, or writes them to it.
-    pub fn settle(self, job: &Job, report: &Report) -> Result<Outcome, Failure> {
+    /// Compares the file with the outputs that were verified, or writes them to it.
+    pub fn settle(self, job: &Job, verification: &Verification) -> Result<GoldenOutcome, GoldenError> {
+        let _span = tracing::debug_span!("golden", path = %self.path.display()).entered();
         let version = self.stored.as_ref().map_or(Version::LATEST, |stored| stored.version);
-        let now = Golden::new(job, report, self.invocation, version);
+        let now = Golden::new(job, verification, self.invocation, version);
         mapping::check_unchanged()?;
         let action = match self.stored {
-            Some(stored) => Action::Compared(Comparison::new(&stored, &now)),
-            None if report.verdict() != Verdict::Verified => Action::NotWritten,
+            Some(stored) => GoldenAction::Compared(Comparison::new(&stored, &now)),
+            None if verification.conclusion() != Conclusion::Verified => GoldenAction::NotWritten,
             None => {
-                atomic::replace(&self.path, |file| write!(file, "{now}")).map_err(|error| {
-                    Failure::usage(format!("{} cannot be written: {}", self.path.display(), cause_of(&error)))
-                })?;
-                Action::Written
+                atomic::replace(&self.path, |file| write!(file, "{now}"))
+                    .map_err(|error| GoldenError::Unwritable { path: self.path.clone(), error })?;
+                GoldenAction::Written
             }
         };
-        Ok(Outcome { path: self.path, action })
+        Ok(GoldenOutcome { path: self.path, action })
     }
 }
 
-/// The system's own words for an error end in its number, so its kind is given instead.
-fn cause_of(error: &io::Error) -> String {
-    if error.raw_os_error().is_some() { error.kind().to_string() } else { error.to_string() }
-}
-
-fn refuse_approx(entry: &Entry) -> Result<(), Failure> {
+fn refuse_approx(entry: &Entry) -> Result<(), GoldenError> {
     let checked = &*entry.checked;
     let is_approx = |output: &(String, NodeId)| checked.class(output.1) == Some(Class::Approx);
     let Some((name, node)) = entry.outputs().into_iter().find(is_approx) else { return Ok(()) };
     let origin =
         *checked.blame(node, Fault::WeakerThan(Class::Exact)).last().expect("an approx value has an origin");
-    Err(Failure::usage(format!(
-        "a golden file cannot hold `{name}`, which is approx: it depends on {} ({}). Demand `replay` of it, or give that reduction an `order:`.",
-        entry.describe_origin(origin),
-        entry.location_of(origin)
-    )))
+    Err(GoldenError::ApproxOutput {
+        name,
+        origin: entry.describe_origin(origin),
+        location: entry.location_of(origin).to_string(),
+    })
 }
 
-impl Outcome {
-    pub(crate) fn differs(&self) -> bool {
-        matches!(&self.action, Action::Compared(comparison) if comparison.differs())
-    }
-
-    pub(crate) fn write_human(&self, out: &mut dyn Write) -> io::Result<()> {
-        let path = self.path.to_string_lossy();
-        match &self.action {
-            Action::Written => writeln!(out, "The outputs are stored in {path}."),
-            Action::NotWritten => writeln!(out, "{path} is left as it was, since the runs do not agree."),
-            Action::Compared(comparison) => comparison.write_human(&path, out),
-        }
-    }
-
-    pub(crate) fn json(&self) -> Value {
-        let path = self.path.to_string_lossy();
-        match &self.action {
-            Action::Written => json!({"path": path, "status": "written"}),
-            Action::NotWritten => json!({"path": path, "status": "not-written"}),
-            Action::Compared(comparison) => comparison.json(&path),
-        }
+impl GoldenOutcome {
+    pub fn differs(&self) -> bool {
+        matches!(&self.action, GoldenAction::Compared(comparison) if comparison.differs())
     }
 }

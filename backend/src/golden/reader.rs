@@ -10,9 +10,9 @@ use lanekeeper_lattice::Class;
 
 use super::format::{Golden, HEADER, InputHash, Invocation, Sample, Stored, Version, sampled_indices};
 
-/// Its words follow the file's name.
+/// Why some bytes cannot be read as a golden file. The words follow the file's name.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum ReadError {
+pub enum GoldenFormatError {
     #[error("is not a golden file: it does not start with `{HEADER}`")]
     NotGolden,
     #[error(
@@ -39,20 +39,20 @@ pub enum Damage {
 }
 
 impl Golden {
-    pub fn read(bytes: &[u8]) -> Result<Self, ReadError> {
+    pub fn read(bytes: &[u8]) -> Result<Self, GoldenFormatError> {
         // Bytes that are not text are then reported with their line, or as a label that differs.
         let text = String::from_utf8_lossy(bytes);
         let text = text.strip_prefix('\u{feff}').unwrap_or(&text);
         let mut lines = Lines { rest: text.lines(), current: "", number: 0 };
         let header = lines.next().join(" ");
-        let version = header.strip_prefix(HEADER).ok_or(ReadError::NotGolden)?;
+        let version = header.strip_prefix(HEADER).ok_or(GoldenFormatError::NotGolden)?;
         let golden = match version.trim().parse::<u64>() {
             Ok(1) => read_body(Version::One, &mut lines),
             Ok(2) => read_body(Version::Two, &mut lines),
-            Ok(version @ 3..) => return Err(ReadError::Newer { version }),
+            Ok(version @ 3..) => return Err(GoldenFormatError::Newer { version }),
             Ok(0) | Err(_) => Err(Damage::Expected("`lanekeeper golden VERSION`")),
         };
-        golden.map_err(|damage| ReadError::Damaged { line: lines.number, damage })
+        golden.map_err(|damage| GoldenFormatError::Damaged { line: lines.number, damage })
     }
 }
 

@@ -28,9 +28,9 @@ impl Default for Request {
 /// `NAME=VALUE`, where the value is a number, `F.npy` or `F.csv:COLUMN`.
 #[derive(Clone, Debug)]
 pub struct Argument {
-    pub(crate) name: String,
+    pub name: String,
     /// As it was written.
-    pub(crate) text: String,
+    pub text: String,
     pub(super) value: Given,
 }
 

@@ -4,60 +4,74 @@ use lanekeeper_lattice::{Class, NodeId};
 use lanekeeper_plan::entry::Location;
 use lanekeeper_plan::program::Output;
 
+use super::Runner;
 use super::spread::first_difference;
-use super::{Runner, Schedule};
 use crate::failure::Failure;
 use crate::job::Job;
+use crate::target::Target;
 
 /// The most elements that one run stores for bindings, unless a single binding has more.
-const BATCH: u64 = 1 << 22;
+const MAX_BATCH_ELEMENTS: u64 = 1 << 22;
 
 #[derive(Clone, Debug)]
-pub(super) struct Binding {
-    pub(super) name: String,
-    /// That of the operation which gives its value.
-    pub(super) location: Location,
+pub struct DivergedBinding {
+    pub name: String,
+    /// Where the operation that gives the binding its value is written.
+    pub location: Location,
 }
 
-/// `None` if the difference arises in the `return` expression.
+/// Returns `None` if the difference arises in the `return` expression.
 pub(super) fn first_diverged(
     job: &Job,
     output: &Output,
-    schedules: [Schedule; 2],
+    schedules: [Target; 2],
     run: Runner,
-) -> Result<Option<Binding>, Failure> {
+) -> Result<Option<DivergedBinding>, Failure> {
+    let _span = tracing::debug_span!("first_diverged", output = %output.name).entered();
     let suspects = suspects(job, output);
-    let all = job.clone().computing(&suspects)?.program;
-    let mut lengths = all.outputs.iter().map(|suspect| all.length(suspect.value)).peekable();
-    let mut rest = &suspects[..];
-    while let Some(mut elements) = lengths.next() {
-        let mut count = 1;
-        while let Some(length) = lengths.next_if(|&length| elements.saturating_add(length) <= BATCH) {
-            (elements, count) = (elements + length, count + 1);
-        }
-        let batch = rest.split_off(..count).expect("each suspect has a length");
+    let program = job.clone().computing(&suspects)?.program;
+    let lengths: Vec<u64> = program.outputs.iter().map(|suspect| program.length(suspect.value)).collect();
+    let mut start = 0;
+    while start < suspects.len() {
+        let end = start + batch_size(&lengths[start..]);
+        let batch = &suspects[start..end];
         // The output stays, so that the bindings are fused as nearly as possible as they were.
-        let rerun = job.clone().computing(&[batch, &[(output.name.clone(), output.node)]].concat())?;
-        let (a, b) = (run(&rerun, schedules[0])?, run(&rerun, schedules[1])?);
-        if let Some(index) =
-            (0..count).find(|&index| first_difference(&a[index].elements, &b[index].elements).is_some())
-        {
-            let (name, node) = batch[index].clone();
-            return Ok(Some(Binding {
-                name,
-                location: job.entry.location_of(job.entry.checked.graph.under_demands(node)),
-            }));
+        let mut outputs = batch.to_vec();
+        outputs.push((output.name.clone(), output.node));
+        let rerun = job.clone().computing(&outputs)?;
+        let first = run(&rerun, schedules[0])?;
+        let second = run(&rerun, schedules[1])?;
+        for (index, (name, node)) in batch.iter().enumerate() {
+            if first_difference(&first[index].elements, &second[index].elements).is_some() {
+                let location = job.entry.location_of(job.entry.checked.graph.under_demands(*node));
+                return Ok(Some(DivergedBinding { name: name.clone(), location }));
+            }
         }
+        start = end;
     }
     Ok(None)
+}
+
+/// How many of the bindings with these lengths, from the first, one run stores. It is at least one.
+fn batch_size(lengths: &[u64]) -> usize {
+    let mut elements: u64 = 0;
+    for (index, &length) in lengths.iter().enumerate() {
+        elements = elements.saturating_add(length);
+        if elements > MAX_BATCH_ELEMENTS {
+            return index.max(1);
+        }
+    }
+    lengths.len()
 }
 
 /// The bindings that could have moved the output, in written order. One that it does not read might fail.
 fn suspects(job: &Job, output: &Output) -> Vec<(String, NodeId)> {
     let checked = &*job.entry.checked;
-    let (mut is_read, mut pending) = (vec![false; checked.graph.nodes.len()], vec![output.node]);
+    let mut is_read = vec![false; checked.graph.nodes.len()];
+    let mut pending = vec![output.node];
     while let Some(node) = pending.pop() {
-        if !std::mem::replace(&mut is_read[node.index()], true) {
+        if !is_read[node.index()] {
+            is_read[node.index()] = true;
             pending.extend(checked.graph.reads(node).iter());
         }
     }

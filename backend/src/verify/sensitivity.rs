@@ -14,23 +14,22 @@ use crate::oracle;
 
 /// Why nothing could have moved.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Immovable {
+pub enum Immovable {
     /// No result depends on an order of additions, whatever the data.
     Program,
     /// Every reduction gives the same in any order.
     Data,
 }
 
-/// `None` unless that is certain.
+/// Says why no schedule could have changed an output, or returns `None` if that is not certain.
 pub(super) fn immovable(
     job: &Job,
     budget: Option<u64>,
     control: &Control,
 ) -> Result<Option<Immovable>, Failure> {
-    let has_an_order = |value: &&Value| {
-        matches!(value.operation, Operation::Reduce(kernel)
-            if !matches!(kernel, Kernel::FoldInteger | Kernel::FoldRounded | Kernel::KeyedRounded))
-    };
+    let _span = tracing::debug_span!("immovable").entered();
+    let has_an_order =
+        |value: &&Value| matches!(value.operation, Operation::Reduce(kernel) if depends_on_order(kernel));
     let Some(first) = job.program.values.iter().find(has_an_order) else {
         return Ok(Some(Immovable::Program));
     };
@@ -43,7 +42,24 @@ pub(super) fn immovable(
     {
         return Ok(None);
     }
-    Ok((!order_may_matter(job, control)?).then_some(Immovable::Data))
+    if order_may_matter(job, control)? { Ok(None) } else { Ok(Some(Immovable::Data)) }
+}
+
+/// Whether there is any data on which another order of additions gives this kernel's sum other bits.
+fn depends_on_order(kernel: Kernel) -> bool {
+    match kernel {
+        Kernel::FoldInteger | Kernel::FoldRounded | Kernel::KeyedRounded => false,
+        Kernel::FoldStrict
+        | Kernel::FoldReplay
+        | Kernel::FoldFree
+        | Kernel::FoldTree
+        | Kernel::ScanStrict
+        | Kernel::ScanReplay
+        | Kernel::ScanFree
+        | Kernel::KeyedStrict
+        | Kernel::KeyedReplay
+        | Kernel::KeyedFree => true,
+    }
 }
 
 fn order_may_matter(job: &Job, control: &Control) -> Result<bool, Failure> {
@@ -83,7 +99,8 @@ impl WatchedSum {
     fn add(&mut self, term: f64) {
         self.total += term;
         if term != 0.0 {
-            let (magnitude, bits) = (term.abs(), term.abs().to_bits());
+            let magnitude = term.abs();
+            let bits = magnitude.to_bits();
             let is_power_of_two = bits.trailing_zeros() >= f64::MANTISSA_DIGITS - 1;
             let without_lowest_bit = if is_power_of_two { 0.0 } else { f64::from_bits(bits & (bits - 1)) };
             self.unit = self.unit.min(magnitude - without_lowest_bit);

@@ -9,7 +9,7 @@ use lanekeeper_data::Column;
 use lanekeeper_data::hashing::Hasher;
 use rustc_hash::FxHashSet;
 
-use super::Schedule;
+use crate::target::Target;
 
 /// The distance between results, in the element where it is greatest.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -32,7 +32,7 @@ impl Spread {
     }
 }
 
-/// For results that are known to differ.
+/// The words assume that the results differ, so a distance of nothing is the sign of a zero.
 impl fmt::Display for Spread {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.pad(&match (self.ulps, self.nan) {
@@ -46,15 +46,17 @@ impl fmt::Display for Spread {
 
 /// Two runs that disagree, and the first row in which they do.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Disagreement {
-    pub(super) schedules: [Schedule; 2],
-    pub(super) row: usize,
-    pub(super) values: [f64; 2],
+pub struct Disagreement {
+    pub schedules: [Target; 2],
+    pub row: usize,
+    pub values: [f64; 2],
 }
 
 /// All runs of one output so far. It holds one copy of the output, or three once that has moved.
 pub(super) struct Tally {
-    first: (Schedule, Column),
+    first_schedule: Target,
+    first: Column,
+    /// The hash of each result that differs from the first.
     other_patterns: FxHashSet<Checksum>,
     /// Each element's lowest and highest number.
     bounds: Vec<(f64, f64)>,
@@ -63,9 +65,10 @@ pub(super) struct Tally {
 }
 
 impl Tally {
-    pub(super) fn new(schedule: Schedule, elements: Column) -> Self {
+    pub(super) fn new(schedule: Target, elements: Column) -> Self {
         Self {
-            first: (schedule, elements),
+            first_schedule: schedule,
+            first: elements,
             other_patterns: FxHashSet::default(),
             bounds: Vec::new(),
             nan: false,
@@ -73,17 +76,18 @@ impl Tally {
         }
     }
 
-    pub(super) fn add(&mut self, schedule: Schedule, elements: &[f64]) {
-        let (first_schedule, first) = (self.first.0, &*self.first.1);
+    pub(super) fn add(&mut self, schedule: Target, elements: &[f64]) {
+        let first = &*self.first;
         let Some(row) = first_difference(first, elements) else { return };
         if self.disagreement.is_none() {
             let values = [first[row], elements[row]];
-            self.disagreement = Some(Disagreement { schedules: [first_schedule, schedule], row, values });
+            self.disagreement =
+                Some(Disagreement { schedules: [self.first_schedule, schedule], row, values });
             self.bounds = first.iter().map(|&element| (element, element)).collect();
         }
         if self.other_patterns.insert(Hasher::blake3().of_column(elements)) {
             for ((bounds, &element), first) in self.bounds.iter_mut().zip(elements).zip(first) {
-                // These two pass over a NaN.
+                // `min` and `max` ignore a NaN, so it is noted apart.
                 *bounds = (bounds.0.min(element), bounds.1.max(element));
                 self.nan |= element.is_nan() != first.is_nan();
             }
@@ -100,7 +104,7 @@ impl Tally {
     }
 
     pub(super) fn into_first(self) -> Column {
-        self.first.1
+        self.first
     }
 }
 

@@ -2,12 +2,13 @@
 
 use std::io::{self, Write};
 
-use lanekeeper_backend::verify::{self, RunCommand, Schedule};
+use lanekeeper_backend::verify;
 use lanekeeper_backend::{Control, Failure, Job, Request, cpu, device, printing};
 use lanekeeper_plan::entry::Entry;
 use lanekeeper_plan::planner;
 
 use super::{Product, Target};
+use crate::reports::{RunCommand, VerifyReport};
 
 /// For each output.
 const MAX_ELEMENTS: usize = 1000;
@@ -38,9 +39,10 @@ pub(super) fn run(entry: &Entry, target: Target, control: &Control) -> Result<Pr
 pub(super) fn verify(entry: &Entry, control: &Control) -> Result<Product, Failure> {
     let request = Request::default();
     let job = Job::new(entry.clone(), &request, control)?;
-    let report = verify::run(&job, Schedule::default(), control)?;
+    let verification = verify::run(&job, lanekeeper_backend::target::Target::default(), control)?;
     let command = RunCommand::new(&entry.file().path, entry.name(), &request);
-    Ok(Product::new(data_warnings(&job) + &printed(|out| report.write_human(&command, out)), "verify.txt"))
+    let report = VerifyReport { verification: &verification, golden: None, command };
+    Ok(Product::new(data_warnings(&job) + &printed(|out| report.write_human(out)), "verify.txt"))
 }
 
 /// What the command line prints on standard error, as lines to put above a result.

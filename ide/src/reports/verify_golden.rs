@@ -1,0 +1,144 @@
+//! The words and the JSON for what became of a golden file.
+
+use std::io::{self, Write};
+
+use lanekeeper_backend::golden::{Comparison, GoldenAction, GoldenOutcome, Invocation, Mismatch};
+use lanekeeper_backend::printing::number;
+use lanekeeper_base::spelling::{counted, list, shorten};
+use serde_json::{Value, json};
+
+pub(super) fn write_human(outcome: &GoldenOutcome, out: &mut dyn Write) -> io::Result<()> {
+    let path = outcome.path.to_string_lossy();
+    match &outcome.action {
+        GoldenAction::Written => writeln!(out, "The outputs are stored in {path}."),
+        GoldenAction::NotWritten => writeln!(out, "{path} is left as it was, since the runs do not agree."),
+        GoldenAction::Compared(comparison) => {
+            write_comparison(comparison, &path, out)?;
+            for note in notes(comparison) {
+                writeln!(out, "{note}")?;
+            }
+            Ok(())
+        }
+    }
+}
+
+pub(super) fn json(outcome: &GoldenOutcome) -> Value {
+    let path = outcome.path.to_string_lossy();
+    match &outcome.action {
+        GoldenAction::Written => json!({"path": path, "status": "written"}),
+        GoldenAction::NotWritten => json!({"path": path, "status": "not-written"}),
+        GoldenAction::Compared(comparison) => {
+            let mismatches =
+                comparison.mismatches.iter().map(|(name, mismatch)| mismatch_json(mismatch, name));
+            json!({
+                "path": path,
+                "status": if comparison.differs() { "differs" } else { "matches" },
+                "program_changed": comparison.program_changed,
+                "changed_inputs": comparison.changed_inputs,
+                "mismatches": mismatches.collect::<Value>(),
+                "notes": notes(comparison),
+            })
+        }
+    }
+}
+
+fn write_comparison(comparison: &Comparison, path: &str, out: &mut dyn Write) -> io::Result<()> {
+    let inputs = list(&comparison.changed_inputs, "and");
+    let changes = match (comparison.program_changed, comparison.changed_inputs.is_empty()) {
+        (true, true) => Some("the program changed, and the input did not".to_owned()),
+        (true, false) => Some(format!("both the program and the input ({inputs}) changed")),
+        (false, false) => Some(format!("the input ({inputs}) changed, and the program did not")),
+        (false, true) => None,
+    };
+    match (&changes, comparison.mismatches.is_empty()) {
+        (None, true) => return writeln!(out, "The outputs match {path}."),
+        (Some(changes), true) => return writeln!(out, "The outputs match {path}, although {changes}."),
+        (Some(changes), false) => writeln!(out, "The outputs differ from {path}: {changes}.")?,
+        (None, false) => {
+            writeln!(out, "The outputs differ from {path}: neither the program nor the input changed.")?
+        }
+    }
+    for (name, mismatch) in &comparison.mismatches {
+        writeln!(out, "  `{name}` {}", words(mismatch))?;
+    }
+    match changes {
+        Some(_) => writeln!(out, "If that was meant, store the new outputs with `--update`."),
+        None => {
+            writeln!(out, "Unless the file was edited, this is a fault in Lanekeeper or in a machine.")
+        }
+    }
+}
+
+/// Sentences on what differs without being a mismatch, or could not be compared.
+fn notes(comparison: &Comparison) -> Vec<String> {
+    let mut notes = Vec::new();
+    if let Some(invocation) = &comparison.other_invocation {
+        notes.push(format!("The file was written with other options: {}", options(invocation)));
+    }
+    if !comparison.labelled_only_now.is_empty() {
+        let names = list(&comparison.labelled_only_now, "or");
+        notes.push(format!(
+            "The file holds no labels for {names}, so none were compared; `--update` adds them."
+        ));
+    }
+    if !comparison.labelled_only_in_file.is_empty() {
+        let names = list(&comparison.labelled_only_in_file, "and");
+        notes.push(format!("The file holds labels for {names}, but the run gave none."));
+    }
+    notes
+}
+
+/// The options that repeat the run, quoted for a POSIX shell.
+fn options(invocation: &Invocation) -> String {
+    let mut words = vec!["--entry".to_owned(), invocation.entry.clone()];
+    for argument in &invocation.arguments {
+        // The text comes from a file, and must not steer the terminal.
+        words.extend(["--arg".to_owned(), argument.replace(char::is_control, "\u{fffd}")]);
+    }
+    shlex::try_join(words.iter().map(String::as_str)).expect("only a NUL cannot be quoted")
+}
+
+fn shown_label(label: &[String]) -> String {
+    label.iter().map(|part| format!("{:?}", shorten(part))).collect::<Vec<_>>().join(", ")
+}
+
+fn words(mismatch: &Mismatch) -> String {
+    match *mismatch {
+        Mismatch::Added => "is not in the file".to_owned(),
+        Mismatch::Removed => "is no longer an output".to_owned(),
+        Mismatch::Length { stored, now } => format!("had {}, and has {now}", counted(stored, "element")),
+        Mismatch::Width { stored, now } => format!("had width {stored}, and has width {now}"),
+        Mismatch::Label { row, ref stored, ref now } => {
+            format!("has other labels: row {row} was {}, and is {}", shown_label(stored), shown_label(now))
+        }
+        Mismatch::UnsampledLabel => "has other labels, in rows that the file does not hold".to_owned(),
+        Mismatch::Unsampled => {
+            "differs in rows that the file does not hold, so by an unknown amount".to_owned()
+        }
+        Mismatch::Bits { row, stored, now, spread, all_rows } => {
+            let among = if all_rows { "" } else { " in the rows that the file holds" };
+            format!("differs by {spread}{among}: row {row} was {}, and is {}", number(stored), number(now))
+        }
+    }
+}
+
+fn mismatch_json(mismatch: &Mismatch, name: &str) -> Value {
+    let (kind, spread) = match *mismatch {
+        Mismatch::Added => ("added", None),
+        Mismatch::Removed => ("removed", None),
+        Mismatch::Length { .. } => ("length", None),
+        Mismatch::Width { .. } => ("width", None),
+        Mismatch::Label { .. } | Mismatch::UnsampledLabel => ("labels", None),
+        Mismatch::Unsampled => ("unsampled", None),
+        Mismatch::Bits { spread, all_rows, .. } => {
+            (if all_rows { "bits" } else { "sampled-bits" }, Some(spread))
+        }
+    };
+    json!({
+        "name": name,
+        "kind": kind,
+        "ulps": spread.map(|spread| spread.ulps),
+        "nan": spread.map(|spread| spread.nan),
+        "message": format!("`{name}` {}", words(mismatch)),
+    })
+}

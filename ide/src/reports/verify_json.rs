@@ -1,0 +1,68 @@
+//! The report of a verification as one JSON object.
+
+use std::io::{self, Write};
+
+use lanekeeper_backend::verify::{FailedRun, Immovable, OracleRun, OutputFinding};
+use lanekeeper_base::number::canonical_bits;
+use lanekeeper_plan::entry::Location;
+use serde_json::{Value, json};
+
+use super::verify::VerifyReport;
+use super::verify_command::RunCommand;
+use super::verify_golden;
+
+pub(super) fn write(report: &VerifyReport, out: &mut dyn Write) -> io::Result<()> {
+    let verification = report.verification;
+    let command = &report.command;
+    let immovable = verification.immovable.map(|immovable| match immovable {
+        Immovable::Program => "program",
+        Immovable::Data => "data",
+    });
+    let object = json!({
+        "verdict": report.conclusion_name(),
+        "schedules": verification.schedules.len(),
+        "over_budget": verification.over_budget,
+        "oracle": verification.oracle == OracleRun::Compared,
+        "oracle_over_budget": matches!(verification.oracle, OracleRun::OverBudget { .. }),
+        "immovable": immovable,
+        "outputs": verification.findings.iter().map(|finding| output(finding, command)).collect::<Value>(),
+        "failures": verification.failed.iter().map(|run| failure(run, command)).collect::<Value>(),
+        "golden": report.golden.map(verify_golden::json),
+    });
+    writeln!(out, "{object}")
+}
+
+fn failure(run: &FailedRun, command: &RunCommand) -> Value {
+    json!({
+        "command": command.under(run.schedule),
+        "message": run.failure.to_string(),
+        "place": run.location.as_ref().map(place),
+    })
+}
+
+fn output(finding: &OutputFinding, command: &RunCommand) -> Value {
+    let moved = finding.disagreement.map(|disagreement| {
+        json!({
+            "row": disagreement.row,
+            "bits": disagreement.values.map(|value| format!("{:#018x}", canonical_bits(value))),
+            "commands": disagreement.schedules.map(|schedule| command.under(schedule)),
+            "binding": finding.first_diverged.as_ref().map(|binding| &binding.name),
+            "place": finding.first_diverged.as_ref().map(|binding| place(&binding.location)),
+        })
+    });
+    json!({
+        "name": finding.output.name,
+        "class": finding.output.class,
+        "length": finding.output.elements.len(),
+        "patterns": finding.patterns,
+        "ulps": finding.spread.ulps,
+        "nan": finding.spread.nan,
+        "broken": finding.breaks_its_promise(),
+        "moved": moved,
+    })
+}
+
+fn place(location: &Location) -> Value {
+    let start = location.start();
+    json!({"path": location.file.path.to_string_lossy(), "line": start.line, "column": start.column})
+}
