@@ -1,6 +1,7 @@
 //! The database and its one kind of input, a file.
 
 use std::collections::BTreeSet;
+use std::io;
 use std::panic::AssertUnwindSafe;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -59,6 +60,20 @@ pub enum Defect {
     NotUtf8(TextSize),
     /// There is a NUL byte at this offset.
     Nul(TextSize),
+}
+
+impl Defect {
+    fn unread() -> Self {
+        Self::Unreadable("it has not been read".to_owned())
+    }
+
+    fn unreadable(error: &io::Error) -> Self {
+        Self::Unreadable(match error.kind() {
+            io::ErrorKind::NotFound => "there is no such file".to_owned(),
+            io::ErrorKind::PermissionDenied => "permission is denied".to_owned(),
+            _ => error.to_string(),
+        })
+    }
 }
 
 /// A range of bytes in a file.
@@ -125,13 +140,27 @@ impl Database {
 
     /// A file that has not been read yet.
     pub fn add_file(&self, path: &Path) -> File {
-        let unread = Defect::Unreadable("it has not been read".to_owned());
-        File::new(self, path.to_owned(), Arc::new(Parse::new(String::new())), Some(unread), Vec::new())
+        File::new(
+            self,
+            path.to_owned(),
+            Arc::new(Parse::new(String::new())),
+            Some(Defect::unread()),
+            Vec::new(),
+        )
     }
 
     /// Gives a file its bytes, or the reason why it has none.
-    pub fn set_contents(&mut self, file: File, contents: Result<Vec<u8>, String>) {
+    pub fn set_contents(&mut self, file: File, contents: io::Result<Vec<u8>>) {
         let (text, defect) = decode(contents);
+        self.set_text(file, text, defect);
+    }
+
+    /// Drops a file's text, which leaves it as if it had not been read.
+    pub fn forget_contents(&mut self, file: File) {
+        self.set_text(file, String::new(), Some(Defect::unread()));
+    }
+
+    fn set_text(&mut self, file: File, text: String, defect: Option<Defect>) {
         if text != file.parse(self).text() {
             // Running work is about to be stale, and should not compete with the parser.
             salsa::Database::trigger_cancellation(self);
@@ -174,10 +203,10 @@ impl Database {
     }
 }
 
-fn decode(contents: Result<Vec<u8>, String>) -> (String, Option<Defect>) {
+fn decode(contents: io::Result<Vec<u8>>) -> (String, Option<Defect>) {
     let offset = |at: usize| TextSize::new(at as u32);
     match contents {
-        Err(reason) => (String::new(), Some(Defect::Unreadable(reason))),
+        Err(error) => (String::new(), Some(Defect::unreadable(&error))),
         Ok(bytes) if bytes.len() > MAX_SOURCE_BYTES => (String::new(), Some(Defect::TooLarge)),
         Ok(bytes) => match String::from_utf8(bytes) {
             Ok(text) => {

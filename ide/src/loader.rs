@@ -92,7 +92,7 @@ impl Loader {
         let kept: FxHashSet<_> =
             imports_first(db, self.buffers().chain(wanted), |_| true).into_iter().collect();
         for (file, _) in self.origins.extract_if(|file, _| !kept.contains(file)) {
-            db.set_contents(file, Err("it has not been read".to_owned()));
+            db.forget_contents(file);
             db.link_imports(file, Vec::new());
             // Asking again is what frees the functions that the old text declared, and all that hangs on them.
             lanekeeper_analysis::functions(db, file);
@@ -179,11 +179,6 @@ impl Loader {
         let path = file.path(db);
         let contents =
             read_source(path).inspect_err(|error| tracing::debug!(?path, %error, "cannot read a source"));
-        let contents = contents.map_err(|error| match error.kind() {
-            io::ErrorKind::NotFound => "there is no such file".to_owned(),
-            io::ErrorKind::PermissionDenied => "permission is denied".to_owned(),
-            _ => error.to_string(),
-        });
         db.set_contents(file, contents);
     }
 }
