@@ -35,8 +35,11 @@ pub fn hints(db: &Database, file: File, range: TextRange, settings: &Settings) -
             hints.extend(locals.filter_map(|(local, class)| class_hint(local, class?, start)));
         }
         if settings.kernel_hints {
-            let hint = |(name, kernel, is_healed)| kernel_hint(file.parse(db), name, kernel, is_healed);
-            hints.extend(own_kernels(db, function).into_iter().filter_map(hint));
+            for own in own_kernels(db, function) {
+                if let Some(hint) = kernel_hint(file.parse(db), own.name, own.kernel, own.is_healed) {
+                    hints.push(hint);
+                }
+            }
         }
     }
     hints.retain(|hint| range.contains_inclusive(hint.offset));

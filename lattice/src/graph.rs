@@ -149,6 +149,13 @@ pub struct ScalarClaim {
     pub part: u32,
 }
 
+/// One place where a reduction is written. Several places may share a node.
+#[derive(Clone, Copy, Debug)]
+pub struct WrittenReduction {
+    pub node: NodeId,
+    pub site: Site,
+}
+
 #[derive(Debug, Default)]
 pub struct Graph {
     pub nodes: Vec<Node>,
@@ -158,8 +165,8 @@ pub struct Graph {
     pub files: Vec<FileSource>,
     pub columns: Vec<Arc<[f64]>>,
     pub blessings: FxHashMap<NodeId, Blessing>,
-    /// Each place where a reduction is written, in build order. A shared one has several.
-    pub reductions: Vec<(NodeId, Site)>,
+    /// Each place where a reduction is written, in build order.
+    pub reductions: Vec<WrittenReduction>,
     pub functions: Vec<Reached>,
     pub frames: Vec<Frame>,
     /// The slots of all frames.

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use lanekeeper_lattice::body::Slots;
 use lanekeeper_lattice::check::Checked;
-use lanekeeper_lattice::graph::Site;
+use lanekeeper_lattice::graph::{Site, WrittenReduction};
 use lanekeeper_lattice::signature::Name;
-use lanekeeper_lattice::{Class, Kernel, NodeId};
+use lanekeeper_lattice::{Class, Kernel};
 use lanekeeper_plan::entry::SourceMap;
 use lanekeeper_syntax::{TextRange, TextSize};
 use rustc_hash::FxHashMap;
@@ -34,7 +34,7 @@ pub struct CallerView {
 }
 
 /// The part of a function that is asked about.
-struct Subject {
+struct SubjectOfQuery {
     /// The slots of a named value. A reduction has none.
     slots: Option<Slots>,
     /// The range counts from the start of the function.
@@ -46,7 +46,7 @@ struct Subject {
 struct InFrame {
     frame: u32,
     class: Option<Class>,
-    reductions: Vec<(NodeId, Site)>,
+    reductions: Vec<WrittenReduction>,
 }
 
 /// What tells two views apart: the class, and the kernel of each reduction.
@@ -54,11 +54,11 @@ type Outline = (Option<Class>, Vec<Option<Kernel>>);
 
 impl InFrame {
     fn outline(&self, checked: &Checked) -> Outline {
-        (self.class, self.reductions.iter().map(|&(node, _)| checked[node].op.kernel()).collect())
+        (self.class, self.reductions.iter().map(|written| checked[written.node].op.kernel()).collect())
     }
 }
 
-impl Subject {
+impl SubjectOfQuery {
     /// The named value at `offset`, or else the instruction there.
     fn at<'db>(db: &'db Database, function: Function<'db>, offset: TextSize) -> Option<Self> {
         let map = source_map(db, function).clone();
@@ -74,11 +74,11 @@ impl Subject {
     /// The subject in each of `frames`, which must be expansions of its function.
     fn in_frames(&self, checked: &Checked, frames: &[u32]) -> Vec<InFrame> {
         let mut by_frame: FxHashMap<u32, Vec<_>> = frames.iter().map(|&frame| (frame, Vec::new())).collect();
-        for &(node, site) in &checked.graph.reductions {
-            if let Some(reductions) = by_frame.get_mut(&site.frame)
-                && self.range.contains_range(self.map.ranges[site.instruction as usize])
+        for &written in &checked.graph.reductions {
+            if let Some(reductions) = by_frame.get_mut(&written.site.frame)
+                && self.range.contains_range(self.map.ranges[written.site.instruction as usize])
             {
-                reductions.push((node, site));
+                reductions.push(written);
             }
         }
         let mut found = Vec::new();
@@ -86,7 +86,7 @@ impl Subject {
             let reductions = by_frame.remove(&frame).unwrap_or_default();
             let class = match self.slots {
                 Some(slots) => checked.joined_class(checked.graph.slots(frame, slots)),
-                None => Class::join(reductions.iter().map(|&(node, _)| checked[node].op.own_class())),
+                None => Class::join(reductions.iter().map(|written| checked[written.node].op.own_class())),
             };
             found.push(InFrame { frame, class, reductions });
         }
@@ -103,7 +103,7 @@ pub fn caller_views(db: &Database, file: File, offset: TextSize) -> Vec<CallerVi
     if !called.contains(key) || !is_expandable(db, function) {
         return Vec::new();
     }
-    let Some(subject) = Subject::at(db, function, offset) else { return Vec::new() };
+    let Some(subject) = SubjectOfQuery::at(db, function, offset) else { return Vec::new() };
     let own = graph(db, function);
     let as_root = subject.in_frames(&own.checked, &[0]).remove(0);
     let mut seen = vec![as_root.outline(&own.checked)];
@@ -141,7 +141,7 @@ fn caller_view(root: &Positioned, in_frame: &InFrame) -> CallerView {
         kernels: in_frame
             .reductions
             .iter()
-            .filter_map(|&(node, site)| kernel_facts(root, node, site))
+            .filter_map(|written| kernel_facts(root, written.node, written.site))
             .collect(),
     }
 }

@@ -94,16 +94,30 @@ pub fn kernels_in(db: &Database, file: File, range: TextRange) -> Vec<KernelFact
     root.map_or_else(Vec::new, |root| kernels_written_in(&root, range))
 }
 
-/// Each reduction written in a function, with that function as the root: its name's range, its kernel, and
-/// whether a demand healed it. It reads the summary, and keeps no graph.
-pub fn own_kernels<'db>(db: &'db Database, function: Function<'db>) -> Vec<(TextRange, Kernel, bool)> {
+/// The kernel of a reduction, with the function that it is written in as the root.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct OwnKernel {
+    /// The range of the reduction's name in its file.
+    pub name: TextRange,
+    pub kernel: Kernel,
+    pub is_healed: bool,
+}
+
+/// The kernel of each reduction written in a function. It reads the summary, and keeps no graph.
+pub fn own_kernels<'db>(db: &'db Database, function: Function<'db>) -> Vec<OwnKernel> {
     if !is_expandable(db, function) {
         return Vec::new();
     }
     let ranges = &source_map(db, function).ranges;
     let start = function.range(db).start();
     let reductions = summary(db, function).reductions.iter();
-    reductions.map(|own| (ranges[own.instruction as usize] + start, own.kernel, own.is_healed)).collect()
+    reductions
+        .map(|own| OwnKernel {
+            name: ranges[own.instruction as usize] + start,
+            kernel: own.kernel,
+            is_healed: own.is_healed,
+        })
+        .collect()
 }
 
 fn mention_origin(root: &Positioned, start: NodeId, fault: Fault) -> Option<Mention> {
@@ -156,8 +170,8 @@ fn value_facts(root: &Positioned, local: &Local, span: Span, declaration: TextRa
 /// The reductions that the root itself has inside `range` of its file.
 fn kernels_written_in(root: &Positioned, range: TextRange) -> Vec<KernelFacts> {
     let is_inside = |site: Site| site.frame == 0 && range.contains_range(root.span(site).range);
-    let written = root.checked().graph.reductions.iter().filter(|&&(_, site)| is_inside(site));
-    written.filter_map(|&(node, site)| kernel_facts(root, node, site)).collect()
+    let inside = root.checked().graph.reductions.iter().filter(|written| is_inside(written.site));
+    inside.filter_map(|written| kernel_facts(root, written.node, written.site)).collect()
 }
 
 /// The kernel of a node that is written at `site`, if it is a reduction.

@@ -103,7 +103,7 @@ impl<'a> Blamed<'a> {
     /// Each site where the origin is written, if it is a reduction. A shared one has several.
     fn origin_sites(&self) -> impl Iterator<Item = Site> {
         let reductions = self.root.checked().graph.reductions.iter();
-        reductions.filter(|&&(node, _)| node == self.origin).map(|&(_, site)| site)
+        reductions.filter(|written| written.node == self.origin).map(|written| written.site)
     }
 
     /// Words for a title, such as " in stats.lane", if the span is not in the reader's file.

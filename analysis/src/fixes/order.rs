@@ -1,6 +1,7 @@
 //! Fixes at the reduction: an `order:`, or rounding once.
 
 use lanekeeper_lattice::check::blame::Fault;
+use lanekeeper_lattice::graph::WrittenReduction;
 use lanekeeper_lattice::{Class, Family, Kernel, NodeId};
 use lanekeeper_syntax::ast::{self, AstNode};
 use lanekeeper_syntax::{SyntaxKind, TextRange};
@@ -56,7 +57,7 @@ impl Pins {
     /// Pins every place where one of `origins`, which must be sorted, is written.
     fn add(&mut self, root: &RootGraph, origins: &[NodeId], class: Class) {
         let graph = &root.checked.graph;
-        for &(node, site) in &graph.reductions {
+        for &WrittenReduction { node, site } in &graph.reductions {
             if origins.binary_search(&node).is_ok() {
                 let family = graph[node].op.kernel().expect("a reduction has a kernel").family();
                 let pin = self.by_reduction.entry(root.written_at(site)).or_insert(Pin { family, class });

@@ -4,7 +4,7 @@ use lanekeeper_lattice::body::Instruction;
 use lanekeeper_lattice::body::Slots;
 use lanekeeper_lattice::check::blame::Fault;
 use lanekeeper_lattice::check::{Checked, Decision, Failure};
-use lanekeeper_lattice::graph::{BadBlessing, ScalarClaim, Site};
+use lanekeeper_lattice::graph::{BadBlessing, ScalarClaim, Site, WrittenReduction};
 use lanekeeper_lattice::signature::Name;
 use lanekeeper_lattice::{Class, Kernel, NodeId};
 use lanekeeper_plan::program::LengthFaultKind;
@@ -96,7 +96,7 @@ fn summarise(root: &RootGraph) -> Summary {
     let mut reductions = Vec::new();
     let mut serial = Vec::new();
     let mut seen_serial = FxHashSet::default();
-    for &(node, site) in &graph.reductions {
+    for &WrittenReduction { node, site } in &graph.reductions {
         let kernel = graph[node].op.kernel().expect("a reduction has a kernel");
         if site.frame == 0 {
             let is_healed = checked.healed_by.contains_key(&node);

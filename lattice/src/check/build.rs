@@ -9,6 +9,7 @@ use super::sharing::Interner;
 use crate::body::{Body, ColumnLiteral, Instruction, Slots};
 use crate::graph::{
     Blessing, Context, Frame, Graph, Loop, LoopEvent, Moment, Node, Reached, ScalarClaim, Site,
+    WrittenReduction,
 };
 use crate::operation::{Demand, Op};
 use crate::scalar::Elementwise;
@@ -239,7 +240,7 @@ impl Builder {
         // An `exact` kernel is the same node whether `order: oracle` or the ambient class chose it.
         let healable = written.is_none() && kernel.class() != Class::Exact;
         self.apply(Op::Reduce { kernel, healable }, kernel.description().operands.len());
-        self.graph.reductions.push((self.peek(), self.site));
+        self.graph.reductions.push(WrittenReduction { node: self.peek(), site: self.site });
     }
 
     /// Wraps the value on top in a demand, unless it is a demand already for which `suffices` holds.

@@ -52,11 +52,11 @@ pub(super) fn heal(graph: &mut Graph, poll: Poll) -> FxHashMap<NodeId, NodeId> {
 /// The demands that might heal something, with one for all the fields of a record.
 fn healing_demands(graph: &Graph) -> Vec<NodeId> {
     let is_healable = |node: NodeId| matches!(graph[node].op, Op::Reduce { healable: true, .. });
-    let Some(&(first_healable, _)) = graph.reductions.iter().find(|&&(node, _)| is_healable(node)) else {
+    let Some(first_healable) = graph.reductions.iter().find(|written| is_healable(written.node)) else {
         return Vec::new();
     };
     // A demand reads only nodes built before it, except by way of a loop's carried edges.
-    let earliest = if graph.loops.is_empty() { first_healable.index() } else { 0 };
+    let earliest = if graph.loops.is_empty() { first_healable.node.index() } else { 0 };
     let can_heal = |node: NodeId| graph[node].op.demand().is_some_and(|demand| demand.class != Class::Approx);
     graph.ids().skip(earliest).filter(|&node| can_heal(node) && vertex(graph, node) == node.0).collect()
 }

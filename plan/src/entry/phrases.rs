@@ -46,7 +46,7 @@ impl Entry {
         }
     }
 
-    /// As in "the free `sum` in `partial`".
+    /// Names an origin for a message, as in "the free `sum` in `partial`".
     pub fn describe_origin(&self, origin: NodeId) -> String {
         let node = &self.checked.graph[origin];
         let site = node.site;

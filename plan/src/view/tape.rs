@@ -48,7 +48,7 @@ impl TapeText<'_> {
         Ok(())
     }
 
-    /// As in "n7 (`partial`, line 5)".
+    /// Names a node with its place, as in "n7 (`partial`, line 5)".
     fn node(&self, node: NodeId) -> String {
         let view = self.0;
         let location = view.entry.location_of(node);
