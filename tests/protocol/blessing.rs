@@ -27,7 +27,8 @@ fn offered(buffer: &Buffer, client: &mut Client) -> Option<Value> {
 
 #[test]
 fn the_data_is_read_when_the_action_is_picked() {
-    let (folder, mut client) = (Folder::with(&[]), resolving_client());
+    let folder = Folder::with(&[]);
+    let mut client = resolving_client();
     let uri = folder.uri("main.lane");
     let mut buffer = Buffer::open(&mut client, &uri, UNBLESSED);
     assert!(!buffer.diagnostics(&mut client).is_empty());
@@ -49,7 +50,8 @@ fn the_data_is_read_when_the_action_is_picked() {
 
 #[test]
 fn the_action_resolves_under_a_uri_that_a_parser_would_respell() {
-    let (folder, mut client) = (Folder::with(&[("t.csv", "x\n1\n")]), resolving_client());
+    let folder = Folder::with(&[("t.csv", "x\n1\n")]);
+    let mut client = resolving_client();
     let mut buffer = Buffer::checked(&mut client, &folder.uri("my día.lane"), UNBLESSED);
     let action = offered(&buffer, &mut client).unwrap();
     let edits = client.request("codeAction/resolve", action)["edit"]["changes"][&buffer.uri].take();

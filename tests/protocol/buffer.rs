@@ -46,14 +46,14 @@ pub(crate) struct Buffer {
 }
 
 impl Buffer {
-    /// Leaves the first diagnostics unread.
+    /// Opens a buffer, and leaves its first diagnostics unread.
     pub(crate) fn open(client: &mut Client, uri: &str, text: &str) -> Self {
         let document = json!({"uri": uri, "languageId": "lane", "version": 1, "text": text});
         client.notify("textDocument/didOpen", json!({"textDocument": document}));
         Self { uri: uri.to_owned(), text: text.to_owned(), version: 1, width: char::len_utf16 }
     }
 
-    /// Opens it, and discards the first diagnostics.
+    /// Opens a buffer, and discards its first diagnostics.
     pub(crate) fn checked(client: &mut Client, uri: &str, text: &str) -> Self {
         let buffer = Self::open(client, uri, text);
         buffer.diagnostics(client);
@@ -79,7 +79,7 @@ impl Buffer {
 
     fn offset(&self, position: &Value) -> usize {
         let mut offsets = (0..=self.text.len()).filter(|&offset| self.text.is_char_boundary(offset));
-        // The last match, since the middle of a CRLF has the position of the next line.
+        // This takes the last match, since the middle of a CRLF has the position of the next line.
         offsets.rfind(|&offset| self.position(offset) == *position).expect("a position outside the text")
     }
 

@@ -16,7 +16,7 @@ pub(crate) const CANCELLED: i64 = -32800;
 pub(crate) const CONTENT_MODIFIED: i64 = -32801;
 pub(crate) const FAILED: i64 = -32803;
 
-/// Only there to turn a hang into a failure.
+/// This limit is only there to turn a hang into a failure.
 const DEADLINE: Duration = Duration::from_secs(120);
 
 /// Dropping it shuts the server down, and checks that it had nothing more to say.
@@ -40,7 +40,7 @@ pub(crate) fn frame(body: &[u8]) -> Vec<u8> {
     [format!("Content-Length: {}\r\n\r\n", body.len()).as_bytes(), body].concat()
 }
 
-/// Adds the version of JSON-RPC.
+/// Frames a message, after adding the version of JSON-RPC.
 pub(crate) fn framed_message(mut message: Value) -> Vec<u8> {
     message["jsonrpc"] = "2.0".into();
     frame(message.to_string().as_bytes())
@@ -96,7 +96,11 @@ impl Client {
         let mut stdout = BufReader::new(server.stdout.take().unwrap());
         let (sender, output) = channel();
         thread::spawn(move || {
-            std::iter::from_fn(|| read_message(&mut stdout)).try_for_each(|m| sender.send(m))
+            while let Some(message) = read_message(&mut stdout) {
+                if sender.send(message).is_err() {
+                    break;
+                }
+            }
         });
         Self {
             input: server.stdin.take(),
@@ -114,14 +118,14 @@ impl Client {
         Self::with(json!({"workspace": {"workspaceEdit": {"documentChanges": true}}}))
     }
 
-    /// It has these capabilities beside the usual ones.
+    /// A client that has these capabilities beside the usual ones.
     pub(crate) fn with(capabilities: Value) -> Self {
         let mut client = Self::uninitialized();
         client.initialize(capabilities);
         client
     }
 
-    /// `params` are those of `initialize`.
+    /// A client that has sent `initialize` with exactly these parameters.
     pub(crate) fn started_by(params: Value) -> Self {
         let mut client = Self::uninitialized();
         client.request("initialize", params);
@@ -151,7 +155,7 @@ impl Client {
         self.send_bytes(&framed_message(json!({"id": request["id"], "result": null})));
     }
 
-    /// Returns the request's id.
+    /// Sends a request without waiting for its answer, and returns its id.
     pub(crate) fn send_request(&mut self, method: &str, params: Value) -> Value {
         self.last_id += 1;
         let request = json!({"id": self.last_id, "method": method, "params": params});
@@ -159,7 +163,7 @@ impl Client {
         self.last_id.into()
     }
 
-    /// The result, or the error's code.
+    /// Waits for the answer to a request, and returns its result or its error's code.
     pub(crate) fn response(&mut self, id: &Value) -> Result<Value, i64> {
         let mut response =
             self.take(|message| message.get("method").is_none() && message.get("id") == Some(id));
@@ -189,7 +193,9 @@ impl Client {
                 let before = self.published_versions.insert(uri.to_owned(), version);
                 assert!(before <= Some(version), "{uri} went back from {before:?} to {version}");
             }
-            None => drop(self.published_versions.remove(uri)),
+            None => {
+                self.published_versions.remove(uri);
+            }
         }
         params
     }

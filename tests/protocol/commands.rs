@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, SystemTime};
 
+use insta::assert_snapshot;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -27,7 +28,7 @@ func main() Float {
 }
 ";
 
-/// It would run for hours.
+/// A program that would run for hours.
 const ENDLESS: &str = "package app\nfunc main() Float { return sum(sin(indices(count: 1000000000000))) }\n";
 
 /// A server with a scratch cache folder, and one buffer that is not on disk.
@@ -43,10 +44,11 @@ impl Editor {
         Self::with_window(text, json!({}))
     }
 
-    fn with_window(text: &str, abilities: Value) -> Self {
-        let (cache, sources) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+    fn with_window(text: &str, capabilities: Value) -> Self {
+        let cache = tempfile::tempdir().unwrap();
+        let sources = tempfile::tempdir().unwrap();
         let mut client = Client::of(server_command().env("XDG_CACHE_HOME", cache.path()));
-        let offered = client.initialize(json!({"window": abilities}));
+        let offered = client.initialize(json!({"window": capabilities}));
         assert_eq!(
             offered["executeCommandProvider"]["commands"],
             json!(["lane.lower", "lane.run", "lane.verify", "lane.graph"])
@@ -169,12 +171,11 @@ fn the_timeline_is_a_trace_of_a_run() {
 #[test]
 fn a_program_that_is_not_accepted_says_why() {
     let mut editor = Editor::new(POISONED);
-    for (command, verb) in [("lane.lower", "lowered"), ("lane.run", "run"), ("lane.verify", "verified")] {
-        let why = editor.refusal(command, json!({}), FAILED);
-        assert_has(&why, &[&format!("cannot be {verb}"), "rejected", "line 7: `total` demands replay"]);
-    }
+    let refusals =
+        ["lane.lower", "lane.run", "lane.verify"].map(|command| editor.refusal(command, json!({}), FAILED));
+    assert_snapshot!("a_rejected_program", refusals.join("\n\n"));
     editor.set_text(&CLEAN.replace("return one", "return won"));
-    assert_has(&editor.refusal("lane.graph", json!({}), FAILED), &["malformed", "line 4: ", "`won`"]);
+    assert_snapshot!("a_malformed_program", editor.refusal("lane.graph", json!({}), FAILED));
     assert_eq!(fs::read_dir(editor.cache.path()).unwrap().count(), 0);
 }
 
@@ -196,8 +197,8 @@ fn a_failed_run_says_where() {
          func main() Float {\n    return whole(indices(count: 9) / 2)\n}\n",
     );
     let why = editor.refusal("lane.run", json!({}), FAILED);
-    assert_has(&why, &["my app.lane:2:44: `isum` adds whole numbers", "called at my app.lane:4:12"]);
-    assert_has(&editor.refusal("lane.run", json!({"entry": "whole"}), FAILED), &["--arg x", "terminal"]);
+    assert_snapshot!("a_failed_run", why);
+    assert_snapshot!("a_missing_argument", editor.refusal("lane.run", json!({"entry": "whole"}), FAILED));
 }
 
 #[test]
@@ -222,7 +223,7 @@ fn bad_arguments_are_named() {
 fn a_huge_result_is_shortened() {
     let mut editor = Editor::new("package app\nfunc main() Column[Float] { return range(count: 300000) }\n");
     let text = editor.text("lane.run", json!({}));
-    assert_has(text.lines().next().unwrap(), &["1000 of the 300000", "--output"]);
+    assert_snapshot!(text.lines().next().unwrap());
     assert_eq!((text.lines().count(), text.lines().last()), (1001, Some("999")));
 }
 
@@ -231,7 +232,9 @@ fn the_graph_of_a_rejected_program_has_its_blame_and_places() {
     let mut editor = Editor::new(&format!("// 😀\n{POISONED}"));
     let graph = editor.answer("lane.graph", json!({}))["graph"].take();
     let named = |name| graph["nodes"].as_array().unwrap().iter().find(|node| node["name"] == name).unwrap();
-    let (amounts, gross, share) = (named("amounts"), named("gross"), named("share"));
+    let amounts = named("amounts");
+    let gross = named("gross");
+    let share = named("share");
     assert_eq!(
         (&gross["class"], &gross["blamed"], &amounts["blamed"]),
         (&json!("approx"), &json!(true), &json!(false))
@@ -252,8 +255,8 @@ fn the_graph_of_a_rejected_program_has_its_blame_and_places() {
 fn a_huge_graph_is_cut_and_keeps_its_result() {
     let mut editor = Editor::new(&slow_program());
     let answer = editor.answer("lane.graph", json!({"entry": "f12"}));
-    let (nodes, edges) =
-        (answer["graph"]["nodes"].as_array().unwrap(), answer["graph"]["edges"].as_array().unwrap());
+    let nodes = answer["graph"]["nodes"].as_array().unwrap();
+    let edges = answer["graph"]["edges"].as_array().unwrap();
     assert_eq!((nodes.len(), &answer["graph"]["truncated"]), (2000, &json!(true)));
     assert!(nodes.iter().any(|node| node["result"] == true));
     let is_kept = |id: &Value| nodes.iter().any(|node| node["id"] == *id);
@@ -332,7 +335,9 @@ fn namesakes_have_their_own_folders_and_old_files_go() {
     let [second, stale] = ["lane.run", "lane.graph"].map(|command| path(&editor.answer(command, json!({}))));
     assert!(first != second && first.exists());
 
-    [&*first, first.parent().unwrap(), &stale].into_iter().for_each(age);
+    for path in [&*first, first.parent().unwrap(), &stale] {
+        age(path);
+    }
     editor.answer("lane.lower", json!({}));
     assert_eq!([first.parent().unwrap(), &stale, &second].map(Path::exists), [false, false, true]);
 }

@@ -32,9 +32,11 @@ fn tokens_decode_by_the_legend_after_wide_characters() {
     let buffer = Buffer::checked(&mut client, "untitled:tokens", text);
     let decode = |tokens: Value| {
         let numbers: Vec<usize> = serde_json::from_value(tokens["data"].clone()).unwrap();
-        let (mut line, mut column) = (0, 0);
+        let mut line = 0;
+        let mut column = 0;
         let show = |token: &[usize]| {
-            (line, column) = (line + token[0], token[1] + if token[0] == 0 { column } else { 0 });
+            line += token[0];
+            column = if token[0] == 0 { column + token[1] } else { token[1] };
             let units: Vec<_> = text.lines().nth(line).unwrap().encode_utf16().collect();
             let modifiers =
                 (0..32).filter(|bit| token[4] >> bit & 1 == 1).map(|bit| &legend["tokenModifiers"][bit]);

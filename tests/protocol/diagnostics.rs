@@ -13,7 +13,7 @@ fn a_violation_has_its_chain_and_a_hint_at_the_origin() {
 
     assert_eq!((&error["severity"], &error["code"]), (&json!(1), &json!("class-violation")));
     assert_eq!(error["range"], buffer.range_of("replay"));
-    assert!(error["message"].as_str().unwrap().contains("line 5"), "{error}");
+    insta::assert_snapshot!(error["message"].as_str().unwrap());
     let links = error["relatedInformation"].as_array().unwrap();
     let starts: Vec<_> = links.iter().map(|link| link["location"]["range"]["start"].clone()).collect();
     let steps_origin_and_escape = ["sum(share)", "/ gross", "sum(amounts)", "+ gross"];

@@ -53,7 +53,8 @@ fn a_client_that_stops_reading_for_a_while_loses_nothing() {
     for id in 1..=REQUESTS {
         send(json!({"id": id, "method": "no/suchMethod"}));
     }
-    let (mut output, mut answers) = (server.stdout.take().unwrap(), String::new());
+    let mut output = server.stdout.take().unwrap();
+    let mut answers = String::new();
     while !answers.contains(&format!("\"id\":{REQUESTS}")) {
         let mut chunk = [0; 1 << 16];
         let length = output.read(&mut chunk).unwrap();
@@ -87,7 +88,9 @@ mod memory {
     fn assert_levels_off(client: &mut Client, mut round: impl FnMut(&mut Client, &str)) {
         let mut names = (0..).map(|number| format!("n{number}{}", "x".repeat(1000)));
         let [warm, later] = [WARM_UP, ROUNDS].map(|rounds| {
-            names.by_ref().take(rounds).for_each(|name| round(client, &name));
+            for name in names.by_ref().take(rounds) {
+                round(client, &name);
+            }
             resident_kib(client)
         });
         assert!(later <= warm + NOISE_KIB, "{warm} KiB grew to {later} KiB in {ROUNDS} rounds");

@@ -37,11 +37,12 @@ impl Project {
         Self { client, stats, folder }
     }
 
-    /// Each as `name:line`.
+    /// The references that the server finds, each as `name:line`.
     fn references(&mut self, part: &str, with_declaration: bool) -> Vec<String> {
         let mut params = self.stats.at(part);
         params["context"] = json!({"includeDeclaration": with_declaration});
-        let (found, root) = (self.client.request("textDocument/references", params), self.folder.uri(""));
+        let found = self.client.request("textDocument/references", params);
+        let root = self.folder.uri("");
         let place = |it: &Value| {
             format!(
                 "{}:{}",

@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use insta::assert_snapshot;
 use serde_json::{Value, json};
 
 use crate::buffer::Buffer;
@@ -33,6 +34,11 @@ fn rename(client: &mut Client, buffer: &Buffer, old: &str) -> Result<Value, Stri
     }
     assert_eq!(response["error"]["code"], FAILED);
     Err(response["error"]["message"].as_str().unwrap().to_owned())
+}
+
+/// The message with `DIR/` in place of the scratch folder, whose name changes with each run.
+fn without_folder(folder: &Folder, message: &str) -> String {
+    message.replace(&folder.path("").display().to_string(), "DIR/")
 }
 
 /// The files that renaming `total` edits, named from the folder.
@@ -75,7 +81,7 @@ fn neovim_gets_no_edit_for_lines_that_it_does_not_count() {
     let mut client = Client::started_by(json!({"capabilities": {}, "clientInfo": {"name": "Neovim"}}));
     let stats = Buffer::checked(&mut client, &folder.uri("stats.lane"), STATS);
     let refusal = rename(&mut client, &stats, "total").unwrap_err();
-    assert!(refusal.contains("app.lane has a line that ends in a lone CR"), "{refusal}");
+    assert_snapshot!(without_folder(&folder, &refusal), @"DIR/app.lane has a line that ends in a lone CR, which this editor does not count. Save it with LF or CRLF first.");
 }
 
 #[test]
@@ -132,13 +138,14 @@ fn importers_are_found_through_links_and_keep_the_spelling_of_the_workspace() {
     let (mut client, _first) = editing(&folder, Some("link"), "link/stats.lane");
     let second = Buffer::checked(&mut client, &folder.uri("real/stats.lane"), STATS);
     let refusal = rename(&mut client, &second, "total").unwrap_err();
-    assert!(refusal.contains("stats.lane is open under two paths"), "{refusal}");
+    assert_snapshot!(without_folder(&folder, &refusal), @"DIR/real/stats.lane is open under two paths, and its importers see the other buffer. Rename it there.");
 }
 
 #[test]
 fn an_error_that_hides_a_use_in_an_importer_refuses_the_rename() {
     let folder = Folder::with(&[]);
     let (mut client, stats) = editing(&folder, Some(""), "stats.lane");
+    let mut refusals = String::new();
     for (sound, broken, hidden) in [
         ("return ", "return 1 ? ", &["stats", "total", "rows", "low"][..]),
         ("return ", "return \"", &["stats", "total", "rows", "low"]),
@@ -153,9 +160,10 @@ fn an_error_that_hides_a_use_in_an_importer_refuses_the_rename() {
         folder.write("app.lane", &importer("stats.lane").replace(sound, broken));
         for name in hidden {
             let refusal = rename(&mut client, &stats, name).expect_err(&format!("{name} with {broken:?}"));
-            assert!(refusal.contains("error hides") && refusal.contains("of app.lane"), "{refusal}");
+            refusals += &format!("{sound:?} as {broken:?}: {refusal}\n");
         }
     }
+    assert_snapshot!(refusals);
 }
 
 #[test]
@@ -173,14 +181,16 @@ fn an_importer_that_cannot_be_read_as_text_refuses_the_rename() {
     let text = importer("stats.lane");
     let latin_1 = [b"// caf\xe9\n", text.as_bytes()].concat();
     let utf_16 = format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect();
-    let too_large = [text.as_bytes(), &vec![b' '; lanekeeper_analysis::SOURCE_BYTES]].concat();
-    for (bytes, reason) in [(latin_1, "not UTF-8"), (utf_16, "not UTF-8"), (too_large, "too large")] {
+    let too_large = [text.as_bytes(), &vec![b' '; lanekeeper_analysis::MAX_SOURCE_BYTES]].concat();
+    let mut refusals = String::new();
+    for (kind, bytes) in [("Latin-1", latin_1), ("UTF-16", utf_16), ("too large", too_large)] {
         let folder = Folder::with(&[]);
         fs::write(folder.path("app.lane"), bytes).unwrap();
         let (mut client, stats) = editing(&folder, Some(""), "stats.lane");
         let refusal = rename(&mut client, &stats, "total").unwrap_err();
-        assert!(refusal.contains("app.lane") && refusal.contains(reason), "{refusal}");
+        refusals += &format!("{kind}: {}\n", without_folder(&folder, &refusal));
     }
+    assert_snapshot!(refusals);
 }
 
 #[test]
@@ -191,9 +201,10 @@ fn a_limit_refuses_the_rename_in_the_workspace_and_warns_in_a_skipped_folder() {
     let (mut client, stats) = editing(&folder, Some(""), "stats.lane");
     assert!(rename(&mut client, &stats, "total").is_ok());
     let warning = client.take(|message| message["method"] == "window/showMessage");
-    assert!(warning["params"]["message"].as_str().unwrap().contains("node_modules"), "{warning}");
+    let warning = without_folder(&folder, warning["params"]["message"].as_str().unwrap());
+    assert_snapshot!(warning, @"The rename may have missed an importer: the search stopped in DIR/node_modules, after 200,000 files and folders, or 64 MiB of `.lane` files.");
 
     fs::rename(huge, folder.path("huge.lane")).unwrap();
     let refusal = rename(&mut client, &stats, "total").unwrap_err();
-    assert!(refusal.contains("Open a smaller folder"), "{refusal}");
+    assert_snapshot!(refusal, @"The workspace has over 200,000 files and folders, or 64 MiB of `.lane` files, so some uses might be missed. Open a smaller folder.");
 }

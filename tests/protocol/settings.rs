@@ -57,15 +57,7 @@ fn bad_settings_are_reported_once_and_the_good_ones_apply() {
     change(&mut client, options);
     let message =
         client.take(|message| message["method"] == "window/showMessage")["params"]["message"].take();
-    for part in [
-        "`codeLens` must be true or false, not \"no\"",
-        "no setting `codelens`; did you mean `codeLens`?",
-        "`inlayHints` must be an object, not 3",
-        "`class-violation` in `warnings` is not a warning",
-        "or \"error\", not \"loud\"",
-    ] {
-        assert!(message.as_str().unwrap().contains(part), "{part} is not in {message}");
-    }
+    insta::assert_snapshot!(message.as_str().unwrap());
     let buffer = Buffer::open(&mut client, "untitled:a", POISONED);
     assert_eq!(severities(&mut client, &buffer), [1]);
 }
