@@ -1,16 +1,16 @@
 //! `lane bless`: writes today's checksum on each source that a demand needs.
 
-use std::error::Error;
 use std::path::PathBuf;
 
 use anstyle::Style;
 use lanekeeper_analysis::{
-    Edit, File, MAX_SOURCE_BYTES, SourceToBless, Verdict, apply_edits, check, sources_to_bless,
+    CannotBless, Edit, File, MAX_SOURCE_BYTES, SourceToBless, Verdict, apply_edits, check, sources_to_bless,
 };
-use lanekeeper_backend::checksum::{self, Today};
+use lanekeeper_backend::checksum::{ChecksumError, Today};
 use lanekeeper_base::checksum::Checksum;
 use lanekeeper_base::source::Data;
 use lanekeeper_base::spelling::counted;
+use lanekeeper_ide::reports::command_to_accept;
 use lanekeeper_syntax::{Parse, format};
 
 use crate::console::{Console, ERROR, WARNING, printable};
@@ -36,15 +36,15 @@ enum Obstacle {
     #[error("this key's checksum does not cover its labels; to add them, run `{command}`")]
     LabelsNotCovered { command: String },
     #[error("this source cannot be given a checksum: {0}")]
-    NotBlessable(Box<dyn Error>),
+    NotBlessable(CannotBless),
     #[error("this source has no checksum, and imports are not edited; run `lane bless {import}`")]
     InImport { import: String },
     #[error(
         "the data has changed: it was blessed as {blessed} and is now {current}; to accept it, run `{command}`"
     )]
     Changed { blessed: Checksum, current: Checksum, command: String },
-    #[error("{0}")]
-    Unreadable(Box<dyn Error>),
+    #[error(transparent)]
+    Unreadable(#[from] ChecksumError),
 }
 
 /// How much an obstacle matters, from least to most.
@@ -149,14 +149,14 @@ fn blessing(
     today: &Today,
     arguments: &Arguments,
 ) -> Result<Option<Vec<Edit>>, Obstacle> {
-    let mut fix = source.fix.map_err(|why| Obstacle::NotBlessable(why.into()))?;
+    let mut fix = source.fix.map_err(Obstacle::NotBlessable)?;
     let data = fix.needs_checksum.as_ref().expect("a source's fix waits for its checksum");
-    let current = || today.checksum(data).map_err(|error| Obstacle::Unreadable(error.into()));
+    let current = || today.checksum(data);
     let program = arguments.file.to_string_lossy();
-    let command = checksum::command_to_accept(import.unwrap_or(&program), arguments.world);
+    let command = command_to_accept(import.unwrap_or(&program), arguments.world);
     let may_replace = arguments.update && import.is_none();
     if let Some(present) = source.present {
-        let is_current = today.matches(data, present).map_err(|error| Obstacle::Unreadable(error.into()))?;
+        let is_current = today.matches(data, present)?;
         let lacks_labels = matches!(data, Data::File(file) if file.as_key) && !present.covers_labels();
         if is_current && !lacks_labels {
             return Ok(None);

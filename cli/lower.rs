@@ -1,22 +1,20 @@
 //! `lane lower`: what an accepted program becomes.
 
-use std::io::{self, Write};
 use std::num::NonZero;
 use std::path::PathBuf;
 
 use lanekeeper_analysis::Verdict;
-use lanekeeper_backend::{Argument, Cause, Control, Failure, Request, c, device};
+use lanekeeper_backend::target::{self, LoweredForm, LoweredText};
+use lanekeeper_backend::{Argument, Cause, Control, Request};
 use lanekeeper_base::bytes;
-use lanekeeper_lattice::graph::Site;
-use lanekeeper_plan::entry::Entry;
-use lanekeeper_plan::planner::{Options, Plan};
-use lanekeeper_plan::view::PlanView;
+use lanekeeper_ide::reports::failure_message;
+use lanekeeper_plan::planner;
 
 use crate::console::Console;
 use crate::inputs::Inputs;
-use crate::overwriting::{ProtectedFiles, check_header};
+use crate::overwriting::{OverwriteError, ProtectedFiles, check_header};
 use crate::report::{CheckedFile, checked_entry, human};
-use crate::running::FanIn;
+use crate::running::{FanIn, parse_argument};
 use crate::status::{CommandOutcome, Status};
 
 #[derive(clap::Args)]
@@ -28,10 +26,10 @@ pub(crate) struct Arguments {
     entry: String,
     /// What to lower it for
     #[arg(long, value_enum, default_value_t)]
-    target: Target,
+    target: LowerTarget,
     /// What to show
     #[arg(long, value_enum, default_value_t)]
-    emit: Emit,
+    emit: EmitName,
     /// The most that stored columns may hold at once, such as 512M
     #[arg(long, value_name = "SIZE", value_parser = bytes::parse)]
     memory: Option<u64>,
@@ -45,14 +43,14 @@ pub(crate) struct Arguments {
     #[arg(long, value_name = "N")]
     workers: Option<NonZero<usize>>,
     /// For the device, an argument whose length need not be assumed: a number, F.npy or F.csv:COLUMN
-    #[arg(long = "arg", value_name = "NAME=VALUE")]
+    #[arg(long = "arg", value_name = "NAME=VALUE", value_parser = parse_argument)]
     given: Vec<Argument>,
     #[command(flatten)]
     fan_in: FanIn,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
-enum Target {
+enum LowerTarget {
     #[default]
     Cpu,
     /// The simulated device, whose kernels and plan come with its tasks, edges and buffers
@@ -60,7 +58,7 @@ enum Target {
 }
 
 #[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
-enum Emit {
+enum EmitName {
     /// The kernel of each reduction
     #[default]
     Kernels,
@@ -79,62 +77,53 @@ pub(crate) fn run(arguments: Arguments, console: &mut Console) -> CommandOutcome
     let file = inputs.load_one(&arguments.file, console)?;
     let (entry, _) = checked_entry(inputs, file, &arguments.entry, Verdict::Accepted, console)?;
     let protected = ProtectedFiles::new(inputs, file, &entry, &arguments.given);
-    check_destinations(&arguments, &protected).map_err(|failure| console.error(failure.to_string()))?;
-    let options = Options { rewrite: !arguments.no_rewrites, memory: arguments.memory };
-    let fail = |console: &mut Console, site: Option<Site>, message: &str| {
-        console.message(human::failed_run(
-            &CheckedFile::new(inputs, file),
-            &entry,
-            site.unwrap_or_default(),
-            message,
-        ));
-        Status::RunFailed
+    check_destinations(&arguments, &protected).map_err(|error| console.error(error))?;
+    let request = Request { arguments: arguments.given.clone(), ..Request::default() };
+    let form = lowered_form(&arguments, &request, console)?;
+    match target::lower(&entry, form, &Control::default()) {
+        Ok(lowered) => deliver(&arguments, &lowered, console),
+        Err(failure) if failure.cause() == Cause::Usage => Err(console.error(failure_message(&failure))),
+        Err(failure) => {
+            let checked = CheckedFile::new(inputs, file);
+            let site = failure.site().unwrap_or_default();
+            console.message(human::failed_run(&checked, &entry, site, &failure_message(&failure)));
+            Err(Status::RunFailed)
+        }
+    }
+}
+
+/// Turns the flags into what to lower, and refuses those that do not go together.
+fn lowered_form<'a>(arguments: &Arguments, request: &'a Request, console: &mut Console) -> CommandOutcome<LoweredForm<'a>> {
+    let options = planner::Options { rewrite: !arguments.no_rewrites, memory: arguments.memory };
+    let form = match (arguments.target, arguments.emit) {
+        (LowerTarget::Device, EmitName::C) => return Err(console.error("`--emit c` is for `--target cpu`")),
+        (LowerTarget::Device, EmitName::Kernels | EmitName::Plan) => {
+            LoweredForm::Device(request, arguments.fan_in.device_options(arguments.workers, options))
+        }
+        (LowerTarget::Cpu, EmitName::Kernels) => LoweredForm::Kernels,
+        (LowerTarget::Cpu, EmitName::Plan) => LoweredForm::Plan(options),
+        (LowerTarget::Cpu, EmitName::C) => LoweredForm::C(options),
+        (_, EmitName::Json) => LoweredForm::Json { options, is_indented: false },
+        (_, EmitName::Tape) => LoweredForm::Tape(options),
     };
-    match (arguments.target, arguments.emit) {
-        (Target::Device, Emit::C) => return Err(console.error("`--emit c` is for `--target cpu`")),
-        (Target::Device, Emit::Kernels | Emit::Plan) => {
-            let request = Request { arguments: arguments.given.clone(), ..Request::default() };
-            let options = arguments.fan_in.device_options(arguments.workers, options);
-            return match device::lower(&entry, &request, &options, &Control::default()) {
-                Ok(text) => deliver(&arguments, console, |out| out.write_all(text.as_bytes())),
-                Err(failure) if failure.cause() == Cause::Usage => Err(console.error(failure)),
-                Err(failure) => Err(fail(console, failure.site(), &failure.to_string())),
-            };
-        }
-        _ if !arguments.given.is_empty() => {
-            return Err(console.error("`--arg` is for the listing of `--target device`"));
-        }
-        _ => {}
+    if !request.arguments.is_empty() && !matches!(form, LoweredForm::Device(..)) {
+        return Err(console.error("`--arg` is for the listing of `--target device`"));
     }
-    if arguments.emit == Emit::Kernels {
-        return deliver(&arguments, console, |out| kernels(&entry, out));
-    }
-    let plan = Plan::from_text(&entry, options)
-        .map_err(|error| fail(console, Some(error.site()), &error.to_string()))?;
-    if arguments.emit == Emit::C {
-        return deliver_c(&arguments, console, c::emit(&entry, &plan));
-    }
-    let view = PlanView::new(&entry, &plan);
-    deliver(&arguments, console, |out| match arguments.emit {
-        Emit::Json => writeln!(out, "{}", view.json()),
-        Emit::Tape => out.write_all(view.tape_text().as_bytes()),
-        _ => out.write_all(view.text().as_bytes()),
-    })
+    Ok(form)
 }
 
 /// Where the header goes, if one is written.
 fn header_path(arguments: &Arguments) -> Option<PathBuf> {
     let path = arguments.output.as_ref()?;
-    let has_header = arguments.emit == Emit::C && path.extension().is_some_and(|ending| ending == "c");
+    let has_header = arguments.emit == EmitName::C && path.extension().is_some_and(|ending| ending == "c");
     has_header.then(|| path.with_extension("h"))
 }
 
 /// Looks at both files before either is written, so that a refusal leaves no C without its header.
-fn check_destinations(arguments: &Arguments, protected: &ProtectedFiles) -> Result<(), Failure> {
+fn check_destinations(arguments: &Arguments, protected: &ProtectedFiles) -> Result<(), OverwriteError> {
     let Some(path) = &arguments.output else { return Ok(()) };
     if path.extension().is_some_and(|ending| ending == "lane") {
-        let path = path.display();
-        return Err(Failure::usage(format!("{path} is a program's name; lowered code would replace it")));
+return Err(OverwriteError::NamedAsProgram { path: path.clone() });
     }
     protected.check(path)?;
     if let Some(header) = header_path(arguments) {
@@ -144,29 +133,16 @@ fn check_destinations(arguments: &Arguments, protected: &ProtectedFiles) -> Resu
     Ok(())
 }
 
-fn kernels(entry: &Entry, out: &mut dyn Write) -> io::Result<()> {
-    entry.kernels().iter().try_for_each(|listed| writeln!(out, "{listed}"))
-}
-
-fn deliver_c(arguments: &Arguments, console: &mut Console, emitted: c::Emitted) -> CommandOutcome {
-    if let Some(warning) = &emitted.unchecked_keys_warning {
-        console.message(format_args!("note: {warning}"));
+fn deliver(arguments: &Arguments, lowered: &LoweredText, console: &mut Console) -> CommandOutcome {
+    if let Some(note) = &lowered.note {
+        console.message(format_args!("note: {note}"));
     }
-    let status = deliver(arguments, console, |out| out.write_all(emitted.source.as_bytes()))?;
-    if let Some(path) = header_path(arguments) {
-        console.save(&path, |out| out.write_all(emitted.header.as_bytes()))?;
-    }
-    Ok(status)
-}
-
-fn deliver(
-    arguments: &Arguments,
-    console: &mut Console,
-    write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
-) -> CommandOutcome {
     match &arguments.output {
-        None => console.result(write),
-        Some(path) => console.save(path, write)?,
+        None => console.result(|out| out.write_all(lowered.text.as_bytes())),
+        Some(path) => console.save(path, |out| out.write_all(lowered.text.as_bytes()))?,
+    }
+    if let (Some(path), Some(header)) = (header_path(arguments), &lowered.header) {
+        console.save(&path, |out| out.write_all(header.as_bytes()))?;
     }
     Ok(Status::Fine)
 }

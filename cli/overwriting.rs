@@ -5,7 +5,7 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use lanekeeper_analysis::with_imports;
-use lanekeeper_backend::{Argument, Failure};
+use lanekeeper_backend::Argument;
 use lanekeeper_plan::entry::Entry;
 
 use crate::console::reason;
@@ -16,15 +16,45 @@ const HEADER_MARK: &str = ", lowered by Lanekeeper. Edit the source and lower it
 /// The first line holds a function's name and a file's, so this is ample.
 const MAX_FIRST_LINE_BYTES: u64 = 1 << 20;
 
-/// The program, its imports, and the data files that the entry or its arguments name.
-pub(crate) struct ProtectedFiles(Vec<(PathBuf, Role)>);
+/// A file that a command refuses to write.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum OverwriteError {
+    #[error("cannot write {}: it is {}; name another file", path.display(), role.description())]
+    Protected { path: PathBuf, role: FileRole },
+    #[error("{} is a program's name; lowered code would replace it", path.display())]
+    NamedAsProgram { path: PathBuf },
+    #[error(
+        "cannot write the header {}: `lane` did not write the file that is there; move it, or give `-o` another name",
+        path.display()
+    )]
+    ForeignHeader { path: PathBuf },
+    #[error(
+        "cannot write the header {}: the file that is there cannot be read ({}); move it, or give `-o` another name",
+        path.display(),
+        reason(error)
+    )]
+    UnreadableHeader { path: PathBuf, error: io::Error },
+}
 
-#[derive(Clone, Copy, PartialEq)]
-enum Role {
+/// The program, its imports, and the data files that the entry or its arguments name.
+pub(crate) struct ProtectedFiles(Vec<(PathBuf, FileRole)>);
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum FileRole {
     Program,
     Import,
     Table,
     Array,
+}
+
+impl FileRole {
+    fn description(self) -> &'static str {
+        match self {
+            Self::Program => "the program itself",
+            Self::Import => "a file that the program imports",
+            Self::Table | Self::Array => "an input of the program",
+        }
+    }
 }
 
 impl ProtectedFiles {
@@ -36,27 +66,27 @@ impl ProtectedFiles {
     ) -> Self {
         let mut files = Vec::new();
         for file in with_imports(&inputs.db, program) {
-            let role = if file == program { Role::Program } else { Role::Import };
+            let role = if file == program { FileRole::Program } else { FileRole::Import };
             files.push((file.path(&inputs.db).clone(), role));
         }
         for source in entry.checked.graph.files.iter().chain(arguments.iter().filter_map(Argument::file)) {
-            let role = if lanekeeper_data::is_table(source) { Role::Table } else { Role::Array };
+            let role = if lanekeeper_data::is_table(source) { FileRole::Table } else { FileRole::Array };
             files.push((source.path.clone(), role));
         }
         Self(files)
     }
 
     /// Refuses a path that leads to one of the files, however it is spelt.
-    pub(crate) fn check(&self, destination: &Path) -> Result<(), Failure> {
+    pub(crate) fn check(&self, destination: &Path) -> Result<(), OverwriteError> {
         refuse(destination, self.roles_of(destination).next())
     }
 
-    /// The same for a `.npy` file. It may replace an array, since that is how a program keeps a checkpoint.
-    pub(crate) fn check_array(&self, destination: &Path) -> Result<(), Failure> {
-        refuse(destination, self.roles_of(destination).find(|&role| role != Role::Array))
+    /// Checks the path of a `.npy` file. It may replace an array, since that is how a program keeps a checkpoint.
+    pub(crate) fn check_array(&self, destination: &Path) -> Result<(), OverwriteError> {
+        refuse(destination, self.roles_of(destination).find(|&role| role != FileRole::Array))
     }
 
-    fn roles_of(&self, destination: &Path) -> impl Iterator<Item = Role> {
+    fn roles_of(&self, destination: &Path) -> impl Iterator<Item = FileRole> {
         self.0.iter().filter(move |(path, _)| is_same_file(destination, path)).map(|&(_, role)| role)
     }
 }
@@ -66,27 +96,20 @@ fn is_same_file(first: &Path, second: &Path) -> bool {
     first.is_file() && second.is_file() && same_file::is_same_file(first, second).unwrap_or(false)
 }
 
-fn refuse(destination: &Path, role: Option<Role>) -> Result<(), Failure> {
-    let what = match role {
-        None => return Ok(()),
-        Some(Role::Program) => "the program itself",
-        Some(Role::Import) => "a file that the program imports",
-        Some(Role::Table | Role::Array) => "an input of the program",
-    };
-    Err(Failure::usage(format!("cannot write {}: it is {what}; name another file", destination.display())))
+fn refuse(destination: &Path, role: Option<FileRole>) -> Result<(), OverwriteError> {
+match role {
+Some(role) => Err(OverwriteError::Protected { path: destination.to_owned(), role }),
+None => Ok(()),
+}
 }
 
 /// The user names only the `.c` file, so the header beside it is replaced only if nothing would be lost.
-pub(crate) fn check_header(path: &Path) -> Result<(), Failure> {
-    let cause = match is_replaceable_header(path) {
-        Ok(true) => return Ok(()),
-        Ok(false) => "`lane` did not write the file that is there".to_owned(),
-        Err(error) => format!("the file that is there cannot be read ({})", reason(&error)),
-    };
-    Err(Failure::usage(format!(
-        "cannot write the header {}: {cause}; move it, or give `-o` another name",
-        path.display()
-    )))
+pub(crate) fn check_header(path: &Path) -> Result<(), OverwriteError> {
+match is_replaceable_header(path) {
+Ok(true) => Ok(()),
+Ok(false) => Err(OverwriteError::ForeignHeader { path: path.to_owned() }),
+Err(error) => Err(OverwriteError::UnreadableHeader { path: path.to_owned(), error }),
+}
 }
 
 fn is_replaceable_header(path: &Path) -> io::Result<bool> {

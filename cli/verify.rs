@@ -3,18 +3,17 @@
 use std::path::{Path, PathBuf};
 
 use lanekeeper_backend::golden::{GoldenError, GoldenFile};
-use lanekeeper_backend::target::Target;
 use lanekeeper_backend::verify::{self, Conclusion};
 use lanekeeper_ide::reports::{RunCommand, VerifyReport};
 
 use crate::console::Console;
-use crate::running::{self, Program, Running, ScheduleOptions};
+use crate::running::{ProgramOptions, Running, ScheduleOptions};
 use crate::status::{CommandOutcome, Status};
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
     #[command(flatten)]
-    program: Program,
+    program: ProgramOptions,
     /// Also compare the outputs with those stored in this file
     #[arg(long, value_name = "FILE")]
     golden: Option<PathBuf>,
@@ -39,15 +38,11 @@ enum Format {
 
 pub(crate) fn run(arguments: Arguments, console: &mut Console) -> CommandOutcome {
     let Arguments { program, golden, update, format, schedule } = arguments;
-    let given =
-        match schedule.target {
-            running::Target::Cpu => Target::Cpu(schedule.schedule(), schedule.plan_options()),
-            running::Target::Device => Target::Device(schedule.device_options()),
-            running::Target::Oracle => Target::Oracle,
-            running::Target::Mpi => return Err(console.error(
-                "`verify` runs in one process; compare `lane run --target mpi --format json` with `lane run`",
-            )),
-        };
+    let Some(given) = schedule.local_target() else {
+        return Err(console.error(
+            "`verify` runs in one process; compare `lane run --target mpi --format json` with `lane run`",
+        ));
+    };
     let running = Running::new(&program, &[], console)?;
     let golden_file = match golden {
         Some(path) => Some(open_golden(&path, update, &running, console)?),

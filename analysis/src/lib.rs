@@ -28,5 +28,5 @@ pub use fixes::{CannotBless, Edit, Fix, SourceToBless, apply_edits, fixes, pin_a
 pub use names::import_graph::{Import, imported_package, imports, imports_first, with_imports};
 pub use names::items::{Function, FunctionKey, function_at, function_named, functions};
 pub use names::signatures::{signature, written_class};
-pub use root::entry::{EntryError, entry_named, find_entry};
+pub use root::entry::{EntryError, entry_named};
 pub use salsa::CancellationToken;

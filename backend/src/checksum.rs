@@ -7,7 +7,8 @@ use std::sync::Arc;
 use lanekeeper_base::checksum::Checksum;
 use lanekeeper_base::source::{Data, FileSource};
 use lanekeeper_data::hashing::Hasher;
-use lanekeeper_data::{Column, mapping};
+use lanekeeper_data::mapping::{self, ChangedFile};
+use lanekeeper_data::{Column, ReadError, Warning};
 use lanekeeper_lattice::operation::Generator;
 use rustc_hash::FxHashMap;
 
@@ -16,8 +17,18 @@ use crate::failure::Failure;
 use crate::generators::Generated;
 
 /// `source(count:)` is hashed this many elements at a time, and never held whole.
-const PART: usize = 8192;
+const PART_LENGTH: usize = 8192;
 
+/// Why the data of a source has no checksum.
+#[derive(Debug, thiserror::Error)]
+pub enum ChecksumError {
+    #[error(transparent)]
+    Unreadable(#[from] ReadError),
+    #[error(transparent)]
+    Changed(#[from] ChangedFile),
+}
+
+/// The checksum of `source(count:)`. It fails only if it is stopped.
 pub(crate) fn of_counted(
     mut hasher: Hasher,
     count: u64,
@@ -25,9 +36,9 @@ pub(crate) fn of_counted(
     control: &Control,
 ) -> Result<Checksum, Failure> {
     let mut source = Generated::new(Generator::World, count, 0.0, world).expect("only a stream can be bad");
-    let mut part = vec![0.0; PART];
-    for first in (0..count).step_by(PART) {
-        let part = &mut part[..(count - first).min(PART as u64) as usize];
+    let mut part = vec![0.0; PART_LENGTH];
+    for first in (0..count).step_by(PART_LENGTH) {
+        let part = &mut part[..(count - first).min(PART_LENGTH as u64) as usize];
         source.fill(first, part);
         hasher.update(part);
         control.advance(0)?;
@@ -39,8 +50,8 @@ pub(crate) fn of_counted(
 pub struct Today {
     world: u64,
     /// The columns of CSV files, or why each cannot be read. Other data is read when it is hashed.
-    tables: FxHashMap<FileSource, Result<Column, String>>,
-    pub warnings: Vec<lanekeeper_data::Warning>,
+    tables: FxHashMap<FileSource, Result<Column, ReadError>>,
+    pub warnings: Vec<Warning>,
 }
 
 impl Today {
@@ -74,7 +85,7 @@ impl Today {
                 Err(error) => {
                     let refused = sources[error.source].clone();
                     sources.retain(|source| *source != refused);
-                    self.tables.insert(refused, Err(error.message));
+                    self.tables.insert(refused, Err(error));
                 }
             }
         }
@@ -82,7 +93,7 @@ impl Today {
 
     /// The checksum to write for this data: BLAKE3 for a file, with the labels if it is read as a key, and the
     /// core language's for a counted source.
-    pub fn checksum(&self, data: &Data) -> Result<Checksum, String> {
+    pub fn checksum(&self, data: &Data) -> Result<Checksum, ChecksumError> {
         self.hash(data, |labels| match data {
             Data::File(source) if source.as_key => Hasher::blake3_with_labels(labels),
             Data::File(_) => Hasher::blake3(),
@@ -90,7 +101,7 @@ impl Today {
         })
     }
 
-    pub fn matches(&self, data: &Data, checksum: Checksum) -> Result<bool, String> {
+    pub fn matches(&self, data: &Data, checksum: Checksum) -> Result<bool, ChecksumError> {
         Ok(self.hash(data, |labels| Hasher::like(checksum, labels))? == checksum)
     }
 
@@ -99,38 +110,32 @@ impl Today {
         &self,
         data: &Data,
         hasher_for: impl FnOnce(Option<&Arc<[String]>>) -> Hasher,
-    ) -> Result<Checksum, String> {
+    ) -> Result<Checksum, ChecksumError> {
         match data {
             Data::File(source) => {
                 let column = self.column(source)?;
                 let checksum = hasher_for(column.key_texts()).of_column(&column);
-                mapping::check_unchanged().map_err(|changed| changed.to_string())?;
+                mapping::check_unchanged()?;
                 Ok(checksum)
             }
             Data::Counted(count) => {
-                crate::checksum::of_counted(hasher_for(None), *count, self.world, &Control::default())
-                    .map_err(|failure| failure.to_string())
+                let checksum = of_counted(hasher_for(None), *count, self.world, &Control::default());
+                Ok(checksum.expect("nothing can stop it"))
             }
         }
     }
 
-    fn column(&self, source: &FileSource) -> Result<Column, String> {
+    fn column(&self, source: &FileSource) -> Result<Column, ReadError> {
         if let Some(column) = self.tables.get(source) {
             return column.clone();
         }
         let mut reading =
-            lanekeeper_data::read(std::slice::from_ref(source)).map_err(|error| error.message)?;
+            lanekeeper_data::read(std::slice::from_ref(source))?;
         Ok(reading.columns.remove(0).0)
     }
 }
 
 /// The checksum to write for one source's data today.
-pub fn of_data(data: &Data, world: u64) -> Result<Checksum, String> {
+pub fn of_data(data: &Data, world: u64) -> Result<Checksum, ChecksumError> {
     Today::read([data], world).checksum(data)
-}
-
-/// What to run so that the blessings of a program cover its data as it is now.
-pub fn command_to_accept(program: &str, world: u64) -> String {
-    let world = if world == 1 { String::new() } else { format!(" --world {world}") };
-    format!("lane bless --update{world} {program}")
 }

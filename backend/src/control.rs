@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 
 use crate::failure::Failure;
 
+/// What a run shares with the thread that watches it.
 #[derive(Debug, Default)]
 pub struct Control {
     stopped: AtomicBool,
@@ -21,9 +22,12 @@ impl Control {
         self.stopped.load(Relaxed)
     }
 
-    /// From 0 to 1. A loop with `until:` counts for all its ticks, so a run may end well before 1.
+    /// The share of the work that is done, from 0 to 1. A loop with `until:` counts for all its ticks, so a run
+    /// may end well before 1.
     pub fn progress(&self) -> f64 {
-        (self.done.load(Relaxed) as f64 / self.expected.load(Relaxed).max(1) as f64).min(1.0)
+        let done = self.done.load(Relaxed) as f64;
+        let expected = self.expected.load(Relaxed).max(1) as f64;
+        (done / expected).min(1.0)
     }
 
     /// Starts counting afresh, toward this much work.

@@ -24,4 +24,4 @@ pub mod verify;
 
 pub use control::Control;
 pub use failure::{Cause, Failure};
-pub use job::{Argument, Job, Output, Request};
+pub use job::{Argument, ArgumentValue, Job, Output, Request};

@@ -6,7 +6,7 @@ use lanekeeper_base::number::canonical_bits;
 
 use crate::job::Output;
 
-/// As C's `%.17g` prints it.
+/// Formats a number as C's `%.17g` does.
 pub fn number(value: f64) -> String {
     const DIGITS: i32 = 17;
     if !value.is_finite() {
@@ -27,24 +27,25 @@ pub fn number(value: f64) -> String {
     }
 }
 
-/// One element a line. Unless the only output is a plain result, each has a heading line that starts with `#`.
+/// Writes one element a line. Unless the only output is a plain result, each has a heading that starts with `#`.
 pub fn text(outputs: &[Output], out: &mut dyn Write) -> io::Result<()> {
     let is_plain = matches!(outputs, [only] if only.name == "result");
     for output in outputs {
         if !is_plain {
             writeln!(out, "# {} ({})", output.name, output.class)?;
         }
-        output.elements.iter().try_for_each(|&element| writeln!(out, "{}", number(element)))?;
+        for &element in output.elements.iter() { writeln!(out, "{}", number(element))?; }
     }
     Ok(())
 }
 
-/// Written as it goes, since an output may have millions of elements.
+/// Writes JSON piece by piece, since an output may have millions of elements.
 pub fn json(outputs: &[Output], out: &mut dyn Write) -> io::Result<()> {
     let comma = |index: usize| if index == 0 { "" } else { ", " };
     write!(out, "{{\"outputs\": [")?;
     for (index, output) in outputs.iter().enumerate() {
-        let (name, length) = (serde_json::Value::from(&*output.name), output.elements.len());
+        let name = serde_json::Value::from(&*output.name);
+let length = output.elements.len();
         write!(
             out,
             "{}{{\"name\": {name}, \"class\": \"{}\", \"length\": {length}, \"bits\": [",

@@ -4,21 +4,22 @@
 mod on_ranks;
 mod timings;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use lanekeeper_backend::device::{self, Timeline};
-use lanekeeper_backend::{Control, Failure, Job, Output, cpu, oracle, printing};
+use lanekeeper_backend::device::Timeline;
+use lanekeeper_backend::target::Target;
+use lanekeeper_backend::{Control, Job, Output, printing};
 use lanekeeper_data::{Destination, Named, atomic, mapping};
 
 use self::timings::Timings;
-use crate::console::{Console, cannot_write};
-use crate::running::{Program, Running, ScheduleOptions, Target};
+use crate::console::Console;
+use crate::running::{ProgramOptions, RunError, Running, ScheduleOptions, TargetName};
 use crate::status::{CommandOutcome, Status};
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
     #[command(flatten)]
-    program: Program,
+    program: ProgramOptions,
     #[command(flatten)]
     schedule: ScheduleOptions,
     /// Add a binding of the entry to the outputs; looking changes no kernel
@@ -49,7 +50,7 @@ enum Format {
 
 pub(crate) fn run(arguments: Arguments, console: &mut Console) -> CommandOutcome {
     if let Some(path) = &arguments.trace {
-        if arguments.schedule.target != Target::Device {
+        if arguments.schedule.target != TargetName::Device {
             return Err(console.error("`--trace` needs `--target device`"));
         }
         if path.extension().is_none_or(|ending| !ending.eq_ignore_ascii_case("json")) {
@@ -58,97 +59,90 @@ pub(crate) fn run(arguments: Arguments, console: &mut Console) -> CommandOutcome
             );
         }
     }
-    match arguments.schedule.target {
+    match arguments.schedule.local_target() {
+        Some(target) => run_here(&arguments, target, console),
         #[cfg(feature = "mpi")]
-        Target::Mpi => on_ranks::run(&arguments, console),
+        None => on_ranks::run(&arguments, console),
         #[cfg(not(feature = "mpi"))]
-        Target::Mpi => Err(console.error(
+        None => Err(console.error(
             "this `lane` was built without MPI. Install an MPI library and libclang (on Debian: `apt install \
              libopenmpi-dev openmpi-bin libclang-dev`), build with `cargo build --release --features mpi`, and start \
              it with `mpirun -n N lane run FILE --target mpi`",
         )),
-        _ => run_here(&arguments, console),
     }
 }
 
-fn run_here(arguments: &Arguments, console: &mut Console) -> CommandOutcome {
+fn run_here(arguments: &Arguments, target: Target, console: &mut Console) -> CommandOutcome {
     let mut timings = Timings::start();
     let running = Running::new(&arguments.program, &arguments.show, console)?;
     timings.end_phase("check");
     let (job, outputs) = running.compute(console, |job, control| {
         timings.end_phase("open the inputs");
         check_destinations(arguments, &running, &job)?;
-        let outputs = compute(arguments, &job, control, &mut timings)?;
+        let outputs = compute(arguments, target, &job, control, &mut timings)?;
         Ok((job, outputs))
     })?;
     deliver(arguments, &job, &outputs, timings, console)
 }
 
 /// Refuses, before the run, a file that cannot or must not be written.
-fn check_destinations(arguments: &Arguments, running: &Running, job: &Job) -> Result<(), Failure> {
+fn check_destinations(arguments: &Arguments, running: &Running, job: &Job) -> Result<(), RunError> {
     let protected = running.protected_files();
     if let Some(path) = &arguments.trace {
         protected.check(path)?;
     }
     let Some(path) = &arguments.output else { return Ok(()) };
     let outputs = &job.program.outputs;
-    let destination = lanekeeper_data::destination(path, outputs.len());
-    match destination.map_err(|error| Failure::usage(error.to_string()))? {
-        Destination::Table => protected.check(path),
-        Destination::Array => protected.check_array(path),
-        Destination::Folder => outputs
-            .iter()
-            .try_for_each(|output| protected.check_array(&lanekeeper_data::array_path(path, &output.name))),
+    match lanekeeper_data::destination(path, outputs.len())? {
+        Destination::Table => protected.check(path)?,
+        Destination::Array => protected.check_array(path)?,
+        Destination::Folder => {
+            for output in outputs {
+                protected.check_array(&lanekeeper_data::array_path(path, &output.name))?;
+            }
+        }
     }
+    Ok(())
 }
 
 fn compute(
     arguments: &Arguments,
+    mut target: Target,
     job: &Job,
     control: &Control,
     timings: &mut Timings,
-) -> Result<Vec<Output>, Failure> {
-    match arguments.schedule.target {
-        Target::Mpi => unreachable!("ranks open their own inputs"),
-        Target::Oracle => {
-            let outputs = oracle::run(job, control)?;
-            timings.end_phase("compute, serial");
-            Ok(outputs)
-        }
-        Target::Cpu => {
-            let plan = job.plan(arguments.schedule.plan_options())?;
-            timings.end_phase("plan");
-            let schedule = arguments.schedule.schedule();
-            let run = cpu::run(job, &plan, schedule, control)?;
-            timings.end_phase(&format!("compute (--workers {} --simd {})", schedule.workers, schedule.simd));
-            if arguments.timings {
-                timings.add_tasks(&job.entry, &plan, run.timings);
-            }
-            Ok(run.outputs)
-        }
-        Target::Device => {
-            let timeline = arguments.trace.is_some().then_some(Timeline::MAX_TRACE_SPANS);
-            let options = device::Options { timeline, ..arguments.schedule.device_options() };
-            let run = device::run(job, &options, control)?;
-            timings.end_phase(&format!(
-                "build and simulate (--workers {} --seed {})",
-                options.cores, options.seed
-            ));
-            timings.notes = Some(run.statistics.to_string());
-            if let Some((path, timeline)) = arguments.trace.as_ref().zip(run.timeline) {
-                write_trace(path, &timeline)?;
-                timings.end_phase("write the trace");
-            }
-            Ok(run.outputs)
-        }
+) -> Result<Vec<Output>, RunError> {
+    if let Target::Device(options) = &mut target && arguments.trace.is_some() {
+        options.timeline = Some(Timeline::MAX_TRACE_SPANS);
+    }
+    let plan = target.plan(job)?;
+    if plan.cpu_plan().is_some() {
+        timings.end_phase("plan");
+    }
+    let run = plan.run(job, control)?;
+    timings.end_phase(&computing_phase(target));
+    if arguments.timings && let Some(cpu_plan) = plan.cpu_plan() {
+        timings.add_tasks(&job.entry, cpu_plan, run.timings);
+    }
+    timings.notes = run.statistics.map(|statistics| statistics.to_string());
+    if let (Some(path), Some(timeline)) = (&arguments.trace, run.timeline) {
+        atomic::replace(path, |out| timeline.write_chrome_trace(out))
+            .map_err(|error| RunError::UnwritableTrace { path: path.clone(), error })?;
+        timings.end_phase("write the trace");
+    }
+    Ok(run.outputs)
+}
+
+/// What `--timings` calls the run itself.
+fn computing_phase(target: Target) -> String {
+    match target {
+        Target::Oracle => "compute, serial".to_owned(),
+        Target::Cpu(schedule, _) => format!("compute (--workers {} --simd {})", schedule.workers, schedule.simd),
+        Target::Device(options) => format!("build and simulate (--workers {} --seed {})", options.cores, options.seed),
     }
 }
 
-fn write_trace(path: &Path, timeline: &Timeline) -> Result<(), Failure> {
-    atomic::replace(path, |out| timeline.write_chrome_trace(out))
-        .map_err(|error| Failure::run(cannot_write(path.display(), &error)))
-}
-
+/// Writes or prints the outputs, and then the timings if they were asked for.
 fn deliver(
     arguments: &Arguments,
     job: &Job,
@@ -157,8 +151,7 @@ fn deliver(
     console: &mut Console,
 ) -> CommandOutcome {
     if let Some(path) = &arguments.output {
-        let named: Vec<_> = (0..)
-            .zip(outputs)
+        let named: Vec<_> = outputs.iter().enumerate()
             .map(|(index, output)| Named {
                 name: &output.name,
                 elements: &output.elements,
@@ -166,7 +159,7 @@ fn deliver(
             })
             .collect();
         lanekeeper_data::write(path, &named)
-            .map_err(|message| console.error(message).max(Status::RunFailed))?;
+            .map_err(|error| console.error(error).max(Status::RunFailed))?;
     }
     match arguments.format {
         Format::Json => console.result(|out| printing::json(outputs, out)),

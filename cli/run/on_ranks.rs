@@ -4,6 +4,7 @@ use lanekeeper_backend::mpi::{self, RankPart, Ranks, Traffic, World};
 use lanekeeper_backend::{Failure, Output, cpu};
 use lanekeeper_base::spelling::counted;
 use lanekeeper_data::{machine, mapping};
+use lanekeeper_ide::reports::message_from_rank;
 
 use super::timings::Timings;
 use super::{Arguments, check_destinations, deliver};
@@ -24,15 +25,24 @@ fn run_as(ranks: &Ranks, arguments: &Arguments, console: &mut Console) -> Comman
     let running = check(ranks, arguments, console)?;
     timings.end_phase("check");
     warn_if_bound(arguments, console);
-    let (part, outputs) = compute(ranks, arguments, &running, &mut timings)
-        .map_err(|failure| running.report(&failure, console))?;
+    let part = open(ranks, arguments, &running).map_err(|failure| running.report(&failure, console))?;
+    check_destinations_on_rank_zero(ranks, arguments, &running, &part, console)?;
+    timings.end_phase("open the inputs, and plan");
+    let outputs =
+        compute(ranks, arguments, &part, &mut timings).map_err(|failure| running.report(&failure, console))?;
     console.warn_of_data(&part.job.warnings);
     if ranks.rank == 0 { deliver(arguments, &part.job, &outputs, timings, console) } else { Ok(Status::Fine) }
 }
 
+/// A launcher usually starts a rank for each core, so each has one worker unless the user says otherwise.
+fn schedule(arguments: &Arguments) -> cpu::Schedule {
+    let workers = arguments.schedule.workers.map_or(1, usize::from);
+    cpu::Schedule { workers, ..arguments.schedule.schedule() }
+}
+
 /// Open MPI binds each rank to one core by default, and a rank starts no more threads than it has cores.
 fn warn_if_bound(arguments: &Arguments, console: &mut Console) {
-    let workers = arguments.schedule.workers.map_or(1, usize::from);
+    let workers = schedule(arguments).workers;
     let usable = machine::usable_cores();
     if usable < workers && usable < machine::all_cores() {
         console.message(format_args!(
@@ -54,48 +64,63 @@ fn check(ranks: &Ranks, arguments: &Arguments, console: &mut Console) -> Command
     };
     let refused = "its copy of the program does not check, so it differs from rank 0's";
     let why = console.errors().first().map_or(refused, String::as_str);
-    let agreed = ranks.agree(running.as_ref().map(|_| ()).map_err(|_| Failure::run(why)));
+    let first_refusal = ranks.first(running.is_err().then(|| why.to_owned()));
     let running = running?;
-    agreed.map_err(|failure| running.report(&failure, console))?;
-    Ok(running)
+    match first_refusal {
+        Some((why, rank)) => Err(console.error(message_from_rank(rank, &why)).max(Status::RunFailed)),
+        None => Ok(running),
+    }
 }
 
-fn compute(
+fn open(ranks: &Ranks, arguments: &Arguments, running: &Running) -> Result<RankPart, Failure> {
+    let options = mpi::Options { schedule: schedule(arguments), plan: arguments.schedule.plan_options() };
+    mpi::open(ranks, running.entry.clone(), &running.request, options)
+}
+
+/// Only rank 0 writes, so only it looks at the destinations. If it refuses one, all ranks stop.
+fn check_destinations_on_rank_zero(
     ranks: &Ranks,
     arguments: &Arguments,
     running: &Running,
-    timings: &mut Timings,
-) -> Result<(RankPart, Vec<Output>), Failure> {
-    // A launcher usually starts a rank for each core.
-    let workers = arguments.schedule.workers.map_or(1, usize::from);
-    let schedule = cpu::Schedule { workers, ..arguments.schedule.schedule() };
-    let options = mpi::Options { schedule, plan: arguments.schedule.plan_options() };
-    let part = mpi::open(ranks, running.entry.clone(), &running.request, options)?;
-    ranks.agree(if ranks.rank == 0 { check_destinations(arguments, running, &part.job) } else { Ok(()) })?;
-    timings.end_phase("open the inputs, and plan");
-    let run = mpi::run(ranks, &part);
+    part: &RankPart,
+    console: &mut Console,
+) -> CommandOutcome<()> {
+    let mut outcome = Ok(());
+    if ranks.rank == 0 {
+        outcome = check_destinations(arguments, running, &part.job).map_err(|error| running.report_error(&error, console));
+    }
+    ranks.broadcast(Some(outcome))
+}
+
+fn compute(ranks: &Ranks, arguments: &Arguments, part: &RankPart, timings: &mut Timings) -> Result<Vec<Output>, Failure> {
+    let run = mpi::run(ranks, part);
+    // An input that changed meanwhile spoils a result, and is the likely cause of a failure.
     ranks.agree(mapping::check_unchanged().map_err(Failure::from))?;
     let run = run?;
     let size = counted(ranks.count, "rank");
-    timings.end_phase(&format!("compute ({size}, --workers {workers} --simd {})", schedule.simd));
+    let cpu::Schedule { workers, simd, .. } = schedule(arguments);
+    timings.end_phase(&format!("compute ({size}, --workers {workers} --simd {simd})"));
     if arguments.timings {
         timings.add_tasks(&part.job.entry, &part.plan, run.timings);
-        timings.notes = Some(notes(&part, run.traffic));
+        timings.notes = Some(notes(part, run.traffic));
     }
-    Ok((part, run.outputs))
+    Ok(run.outputs)
 }
 
+/// Says what the ranks exchanged, and which operations gain nothing from more ranks.
 fn notes(part: &RankPart, traffic: Traffic) -> String {
     const MAX_BOTTLENECKS: usize = 20;
-    let (entry, bottlenecks) = (&part.job.entry, mpi::bottlenecks(part));
-    let (bytes, rounds) = (counted(traffic.bytes, "byte"), counted(traffic.rounds, "round"));
+let entry = &part.job.entry;
+let bottlenecks = mpi::bottlenecks(part);
+let bytes = counted(traffic.bytes, "byte");
+let rounds = counted(traffic.rounds, "round");
     let mut lines = vec![format!("the ranks exchanged {bytes} in {rounds}")];
     for (node, why) in bottlenecks.iter().take(MAX_BOTTLENECKS) {
         let line = format!("does not scale: {}  {why}", entry.location(entry.checked[*node].site));
         lines.push(printable(&line).into_owned());
     }
-    if let Some(more @ 1..) = bottlenecks.len().checked_sub(MAX_BOTTLENECKS) {
-        lines.push(format!("does not scale: {more} more"));
+if bottlenecks.len() > MAX_BOTTLENECKS {
+lines.push(format!("does not scale: {} more", bottlenecks.len() - MAX_BOTTLENECKS));
     }
     lines.join("\n")
 }

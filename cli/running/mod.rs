@@ -1,5 +1,7 @@
 //! What `run` and `verify` share: getting a job ready, progress, Ctrl-C and failures.
 
+mod argument;
+mod error;
 mod options;
 
 use std::sync::{Arc, mpsc};
@@ -9,9 +11,12 @@ use indicatif::{ProgressBar, ProgressStyle};
 use lanekeeper_analysis::{File, Verdict};
 use lanekeeper_backend::{Cause, Control, Failure, Job, Request};
 use lanekeeper_data::mapping;
+use lanekeeper_ide::reports::failure_message;
 use lanekeeper_plan::entry::Entry;
 
-pub(crate) use self::options::{FanIn, Program, ScheduleOptions, Target};
+pub(crate) use self::argument::parse_argument;
+pub(crate) use self::error::RunError;
+pub(crate) use self::options::{FanIn, ProgramOptions, ScheduleOptions, TargetName};
 use crate::console::Console;
 use crate::inputs::Inputs;
 use crate::overwriting::ProtectedFiles;
@@ -27,7 +32,7 @@ pub(crate) struct Running {
 }
 
 impl Running {
-    pub(crate) fn new(program: &Program, show: &[String], console: &mut Console) -> CommandOutcome<Self> {
+    pub(crate) fn new(program: &ProgramOptions, show: &[String], console: &mut Console) -> CommandOutcome<Self> {
         let inputs = Inputs::new();
         let file = inputs.load_one(&program.file, console)?;
         let (entry, _) = checked_entry(inputs, file, &program.entry, Verdict::Accepted, console)?;
@@ -44,17 +49,10 @@ impl Running {
     pub(crate) fn compute<T>(
         &self,
         console: &mut Console,
-        work: impl FnOnce(Job, &Control) -> Result<T, Failure>,
+        work: impl FnOnce(Job, &Control) -> Result<T, RunError>,
     ) -> CommandOutcome<T> {
         let control = Arc::<Control>::default();
-        let interrupted = control.clone();
-        // Without the handler, Ctrl-C still ends the process, only less tidily.
-        let _ = ctrlc::set_handler(move || {
-            interrupted.stop();
-            // Reading a data file, or writing to a full pipe, does not look at the flag.
-            std::thread::sleep(Duration::from_secs(1));
-            std::process::exit(Status::Interrupted as i32);
-        });
+        stop_on_interrupt(control.clone());
         let control = &*control;
         let mut warnings = Vec::new();
         let result = std::thread::scope(|scope| {
@@ -67,24 +65,47 @@ impl Running {
         // The progress bar is gone by now, and cannot draw over them.
         console.warn_of_data(&warnings);
         // An input that changed meanwhile spoils a result, and is the likely cause of a failure.
-        let result = mapping::check_unchanged().map_err(Failure::from).and(result);
-        result.map_err(|failure| self.report(&failure, console))
+        if let Err(changed) = mapping::check_unchanged() {
+            return Err(self.report(&changed.into(), console));
+        }
+        result.map_err(|error| self.report_error(&error, console))
+    }
+
+    pub(crate) fn report_error(&self, error: &RunError, console: &mut Console) -> Status {
+        match error {
+            RunError::Failed(failure) => self.report(failure, console),
+            RunError::Overwrite(_) | RunError::Destination(_) => console.error(error),
+            RunError::UnwritableTrace { .. } => console.error(error).max(Status::RunFailed),
+        }
     }
 
     pub(crate) fn report(&self, failure: &Failure, console: &mut Console) -> Status {
+        let message = failure_message(failure);
         match (failure.cause(), failure.site()) {
-            (Cause::Usage, _) => return console.error(&failure.to_string()),
+            (Cause::Usage, _) => console.error(message),
             (Cause::Stopped, _) => {
                 console.message("stopped");
-                return Status::Interrupted;
+                Status::Interrupted
             }
-            (Cause::Run, None) => _ = console.error(&failure.to_string()),
+            (Cause::Run, None) => console.error(message).max(Status::RunFailed),
             (Cause::Run, Some(site)) => {
                 let checked = CheckedFile::new(self.inputs, self.file);
-                console.message(human::failed_run(&checked, &self.entry, site, &failure.to_string()));
+                console.message(human::failed_run(&checked, &self.entry, site, &message));
+                Status::RunFailed
             }
         }
-        Status::RunFailed
+    }
+}
+
+fn stop_on_interrupt(control: Arc<Control>) {
+    let installed = ctrlc::set_handler(move || {
+        control.stop();
+        // Reading a data file, or writing to a full pipe, does not look at the flag.
+        std::thread::sleep(Duration::from_secs(1));
+        std::process::exit(Status::Interrupted as i32);
+    });
+    if let Err(error) = installed {
+        tracing::debug!(%error, "Ctrl-C has no handler, so it ends the process less tidily");
     }
 }
 

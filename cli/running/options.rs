@@ -4,20 +4,23 @@ use std::num::NonZero;
 use std::path::PathBuf;
 
 use lanekeeper_backend::cpu::{Schedule, Simd};
+use lanekeeper_backend::target::Target;
 use lanekeeper_backend::{Argument, device};
 use lanekeeper_base::bytes;
 use lanekeeper_plan::planner;
 
+use super::argument::parse_argument;
+
 /// What to compute.
 #[derive(clap::Args)]
-pub(crate) struct Program {
+pub(crate) struct ProgramOptions {
     /// The program; `-` is standard input
     pub(crate) file: PathBuf,
     /// The function to run
     #[arg(long, default_value = "main", value_name = "NAME")]
     pub(crate) entry: String,
     /// An argument for the entry: a number, F.npy or F.csv:COLUMN
-    #[arg(long = "arg", value_name = "NAME=VALUE")]
+    #[arg(long = "arg", value_name = "NAME=VALUE", value_parser = parse_argument)]
     pub(crate) arguments: Vec<Argument>,
     /// The seed of `source(count:)`
     #[arg(long, default_value_t = 1, value_name = "N")]
@@ -29,7 +32,7 @@ pub(crate) struct Program {
 pub(crate) struct ScheduleOptions {
     /// Where to run it
     #[arg(long, value_enum, default_value_t)]
-    pub(crate) target: Target,
+    pub(crate) target: TargetName,
     /// How many workers share the rows; it may be more than the machine has cores [default: all cores; 8 on the device; 1 for each MPI rank]
     #[arg(long, value_name = "N")]
     pub(crate) workers: Option<NonZero<usize>>,
@@ -87,7 +90,7 @@ impl FanIn {
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
-pub(crate) enum Target {
+pub(crate) enum TargetName {
     /// Fused loops, with SIMD and threads
     #[default]
     Cpu,
@@ -100,6 +103,16 @@ pub(crate) enum Target {
 }
 
 impl ScheduleOptions {
+    /// The target with all its options. MPI has none, since its ranks are other processes.
+    pub(crate) fn local_target(&self) -> Option<Target> {
+        match self.target {
+            TargetName::Cpu => Some(Target::Cpu(self.schedule(), self.plan_options())),
+            TargetName::Oracle => Some(Target::Oracle),
+            TargetName::Device => Some(Target::Device(self.device_options())),
+            TargetName::Mpi => None,
+        }
+    }
+
     pub(crate) fn schedule(&self) -> Schedule {
         let default = Schedule::default();
         Schedule {
@@ -109,7 +122,7 @@ impl ScheduleOptions {
         }
     }
 
-    pub(crate) fn device_options(&self) -> device::Options {
+    fn device_options(&self) -> device::Options {
         let options = self.fan_in.device_options(self.workers, self.plan_options());
         device::Options { seed: self.seed.unwrap_or(options.seed), ..options }
     }

@@ -52,7 +52,7 @@ impl Column {
     }
 
     /// Some rows of the column. They are copied unless they are all of it, so that the rest can be freed.
-    pub(crate) fn part(self, rows: Range<u64>) -> Self {
+    pub fn part(self, rows: Range<u64>) -> Self {
         let part = &self[rows.start as usize..rows.end as usize];
         if part.len() == self.len() {
             return self;

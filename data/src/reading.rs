@@ -21,16 +21,12 @@ use crate::table::{self, TableError, Warning};
 pub struct ReadError {
     /// The index of the source in the request.
     pub source: usize,
-    #[deprecated = "use `Display`"]
-    pub message: String,
     problem: Arc<ReadProblem>,
 }
 
 impl ReadError {
-    #[allow(deprecated)]
     fn new(source: usize, problem: impl Into<ReadProblem>) -> Self {
-        let problem = problem.into();
-        Self { source, message: problem.to_string(), problem: Arc::new(problem) }
+        Self { source, problem: Arc::new(problem.into()) }
     }
 }
 

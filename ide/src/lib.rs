@@ -38,7 +38,7 @@ mod testing;
 mod tokens;
 mod tree;
 
-pub use commands::{Emit, Graph, Product, Target, Task};
+pub use commands::{CommandError, CommandOutput, EditorCommand, EditorTarget, Emit, ShownGraph, UnusableEntry};
 pub use completion::{Completion, CompletionKind, WantedFiles, completions};
 pub use definition::definition;
 pub use diagnostics::{EditorDiagnostic, EditorSeverity, diagnostics};

@@ -6,12 +6,12 @@ use lanekeeper_analysis::{Database, File, function_at};
 use lanekeeper_lattice::signature::Name;
 use lanekeeper_syntax::TextSize;
 
-use crate::commands::{Emit, Target};
+use crate::commands::{Emit, EditorTarget};
 
 pub struct LoweringOffer {
     pub title: &'static str,
     pub entry: Name,
-    pub target: Target,
+    pub target: EditorTarget,
     pub emit: Option<Emit>,
 }
 
@@ -19,9 +19,9 @@ pub fn lowerings(db: &Database, file: File, cursor: TextSize) -> Vec<LoweringOff
     let Some(entry) = entry_at(db, file, cursor) else { return Vec::new() };
     let offer = |title, target, emit| LoweringOffer { title, entry: entry.clone(), target, emit };
     vec![
-        offer("Lower for CPU", Target::Cpu, None),
-        offer("Lower for simulated device", Target::Device, None),
-        offer("Lower to C", Target::Cpu, Some(Emit::C)),
+        offer("Lower for CPU", EditorTarget::Cpu, None),
+        offer("Lower for simulated device", EditorTarget::Device, None),
+        offer("Lower to C", EditorTarget::Cpu, Some(Emit::C)),
     ]
 }
 

@@ -45,7 +45,7 @@ pub(crate) async fn resolve(worker: &Worker, action: CodeAction) -> Result<CodeA
     let data = fix.and_then(|fix| fix.needs_checksum).ok_or_else(Error::content_modified)?;
     let reading = spawn_blocking(move || (checksum::of_data(&data, DEFAULT_WORLD), data));
     let (checksum, data) = reading.await.map_err(|_| transport::internal_error())?;
-    let checksum = checksum.map_err(transport::request_failed)?;
+    let checksum = checksum.map_err(|error| transport::request_failed(error.to_string()))?;
 
     let edit = worker.ask(uri, move |snapshot, file| {
         let mut fix = find(snapshot, file).filter(|fix| fix.needs_checksum.as_ref() == Some(&data))?;

@@ -22,7 +22,7 @@ pub enum EntryError {
 }
 
 /// The function of `file` with this name, checked as a root.
-pub fn find_entry(db: &Database, file: File, name: &str) -> Result<Entry, EntryError> {
+pub fn entry_named(db: &Database, file: File, name: &str) -> Result<Entry, EntryError> {
     let Some(function) = function_named(db, file, name.into()) else {
         return Err(no_such_function(db, file, name));
     };
@@ -30,11 +30,6 @@ pub fn find_entry(db: &Database, file: File, name: &str) -> Result<Entry, EntryE
         return Err(EntryError::PastLimit { name: name.to_owned() });
     }
     Ok(Positioned::new(db, graph(db, function)).entry)
-}
-
-/// Does what [`find_entry`] does, for a caller that wants its error in words.
-pub fn entry_named(db: &Database, file: File, name: &str) -> Result<Entry, String> {
-    find_entry(db, file, name).map_err(|error| error.to_string())
 }
 
 fn no_such_function(db: &Database, file: File, name: &str) -> EntryError {

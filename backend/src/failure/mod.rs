@@ -23,10 +23,6 @@ pub use self::request::RequestError;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Failure {
-    /// A failure that has no variant of its own, and so carries its cause, its place and its words.
-    #[error("{2}")]
-    Worded(Cause, Option<Site>, String),
-
     /// The caller asked the run to stop, through its [`Control`](crate::Control).
     #[error("The run was stopped.")]
     Stopped,
@@ -44,7 +40,7 @@ pub enum Failure {
     OracleHasNoSchedules,
 
     /// The data file of the source or parameter at `site` cannot be read.
-    #[error("{}", .error.message)]
+    #[error("{error}")]
     Unreadable { site: Site, error: Box<ReadError> },
 
     /// Another process wrote to a mapped input while it was in use.
@@ -113,7 +109,7 @@ pub struct ChecksumMismatch {
 /// The device has no room for a buffer. The sizes are in bytes.
 #[derive(Debug, thiserror::Error)]
 #[error(
-    "The device needs {} for {}{}, but its memory is {}. `--memory` gives it more.",
+    "The device needs {} for {}{}, but its memory is {}.",
     bytes::show(*.needed),
     if *.for_partial_results { "the partial results of this" } else { "this" },
     beside_other_buffers(*.held),
@@ -134,19 +130,8 @@ fn beside_other_buffers(held: u64) -> String {
 }
 
 impl Failure {
-    pub fn usage(message: impl Into<String>) -> Self {
-        Self::Worded(Cause::Usage, None, message.into())
-    }
-    pub fn run(message: impl Into<String>) -> Self {
-        Self::Worded(Cause::Run, None, message.into())
-    }
-    pub fn at(site: Site, message: impl Into<String>) -> Self {
-        Self::Worded(Cause::Run, Some(site), message.into())
-    }
-
     pub fn cause(&self) -> Cause {
         match self {
-            Self::Worded(cause, ..) => *cause,
             Self::Stopped => Cause::Stopped,
             Self::Request(_)
             | Self::UnavailableSimd { .. }
@@ -169,7 +154,6 @@ impl Failure {
     /// Where in the program it failed, if one operation is to blame.
     pub fn site(&self) -> Option<Site> {
         match self {
-            Self::Worded(_, site, _) => *site,
             Self::Unreadable { site, .. }
             | Self::Fault { site, .. }
             | Self::TooManyDeviceTasks { site, .. } => Some(*site),

@@ -1,13 +1,11 @@
 //! What the user asks of an entry, and how that is matched with its parameters and bindings.
 
-use std::str::FromStr;
-
 use lanekeeper_base::source::FileSource;
-use lanekeeper_base::spelling::{closest, list};
+use lanekeeper_data::Column;
 use lanekeeper_lattice::NodeId;
 use lanekeeper_plan::entry::Entry;
 
-use crate::failure::Failure;
+use crate::failure::RequestError;
 
 /// What to compute, apart from how.
 #[derive(Clone, Debug)]
@@ -25,130 +23,103 @@ impl Default for Request {
     }
 }
 
-/// `NAME=VALUE`, where the value is a number, `F.npy` or `F.csv:COLUMN`.
+/// The value for one parameter of the entry.
 #[derive(Clone, Debug)]
 pub struct Argument {
     pub name: String,
-    /// As it was written.
+    /// The value as the user wrote it. Golden files and reports repeat it.
     pub text: String,
-    pub(super) value: Given,
+    pub value: ArgumentValue,
 }
 
 #[derive(Clone, Debug)]
-pub(super) enum Given {
+pub enum ArgumentValue {
     Number(f64),
     File(FileSource),
+    /// Elements that are already in memory. A job shares them, and neither copies nor writes them.
+    Array(Column),
 }
 
 impl Argument {
+    pub fn from_number(name: &str, number: f64) -> Self {
+        Self { name: name.to_owned(), text: number.to_string(), value: ArgumentValue::Number(number) }
+    }
+
+    /// An argument from an array, such as [`Column::borrowed`] and [`Column::keys_from_texts`] give.
+    pub fn from_array(name: &str, array: Column) -> Self {
+        Self { name: name.to_owned(), text: "<array>".to_owned(), value: ArgumentValue::Array(array) }
+    }
+
     pub fn file(&self) -> Option<&FileSource> {
-        if let Given::File(source) = &self.value { Some(source) } else { None }
+        if let ArgumentValue::File(source) = &self.value { Some(source) } else { None }
     }
 
     pub(crate) fn number(&self) -> Option<f64> {
-        if let Given::Number(number) = self.value { Some(number) } else { None }
+        if let ArgumentValue::Number(number) = self.value { Some(number) } else { None }
     }
 }
 
-impl FromStr for Argument {
-    type Err = String;
-
-    fn from_str(written: &str) -> Result<Self, String> {
-        const FORMS: &str = "write NAME=NUMBER, NAME=FILE.npy or NAME=FILE.csv:COLUMN";
-        let (name, text) = written.split_once('=').ok_or(FORMS)?;
-        let file = |path: &str, column: Option<&str>| Given::File(FileSource::new(path, column));
-        let lower_case = text.to_ascii_lowercase();
-        let (sign, digits) =
-            text.strip_prefix('-').map_or((1.0, text.trim_start_matches('+')), |digits| (-1.0, digits));
-        let value = match [".csv:", ".tsv:", ".txt:"]
-            .iter()
-            .find_map(|ending| Some(lower_case.find(ending)? + ending.len()))
-        {
-            Some(column) => file(&text[..column - 1], Some(&text[column..])),
-            None if [".npy", ".csv", ".tsv"].iter().any(|ending| lower_case.ends_with(ending)) => {
-                file(text, None)
-            }
-            None if !digits.starts_with(|first: char| first.is_ascii_digit() || first == '.') => {
-                return Err(FORMS.to_owned());
-            }
-            None => Given::Number(
-                sign * lanekeeper_base::number::parse(digits).map_err(|error| error.to_string())?,
-            ),
-        };
-        Ok(Self { name: name.to_owned(), text: text.to_owned(), value })
-    }
-}
-
-fn unknown(what: &str, name: &str, entry: &Entry, known: &[&str]) -> Failure {
-    let advice = match closest(name, known.iter().copied()) {
-        Some(meant) => format!("; did you mean `{meant}`?"),
-        None if known.is_empty() => String::new(),
-        None => format!("; it has {}", list(known, "and")),
-    };
-    Failure::usage(format!("`{}` has no {what} `{name}`{advice}", entry.name()))
-}
-
-pub(super) fn requested_outputs(entry: &Entry, show: &[String]) -> Result<Vec<(String, NodeId)>, Failure> {
+/// The entry's own outputs, followed by the bindings that `show` names.
+pub(super) fn requested_outputs(entry: &Entry, show: &[String]) -> Result<Vec<(String, NodeId)>, RequestError> {
     let mut outputs = entry.outputs();
-    let bindings = if show.is_empty() { Vec::new() } else { entry.bindings() };
+    if show.is_empty() {
+        return Ok(outputs);
+    }
+    let bindings = entry.bindings();
     for name in show {
-        let is_asked = |binding: &&(String, NodeId)| {
-            binding.0.strip_prefix(name).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
-        };
-        let shown: Vec<_> = bindings.iter().filter(is_asked).collect();
+        let shown: Vec<_> = bindings.iter().filter(|(binding, _)| is_or_is_field_of(binding, name)).collect();
         if shown.is_empty() {
-            return Err(unknown(
-                "binding",
-                name,
-                entry,
-                &bindings.iter().map(|binding| &*binding.0).collect::<Vec<_>>(),
-            ));
+            let known = bindings.iter().map(|(binding, _)| binding.clone()).collect();
+            return Err(RequestError::UnknownBinding { entry: entry.name().to_owned(), name: name.clone(), known });
         }
-        for (name, node) in shown {
-            // A field of the result may have the binding's name, and may or may not be the same value.
-            let same_value = |other: NodeId| {
-                entry.checked.graph.under_demands(other) == entry.checked.graph.under_demands(*node)
-            };
-            let name = match outputs.iter().find(|output| output.0 == *name) {
-                Some(output) if same_value(output.1) => continue,
-                Some(_) => format!("{}.{name}", entry.name()),
-                None => name.clone(),
-            };
-            if outputs.iter().all(|output| output.0 != name) {
-                outputs.push((name, *node));
-            }
+        for (binding, node) in shown {
+            add_binding(entry, binding, *node, &mut outputs);
         }
     }
     Ok(outputs)
+}
+
+fn is_or_is_field_of(binding: &str, name: &str) -> bool {
+    binding.strip_prefix(name).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+}
+
+/// A field of the result may have the binding's name. If it is another value, the binding's name is qualified.
+fn add_binding(entry: &Entry, binding: &str, node: NodeId, outputs: &mut Vec<(String, NodeId)>) {
+    let graph = &entry.checked.graph;
+    let name = match outputs.iter().find(|(name, _)| name == binding) {
+        Some(&(_, namesake)) if graph.under_demands(namesake) == graph.under_demands(node) => return,
+        Some(_) => format!("{}.{binding}", entry.name()),
+        None => binding.to_owned(),
+    };
+    if outputs.iter().all(|(taken, _)| *taken != name) {
+        outputs.push((name, node));
+    }
 }
 
 /// The argument for each parameter, in order.
 pub(super) fn match_arguments<'a>(
     entry: &Entry,
     arguments: &'a [Argument],
-) -> Result<Vec<&'a Argument>, Failure> {
-    let names = entry.parameter_names();
+) -> Result<Vec<&'a Argument>, RequestError> {
+    let parameters = entry.parameter_names();
     for (index, argument) in arguments.iter().enumerate() {
-        if !names.contains(&argument.name) {
-            return Err(unknown(
-                "parameter",
-                &argument.name,
-                entry,
-                &names.iter().map(String::as_str).collect::<Vec<_>>(),
-            ));
+        let name = argument.name.clone();
+        if !parameters.contains(&name) {
+            return Err(RequestError::UnknownParameter { entry: entry.name().to_owned(), name, known: parameters });
         }
-        if arguments[..index].iter().any(|earlier| earlier.name == argument.name) {
-            return Err(Failure::usage(format!("`--arg {}` is given twice", argument.name)));
+        if arguments[..index].iter().any(|earlier| earlier.name == name) {
+            return Err(RequestError::RepeatedArgument { name });
+        }
+        if matches!(&argument.value, ArgumentValue::Array(array) if array.is_empty()) {
+            return Err(RequestError::EmptyArgument { name });
         }
     }
-    let argument = |name: &String| {
-        let missing = || {
-            Failure::usage(format!(
-                "`{}` needs `--arg {name}=…`: a number, FILE.npy or FILE.csv:COLUMN",
-                entry.name()
-            ))
-        };
-        arguments.iter().find(|argument| argument.name == *name).ok_or_else(missing)
-    };
-    names.iter().map(argument).collect()
+    let mut matched = Vec::new();
+    for name in parameters {
+        match arguments.iter().find(|argument| argument.name == name) {
+            Some(argument) => matched.push(argument),
+            None => return Err(RequestError::MissingArgument { entry: entry.name().to_owned(), name }),
+        }
+    }
+    Ok(matched)
 }

@@ -11,12 +11,13 @@ use lanekeeper_plan::program::{Blessed, Source};
 
 use super::{Options, RankPart, Ranks, columns};
 use crate::control::Control;
-use crate::failure::Failure;
+use crate::failure::{Failure, RankDifference};
 use crate::job::{Job, Request};
 
-/// Every rank must call it, and either all succeed or all fail.
+/// Opens and plans this rank's part. Every rank must call it, and either all succeed or all fail.
 pub fn open(ranks: &Ranks, entry: Entry, request: &Request, options: Options) -> Result<RankPart, Failure> {
-    require_same(ranks, &(env!("CARGO_PKG_VERSION"), 1u16.to_ne_bytes()), "version or build of `lane`")?;
+    let _span = tracing::debug_span!("open_on_rank", rank = ranks.rank).entered();
+    require_same(ranks, &(env!("CARGO_PKG_VERSION"), 1u16.to_ne_bytes()), RankDifference::Build)?;
     let checked = &*entry.checked;
     let nodes: Vec<_> =
         checked.graph.ids().map(|node| (checked[node].op, checked.graph.inputs(node))).collect();
@@ -24,14 +25,14 @@ pub fn open(ranks: &Ranks, entry: Entry, request: &Request, options: Options) ->
     let columns: Vec<_> =
         checked.graph.files.iter().map(|file| (&file.column, &file.options, file.as_key)).collect();
     let times: Vec<_> = checked.graph.loops.iter().map(|of_loop| of_loop.times).collect();
-    require_same(ranks, &(nodes, columns, times, &checked.graph.columns, entry.outputs()), "program")?;
+    require_same(ranks, &(nodes, columns, times, &checked.graph.columns, entry.outputs()), RankDifference::Program)?;
     let numbers: BTreeMap<_, _> =
         request.arguments.iter().map(|given| (&given.name, given.number())).collect();
     let choices = (numbers, &request.show, request.world, options.plan, options.schedule.workers);
-    require_same(ranks, &choices, "options")?;
+    require_same(ranks, &choices, RankDifference::Options)?;
 
     let job = ranks.agree(Job::with_rows(entry, request, &|length| ranks.split(length).rows(ranks.rank)))?;
-    require_same(ranks, &job.program.blessed, "blessings")?;
+    require_same(ranks, &job.program.blessed, RankDifference::Blessings)?;
     require_same_data(ranks, &job)?;
     for blessed in &job.program.blessed {
         ranks.agree(verify_checksum(ranks, &job, blessed))?;
@@ -46,20 +47,20 @@ fn require_same_data(ranks: &Ranks, job: &Job) -> Result<(), Failure> {
     // The program lacks the length of a source that is only checksummed, and that too is split by its length.
     let shapes: Vec<_> =
         inputs.iter().map(|(&input, column)| (input, job.length_of(input), column.key_texts())).collect();
-    require_same(ranks, &(&job.program, shapes), "data files' lengths or keys")?;
+    require_same(ranks, &(&job.program, shapes), RankDifference::InputShapes)?;
     // Each rank computes with its own copy of a scalar, and so decides `until:` by it.
     let scalars: Vec<_> = inputs.iter().filter(|&(&input, _)| job.length_of(input) == 1).collect();
-    require_same(ranks, &scalars, "data files of one element")
+    require_same(ranks, &scalars, RankDifference::ScalarInputs)
 }
 
-fn require_same(ranks: &Ranks, what: &impl Debug, difference: &str) -> Result<(), Failure> {
+/// Fails on all ranks unless `what` prints the same on each.
+fn require_same(ranks: &Ranks, what: &impl Debug, difference: RankDifference) -> Result<(), Failure> {
     let mut hasher = blake3::Hasher::new();
     hasher.write_fmt(format_args!("{what:?}")).expect("a hasher takes any bytes");
     let own: [u8; 32] = hasher.finalize().into();
-    match ranks.first((ranks.broadcast(Some(own)) != own).then_some(())) {
-        Some(((), rank)) => Err(Failure::run(format!(
-            "rank {rank} differs from rank 0 in its {difference}, so nothing was run"
-        ))),
+    let differs = ranks.broadcast(Some(own)) != own;
+    match ranks.first(differs.then_some(())) {
+        Some(((), rank)) => Err(Failure::RanksDiffer { rank, difference }),
         None => Ok(()),
     }
 }

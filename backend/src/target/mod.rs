@@ -1,11 +1,20 @@
 //! The one interface to the targets that run in this process.
+//!
+//! Open a [`Job`] from files or from borrowed arrays, and give it to [`Target::run`]. For timings, or to run one
+//! plan on many inputs, use [`Target::plan`]. [`lower`] shows what an entry becomes without running it.
+
+mod lowering;
+mod planned;
 
 use lanekeeper_plan::planner;
 
+pub use self::lowering::{LoweredForm, LoweredText, lower};
+use self::planned::PlannedWork;
+pub use self::planned::{TargetPlan, TargetRun};
 use crate::control::Control;
 use crate::failure::Failure;
 use crate::job::{Job, Output};
-use crate::{cpu, device, oracle};
+use crate::{cpu, device};
 
 /// Where a job runs, with all that may be chosen there.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,13 +34,18 @@ impl Default for Target {
 impl Target {
     /// Plans a job and runs it once.
     pub fn run(self, job: &Job, control: &Control) -> Result<Vec<Output>, Failure> {
-        match self {
-            Self::Oracle => oracle::run(job, control),
-            Self::Cpu(schedule, options) => {
-                Ok(cpu::run(job, &job.plan(options)?, schedule, control)?.outputs)
-            }
-            Self::Device(options) => Ok(device::run(job, &options, control)?.outputs),
-        }
+        Ok(self.plan(job)?.run(job, control)?.outputs)
+    }
+
+    /// Makes a plan that serves this job, and any other of the same entry whose inputs have the same shapes.
+    pub fn plan(self, job: &Job) -> Result<TargetPlan, Failure> {
+        let _span = tracing::debug_span!("plan_for_target", entry = %job.entry.name()).entered();
+        let work = match self {
+            Self::Oracle => PlannedWork::Oracle,
+            Self::Cpu(schedule, options) => PlannedWork::Cpu(schedule, Box::new(job.plan(options)?)),
+            Self::Device(options) => PlannedWork::Device(options),
+        };
+        Ok(TargetPlan { program: job.program.clone(), work })
     }
 
     /// The most bytes that it may store in columns.

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use insta::assert_snapshot;
 use lanekeeper_analysis::entry_named;
 use lanekeeper_backend::device::{self, Options, Run, TaskKind};
-use lanekeeper_backend::{Cause, Control, Failure, Job, Request, oracle};
+use lanekeeper_backend::{Argument, Cause, Control, Failure, Job, Request, oracle};
 use lanekeeper_lattice::Class;
 use lanekeeper_testing::{Style, runnable_program};
 
@@ -23,8 +23,8 @@ fn patterns(body: &str, cores: usize) -> HashSet<Vec<u64>> {
         .collect()
 }
 
-fn lower(function: &str, arguments: &[&str]) -> String {
-    let arguments = arguments.iter().map(|argument| argument.parse().unwrap()).collect();
+fn lower(function: &str, arguments: &[(&str, f64)]) -> String {
+    let arguments = arguments.iter().map(|&(name, number)| Argument::from_number(name, number)).collect();
     let (database, file) = lanekeeper_testing::database(&format!("package p\n{function}\n"));
     let entry = entry_named(&database, file, "f").unwrap();
     device::lower(
@@ -157,8 +157,7 @@ fn a_graph_too_large_is_refused_and_an_endless_loop_stops() {
 fn a_listing_says_which_lengths_were_assumed() {
     let centred = "func f(x Column[Float], n Float) Column[Float] { return x - sum(x) * range(count: n) }";
     assert_snapshot!("nominal_length", lower(centred, &[]));
-    assert_snapshot!("length_from_an_argument", lower(centred, &["n=100"]));
-    assert_eq!(lower(centred, &["n=0x64"]), lower(centred, &["n=100"]));
+    assert_snapshot!("length_from_an_argument", lower(centred, &[("n", 100.0)]));
 
     let with_literal = "func f(x Column[Float]) Float { return dot(x, [1, 2, 3]) }";
     assert_snapshot!("length_from_a_literal", lower(with_literal, &[]));

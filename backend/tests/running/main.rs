@@ -1,3 +1,4 @@
+mod borrowed;
 mod device;
 mod language;
 mod loops;

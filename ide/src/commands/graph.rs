@@ -2,15 +2,16 @@
 
 use std::cmp::Reverse;
 
+use lanekeeper_analysis::Drawing;
 use lanekeeper_plan::entry::Entry;
 use rustc_hash::FxHashSet;
 
-use super::{Graph, Product};
+use super::{ShownGraph, CommandOutput};
 
 const MAX_NODES: usize = 2000;
 
-pub(super) fn draw(entry: &Entry) -> Product {
-    let mut drawing = lanekeeper_analysis::Drawing::new(&entry);
+pub(super) fn draw(entry: &Entry) -> CommandOutput {
+    let mut drawing = Drawing::new(entry);
     let omitted = drawing.nodes.len().saturating_sub(MAX_NODES);
     let mut text = String::new();
     if omitted > 0 {
@@ -25,5 +26,5 @@ pub(super) fn draw(entry: &Entry) -> Product {
         text = format!("// Nodes left out: {omitted}. `lane dot` draws them all.\n");
     }
     text += &drawing.to_dot();
-    Product { graph: Some(Graph { drawing, omitted }), ..Product::new(text, "dot") }
+    CommandOutput { graph: Some(ShownGraph { drawing, omitted }), ..CommandOutput::new(text, "dot") }
 }

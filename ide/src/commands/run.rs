@@ -2,28 +2,23 @@
 
 use std::io::{self, Write};
 
-use lanekeeper_backend::verify;
-use lanekeeper_backend::{Control, Failure, Job, Request, cpu, device, printing};
+use lanekeeper_backend::target::Target;
+use lanekeeper_backend::{Control, Failure, Job, Request, device, printing, verify};
 use lanekeeper_plan::entry::Entry;
-use lanekeeper_plan::planner;
 
-use super::{Product, Target};
+use super::{CommandOutput, EditorTarget};
 use crate::reports::{RunCommand, VerifyReport};
 
-/// For each output.
+/// An editor shows this many elements of each output.
 const MAX_ELEMENTS: usize = 1000;
 
-pub(super) fn run(entry: &Entry, target: Target, control: &Control) -> Result<Product, Failure> {
+pub(super) fn run(entry: &Entry, target: EditorTarget, control: &Control) -> Result<CommandOutput, Failure> {
     let job = Job::new(entry.clone(), &Request::default(), control)?;
-    let (mut outputs, ending) = match target {
-        Target::Cpu => {
-            let plan = job.plan(planner::Options::default())?;
-            (cpu::run(&job, &plan, cpu::Schedule::default(), control)?.outputs, "run.txt")
-        }
-        Target::Device => {
-            (device::run(&job, &device::Options::default(), control)?.outputs, "device-run.txt")
-        }
+    let (target, ending) = match target {
+        EditorTarget::Cpu => (Target::default(), "run.txt"),
+        EditorTarget::Device => (Target::Device(device::Options::default()), "device-run.txt"),
     };
+    let mut outputs = target.run(&job, control)?;
     let mut text = data_warnings(&job);
     for output in outputs.iter_mut().filter(|output| output.elements.len() > MAX_ELEMENTS) {
         text += &format!(
@@ -33,16 +28,16 @@ pub(super) fn run(entry: &Entry, target: Target, control: &Control) -> Result<Pr
         );
         output.elements = output.elements[..MAX_ELEMENTS].to_vec().into();
     }
-    Ok(Product::new(text + &printed(|out| printing::text(&outputs, out)), ending))
+    Ok(CommandOutput::new(text + &printed(|out| printing::text(&outputs, out)), ending))
 }
 
-pub(super) fn verify(entry: &Entry, control: &Control) -> Result<Product, Failure> {
+pub(super) fn verify(entry: &Entry, control: &Control) -> Result<CommandOutput, Failure> {
     let request = Request::default();
     let job = Job::new(entry.clone(), &request, control)?;
-    let verification = verify::run(&job, lanekeeper_backend::target::Target::default(), control)?;
+    let verification = verify::run(&job, Target::default(), control)?;
     let command = RunCommand::new(&entry.file().path, entry.name(), &request);
     let report = VerifyReport { verification: &verification, golden: None, command };
-    Ok(Product::new(data_warnings(&job) + &printed(|out| report.write_human(out)), "verify.txt"))
+    Ok(CommandOutput::new(data_warnings(&job) + &printed(|out| report.write_human(out)), "verify.txt"))
 }
 
 /// What the command line prints on standard error, as lines to put above a result.

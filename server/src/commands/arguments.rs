@@ -1,7 +1,7 @@
 //! The commands' names, and their one argument.
 
 use lanekeeper_base::spelling::list;
-use lanekeeper_ide::{Emit, Target, Task};
+use lanekeeper_ide::{Emit, EditorTarget, EditorCommand};
 use serde::Deserialize;
 use serde_json::Value;
 use tower_lsp::lsp_types::{Position, Url};
@@ -14,44 +14,55 @@ pub(super) const VERIFY: &str = "lane.verify";
 pub(super) const GRAPH: &str = "lane.graph";
 pub(super) const NAMES: [&str; 4] = [LOWER, RUN, VERIFY, GRAPH];
 
+/// A request that names no command of ours, or gives it the wrong arguments.
+#[derive(Debug, thiserror::Error)]
+pub(super) enum InvalidCall {
+    #[error("there is no command `{command}`; there are {}", list(NAMES, "and"))]
+    UnknownCommand { command: String },
+    #[error("`{command}` takes one argument, an object with a `uri`")]
+    NotOneArgument { command: String },
+    #[error("the argument of `{command}`: {error}")]
+    MalformedArgument { command: String, error: serde_json::Error },
+}
+
 #[derive(Clone)]
 pub(super) struct Call {
-    pub(super) task: Task,
+    pub(super) command: EditorCommand,
     pub(super) uri: Url,
     pub(super) entry: Option<String>,
-    /// Picks the function around it, if no entry is named.
+    /// If no entry is named, the function around this position is meant.
     pub(super) position: Option<Position>,
     pub(super) show: bool,
 }
 
 #[derive(Deserialize)]
 #[serde(expecting = "an object with a `uri`")]
-struct Argument {
+struct CallArgument {
     #[serde(deserialize_with = "uri::deserialize")]
     uri: Url,
     entry: Option<String>,
     position: Option<Position>,
-    target: Option<Target>,
+    target: Option<EditorTarget>,
     emit: Option<Emit>,
     show: Option<bool>,
 }
 
 impl Call {
-    pub(super) fn parse(command: &str, arguments: Vec<Value>) -> Result<Self, String> {
-        let task: fn(Target, Emit) -> Task = match command {
-            LOWER => Task::Lower,
-            RUN => |target, _| Task::Run(target),
-            VERIFY => |_, _| Task::Verify,
-            GRAPH => |_, _| Task::Graph,
-            _ => return Err(format!("there is no command `{command}`; there are {}", list(NAMES, "and"))),
+    pub(super) fn parse(command: &str, arguments: Vec<Value>) -> Result<Self, InvalidCall> {
+        let build: fn(EditorTarget, Emit) -> EditorCommand = match command {
+            LOWER => EditorCommand::Lower,
+            RUN => |target, _| EditorCommand::Run(target),
+            VERIFY => |_, _| EditorCommand::Verify,
+            GRAPH => |_, _| EditorCommand::Graph,
+            _ => return Err(InvalidCall::UnknownCommand { command: command.to_owned() }),
         };
         let Ok([argument]) = <[Value; 1]>::try_from(arguments) else {
-            return Err(format!("`{command}` takes one argument, an object with a `uri`"));
+            return Err(InvalidCall::NotOneArgument { command: command.to_owned() });
         };
-        let Argument { uri, entry, position, target, emit, show } = Argument::deserialize(argument)
-            .map_err(|error| format!("the argument of `{command}`: {error}"))?;
+        let CallArgument { uri, entry, position, target, emit, show } = CallArgument::deserialize(argument)
+            .map_err(|error| InvalidCall::MalformedArgument { command: command.to_owned(), error })?;
         Ok(Self {
-            task: task(target.unwrap_or_default(), emit.unwrap_or_default()),
+            command: build(target.unwrap_or_default(), emit.unwrap_or_default()),
             uri,
             entry,
             position,

@@ -7,29 +7,39 @@ use std::time::Duration;
 
 use etcetera::BaseStrategy;
 use lanekeeper_data::atomic;
-use lanekeeper_ide::Product;
+use lanekeeper_ide::CommandOutput;
 use tower_lsp::lsp_types::Url;
 
 use crate::uri;
 
 const KEPT_FOR: Duration = Duration::from_secs(7 * 24 * 60 * 60);
-const LONGEST_NAME: usize = 48;
+const MAX_NAME_LENGTH: usize = 48;
 
-/// Gives the path of the file that holds the product's text.
-pub(super) fn store(document: &Url, entry: &str, product: &Product) -> Result<PathBuf, String> {
-    let folders =
-        etcetera::choose_base_strategy().map_err(|error| format!("There is no cache folder: {error}."))?;
+#[derive(Debug, thiserror::Error)]
+pub(super) enum CacheError {
+    #[error("There is no cache folder: {0}.")]
+    NoFolder(#[from] etcetera::HomeDirError),
+    #[error("Cannot write to the cache folder {}: {error}.", folder.display())]
+    Unwritable { folder: PathBuf, error: io::Error },
+}
+
+/// Writes a command's output, and returns the path of the file that holds its text.
+pub(super) fn store(document: &Url, entry: &str, output: &CommandOutput) -> Result<PathBuf, CacheError> {
+    let folders = etcetera::choose_base_strategy()?;
     let root = folders.cache_dir().join("lanekeeper").join("generated");
     let folder = root.join(folder_name(document));
-    let path = |ending: &str| folder.join(format!("{}.{ending}", file_stem(entry)));
-    let write =
-        |ending: &str, text: &str| atomic::replace(&path(ending), |out| out.write_all(text.as_bytes()));
     prune(&root);
-    create_private(&folder)
-        .and_then(|()| product.header.iter().try_for_each(|header| write("h", header)))
-        .and_then(|()| write(product.ending, &product.text))
-        .and_then(|()| std::path::absolute(path(product.ending)))
-        .map_err(|error| format!("Cannot write to the cache folder {}: {error}.", folder.display()))
+    write_files(&folder, entry, output).map_err(|error| CacheError::Unwritable { folder, error })
+}
+
+fn write_files(folder: &Path, entry: &str, output: &CommandOutput) -> io::Result<PathBuf> {
+    let path = |ending: &str| folder.join(format!("{}.{ending}", file_stem(entry)));
+    create_private(folder)?;
+    if let Some(header) = &output.header {
+        atomic::replace(&path("h"), |out| out.write_all(header.as_bytes()))?;
+    }
+    atomic::replace(&path(output.ending), |out| out.write_all(output.text.as_bytes()))?;
+    std::path::absolute(path(output.ending))
 }
 
 /// The file's name is for people to read, and the hash keeps namesakes apart.
@@ -41,15 +51,13 @@ fn folder_name(document: &Url) -> String {
 }
 
 fn file_stem(entry: &str) -> String {
-    match plain(entry) {
-        same if same == entry => same,
-        changed => format!("{changed}-{}", short_hash(entry)),
-    }
+    let stem = plain(entry);
+    if stem == entry { stem } else { format!("{stem}-{}", short_hash(entry)) }
 }
 
 fn plain(name: &str) -> String {
     name.chars()
-        .take(LONGEST_NAME)
+        .take(MAX_NAME_LENGTH)
         .map(|letter| if letter.is_ascii_alphanumeric() { letter } else { '_' })
         .collect()
 }
@@ -78,9 +86,12 @@ fn prune(root: &Path) {
         // Another server may just have made a new folder, and be about to fill it.
         let was_old = is_old(&folder);
         for file in listed(&folder.path()).filter(is_old) {
-            let _ = fs::remove_file(file.path());
+            if let Err(error) = fs::remove_file(file.path()) {
+tracing::debug!(%error, path = ?file.path(), "an old file stays in the cache");
+}
         }
         if was_old {
+            // This fails for a folder that still has newer files.
             let _ = fs::remove_dir(folder.path());
         }
     }

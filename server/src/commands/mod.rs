@@ -11,8 +11,8 @@ mod progress;
 use std::sync::Arc;
 
 use lanekeeper_analysis::File;
-use lanekeeper_backend::{Cause, Control};
-use lanekeeper_ide::{LENS_ENTRY, LoweringOffer, Target};
+use lanekeeper_backend::Control;
+use lanekeeper_ide::{LENS_ENTRY, LoweringOffer, EditorTarget, UnusableEntry};
 use lanekeeper_plan::entry::Entry;
 use serde_json::{Value, json};
 use tokio::task::spawn_blocking;
@@ -42,7 +42,7 @@ pub(crate) struct Commands {
 }
 
 /// All that a command needs from a snapshot.
-struct Subject {
+struct PreparedCall {
     entry: Entry,
     places: Places,
     capabilities: ClientCapabilities,
@@ -77,23 +77,25 @@ impl Commands {
             worker.send(WorkerMessage::ApplyEdit(edit.clone()));
             return Ok(Value::Null);
         }
-        let call = Call::parse(&params.command, params.arguments).map_err(Error::invalid_params)?;
+        let call = Call::parse(&params.command, params.arguments).map_err(|error| Error::invalid_params(error.to_string()))?;
         let asked = call.clone();
-        let subject =
-            worker.ask_as_sent(call.uri.clone(), move |snapshot, file| Subject::of(&asked, snapshot, file));
+        let prepared =
+            worker.ask_as_sent(call.uri.clone(), move |snapshot, file| PreparedCall::of(&asked, snapshot, file));
         let not_open = || Error::invalid_params(format!("{} is not open", uri::spelling(call.uri.as_str())));
-        let subject = subject.await?.ok_or_else(not_open)?.map_err(request_failed)?;
+        let prepared = prepared.await?.ok_or_else(not_open)?.map_err(|error| request_failed(error.to_string()))?;
 
         let control = Arc::<Control>::default();
         let _stop = StopOnDrop(control.clone());
-        let (title, capabilities, show) = (call.task.title(&subject.entry), subject.capabilities, call.show);
+        let title = call.command.title(&prepared.entry);
+let capabilities = prepared.capabilities;
+let show = call.show;
         let token = params.work_done_progress_params.work_done_token;
-        let measure = call.task.is_measured().then(|| control.clone());
+        let measure = call.command.is_measured().then(|| control.clone());
         let progress = self.reporter.report(title, token, capabilities.shows_progress, measure);
         let (uri, answer) = tokio::select! {
             biased;
             () = progress => return Err(Error::request_cancelled()),
-            done = spawn_blocking(move || subject.answer(&call, &control)) => done.map_err(|_| internal_error())??,
+            done = spawn_blocking(move || prepared.answer(&call, &control)) => done.map_err(|_| internal_error())??,
         };
         if show && capabilities.shows_documents {
             let client = self.client.clone();
@@ -109,36 +111,36 @@ impl Commands {
     }
 }
 
-impl Subject {
-    fn of(call: &Call, snapshot: &Snapshot, file: File) -> std::result::Result<Self, String> {
+impl PreparedCall {
+    fn of(call: &Call, snapshot: &Snapshot, file: File) -> std::result::Result<Self, UnusableEntry> {
         let around = |position| lanekeeper_ide::entry_at(&snapshot.db, file, snapshot.offset(file, position));
         let name = call.entry.as_deref().map(Into::into).or_else(|| around(call.position?));
-        let entry = call.task.entry(&snapshot.db, file, name.as_deref().unwrap_or("main"))?;
+        let entry = call.command.entry(&snapshot.db, file, name.as_deref().unwrap_or("main"))?;
         Ok(Self { entry, places: Places::of(snapshot, file), capabilities: snapshot.capabilities })
     }
 
     /// Does the work, and gives the file that it wrote and the answer.
     fn answer(self, call: &Call, control: &Control) -> Result<(Url, Value)> {
-        let product = call.task.perform(&self.entry, control).map_err(|failure| match failure.cause() {
-            Cause::Stopped => Error::request_cancelled(),
-            Cause::Usage | Cause::Run => request_failed(call.task.explain(&self.entry, &failure)),
+        let output = call.command.perform(&self.entry, control).map_err(|error| {
+if error.is_stopped() { Error::request_cancelled() } else { request_failed(call.command.explain(&self.entry, &error)) }
         })?;
         // Planning does not look at the flag, and its late result must not replace a newer file.
         if control.is_stopped() {
             return Err(Error::request_cancelled());
         }
-        let path = cache::store(&call.uri, self.entry.name(), &product).map_err(request_failed)?;
+        let path = cache::store(&call.uri, self.entry.name(), &output).map_err(|error| request_failed(error.to_string()))?;
         let uri = uri::from_path(&path).ok_or_else(internal_error)?;
         let mut answer = json!({"uri": uri, "entry": self.entry.name()});
-        if let Some(graph) = &product.graph {
+        if let Some(graph) = &output.graph {
             answer["graph"] = self.places.graph(graph);
         }
-        answer["text"] = product.text.into();
+        answer["text"] = output.text.into();
         Ok((uri, answer))
     }
 }
 
-/// They have no kind: they fix and refactor nothing, and editors run `source` actions on saving.
+/// The actions that lower the function at the cursor. They have no kind: they
+/// fix and refactor nothing, and editors run `source` actions on saving.
 pub(crate) fn actions(snapshot: &Snapshot, file: File, uri: &Url, cursor: Position) -> Vec<CodeAction> {
     let action = |LoweringOffer { title, entry, target, emit }| {
         let mut argument = json!({"uri": uri, "target": target, "entry": &*entry});
@@ -159,7 +161,7 @@ pub(crate) fn for_lenses(uri: &Url, plan_size: Option<&str>) -> Vec<Command> {
     let command = |(title, name): (&str, &str)| {
         let mut argument = json!({"uri": uri, "entry": LENS_ENTRY});
         if name == LOWER {
-            argument["target"] = json!(Target::Cpu);
+            argument["target"] = json!(EditorTarget::Cpu);
         }
         Command::new(title.to_owned(), name.to_owned(), Some(vec![argument]))
     };

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use lanekeeper_analysis::{DrawnEdge, DrawnNode, File, with_imports};
 use lanekeeper_base::lines::PositionEncoding;
-use lanekeeper_ide::Graph;
+use lanekeeper_ide::ShownGraph;
 use lanekeeper_plan::entry::Location;
 use rustc_hash::FxHashMap;
 use serde_json::{Value, json};
@@ -14,13 +14,13 @@ use crate::positions::Positions;
 use crate::snapshot::Snapshot;
 
 pub(super) struct Places {
-    sources: FxHashMap<PathBuf, Source>,
+    sources: FxHashMap<PathBuf, SourceDocument>,
     encoding: PositionEncoding,
-    /// That of the document.
+    /// The version of the document that the command was run on.
     version: Option<i32>,
 }
 
-struct Source {
+struct SourceDocument {
     uri: Option<Url>,
     is_open: bool,
 }
@@ -28,7 +28,7 @@ struct Source {
 impl Places {
     pub(super) fn of(snapshot: &Snapshot, file: File) -> Self {
         let db = &snapshot.db;
-        let source = |file: File| Source {
+        let source = |file: File| SourceDocument {
             uri: snapshot.identify(file).map(|(uri, _)| uri),
             is_open: snapshot.is_open(file),
         };
@@ -42,8 +42,8 @@ impl Places {
         }
     }
 
-    /// For a client that draws the graph itself.
-    pub(super) fn graph(&self, Graph { drawing, omitted }: &Graph) -> Value {
+    /// The graph as JSON, for a client that draws the graph itself.
+    pub(super) fn graph(&self, ShownGraph { drawing, omitted }: &ShownGraph) -> Value {
         let node = |node: &DrawnNode| {
             let Location { file, range } = &node.location;
             let is_open = self.sources[&file.path].is_open;
@@ -59,7 +59,14 @@ impl Places {
                 "location": self.sources[&file.path].uri.clone().map(|uri| lsp_types::Location::new(uri, range)),
             })
         };
-        let edge = |edge: &DrawnEdge| json!({"from": edge.from.0, "to": edge.reader.0, "carried": edge.is_carried, "blamed": edge.is_blamed});
+        let edge = |edge: &DrawnEdge| {
+            json!({
+                "from": edge.from.0,
+                "to": edge.reader.0,
+                "carried": edge.is_carried,
+                "blamed": edge.is_blamed,
+            })
+        };
         json!({
             "version": self.version,
             "nodes": drawing.nodes.iter().map(node).collect::<Value>(),

@@ -1,0 +1,50 @@
+//! Why an editor's command gave no result.
+
+use lanekeeper_analysis::EntryError;
+use lanekeeper_backend::Failure;
+use lanekeeper_base::bytes;
+
+use crate::reports::failure_message;
+
+/// The buffer has no function that the command can work on.
+#[derive(Debug, thiserror::Error)]
+pub enum UnusableEntry {
+    #[error(transparent)]
+    NotFound(#[from] EntryError),
+    #[error("`{name}` cannot be {participle}, because the program is {verdict}.{}", error_lines(.errors, *.omitted))]
+    NotAccepted {
+        name: String,
+        participle: &'static str,
+        verdict: &'static str,
+        /// The first few diagnostics, each with its line.
+        errors: Vec<String>,
+        omitted: usize,
+    },
+}
+
+fn error_lines(errors: &[String], omitted: usize) -> String {
+    let mut lines: String = errors.iter().map(|error| format!("\n{error}")).collect();
+    if omitted > 0 {
+        lines += &format!("\nand {omitted} more");
+    }
+    lines
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum CommandError {
+    #[error("{}", failure_message(.0))]
+    Failed(#[from] Failure),
+    #[error("Only the target `cpu` has C.")]
+    DeviceHasNoC,
+    #[error("Only the target `device` has a timeline.")]
+    CpuHasNoTimeline,
+    #[error("The text takes {}, too much for an editor. `{alternative}` writes it.", bytes::show(*.size))]
+    TooLong { size: u64, alternative: &'static str },
+}
+
+impl CommandError {
+    /// Whether the user cancelled the command, which is then not worth a message.
+    pub fn is_stopped(&self) -> bool {
+        matches!(self, Self::Failed(Failure::Stopped))
+    }
+}
