@@ -45,15 +45,20 @@ pub(super) fn with_own_nexts(mut program: Program) -> Program {
 
 /// Whether a task of the loop's own block writes the value. An inner loop's task writes its last carries.
 fn is_written_by_tick(value: &Value, id: LoopId) -> bool {
-    let is_written =
-        Evaluation::of(value) != Evaluation::Supplied || matches!(value.operation, Operation::Last(..));
+    let is_written = Evaluation::of(value) != Evaluation::Supplied
+        || matches!(value.operation, Operation::Last(..) | Operation::History(..));
     is_written && value.scope == Some(id)
 }
 
 /// For each loop, the values of each of its carries.
 pub(super) fn carry_values(program: &Program) -> Vec<Vec<CarryValues>> {
-    let unread =
-        |carry: &Carry| CarryValues { seed: carry.seed, current: None, next: carry.next, last: None };
+    let unread = |carry: &Carry| CarryValues {
+        seed: carry.seed,
+        current: None,
+        next: carry.next,
+        last: None,
+        history: None,
+    };
     let mut carries: Vec<Vec<_>> =
         program.loops.iter().map(|tick_loop| tick_loop.carries.iter().map(unread).collect()).collect();
     for value in program.ids() {
@@ -61,6 +66,8 @@ pub(super) fn carry_values(program: &Program) -> Vec<Vec<CarryValues>> {
             carries[id.index()][field as usize].current = Some(value);
         } else if let Operation::Last(id, field) = program[value].operation {
             carries[id.index()][field as usize].last = Some(value);
+        } else if let Operation::History(id, field) = program[value].operation {
+            carries[id.index()][field as usize].history = Some(value);
         }
     }
     carries

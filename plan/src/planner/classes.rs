@@ -29,7 +29,10 @@ fn reads_weaker_kernel(program: &Program, output: &Output, seen: &mut [bool]) ->
         if value.operation.kernel().is_some_and(|kernel| !kernel.class().satisfies(output.class)) {
             return true;
         }
-        if let Operation::Carry(loop_id, field) | Operation::Last(loop_id, field) = value.operation {
+        if let Operation::Carry(loop_id, field)
+        | Operation::Last(loop_id, field)
+        | Operation::History(loop_id, field) = value.operation
+        {
             let carry = program[loop_id].carries[field as usize];
             pending.extend([carry.seed, carry.next]);
             pending.extend(program[loop_id].tests());

@@ -19,6 +19,8 @@ pub(super) enum Evaluation {
     Row,
     /// It consumes the rows of a pass.
     Reduction,
+    /// It is a task of its own, which reads its operands whole.
+    Array,
 }
 
 impl Evaluation {
@@ -29,7 +31,8 @@ impl Evaluation {
             | Operation::Copy
             | Operation::Generate(_)
             | Operation::Gather
-            | Operation::Shift(_) => Self::Row,
+            | Operation::Shift(_)
+            | Operation::Reindex(_) => Self::Row,
             Operation::Reduce(_) | Operation::Extreme(_) => Self::Reduction,
             Operation::Loop(_) => Self::Loop,
             Operation::Constant(_)
@@ -39,14 +42,16 @@ impl Evaluation {
             | Operation::Carry(..)
             | Operation::Tick(_)
             | Operation::Last(..)
+            | Operation::History(..)
             | Operation::Fault(_) => Self::Supplied,
+            Operation::Array(..) => Self::Array,
         }
     }
 }
 
 /// Whether one worker must compute the value.
 pub(super) fn is_serial(value: &Value) -> bool {
-    value.operation.kernel().is_some_and(Kernel::is_serial)
+    Evaluation::of(value) == Evaluation::Reduction && value.operation.kernel().is_some_and(Kernel::is_serial)
 }
 
 /// The rows of the pass that computes a value.
@@ -96,9 +101,10 @@ pub(super) struct OperandRead {
 pub(super) fn operand_reads(program: &Program, reader: ValueId) -> impl Iterator<Item = OperandRead> {
     let reader = &program[reader];
     let rows = pass_rows(program, reader);
+    let is_in_a_pass = Evaluation::of(reader) != Evaluation::Array;
     reader.described_operands().map(move |(described, operand)| {
         let length = program[operand].length;
         let has_every_row = length != Length::SCALAR && PassRows::Length(length) == rows;
-        OperandRead { operand, is_by_row: described.access == Access::ByRow && has_every_row }
+        OperandRead { operand, is_by_row: is_in_a_pass && described.access == Access::ByRow && has_every_row }
     })
 }

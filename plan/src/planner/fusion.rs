@@ -237,7 +237,7 @@ impl Fuser<'_> {
         let mut by_task = BTreeMap::<ValueId, TaskProposals>::new();
         for value in self.program.ids() {
             let rule_for_joining = match Evaluation::of(&self.program[value]) {
-                Evaluation::Supplied | Evaluation::Loop => continue,
+                Evaluation::Supplied | Evaluation::Loop | Evaluation::Array => continue,
                 Evaluation::Scalar => Rule::Fuse,
                 Evaluation::Row | Evaluation::Reduction => Rule::SharePass,
             };

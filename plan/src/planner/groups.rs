@@ -141,7 +141,7 @@ impl<'a> Grouper<'a> {
         let task = &self.plan[id];
         let blamed = match task.work {
             Work::Loop(loop_id) => self.plan.program[loop_id].value,
-            Work::Scalars(_) | Work::Pass(_) => {
+            Work::Scalars(_) | Work::Array(_) | Work::Pass(_) => {
                 let largest = task.writes.iter().copied().max_by_key(|&value| self.plan.bytes(value));
                 largest.expect("a task writes something")
             }
@@ -158,7 +158,7 @@ impl<'a> Grouper<'a> {
     fn scratch_bytes(&self, task: TaskId) -> u64 {
         match self.plan[task].work {
             Work::Loop(id) => self.footprints[block_index(Some(id))],
-            Work::Scalars(_) | Work::Pass(_) => 0,
+            Work::Scalars(_) | Work::Array(_) | Work::Pass(_) => 0,
         }
     }
 

@@ -62,6 +62,8 @@ pub enum Work {
     /// Elementwise operations on scalars, in this order.
     Scalars(Vec<ValueId>),
     Pass(Pass),
+    /// Computes this value, which is an [`Operation::Array`](crate::program::Operation::Array). No operand shares its slot.
+    Array(ValueId),
     /// Copies each seed into its carry, then runs the loop's block once a tick. After a tick, each `next`
     /// moves into its carry if another tick follows, and else into its last carry. Scalars move all at once.
     /// Each `next` that is a column has a slot of the loop's block to itself, so it can move by exchanging
@@ -125,6 +127,8 @@ pub struct CarryValues {
     pub next: ValueId,
     /// What the loop leaves, or `None` if nothing after the loop reads it.
     pub last: Option<ValueId>,
+    /// The value that gets each tick's `next`, or `None` if nothing reads that. It is among the loop's writes.
+    pub history: Option<ValueId>,
 }
 
 impl Index<TaskId> for Plan {
@@ -152,7 +156,7 @@ impl Task {
     pub fn overwrites(&self) -> &[Overwrite] {
         match &self.work {
             Work::Pass(pass) => &pass.overwrites,
-            Work::Scalars(_) | Work::Loop(_) => &[],
+            Work::Scalars(_) | Work::Array(_) | Work::Loop(_) => &[],
         }
     }
 }

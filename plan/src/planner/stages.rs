@@ -68,9 +68,11 @@ impl Stages<'_> {
             Evaluation::Scalar if Evaluation::of(reader) == Evaluation::Scalar => operand_stage,
             // The reader is a last carry, which the loop's own task writes.
             Evaluation::Loop => operand_stage,
-            Evaluation::Supplied | Evaluation::Row | Evaluation::Scalar | Evaluation::Reduction => {
-                operand_stage + 1
-            }
+            Evaluation::Supplied
+            | Evaluation::Row
+            | Evaluation::Scalar
+            | Evaluation::Reduction
+            | Evaluation::Array => operand_stage + 1,
         }
     }
 }

@@ -33,10 +33,14 @@ pub(super) fn divide(mut program: Program, fusion: &Fusion, tape: Tape, poll: Po
         let value = program[leader];
         let mut writes = stored;
         let work = if let Some(id) = value.operation.loop_run() {
-            writes = sorted(carries[id.index()].iter().filter_map(|carry| carry.last).collect());
+            writes = sorted(
+                carries[id.index()].iter().flat_map(|carry| [carry.last, carry.history]).flatten().collect(),
+            );
             Work::Loop(id)
         } else if Evaluation::of(&value) == Evaluation::Scalar {
             Work::Scalars(steps)
+        } else if Evaluation::of(&value) == Evaluation::Array {
+            Work::Array(leader)
         } else {
             Work::Pass(Pass {
                 rows: rows_of_pass(&mut program, leader),

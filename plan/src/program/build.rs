@@ -7,7 +7,9 @@ use rustc_hash::FxHashMap;
 use tracing::debug_span;
 
 use super::unfold::Unfolded;
-use super::{Blessed, Input, LengthFault, Opened, Output, Program, Source, conditions, faults, live, scopes};
+use super::{
+    Blessed, Input, Length, LengthFault, Opened, Output, Program, Source, conditions, faults, live, scopes,
+};
 
 pub(super) fn build(
     checked: &Checked,
@@ -16,16 +18,19 @@ pub(super) fn build(
     poll: Poll,
 ) -> Result<Program, LengthFault> {
     let _span = debug_span!("program").entered();
-    let unfolded = Unfolded::new(&checked.graph, opened, poll);
+    let mut unfolded = Unfolded::new(&checked.graph, opened, poll);
     let blessed = blessed_sources(&checked.graph, &unfolded)?;
     let output = |(name, node): &(String, NodeId)| Output {
+        width: unfolded.width_of(*node).unwrap_or(Length::SCALAR),
         name: name.clone(),
         class: checked.class(*node).unwrap_or(Class::Approx),
-        value: unfolded.value_of(*node),
+        value: unfolded.row_major_value(*node),
         node: *node,
     };
-    let outputs = outputs.iter().map(output).collect();
+    let outputs: Vec<_> = outputs.iter().map(output).collect();
     let mut program = Program {
+        reindexings: unfolded.reindexings.items,
+        array_shapes: unfolded.array_shapes.items,
         values: unfolded.values,
         loops: unfolded.loops,
         outputs,
@@ -37,7 +42,9 @@ pub(super) fn build(
 
     faults::raise_or_defer(&mut program, &unfolded.solver.faults, &unfolded.first_faults, poll)?;
     if opened.is_none() {
-        program.length_conditions = conditions::length_conditions(&program, &unfolded.size_reads, poll);
+        let assumed = conditions::needed_assumptions(&checked.graph, &program, &unfolded.solver.assumptions);
+        program.length_conditions =
+            conditions::length_conditions(&program, &unfolded.size_reads, assumed, poll);
     }
     let mut program = live::without_dead(program, poll);
     scopes::widen(&mut program);
@@ -48,7 +55,7 @@ pub(super) fn build(
 fn blessed_sources(graph: &Graph, unfolded: &Unfolded) -> Result<Vec<Blessed>, LengthFault> {
     let mut blessed = Vec::new();
     for (node, checksum) in graph.checksummed() {
-        let length = unfolded.length_of(node).map_err(|id| unfolded.solver.faults[id as usize].clone())?;
+        let length = unfolded.rows_of(node).map_err(|id| unfolded.solver.faults[id as usize].clone())?;
         let source = match Input::read_by(graph[node].op) {
             Some(input) => Source::Input(input),
             None => Source::Counted(length),

@@ -4,8 +4,9 @@
 //! these conditions instead. They cover values that are never computed too: `len(x + [1, 2, 3])` is the constant 3,
 //! but only if `x` has three elements or one.
 
+use lanekeeper_lattice::graph::Graph;
 use lanekeeper_lattice::operation::{Access, Role, ShapeRule};
-use lanekeeper_lattice::{Family, Poll};
+use lanekeeper_lattice::{Family, NodeId, Poll};
 use rustc_hash::FxHashSet;
 
 use super::live::Liveness;
@@ -30,14 +31,29 @@ struct Dependencies {
     carries: FxHashSet<(LoopId, u32)>,
 }
 
+/// The conditions that the shapes of matrices rest on, for the nodes that the outputs depend on.
+pub(super) fn needed_assumptions(
+    graph: &Graph,
+    program: &Program,
+    assumptions: &[(NodeId, LengthCondition)],
+) -> Vec<LengthCondition> {
+    let mut open = assumptions.iter().filter(|&&(_, condition)| !always_holds(condition)).peekable();
+    if open.peek().is_none() {
+        return Vec::new();
+    }
+    let needed = graph.upstream(program.outputs.iter().map(|output| output.node));
+    open.filter(|(node, _)| needed.binary_search(node).is_ok()).map(|&(_, condition)| condition).collect()
+}
+
 /// Returns the distinct conditions on which the outputs rest. The program must still have its dead values.
 pub(super) fn length_conditions(
     program: &Program,
     size_reads: &[SizeRead],
+    assumed: Vec<LengthCondition>,
     poll: Poll,
 ) -> Vec<LengthCondition> {
     let dependencies = dependencies(program, size_reads, poll);
-    let mut conditions = Vec::new();
+    let mut conditions = assumed;
     for id in program.ids() {
         let is_live = dependencies.liveness.is_live(id);
         if dependencies.is_needed[id.index()] {
@@ -85,7 +101,10 @@ fn dependencies(program: &Program, size_reads: &[SizeRead], poll: Poll) -> Depen
                 pending.push(operand);
             }
         }
-        if let Operation::Carry(loop_id, field) | Operation::Last(loop_id, field) = value.operation {
+        if let Operation::Carry(loop_id, field)
+        | Operation::Last(loop_id, field)
+        | Operation::History(loop_id, field) = value.operation
+        {
             let carry = program[loop_id].carries[field as usize];
             if program[loop_id].ticks.end > 1 {
                 carries.insert((loop_id, field));

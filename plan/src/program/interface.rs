@@ -32,7 +32,9 @@ impl Input {
 /// What is known of an input once it is open.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Opened {
+    /// The number of rows.
     pub length: u64,
+    pub width: u64,
     /// The value of a scalar argument.
     pub scalar: Option<f64>,
     /// The number of distinct texts, for a column read as keys.
@@ -45,6 +47,8 @@ pub struct Output {
     pub name: String,
     pub class: Class,
     pub value: ValueId,
+    /// The value holds rows of this many elements, one after another.
+    pub width: super::Length,
     pub node: NodeId,
 }
 

@@ -1,15 +1,18 @@
 //! Works out the length of each node, and its size if it is one, by the rules in the table of operations.
 
 use lanekeeper_base::number::{LARGEST_WHOLE, is_whole};
-use lanekeeper_lattice::Operands;
 use lanekeeper_lattice::graph::{Graph, Node, Site};
 use lanekeeper_lattice::operation::{Access, Description, Generator, Op, Operand, Role, ShapeRule};
 use lanekeeper_lattice::scalar::Elementwise;
+use lanekeeper_lattice::signature::ValueType;
+use lanekeeper_lattice::{NodeId, Operands};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::size::{Broadcast, push_formula};
-use super::{Formula, Input, Length, LengthFault, LengthFaultKind, Opened, Operation, Size, SizeId};
+use super::{
+    Formula, Input, Length, LengthCondition, LengthFault, LengthFaultKind, Opened, Operation, Size, SizeId,
+};
 
 /// An index into [`LengthSolver::faults`].
 pub(super) type FaultId = u32;
@@ -29,7 +32,7 @@ impl Fact {
         Self { operation, length, size: None }
     }
 
-    fn of_size(size: Size) -> Self {
+    pub(super) fn of_size(size: Size) -> Self {
         let operation = match size {
             Size::Known(bits) => Operation::Constant(bits),
             Size::Unknown(id) => Operation::Size(id),
@@ -62,16 +65,19 @@ impl Application<'_> {
 }
 
 /// The label by which a message names an operand.
-fn label(role: Role) -> &'static str {
+pub(super) fn label(role: Role) -> &'static str {
     match role {
         Role::Count => "count",
         Role::Groups => "groups",
         Role::Offset => "by",
         Role::Fill => "fill",
         Role::Stream => "stream",
-        Role::Data | Role::Mask | Role::Key | Role::Index | Role::Seed => {
-            unreachable!("only a size or a scalar is named in a fault")
-        }
+        Role::Times => "times",
+        Role::Width => "width",
+        Role::Fraction | Role::Index => "at",
+        Role::Key => "key",
+        Role::Data => "x",
+        Role::Mask | Role::Seed | Role::Left | Role::Right => unreachable!("no fault names this operand"),
     }
 }
 
@@ -80,8 +86,13 @@ pub(super) struct LengthSolver<'a> {
     graph: &'a Graph,
     /// This is `None` while only the text is known.
     opened: Option<&'a FxHashMap<Input, Opened>>,
-    /// For each parameter and field of the root, whether `Float` is written.
-    scalar_parameters: Vec<bool>,
+    /// The written type of each parameter and field of the root.
+    parameter_types: Vec<ValueType>,
+    /// Whether a `.npy` file that is not open may hold a matrix. In a program that has no use for one, it is
+    /// taken for a column, which keeps its signature in C.
+    arrays_may_be_matrices: bool,
+    /// What the shapes of each node take on trust, while the inputs are not open.
+    pub(super) assumptions: Vec<(NodeId, LengthCondition)>,
     pub(super) formulas: Vec<Formula>,
     interned: FxHashMap<Formula, SizeId>,
     pub(super) faults: Vec<LengthFault>,
@@ -93,7 +104,9 @@ impl<'a> LengthSolver<'a> {
         Self {
             graph,
             opened,
-            scalar_parameters: parameters.flat_map(|parameter| parameter.scalars.iter().copied()).collect(),
+            parameter_types: parameters.flat_map(|parameter| parameter.types.iter().copied()).collect(),
+            arrays_may_be_matrices: opened.is_none() && !graph.files.is_empty() && works_with_matrices(graph),
+            assumptions: Vec::new(),
             formulas: Vec::new(),
             interned: FxHashMap::default(),
             faults: Vec::new(),
@@ -107,8 +120,31 @@ impl<'a> LengthSolver<'a> {
         id
     }
 
-    /// The fact of a node, given those of its operands. Unfolding itself handles the nodes of a loop, and
-    /// those that pass their operand through.
+    /// Notes a condition that a node's shape rests on.
+    pub(super) fn assume(&mut self, node: NodeId, condition: LengthCondition) {
+        if self.opened.is_none() {
+            self.assumptions.push((node, condition));
+        }
+    }
+
+    /// The width of an input whose rows are known.
+    pub(super) fn width_of(&mut self, input: Input) -> Length {
+        if let Some(opened) = self.opened {
+            return Length::Known(opened[&input].width);
+        }
+        let may_be_matrix = match input {
+            Input::Parameter(slot) => self.parameter_types[slot as usize] == ValueType::Matrix,
+            Input::File(index) => {
+                let source = &self.graph.files[index as usize];
+                let is_array = source.column.is_none() && !source.as_key;
+                source.as_matrix.is_some() || (is_array && self.arrays_may_be_matrices)
+            }
+        };
+        if may_be_matrix { Length::Unknown(self.intern(Formula::WidthOf(input))) } else { Length::SCALAR }
+    }
+
+    /// The fact of a node, given those of its operands. Unfolding itself handles matrices, the nodes of a
+    /// loop, and those that pass their operand through.
     pub(super) fn fact_of(&mut self, node: &Node, facts: &[Fact]) -> Result<Fact, FaultId> {
         let site = node.site;
         let application = Application { site, description: node.op.description(), facts };
@@ -128,7 +164,18 @@ impl<'a> LengthSolver<'a> {
             Op::Reduce { kernel, .. } => Operation::Reduce(kernel),
             Op::Extreme(extreme) => Operation::Extreme(extreme),
             Op::Gather => Operation::Gather,
-            Op::Shift => Operation::Shift(self.size(&application, Role::Offset)?),
+            Op::Shift => {
+                Operation::Shift(self.size(site, application.operand(Role::Offset), Role::Offset)?)
+            }
+            Op::CommonLen
+            | Op::Width
+            | Op::Arrange(_)
+            | Op::Product { .. }
+            | Op::Statistic(..)
+            | Op::Sort
+            | Op::ArgSort
+            | Op::Solve
+            | Op::History(_) => unreachable!("these have shapes even where their operands are columns"),
         };
         let length = self.result_length(&application)?;
         let size = if let Op::Map(op) = node.op { self.mapped_size(op, facts) } else { None };
@@ -151,11 +198,17 @@ impl<'a> LengthSolver<'a> {
             }
             ShapeRule::Size(role) => {
                 self.common_rows(application)?;
-                let length = self.count(application, role)?;
+                let length = self.count(application.site, application.operand(role), role)?;
                 self.check_scalars(application)?;
                 Ok(length)
             }
             ShapeRule::Given => unreachable!("a literal, an input or a loop brings its own length"),
+            ShapeRule::Transposed
+            | ShapeRule::Reshaped
+            | ShapeRule::Windows
+            | ShapeRule::Beside
+            | ShapeRule::Product
+            | ShapeRule::Solution => unreachable!("these rules are for shapes"),
         }
     }
 
@@ -199,34 +252,33 @@ impl<'a> LengthSolver<'a> {
     }
 
     /// The value of an operand that must be a whole number, known before the run.
-    fn size(&mut self, application: &Application, role: Role) -> Result<Size, FaultId> {
+    pub(super) fn size(&mut self, site: Site, fact: Fact, role: Role) -> Result<Size, FaultId> {
         let label = label(role);
-        let fact = application.operand(role);
         fact.length()?;
         let Some(size) = fact.size else {
-            return Err(self.fault(application.site, LengthFaultKind::NotASize { label }));
+            return Err(self.fault(site, LengthFaultKind::NotASize { label }));
         };
         if let Size::Known(bits) = size
             && !is_whole(f64::from_bits(bits))
         {
-            return Err(self.fault(application.site, LengthFaultKind::NotWhole { label, bits }));
+            return Err(self.fault(site, LengthFaultKind::NotWhole { label, bits }));
         }
         Ok(size)
     }
 
     /// The value of a size operand, as the length of the result.
-    fn count(&mut self, application: &Application, role: Role) -> Result<Length, FaultId> {
-        let bits = match self.size(application, role)? {
+    pub(super) fn count(&mut self, site: Site, fact: Fact, role: Role) -> Result<Length, FaultId> {
+        let bits = match self.size(site, fact, role)? {
             Size::Known(bits) => bits,
             Size::Unknown(id) => return Ok(Length::Unknown(self.as_count(id))),
         };
         let label = label(role);
         let count = f64::from_bits(bits);
         if count < 1.0 {
-            return Err(self.fault(application.site, LengthFaultKind::CountTooSmall { label, bits }));
+            return Err(self.fault(site, LengthFaultKind::CountTooSmall { label, bits }));
         }
         if count > LARGEST_WHOLE {
-            return Err(self.fault(application.site, LengthFaultKind::CountTooLarge { label, bits }));
+            return Err(self.fault(site, LengthFaultKind::CountTooLarge { label, bits }));
         }
         Ok(Length::Known(count as u64))
     }
@@ -235,21 +287,31 @@ impl<'a> LengthSolver<'a> {
     fn as_count(&mut self, id: SizeId) -> SizeId {
         match self.formulas[id.index()] {
             Formula::Argument(_) | Formula::Map(..) => self.intern(Formula::Count(id)),
-            Formula::LengthOf(_) | Formula::GroupsOf(_) | Formula::Count(_) | Formula::Join(..) => id,
+            Formula::LengthOf(_)
+            | Formula::GroupsOf(_)
+            | Formula::Count(_)
+            | Formula::Join(..)
+            | Formula::WidthOf(_)
+            | Formula::Product(..)
+            | Formula::Quotient(..) => id,
         }
     }
 
     /// The result of an elementwise operation as a size, if all its operands are sizes.
     fn mapped_size(&mut self, op: Elementwise, facts: &[Fact]) -> Option<Size> {
         let sizes: Operands<Size> = facts.iter().map(|fact| fact.size).collect::<Option<_>>()?;
+        Some(self.mapped(op, sizes))
+    }
+
+    pub(super) fn mapped(&mut self, op: Elementwise, sizes: Operands<Size>) -> Size {
         let mut values = [0.0; 3];
         for (index, size) in sizes.iter().enumerate() {
             let Some(value) = size.value() else {
-                return Some(Size::Unknown(push_formula(&mut self.formulas, Formula::Map(op, sizes))));
+                return Size::Unknown(push_formula(&mut self.formulas, Formula::Map(op, sizes)));
             };
             values[index] = value;
         }
-        Some(Size::known(op.apply(values)))
+        Size::known(op.apply(values))
     }
 
     fn column_literal(&self, index: u32) -> Fact {
@@ -277,7 +339,7 @@ impl<'a> LengthSolver<'a> {
         let mut fact = Fact::new(Operation::Input(input), Length::SCALAR);
         if let Input::Parameter(slot) = input {
             fact.size = Some(Size::Unknown(push_formula(&mut self.formulas, Formula::Argument(input))));
-            if self.scalar_parameters[slot as usize] {
+            if self.parameter_types[slot as usize] == ValueType::Float {
                 return fact;
             }
         }
@@ -308,7 +370,7 @@ impl<'a> LengthSolver<'a> {
     }
 
     /// The formula for the length that two unknown ones are broadcast to.
-    fn join(&mut self, left: SizeId, right: SizeId) -> SizeId {
+    pub(super) fn join(&mut self, left: SizeId, right: SizeId) -> SizeId {
         let older = left.min(right);
         let newer = left.max(right);
         if self.includes(newer, older) { newer } else { self.intern(Formula::Join(older, newer)) }
@@ -332,7 +394,18 @@ impl<'a> LengthSolver<'a> {
     }
 
     /// Gives equal formulas one id, so that lengths which are sure to be equal compare equal.
-    fn intern(&mut self, formula: Formula) -> SizeId {
+    pub(super) fn intern(&mut self, formula: Formula) -> SizeId {
         *self.interned.entry(formula).or_insert_with(|| push_formula(&mut self.formulas, formula))
     }
+}
+
+/// Whether the root has a `Matrix` in its header, or an operation that only makes sense with one.
+fn works_with_matrices(graph: &Graph) -> bool {
+    let signature = graph.signature();
+    let mut declared = signature.parameters.iter().chain([&signature.result]);
+    declared.any(|declared| declared.types.contains(&ValueType::Matrix))
+        || graph
+            .nodes
+            .iter()
+            .any(|node| matches!(node.op, Op::Width | Op::Arrange(_) | Op::Product { .. } | Op::Solve))
 }

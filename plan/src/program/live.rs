@@ -26,7 +26,10 @@ impl Liveness {
             values[id.index()] = true;
             let value = &program[id];
             pending.extend(value.operands.iter());
-            if let Operation::Carry(loop_id, field) | Operation::Last(loop_id, field) = value.operation {
+            if let Operation::Carry(loop_id, field)
+            | Operation::Last(loop_id, field)
+            | Operation::History(loop_id, field) = value.operation
+            {
                 carries[loop_id.index()][field as usize] = true;
                 let carry = program[loop_id].carries[field as usize];
                 pending.extend([carry.seed, carry.next]);
@@ -121,7 +124,10 @@ impl Renumbering {
             | Operation::Extreme(_)
             | Operation::Gather
             | Operation::Shift(_)
+            | Operation::Reindex(_)
+            | Operation::Array(..)
             | Operation::Fault(_) => old,
+            Operation::History(id, field) => Operation::History(loop_id(id), carry(id, field)),
         }
     }
 
@@ -134,6 +140,7 @@ impl Renumbering {
         }
         TickLoop {
             ticks: old.ticks.clone(),
+            unknown_end: old.unknown_end,
             carries,
             until: old.until.map(|test| self.value_id(test)),
             stopped: old.stopped.map(|test| self.value_id(test)),

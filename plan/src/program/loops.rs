@@ -10,6 +10,9 @@ use super::{LengthFault, ValueId};
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct TickLoop {
     pub ticks: Range<u32>,
+    /// Where only the inputs give the end of `ticks`, this is its formula, and `ticks` ends at the greatest that it
+    /// may be. A loop that starts at tick 1 may then run no tick, and each last carry is its seed.
+    pub unknown_end: Option<super::SizeId>,
     pub carries: Vec<Carry>,
     /// The scalar that stops the loop after a tick in which it is not zero.
     pub until: Option<ValueId>,
@@ -22,6 +25,10 @@ pub struct TickLoop {
 }
 
 impl TickLoop {
+    pub(crate) fn may_run_no_tick(&self) -> bool {
+        self.stopped.is_some() || (self.unknown_end.is_some() && self.ticks.start > 0)
+    }
+
     /// The scalars that decide how many ticks run.
     pub(crate) fn tests(&self) -> impl Iterator<Item = ValueId> + use<> {
         [self.until, self.stopped].into_iter().flatten()

@@ -5,9 +5,10 @@
 //! rest. Demands are gone, since they compute nothing. The plan, and so every target but the oracle,
 //! starts from this.
 //!
-//! All reasoning about lengths is in two modules: `size` says what a length is and how two combine, and
-//! `lengths` applies each operation's rule. `conditions` lists what those rules took on trust.
+//! All reasoning about lengths is in three modules: `size` says what a length is and how two combine, `lengths`
+//! applies each operation's rule to columns, and `shapes` to matrices. `conditions` lists what those rules took on trust.
 
+mod arrays;
 mod build;
 mod conditions;
 mod error;
@@ -18,6 +19,7 @@ mod lengths;
 pub(crate) mod live;
 mod loops;
 pub(crate) mod scopes;
+mod shapes;
 pub(crate) mod size;
 mod text_lengths;
 mod unfold;
@@ -31,8 +33,9 @@ use lanekeeper_lattice::check::Checked;
 use lanekeeper_lattice::{NodeId, Poll};
 use rustc_hash::FxHashMap;
 
+pub use self::arrays::{ArrayKind, ArrayShapes, MatrixView, Reindexing, Shape, StorageOrder};
 pub use self::conditions::LengthCondition;
-pub use self::error::{LengthFault, LengthFaultKind};
+pub use self::error::{KnownShape, LengthFault, LengthFaultKind};
 pub use self::ids::{LoopId, SizeId, ValueId};
 pub use self::interface::{Blessed, Input, Opened, Output, Source, needed_inputs};
 pub use self::loops::{Carry, TickFault, TickLoop};
@@ -56,6 +59,10 @@ pub struct Program {
     /// What the lengths that the text does not give must satisfy. There are none once the inputs are open.
     pub length_conditions: Vec<LengthCondition>,
     pub blessed: Vec<Blessed>,
+    /// What each [`Operation::Reindex`] does. Equal ones share an index.
+    pub reindexings: Vec<Reindexing>,
+    /// The shapes of each [`Operation::Array`]. Equal ones share an index.
+    pub array_shapes: Vec<ArrayShapes>,
 }
 
 /// A value that is read, and the scope that reads it.

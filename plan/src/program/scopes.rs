@@ -28,7 +28,7 @@ pub(super) fn widen(program: &mut Program) {
     }
     // A loop writes all its last carries, so if one of them has moved it, the others follow.
     for id in program.ids() {
-        if let Operation::Last(loop_id, _) = program[id].operation {
+        if let Operation::Last(loop_id, _) | Operation::History(loop_id, _) = program[id].operation {
             program.values[id.index()].scope = program.outer(loop_id);
         }
     }
@@ -54,7 +54,7 @@ pub(crate) fn outermost(program: &Program) -> Vec<Option<LoopId>> {
             can_fail |= program[id].fault.is_some();
         }
         if can_fail {
-            depends_on.extend(program.enclosing(value.scope).filter(|&id| program[id].stopped.is_some()));
+            depends_on.extend(program.enclosing(value.scope).filter(|&id| program[id].may_run_no_tick()));
         }
         // An inner loop has a higher id than the loops around it.
         let innermost = depends_on.iter().copied().max();

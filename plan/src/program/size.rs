@@ -3,13 +3,14 @@
 //! A *size* is a number that is known before any kernel runs, such as a `count:`. Where the text alone does
 //! not give a length or a size, it is a formula in the inputs.
 
+use lanekeeper_base::number::{LARGEST_WHOLE, is_whole};
 use lanekeeper_lattice::Operands;
 use lanekeeper_lattice::scalar::Elementwise;
 
 use super::{Input, SizeId};
 
 /// How many elements a value has. No length is unknown once the inputs are open.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Length {
     Known(u64),
     Unknown(SizeId),
@@ -89,6 +90,21 @@ impl Size {
         Self::Known(value.to_bits())
     }
 
+    /// The length that this size measures. It must be the result of `len`.
+    pub(super) fn as_length(self) -> Length {
+        match self {
+            Self::Known(bits) => Length::Known(f64::from_bits(bits) as u64),
+            Self::Unknown(id) => Length::Unknown(id),
+        }
+    }
+
+    /// The same number as a length, if it is known to be one.
+    pub(super) fn known_count(self) -> Option<Length> {
+        let count =
+            self.value().filter(|&count| is_whole(count) && (1.0..=LARGEST_WHOLE).contains(&count))?;
+        Some(Length::Known(count as u64))
+    }
+
     pub fn value(self) -> Option<f64> {
         match self {
             Self::Known(bits) => Some(f64::from_bits(bits)),
@@ -100,7 +116,9 @@ impl Size {
 /// How to work out a size that the text does not give. It refers only to earlier formulas.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Formula {
+    /// The rows of an input.
     LengthOf(Input),
+    WidthOf(Input),
     GroupsOf(Input),
     /// The value of an argument, which must be a scalar.
     Argument(Input),
@@ -109,6 +127,10 @@ pub enum Formula {
     Count(SizeId),
     /// The greater of two lengths, which must be equal unless one is 1.
     Join(SizeId, SizeId),
+    /// The product of two lengths, which must not pass 2^53.
+    Product(Length, Length),
+    /// The first length over the second, which must divide it.
+    Quotient(Length, Length),
 }
 
 /// Adds a formula to a program's list, and returns its id.

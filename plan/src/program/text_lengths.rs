@@ -9,8 +9,10 @@ use super::{Length, LengthFault};
 
 #[derive(Debug, Default)]
 pub struct Lengths {
-    /// The length of each node, or 0 where the text does not give it. In a loop, it is that of the later ticks.
+    /// The rows of each node, or 0 where the text does not give it. In a loop, it is that of the later ticks.
     known: Vec<u64>,
+    /// The same for the width.
+    widths: Vec<u64>,
     /// The faults that the program has whatever its inputs are.
     pub faults: Vec<LengthFault>,
 }
@@ -19,13 +21,22 @@ impl Lengths {
     pub fn from_text(graph: &Graph, poll: Poll) -> Self {
         let _span = debug_span!("lengths").entered();
         let unfolded = Unfolded::new(graph, None, poll);
-        let known_length = |node| unfolded.length_of(node).ok().and_then(Length::known).unwrap_or(0);
+        let known_length = |node| unfolded.rows_of(node).ok().and_then(Length::known).unwrap_or(0);
         let known = graph.ids().map(known_length).collect();
+        let known_width = |node| unfolded.width_of(node).ok().and_then(Length::known).unwrap_or(0);
+        let widths = graph.ids().map(known_width).collect();
         let mut faults = unfolded.solver.faults;
         faults.retain(|fault| fault.kind.is_certain());
-        Self { known, faults }
+        Self { known, widths, faults }
     }
 
+    /// The width of a node, where the text gives it.
+    pub fn width_of(&self, node: NodeId) -> Option<u64> {
+        let width = self.widths[node.index()];
+        (width > 0).then_some(width)
+    }
+
+    /// The rows of a node, where the text gives them.
     pub fn of(&self, node: NodeId) -> Option<u64> {
         let length = self.known[node.index()];
         (length > 0).then_some(length)

@@ -1,8 +1,8 @@
 //! Checks the invariants of a [`Program`] that the plan and the targets rely on.
 
-use lanekeeper_lattice::operation::{Access, Fails};
+use lanekeeper_lattice::operation::{Access, Fails, Role};
 
-use super::{Length, Operation, Program, ScopedRead, ValueId};
+use super::{Length, MatrixView, Operation, Program, Reindexing, ScopedRead, StorageOrder, ValueId};
 
 /// The first value that breaks an invariant. It is a fault of the pass that made the program.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -28,7 +28,7 @@ pub enum Flaw {
 
 pub(super) fn validate(program: &Program) -> Result<(), InvalidProgram> {
     // Scopes come first, because following them outwards ends only if they are sound.
-    for check in [check_scope, check_reads, check_operands, check_loop_lengths] {
+    for check in [check_scope, check_reads, check_operands, check_views, check_loop_lengths] {
         for value in program.ids() {
             check(program, value).map_err(|flaw| InvalidProgram { value, flaw })?;
         }
@@ -50,7 +50,7 @@ fn check_scope(program: &Program, id: ValueId) -> Result<(), Flaw> {
         Operation::Input(_) | Operation::Column(_) => value.scope.is_none(),
         Operation::Carry(loop_id, _) | Operation::Tick(loop_id) => value.scope == Some(loop_id),
         Operation::Loop(loop_id) => program[loop_id].value == id && value.scope < Some(loop_id),
-        Operation::Last(loop_id, _) => value.scope == program.outer(loop_id),
+        Operation::Last(loop_id, _) | Operation::History(loop_id, _) => value.scope == program.outer(loop_id),
         Operation::Fault(_) => false,
         Operation::Constant(_)
         | Operation::Size(_)
@@ -60,7 +60,9 @@ fn check_scope(program: &Program, id: ValueId) -> Result<(), Flaw> {
         | Operation::Reduce(_)
         | Operation::Extreme(_)
         | Operation::Gather
-        | Operation::Shift(_) => true,
+        | Operation::Shift(_)
+        | Operation::Reindex(_)
+        | Operation::Array(..) => true,
     };
     let precedes_its_loop = value.scope.is_none_or(|scope| id < program[scope].value);
     require(is_in_its_scope && precedes_its_loop, Flaw::Misplaced)
@@ -99,6 +101,32 @@ fn check_operands(program: &Program, id: ValueId) -> Result<(), Flaw> {
         }
     }
     require(operands.next().is_none(), Flaw::WrongOperands)
+}
+
+/// Each view must cover its operand exactly, or a kernel would read past it.
+fn check_views(program: &Program, id: ValueId) -> Result<(), Flaw> {
+    let value = &program[id];
+    let check = |flat: ValueId, view: MatrixView| {
+        let Some((rows, width)) = view.shape.rows.known().zip(view.shape.width.known()) else {
+            return Ok(());
+        };
+        let elements = if view.order == StorageOrder::Overlapping { rows + width - 1 } else { rows * width };
+        require_length(program, flat, Length::Known(elements))
+    };
+    if let Operation::Reindex(index) = value.operation {
+        let Reindexing { from, to } = program.reindexings[index as usize];
+        check(value.operand(Role::Data), from)?;
+        check(id, MatrixView::row_major(to))?;
+    }
+    if let Operation::Array(_, index) = value.operation {
+        let shapes = &program.array_shapes[index as usize];
+        require(shapes.operands.len() == value.operands.len(), Flaw::WrongOperands)?;
+        for (&operand, &(_, view)) in value.operands.iter().zip(&shapes.operands) {
+            check(operand, view)?;
+        }
+        check(id, MatrixView::row_major(shapes.result))?;
+    }
+    Ok(())
 }
 
 fn check_loop_lengths(program: &Program, id: ValueId) -> Result<(), Flaw> {

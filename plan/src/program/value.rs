@@ -4,7 +4,7 @@ use lanekeeper_lattice::operation::{Access, Description, Extreme, Fails, Generat
 use lanekeeper_lattice::scalar::Elementwise;
 use lanekeeper_lattice::{Kernel, NodeId, Operands};
 
-use super::{Input, Length, LoopId, Size, SizeId, ValueId};
+use super::{ArrayKind, Input, Length, LoopId, Size, SizeId, ValueId};
 
 /// What computes a value. [`Operation::description`] says what its operands are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -28,6 +28,10 @@ pub enum Operation {
     Gather,
     /// A `shift` by this many rows.
     Shift(Size),
+    /// Its operand in another order, by this entry of the program's `reindexings`.
+    Reindex(u32),
+    /// A task of its own, with this entry of the program's `array_shapes`.
+    Array(ArrayKind, u32),
     /// What a tick starts from, for the carry with this index.
     Carry(LoopId, u32),
     Tick(LoopId),
@@ -35,12 +39,16 @@ pub enum Operation {
     Loop(LoopId),
     /// The carry with this index after the loop, whose value is the operand.
     Last(LoopId, u32),
+    /// The `next` of the carry with this index in each tick, one after another, for an `accumulate`. The loop's
+    /// value is the operand, and the loop writes it as it runs. If the loop starts at tick 1, its seed is what
+    /// tick 0 gave, and comes first.
+    History(LoopId, u32),
     /// Stands for a value that has no length, while the program is being built. No finished program holds one.
     Fault(u32),
 }
 
-/// A last carry is there once the value that runs its loop is complete.
-const LAST: Description = Description {
+/// The description of a value that needs all of its one operand before it can start.
+const READS_WHOLE: Description = Description {
     operands: &[Operand { role: Role::Data, access: Access::Whole, decision: None }],
     ..Description::GIVEN
 };
@@ -57,7 +65,8 @@ impl Operation {
             Self::Gather => Op::Gather.description(),
             Self::Shift(_) => Op::Shift.description(),
             Self::Copy => Description::COPY,
-            Self::Last(..) => LAST,
+            Self::Reindex(_) | Self::Last(..) | Self::History(..) => READS_WHOLE,
+            Self::Array(kind, _) => kind.description(),
             Self::Constant(_)
             | Self::Column(_)
             | Self::Input(_)
@@ -76,7 +85,13 @@ impl Operation {
     }
 
     pub(crate) fn kernel(self) -> Option<Kernel> {
-        if let Self::Reduce(kernel) = self { Some(kernel) } else { None }
+        if let Self::Reduce(kernel) = self {
+            Some(kernel)
+        } else if let Self::Array(kind, _) = self {
+            kind.kernel()
+        } else {
+            None
+        }
     }
 
     /// The loop that this operation runs, if it runs one.

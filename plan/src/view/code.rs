@@ -1,12 +1,12 @@
 //! Each value as a line of code.
 
 use lanekeeper_lattice::Family;
-use lanekeeper_lattice::operation::{Generator, Role};
+use lanekeeper_lattice::operation::{Generator, Role, Statistic};
 use lanekeeper_lattice::scalar::Elementwise;
 
 use super::PlanView;
 use crate::planner::Storage;
-use crate::program::{Input, Operation, ValueId};
+use crate::program::{ArrayKind, Input, MatrixView, Operation, Reindexing, Shape, StorageOrder, ValueId};
 
 pub(super) fn statement(view: &PlanView, id: ValueId) -> String {
     let program = &view.plan.program;
@@ -57,9 +57,56 @@ pub(super) fn statement(view: &PlanView, id: ValueId) -> String {
         | Operation::Tick(_)
         | Operation::Loop(_)
         | Operation::Last(..)
+        | Operation::History(..)
         | Operation::Fault(_) => return name.to_owned(),
+        Operation::Reindex(index) => {
+            let Reindexing { from, to } = program.reindexings[index as usize];
+            format!("element i of {}, as {}", seen(view, value.operand(Role::Data), from), view.shape(to))
+        }
+        Operation::Array(kind, index) => {
+            let shapes = &program.array_shapes[index as usize];
+            let described = value.operands.iter().zip(&shapes.operands);
+            let operands: Vec<_> =
+                described.map(|(&operand, &(_, seen_as))| seen(view, operand, seen_as)).collect();
+            return format!("{name} = {}({})", array_name(kind), operands.join(", "));
+        }
     };
     format!("{} = {expression}", element(view, id))
+}
+
+fn array_name(kind: ArrayKind) -> &'static str {
+    match kind {
+        ArrayKind::Product(_) => "matmul",
+        ArrayKind::Reduce(kernel) => match kernel.family() {
+            Family::Fold => "sum",
+            Family::Scan => "scan",
+            Family::Keyed => "sum_by",
+        },
+        ArrayKind::Statistic(Statistic::Count, _) => "count",
+        ArrayKind::Statistic(Statistic::RoundedMean, _) => "fmean",
+        ArrayKind::Statistic(Statistic::Extreme(extreme), _) => extreme.name(),
+        ArrayKind::Statistic(Statistic::Quantile, _) => "quantile",
+        ArrayKind::Statistic(Statistic::RunningSum, _) => "scan",
+        ArrayKind::Sort => "sort",
+        ArrayKind::ArgSort => "argsort",
+        ArrayKind::Solve => "solve",
+        ArrayKind::Beside => "beside",
+        ArrayKind::Gather => "gather",
+    }
+}
+
+/// An operand with the way that it is seen, as in `m [3 × 2, transposed]`.
+fn seen(view: &PlanView, value: ValueId, seen_as: MatrixView) -> String {
+    let name = view.name(value);
+    if seen_as.shape == Shape::SCALAR {
+        return name.to_owned();
+    }
+    let order = match seen_as.order {
+        StorageOrder::RowMajor => "",
+        StorageOrder::ColumnMajor => ", transposed",
+        StorageOrder::Overlapping => ", windows",
+    };
+    format!("{name} [{}{order}]", view.shape(seen_as.shape))
 }
 
 /// The value's element in row `i`.

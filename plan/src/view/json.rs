@@ -5,7 +5,7 @@ use serde_json::{Value as Json, json};
 
 use super::PlanView;
 use crate::planner::{Overwrite, Slot, Storage, Work};
-use crate::program::{Output, ValueId};
+use crate::program::{Length, Output, ValueId};
 
 pub(super) fn plan(view: &PlanView) -> Json {
     let plan = view.plan;
@@ -79,6 +79,7 @@ fn work(view: &PlanView, work: &Work) -> Json {
                 "until": tick_loop.until.map(|test| test.0),
             })
         }
+        Work::Array(value) => json!({"kind": "array", "steps": [value.0]}),
     }
 }
 
@@ -97,5 +98,9 @@ fn slot(id: usize, slot: &Slot) -> Json {
 }
 
 fn output(output: &Output) -> Json {
-    json!({"name": output.name, "class": output.class, "value": output.value.0})
+    let mut json = json!({"name": output.name, "class": output.class, "value": output.value.0});
+    if output.width != Length::SCALAR {
+        json["width"] = output.width.known().into();
+    }
+    json
 }

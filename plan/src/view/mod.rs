@@ -14,7 +14,7 @@ use rustc_hash::FxHashMap;
 use self::code::applied;
 use crate::entry::{Entry, Location};
 use crate::planner::{Pass, Plan, Work};
-use crate::program::{Formula, Input, Length, Operation, Program, Size, SizeId, ValueId};
+use crate::program::{Formula, Input, Length, Operation, Program, Shape, Size, SizeId, ValueId};
 
 /// A plan beside the source that it came from.
 pub struct PlanView<'a> {
@@ -137,6 +137,18 @@ impl<'a> PlanView<'a> {
         }
     }
 
+    /// As in `len(x) × 3`.
+    fn shape(&self, shape: Shape) -> String {
+        format!("{} × {}", self.length(shape.rows), self.length(shape.width))
+    }
+
+    fn extent(&self, extent: Length, depth: u32) -> String {
+        match extent {
+            Length::Known(extent) => extent.to_string(),
+            Length::Unknown(id) => self.formula(id, depth),
+        }
+    }
+
     fn formula(&self, id: SizeId, depth: u32) -> String {
         const MAX_DEPTH: u32 = 3;
         if depth > MAX_DEPTH {
@@ -152,6 +164,13 @@ impl<'a> PlanView<'a> {
             Formula::Map(op, sizes) => {
                 let operands: Vec<_> = sizes.iter().map(|&size| self.size(size, depth + 1)).collect();
                 format!("({})", applied(op, &operands))
+            }
+            Formula::WidthOf(input) => format!("width({})", self.input_name(input)),
+            Formula::Product(left, right) => {
+                format!("({} * {})", self.extent(left, depth + 1), self.extent(right, depth + 1))
+            }
+            Formula::Quotient(left, right) => {
+                format!("({} / {})", self.extent(left, depth + 1), self.extent(right, depth + 1))
             }
         }
     }

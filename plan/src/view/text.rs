@@ -5,7 +5,7 @@ use std::fmt::{self, Display, Formatter};
 use lanekeeper_base::bytes;
 
 use super::PlanView;
-use crate::planner::{Pass, SlotId, TaskId, Work};
+use crate::planner::{Overwrite, Pass, SlotId, TaskId, Work};
 use crate::program::{Length, LoopId, Operation, ValueId};
 
 /// Deeper levels are not indented further, so the text grows by a bounded factor however the loops nest.
@@ -91,6 +91,9 @@ fn write_blocks(view: &PlanView, out: &mut Formatter<'_>) -> fmt::Result {
                     push_block(view, Some(id), depth + 1, &mut pending);
                     loop_heading(view, id, margin.len())
                 }
+                &Work::Array(value) => {
+                    vec![commented(&view.code(value), &notes(view, &[], value), margin.len())]
+                }
             },
         };
         for line in lines {
@@ -128,20 +131,24 @@ fn pass_lines(view: &PlanView, task: TaskId, pass: &Pass, margin: usize) -> Vec<
         format!("    // obligation: {}", view.obligation(pass)),
     ];
     for &step in &pass.steps {
-        lines.push(commented(&format!("    {}", view.code(step)), &step_notes(view, pass, step), margin));
+        lines.push(commented(
+            &format!("    {}", view.code(step)),
+            &notes(view, &pass.overwrites, step),
+            margin,
+        ));
     }
     lines
 }
 
 /// As in "line 4, scan_free, slot 1, over a".
-fn step_notes(view: &PlanView, pass: &Pass, step: ValueId) -> String {
+fn notes(view: &PlanView, overwrites: &[Overwrite], step: ValueId) -> String {
     let mut notes = vec![view.lines(&[step])];
     if let Some(kernel) = view.plan.program[step].operation.kernel() {
         notes.push(kernel.name().to_owned());
     }
     if let Some(SlotId(slot)) = view.plan.slot_of(step) {
         notes.push(format!("slot {slot}"));
-        let mut overwrites = pass.overwrites.iter().take(MAX_NOTED_OVERWRITES);
+        let mut overwrites = overwrites.iter().take(MAX_NOTED_OVERWRITES);
         if let Some(overwrite) = overwrites.find(|overwrite| overwrite.new == step) {
             notes.push(format!("over {}", view.name(overwrite.old)));
         }
@@ -157,7 +164,13 @@ fn loop_heading(view: &PlanView, id: LoopId, margin: usize) -> Vec<String> {
             lines.push(format!("{} = {}", view.name(current), view.name(carry.seed)));
         }
     }
-    let mut heading = format!("{}: for each tick in {:?}", view.name(tick_loop.value), tick_loop.ticks);
+    let end = tick_loop.unknown_end.map_or(Length::Known(tick_loop.ticks.end.into()), Length::Unknown);
+    let mut heading = format!(
+        "{}: for each tick in {}..{}",
+        view.name(tick_loop.value),
+        tick_loop.ticks.start,
+        view.length(end)
+    );
     if let Some(test) = tick_loop.stopped {
         heading += &format!(", unless {}", view.name(test));
     }
@@ -183,6 +196,9 @@ fn loop_ending(view: &PlanView, id: LoopId) -> Vec<String> {
         }
     }
     for carry in carries {
+        if let Some(history) = carry.history {
+            lines.push(format!("{} = each {}", view.name(history), view.name(carry.next)));
+        }
         if let Some(last) = carry.last {
             lines.push(format!("{} = the last {}", view.name(last), view.name(carry.next)));
         }
