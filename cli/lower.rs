@@ -93,7 +93,11 @@ pub(crate) fn run(arguments: Arguments, console: &mut Console) -> CommandOutcome
 }
 
 /// Turns the flags into what to lower, and refuses those that do not go together.
-fn lowered_form<'a>(arguments: &Arguments, request: &'a Request, console: &mut Console) -> CommandOutcome<LoweredForm<'a>> {
+fn lowered_form<'a>(
+    arguments: &Arguments,
+    request: &'a Request,
+    console: &mut Console,
+) -> CommandOutcome<LoweredForm<'a>> {
     let options = planner::Options { rewrite: !arguments.no_rewrites, memory: arguments.memory };
     let form = match (arguments.target, arguments.emit) {
         (LowerTarget::Device, EmitName::C) => return Err(console.error("`--emit c` is for `--target cpu`")),
@@ -123,7 +127,7 @@ fn header_path(arguments: &Arguments) -> Option<PathBuf> {
 fn check_destinations(arguments: &Arguments, protected: &ProtectedFiles) -> Result<(), OverwriteError> {
     let Some(path) = &arguments.output else { return Ok(()) };
     if path.extension().is_some_and(|ending| ending == "lane") {
-return Err(OverwriteError::NamedAsProgram { path: path.clone() });
+        return Err(OverwriteError::NamedAsProgram { path: path.clone() });
     }
     protected.check(path)?;
     if let Some(header) = header_path(arguments) {

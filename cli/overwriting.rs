@@ -97,19 +97,19 @@ fn is_same_file(first: &Path, second: &Path) -> bool {
 }
 
 fn refuse(destination: &Path, role: Option<FileRole>) -> Result<(), OverwriteError> {
-match role {
-Some(role) => Err(OverwriteError::Protected { path: destination.to_owned(), role }),
-None => Ok(()),
-}
+    match role {
+        Some(role) => Err(OverwriteError::Protected { path: destination.to_owned(), role }),
+        None => Ok(()),
+    }
 }
 
 /// The user names only the `.c` file, so the header beside it is replaced only if nothing would be lost.
 pub(crate) fn check_header(path: &Path) -> Result<(), OverwriteError> {
-match is_replaceable_header(path) {
-Ok(true) => Ok(()),
-Ok(false) => Err(OverwriteError::ForeignHeader { path: path.to_owned() }),
-Err(error) => Err(OverwriteError::UnreadableHeader { path: path.to_owned(), error }),
-}
+    match is_replaceable_header(path) {
+        Ok(true) => Ok(()),
+        Ok(false) => Err(OverwriteError::ForeignHeader { path: path.to_owned() }),
+        Err(error) => Err(OverwriteError::UnreadableHeader { path: path.to_owned(), error }),
+    }
 }
 
 fn is_replaceable_header(path: &Path) -> io::Result<bool> {

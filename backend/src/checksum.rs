@@ -129,8 +129,7 @@ impl Today {
         if let Some(column) = self.tables.get(source) {
             return column.clone();
         }
-        let mut reading =
-            lanekeeper_data::read(std::slice::from_ref(source))?;
+        let mut reading = lanekeeper_data::read(std::slice::from_ref(source))?;
         Ok(reading.columns.remove(0).0)
     }
 }

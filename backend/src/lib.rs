@@ -5,6 +5,7 @@
 // A new operation or kernel must not compile until every match has handled it.
 #![warn(clippy::wildcard_enum_match_arm, clippy::match_wildcard_for_single_variants)]
 
+mod arrays;
 pub mod c;
 pub mod checksum;
 mod control;
@@ -19,6 +20,7 @@ pub mod mpi;
 pub mod oracle;
 pub mod printing;
 pub mod target;
+mod threads;
 mod true_sum;
 pub mod verify;
 

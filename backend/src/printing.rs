@@ -34,7 +34,9 @@ pub fn text(outputs: &[Output], out: &mut dyn Write) -> io::Result<()> {
         if !is_plain {
             writeln!(out, "# {} ({})", output.name, output.class)?;
         }
-        for &element in output.elements.iter() { writeln!(out, "{}", number(element))?; }
+        for &element in output.elements.iter() {
+            writeln!(out, "{}", number(element))?;
+        }
     }
     Ok(())
 }
@@ -45,7 +47,7 @@ pub fn json(outputs: &[Output], out: &mut dyn Write) -> io::Result<()> {
     write!(out, "{{\"outputs\": [")?;
     for (index, output) in outputs.iter().enumerate() {
         let name = serde_json::Value::from(&*output.name);
-let length = output.elements.len();
+        let length = output.elements.len();
         write!(
             out,
             "{}{{\"name\": {name}, \"class\": \"{}\", \"length\": {length}, \"bits\": [",

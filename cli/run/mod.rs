@@ -112,7 +112,9 @@ fn compute(
     control: &Control,
     timings: &mut Timings,
 ) -> Result<Vec<Output>, RunError> {
-    if let Target::Device(options) = &mut target && arguments.trace.is_some() {
+    if let Target::Device(options) = &mut target
+        && arguments.trace.is_some()
+    {
         options.timeline = Some(Timeline::MAX_TRACE_SPANS);
     }
     let plan = target.plan(job)?;
@@ -121,7 +123,9 @@ fn compute(
     }
     let run = plan.run(job, control)?;
     timings.end_phase(&computing_phase(target));
-    if arguments.timings && let Some(cpu_plan) = plan.cpu_plan() {
+    if arguments.timings
+        && let Some(cpu_plan) = plan.cpu_plan()
+    {
         timings.add_tasks(&job.entry, cpu_plan, run.timings);
     }
     timings.notes = run.statistics.map(|statistics| statistics.to_string());
@@ -137,8 +141,12 @@ fn compute(
 fn computing_phase(target: Target) -> String {
     match target {
         Target::Oracle => "compute, serial".to_owned(),
-        Target::Cpu(schedule, _) => format!("compute (--workers {} --simd {})", schedule.workers, schedule.simd),
-        Target::Device(options) => format!("build and simulate (--workers {} --seed {})", options.cores, options.seed),
+        Target::Cpu(schedule, _) => {
+            format!("compute (--workers {} --simd {})", schedule.workers, schedule.simd)
+        }
+        Target::Device(options) => {
+            format!("build and simulate (--workers {} --seed {})", options.cores, options.seed)
+        }
     }
 }
 
@@ -151,15 +159,16 @@ fn deliver(
     console: &mut Console,
 ) -> CommandOutcome {
     if let Some(path) = &arguments.output {
-        let named: Vec<_> = outputs.iter().enumerate()
+        let named: Vec<_> = outputs
+            .iter()
+            .enumerate()
             .map(|(index, output)| Named {
                 name: &output.name,
                 elements: &output.elements,
                 key: job.key_of(index).map(|(header, texts)| (header, &**texts)),
             })
             .collect();
-        lanekeeper_data::write(path, &named)
-            .map_err(|error| console.error(error).max(Status::RunFailed))?;
+        lanekeeper_data::write(path, &named).map_err(|error| console.error(error).max(Status::RunFailed))?;
     }
     match arguments.format {
         Format::Json => console.result(|out| printing::json(outputs, out)),

@@ -28,8 +28,8 @@ fn run_as(ranks: &Ranks, arguments: &Arguments, console: &mut Console) -> Comman
     let part = open(ranks, arguments, &running).map_err(|failure| running.report(&failure, console))?;
     check_destinations_on_rank_zero(ranks, arguments, &running, &part, console)?;
     timings.end_phase("open the inputs, and plan");
-    let outputs =
-        compute(ranks, arguments, &part, &mut timings).map_err(|failure| running.report(&failure, console))?;
+    let outputs = compute(ranks, arguments, &part, &mut timings)
+        .map_err(|failure| running.report(&failure, console))?;
     console.warn_of_data(&part.job.warnings);
     if ranks.rank == 0 { deliver(arguments, &part.job, &outputs, timings, console) } else { Ok(Status::Fine) }
 }
@@ -87,12 +87,18 @@ fn check_destinations_on_rank_zero(
 ) -> CommandOutcome<()> {
     let mut outcome = Ok(());
     if ranks.rank == 0 {
-        outcome = check_destinations(arguments, running, &part.job).map_err(|error| running.report_error(&error, console));
+        outcome = check_destinations(arguments, running, &part.job)
+            .map_err(|error| running.report_error(&error, console));
     }
     ranks.broadcast(Some(outcome))
 }
 
-fn compute(ranks: &Ranks, arguments: &Arguments, part: &RankPart, timings: &mut Timings) -> Result<Vec<Output>, Failure> {
+fn compute(
+    ranks: &Ranks,
+    arguments: &Arguments,
+    part: &RankPart,
+    timings: &mut Timings,
+) -> Result<Vec<Output>, Failure> {
     let run = mpi::run(ranks, part);
     // An input that changed meanwhile spoils a result, and is the likely cause of a failure.
     ranks.agree(mapping::check_unchanged().map_err(Failure::from))?;
@@ -110,17 +116,17 @@ fn compute(ranks: &Ranks, arguments: &Arguments, part: &RankPart, timings: &mut 
 /// Says what the ranks exchanged, and which operations gain nothing from more ranks.
 fn notes(part: &RankPart, traffic: Traffic) -> String {
     const MAX_BOTTLENECKS: usize = 20;
-let entry = &part.job.entry;
-let bottlenecks = mpi::bottlenecks(part);
-let bytes = counted(traffic.bytes, "byte");
-let rounds = counted(traffic.rounds, "round");
+    let entry = &part.job.entry;
+    let bottlenecks = mpi::bottlenecks(part);
+    let bytes = counted(traffic.bytes, "byte");
+    let rounds = counted(traffic.rounds, "round");
     let mut lines = vec![format!("the ranks exchanged {bytes} in {rounds}")];
     for (node, why) in bottlenecks.iter().take(MAX_BOTTLENECKS) {
         let line = format!("does not scale: {}  {why}", entry.location(entry.checked[*node].site));
         lines.push(printable(&line).into_owned());
     }
-if bottlenecks.len() > MAX_BOTTLENECKS {
-lines.push(format!("does not scale: {} more", bottlenecks.len() - MAX_BOTTLENECKS));
+    if bottlenecks.len() > MAX_BOTTLENECKS {
+        lines.push(format!("does not scale: {} more", bottlenecks.len() - MAX_BOTTLENECKS));
     }
     lines.join("\n")
 }

@@ -35,9 +35,9 @@ impl Timings {
     pub(super) fn add_tasks(&mut self, entry: &Entry, plan: &Plan, mut tasks: Vec<Timing>) {
         tasks.sort_by_key(|timing| Reverse(timing.time));
         let rest = tasks.split_off(MAX_TASKS.min(tasks.len()));
-for timing in &tasks {
-self.rows.push((timing.time, format!("  {}", describe(entry, plan, timing))));
-}
+        for timing in &tasks {
+            self.rows.push((timing.time, format!("  {}", describe(entry, plan, timing))));
+        }
         if !rest.is_empty() {
             self.rows
                 .push((rest.iter().map(|timing| timing.time).sum(), format!("  and {} more", rest.len())));
@@ -47,12 +47,14 @@ self.rows.push((timing.time, format!("  {}", describe(entry, plan, timing))));
 
 impl fmt::Display for Timings {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-let mut lines = Vec::new();
-for (time, what) in &self.rows {
-lines.push(format!("{:>10.3} ms  {}", time.as_secs_f64() * 1e3, printable(what)));
-}
-if let Some(notes) = &self.notes { lines.push(notes.clone()); }
-formatter.write_str(&lines.join("\n"))
+        let mut lines = Vec::new();
+        for (time, what) in &self.rows {
+            lines.push(format!("{:>10.3} ms  {}", time.as_secs_f64() * 1e3, printable(what)));
+        }
+        if let Some(notes) = &self.notes {
+            lines.push(notes.clone());
+        }
+        formatter.write_str(&lines.join("\n"))
     }
 }
 
@@ -61,13 +63,15 @@ fn kernels(plan: &Plan, task: TaskId) -> Vec<String> {
     let tasks = match plan[task].work {
         Work::Loop(id) => plan.block(Some(id)).groups.concat(),
         Work::Scalars(_) | Work::Pass(_) => vec![task],
+        Work::Array(_) => todo!(),
     };
-let mut names = Vec::new();
-for &value in tasks.iter().flat_map(|&task| &plan[task].writes) {
-if let Operation::Reduce(kernel) = plan.program[value].operation {
-let note = if kernel.is_serial() { " (serial)" } else { "" };
-names.push(format!("{}{note}", kernel.name()));
-}}
+    let mut names = Vec::new();
+    for &value in tasks.iter().flat_map(|&task| &plan[task].writes) {
+        if let Operation::Reduce(kernel) = plan.program[value].operation {
+            let note = if kernel.is_serial() { " (serial)" } else { "" };
+            names.push(format!("{}{note}", kernel.name()));
+        }
+    }
     names.sort();
     names.dedup();
     names
@@ -80,9 +84,10 @@ fn describe(entry: &Entry, plan: &Plan, timing: &Timing) -> String {
         Work::Loop(id) => (plan.program[*id].value, "a loop, with all that is in it".to_owned()),
         Work::Pass(pass) => {
             let steps = counted(pass.steps.len(), "step");
-let rows = counted(pass.rows.known().unwrap_or(0), "row");
+            let rows = counted(pass.rows.known().unwrap_or(0), "row");
             (last(&pass.steps), format!("{steps} over {rows} on {}", counted(timing.threads, "thread")))
         }
+        &Work::Array(_) => todo!(),
     };
     if timing.runs > 1 {
         what += &format!(", {} times", timing.runs);

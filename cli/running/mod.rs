@@ -32,7 +32,11 @@ pub(crate) struct Running {
 }
 
 impl Running {
-    pub(crate) fn new(program: &ProgramOptions, show: &[String], console: &mut Console) -> CommandOutcome<Self> {
+    pub(crate) fn new(
+        program: &ProgramOptions,
+        show: &[String],
+        console: &mut Console,
+    ) -> CommandOutcome<Self> {
         let inputs = Inputs::new();
         let file = inputs.load_one(&program.file, console)?;
         let (entry, _) = checked_entry(inputs, file, &program.entry, Verdict::Accepted, console)?;

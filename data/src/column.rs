@@ -4,11 +4,12 @@ use std::fmt;
 use std::ops::{Deref, Range};
 use std::sync::Arc;
 
-/// A read-only array of numbers. Clones share the elements.
+/// A read-only array of numbers. A matrix is one whose elements come row by row. Clones share the elements.
 #[derive(Clone)]
 pub struct Column {
     storage: Arc<ColumnStorage>,
     key_texts: Option<Arc<[String]>>,
+    width: usize,
 }
 
 enum ColumnStorage {
@@ -39,7 +40,16 @@ impl Column {
 
     /// Makes a key column of elements that are already numbered: key `k` stands for `texts[k]`.
     pub fn with_key_texts(self, texts: Vec<String>) -> Self {
-        Self { storage: self.storage, key_texts: Some(texts.into()) }
+        Self { key_texts: Some(texts.into()), ..self }
+    }
+
+    /// The same elements, read in rows of this many.
+    pub fn with_width(self, width: usize) -> Self {
+        Self { width, ..self }
+    }
+
+    pub fn width(&self) -> usize {
+        self.width
     }
 
     /// For a key column, the text of each key.
@@ -57,11 +67,11 @@ impl Column {
         if part.len() == self.len() {
             return self;
         }
-        Self { storage: Arc::new(ColumnStorage::Owned(part.to_vec())), key_texts: self.key_texts }
+        Self { storage: Arc::new(ColumnStorage::Owned(part.to_vec())), ..self }
     }
 
     fn new(storage: ColumnStorage) -> Self {
-        Self { storage: Arc::new(storage), key_texts: None }
+        Self { storage: Arc::new(storage), key_texts: None, width: 1 }
     }
 }
 

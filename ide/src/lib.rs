@@ -38,7 +38,9 @@ mod testing;
 mod tokens;
 mod tree;
 
-pub use commands::{CommandError, CommandOutput, EditorCommand, EditorTarget, Emit, ShownGraph, UnusableEntry};
+pub use commands::{
+    CommandError, CommandOutput, EditorCommand, EditorTarget, Emit, ShownGraph, UnusableEntry,
+};
 pub use completion::{Completion, CompletionKind, WantedFiles, completions};
 pub use definition::definition;
 pub use diagnostics::{EditorDiagnostic, EditorSeverity, diagnostics};

@@ -6,7 +6,7 @@ use lanekeeper_analysis::{Database, File, function_at};
 use lanekeeper_lattice::signature::Name;
 use lanekeeper_syntax::TextSize;
 
-use crate::commands::{Emit, EditorTarget};
+use crate::commands::{EditorTarget, Emit};
 
 pub struct LoweringOffer {
     pub title: &'static str,

@@ -91,10 +91,11 @@ pub enum Instruction {
         slots: Slots,
         is_record: bool,
     },
-    /// Pops the seeds. The tick has the slot after the carry's.
+    /// Pops the seeds, and then the number of ticks unless that is the literal `times`. The tick has the slot
+    /// after the carry's.
     LoopStart {
         carry: Slots,
-        times: u32,
+        times: Option<u32>,
     },
     /// Pops the step's result.
     StepEnd,

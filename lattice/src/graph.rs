@@ -59,7 +59,7 @@ pub struct Context {
     /// The frame of the innermost call whose function promises a class for its result.
     pub(crate) promise_scope: u32,
     /// Two bits for each operand that is a recurrence: whether its step, its test or what follows reads it.
-    pub(crate) phases: u8,
+    pub(crate) phases: u16,
 }
 
 /// One expansion of a function. Frame 0 is the root.
@@ -83,7 +83,8 @@ pub struct Reached {
 /// One expansion of an `iterate`.
 #[derive(Debug)]
 pub struct Loop {
-    pub times: u32,
+    /// The most ticks, if that is a literal. Otherwise each recurrence has an operand with the role `Times`.
+    pub times: Option<u32>,
     /// The nodes of the carry, one for each field. The tick is the node after them.
     pub recurrences: Range<u32>,
     /// The step's result for each field.

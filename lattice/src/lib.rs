@@ -21,5 +21,5 @@ pub mod signature;
 pub use class::Class;
 pub use kernel::{Family, Kernel};
 pub use node_id::NodeId;
-pub use operands::Operands;
+pub use operands::{MAX_OPERANDS, Operands};
 pub use poll::Poll;

@@ -1,12 +1,15 @@
-//! A list of at most three operands, held inline.
+//! A list of a few operands, held inline.
 
 use std::fmt;
 use std::ops::{Deref, DerefMut};
 
+/// A quantile with a mask and a key has this many, as has a recurrence with its carried edges.
+pub const MAX_OPERANDS: usize = 5;
+
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct Operands<T> {
     /// The items past `count` hold the default, so that the derived traits see only the list.
-    items: [T; 3],
+    items: [T; MAX_OPERANDS],
     count: u8,
 }
 
@@ -36,14 +39,10 @@ impl<T: Copy + Default> FromIterator<T> for Operands<T> {
     fn from_iter<I: IntoIterator<Item = T>>(items: I) -> Self {
         // The list is built in registers. Pushing goes through memory, and reading the whole back then stalls.
         let mut items = items.into_iter().fuse();
-        let items = [items.next(), items.next(), items.next(), items.next()];
-        assert!(items[3].is_none(), "nothing has more than three operands");
-        let [first, second, third, _] = items;
-        let count = u8::from(first.is_some()) + u8::from(second.is_some()) + u8::from(third.is_some());
-        Self {
-            items: [first.unwrap_or_default(), second.unwrap_or_default(), third.unwrap_or_default()],
-            count,
-        }
+        let first = [items.next(), items.next(), items.next(), items.next(), items.next()];
+        assert!(items.next().is_none(), "nothing has more than {MAX_OPERANDS} operands");
+        let count = first.iter().flatten().count() as u8;
+        Self { items: first.map(Option::unwrap_or_default), count }
     }
 }
 

@@ -31,6 +31,9 @@ macro_rules! with_elementwise {
             GreaterEqual ">=" |a, b| if a >= b { 1.0 } else { 0.0 };
             Equal "==" |a, b| if a == b { 1.0 } else { 0.0 };
             NotEqual "!=" |a, b| if a != b { 1.0 } else { 0.0 };
+            And "and" |a, b| if a != 0.0 && b != 0.0 { 1.0 } else { 0.0 };
+            Or "or" |a, b| if a != 0.0 || b != 0.0 { 1.0 } else { 0.0 };
+            Not "not" |a| if a == 0.0 { 1.0 } else { 0.0 };
             Choose "choose" |when, then, otherwise| if when != 0.0 { then } else { otherwise };
             Abs "abs" |a| a.abs();
             IsNan "isnan" |a| if a.is_nan() { 1.0 } else { 0.0 };
@@ -90,6 +93,7 @@ with_elementwise!(declare);
 enum Form {
     ArithmeticOperator,
     ComparisonOperator,
+    LogicalOperator,
     /// A function whose result is exact or correctly rounded.
     ExactFunction,
     ElementaryFunction,
@@ -101,7 +105,8 @@ impl Elementwise {
         match self {
             Add | Subtract | Multiply | Divide | Negate => Form::ArithmeticOperator,
             Less | LessEqual | Greater | GreaterEqual | Equal | NotEqual => Form::ComparisonOperator,
-            Choose | Abs | IsNan | Sqrt | Floor | Ceil | Trunc | Round | Fma | Mod | Min | Max => {
+            And | Or => Form::LogicalOperator,
+            Not | Choose | Abs | IsNan | Sqrt | Floor | Ceil | Trunc | Round | Fma | Mod | Min | Max => {
                 Form::ExactFunction
             }
             Exp | Log | Sin | Cos | Tanh | Pow => Form::ElementaryFunction,
@@ -113,9 +118,9 @@ impl Elementwise {
         self.form() == Form::ComparisonOperator
     }
 
-    /// Whether it is written as a symbol, not called.
+    /// Whether it is written between or before its operands, not called.
     pub fn is_operator(self) -> bool {
-        matches!(self.form(), Form::ArithmeticOperator | Form::ComparisonOperator)
+        matches!(self.form(), Form::ArithmeticOperator | Form::ComparisonOperator | Form::LogicalOperator)
     }
 
     /// Whether its result is only within some ulps of the true one, so that it must come from [`crate::elementary`].

@@ -26,8 +26,26 @@ pub struct Declared {
     pub name: Name,
     pub class: Option<Class>,
     pub layout: Layout,
-    /// For each part of the layout, this says whether its type is written as `Float`.
-    pub scalars: Vec<bool>,
+    /// The type that is written for each part of the layout.
+    pub types: Vec<ValueType>,
+}
+
+/// A written type never decides a verdict. It says what to expect of an argument that is not there yet.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ValueType {
+    Float,
+    Column,
+    Matrix,
+}
+
+impl ValueType {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Float => "Float",
+            Self::Column => "Column[Float]",
+            Self::Matrix => "Matrix",
+        }
+    }
 }
 
 /// The parts that a name stands for: one value, or the fields of a record.
@@ -88,11 +106,11 @@ impl Fields {
     }
 }
 
-/// A type as it is written, from a layout and which of its parts are scalars.
-pub fn type_text(layout: &Layout, scalars: &[bool]) -> String {
+/// A type as it is written, from a layout and the types of its parts.
+pub fn type_text(layout: &Layout, types: &[ValueType]) -> String {
     /// A hover or a message has no room for more.
     const MAX_FIELDS: usize = 40;
-    let part_type = |part: usize| if scalars[part] { "Float" } else { "Column[Float]" };
+    let part_type = |part: usize| types[part].name();
     if layout.fields().is_empty() {
         return part_type(0).to_owned();
     }
@@ -108,7 +126,7 @@ pub fn type_text(layout: &Layout, scalars: &[bool]) -> String {
 
 impl Declared {
     fn type_text(&self) -> String {
-        type_text(&self.layout, &self.scalars)
+        type_text(&self.layout, &self.types)
     }
 
     fn qualifier(&self) -> String {

@@ -203,6 +203,7 @@ impl MatchedArguments {
             path: folder.join(&path),
             column: self.named("column").and_then(text),
             as_key: self.named("as").is_some(),
+            as_matrix: None,
             options: self.table_options(),
         };
         if source.as_key && source.column.is_none() {

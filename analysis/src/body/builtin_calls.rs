@@ -90,7 +90,7 @@ impl Lowering<'_> {
         let times = arguments.named("times").and_then(number).unwrap_or(1.0) as u32;
         let layout = self.expression(arguments.named("from").and_then(ast::Arg::value), range);
         let carry = self.step_slots(&layout);
-        self.emit(Instruction::LoopStart { carry, times }, range);
+        self.emit(Instruction::LoopStart { carry, times: Some(times) }, range);
         self.step(&step("with").expect("its kind was checked"), carry, &layout, &layout);
         self.emit(Instruction::StepEnd, range);
         if let Some(test) = step("until") {

@@ -75,5 +75,6 @@ pub(super) fn decision_noun(kind: DecisionKind) -> &'static str {
         DecisionKind::Index => "index",
         DecisionKind::Stream => "stream",
         DecisionKind::StoppingTest => "stopping test",
+        DecisionKind::Truth | DecisionKind::Ranking | DecisionKind::Remainder => todo!(),
     }
 }

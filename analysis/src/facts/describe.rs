@@ -3,7 +3,7 @@
 use lanekeeper_lattice::body::Instruction;
 use lanekeeper_lattice::check::blame::Fault;
 use lanekeeper_lattice::graph::Site;
-use lanekeeper_lattice::signature::{Layout, Name, type_text};
+use lanekeeper_lattice::signature::{Layout, Name, ValueType, type_text};
 use lanekeeper_lattice::{Class, Kernel, NodeId};
 use lanekeeper_plan::entry::{Local, LocalKind};
 use lanekeeper_syntax::{TextRange, TextSize};
@@ -137,7 +137,10 @@ fn value_facts(root: &Positioned, local: &Local, span: Span, declaration: TextRa
             length: root.graph.lengths.of(node),
         });
     }
-    let scalars: Vec<_> = parts.iter().map(|part| part.length == Some(1)).collect();
+    let types: Vec<_> = parts
+        .iter()
+        .map(|part| if part.length == Some(1) { ValueType::Float } else { ValueType::Column })
+        .collect();
     let class = if local.layout == Layout::Unknown { None } else { checked.joined_class(nodes) };
     let weakest_part = nodes.iter().find(|&&node| checked.class(node) == class && class > Some(Class::Exact));
     let ungrounded_part = nodes.iter().find(|&&node| checked.is_ungrounded(node));
@@ -158,7 +161,7 @@ fn value_facts(root: &Positioned, local: &Local, span: Span, declaration: TextRa
         kind: local.kind,
         class,
         written_class: local.written_class,
-        type_text: type_text(&local.layout, &scalars),
+        type_text: type_text(&local.layout, &types),
         parts,
         kernels,
         weakened_by: weakest_part

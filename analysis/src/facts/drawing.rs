@@ -112,6 +112,7 @@ impl Drawing {
             | Op::Shift
             | Op::Groups
             | Op::Recurrence(_) => written(),
+            _ => todo!(),
         };
         for &operand in checked[node].operands.iter() {
             if let Op::LiteralSize(bits) = checked[operand].op {

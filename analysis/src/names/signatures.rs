@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use lanekeeper_lattice::Class;
-use lanekeeper_lattice::signature::{Declared, Fields, Layout, Name, Signature};
+use lanekeeper_lattice::signature::{Declared, Fields, Layout, Name, Signature, ValueType};
 use lanekeeper_syntax::ast::{self, AstNode};
 use lanekeeper_syntax::{SyntaxKind, SyntaxToken};
 
@@ -26,19 +26,19 @@ pub fn signature<'db>(db: &'db dyn salsa::Database, function: Function<'db>) -> 
 
 fn declared(name: Name, class: Option<Class>, ty: Option<ast::Type>) -> Declared {
     let mut fields = Fields::default();
-    let mut scalars = Vec::new();
+    let mut types = Vec::new();
     for field in ty.iter().flat_map(ast::Type::fields) {
         // A repeated field is left out here, and reported when the body is lowered.
         if field.name().is_some_and(|name| fields.add(name.text())) {
-            scalars.push(is_named(field.ty().as_ref(), "Float"));
+            types.push(value_type(field.ty().as_ref()));
         }
     }
-    if !scalars.is_empty() {
-        return Declared { name, class, layout: Layout::Record(Arc::new(fields)), scalars };
+    if !types.is_empty() {
+        return Declared { name, class, layout: Layout::Record(Arc::new(fields)), types };
     }
     let is_scalar = is_named(ty.as_ref(), "Float");
     let layout = if is_scalar || is_named(ty.as_ref(), "Column") { Layout::Value } else { Layout::Unknown };
-    Declared { name, class, layout, scalars: vec![is_scalar] }
+    Declared { name, class, layout, types: vec![value_type(ty.as_ref())] }
 }
 
 fn is_named(ty: Option<&ast::Type>, word: &str) -> bool {
@@ -52,5 +52,15 @@ pub fn written_class(qualifier: Option<SyntaxToken>) -> Option<Class> {
         SyntaxKind::ReplayKw => Some(Class::Replay),
         SyntaxKind::ApproxKw => Some(Class::Approx),
         _ => None,
+    }
+}
+
+fn value_type(ty: Option<&ast::Type>) -> ValueType {
+    if is_named(ty, "Float") {
+        ValueType::Float
+    } else if is_named(ty, "Matrix") {
+        ValueType::Matrix
+    } else {
+        ValueType::Column
     }
 }

@@ -1,7 +1,6 @@
 //! The little that is kept of each checked root: its classes, its kernels and what there is to report.
 
-use lanekeeper_lattice::body::Instruction;
-use lanekeeper_lattice::body::Slots;
+use lanekeeper_lattice::body::{Instruction, Slots};
 use lanekeeper_lattice::check::blame::Fault;
 use lanekeeper_lattice::check::{Checked, Decision, Failure};
 use lanekeeper_lattice::graph::{BadBlessing, ScalarClaim, Site, WrittenReduction};

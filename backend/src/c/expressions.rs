@@ -69,5 +69,6 @@ pub(super) fn elementwise(op: Elementwise, operands: &[String]) -> String {
         Elementwise::Pow => call("lk_pow"),
         Elementwise::Min => call("lk_min"),
         Elementwise::Max => call("lk_max"),
+        Elementwise::And | Elementwise::Or | Elementwise::Not => todo!(),
     }
 }

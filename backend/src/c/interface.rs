@@ -1,6 +1,7 @@
 //! The emitted function as its callers see it: its parameters and its header.
 
 use lanekeeper_base::spelling;
+use lanekeeper_lattice::signature::ValueType;
 use lanekeeper_plan::program::{Formula, Input, Length, Output, Source, needed_inputs};
 use lanekeeper_plan::view::PlanView;
 use rustc_hash::FxHashSet;
@@ -74,7 +75,10 @@ fn inputs(view: &PlanView) -> Vec<CInput> {
     let mut inputs = Vec::new();
 
     let signature = entry.checked.graph.signature();
-    let scalars = signature.parameters.iter().flat_map(|parameter| parameter.scalars.iter().copied());
+    let scalars = signature
+        .parameters
+        .iter()
+        .flat_map(|parameter| parameter.types.iter().map(|&written| written == ValueType::Float));
     for (index, (name, is_scalar)) in entry.parameter_names().into_iter().zip(scalars).enumerate() {
         let input = Input::Parameter(index as u32);
         inputs.push(CInput {
@@ -108,7 +112,8 @@ fn results<'a>(view: &PlanView<'a>) -> Vec<COutput<'a>> {
     let signature = view.entry.checked.graph.signature();
     let mut taken = FxHashSet::default();
     let mut results = Vec::new();
-    for (output, &is_written_float) in program.outputs.iter().zip(&signature.result.scalars) {
+    for (output, &written) in program.outputs.iter().zip(&signature.result.types) {
+        let is_written_float = written == ValueType::Float;
         results.push(COutput {
             output,
             name: unique_identifier(&mut taken, &output.name),

@@ -94,6 +94,7 @@ fn prepare_step(emitter: &mut Emitter, task: TaskId, pass: &Pass, step: ValueId)
         | Operation::Loop(_)
         | Operation::Last(..)
         | Operation::Fault(_) => unreachable!("{:?} is never a step of a pass", value.operation),
+        Operation::Reindex(_) | Operation::Array(_, _) | Operation::History(_, _) => todo!(),
     }
 }
 

@@ -196,6 +196,7 @@ impl<'a> RowCode<'a> {
             | Operation::Loop(_)
             | Operation::Last(..)
             | Operation::Fault(_) => unreachable!("{:?} gives no element for a row", value.operation),
+            Operation::Reindex(_) | Operation::Array(_, _) | Operation::History(_, _) => todo!(),
         }
     }
 

@@ -112,6 +112,7 @@ fn formula_operands(formula: Formula) -> Vec<Size> {
         Formula::Map(_, sizes) => sizes.to_vec(),
         Formula::Count(id) => vec![Size::Unknown(id)],
         Formula::Join(left, right) => vec![Size::Unknown(left), Size::Unknown(right)],
+        Formula::WidthOf(_) | Formula::Product(_, _) | Formula::Quotient(_, _) => todo!(),
     }
 }
 
@@ -142,6 +143,7 @@ fn checked_formula(emitter: &mut Emitter, formula: Formula) -> String {
             refuse_if(emitter, &format!("{left} != {right} && {left} != 1.0 && {right} != 1.0"));
             format!("{left} > {right} ? {left} : {right}")
         }
+        Formula::WidthOf(_) | Formula::Product(_, _) | Formula::Quotient(_, _) => todo!(),
     }
 }
 

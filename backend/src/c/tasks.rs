@@ -15,6 +15,7 @@ pub(super) fn write_block(emitter: &mut Emitter, scope: Option<LoopId>) {
             Work::Scalars(steps) => write_scalars(emitter, task, steps),
             Work::Pass(pass) => passes::write_pass(emitter, task, pass),
             Work::Loop(id) => write_loop(emitter, *id),
+            &Work::Array(_) => todo!(),
         });
     }
 }

@@ -13,11 +13,11 @@ use super::passes::run_pass;
 use super::peers::Peers;
 use super::store::Store;
 use super::tasks::{PreparedGroup, PreparedPlan, PreparedWork, ScalarStep};
-use super::threads::Threads;
 use crate::control::Control;
 use crate::failure::Failure;
 use crate::job::Job;
 use crate::kernels::{CompileOptions, Partials, Registers};
+use crate::threads::Threads;
 
 /// Nested loops recurse. When less stack than this is left, the next loop gets a new segment.
 const STACK_RED_ZONE: usize = 128 << 10;

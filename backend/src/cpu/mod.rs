@@ -8,7 +8,6 @@ mod peers;
 mod ranges;
 mod store;
 mod tasks;
-mod threads;
 
 use std::time::Duration;
 
@@ -18,12 +17,12 @@ use lanekeeper_plan::planner::{Plan, TaskId};
 use self::engine::Engine;
 pub(crate) use self::peers::{Allocate, PassRun, Peers};
 pub(crate) use self::ranges::RangeInFlight;
-use self::threads::Threads;
 use crate::control::Control;
 use crate::failure::Failure;
 use crate::job::{Job, Output};
 use crate::kernels::CompileOptions;
 pub use crate::kernels::{Simd, SimdError};
+use crate::threads::Threads;
 
 /// How the CPU shares out the work. One schedule always gives the same bits, from the free kernels too.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

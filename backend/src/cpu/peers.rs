@@ -5,9 +5,9 @@ use std::ops::Range;
 use lanekeeper_data::memory::{Buffer, OutOfMemory};
 
 use super::ranges::Ranges;
-use super::threads::Threads;
 use crate::failure::Fault;
 use crate::kernels::{CompiledPass, StepFault};
+use crate::threads::Threads;
 
 /// Allocates a buffer of this many elements.
 pub(crate) type Allocate = fn(u64) -> Result<Buffer, OutOfMemory>;

@@ -128,6 +128,7 @@ impl<'a> Store<'a> {
             | Operation::Loop(_)
             | Operation::Last(..)
             | Operation::Fault(_) => unreachable!("{value:?} is not given"),
+            Operation::Reindex(_) | Operation::Array(_, _) | Operation::History(_, _) => todo!(),
         }
     }
 

@@ -179,6 +179,7 @@ impl PreparedTask {
                 let own_workers = options.workers / peers.map_or(1, Peers::count) as u64;
                 (PreparedWork::Pass(Box::new(PreparedPass::new(code, rows, own_workers, threads))), cost)
             }
+            &Work::Array(_) => todo!(),
         };
         Self {
             work,

@@ -2,6 +2,7 @@
 
 use lanekeeper_base::spelling::shorten;
 use lanekeeper_lattice::Poll;
+use lanekeeper_lattice::signature::ValueType;
 use lanekeeper_plan::entry::Entry;
 use lanekeeper_plan::program::{Input, Opened, Program, needed_inputs};
 use rustc_hash::FxHashMap;
@@ -47,7 +48,9 @@ pub(super) fn build(
     let outputs = entry.outputs();
     let inputs = needed_inputs(&entry.checked, outputs.iter().map(|(_, node)| *node));
     let parameters = entry.checked.graph.signature().parameters.iter();
-    let is_float: Vec<bool> = parameters.flat_map(|parameter| parameter.scalars.iter().copied()).collect();
+    let is_float: Vec<bool> = parameters
+        .flat_map(|parameter| parameter.types.iter().map(|&written| written == ValueType::Float))
+        .collect();
     let build_assuming = |length: u64| -> Result<NominalGraph, Failure> {
         let mut opened = FxHashMap::default();
         let mut assumptions = Vec::new();
@@ -90,7 +93,7 @@ pub(super) fn build(
 }
 
 fn scalar(number: f64) -> Opened {
-    Opened { length: 1, scalar: Some(number), groups: None }
+    Opened { length: 1, width: 1, scalar: Some(number), groups: None }
 }
 
 /// Returns what opening the parameter is assumed to tell, and the same in words.
@@ -99,7 +102,7 @@ fn assume_parameter(name: &str, is_float: bool, length: u64) -> (Opened, String)
         // A scalar matters only as a size, and then most often is the columns' length.
         (scalar(length as f64), format!("`{name}` is {length}"))
     } else {
-        (Opened { length, scalar: None, groups: None }, format!("`{name}` has {length} rows"))
+        (Opened { length, width: 1, scalar: None, groups: None }, format!("`{name}` has {length} rows"))
     }
 }
 
@@ -116,7 +119,7 @@ fn assume_file(entry: &Entry, index: u32, length: u64) -> (Opened, String) {
     if let Some(groups) = groups {
         phrase += &format!(" in {groups} groups");
     }
-    (Opened { length, scalar: None, groups }, phrase)
+    (Opened { length, width: 1, scalar: None, groups }, phrase)
 }
 
 /// Returns the lengths to try next: those that the text gives, since an input may have to agree with one; a short

@@ -35,6 +35,12 @@ pub enum Fault {
     #[error("`stream:` is {}, but must be a whole number from 0 to 2^53.", show(*.0))]
     BadStream(f64),
 
+    #[error("`at:` is {}, but a quantile is taken at a fraction from 0 to 1.", show(*.0))]
+    BadFraction(f64),
+
+    #[error("This matrix is singular: `solve` finds no pivot but zero in column {column} (counting from 0).")]
+    Singular { column: u64 },
+
     #[error(
         "This needs {} for {elements} elements, which is more memory than is free.",
         bytes::show(.elements.saturating_mul(8))

@@ -87,12 +87,17 @@ pub(super) fn of_job(job: &Job, version: Version) -> Golden {
             Op::Len => "len".to_owned(),
             Op::Groups => "groups".to_owned(),
             Op::Recurrence(index) => {
-                format!("iterate {} {}", loops.number(index), checked.graph.loops[index as usize].times)
+                format!(
+                    "iterate {} {}",
+                    loops.number(index),
+                    checked.graph.loops[index as usize].times.unwrap_or_else(|| todo!())
+                )
             }
             Op::Tick(index) => format!("tick {}", loops.number(index)),
             Op::Demand(_) | Op::Opaque | Op::Unknown => {
                 unreachable!("an accepted program computes each listed node")
             }
+            _ => todo!(),
         };
         for &operand in checked.graph.inputs(node).iter() {
             line += &format!(" {}", nodes.number(computing(operand)));

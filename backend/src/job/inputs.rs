@@ -69,7 +69,7 @@ impl OpenInputs {
         let is_scalar_argument = matches!(input, Input::Parameter(_)) && length == 1;
         let scalar = is_scalar_argument.then(|| column[0]);
         let groups = column.key_texts().map(|texts| texts.len() as u64);
-        self.opened.insert(input, Opened { length, scalar, groups });
+        self.opened.insert(input, Opened { length, width: 1, scalar, groups });
         self.columns.insert(input, column);
     }
 }

@@ -48,7 +48,9 @@ impl Job {
     /// Opens the inputs and compares the checksums.
     pub fn new(entry: Entry, request: &Request, control: &Control) -> Result<Self, Failure> {
         let job = Self::unverified(entry, request)?;
-        for blessed in &job.program.blessed { job.verify_checksum(blessed, control)?; }
+        for blessed in &job.program.blessed {
+            job.verify_checksum(blessed, control)?;
+        }
         Ok(job)
     }
 
@@ -59,15 +61,12 @@ impl Job {
 
     /// Opens only some rows of each input, and leaves the checksums to the caller. The rows must
     /// include a scalar's one row.
-    pub(crate) fn with_rows(
-        entry: Entry,
-        request: &Request,
-        rows: Rows,
-    ) -> Result<Self, Failure> {
+    pub(crate) fn with_rows(entry: Entry, request: &Request, rows: Rows) -> Result<Self, Failure> {
         let _span = tracing::debug_span!("open_job", entry = %entry.name()).entered();
         let outputs = requested_outputs(&entry, &request.show)?;
         let arguments = match_arguments(&entry, &request.arguments)?;
-        let OpenInputs { columns, opened, tables, warnings } = OpenInputs::open(&entry, &outputs, &arguments, rows)?;
+        let OpenInputs { columns, opened, tables, warnings } =
+            OpenInputs::open(&entry, &outputs, &arguments, rows)?;
         let program = Arc::new(Program::new(&entry.checked, &outputs, Some(&opened), Poll::NEVER)?);
         Ok(Self { entry, program, inputs: columns, world: request.world, warnings, tables, opened })
     }
@@ -84,8 +83,9 @@ impl Job {
     }
 
     pub fn plan(&self, options: planner::Options) -> Result<Plan, Failure> {
-        Plan::new(&self.program, options, Poll::NEVER)
-            .map_err(|cause| PlanError::DoesNotFit { site: self.entry.checked[cause.node].site, cause }.into())
+        Plan::new(&self.program, options, Poll::NEVER).map_err(|cause| {
+            PlanError::DoesNotFit { site: self.entry.checked[cause.node].site, cause }.into()
+        })
     }
 
     pub(crate) fn verify_checksum(&self, blessed: &Blessed, control: &Control) -> Result<(), Failure> {
@@ -154,7 +154,22 @@ impl Job {
                         return Some(key);
                     }
                 }
-                Op::Reduce { .. } | Op::Unknown | Op::Constant(_) | Op::LiteralSize(_) | Op::Column(_) | Op::Parameter(_) | Op::CountedSource | Op::FileSource(_) | Op::Generate(_) | Op::Extreme(_) | Op::Gather | Op::Shift | Op::Len | Op::Groups | Op::Tick(_) => {}
+                Op::Reduce { .. }
+                | Op::Unknown
+                | Op::Constant(_)
+                | Op::LiteralSize(_)
+                | Op::Column(_)
+                | Op::Parameter(_)
+                | Op::CountedSource
+                | Op::FileSource(_)
+                | Op::Generate(_)
+                | Op::Extreme(_)
+                | Op::Gather
+                | Op::Shift
+                | Op::Len
+                | Op::Groups
+                | Op::Tick(_) => {}
+                _ => todo!(),
             }
         }
         None

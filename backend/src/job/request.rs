@@ -60,7 +60,10 @@ impl Argument {
 }
 
 /// The entry's own outputs, followed by the bindings that `show` names.
-pub(super) fn requested_outputs(entry: &Entry, show: &[String]) -> Result<Vec<(String, NodeId)>, RequestError> {
+pub(super) fn requested_outputs(
+    entry: &Entry,
+    show: &[String],
+) -> Result<Vec<(String, NodeId)>, RequestError> {
     let mut outputs = entry.outputs();
     if show.is_empty() {
         return Ok(outputs);
@@ -70,7 +73,11 @@ pub(super) fn requested_outputs(entry: &Entry, show: &[String]) -> Result<Vec<(S
         let shown: Vec<_> = bindings.iter().filter(|(binding, _)| is_or_is_field_of(binding, name)).collect();
         if shown.is_empty() {
             let known = bindings.iter().map(|(binding, _)| binding.clone()).collect();
-            return Err(RequestError::UnknownBinding { entry: entry.name().to_owned(), name: name.clone(), known });
+            return Err(RequestError::UnknownBinding {
+                entry: entry.name().to_owned(),
+                name: name.clone(),
+                known,
+            });
         }
         for (binding, node) in shown {
             add_binding(entry, binding, *node, &mut outputs);
@@ -105,7 +112,11 @@ pub(super) fn match_arguments<'a>(
     for (index, argument) in arguments.iter().enumerate() {
         let name = argument.name.clone();
         if !parameters.contains(&name) {
-            return Err(RequestError::UnknownParameter { entry: entry.name().to_owned(), name, known: parameters });
+            return Err(RequestError::UnknownParameter {
+                entry: entry.name().to_owned(),
+                name,
+                known: parameters,
+            });
         }
         if arguments[..index].iter().any(|earlier| earlier.name == name) {
             return Err(RequestError::RepeatedArgument { name });

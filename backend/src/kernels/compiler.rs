@@ -177,6 +177,7 @@ impl<'a> Compiler<'a> {
             | Operation::Loop(_)
             | Operation::Last(..)
             | Operation::Fault(_) => unreachable!("{:?} is no step of a pass", value.operation),
+            Operation::Reindex(_) | Operation::Array(_, _) | Operation::History(_, _) => todo!(),
         };
         roles.iter().filter_map(|&role| value.optional_operand(role)).collect()
     }
@@ -259,6 +260,7 @@ impl<'a> Compiler<'a> {
             | Operation::Loop(_)
             | Operation::Last(..)
             | Operation::Fault(_) => unreachable!("{:?} is no step of a pass", value.operation),
+            Operation::Reindex(_) | Operation::Array(_, _) | Operation::History(_, _) => todo!(),
         }
     }
 

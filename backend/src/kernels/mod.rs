@@ -25,7 +25,7 @@ mod pass;
 mod reduction;
 mod rounded;
 mod scans;
-mod simd;
+pub(crate) mod simd;
 mod tiles;
 mod tiling;
 

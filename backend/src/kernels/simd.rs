@@ -105,7 +105,7 @@ pub(crate) enum Lanes {
 }
 
 impl Lanes {
-    pub(super) fn count(self) -> usize {
+    pub(crate) fn count(self) -> usize {
         match self {
             Self::Scalar => 1,
             Self::Baseline => 2,
@@ -153,14 +153,14 @@ macro_rules! vectorized {
         }
     };
 }
-pub(super) use vectorized;
+pub(crate) use vectorized;
 
 /// The number of elements in a cache line.
-pub(super) const LINE: usize = 8;
+pub(crate) const LINE: usize = 8;
 
 /// Asks for the cache line of an address, which need not be valid.
 #[inline(always)]
-pub(super) fn prefetch(_address: *const f64) {
+pub(crate) fn prefetch(_address: *const f64) {
     // SAFETY: every x86-64 machine has SSE, and a prefetch of any address has no effect that a program can see.
     #[cfg(target_arch = "x86_64")]
     #[allow(unsafe_code)]

@@ -80,5 +80,6 @@ fn bottleneck_of(part: &RankPart, value: &Value) -> Option<Bottleneck> {
         | Operation::Loop(_)
         | Operation::Last(..)
         | Operation::Fault(_) => None,
+        Operation::Reindex(_) | Operation::Array(_, _) | Operation::History(_, _) => todo!(),
     }
 }

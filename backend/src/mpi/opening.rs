@@ -25,7 +25,11 @@ pub fn open(ranks: &Ranks, entry: Entry, request: &Request, options: Options) ->
     let columns: Vec<_> =
         checked.graph.files.iter().map(|file| (&file.column, &file.options, file.as_key)).collect();
     let times: Vec<_> = checked.graph.loops.iter().map(|of_loop| of_loop.times).collect();
-    require_same(ranks, &(nodes, columns, times, &checked.graph.columns, entry.outputs()), RankDifference::Program)?;
+    require_same(
+        ranks,
+        &(nodes, columns, times, &checked.graph.columns, entry.outputs()),
+        RankDifference::Program,
+    )?;
     let numbers: BTreeMap<_, _> =
         request.arguments.iter().map(|given| (&given.name, given.number())).collect();
     let choices = (numbers, &request.show, request.world, options.plan, options.schedule.workers);

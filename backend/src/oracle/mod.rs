@@ -215,7 +215,7 @@ impl Oracle<'_> {
         let needs_elements =
             of_loop.recurrences.clone().any(|node| self.needs[node as usize] == Need::Elements);
         !needs_elements
-            || tick + 1 == of_loop.times
+            || tick + 1 == of_loop.times.unwrap_or_else(|| todo!())
             || of_loop.until.is_some_and(|(test, _)| self.values[test.index()].column()[0] != 0.0)
     }
 }

@@ -68,5 +68,6 @@ fn add_needs_of_length(graph: &Graph, id: NodeId, pending: &mut Vec<(NodeId, Nee
         | Op::Len
         | Op::Groups
         | Op::Tick(_) => {}
+        _ => todo!(),
     }
 }

@@ -4,8 +4,8 @@ use lanekeeper_base::number::{LARGEST_WHOLE, canonical_bits, is_whole};
 use lanekeeper_data::{Column, memory};
 use lanekeeper_lattice::graph::Node;
 use lanekeeper_lattice::operation::{Extreme, Generator, Op, Role};
-use lanekeeper_lattice::scalar::Elementwise;
-use lanekeeper_lattice::{Family, Kernel, scalar};
+use lanekeeper_lattice::scalar::{self, Elementwise};
+use lanekeeper_lattice::{Family, Kernel};
 use lanekeeper_plan::program::Input;
 
 use super::AnyAdding;
@@ -100,6 +100,7 @@ impl Computation<'_> {
             Op::Shift | Op::Demand(_) | Op::Opaque => self.operand(Role::Data).length(),
             Op::Unknown => unreachable!("a job has no broken code"),
             Op::Recurrence(_) | Op::Tick(_) => unreachable!("a loop sets its own carries and tick"),
+            _ => todo!(),
         }
     }
 
@@ -126,6 +127,7 @@ impl Computation<'_> {
             Op::Shift => self.shift(zeros()?),
             Op::Unknown => unreachable!("a job has no broken code"),
             Op::Recurrence(_) | Op::Tick(_) => unreachable!("a loop sets its own carries and tick"),
+            _ => todo!(),
         };
         Ok(elements.into())
     }

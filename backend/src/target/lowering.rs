@@ -17,7 +17,10 @@ pub enum LoweredForm<'a> {
     /// The fused loops, with their obligations, groups and slots.
     Plan(planner::Options),
     /// The plan for tools, on one line unless it is indented.
-    Json { options: planner::Options, is_indented: bool },
+    Json {
+        options: planner::Options,
+        is_indented: bool,
+    },
     /// Every rewrite that was proposed, then those that the plan needs.
     Tape(planner::Options),
     C(planner::Options),

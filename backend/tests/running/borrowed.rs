@@ -73,7 +73,8 @@ fn arrays_and_texts_give_the_bits_that_a_file_gives() {
 #[test]
 fn an_array_is_not_copied_and_a_plan_does_not_keep_it() {
     let array = numbers(2, 500);
-    let job = open("func f(x Column[Float]) Column[Float] { return x }", vec![borrowed("x", &array)]).unwrap();
+    let job =
+        open("func f(x Column[Float]) Column[Float] { return x }", vec![borrowed("x", &array)]).unwrap();
     let plan = Target::default().plan(&job).unwrap();
     let run = plan.run(&job, &Control::default()).unwrap();
     assert!(std::ptr::eq(&run.outputs[0].elements[..], &array[..]));

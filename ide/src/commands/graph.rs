@@ -6,7 +6,7 @@ use lanekeeper_analysis::Drawing;
 use lanekeeper_plan::entry::Entry;
 use rustc_hash::FxHashSet;
 
-use super::{ShownGraph, CommandOutput};
+use super::{CommandOutput, ShownGraph};
 
 const MAX_NODES: usize = 2000;
 

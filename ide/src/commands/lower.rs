@@ -6,7 +6,7 @@ use lanekeeper_plan::entry::Entry;
 use lanekeeper_plan::planner;
 
 use super::run::printed;
-use super::{CommandError, Emit, CommandOutput, EditorTarget};
+use super::{CommandError, CommandOutput, EditorTarget, Emit};
 
 /// Half of some C or JSON is of no use, so a longer text is refused and not shortened.
 const MAX_BYTES: u64 = 32 << 20;
@@ -34,7 +34,9 @@ pub(super) fn lower(
             lowered(LoweredForm::Device(&request, device::Options::default()), "device.laneplan")?
         }
         (EditorTarget::Device, Emit::C) => return Err(CommandError::DeviceHasNoC),
-        (EditorTarget::Device, Emit::Timeline) => CommandOutput::new(chrome_trace(entry, control)?, "timeline.json"),
+        (EditorTarget::Device, Emit::Timeline) => {
+            CommandOutput::new(chrome_trace(entry, control)?, "timeline.json")
+        }
     };
     let size = output.text.len() as u64;
     if size > MAX_BYTES {

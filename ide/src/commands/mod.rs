@@ -84,7 +84,8 @@ impl EditorCommand {
         };
         let is_error = |diagnostic: &&Diagnostic| diagnostic.severity() == Severity::Error;
         let errors: Vec<_> = report.diagnostics.iter().filter(is_error).collect();
-        let quote = |error: &&Diagnostic| format!("{}: {}", error.span.line_seen_from(db, file), error.message);
+        let quote =
+            |error: &&Diagnostic| format!("{}: {}", error.span.line_seen_from(db, file), error.message);
         Err(UnusableEntry::NotAccepted {
             name: name.to_owned(),
             participle: self.past_participle(),

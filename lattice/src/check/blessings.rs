@@ -51,5 +51,6 @@ fn check(graph: &Graph, node: NodeId, checksum: Option<Checksum>) -> Result<(), 
         | Op::Groups
         | Op::Recurrence(_)
         | Op::Tick(_) => Err(BadBlessing::OnComputedValue),
+        _ => todo!(),
     }
 }

@@ -13,7 +13,7 @@ use crate::graph::{
 };
 use crate::operation::{Demand, Op};
 use crate::scalar::Elementwise;
-use crate::signature::{Declared, Layout};
+use crate::signature::{Declared, Layout, ValueType};
 use crate::{Class, Family, Kernel, NodeId, Operands, Poll};
 
 /// Runs the code of the root, which is the first of `functions`, and of each call in it.
@@ -97,7 +97,7 @@ impl Builder {
         for &operand in operands {
             phases <<= 2;
             if let Op::Recurrence(index) = self.graph[operand].op {
-                phases |= self.phases[index as usize] as u8;
+                phases |= self.phases[index as usize] as u16;
             }
         }
         let context = Context { ambient: self.ambient, promise_scope: self.promise_scope, phases };
@@ -320,8 +320,9 @@ impl Builder {
 
     /// Notes which of the values on top are declared as `Float`, for a later check of their lengths.
     fn claim_scalars(&mut self, declared: &Declared) {
-        let top = self.top(declared.scalars.len());
-        for (part, &is_scalar) in declared.scalars.iter().enumerate() {
+        let top = self.top(declared.types.len());
+        for (part, &written) in declared.types.iter().enumerate() {
+            let is_scalar = written == ValueType::Float;
             if is_scalar {
                 let node = self.stack[top + part];
                 self.graph.scalar_claims.push(ScalarClaim { node, site: self.site, part: part as u32 });
@@ -366,7 +367,7 @@ impl Builder {
         });
     }
 
-    fn start_loop(&mut self, carry: Slots, times: u32) {
+    fn start_loop(&mut self, carry: Slots, times: Option<u32>) {
         let index = self.graph.loops.len() as u32;
         let first = self.next_id().0;
         self.graph.loops.push(Loop {

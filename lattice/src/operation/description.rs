@@ -1,6 +1,6 @@
 //! The one description of each operation. A pass asks here, and never knows an operand by its position.
 
-use super::{Extreme, Generator, Op};
+use super::{Arrangement, Extreme, Generator, Op, Selection, Statistic};
 use crate::scalar::Elementwise;
 use crate::{Family, Kernel};
 
@@ -22,7 +22,7 @@ pub struct Operand {
 }
 
 /// What an operand is to its operation.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Role {
     /// What the operation works on. An elementwise operation may have several, and treats them alike.
     Data,
@@ -37,6 +37,14 @@ pub enum Role {
     Stream,
     /// The first carry of a loop.
     Seed,
+    /// The most ticks of a loop, where that is not a literal.
+    Times,
+    Width,
+    /// The first of two matrices that play different parts.
+    Left,
+    Right,
+    /// The `at:` of a quantile.
+    Fraction,
 }
 
 /// How an operation reads an operand.
@@ -64,6 +72,12 @@ pub enum DecisionKind {
     Key,
     Index,
     Stream,
+    /// An operand of `and`, `or` or `not`.
+    Truth,
+    /// The order that `argsort` finds.
+    Ranking,
+    /// The first operand of `mod`.
+    Remainder,
     /// The `until:` of a loop, which is a carried edge and not an operand.
     StoppingTest,
 }
@@ -80,6 +94,17 @@ pub enum ShapeRule {
     Size(Role),
     /// A literal, an input or a loop gives it.
     Given,
+    Transposed,
+    /// The same elements, in rows of the size with the role `Width`.
+    Reshaped,
+    /// The rows of a column, each as wide as the size with the role `Width`.
+    Windows,
+    /// The common rows of two operands, and the sum of their widths.
+    Beside,
+    /// The rows of the left operand and the width of the right one, whose other two extents are equal.
+    Product,
+    /// The shape of the right operand, which has as many rows as the square left one.
+    Solution,
 }
 
 /// Whether some values of its operands make an operation fail the run.
@@ -140,6 +165,14 @@ const COUNT: Operand = Operand::new(Role::Count, Access::Size);
 const GROUPS: Operand = Operand::new(Role::Groups, Access::Size);
 const OFFSET: Operand = Operand::new(Role::Offset, Access::Size);
 const SEED: Operand = Operand::new(Role::Seed, Access::Whole);
+const TIMES: Operand = Operand::new(Role::Times, Access::Size);
+const WIDTH: Operand = Operand::new(Role::Width, Access::Size);
+const LEFT: Operand = Operand::new(Role::Left, Access::Whole);
+const RIGHT: Operand = Operand::new(Role::Right, Access::Whole);
+const FRACTION: Operand = Operand::new(Role::Fraction, Access::Scalar);
+const TRUTH: Operand = DATA.deciding(DecisionKind::Truth);
+const RANKED: Operand = WHOLE_DATA.deciding(DecisionKind::Ranking);
+const DIVIDEND: Operand = DATA.deciding(DecisionKind::Remainder);
 
 impl Description {
     /// A copy of one operand, which is also what a demand or an opaque call computes.
@@ -177,9 +210,17 @@ impl Op {
                 .failing(Fails::Without(Role::Fill))
                 .costing(Cost::RandomAccess),
             Self::Shift => Description::new(&[WHOLE_DATA, OFFSET, FILL], ShapeRule::SameAs(Role::Data)),
-            Self::Len | Self::Groups => Description::new(&[MEASURED], ShapeRule::Scalar),
+            Self::Len | Self::Width | Self::Groups => Description::new(&[MEASURED], ShapeRule::Scalar),
+            Self::CommonLen => Description::new(&[MEASURED, MEASURED], ShapeRule::Scalar),
+            Self::Arrange(arrangement) => arrangement.description(),
+            Self::Product { .. } => Description::new(&[LEFT, RIGHT], ShapeRule::Product),
+            Self::Statistic(statistic, selection) => statistic.description(selection),
+            Self::Sort => Description::new(&[WHOLE_DATA], ShapeRule::SameAs(Role::Data)),
+            Self::ArgSort => Description::new(&[RANKED], ShapeRule::SameAs(Role::Data)),
+            Self::Solve => Description::new(&[LEFT, RIGHT], ShapeRule::Solution).failing(Fails::OnBadValues),
+            Self::History(_) => Description::new(&[WHOLE_DATA], ShapeRule::Given),
             Self::Demand(_) | Self::Opaque => Description::COPY,
-            Self::Recurrence(_) => Description::new(&[SEED], ShapeRule::Given),
+            Self::Recurrence(_) => Description::new(&[SEED, TIMES], ShapeRule::Given),
         }
     }
 }
@@ -194,6 +235,51 @@ impl Generator {
                 .failing(Fails::OnBadValues)
                 .costing(Cost::Generator),
         }
+    }
+}
+
+impl Arrangement {
+    pub fn description(self) -> Description {
+        match self {
+            Self::Transpose => Description::new(&[WHOLE_DATA], ShapeRule::Transposed),
+            Self::Reshape => Description::new(&[WHOLE_DATA, WIDTH], ShapeRule::Reshaped),
+            Self::Windows => Description::new(&[WHOLE_DATA, WIDTH, FILL], ShapeRule::Windows),
+            Self::Beside => Description::new(&[LEFT, RIGHT], ShapeRule::Beside),
+        }
+    }
+}
+
+/// The given operands, followed by those of a selection.
+macro_rules! with_selection {
+    ($selection:expr, $($operand:expr),+) => {
+        match $selection {
+            Selection { masked: false, keyed: false } => &[$($operand),+][..],
+            Selection { masked: true, keyed: false } => &[$($operand),+, MASK],
+            Selection { masked: false, keyed: true } => &[$($operand),+, KEY, GROUPS],
+            Selection { masked: true, keyed: true } => &[$($operand),+, MASK, KEY, GROUPS],
+        }
+    };
+}
+
+impl Statistic {
+    pub fn description(self, selection: Selection) -> Description {
+        let operands = match self {
+            Self::Count => with_selection!(selection, MEASURED),
+            Self::RoundedMean | Self::RunningSum | Self::Extreme(Extreme::Min | Extreme::Max) => {
+                with_selection!(selection, DATA)
+            }
+            Self::Extreme(Extreme::ArgMin | Extreme::ArgMax) => with_selection!(selection, SEARCHED),
+            Self::Quantile => with_selection!(selection, DATA, FRACTION),
+        };
+        let shape = if self == Self::RunningSum {
+            ShapeRule::Broadcast
+        } else if selection.keyed {
+            ShapeRule::Size(Role::Groups)
+        } else {
+            ShapeRule::Scalar
+        };
+        let can_fail = selection.keyed || self == Self::Quantile;
+        Description::new(operands, shape).failing(if can_fail { Fails::OnBadValues } else { Fails::Never })
     }
 }
 
@@ -212,7 +298,10 @@ impl Elementwise {
             Sqrt => (&[DATA], Cost::Division),
             Divide => (&[DATA, DATA], Cost::Division),
             Exp | Log | Sin | Cos | Tanh => (&[DATA], Cost::Elementary),
-            Pow | Mod => (&[DATA, DATA], Cost::Elementary),
+            Pow => (&[DATA, DATA], Cost::Elementary),
+            Mod => (&[DIVIDEND, DATA], Cost::Elementary),
+            And | Or => (&[TRUTH, TRUTH], Cost::Simple),
+            Not => (&[TRUTH], Cost::Simple),
         };
         Description::new(operands, ShapeRule::Broadcast).costing(cost)
     }

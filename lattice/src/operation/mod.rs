@@ -35,7 +35,21 @@ pub enum Op {
     Gather,
     Shift,
     Len,
+    /// The rows that two fields of the record in an `accumulate` both have. They must be equal.
+    CommonLen,
+    Width,
     Groups,
+    Arrange(Arrangement),
+    /// A matrix product. Each element of it is a `dot` with this kernel, and it heals as a `sum` does.
+    Product {
+        kernel: Kernel,
+        healable: bool,
+    },
+    /// A statistic of each column, over the rows that the selection picks.
+    Statistic(Statistic, Selection),
+    Sort,
+    ArgSort,
+    Solve,
     /// A written class. It passes its operand through, and fails the check if that is too weak.
     Demand(Demand),
     /// The result of a call of an `ungrounded` function. It passes its operand through, and needs a blessing.
@@ -44,6 +58,9 @@ pub enum Op {
     Recurrence(u32),
     /// The tick of the loop with this index.
     Tick(u32),
+    /// The result of an `accumulate`: row *i* is the carry after step *i*. Its operand is that recurrence, of
+    /// the loop with this index.
+    History(u32),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -73,6 +90,48 @@ pub enum Extreme {
     ArgMax,
 }
 
+/// A way to place the same elements in other rows and columns.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Arrangement {
+    Transpose,
+    Reshape,
+    Windows,
+    /// Two values side by side. A call with more is a chain of these.
+    Beside,
+}
+
+/// What is worked out for each column, where that is not a sum with a choice of kernels.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Statistic {
+    /// How many rows take part. The data is only measured, for its rows.
+    Count,
+    /// The true mean, rounded once.
+    RoundedMean,
+    Extreme(Extreme),
+    Quantile,
+    /// For each row, the running sum of its own group. It always has a key, and never a mask.
+    RunningSum,
+}
+
+/// Which of `where:` and `key:` a statistic has. A key comes with its number of groups.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Selection {
+    pub masked: bool,
+    pub keyed: bool,
+}
+
+impl Statistic {
+    /// The kernel that reports list for it, if it adds anything.
+    pub fn kernel(self, selection: Selection) -> Option<Kernel> {
+        match self {
+            Self::RoundedMean if selection.keyed => Some(Kernel::KeyedRounded),
+            Self::RoundedMean => Some(Kernel::FoldRounded),
+            Self::RunningSum => Some(Kernel::ScanStrict),
+            Self::Count | Self::Extreme(_) | Self::Quantile => None,
+        }
+    }
+}
+
 impl Generator {
     pub fn name(self) -> &'static str {
         match self {
@@ -100,10 +159,20 @@ impl Op {
     /// The class that the operation has if all its operands are `exact`. The unknown value has none.
     #[inline]
     pub fn own_class(self) -> Option<Class> {
+        (self != Self::Unknown).then(|| self.kernel().map_or(Class::Exact, Kernel::class))
+    }
+
+    pub fn demand(self) -> Option<Demand> {
+        if let Self::Demand(demand) = self { Some(demand) } else { None }
+    }
+
+    #[inline]
+    pub fn kernel(self) -> Option<Kernel> {
         match self {
-            Self::Unknown => None,
-            Self::Reduce { kernel, .. } => Some(kernel.class()),
-            Self::Constant(_)
+            Self::Reduce { kernel, .. } | Self::Product { kernel, .. } => Some(kernel),
+            Self::Statistic(statistic, selection) => statistic.kernel(selection),
+            Self::Unknown
+            | Self::Constant(_)
             | Self::LiteralSize(_)
             | Self::Column(_)
             | Self::Parameter(_)
@@ -115,20 +184,19 @@ impl Op {
             | Self::Gather
             | Self::Shift
             | Self::Len
+            | Self::CommonLen
+            | Self::Width
             | Self::Groups
+            | Self::Arrange(_)
+            | Self::Sort
+            | Self::ArgSort
+            | Self::Solve
             | Self::Demand(_)
             | Self::Opaque
             | Self::Recurrence(_)
-            | Self::Tick(_) => Some(Class::Exact),
+            | Self::Tick(_)
+            | Self::History(_) => None,
         }
-    }
-
-    pub fn demand(self) -> Option<Demand> {
-        if let Self::Demand(demand) = self { Some(demand) } else { None }
-    }
-
-    pub fn kernel(self) -> Option<Kernel> {
-        if let Self::Reduce { kernel, .. } = self { Some(kernel) } else { None }
     }
 
     pub fn is_source(self) -> bool {

@@ -1,7 +1,7 @@
 //! The commands' names, and their one argument.
 
 use lanekeeper_base::spelling::list;
-use lanekeeper_ide::{Emit, EditorTarget, EditorCommand};
+use lanekeeper_ide::{EditorCommand, EditorTarget, Emit};
 use serde::Deserialize;
 use serde_json::Value;
 use tower_lsp::lsp_types::{Position, Url};
@@ -59,8 +59,9 @@ impl Call {
         let Ok([argument]) = <[Value; 1]>::try_from(arguments) else {
             return Err(InvalidCall::NotOneArgument { command: command.to_owned() });
         };
-        let CallArgument { uri, entry, position, target, emit, show } = CallArgument::deserialize(argument)
-            .map_err(|error| InvalidCall::MalformedArgument { command: command.to_owned(), error })?;
+        let CallArgument { uri, entry, position, target, emit, show } =
+            CallArgument::deserialize(argument)
+                .map_err(|error| InvalidCall::MalformedArgument { command: command.to_owned(), error })?;
         Ok(Self {
             command: build(target.unwrap_or_default(), emit.unwrap_or_default()),
             uri,

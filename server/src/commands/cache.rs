@@ -87,8 +87,8 @@ fn prune(root: &Path) {
         let was_old = is_old(&folder);
         for file in listed(&folder.path()).filter(is_old) {
             if let Err(error) = fs::remove_file(file.path()) {
-tracing::debug!(%error, path = ?file.path(), "an old file stays in the cache");
-}
+                tracing::debug!(%error, path = ?file.path(), "an old file stays in the cache");
+            }
         }
         if was_old {
             // This fails for a folder that still has newer files.

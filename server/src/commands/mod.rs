@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 use lanekeeper_analysis::File;
 use lanekeeper_backend::Control;
-use lanekeeper_ide::{LENS_ENTRY, LoweringOffer, EditorTarget, UnusableEntry};
+use lanekeeper_ide::{EditorTarget, LENS_ENTRY, LoweringOffer, UnusableEntry};
 use lanekeeper_plan::entry::Entry;
 use serde_json::{Value, json};
 use tokio::task::spawn_blocking;
@@ -77,18 +77,20 @@ impl Commands {
             worker.send(WorkerMessage::ApplyEdit(edit.clone()));
             return Ok(Value::Null);
         }
-        let call = Call::parse(&params.command, params.arguments).map_err(|error| Error::invalid_params(error.to_string()))?;
+        let call = Call::parse(&params.command, params.arguments)
+            .map_err(|error| Error::invalid_params(error.to_string()))?;
         let asked = call.clone();
-        let prepared =
-            worker.ask_as_sent(call.uri.clone(), move |snapshot, file| PreparedCall::of(&asked, snapshot, file));
+        let prepared = worker
+            .ask_as_sent(call.uri.clone(), move |snapshot, file| PreparedCall::of(&asked, snapshot, file));
         let not_open = || Error::invalid_params(format!("{} is not open", uri::spelling(call.uri.as_str())));
-        let prepared = prepared.await?.ok_or_else(not_open)?.map_err(|error| request_failed(error.to_string()))?;
+        let prepared =
+            prepared.await?.ok_or_else(not_open)?.map_err(|error| request_failed(error.to_string()))?;
 
         let control = Arc::<Control>::default();
         let _stop = StopOnDrop(control.clone());
         let title = call.command.title(&prepared.entry);
-let capabilities = prepared.capabilities;
-let show = call.show;
+        let capabilities = prepared.capabilities;
+        let show = call.show;
         let token = params.work_done_progress_params.work_done_token;
         let measure = call.command.is_measured().then(|| control.clone());
         let progress = self.reporter.report(title, token, capabilities.shows_progress, measure);
@@ -122,13 +124,18 @@ impl PreparedCall {
     /// Does the work, and gives the file that it wrote and the answer.
     fn answer(self, call: &Call, control: &Control) -> Result<(Url, Value)> {
         let output = call.command.perform(&self.entry, control).map_err(|error| {
-if error.is_stopped() { Error::request_cancelled() } else { request_failed(call.command.explain(&self.entry, &error)) }
+            if error.is_stopped() {
+                Error::request_cancelled()
+            } else {
+                request_failed(call.command.explain(&self.entry, &error))
+            }
         })?;
         // Planning does not look at the flag, and its late result must not replace a newer file.
         if control.is_stopped() {
             return Err(Error::request_cancelled());
         }
-        let path = cache::store(&call.uri, self.entry.name(), &output).map_err(|error| request_failed(error.to_string()))?;
+        let path = cache::store(&call.uri, self.entry.name(), &output)
+            .map_err(|error| request_failed(error.to_string()))?;
         let uri = uri::from_path(&path).ok_or_else(internal_error)?;
         let mut answer = json!({"uri": uri, "entry": self.entry.name()});
         if let Some(graph) = &output.graph {

@@ -51,7 +51,7 @@ impl Reporter {
         let Some(token) = token else { return pending().await };
         let mut cancelled = self.cancelled.subscribe();
         let bar = Bar::begin(&self.outbox, token, title, measure.is_some());
-let mut shown = 0;
+        let mut shown = 0;
         loop {
             tokio::select! {
                 heard = cancelled.recv() => if heard.as_ref() == Ok(&bar.token) { return },
@@ -76,7 +76,7 @@ let mut shown = 0;
         sleep(QUIET).await;
         let token = ProgressToken::String(format!("lane/{}", self.tokens_made.fetch_add(1, Relaxed)));
         let client = self.client.clone();
-let params = WorkDoneProgressCreateParams { token: token.clone() };
+        let params = WorkDoneProgressCreateParams { token: token.clone() };
         // The request has a task of its own, since tower-lsp panics at a reply that nobody awaits.
         let granted =
             tokio::spawn(async move { client.send_request::<WorkDoneProgressCreate>(params).await });

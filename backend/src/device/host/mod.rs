@@ -149,6 +149,7 @@ fn submit_task(builder: &mut GraphBuilder, id: TaskId) -> Result<(), Failure> {
         Work::Pass(_) => passes::submit_pass(builder, id),
         // This recurses as deeply as the program's loops are nested.
         &Work::Loop(of_loop) => stacker::maybe_grow(128 << 10, 1 << 20, || record_loop(builder, id, of_loop)),
+        &Work::Array(_) => todo!(),
     }
 }
 

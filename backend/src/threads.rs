@@ -13,11 +13,11 @@ pub(crate) struct Threads {
 }
 
 impl Threads {
-    pub(super) fn new(workers: usize) -> Self {
+    pub(crate) fn new(workers: usize) -> Self {
         Self { count: workers.min(usable_cores()), pool: OnceLock::new() }
     }
 
-    pub(super) fn count(&self) -> usize {
+    pub(crate) fn count(&self) -> usize {
         self.count
     }
 

@@ -1,0 +1,12 @@
+#![allow(unused)]
+use super::{Matrix, Resources, Selected};
+use crate::failure::Fault;
+pub(super) fn multiply(
+    kernel: lanekeeper_lattice::Kernel,
+    left: Matrix,
+    right: Matrix,
+    out: &mut [f64],
+    resources: Resources,
+) -> Result<(), Fault> {
+    todo!()
+}
