@@ -9,6 +9,7 @@ use lanekeeper_base::bytes;
 use lanekeeper_base::spelling::counted;
 use lanekeeper_lattice::Class;
 
+use super::failure::failure_message;
 use super::verify::VerifyReport;
 use super::verify_command::RunCommand;
 use super::verify_golden;
@@ -70,7 +71,7 @@ fn write_failures(verification: &Verification, command: &RunCommand, out: &mut d
         _ => format!("under {failed} of {} schedules", failed + verification.schedules.len()),
     };
     let place = first.location.as_ref().map_or_else(String::new, |location| format!("{location}: "));
-    writeln!(out, "\nThe run fails {under}.\n{place}{}", first.failure)?;
+    writeln!(out, "\nThe run fails {under}.\n{place}{}", failure_message(&first.failure))?;
     writeln!(out, "The first of these fails, and the second does not:")?;
     writeln!(out, "  {}", command.under(first.schedule))?;
     writeln!(out, "  {}", command.under(verification.schedules[0]))

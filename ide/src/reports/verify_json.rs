@@ -7,6 +7,7 @@ use lanekeeper_base::number::canonical_bits;
 use lanekeeper_plan::entry::Location;
 use serde_json::{Value, json};
 
+use super::failure::failure_message;
 use super::verify::VerifyReport;
 use super::verify_command::RunCommand;
 use super::verify_golden;
@@ -35,7 +36,7 @@ pub(super) fn write(report: &VerifyReport, out: &mut dyn Write) -> io::Result<()
 fn failure(run: &FailedRun, command: &RunCommand) -> Value {
     json!({
         "command": command.under(run.schedule),
-        "message": run.failure.to_string(),
+        "message": failure_message(&run.failure),
         "place": run.location.as_ref().map(place),
     })
 }
