@@ -336,6 +336,9 @@ builtins! {
     "sin" [X] Map(E::Sin), "The sine of `x` radians, within 1 ulp, and the same on every machine.";
     "cos" [X] Map(E::Cos), "The cosine of `x` radians, within 1 ulp, and the same on every machine.";
     "tanh" [X] Map(E::Tanh), "The hyperbolic tangent, within 3 ulps, and the same on every machine.";
+    "expm1" [X] Map(E::Expm1), "`exp(x) - 1`, accurate even near zero: within 1 ulp, and the same on every machine.";
+    "log1p" [X] Map(E::Log1p), "`log(1 + x)`, accurate even near zero: within 1 ulp, and the same on every machine.";
+    "erf" [X] Map(E::Erf), "The error function, within 1 ulp, and the same on every machine.";
     "pow" [A, B] Map(E::Pow), "`a` to the power `b`, within 1 ulp, and the same on every machine.";
 }
 

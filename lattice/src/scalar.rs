@@ -49,6 +49,9 @@ macro_rules! with_elementwise {
             Sin "sin" |a| $crate::elementary::sin(a);
             Cos "cos" |a| $crate::elementary::cos(a);
             Tanh "tanh" |a| $crate::elementary::tanh(a);
+            Expm1 "expm1" |a| $crate::elementary::expm1(a);
+            Log1p "log1p" |a| $crate::elementary::log1p(a);
+            Erf "erf" |a| $crate::elementary::erf(a);
             Pow "pow" |a, b| $crate::elementary::pow(a, b);
             Min "min" |a, b| $crate::scalar::min(a, b);
             Max "max" |a, b| $crate::scalar::max(a, b);
@@ -109,7 +112,7 @@ impl Elementwise {
             Not | Choose | Abs | IsNan | Sqrt | Floor | Ceil | Trunc | Round | Fma | Mod | Min | Max => {
                 Form::ExactFunction
             }
-            Exp | Log | Sin | Cos | Tanh | Pow => Form::ElementaryFunction,
+            Exp | Log | Sin | Cos | Tanh | Expm1 | Log1p | Erf | Pow => Form::ElementaryFunction,
         }
     }
 

@@ -12,8 +12,10 @@ use crate::harness::{BUILDS, caller, compile, execute, function, lowered, matche
 #[test]
 fn hard_arguments_give_the_scalar_forms_bits() {
     let text = "package p func f(x Column[Float], base Column[Float], power Column[Float]) \
-        Record[a Column[Float], b Column[Float], c Column[Float], d Column[Float], e Column[Float], f Column[Float]] { \
-        return {a: exp(x), b: log(x), c: sin(x), d: cos(x), e: tanh(x), f: pow(base, power)} }";
+        Record[a Column[Float], b Column[Float], c Column[Float], d Column[Float], e Column[Float], f Column[Float], \
+        g Column[Float], h Column[Float], i Column[Float]] { \
+        return {a: exp(x), b: log(x), c: sin(x), d: cos(x), e: tanh(x), f: pow(base, power), \
+        g: expm1(x), h: log1p(x), i: erf(x)} }";
     let x = hard_arguments(40_000);
     let (bases, powers): (Vec<_>, Vec<_>) = hard_powers(30_000).into_iter().unzip();
     let folder = caller(&function(text, "f"), &[(&x, 0), (&bases, 0), (&powers, 0)]);
@@ -24,6 +26,9 @@ fn hard_arguments_give_the_scalar_forms_bits() {
         (Elementwise::Cos, &x),
         (Elementwise::Tanh, &x),
         (Elementwise::Pow, &bases),
+        (Elementwise::Expm1, &x),
+        (Elementwise::Log1p, &x),
+        (Elementwise::Erf, &x),
     ];
     for build in BUILDS.into_iter().chain(["clang -O1 -fsanitize=undefined -fsanitize-trap=all"]) {
         compile(folder.path(), build).unwrap();
@@ -59,7 +64,7 @@ fn a_size_may_use_one() {
 fn only_the_functions_in_use_are_emitted() {
     let folder = lowered("a.lane", "package p func main() Column[Float] { return cos(range(count: 9)) }");
     let source = fs::read_to_string(folder.path().join("main.c")).unwrap();
-    let mut emitted = vec!["exp", "log", "sin", "cos", "tanh", "pow"];
+    let mut emitted = vec!["exp", "log", "sin", "cos", "tanh", "pow", "expm1", "log1p", "erf"];
     emitted.retain(|name| source.contains(&format!("double lk_{name}(")));
     assert_eq!(emitted, ["cos"]);
 }

@@ -21,6 +21,9 @@ pub(super) fn sections() -> Vec<RuntimeSection> {
     recorder.function("sin", "double x", || elementary::sin(x));
     recorder.function("cos", "double x", || elementary::cos(x));
     recorder.function("tanh", "double x", || elementary::tanh(x));
+    recorder.function("expm1", "double x", || elementary::expm1(x));
+    recorder.function("log1p", "double x", || elementary::log1p(x));
+    recorder.function("erf", "double x", || elementary::erf(x));
     recorder.function("pow", "double x, double y", || elementary::pow(x, y));
     recorder.sections.into_inner()
 }

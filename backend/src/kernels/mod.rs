@@ -26,6 +26,7 @@ mod reduction;
 mod rounded;
 mod scans;
 pub(crate) mod simd;
+mod simd_lane;
 mod tiles;
 mod tiling;
 

@@ -1,5 +1,5 @@
-//! `exp` and `tanh`. Both write their argument as k · ln 2 + r with |r| ≤ ½ ln 2, approximate e^r by a
-//! rational function, and scale it by 2^k.
+//! `exp`, `expm1` and `tanh`. Each writes its argument as k · ln 2 + r with |r| ≤ ½ ln 2, approximates e^r by
+//! a rational function, and scales it by 2^k.
 
 use std::f64::consts::LOG2_E;
 
@@ -64,23 +64,44 @@ pub fn exp<L: Lane>(x: L) -> L {
     let in_range = x.at_least(MIN_ARGUMENT) & x.less_equal(x.splat(MAX_ARGUMENT));
     L::branch(
         in_range,
-        || L::branch(x.abs().below(LINEAR_LIMIT), || x + 1.0, || exp_in_range(x)),
+        || exp_in_range(x),
         // The sum keeps a NaN.
         || L::select(x.below(0.0), x.splat(0.0), x + f64::INFINITY),
     )
 }
 
+/// Returns e^x, given that it rounds to neither zero nor infinity.
 #[inline(always)]
-fn exp_in_range<L: Lane>(x: L) -> L {
+pub(super) fn exp_in_range<L: Lane>(x: L) -> L {
+    L::branch(x.abs().below(LINEAR_LIMIT), || x + 1.0, || exp_by_reduction(x))
+}
+
+#[inline(always)]
+fn exp_by_reduction<L: Lane>(x: L) -> L {
     let Reduced { k, head, excess } = reduce(x);
     let r = head - excess;
     let c = exp_correction(r);
     scale(r * c / (x.splat(2.0) - c) - excess + head + 1.0, k)
 }
 
-/// Returns e^x − 1, accurately near zero. It covers only what `tanh` asks: −0.52 < x < 0 and 0.51 < x < 41.
+/// Returns e^x − 1, accurately near zero.
+#[inline]
+pub fn expm1<L: Lane>(x: L) -> L {
+    /// From here down, at about −56 ln 2, the result rounds to −1.
+    const SATURATION: f64 = -from_high_word(0x4043_687a);
+
+    let in_range = x.above(SATURATION) & x.less_equal(x.splat(MAX_ARGUMENT));
+    L::branch(
+        in_range,
+        || L::branch(x.abs().below(two_to(-54)), || x, || expm1_by_reduction(x, scale_expm1)),
+        // The sum keeps a NaN.
+        || L::select(x.below(0.0), x.splat(-1.0), x + f64::INFINITY),
+    )
+}
+
+/// Returns e^x − 1. The last step is [`scale_expm1`], or a shorter form of it that covers the caller's range.
 #[inline(always)]
-fn expm1<L: Lane>(x: L) -> L {
+fn expm1_by_reduction<L: Lane>(x: L, last_step: impl FnOnce(L, L, L) -> L) -> L {
     let Reduced { k, head, excess } = reduce(x);
     let r = head - excess;
     let half = r * 0.5;
@@ -94,7 +115,7 @@ fn expm1<L: Lane>(x: L) -> L {
         || {
             let rounding_error = (head - r) - excess;
             let shortfall = r * (quotient - rounding_error) - rounding_error - half_square;
-            scale_expm1(r, shortfall, k)
+            last_step(r, shortfall, k)
         },
     )
 }
@@ -103,6 +124,23 @@ fn expm1<L: Lane>(x: L) -> L {
 /// k, so that the ones cancel without error.
 #[inline(always)]
 fn scale_expm1<L: Lane>(r: L, shortfall: L, k: L) -> L {
+    L::branch(
+        k.below(-1.0) | k.above(56.0),
+        || scale(r - shortfall + 1.0, k) - 1.0,
+        || {
+            L::branch(
+                k.equals(1.0) & r.below(-0.25),
+                || (shortfall - (r + 0.5)) * -2.0,
+                || scale_expm1_for_tanh(r, shortfall, k),
+            )
+        },
+    )
+}
+
+/// This is the part of [`scale_expm1`] that `tanh` needs, which takes e^x − 1 only for −0.52 < x < 0 and
+/// 0.51 < x < 41.
+#[inline(always)]
+fn scale_expm1_for_tanh<L: Lane>(r: L, shortfall: L, k: L) -> L {
     let difference = r - shortfall;
     L::branch(
         k.below(2.0),
@@ -138,7 +176,8 @@ fn tanh_in_range<L: Lane>(x: L) -> L {
     /// tanh is about ½ here.
     const HALF: f64 = from_high_word(0x3fe1_93eb);
 
-    let t = expm1(x * L::select(x.below(QUARTER), x.splat(-2.0), x.splat(2.0)));
+    let doubled = x * L::select(x.below(QUARTER), x.splat(-2.0), x.splat(2.0));
+    let t = expm1_by_reduction(doubled, scale_expm1_for_tanh);
     let denominator = t + 2.0;
     L::branch(x.below(HALF), || t.abs() / denominator, || x.splat(1.0) - x.splat(2.0) / denominator)
 }

@@ -18,6 +18,9 @@ fn functions_of_one_argument_give_the_released_bits() {
             ("sin", super::sin(x), libm::sin(x)),
             ("cos", super::cos(x), libm::cos(x)),
             ("tanh", super::tanh(x), libm::tanh(x)),
+            ("expm1", super::expm1(x), libm::expm1(x)),
+            ("log1p", super::log1p(x), libm::log1p(x)),
+            ("erf", super::erf(x), libm::erf(x)),
         ] {
             assert!(is_same(found, expected), "{name}({x:e}) is {found:e}, not {expected:e}");
         }

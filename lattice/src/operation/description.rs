@@ -297,7 +297,7 @@ impl Elementwise {
             Choose => (&[MASK, DATA, DATA], Cost::Simple),
             Sqrt => (&[DATA], Cost::Division),
             Divide => (&[DATA, DATA], Cost::Division),
-            Exp | Log | Sin | Cos | Tanh => (&[DATA], Cost::Elementary),
+            Exp | Log | Sin | Cos | Tanh | Expm1 | Log1p | Erf => (&[DATA], Cost::Elementary),
             Pow => (&[DATA, DATA], Cost::Elementary),
             Mod => (&[DIVIDEND, DATA], Cost::Elementary),
             And | Or => (&[TRUTH, TRUTH], Cost::Simple),
