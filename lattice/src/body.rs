@@ -58,6 +58,10 @@ pub enum Instruction {
     Mean {
         written: Option<Kernel>,
     },
+    /// Pops two matrices and pushes their product. `written` is the kernel that `order:` fixes.
+    Product {
+        written: Option<Kernel>,
+    },
     /// Pops a count, and pushes a source of that length.
     CountedSource,
     /// Pushes the source with this index in [`Body::files`].

@@ -109,6 +109,7 @@ fn expanded_size(instruction: Instruction) -> u64 {
         | Column(_)
         | Reduce { .. }
         | Mean { .. }
+        | Product { .. }
         | CountedSource
         | FileSource(_)
         | LoopStart { .. } => 1,

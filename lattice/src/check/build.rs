@@ -185,6 +185,12 @@ impl Builder {
                 self.apply(Op::Len, 1);
                 self.apply(Op::Map(Elementwise::Divide), 2);
             }
+            Instruction::Product { written } => {
+                let kernel = written.unwrap_or(Family::Fold.kernel_under(self.ambient));
+                let healable = written.is_none() && kernel.class() != Class::Exact;
+                self.apply(Op::Product { kernel, healable }, 2);
+                self.graph.reductions.push(WrittenReduction { node: self.peek(), site: self.site });
+            }
             Instruction::CountedSource => self.push_fresh(Op::CountedSource, 1),
             Instruction::FileSource(index) => {
                 self.push_fresh(Op::FileSource(self.graph.files.len() as u32), 0);
