@@ -48,6 +48,17 @@ pub enum Fault {
     OutOfMemory { elements: u64 },
 }
 
+impl Fault {
+    /// Orders the faults of one operation, of which the one in the lowest row is reported. A fault of the whole
+    /// operation comes after every row.
+    pub(crate) fn row(self) -> u64 {
+        match self {
+            Self::BadKey { row, .. } | Self::BadIndex { row, .. } | Self::NotWhole { row, .. } => row,
+            Self::IntegersTooLarge | Self::BadStream(_) | Self::OutOfMemory { .. } => u64::MAX,
+        }
+    }
+}
+
 impl From<OutOfMemory> for Fault {
     fn from(error: OutOfMemory) -> Self {
         Self::OutOfMemory { elements: error.elements }
