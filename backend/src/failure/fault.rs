@@ -54,7 +54,11 @@ impl Fault {
     pub(crate) fn row(self) -> u64 {
         match self {
             Self::BadKey { row, .. } | Self::BadIndex { row, .. } | Self::NotWhole { row, .. } => row,
-            Self::IntegersTooLarge | Self::BadStream(_) | Self::OutOfMemory { .. } => u64::MAX,
+            Self::IntegersTooLarge
+            | Self::BadStream(_)
+            | Self::BadFraction(_)
+            | Self::Singular { .. }
+            | Self::OutOfMemory { .. } => u64::MAX,
         }
     }
 }
