@@ -100,7 +100,7 @@ impl HoverWriter<'_> {
         let builtin = called_builtin(name.text(), &arguments).filter(|_| package.is_none())?;
         let page = builtin.page();
         // Finding the kernel builds a graph, which is wasted on anything but a reduction.
-        if builtin.kernels().is_empty() {
+        if builtin.kernels(false).is_empty() && builtin.kernels(true).is_empty() {
             return Some(page);
         }
         let reductions = kernels_in(self.db, self.file, name.text_range());

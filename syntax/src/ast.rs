@@ -13,7 +13,7 @@ pub trait AstNode: Sized {
         self.syntax().text_range()
     }
 
-    /// Whether this statement, or this function's header, holds a syntax error of its own.
+    /// Whether this statement, this constant or this function's header holds a syntax error of its own.
     fn is_broken(&self) -> bool {
         let last = self.syntax().green().children().next_back();
         last.is_some_and(|child| child.kind() == SyntaxKind::Broken.into())
@@ -38,8 +38,23 @@ macro_rules! nodes {
 }
 
 nodes! {
-    File Package Import Function Param Type FieldType Body Binding Bless Return
-    Literal Text NameRef Call Arg Step Paren Chain Negation Column Record Field FieldAccess
+    File Package Import Param Type FieldType Body Binding Bless Return
+    Literal Text NameRef Call Arg Step Paren Chain Negation Column Matrix Record Field FieldAccess Index
+}
+
+/// A function, or a constant. A constant is treated as a function without parameters, which is called
+/// wherever its name is read.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Function(SyntaxNode);
+
+impl AstNode for Function {
+    fn cast(node: SyntaxNode) -> Option<Self> {
+        matches!(node.kind(), SyntaxKind::Function | SyntaxKind::Constant).then(|| Self(node))
+    }
+
+    fn syntax(&self) -> &SyntaxNode {
+        &self.0
+    }
 }
 
 macro_rules! expressions {
@@ -63,7 +78,7 @@ macro_rules! expressions {
     };
 }
 
-expressions! { Literal Text NameRef Call Step Paren Chain Negation Column Record FieldAccess }
+expressions! { Literal Text NameRef Call Step Paren Chain Negation Column Matrix Record FieldAccess Index }
 
 fn children<N: AstNode>(node: &SyntaxNode) -> impl Iterator<Item = N> + use<N> {
     node.children().filter_map(N::cast)
@@ -98,13 +113,16 @@ macro_rules! parts {
 }
 
 parts!(name -> SyntaxToken = |node| token(node, SyntaxKind::Name);
-    for Package Function Param Type FieldType Binding NameRef Field FieldAccess);
+    for Package Function Param Type FieldType Binding NameRef FieldAccess);
 parts!(label -> SyntaxToken = |node| token(node, SyntaxKind::Name); for Arg);
 parts!(class -> SyntaxToken = |node| tokens(node).find(|token| token.kind().is_class()); for Function Param Binding);
 parts!(ungrounded -> SyntaxToken = |node| token(node, SyntaxKind::UngroundedKw); for Function);
 parts!(string -> SyntaxToken = |node| token(node, SyntaxKind::String); for Import Bless Text);
 parts!(number -> SyntaxToken = |node| token(node, SyntaxKind::Number); for Bless Literal);
-parts!(value -> Expr = child; for Binding Return Arg Paren Negation Field FieldAccess Step);
+parts!(value -> Expr = child; for Binding Return Arg Paren Negation Field FieldAccess Index Step);
+parts!(constant_value -> Expr = child; for Function);
+parts!(index -> Expr = |node| children(node).nth(1); for Index);
+parts!(open_bracket -> SyntaxToken = |node| token(node, SyntaxKind::LBracket); for Index);
 parts!(ty -> Type = child; for Function Param FieldType);
 parts!(body -> Body = child; for Function Step);
 parts!(bless -> Bless = child; for Binding);
@@ -117,6 +135,11 @@ impl File {
     }
 
     pub fn functions(&self) -> impl Iterator<Item = Function> + use<> {
+        self.declarations().filter(|declaration| !declaration.is_constant())
+    }
+
+    /// The functions and the constants, in written order.
+    pub fn declarations(&self) -> impl Iterator<Item = Function> + use<> {
         children(&self.0)
     }
 }
@@ -128,6 +151,10 @@ impl Import {
 }
 
 impl Function {
+    pub fn is_constant(&self) -> bool {
+        self.0.kind() == SyntaxKind::Constant
+    }
+
     pub fn params(&self) -> impl Iterator<Item = Param> + use<> {
         listed(&self.0, SyntaxKind::ParamList)
     }
@@ -219,10 +246,51 @@ impl Column {
     }
 }
 
+impl Matrix {
+    pub fn rows(&self) -> impl Iterator<Item = Column> + use<> {
+        children(&self.0)
+    }
+}
+
+impl Field {
+    pub fn name(&self) -> Option<SyntaxToken> {
+        token(&self.0, SyntaxKind::Name).or_else(|| self.shorthand()?.name())
+    }
+
+    /// In `{x}`, the `x`, which both names the field and reads its value.
+    pub fn shorthand(&self) -> Option<NameRef> {
+        NameRef::cast(self.0.first_child_or_token()?.into_node()?)
+    }
+}
+
 impl Record {
     pub fn fields(&self) -> impl Iterator<Item = Field> + use<> {
         children(&self.0)
     }
+}
+
+/// How many levels are open around `node`, as the limit on nesting counts them.
+pub fn nesting_around(node: &SyntaxNode) -> u32 {
+    use SyntaxKind::*;
+    let mut levels = 0;
+    let mut inner = node.clone();
+    while let Some(outer) = inner.parent() {
+        let is_first = inner.text_range().start() == outer.text_range().start();
+        let opens_a_level = match outer.kind() {
+            Body | ArgList | Paren | Record | Matrix | Negation => true,
+            Index => !is_first,
+            Chain => {
+                !is_first
+                    && tokens(&outer)
+                        .find(|token| token.kind().is_operator())
+                        .is_some_and(|operator| operator.kind() == StarStar)
+            }
+            _ => false,
+        };
+        levels += u32::from(opens_a_level);
+        inner = outer;
+    }
+    levels
 }
 
 impl Expr {

@@ -36,7 +36,7 @@ fn ends_operand(token: &SyntaxToken) -> bool {
     use SyntaxKind::*;
     let parent = token.parent().map(|parent| parent.kind());
     matches!(token.kind(), Number | Name | RParen | RBracket)
-        && matches!(parent, Some(Literal | NameRef | FieldAccess | ArgList | Paren | Column))
+        && matches!(parent, Some(Literal | NameRef | FieldAccess | ArgList | Paren | Column | Matrix | Index))
 }
 
 fn as_divisor(comment: &str) -> Option<ast::Expr> {
@@ -52,11 +52,13 @@ fn as_divisor(comment: &str) -> Option<ast::Expr> {
 }
 
 /// Whether a part of an expression is far likelier in a remark than in a divisor: a list of results such as
-/// `[1, 2]`, a condition such as `n > 0`, or a piece of a date such as `01`.
+/// `[1, 2]`, a condition such as `n > 0` or `a and b`, or a piece of a date such as `01`.
 fn marks_a_remark(node: &SyntaxNode) -> bool {
     let mut tokens = node.children_with_tokens().filter_map(|child| child.into_token());
     matches!(node.kind(), SyntaxKind::Column | SyntaxKind::Record)
         || tokens.any(|token| {
-            token.kind().is_comparison() || matches!(token.text().as_bytes(), [b'0', b'0'..=b'9', ..])
+            token.kind().is_comparison()
+                || matches!(token.kind(), SyntaxKind::AndKw | SyntaxKind::OrKw)
+                || matches!(token.text().as_bytes(), [b'0', b'0'..=b'9', ..])
         })
 }

@@ -20,9 +20,9 @@ pub(crate) fn stray_message(text: &str) -> String {
     let advice = match text {
         ";" => " A binding needs nothing to end it.",
         "#" => " Comments start with `//`.",
-        "^" => " Use `pow(a, b)`.",
+        "^" => " A power is written `a ** b`.",
         "%" => " Use `mod(a, b)`.",
-        "&" | "|" | "!" => " Comparisons give 1 or 0: combine them with `*`, `max` and `1 - x`.",
+        "&" | "|" | "!" => " Combine conditions with `and`, `or` and `not(x)`.",
         "'" | "“" | "”" | "‘" | "’" => " Strings use plain double quotes.",
         "−" | "–" | "—" => " Use the plain `-`.",
         "\u{a0}" => " It is a no-break space; use a plain one.",

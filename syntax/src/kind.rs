@@ -22,6 +22,9 @@ syntax_kinds! {
     PackageKw,
     ImportKw,
     FuncKw,
+    ConstKw,
+    AndKw,
+    OrKw,
     ReturnKw,
     BlessKw,
     ExactKw,
@@ -37,7 +40,10 @@ syntax_kinds! {
     Comma,
     Colon,
     Dot,
+    /// The `@` of `@bless`.
     At,
+    /// The `@` of a matrix product.
+    MatMul,
     /// The `:=` of a binding.
     Define,
     /// The `=>` of a step.
@@ -47,6 +53,7 @@ syntax_kinds! {
     Plus,
     Minus,
     Star,
+    StarStar,
     Slash,
     Less,
     LessEqual,
@@ -61,6 +68,7 @@ syntax_kinds! {
     Package,
     Import,
     Function,
+    Constant,
     ParamList,
     Param,
     Type,
@@ -81,13 +89,18 @@ syntax_kinds! {
     StepParams,
     Paren,
     /// Operands with operators of one precedence between them. It is flat, since dropping a left-deep
-    /// tree would overflow the stack.
+    /// tree would overflow the stack. `**` groups to the right, so its chain has only two operands.
     Chain,
     Negation,
     Column,
+    /// A matrix literal. Its rows are `Column` nodes.
+    Matrix,
     Record,
+    /// A field of a record. In the shorthand `{x}`, its only child is a `NameRef`.
     Field,
     FieldAccess,
+    /// `x[i]`.
+    Index,
     /// Tokens that the parser skipped.
     Error,
     /// An empty last child that marks its statement or function header as holding a syntax error.
@@ -109,7 +122,8 @@ impl SyntaxKind {
     }
 
     pub fn is_operator(self) -> bool {
-        matches!(self, Self::Plus | Self::Minus | Self::Star | Self::Slash) || self.is_comparison()
+        use SyntaxKind::*;
+        matches!(self, Plus | Minus | Star | Slash | MatMul | StarStar | AndKw | OrKw) || self.is_comparison()
     }
 }
 

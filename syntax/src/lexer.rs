@@ -4,7 +4,7 @@ use crate::kind::SyntaxKind::{self, *};
 
 /// The kind and byte length of the first token of `text`, which must not be empty.
 ///
-/// Words that are keywords only in their place (`func`, `return`) come back as names.
+/// Words that are keywords only in their place (`func`, `const`, `return`, `and`, `or`) come back as names.
 pub(crate) fn first_token(text: &str) -> (SyntaxKind, usize) {
     let bytes = text.as_bytes();
     let run = |keep: fn(u8) -> bool| bytes.iter().position(|&byte| !keep(byte)).unwrap_or(bytes.len());
@@ -17,6 +17,7 @@ pub(crate) fn first_token(text: &str) -> (SyntaxKind, usize) {
         }
         (b'/', Some(b'/')) => (Comment, run(|byte| !is_line_end(byte))),
         (b'"', _) => (String, string_length(bytes)),
+        (b'*', Some(b'*')) => (StarStar, 2),
         (b':', Some(b'=')) => (Define, 2),
         (b'=', Some(b'>')) => (Arrow, 2),
         (b'=', Some(b'=')) => (EqualEqual, 2),

@@ -19,4 +19,5 @@ pub use format::format;
 pub use kind::{LaneLanguage, SyntaxElement, SyntaxKind, SyntaxNode, SyntaxToken};
 pub use lexer::is_name;
 pub use parse::Parse;
+pub use parser::MAX_NESTING;
 pub use rowan::{GreenNode, TextRange, TextSize};

@@ -3,6 +3,7 @@
 //! A file is parsed in *sections*: each line that starts with `func name(` begins one. No valid
 //! function holds such a line, so sections parse alone. That keeps an unclosed bracket from spoiling
 //! the functions after it, and lets an edit reuse the green nodes of every section it left alone.
+//! A constant begins no section, since a valid function can hold a line that reads `const name :=`.
 
 use std::sync::Arc;
 
@@ -130,6 +131,7 @@ fn starts_function(line: &str) -> bool {
         return false;
     }
     let (kind, length) = first_token(rest);
-    // `func return (…)` can also be a value named `func` before a `return`.
-    kind == SyntaxKind::Name && &rest[..length] != "return" && unpadded(&rest[length..]).starts_with('(')
+    // `func return (…)` and `func and (…)` can also start with a value named `func`.
+    let may_follow_a_value = matches!(&rest[..length], "return" | "and" | "or");
+    kind == SyntaxKind::Name && !may_follow_a_value && unpadded(&rest[length..]).starts_with('(')
 }

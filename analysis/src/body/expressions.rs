@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use lanekeeper_lattice::body::{ColumnLiteral, Instruction, Slots};
-use lanekeeper_lattice::operation::Op;
+use lanekeeper_lattice::operation::{Arrangement, Op};
 use lanekeeper_lattice::scalar::Elementwise;
 use lanekeeper_lattice::signature::Layout;
 use lanekeeper_plan::entry::Reference;
-use lanekeeper_syntax::TextRange;
 use lanekeeper_syntax::ast::{self, AstNode, Expr};
+use lanekeeper_syntax::{SyntaxKind, SyntaxToken, TextRange};
 
 use super::lower::Lowering;
 use super::records::Converted;
@@ -26,13 +26,7 @@ impl Lowering<'_> {
                 Some(value) => self.apply(Op::Constant(value.to_bits()), 0, range),
                 None => self.unknown(range),
             },
-            Expr::NameRef(name) => match self.read(&name) {
-                Some((layout, slots)) => {
-                    self.emit(Instruction::Load(slots), range);
-                    layout
-                }
-                None => self.unknown(range),
-            },
+            Expr::NameRef(name) => self.name(&name),
             Expr::Paren(paren) => self.expression(paren.value(), range),
             Expr::Negation(negation) => {
                 self.value(negation.value(), range);
@@ -40,6 +34,8 @@ impl Lowering<'_> {
             }
             Expr::Chain(chain) => self.chain(&chain),
             Expr::Column(column) => self.column(&column),
+            Expr::Matrix(matrix) => self.matrix(&matrix),
+            Expr::Index(index) => self.index(&index),
             Expr::Record(record) => self.record(&record),
             Expr::FieldAccess(access) => self.field_access(&access),
             Expr::Call(call) => self.call(&call),
@@ -55,7 +51,7 @@ impl Lowering<'_> {
                 self.problem(
                     Code::BadCall,
                     range,
-                    "A value is needed here. Only `with:` and `until:` of `iterate` take a step.",
+                    "A value is needed here. Only `iterate` and `accumulate` take a step.",
                 );
                 self.unknown(range)
             }
@@ -74,7 +70,13 @@ impl Lowering<'_> {
         Layout::Value
     }
 
-    /// Resolves a name, and notes that it is read.
+    fn name(&mut self, name: &ast::NameRef) -> Layout {
+        let Some((layout, slots)) = self.read(name) else { return self.unknown(name.range()) };
+        self.emit(Instruction::Load(slots), name.range());
+        layout
+    }
+
+    /// Resolves a local name, and notes that it is read.
     pub(super) fn read(&mut self, name: &ast::NameRef) -> Option<(Layout, Slots)> {
         let name = name.name()?;
         let Some(index) = self.look_up(name.text()) else {
@@ -96,23 +98,57 @@ impl Lowering<'_> {
             if operands == 2
                 && let Some(operator) = operator
             {
-                let op = binary_operator(operator.kind()).expect("every operator is in the catalogue");
-                self.apply(Op::Map(op), 2, operator.text_range());
+                self.operator(&operator);
                 operands = 1;
             }
         }
         if operands == 1 { Layout::Value } else { self.spoil(operands, chain.range()) }
     }
 
-    fn column(&mut self, column: &ast::Column) -> Layout {
-        let elements: Arc<[f64]> = column.elements().collect();
-        if elements.is_empty() {
-            return self.unknown(column.range());
+    fn operator(&mut self, operator: &SyntaxToken) {
+        let range = operator.text_range();
+        if operator.kind() == SyntaxKind::MatMul {
+            self.emit(Instruction::Product { written: None }, range);
+        } else {
+            let op = match operator.kind() {
+                SyntaxKind::StarStar => Elementwise::Pow,
+                SyntaxKind::AndKw => Elementwise::And,
+                SyntaxKind::OrKw => Elementwise::Or,
+                kind => binary_operator(kind).expect("every other operator is in the catalogue"),
+            };
+            self.apply(Op::Map(op), 2, range);
         }
-        self.emit(
-            Instruction::Column(self.body.columns.len() as u32),
-            TextRange::at(column.range().start(), 1.into()),
-        );
+    }
+
+    fn index(&mut self, index: &ast::Index) -> Layout {
+        let range = index.open_bracket().map_or(index.range(), |bracket| bracket.text_range());
+        self.value(index.value(), range);
+        self.value(index.index(), range);
+        self.apply(Op::Gather, 2, range)
+    }
+
+    fn column(&mut self, column: &ast::Column) -> Layout {
+        self.elements(column.elements().collect(), TextRange::at(column.range().start(), 1.into()))
+    }
+
+    /// A matrix literal is built as a `reshape` of its elements.
+    fn matrix(&mut self, matrix: &ast::Matrix) -> Layout {
+        let range = TextRange::at(matrix.range().start(), 1.into());
+        let width = matrix.rows().next().map_or(0, |row| row.elements().count());
+        let size_before = self.body.size;
+        self.elements(matrix.rows().flat_map(|row| row.elements()).collect(), range);
+        self.apply(Op::LiteralSize((width as f64).to_bits()), 0, range);
+        self.apply(Op::Arrange(Arrangement::Reshape), 2, range);
+        // The limits count a literal once, however it is built.
+        self.body.size = size_before + 1;
+        Layout::Value
+    }
+
+    fn elements(&mut self, elements: Arc<[f64]>, range: TextRange) -> Layout {
+        if elements.is_empty() {
+            return self.unknown(range);
+        }
+        self.emit(Instruction::Column(self.body.columns.len() as u32), range);
         self.body.columns.push(ColumnLiteral::new(elements));
         Layout::Value
     }

@@ -36,8 +36,8 @@ fn declared(name: Name, class: Option<Class>, ty: Option<ast::Type>) -> Declared
     if !types.is_empty() {
         return Declared { name, class, layout: Layout::Record(Arc::new(fields)), types };
     }
-    let is_scalar = is_named(ty.as_ref(), "Float");
-    let layout = if is_scalar || is_named(ty.as_ref(), "Column") { Layout::Value } else { Layout::Unknown };
+    let is_value = ["Float", "Column", "Matrix"].iter().any(|word| is_named(ty.as_ref(), word));
+    let layout = if is_value { Layout::Value } else { Layout::Unknown };
     Declared { name, class, layout, types: vec![value_type(ty.as_ref())] }
 }
 

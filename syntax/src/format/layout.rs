@@ -20,10 +20,8 @@ pub(super) fn file(out: &mut Writer, file: &Piece, rest: Gap) {
     let mut previous = File;
     for item in &file.children {
         let gap = if previous == File { file.gap } else { item.gap };
-        out.next_line(
-            gap,
-            if previous == Import && item.kind == Import { BlankLine::Kept } else { BlankLine::AlwaysFirst },
-        );
+        let continues_a_group = previous == item.kind && matches!(item.kind, Import | Constant);
+        out.next_line(gap, if continues_a_group { BlankLine::Kept } else { BlankLine::AlwaysFirst });
         write(out, item, 0);
         previous = item.kind;
     }
@@ -41,7 +39,9 @@ fn write(out: &mut Writer, piece: &Piece, tail: usize) {
         Chain => chain(out, children, tail, 1),
         Column => column(out, children),
         ArgList if hugs_last_argument(out, children) => sequence(out, ArgList, children, tail),
-        ArgList | ParamList | Record if children.len() > 2 || piece.needs_lines => block(out, children, ","),
+        ArgList | ParamList | Record | Matrix if children.len() > 2 || piece.needs_lines => {
+            block(out, children, ",")
+        }
         Type if children[0].text == "Record" => {
             out.write(children[0].text);
             out.same_line(children[1].gap, "");
@@ -72,7 +72,7 @@ fn sequence(out: &mut Writer, parent: SyntaxKind, children: &[Piece], tail: usiz
         _ => {
             let breakable = match parent {
                 ArgList => children.len().saturating_sub(2),
-                Step | Binding | Call | Arg | Field => children.len() - 1,
+                Step | Binding | Constant | Call | Arg | Field => children.len() - 1,
                 _ => widest(children),
             };
             (breakable, width_after(parent, children, breakable).saturating_add(tail))
@@ -142,7 +142,7 @@ fn hugs_last_argument(out: &Writer, children: &[Piece]) -> bool {
         head = head.saturating_add(width_of(value.kind, before) + " ".len());
         value = inner;
     }
-    matches!(value.kind, Body | Record | Column)
+    matches!(value.kind, Body | Record | Column | Matrix)
         && share_a_line(leading)
         && !last.gap.has_comment()
         && !close.gap.keeps_list_open()
@@ -189,7 +189,8 @@ fn chain(out: &mut Writer, children: &[Piece], tail: usize, indent: usize) {
 
 fn breaks_inside_an_operand(children: &[Piece]) -> bool {
     let (before, [operand, after @ ..]) = children.split_at(widest(children)) else { return false };
-    let has_brackets = matches!(operand.kind, Call | Paren | Column) && operand.width > SHORT_REMAINDER;
+    let has_brackets =
+        matches!(operand.kind, Call | Paren | Column | Matrix) && operand.width > SHORT_REMAINDER;
     (has_brackets || operand.width >= BODY_WIDTH)
         && width_of(Chain, before).saturating_add(width_of(Chain, after)) <= SHORT_REMAINDER
         && share_a_line(before)
@@ -197,7 +198,7 @@ fn breaks_inside_an_operand(children: &[Piece]) -> bool {
         && !operand.gap.has_comment()
 }
 
-/// Packs the numbers into lines. A literal that is kept open also keeps its rows, as a matrix should.
+/// Packs the numbers into lines. A literal that is kept open also keeps its line breaks.
 fn column(out: &mut Writer, children: &[Piece]) {
     let [open, elements @ .., close] = children else { return };
     let keeps_rows = close.gap.keeps_list_open();

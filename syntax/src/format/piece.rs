@@ -50,7 +50,7 @@ pub(super) fn separator(parent: SyntaxKind, before: SyntaxKind, after: SyntaxKin
         | (Column, Minus, _)
         | (_, LParen | LBracket | LBrace | Dot, _)
         | (.., RParen | RBracket | RBrace | LBracket | Dot | Colon | ArgList | ParamList) => "",
-        (ArgList | ParamList | StepParams | Record | Column | Type, ..) => ", ",
+        (ArgList | ParamList | StepParams | Record | Column | Matrix | Type, ..) => ", ",
         _ => " ",
     }
 }

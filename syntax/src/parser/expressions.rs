@@ -1,65 +1,108 @@
 //! Expressions, arguments and steps.
 
-use super::Parser;
+use lanekeeper_base::spelling::counted;
+
+use super::{MAX_NESTING, Parser, closing_text};
 use crate::kind::SyntaxKind::{self, *};
 use crate::literal;
 
 impl Parser<'_> {
     pub(super) fn expression(&mut self) {
+        self.chain(&[OrKw], |parser| parser.chain(&[AndKw], Self::comparison));
+    }
+
+    fn comparison(&mut self) {
         let start = self.checkpoint();
         self.sum();
         if self.kind(0).is_comparison() {
             self.bump();
             self.sum();
             if self.kind(0).is_comparison() {
-                self.error("Comparisons do not chain. Write `(a < b) * (b < c)`.");
+                self.error("Comparisons do not chain. Write `a < b and b < c`.");
             }
             self.wrap(start, Chain);
         }
     }
 
     fn sum(&mut self) {
-        self.chain([Plus, Minus], |parser| parser.chain([Star, Slash], Self::factor));
+        self.chain(&[Plus, Minus], |parser| parser.chain(&[Star, Slash, MatMul], Self::factor));
     }
 
-    fn chain(&mut self, operators: [SyntaxKind; 2], operand: fn(&mut Self)) {
+    fn chain(&mut self, operators: &[SyntaxKind], operand: fn(&mut Self)) {
         let start = self.checkpoint();
         operand(self);
-        if operators.contains(&self.kind(0)) {
-            while operators.contains(&self.kind(0)) {
-                self.bump();
+        if operators.contains(&self.kind_after_operand()) {
+            while operators.contains(&self.kind_after_operand()) {
+                self.bump_as(self.kind_after_operand());
                 operand(self);
             }
             self.wrap(start, Chain);
         }
     }
 
+    /// What the token at hand is when it follows an operand. `@`, `and` and `or` may also start a binding.
+    fn kind_after_operand(&self) -> SyntaxKind {
+        match self.kind(0) {
+            At if self.word(1) != "bless" => MatMul,
+            Name if self.at_word("and") && self.kind(1) != Define => AndKw,
+            Name if self.at_word("or") && self.kind(1) != Define => OrKw,
+            kind => kind,
+        }
+    }
+
     fn factor(&mut self) {
         if self.at(Minus) {
-            return self.node(Negation, |parser| {
-                parser.nested(|parser| {
-                    parser.bump();
-                    parser.factor();
-                });
-            });
+            return self.node(Negation, Self::operator_and_factor);
         }
         let start = self.checkpoint();
+        self.postfix();
+        if self.at(StarStar) {
+            self.operator_and_factor();
+            self.wrap(start, Chain);
+        }
+    }
+
+    fn operator_and_factor(&mut self) {
+        self.nested(|parser| {
+            parser.bump();
+            parser.factor();
+        });
+    }
+
+    /// Parses a primary with each `.name` and `[…]` after it.
+    fn postfix(&mut self) {
+        let start = self.checkpoint();
+        let outer_depth = self.depth;
+        let stacked_before = std::mem::take(&mut self.stacked_suffixes);
         self.primary();
-        let mut dots = 1;
-        while self.at(Dot) && self.can_nest(dots) {
-            self.bump();
-            if self.at_statement() {
-                self.expected("a field's name");
+        while matches!(self.kind(0), Dot | LBracket) {
+            if self.depth >= MAX_NESTING || self.stacked_suffixes >= MAX_NESTING {
+                self.refuse_nesting();
+                break;
+            }
+            self.depth += 1;
+            if self.at(Dot) {
+                self.field_name();
+                self.wrap(start, FieldAccess);
             } else {
-                self.name("a field's name");
+                self.enclosed(RBracket);
+                self.wrap(start, Index);
             }
-            if self.at(LParen) {
-                self.error(
-                    "Only an imported package has functions to call with `.`, as in `stats.variance(x)`.",
-                );
-            }
-            self.wrap(start, FieldAccess);
-            dots += 1;
+            self.stacked_suffixes += 1;
+        }
+        self.depth = outer_depth;
+        self.stacked_suffixes = self.stacked_suffixes.max(stacked_before);
+    }
+
+    fn field_name(&mut self) {
+        self.bump();
+        if self.at_statement() {
+            self.expected("a field's name");
+        } else {
+            self.name("a field's name");
+        }
+        if self.at(LParen) {
+            self.error("Only an imported package has functions to call with `.`, as in `stats.variance(x)`.");
         }
     }
 
@@ -72,8 +115,11 @@ impl Parser<'_> {
             Name if self.kind(1) == LParen => self.call(1),
             Name if self.kind(1) == Dot && self.kind(2) == Name && self.kind(3) == LParen => self.call(3),
             Name => self.node(NameRef, Self::bump),
-            LParen => self.node(Paren, Self::parenthesised),
-            LBracket => self.node(Column, Self::column),
+            LParen => self.node(Paren, |parser| parser.nested(|parser| parser.enclosed(RParen))),
+            LBracket if self.kind(1) == LBracket => self.node(Matrix, Self::matrix),
+            LBracket => {
+                self.column();
+            }
             LBrace => self.node(Record, Self::record),
             ExactKw | ReplayKw | ApproxKw => {
                 let class = self.word(0);
@@ -86,7 +132,7 @@ impl Parser<'_> {
                 self.error_with_repair("0.", "A number starts with a digit, as in `0.5`.")
             }
             Star if self.tokens[self.next - 1].kind == Star => {
-                self.error("There is no `**`. Use `pow(a, b)`.")
+                self.error("A power is written `a ** b`, with no blank between the stars.")
             }
             _ => self.expected("a value"),
         }
@@ -98,10 +144,14 @@ impl Parser<'_> {
             Equals => {
                 self.error("`=` is not an operator. Compare with `==`, and label an argument with `:`.")
             }
-            LBracket => self.error("There is no indexing with `[ ]`. Use `gather(x, at: i)`."),
+            Name | Number if self.follows_not() => self.error("`not` is a function: write `not(x)`."),
             RParen | RBracket => self.error(format!("This `{}` closes nothing.", self.word(0))),
             _ => self.expected(what),
         }
+    }
+
+    fn follows_not(&self) -> bool {
+        &self.text[self.tokens[self.next.saturating_sub(1)].range] == "not"
     }
 
     pub(super) fn number(&mut self) {
@@ -118,29 +168,63 @@ impl Parser<'_> {
         self.bump();
     }
 
-    fn parenthesised(&mut self) {
-        self.nested(|parser| {
-            let open = parser.token(0).range;
-            parser.bump();
-            parser.expression();
-            if !parser.at_list_end() {
-                parser.expected_after_value("`)`");
-                parser.skip_to(&[RParen]);
+    /// Parses the bracket at hand, one expression, and `close`.
+    fn enclosed(&mut self, close: SyntaxKind) {
+        let open = self.token(0).range;
+        self.bump();
+        if !(close == RBracket && self.at(Colon)) {
+            self.expression();
+        }
+        if !self.at_list_end() {
+            match (close, self.kind(0)) {
+                (RBracket, Comma) => self.error(
+                    "`x[i]` takes one index, and picks rows. For columns, use `gather(x, at: j, axis: 1)`.",
+                ),
+                (RBracket, Colon) => {
+                    self.error("There are no slices. Index with a column, as in `x[range(count: 3)]`.")
+                }
+                _ => self.expected_after_value(&format!("`{}`", closing_text(close))),
             }
-            parser.close(open, RParen);
-        });
+            self.skip_to(&[close]);
+        }
+        self.close(open, close);
     }
 
-    fn column(&mut self) {
+    /// Returns the number of elements.
+    fn column(&mut self) -> usize {
+        let start = self.checkpoint();
         if self.kind(1) == RBracket {
             self.error("A column has at least one element.");
         }
+        let mut length = 0;
         self.list(RBracket, |parser| {
+            length += 1;
             parser.eat(Minus);
             if parser.at(Number) {
                 parser.number();
             } else {
                 parser.expected("a number (a column literal holds nothing else)");
+            }
+        });
+        self.wrap(start, Column);
+        length
+    }
+
+    fn matrix(&mut self) {
+        let mut first_length = None;
+        self.list(RBracket, |parser| {
+            if !parser.at(LBracket) {
+                return parser.expected("a row in brackets, such as `[1, 2]`,");
+            }
+            let open = parser.token(0).range;
+            let length = parser.column();
+            let width = *first_length.get_or_insert(length);
+            if length != width {
+                let message = format!(
+                    "This row has {}, but the first has {width}. The rows of a matrix have one length.",
+                    counted(length, "element")
+                );
+                parser.error_at(open.cover(parser.tokens[parser.next - 1].range), message);
             }
         });
     }
@@ -149,16 +233,19 @@ impl Parser<'_> {
         if self.kind(1) == RBrace {
             self.error("A record has at least one field, as in `{mean: m}`.");
         }
-        self.list(RBrace, |parser| {
-            parser.node(Field, |parser| {
-                parser.name("a field's name");
-                if parser.eat(Colon) {
-                    parser.expression();
-                } else {
-                    parser.expected("`:` and the field's value");
-                }
-            });
-        });
+        self.list(RBrace, |parser| parser.node(Field, Self::field));
+    }
+
+    fn field(&mut self) {
+        if self.at(Name) && matches!(self.kind(1), Comma | RBrace) {
+            return self.node(NameRef, Self::bump);
+        }
+        self.name("a field's name");
+        if self.eat(Colon) {
+            self.expression();
+        } else {
+            self.expected("`:` and the field's value");
+        }
     }
 
     fn call(&mut self, callee_tokens: usize) {
@@ -225,7 +312,10 @@ impl Parser<'_> {
         if !self.eat(Arrow) {
             self.expected("`=>`");
         }
-        let opens_record = self.kind(1) == Name && self.kind(2) == Colon;
+        // A step's body is `{ return }` while it is being typed.
+        let may_be_a_value = self.word(1) != "return" || self.return_is_a_name;
+        let is_shorthand = matches!(self.kind(2), Comma | RBrace) && may_be_a_value;
+        let opens_record = self.kind(1) == Name && (self.kind(2) == Colon || is_shorthand);
         if self.at(LBrace) && !opens_record { self.body(true) } else { self.expression() }
     }
 }

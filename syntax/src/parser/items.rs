@@ -1,11 +1,11 @@
-//! The package line, imports, function headers and types.
+//! The package line, imports, constants, function headers and types.
 
 use lanekeeper_base::spelling::closest;
 
-use super::Parser;
+use super::{Parser, TYPE_NAMES, is_type_name};
 use crate::kind::SyntaxKind::*;
 
-const TYPES: &str = "a type (`Float`, `Column[Float]` or `Record[…]`)";
+const TYPES: &str = "a type (`Float`, `Column`, `Matrix` or `Record[…]`)";
 
 impl Parser<'_> {
     pub(super) fn items(&mut self, is_header: bool) {
@@ -16,6 +16,9 @@ impl Parser<'_> {
         while !self.at(End) {
             if self.at_word("import") {
                 self.import(may_import);
+            } else if self.at_word("const") {
+                may_import = false;
+                self.constant();
             } else if self.at_function() {
                 may_import = false;
                 self.function();
@@ -47,7 +50,9 @@ impl Parser<'_> {
         self.node(Import, |parser| {
             let broken = parser.statement(|parser| {
                 if !may_import {
-                    parser.error("Imports come straight after the `package` line, before any function.");
+                    parser.error(
+                        "Imports come straight after the `package` line, before any function or constant.",
+                    );
                 }
                 parser.bump_as(ImportKw);
                 if parser.at(String) {
@@ -60,6 +65,58 @@ impl Parser<'_> {
                 parser.last_error_at = Some(parser.next);
             }
         });
+    }
+
+    fn constant(&mut self) {
+        self.return_is_a_name = false;
+        self.in_constant = true;
+        self.node(Constant, |parser| {
+            parser.statement(|parser| {
+                parser.bump_as(ConstKw);
+                parser.constant_definition();
+                let is_complete = !parser.broken && parser.token(0).starts_line;
+                if is_complete || parser.at_item_keyword() {
+                    return;
+                }
+                parser.expected_after_value("an operator, `const` or `func`");
+                parser.node(Error, Self::skip_to_item);
+            });
+        });
+        self.in_constant = false;
+    }
+
+    /// Parses what follows `const`.
+    fn constant_definition(&mut self) {
+        if self.at_word("const") && self.kind(1) == Name {
+            return self.expected("a constant's name");
+        }
+        if self.at_word("return") {
+            self.error("`return` cannot name a constant.");
+        } else if self.kind(0).is_class() && self.kind(1) == Name {
+            self.error("A constant is always `exact`, so it takes no class.");
+            self.skip_one();
+        }
+        self.name("a constant's name");
+        match self.kind(0) {
+            Define => {}
+            Equals => self.error_with_repair(":=", "A constant is written with `:=`, not `=`."),
+            Name | Colon if is_type_name(self.word(usize::from(self.at(Colon)))) => {
+                return self.error("A constant takes no type: `const name := …`.");
+            }
+            _ => return self.expected("`:=`"),
+        }
+        self.bump();
+        self.expression();
+    }
+
+    fn at_item_keyword(&self) -> bool {
+        self.at(End) || matches!(self.word(0), "func" | "const" | "import")
+    }
+
+    fn skip_to_item(&mut self) {
+        while !self.at_item_keyword() {
+            self.bump();
+        }
     }
 
     fn at_function(&self) -> bool {
@@ -75,7 +132,9 @@ impl Parser<'_> {
     fn stray_item(&mut self) {
         self.node(Error, |parser| {
             parser.statement(|parser| {
-                if parser.at_statement() {
+                if parser.at(Name) && matches!(parser.kind(1), Define | Equals) {
+                    parser.error("A binding belongs inside a function. Out here, write `const name := …`.");
+                } else if parser.at_statement() {
                     parser.error("Bindings and `return` belong inside a function.");
                 } else if parser.at(RBrace) {
                     parser.error("This `}` closes nothing.");
@@ -85,9 +144,7 @@ impl Parser<'_> {
                     parser.error("Expected a function, such as `func main() Float { … }`.");
                 }
                 parser.bump();
-                while !parser.at(End) && !parser.at_word("func") && !parser.at_word("import") {
-                    parser.bump();
-                }
+                parser.skip_to_item();
             });
         });
     }
@@ -164,10 +221,11 @@ impl Parser<'_> {
         }
         self.node(Type, |parser| match parser.word(0) {
             "Float" => parser.bump(),
+            "Matrix" => parser.matrix_type(),
             "Column" => parser.column_type(),
             "Record" => parser.record_type(),
             other => {
-                match closest(other, ["Float", "Column", "Record"]) {
+                match closest(other, TYPE_NAMES) {
                     Some(meant) => parser.error_with_repair(
                         meant,
                         format!("There is no type `{other}`. Did you mean `{meant}`?"),
@@ -179,14 +237,28 @@ impl Parser<'_> {
         });
     }
 
+    fn matrix_type(&mut self) {
+        self.bump();
+        if self.at(LBracket) {
+            self.error("`Matrix` is written alone, with no element type and no shape.");
+            self.skip_to(&[Comma, RParen, RBracket, LBrace]);
+        }
+    }
+
     fn column_type(&mut self) {
         self.bump();
-        if self.at(LBracket) && self.word(1) == "Float" && self.kind(2) == RBracket {
+        if !self.at(LBracket) {
+            return;
+        }
+        if self.word(1) == "Float" && self.kind(2) == RBracket {
             for _ in 0..3 {
                 self.bump();
             }
         } else {
-            self.error_at(self.tokens[self.next - 1].range, "The only column type is `Column[Float]`.");
+            self.error_at(
+                self.tokens[self.next - 1].range,
+                "The only column type is `Column[Float]`, or `Column` for short.",
+            );
             self.skip_to(&[Comma, RParen, LBrace]);
         }
     }

@@ -21,7 +21,10 @@ use crate::lexer::{first_token, is_line_end};
 /// In this module, `String` is the kind of a token.
 type Message = std::string::String;
 
-const MAX_NESTING: u32 = 256;
+/// The limit on open brackets of any kind, `-`, `**`, `.` and reads of constants.
+pub const MAX_NESTING: u32 = 256;
+
+const TYPE_NAMES: [&str; 4] = ["Float", "Column", "Matrix", "Record"];
 
 /// No rule looks at one token this often, not even with every bracket open; a stuck loop does.
 const MAX_LOOKS: u32 = 1_000_000;
@@ -47,6 +50,8 @@ pub(crate) fn section(text: &str, is_header: bool, cache: &mut NodeCache) -> Sec
         last_error_at: None,
         broken: false,
         depth: 0,
+        stacked_suffixes: 0,
+        in_constant: false,
         return_is_a_name: false,
         looks: Cell::new(0),
     };
@@ -104,6 +109,10 @@ struct Parser<'a> {
     /// Whether the statement being parsed has had its one error.
     broken: bool,
     depth: u32,
+    /// The greatest number of `.name` and `[…]` that wrap one another in the operand being parsed. They follow
+    /// brackets that have closed, so `depth` alone would let the tree grow as deep as the square of the limit.
+    stacked_suffixes: u32,
+    in_constant: bool,
     /// Whether some `{` is never closed, so the text is broken and indentation may say where.
     lacks_a_brace: bool,
     /// Whether this function has a parameter named `return`.
@@ -245,7 +254,8 @@ impl<'a> Parser<'a> {
 
     /// Whether this is either character of a `/*`, since the first may have passed for a division.
     fn at_block_comment(&self) -> bool {
-        let start = usize::from(self.token(0).range.start()).saturating_sub(self.at(Star).into());
+        let start = usize::from(self.token(0).range.start())
+            .saturating_sub(matches!(self.kind(0), Star | StarStar).into());
         self.text.as_bytes()[start..].starts_with(b"/*")
     }
 
@@ -293,10 +303,14 @@ impl<'a> Parser<'a> {
         if self.depth + levels <= MAX_NESTING {
             return true;
         }
+        self.refuse_nesting();
+        false
+    }
+
+    fn refuse_nesting(&mut self) {
         let message = format!("This is nested too deeply: the limit on nesting is {MAX_NESTING}.");
         self.report(SyntaxError { range: self.token(0).range, message, past_limit: true, repair: None });
         self.skip_to(&[Comma, RParen, RBracket]);
-        false
     }
 
     fn nested(&mut self, contents: impl FnOnce(&mut Self)) {
@@ -336,6 +350,10 @@ impl<'a> Parser<'a> {
             self.error_at(open, message);
         }
     }
+}
+
+fn is_type_name(word: &str) -> bool {
+    TYPE_NAMES.contains(&word)
 }
 
 fn closing_text(close: SyntaxKind) -> &'static str {

@@ -2,7 +2,7 @@
 
 use lanekeeper_base::spelling::{closest, shorten};
 
-use super::Parser;
+use super::{Parser, is_type_name};
 use crate::kind::SyntaxKind::*;
 
 impl Parser<'_> {
@@ -11,13 +11,15 @@ impl Parser<'_> {
         let token = self.token(0);
         let defines = |ahead| self.kind(ahead) == Name && self.kind(ahead + 1) == Define;
         match token.kind {
-            At => true,
+            At => token.starts_line || self.word(1) == "bless",
             ExactKw | ReplayKw | ApproxKw => {
                 // On its own line, it may still start a parameter or a return type.
-                let in_header = self.depth == 0 || matches!(self.word(2), "Float" | "Column" | "Record");
+                let in_header = self.depth == 0 || is_type_name(self.word(2));
                 defines(1) || (token.starts_line && !in_header)
             }
             Name if self.kind(1) == Define => true,
+            // In a function, this may be a value named `const` before a binding.
+            Name if self.in_constant && self.at_word("const") && defines(1) => true,
             Name if token.starts_line => {
                 self.at_return() && !self.return_is_a_name && !self.at_return_as_name()
             }
@@ -31,7 +33,7 @@ impl Parser<'_> {
 
     /// `return` may name a parameter, and so a label, or a field.
     fn at_return_as_name(&self) -> bool {
-        let is_typed = matches!(self.word(1), "Float" | "Column" | "Record");
+        let is_typed = is_type_name(self.word(1));
         let in_list = matches!(self.tokens[self.next.saturating_sub(1)].kind, LParen | LBracket | Comma);
         self.kind(1) == Colon || (in_list && (is_typed || self.kind(1) == Comma))
     }
@@ -139,7 +141,10 @@ impl Parser<'_> {
         }
         let named_next =
             self.kind(1) == Name && !self.token(1).starts_line && matches!(self.kind(2), Define | Equals);
-        self.misspelt_qualifier(named_next && !matches!(self.word(1), "Float" | "Column"));
+        if named_next && self.at_word("const") {
+            self.error("A constant is declared outside any function. In here, leave out `const`.");
+        }
+        self.misspelt_qualifier(named_next && !is_type_name(self.word(1)));
         if self.at_word("return") {
             if self.kind(1) != Define {
                 return self.error("A class or `@bless` goes on a binding. For the result, put the class before the return type.");
@@ -159,7 +164,7 @@ impl Parser<'_> {
             Define => {}
             Equals => self
                 .error_with_repair(":=", format!("A binding is written with `:=`, not `=`: `{name} := …`.")),
-            Name | Colon if matches!(self.word(usize::from(self.at(Colon))), "Float" | "Column") => {
+            Name | Colon if is_type_name(self.word(usize::from(self.at(Colon)))) => {
                 return self.error(format!("A binding takes no type: `{name} := …`."));
             }
             _ => return self.expected("`:=`"),
