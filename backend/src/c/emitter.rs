@@ -28,6 +28,7 @@ pub(super) struct Emitter<'a> {
     /// This is the largest work area that a thread needs in any loop.
     pub(super) work_elements: usize,
     pub(super) uses_threads: bool,
+    uses_scratch: bool,
 }
 
 impl<'a> Emitter<'a> {
@@ -43,6 +44,7 @@ impl<'a> Emitter<'a> {
             tile_functions: String::new(),
             work_elements: 0,
             uses_threads: false,
+            uses_scratch: false,
         }
     }
 
@@ -59,6 +61,22 @@ impl<'a> Emitter<'a> {
             &format!("({pointer} = {owner} = lk_allocate({count}, {element_size})) == NULL"),
             "LANE_OUT_OF_MEMORY",
         );
+    }
+
+    /// Makes the scratch memory hold `count` pieces of `bytes` each, and returns a `char *` to it. Tasks run one at
+    /// a time, so all share it.
+    pub(super) fn reserve_scratch(&mut self, count: &str, bytes: &str) -> String {
+        self.uses_scratch = true;
+        let total = self.frame.field("size_t", "scratch_bytes");
+        self.prepare.statement(format!("lk_reserve(&{total}, {count}, {bytes});"));
+        self.frame.field("char *", "scratch")
+    }
+
+    /// This must come after every call of [`Self::reserve_scratch`].
+    pub(super) fn allocate_scratch(&mut self) {
+        if self.uses_scratch {
+            self.allocate_into("s->scratch", "s->scratch_bytes", "1");
+        }
     }
 
     /// Makes each thread's work area hold at least this many elements.

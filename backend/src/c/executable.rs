@@ -1,6 +1,6 @@
 //! The `main` that `-DLANE_MAIN` adds, which makes an executable of a function that needs no input.
 
-use super::interface::{Interface, STATUSES};
+use super::interface::Interface;
 use super::text::Text;
 
 /// Returns a `main` that prints what `lane run` prints.
@@ -22,9 +22,13 @@ pub(super) fn main_function(interface: &Interface) -> String {
     text.text
 }
 
+fn has_matrix(interface: &Interface) -> bool {
+    interface.results.iter().any(|result| result.is_matrix)
+}
+
 fn write_variables(text: &mut Text, interface: &Interface) {
     text.line("static const char *const meanings[] = {");
-    for (_, meaning) in STATUSES {
+    for meaning in interface.status_meanings() {
         text.line(format!("\"{meaning}\","));
     }
     text.line("};");
@@ -42,6 +46,9 @@ fn write_variables(text: &mut Text, interface: &Interface) {
     }
     text.line(format!("static const char *const headings[] = {{{}}};", headings.join(", ")));
     text.line(format!("size_t lengths[] = {{{}}};", lengths.join(", ")));
+    if has_matrix(interface) {
+        text.line(format!("size_t widths[] = {{{}}};", vec!["1"; interface.results.len()].join(", ")));
+    }
     text.line(format!("double *outputs[{}] = {{NULL}};", interface.results.len()));
 }
 
@@ -52,6 +59,9 @@ fn write_calls(text: &mut Text, interface: &Interface) {
         arguments.push(format!("outputs[{index}]"));
         if !result.is_scalar {
             arguments.push(format!("&lengths[{index}]"));
+        }
+        if result.is_matrix {
+            arguments.push(format!("&widths[{index}]"));
         }
     }
     let call = format!("{}({})", interface.function, arguments.join(", "));
@@ -71,9 +81,12 @@ fn write_printing(text: &mut Text, interface: &Interface) {
     text.line("if (status != LANE_OK) fprintf(stderr, \"error: %s\\n\", meanings[status]);");
     text.line(format!("for (size_t k = 0; k < {}; k++) {{", interface.results.len()));
     text.line("if (status == LANE_OK) fputs(headings[k], stdout);");
-    text.line(
-        "for (size_t i = 0; status == LANE_OK && i < lengths[k]; i++) printf(\"%.17g\\n\", outputs[k][i]);",
-    );
+    let print = if has_matrix(interface) {
+        r#"printf("%.17g%c", outputs[k][i], (i + 1) % widths[k] == 0 ? '\n' : ' ');"#
+    } else {
+        r#"printf("%.17g\n", outputs[k][i]);"#
+    };
+    text.line(format!("for (size_t i = 0; status == LANE_OK && i < lengths[k]; i++) {print}"));
     text.line("free(outputs[k]);");
     text.line("}");
 }

@@ -1,7 +1,7 @@
-//! The C expressions for lengths, sizes and elementwise operations.
+//! The C expressions for lengths, sizes, matrices and elementwise operations.
 
 use lanekeeper_lattice::scalar::Elementwise;
-use lanekeeper_plan::program::{Length, Size};
+use lanekeeper_plan::program::{Length, MatrixView, Size, StorageOrder};
 
 use super::text::number;
 
@@ -19,6 +19,18 @@ pub(super) fn size(size: Size) -> String {
         Size::Known(bits) => number(f64::from_bits(bits)),
         Size::Unknown(id) => format!("s->size{}", id.0),
     }
+}
+
+/// Returns an expression of type `lk_matrix`, which sees the elements at `pointer` through `view`.
+pub(super) fn matrix(pointer: &str, view: MatrixView) -> String {
+    let rows = length(view.shape.rows);
+    let width = length(view.shape.width);
+    let strides = match view.order {
+        StorageOrder::RowMajor => format!("{width}, 1"),
+        StorageOrder::ColumnMajor => format!("1, {rows}"),
+        StorageOrder::Overlapping => "1, 1".to_owned(),
+    };
+    format!("lk_matrix_view({pointer}, {rows}, {width}, {strides})")
 }
 
 /// Returns the expression that applies `op`. Each operand must bind as tightly as a cast does.
@@ -72,6 +84,8 @@ pub(super) fn elementwise(op: Elementwise, operands: &[String]) -> String {
         Elementwise::Pow => call("lk_pow"),
         Elementwise::Min => call("lk_min"),
         Elementwise::Max => call("lk_max"),
-        Elementwise::And | Elementwise::Or | Elementwise::Not => todo!(),
+        Elementwise::And => format!("{} != 0.0 ? 1.0 : 0.0", infix("!= 0.0 &&")),
+        Elementwise::Or => format!("{} != 0.0 ? 1.0 : 0.0", infix("!= 0.0 ||")),
+        Elementwise::Not => format!("{first} == 0.0 ? 1.0 : 0.0"),
     }
 }

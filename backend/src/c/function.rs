@@ -25,6 +25,7 @@ pub(super) fn definitions(view: &PlanView, interface: &Interface) -> String {
     tasks::write_block(&mut emitter, None);
     write_results(&mut emitter);
     allocate_work_areas(&mut emitter);
+    emitter.allocate_scratch();
     [
         column_literals(emitter.program),
         emitter.frame.definition(),
@@ -65,8 +66,12 @@ fn write_room_checks(emitter: &mut Emitter) {
         emitter.prepare.statement(format!("{lacks_room} |= {is_too_small};"));
     }
     for column in &columns {
-        let length = emitter.length_of(column.output.value);
-        emitter.prepare.statement(format!("*s->room_{} = {length};", column.name));
+        let elements = emitter.length_of(column.output.value);
+        emitter.prepare.statement(format!("*s->room_{} = {elements};", column.name));
+        if column.is_matrix {
+            let width = length(column.output.width);
+            emitter.prepare.statement(format!("*s->outwidth_{} = {width};", column.name));
+        }
     }
     emitter.prepare.fail_if(&lacks_room, "LANE_OUTPUT_TOO_SMALL");
 }
@@ -74,6 +79,13 @@ fn write_room_checks(emitter: &mut Emitter) {
 fn write_checksum_checks(emitter: &mut Emitter) {
     for (index, blessed) in emitter.program.blessed.iter().enumerate() {
         let (data, count) = match blessed.source {
+            Source::Input(input) if emitter.interface.input(input).is_matrix => {
+                let name = &emitter.interface.input(input).name;
+                let words = format!("s->len_{name} * s->width_{name} + 1");
+                let copy = format!("(double *){}", emitter.reserve_scratch(&words, "sizeof(double)"));
+                let count = format!("lk_with_width({copy}, s->in_{name}, s->len_{name}, s->width_{name})");
+                (copy, count)
+            }
             Source::Input(input) => {
                 let name = &emitter.interface.input(input).name;
                 (format!("s->in_{name}"), format!("s->len_{name}"))

@@ -1,8 +1,9 @@
 //! The emitted function as its callers see it: its parameters and its header.
 
 use lanekeeper_base::spelling;
+use lanekeeper_lattice::operation::Statistic;
 use lanekeeper_lattice::signature::ValueType;
-use lanekeeper_plan::program::{Formula, Input, Length, Output, Source, needed_inputs};
+use lanekeeper_plan::program::{ArrayKind, Formula, Input, Length, Operation, Output, Source, needed_inputs};
 use lanekeeper_plan::view::PlanView;
 use rustc_hash::FxHashSet;
 
@@ -10,7 +11,7 @@ use super::frame::declaration;
 use super::text::{Text, in_identifier};
 
 /// The name and the meaning of each status, whose number is its index here. Callers rely on the numbers.
-pub(super) const STATUSES: [(&str, &str); 10] = [
+const STATUSES: [(&str, &str); 10] = [
     ("LANE_OK", "the outputs are written"),
     ("LANE_UNSAFE_ARITHMETIC", "the compiler's flags or the processor's mode would change the bits"),
     ("LANE_OUTPUT_TOO_SMALL", "an output has too little room"),
@@ -23,12 +24,20 @@ pub(super) const STATUSES: [(&str, &str); 10] = [
     ("LANE_BAD_CHECKSUM", "a source is not the data that was blessed"),
 ];
 
+/// These are numbered on from [`STATUSES`]. They have an enum and a guard of their own, so that a header which has
+/// them can be included after one that does not.
+const ARRAY_STATUSES: [(&str, &str); 2] = [
+    ("LANE_BAD_QUANTILE", "a quantile is not at a fraction from 0 to 1"),
+    ("LANE_SINGULAR_MATRIX", "solve met a zero pivot"),
+];
+
 /// A parameter of the entry or a file source, as the C function receives it.
 pub(super) struct CInput {
     pub(super) input: Input,
-    /// This follows `in_`, `len_` and `groups_` in the parameters' names.
+    /// This follows `in_`, `len_`, `width_` and `groups_` in the parameters' names.
     pub(super) name: String,
     pub(super) is_scalar: bool,
+    pub(super) is_matrix: bool,
     pub(super) has_groups: bool,
     description: String,
 }
@@ -36,9 +45,10 @@ pub(super) struct CInput {
 /// A result of the entry, as the C function delivers it.
 pub(super) struct COutput<'a> {
     pub(super) output: &'a Output,
-    /// This follows `out_` and `room_` in the parameters' names.
+    /// This follows `out_`, `room_` and `outwidth_` in the parameters' names.
     pub(super) name: String,
     pub(super) is_scalar: bool,
+    pub(super) is_matrix: bool,
 }
 
 #[derive(Clone)]
@@ -75,16 +85,15 @@ fn inputs(view: &PlanView) -> Vec<CInput> {
     let mut inputs = Vec::new();
 
     let signature = entry.checked.graph.signature();
-    let scalars = signature
-        .parameters
-        .iter()
-        .flat_map(|parameter| parameter.types.iter().map(|&written| written == ValueType::Float));
-    for (index, (name, is_scalar)) in entry.parameter_names().into_iter().zip(scalars).enumerate() {
+    let has_width = |input| view.plan.program.formulas.contains(&Formula::WidthOf(input));
+    let types = signature.parameters.iter().flat_map(|parameter| &parameter.types);
+    for (index, (name, &written)) in entry.parameter_names().into_iter().zip(types).enumerate() {
         let input = Input::Parameter(index as u32);
         inputs.push(CInput {
             input,
             name: unique_identifier(&mut taken, &name),
-            is_scalar,
+            is_scalar: written == ValueType::Float,
+            is_matrix: written == ValueType::Matrix || has_width(input),
             has_groups: view.plan.program.formulas.contains(&Formula::GroupsOf(input)),
             description: format!("the parameter `{name}`"),
         });
@@ -100,6 +109,7 @@ fn inputs(view: &PlanView) -> Vec<CInput> {
             input,
             name: unique_identifier(&mut taken, name),
             is_scalar: false,
+            is_matrix: has_width(input),
             has_groups: source.as_key,
             description: format!("the values of the source {}{keys}", view.input_name(input)),
         });
@@ -118,9 +128,19 @@ fn results<'a>(view: &PlanView<'a>) -> Vec<COutput<'a>> {
             output,
             name: unique_identifier(&mut taken, &output.name),
             is_scalar: is_written_float && program[output.value].length == Length::SCALAR,
+            is_matrix: written == ValueType::Matrix || output.width != Length::SCALAR,
         });
     }
     results
+}
+
+fn write_statuses(text: &mut Text, guard: &str, tag: &str, statuses: &[(&str, &str)], first_number: usize) {
+    text.line(format!("#ifndef {guard}\n#define {guard}"));
+    text.line(format!("enum {tag} {{"));
+    for (number, (name, meaning)) in (first_number..).zip(statuses) {
+        text.line(format!("{:28} /* {meaning} */", format!("{name} = {number},")));
+    }
+    text.line("};\n#endif\n");
 }
 
 impl<'a> Interface<'a> {
@@ -134,26 +154,50 @@ impl<'a> Interface<'a> {
         found.expect("the function receives every input that it needs")
     }
 
+    fn has_array_statuses(&self) -> bool {
+        self.view.plan.program.values.iter().any(|value| {
+            matches!(
+                value.operation,
+                Operation::Array(ArrayKind::Solve | ArrayKind::Statistic(Statistic::Quantile, _), _)
+            )
+        })
+    }
+
+    /// Returns the meaning of each status that the header declares, in the order of their numbers.
+    pub(super) fn status_meanings(&self) -> Vec<&'static str> {
+        let mut statuses = STATUSES.to_vec();
+        if self.has_array_statuses() {
+            statuses.extend(ARRAY_STATUSES);
+        }
+        statuses.into_iter().map(|(_, meaning)| meaning).collect()
+    }
+
     /// Returns the C parameters of each input and then of each result.
     pub(super) fn parameters(&self) -> Vec<Vec<CParameter>> {
         let parameter =
             |c_type, prefix: &str, name: &str| CParameter { c_type, name: format!("{prefix}_{name}") };
         let mut all = Vec::new();
-        for CInput { name, is_scalar, has_groups, .. } in &self.inputs {
+        for CInput { name, is_scalar, is_matrix, has_groups, .. } in &self.inputs {
             let mut parameters = if *is_scalar {
                 vec![parameter("double", "in", name)]
             } else {
                 vec![parameter("const double *", "in", name), parameter("size_t", "len", name)]
             };
+            if *is_matrix {
+                parameters.push(parameter("size_t", "width", name));
+            }
             if *has_groups {
                 parameters.push(parameter("size_t", "groups", name));
             }
             all.push(parameters);
         }
-        for COutput { name, is_scalar, .. } in &self.results {
+        for COutput { name, is_scalar, is_matrix, .. } in &self.results {
             let mut parameters = vec![parameter("double *", "out", name)];
             if !is_scalar {
                 parameters.push(parameter("size_t *", "room", name));
+            }
+            if *is_matrix {
+                parameters.push(parameter("size_t *", "outwidth", name));
             }
             all.push(parameters);
         }
@@ -192,15 +236,27 @@ impl<'a> Interface<'a> {
     fn documentation(&self) -> Vec<String> {
         let mut lines = vec![self.view.entry.checked.graph.signature().to_string(), String::new()];
         for input in &self.inputs {
-            lines.push(format!("in_{}: {}", input.name, input.description));
+            let name = &input.name;
+            let layout = if input.is_matrix {
+                format!("; len_{name} rows of width_{name}, row by row")
+            } else {
+                String::new()
+            };
+            lines.push(format!("in_{name}: {}{layout}", input.description));
         }
-        for COutput { output, name, is_scalar } in &self.results {
+        for COutput { output, name, is_scalar, is_matrix } in &self.results {
             let length = if *is_scalar {
                 String::new()
             } else {
                 format!("; its length is {}", self.view.length(self.view.plan.program[output.value].length))
             };
             lines.push(format!("out_{name}: {}, so {}{length}", output.class, output.class.promise()));
+            if *is_matrix {
+                let width = self.view.length(output.width);
+                lines.push(format!(
+                    "outwidth_{name}: set to {width}, the width of out_{name}, which is written row by row"
+                ));
+            }
         }
         lines.push(String::new());
         lines.push(
@@ -227,12 +283,16 @@ impl<'a> Interface<'a> {
         let guard = format!("LANE_HEADER_{}", self.function);
         text.line(format!("#ifndef {guard}\n#define {guard}\n"));
         text.line("#include <stddef.h>\n");
-        text.line("#ifndef LANE_STATUSES\n#define LANE_STATUSES");
-        text.line("enum lane_status {");
-        for (number, (name, meaning)) in STATUSES.iter().enumerate() {
-            text.line(format!("{:28} /* {meaning} */", format!("{name} = {number},")));
+        write_statuses(&mut text, "LANE_STATUSES", "lane_status", &STATUSES, 0);
+        if self.has_array_statuses() {
+            write_statuses(
+                &mut text,
+                "LANE_ARRAY_STATUSES",
+                "lane_array_status",
+                &ARRAY_STATUSES,
+                STATUSES.len(),
+            );
         }
-        text.line("};\n#endif\n");
         text.comment(&self.documentation());
         text.line(format!("#ifdef __cplusplus\nextern \"C\"\n#endif\n{};\n\n#endif", self.declaration()));
         text.text

@@ -1,9 +1,10 @@
 //! C11 for one entry function, generated from its plan. `docs/c.md` gives the interface, which is stable.
 //!
 //! `interface` decides the parameters and the header. `function` writes the body, with `sizes` for the lengths,
-//! `tasks` for the plan's tasks and loops, and `passes` for each fused loop. `runtime` then adds the support code
-//! that the body uses.
+//! `tasks` for the plan's tasks and loops, `passes` for each fused loop, and `arrays` for each array operation.
+//! `runtime` then adds the support code that the body uses.
 
+mod arrays;
 mod elementary;
 mod emitter;
 mod executable;

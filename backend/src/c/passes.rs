@@ -13,7 +13,7 @@ use super::routine::{Routine, RoutineKind};
 use super::rows::{MAX_TILE_ROWS, RowAction, RowCode};
 
 /// Threads share a loop from this many rows on.
-const MIN_SHARED_ROWS: u64 = 32768;
+pub(super) const MIN_SHARED_ROWS: u64 = 32768;
 
 /// How the runtime's `lk_sweep` goes through a loop's rows.
 struct SweepLayout {
@@ -83,6 +83,7 @@ fn prepare_step(emitter: &mut Emitter, task: TaskId, pass: &Pass, step: ValueId)
         | Operation::Map(_)
         | Operation::Copy
         | Operation::Gather
+        | Operation::Reindex(_)
         | Operation::Reduce(_)
         | Operation::Extreme(_) => {}
         Operation::Constant(_)
@@ -93,8 +94,9 @@ fn prepare_step(emitter: &mut Emitter, task: TaskId, pass: &Pass, step: ValueId)
         | Operation::Tick(_)
         | Operation::Loop(_)
         | Operation::Last(..)
+        | Operation::History(..)
+        | Operation::Array(..)
         | Operation::Fault(_) => unreachable!("{:?} is never a step of a pass", value.operation),
-        Operation::Reindex(_) | Operation::Array(_, _) | Operation::History(_, _) => todo!(),
     }
 }
 

@@ -9,7 +9,7 @@ use lanekeeper_plan::program::{Length, Operation, ValueId};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::emitter::Emitter;
-use super::expressions::{elementwise, length};
+use super::expressions::{elementwise, length, matrix};
 use super::routine::Routine;
 
 /// This is a power of two, so that a tile is a whole subtree of `fold_tree` and a whole number of blocks.
@@ -73,6 +73,9 @@ impl<'a> RowCode<'a> {
             if emitter.program[step].length != Length::SCALAR {
                 code.stage_of.insert(step, code.actions.len() / MAX_STAGE_ACTIONS);
             }
+            if is_reindexing(emitter, step) {
+                code.add_tile(step);
+            }
             code.actions.push(RowAction::Compute(step));
         }
         for &value in tiled {
@@ -111,6 +114,7 @@ impl<'a> RowCode<'a> {
     }
 
     pub(super) fn write(&self, emitter: &Emitter, routine: &mut Routine) {
+        self.write_reindexings(emitter, routine);
         for stage in 0..self.stage_count() {
             let mut lines = vec!["for (size_t i = first; i < first + count; i++) {".to_owned()];
             for value in self.earlier_steps(emitter, stage) {
@@ -128,6 +132,24 @@ impl<'a> RowCode<'a> {
         }
     }
 
+    /// A reindexing fills its tile before the stages run. They then divide no index, and so can be vectorised.
+    fn write_reindexings(&self, emitter: &Emitter, routine: &mut Routine) {
+        for action in &self.actions {
+            if let RowAction::Compute(step) = *action
+                && let Operation::Reindex(index) = emitter.program[step].operation
+            {
+                let reindexing = emitter.program.reindexings[index as usize];
+                let data = emitter.pointer(emitter.program[step].operand(Role::Data));
+                routine.statement(format!(
+                    "lk_reindex({}, {}, {}, first, count);",
+                    self.elements(emitter, step),
+                    matrix(&data, reindexing.from),
+                    length(reindexing.to.width)
+                ));
+            }
+        }
+    }
+
     fn write_action(&self, emitter: &Emitter, action: &RowAction, lines: &mut Vec<String>) {
         let copy = |value| format!("{} = {};", self.tile_element(value), emitter.element(self.pass, value));
         match *action {
@@ -136,7 +158,7 @@ impl<'a> RowCode<'a> {
                 let is_local = self.stage_of.contains_key(&step);
                 let declaration = if is_local { "const double " } else { "" };
                 lines.push(format!("{declaration}{} = {expression};", emitter.variable(step)));
-                if is_local && self.has_tile(step) {
+                if is_local && self.has_tile(step) && !is_reindexing(emitter, step) {
                     lines.push(copy(step));
                 }
             }
@@ -159,6 +181,7 @@ impl<'a> RowCode<'a> {
                 let operands: Vec<_> = value.operands.iter().copied().map(element).collect();
                 elementwise(op, &operands)
             }
+            Operation::Reindex(_) => self.tile_element(step),
             Operation::Copy => element(value.operand(Role::Data)),
             Operation::Generate(Generator::Range) => "(double)(int64_t)i".to_owned(),
             Operation::Generate(Generator::Integers) => "lk_integers(i)".to_owned(),
@@ -195,8 +218,9 @@ impl<'a> RowCode<'a> {
             | Operation::Tick(_)
             | Operation::Loop(_)
             | Operation::Last(..)
+            | Operation::History(..)
+            | Operation::Array(..)
             | Operation::Fault(_) => unreachable!("{:?} gives no element for a row", value.operation),
-            Operation::Reindex(_) | Operation::Array(_, _) | Operation::History(_, _) => todo!(),
         }
     }
 
@@ -234,6 +258,10 @@ impl<'a> RowCode<'a> {
     fn tile_element(&self, value: ValueId) -> String {
         format!("work[{} + (i - first)]", self.tile_start(value))
     }
+}
+
+fn is_reindexing(emitter: &Emitter, step: ValueId) -> bool {
+    matches!(emitter.program[step].operation, Operation::Reindex(_))
 }
 
 impl RowAction {

@@ -2,7 +2,8 @@
 
 use super::elementary;
 
-const RUNTIME: &str = include_str!("runtime.c");
+const RUNTIME_FILES: [&str; 3] =
+    [include_str!("runtime.c"), include_str!("arrays.c"), include_str!("columns.c")];
 
 /// A piece of support code. It uses only the sections that come before it.
 pub(super) struct RuntimeSection {
@@ -25,7 +26,7 @@ pub(super) fn runtime_for(code: &str) -> String {
 
 fn sections() -> Vec<RuntimeSection> {
     let mut sections = Vec::new();
-    for section in RUNTIME.split("//// ").skip(1) {
+    for section in RUNTIME_FILES.iter().flat_map(|file| file.split("//// ").skip(1)) {
         let (name, code) = section.split_once('\n').expect("a section's name has a line of its own");
         sections.push(RuntimeSection { name: name.trim().to_owned(), code: code.to_owned() });
     }

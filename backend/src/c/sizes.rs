@@ -1,7 +1,7 @@
 //! Works out and checks every length before any kernel runs.
 
 use lanekeeper_plan::planner::{Plan, Work};
-use lanekeeper_plan::program::{Formula, Length, LengthCondition, Operation, Size, Source};
+use lanekeeper_plan::program::{Formula, Length, LengthCondition, Operation, Program, Shape, Size, Source};
 use rustc_hash::FxHashSet;
 
 use super::emitter::Emitter;
@@ -23,6 +23,10 @@ pub(super) fn write_sizes(emitter: &mut Emitter) {
         if !input.is_scalar {
             refuse_if(emitter, &format!("s->in_{name} == NULL || s->len_{name} == 0"));
         }
+        if input.is_matrix {
+            let is_too_large = format!("s->len_{name} > SIZE_MAX / sizeof(double) / s->width_{name}");
+            refuse_if(emitter, &format!("s->width_{name} == 0 || {is_too_large}"));
+        }
         if input.has_groups {
             refuse_if(emitter, &format!("s->groups_{name} == 0"));
         }
@@ -37,6 +41,14 @@ pub(super) fn write_sizes(emitter: &mut Emitter) {
         if used == FormulaUse::AsLength {
             let length = emitter.frame.field("size_t", &format!("n{id}"));
             emitter.prepare.statement(format!("{length} = (size_t){size};"));
+        }
+    }
+    for value in &emitter.program.values {
+        if let Operation::Loop(id) = value.operation
+            && let Some(end) = emitter.program[id].unknown_end
+        {
+            let max_ticks = emitter.program[id].ticks.end;
+            refuse_if(emitter, &format!("{} > {max_ticks}", length(Length::Unknown(end))));
         }
     }
     let mut written = FxHashSet::default();
@@ -63,7 +75,16 @@ fn formula_uses(plan: &Plan) -> Vec<FormulaUse> {
         if let Operation::Size(id) | Operation::Shift(Size::Unknown(id)) = value.operation {
             sizes.push(id);
         }
+        for shape in shapes_read_by(program, value.operation) {
+            lengths.extend([shape.rows, shape.width]);
+        }
+        if let Operation::Loop(id) = value.operation
+            && let Some(end) = program[id].unknown_end
+        {
+            lengths.push(Length::Unknown(end));
+        }
     }
+    lengths.extend(program.outputs.iter().map(|output| output.width));
     for &condition in &program.length_conditions {
         match condition {
             LengthCondition::Valid(id) | LengthCondition::Whole(id) => sizes.push(id),
@@ -106,13 +127,40 @@ fn formula_uses(plan: &Plan) -> Vec<FormulaUse> {
     uses
 }
 
+/// Returns the shapes that an operation's code mentions. Its groups count as the rows of one more.
+fn shapes_read_by(program: &Program, operation: Operation) -> Vec<Shape> {
+    if let Operation::Reindex(index) = operation {
+        let reindexing = program.reindexings[index as usize];
+        vec![reindexing.from.shape, reindexing.to]
+    } else if let Operation::Array(_, index) = operation {
+        let array = &program.array_shapes[index as usize];
+        let mut shapes = vec![array.domain, array.result];
+        shapes.extend(array.operands.iter().map(|(_, view)| view.shape));
+        if let Some(groups) = array.groups {
+            shapes.push(Shape::column(groups));
+        }
+        shapes
+    } else {
+        Vec::new()
+    }
+}
+
+fn as_size(length: Length) -> Size {
+    match length {
+        Length::Known(length) => Size::known(length as f64),
+        Length::Unknown(id) => Size::Unknown(id),
+    }
+}
+
 fn formula_operands(formula: Formula) -> Vec<Size> {
     match formula {
-        Formula::LengthOf(_) | Formula::GroupsOf(_) | Formula::Argument(_) => Vec::new(),
+        Formula::LengthOf(_) | Formula::WidthOf(_) | Formula::GroupsOf(_) | Formula::Argument(_) => {
+            Vec::new()
+        }
         Formula::Map(_, sizes) => sizes.to_vec(),
         Formula::Count(id) => vec![Size::Unknown(id)],
         Formula::Join(left, right) => vec![Size::Unknown(left), Size::Unknown(right)],
-        Formula::WidthOf(_) | Formula::Product(_, _) | Formula::Quotient(_, _) => todo!(),
+        Formula::Product(left, right) | Formula::Quotient(left, right) => vec![as_size(left), as_size(right)],
     }
 }
 
@@ -122,10 +170,14 @@ fn checked_formula(emitter: &mut Emitter, formula: Formula) -> String {
     let name = |input| &interface.input(input).name;
     match formula {
         Formula::LengthOf(input) => format!("(double)s->len_{}", name(input)),
+        Formula::WidthOf(input) => format!("(double)s->width_{}", name(input)),
         Formula::GroupsOf(input) => format!("(double)s->groups_{}", name(input)),
         Formula::Argument(input) if interface.input(input).is_scalar => format!("s->in_{}", name(input)),
         Formula::Argument(input) => {
             refuse_if(emitter, &format!("s->len_{} != 1", name(input)));
+            if interface.input(input).is_matrix {
+                refuse_if(emitter, &format!("s->width_{} != 1", name(input)));
+            }
             format!("s->in_{}[0]", name(input))
         }
         Formula::Map(op, sizes) => {
@@ -143,7 +195,19 @@ fn checked_formula(emitter: &mut Emitter, formula: Formula) -> String {
             refuse_if(emitter, &format!("{left} != {right} && {left} != 1.0 && {right} != 1.0"));
             format!("{left} > {right} ? {left} : {right}")
         }
-        Formula::WidthOf(_) | Formula::Product(_, _) | Formula::Quotient(_, _) => todo!(),
+        Formula::Product(left, right) => {
+            let left = size(as_size(left));
+            let right = size(as_size(right));
+            // A product of doubles could round down to 2^53.
+            refuse_if(emitter, &format!("(uint64_t){left} > (UINT64_C(1) << 53) / (uint64_t){right}"));
+            format!("{left} * {right}")
+        }
+        Formula::Quotient(elements, width) => {
+            let elements = size(as_size(elements));
+            let width = size(as_size(width));
+            refuse_if(emitter, &format!("fmod({elements}, {width}) != 0.0"));
+            format!("{elements} / {width}")
+        }
     }
 }
 

@@ -1,11 +1,11 @@
 //! The plan's tasks in order, and the program's loops around them.
 
 use lanekeeper_plan::planner::{CarryValues, TaskId, Work};
-use lanekeeper_plan::program::{LoopId, Operation, ValueId};
+use lanekeeper_plan::program::{Length, LoopId, Operation, TickLoop, ValueId};
 
 use super::emitter::Emitter;
-use super::expressions::elementwise;
-use super::passes;
+use super::expressions::{elementwise, length};
+use super::{arrays, passes};
 
 /// Writes the tasks of one tick of a loop or, for `None`, those that run once.
 pub(super) fn write_block(emitter: &mut Emitter, scope: Option<LoopId>) {
@@ -15,7 +15,7 @@ pub(super) fn write_block(emitter: &mut Emitter, scope: Option<LoopId>) {
             Work::Scalars(steps) => write_scalars(emitter, task, steps),
             Work::Pass(pass) => passes::write_pass(emitter, task, pass),
             Work::Loop(id) => write_loop(emitter, *id),
-            &Work::Array(_) => todo!(),
+            Work::Array(value) => arrays::write_array(emitter, task, *value),
         });
     }
 }
@@ -37,10 +37,14 @@ fn write_loop(emitter: &mut Emitter, id: LoopId) {
     let tick = emitter.frame.field("uint32_t", &format!("tick{}", id.0));
     emitter.run.comment(emitter.source_lines(&[of_loop.value]));
     seed_carries(emitter, carries);
+    if of_loop.ticks.start > 0 {
+        // The seeds are what tick 0 gave.
+        record_histories(emitter, carries, "0", |carry| carry.seed);
+    }
 
     let heading = format!("for ({tick} = {};; {tick}++) {{", of_loop.ticks.start);
-    if let Some(stopped) = of_loop.stopped {
-        emitter.run.control(format!("if ({} != 0.0) {{", emitter.scalar(stopped)));
+    if let Some(runs_no_tick) = no_tick_condition(emitter, of_loop) {
+        emitter.run.control(format!("if ({runs_no_tick}) {{"));
         for carry in carries {
             if let Some(last) = carry.last {
                 copy(emitter, last, carry.seed);
@@ -54,8 +58,12 @@ fn write_loop(emitter: &mut Emitter, id: LoopId) {
         emitter.run.fail_if(&format!("{tick} == {}", of_loop.ticks.start), "LANE_BAD_LENGTH");
     }
     write_block(emitter, Some(id));
+    record_histories(emitter, carries, &tick, |carry| carry.next);
 
-    let mut is_last_tick = format!("{tick} == {}", of_loop.ticks.end - 1);
+    let mut is_last_tick = match of_loop.unknown_end {
+        Some(end) => format!("{tick} == {} - 1", length(Length::Unknown(end))),
+        None => format!("{tick} == {}", of_loop.ticks.end - 1),
+    };
     if let Some(test) = of_loop.until {
         is_last_tick += &format!(" || {} != 0.0", emitter.scalar(test));
     }
@@ -73,6 +81,38 @@ fn write_loop(emitter: &mut Emitter, id: LoopId) {
         }
     }
     emitter.run.control("}");
+}
+
+/// Returns the condition on which a loop runs no tick, if there is one.
+fn no_tick_condition(emitter: &Emitter, of_loop: &TickLoop) -> Option<String> {
+    let mut reasons = Vec::new();
+    if let Some(stopped) = of_loop.stopped {
+        reasons.push(format!("{} != 0.0", emitter.scalar(stopped)));
+    }
+    if let Some(end) = of_loop.unknown_end
+        && of_loop.ticks.start > 0
+    {
+        reasons.push(format!("{} == {}", length(Length::Unknown(end)), of_loop.ticks.start));
+    }
+    (!reasons.is_empty()).then(|| reasons.join(" || "))
+}
+
+/// Copies a value of each carry that has a history to that history's `row`.
+fn record_histories(
+    emitter: &mut Emitter,
+    carries: &[CarryValues],
+    row: &str,
+    recorded: fn(&CarryValues) -> ValueId,
+) {
+    for carry in carries {
+        let Some(history) = carry.history else { continue };
+        let width = emitter.length_of(carry.next);
+        emitter.run.statement(format!(
+            "memcpy(&{}[(size_t){row} * {width}], {}, {width} * sizeof(double));",
+            emitter.pointer(history),
+            emitter.pointer(recorded(carry))
+        ));
+    }
 }
 
 fn seed_carries(emitter: &mut Emitter, carries: &[CarryValues]) {
