@@ -5,9 +5,10 @@ if exists('b:current_syntax')
   finish
 endif
 
-syntax match laneOperator  /:=\|=>\|[<>=!]=\|[-+*/<>]/
+syntax match laneOperator  /:=\|=>\|[<>=!]=\|[-+*/<>@]/
 syntax match laneNumber    /\<\%(0[xX]\x\+\|\d\+\%(\.\d*\)\=\%([eE][-+]\=\d\+\)\=\)/
-syntax match laneType      /\<\%(Float\|Column\|Record\)\>\%(\s*:\)\@!/
+syntax match laneType      /\<\%(Float\|Column\|Matrix\|Record\)\>\%(\s*:\)\@!/
+syntax match lanePredefined /\.\@1<!\<\%(nan\|inf\|pi\)\>\%(\s*:\)\@!/
 syntax match laneCall      /\<\h\w*\ze\s*(/
 syntax match laneLabel     /\<\h\w*\ze\s*:=\@!/
 syntax match laneOrderLabel /\<order\s*:=\@!/ nextgroup=laneOrder skipwhite skipnl
@@ -17,6 +18,9 @@ syntax match laneBlankRows /\<\%(skip\|keep\)\>/ contained
 syntax match laneMissingLabel /\<missing\s*:=\@!/ nextgroup=laneMissing skipwhite skipnl
 syntax match laneMissing   /-\=\<\%(nan\|inf\)\>/ contained
 syntax match laneKeyword   /^\s*\zs\<\%(func\|package\)\ze\s\+\h/
+syntax match laneKeyword   /^\s*\zs\<const\ze\s\+\h\w*\s*:=/
+" `and` and `or` are operators after a value or at the start of a line, and before a value.
+syntax match laneLogical   /\%(\%(\w\|[])]\)\s\+\|^\s*\)\@80<=\%(\<return\s\+\)\@80<!\<\%(and\|or\)\>\ze\s*\%([[:alnum:]_([-]\|$\)/
 syntax match laneImport    /\<import\ze\s*"/
 syntax match laneBless     /@\s*bless\>/
 
@@ -29,6 +33,8 @@ syntax keyword laneTodo    TODO FIXME contained
 syntax match   laneComment "//.*" contains=laneTodo,@Spell
 
 highlight default link laneOperator   Operator
+highlight default link laneLogical    Keyword
+highlight default link lanePredefined Constant
 highlight default link laneNumber     Number
 highlight default link laneType       Type
 highlight default link laneCall       Function

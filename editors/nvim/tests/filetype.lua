@@ -6,6 +6,13 @@ local program = [[
 package shop
 import "stats.lane"
 
+const side := 2 ** pi
+
+func grid(m Matrix) Column {
+    and := m @ m
+    return and[0] > side or (m < inf)
+}
+
 func main() replay Float {
     @bless(0x1F) prices := source(count: 1.5e3) // a "note"
     func := scan(prices, order: blocks)
@@ -35,7 +42,15 @@ for text, group in pairs({
   ['blocks'] = 'laneOrder',
   ['/ 2'] = 'laneOperator',
   ['return'] = 'laneKeyword',
+  ['const'] = 'laneKeyword',
+  ['**'] = 'laneOperator',
+  ['@ m'] = 'laneOperator',
+  ['pi'] = 'lanePredefined',
+  ['Matrix'] = 'laneType',
+  ['or ('] = 'laneLogical',
   -- These are plain names.
+  ['and :='] = '',
+  ['and[0]'] = '',
   ['prices :='] = '',
   ['func :='] = '',
   ['tree :='] = '',
