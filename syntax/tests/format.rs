@@ -121,6 +121,7 @@ fn keywords_that_are_names_keep_their_meaning() {
     for function in [
         format!("func f({long} Float, return Float) Float {{ return g({long}, return) }}"),
         format!("func f() Record[{long} Float, return Float] {{ return {{{long}: 1, return: 2}} }}"),
+        format!("func f() Float {{ return {long} @ (bless) and func and ({long}) }}"),
         "func func(func Float) Float { import := func return (import) }".to_owned(),
     ] {
         let text = format!("package package {function}");

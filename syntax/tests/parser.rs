@@ -1,7 +1,9 @@
 use insta::assert_snapshot;
-use lanekeeper_syntax::Parse;
+use lanekeeper_syntax::ast::{self, AstNode};
+use lanekeeper_syntax::{Parse, SyntaxKind};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
+use rowan::{NodeOrToken, WalkEvent};
 
 fn messages(text: &str) -> Vec<String> {
     Parse::new(text.to_owned()).errors().map(|error| error.message).collect()
@@ -31,8 +33,17 @@ fn a_mistake_costs_one_message_that_names_it() {
         "x := iterate(times: 2, from: 0, with: c => c)",
         "x := indices(count = 2)",
         "x := 1;",
-        "x := a ** 2",
-        "x := a[0]",
+        "x := a ^ 2",
+        "x := a * * 2",
+        "x := a && a",
+        "x := not a",
+        "x := a[0, 1]",
+        "x := a[0:1]",
+        "x := a[:]",
+        "x := [[1, 2], [3]]",
+        "x := [[1, 2], 3]",
+        "x := {a + 1}",
+        "const x := 1",
         "x := .5",
         "x := 1 < a < 3",
         "x := []",
@@ -75,7 +86,9 @@ fn a_mistake_in_a_header_costs_one_message() {
         "func f(x replay Float) Float",
         "func f(x: Float) Float",
         "func f(x float) Float",
-        "func f(x Column) Float",
+        "func f(x Column[Int]) Float",
+        "func f(x Matrix[Float]) Float",
+        "func f(x Matrx) Float",
         "func f()",
         "fn f() Float",
     ] {
@@ -92,6 +105,7 @@ fn every_prefix_of_a_line_costs_one_message_at_most() {
     for line in [
         "@bless(12) replay x := source(file: \"a.csv\", column: \"b\") * [1, -2.5e3]",
         "x := iterate(times: 3, from: {u: a, v: -a}, with: (s, t) => {u: s.v, v: stats.f(s.u) <= (t + 1)})",
+        "x := {a, m: [[1, -2], [3, 4]] @ a[a > 0 and a < 2 or a] ** -2}",
     ] {
         assert_eq!(messages(&in_main(line)), [""; 0]);
         for end in 0..line.len() {
@@ -119,7 +133,16 @@ fn nesting_stops_at_its_limit_and_a_flat_chain_is_not_nesting() {
     let nested = |open: &str, close: &str, depth| {
         in_main(&format!("x := {}a{}", open.repeat(depth), close.repeat(depth)))
     };
-    for (open, close) in [("(", ")"), ("-", ""), ("f(", ")"), ("", ".f"), ("{f: ", "}")] {
+    for (open, close) in [
+        ("(", ")"),
+        ("-", ""),
+        ("f(", ")"),
+        ("", ".f"),
+        ("{f: ", "}"),
+        ("a ** ", ""),
+        ("a[", "]"),
+        ("", "[0]"),
+    ] {
         // The function's own brace is the first level.
         assert_eq!(messages(&nested(open, close, 255)), [""; 0]);
         for depth in [256, 100_000] {
@@ -127,7 +150,88 @@ fn nesting_stops_at_its_limit_and_a_flat_chain_is_not_nesting() {
             assert!(matches!(&errors[..], [only] if only.past_limit), "{open}{close} {depth}: {errors:?}");
         }
     }
-    assert_eq!(messages(&nested("a + ", "", 100_000)), [""; 0]);
+    for link in ["a + ", "a @ ", "a[0] and ", "a ** 2 or "] {
+        assert_eq!(messages(&nested(link, "", 100_000)), [""; 0]);
+    }
+}
+
+#[test]
+fn indexes_after_closed_brackets_count_together() {
+    let indexed = |count: usize| {
+        let indexes = "[0]".repeat(count);
+        Parse::new(in_main(&format!("x := ((a{indexes}){indexes}){indexes}")))
+    };
+    assert_eq!(indexed(85).errors().count(), 0);
+    assert!(indexed(86).errors().any(|error| error.past_limit));
+}
+
+/// The first binding's value, with brackets around each operation.
+fn grouped(value: &str) -> String {
+    let parse = Parse::new(format!("package p func f() Float {{ x := {value} return 1 }}"));
+    assert_eq!(parse.errors().next(), None, "{value}");
+    let binding = parse.syntax().descendants().find_map(ast::Binding::cast).unwrap();
+    let is_operation = |kind| {
+        matches!(kind, SyntaxKind::Chain | SyntaxKind::Negation | SyntaxKind::Index | SyntaxKind::Body)
+    };
+    let mut shown = String::new();
+    for event in binding.value().unwrap().syntax().preorder_with_tokens() {
+        match event {
+            WalkEvent::Enter(NodeOrToken::Token(token)) => shown += token.text(),
+            WalkEvent::Enter(part) if is_operation(part.kind()) => shown += "(",
+            WalkEvent::Leave(part) if is_operation(part.kind()) => shown += ")",
+            _ => {}
+        }
+    }
+    shown
+}
+
+#[test]
+fn operators_group_by_precedence_and_end_before_a_binding() {
+    for (value, expected) in [
+        ("a or b and c < d + e @ f * g or h", "(a or (b and (c < (d + (e @ f * g)))) or h)"),
+        ("-a ** -b ** c[0].d", "(-(a ** (-(b ** (c[0]).d))))"),
+        ("and and or or and", "((and and or) or and)"),
+        ("a and := 1", "a"),
+        ("a\nreplay or := 1", "a"),
+        ("a @ bless y := 1", "a"),
+        ("a\n@blessed y := 1", "(a\n@blessed)"),
+        ("const y := 1", "const"),
+        ("\nfunc and (a)", "(func and (a))"),
+        ("f(with: (c, t) => {t})", "f(with: (c, t) => {t})"),
+        ("f(with: (c, t) => {t, c})", "f(with: (c, t) => {t, c})"),
+        ("f(with: (c, t) => {return t})", "f(with: (c, t) => ({return t}))"),
+    ] {
+        assert_eq!(grouped(value), expected);
+    }
+}
+
+#[test]
+fn const_is_a_keyword_only_between_declarations() {
+    let words = "package const const const := 1 const func := const func const ( const Column ) Matrix { \
+        const := const return const } const and := func func or ( ) Column { return and }";
+    for blank in [" ", "\n"] {
+        let parse = Parse::new(words.replace(' ', blank));
+        assert_eq!(parse.errors().next(), None);
+        let kinds: Vec<_> = parse.file().declarations().map(|it| it.is_constant()).collect();
+        assert_eq!(kinds, [true, true, false, true, false]);
+    }
+}
+
+#[test]
+fn a_mistake_in_a_constant_costs_one_message_and_spares_the_next() {
+    let in_file = |line: &str| format!("package p\n{line}\nconst last := 1\n");
+    let mut listing = String::new();
+    for line in ["const a = 1", "const a Float := 1", "const exact a := 1", "const a := 1 2", "a := 1"] {
+        listing += &format!("{line}\n    {}\n", only_message(&in_file(line)));
+    }
+    assert_snapshot!(listing);
+    let line = "const a := max(units.foot, -[1, 2]) ** 2";
+    for end in "const".len()..line.len() {
+        let parse = Parse::new(in_file(&line[..end]));
+        assert!(parse.errors().count() <= 1, "{}", &line[..end]);
+        let last = parse.file().declarations().last().unwrap();
+        assert_eq!(last.syntax().to_string(), "const last := 1", "{}", &line[..end]);
+    }
 }
 
 #[test]
@@ -149,7 +253,7 @@ fn an_edit_reuses_the_other_functions() {
 fn soup() -> impl Strategy<Value = String> {
     let pieces: Vec<_> =
         "package p|\nfunc f(|func |import |\"a\"|\"|x|y | Float|Column|Record|return |replay |ungrounded \
-        |@|bless|(|)|[|]|{|}|,|:|:=|=>|=|.|-|*|<|1|1e|\n|\r| |// é\n|\u{feff}|\0|with: (a, b) => "
+        |const | and | or |**|Matrix|@|bless|(|)|[|]|{|}|,|:|:=|=>|=|.|-|*|<|1|1e|\n|\r| |// é\n|\u{feff}|\0|with: (a, b) => "
             .split('|')
             .collect();
     prop::collection::vec(prop::sample::select(pieces), 0..60).prop_map(|pieces| pieces.concat())
