@@ -37,6 +37,18 @@ impl<'a> Matrix<'a> {
         }
     }
 
+    /// Returns `count` of the columns, from `first` on.
+    #[inline]
+    pub(super) fn columns(self, first: usize, count: usize) -> Self {
+        Self { elements: &self.elements[first * self.column_stride..], width: count, ..self }
+    }
+
+    /// Returns `count` of the rows, from `first` on.
+    #[inline]
+    pub(super) fn row_range(self, first: usize, count: usize) -> Self {
+        Self { elements: &self.elements[first * self.row_stride..], rows: count, ..self }
+    }
+
     #[inline(always)]
     pub(crate) fn at(&self, row: usize, column: usize) -> f64 {
         self.elements[row * self.row_stride + column * self.column_stride]

@@ -3,18 +3,30 @@
 //!
 //! No bit of a result depends on the threads or the SIMD width. A free kernel here groups as its `replay` one does.
 
+mod aggregates;
 mod arrange;
+mod folds;
 mod matrix;
+mod panels;
 mod product;
+mod quantile;
 mod reduce;
+mod scans;
+mod selected;
+mod sharing;
 mod solve;
 mod sort;
+mod sort_keys;
 mod statistics;
+mod tables;
+#[cfg(test)]
+mod tests;
 
 use lanekeeper_lattice::operation::Role;
 use lanekeeper_plan::program::{ArrayKind, ArrayShapes, Length};
 
 pub(crate) use self::matrix::Matrix;
+use self::selected::Selected;
 use crate::control::Control;
 use crate::failure::Fault;
 use crate::kernels::Lanes;
@@ -28,20 +40,6 @@ pub(crate) struct Resources<'a> {
     /// Long work looks here now and then, and returns early once the run is stopped. The caller must look too,
     /// before it uses the result.
     pub(crate) control: &'a Control,
-}
-
-/// The operands of a reduction or a statistic. The data and the mask have `rows` rows of `width`, and the key has
-/// `rows` rows of one.
-#[derive(Clone, Copy)]
-struct Selected<'a> {
-    rows: usize,
-    width: usize,
-    /// A count has no data.
-    data: Option<Matrix<'a>>,
-    mask: Option<Matrix<'a>>,
-    key: Option<Matrix<'a>>,
-    /// This is 1 if there is no key.
-    groups: usize,
 }
 
 fn extent(length: Length) -> usize {

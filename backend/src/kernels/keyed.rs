@@ -18,7 +18,7 @@ const BATCH: usize = 128;
 const ROWS_AHEAD: usize = 4 * BATCH;
 
 /// Returns the number of rows in a block of `keyed_replay`.
-fn block_rows(groups: usize) -> u64 {
+pub(crate) fn block_rows(groups: usize) -> u64 {
     (groups as u64).saturating_mul(8).max(65536)
 }
 

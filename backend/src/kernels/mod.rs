@@ -30,8 +30,10 @@ mod simd_lane;
 mod tiles;
 mod tiling;
 
+pub(crate) use self::keyed::block_rows as keyed_block_rows;
 pub(crate) use self::partials::{Partials, StepFault};
 pub(crate) use self::pass::{CompileOptions, CompiledPass};
+pub(crate) use self::rounded::add_exactly;
 pub(crate) use self::simd::Lanes;
 pub use self::simd::{Simd, SimdError};
 pub(crate) use self::tiles::Registers;

@@ -9,7 +9,7 @@ use std::ops::Range;
 use pulp::Simd;
 
 use super::reduction::{NO_EMPTY_COLUMN, Reduction, Tile};
-use super::simd::{LINE, vectorized};
+use super::simd::{LINE, Lanes, vectorized};
 use crate::failure::Fault;
 use crate::true_sum::TrueSum;
 
@@ -31,12 +31,7 @@ impl Reduction for RoundedFold {
     type Total = Option<TrueSum>;
 
     fn absorb(&self, tile: Tile, partial: &mut Self::Partial) -> Result<(), Fault> {
-        let sum = partial.get_or_insert_default();
-        let (lines, rest) = tile.elements.split_at(tile.elements.len() / (2 * LINE) * (2 * LINE));
-        if !lines.is_empty() {
-            extract(tile.lanes, lines, sum);
-        }
-        add_each(rest, sum);
+        add_exactly(tile.lanes, tile.elements, partial.get_or_insert_default());
         Ok(())
     }
 
@@ -60,6 +55,16 @@ impl Reduction for RoundedFold {
         out[0] = total.take().expect(NO_EMPTY_COLUMN).rounded();
         Ok(())
     }
+}
+
+/// Adds the elements to `sum`, without rounding.
+#[inline]
+pub(crate) fn add_exactly(lanes: Lanes, elements: &[f64], sum: &mut TrueSum) {
+    let (lines, rest) = elements.split_at(elements.len() / (2 * LINE) * (2 * LINE));
+    if !lines.is_empty() {
+        extract(lanes, lines, sum);
+    }
+    add_each(rest, sum);
 }
 
 #[inline(never)]
