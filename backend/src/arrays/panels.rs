@@ -49,7 +49,7 @@ pub(super) fn fold_block(lanes: Lanes, fold: Fold, block: Matrix, out: &mut [f64
         let panel = if block.column_stride == 1 && is_in_bounds {
             Panel { elements: columns.elements, rows: block.rows, row_stride: block.row_stride, ahead }
         } else {
-            let packed = &mut buffer.get_or_insert_with(|| [[0.0; PANEL]; BLOCK])[..block.rows];
+            let packed = &mut buffer.get_or_insert_with(empty_buffer)[..block.rows];
             pack(lanes, columns, packed);
             Panel { elements: packed.as_flattened(), rows: block.rows, row_stride: PANEL, ahead: 0 }
         };
@@ -62,6 +62,11 @@ pub(super) fn fold_block(lanes: Lanes, fold: Fold, block: Matrix, out: &mut [f64
             out.copy_from_slice(&results[..out.len()]);
         }
     }
+}
+
+/// Clearing this takes as long as folding a panel, so it is made only when one must be packed.
+fn empty_buffer() -> [PanelRow; BLOCK] {
+    [[0.0; PANEL]; BLOCK]
 }
 
 fn pack(lanes: Lanes, columns: Matrix, packed: &mut [PanelRow]) {
