@@ -28,6 +28,19 @@ pub(crate) struct CompileError {
     pub(crate) messages: String,
 }
 
+/// What the caller passes for one input.
+pub(crate) struct Argument<'a> {
+    elements: &'a [f64],
+    width: usize,
+    groups: usize,
+}
+
+impl<'a> Argument<'a> {
+    pub(crate) fn matrix(elements: &'a [f64], width: usize) -> Self {
+        Self { elements, width, groups: 0 }
+    }
+}
+
 /// Builds `main.c` of the folder. Warnings are errors.
 pub(crate) fn compile(folder: &Path, build: &str) -> Result<(), CompileError> {
     let mut words = build.split(' ');
@@ -61,6 +74,16 @@ pub(crate) fn caller(entry: &Entry, inputs: &[(&[f64], usize)]) -> TempDir {
 }
 
 pub(crate) fn caller_of_plan(entry: &Entry, plan: &Plan, inputs: &[(&[f64], usize)]) -> TempDir {
+    let columns: Vec<_> =
+        inputs.iter().map(|&(elements, groups)| Argument { elements, width: 1, groups }).collect();
+    write_caller(entry, plan, &columns)
+}
+
+pub(crate) fn caller_with_arguments(entry: &Entry, inputs: &[Argument]) -> TempDir {
+    write_caller(entry, &Plan::from_text(entry, planner::Options::default()).unwrap(), inputs)
+}
+
+fn write_caller(entry: &Entry, plan: &Plan, inputs: &[Argument]) -> TempDir {
     let emitted = c::emit(entry, plan);
     let (_, declaration) = emitted.header.rsplit_once("\nint ").unwrap();
     let (declaration, _) = declaration.split_once(");").unwrap();
@@ -80,15 +103,23 @@ pub(crate) fn caller_of_plan(entry: &Entry, plan: &Plan, inputs: &[(&[f64], usiz
             if is_column {
                 arguments.push(format!("&room{index}"));
             }
+            if line.contains("*outwidth_") {
+                data += &format!("static size_t width{index};\n");
+                arguments.push(format!("&width{index}"));
+                printing += &format!("fprintf(stream, \"%zu: \", width{index});\n");
+            }
             printing += &format!("print(stream, out{index}, room{index});\n");
         } else {
-            let (elements, groups) = inputs.next().unwrap();
+            let Argument { elements, width, groups } = inputs.next().unwrap();
             let literals: Vec<_> = elements.iter().map(|element| format!("{element:?}")).collect();
             data += &format!("static const double in{index}[] = {{{}}};\n", literals.join(","));
             if line.contains("*in_") {
-                arguments.push(format!("in{index}, {}", elements.len()));
+                arguments.push(format!("in{index}, {}", elements.len() / width));
             } else {
                 arguments.push(format!("in{index}[0]"));
+            }
+            if line.contains(" width_") {
+                arguments.push(width.to_string());
             }
             if line.contains(" groups_") {
                 arguments.push(groups.to_string());
@@ -129,7 +160,16 @@ pub(crate) fn printed_bits(output: &Output) -> Vec<Vec<u64>> {
     assert!(output.status.success(), "{:?} {}", output.status, String::from_utf8_lossy(&output.stderr));
     String::from_utf8_lossy(&output.stdout)
         .lines()
-        .map(|line| line.split_whitespace().map(|word| word.parse().unwrap()).collect())
+        .map(|line| line.split_once(':').map_or(line, |(_width, elements)| elements))
+        .map(|elements| elements.split_whitespace().map(|word| word.parse().unwrap()).collect())
+        .collect()
+}
+
+/// The line of a matrix starts with its width and a colon.
+pub(crate) fn printed_widths(output: &Output) -> Vec<usize> {
+    String::from_utf8_lossy(&output.stdout)
+        .lines()
+        .map(|line| line.split_once(':').map_or(1, |(width, _)| width.parse().unwrap()))
         .collect()
 }
 
@@ -146,9 +186,13 @@ pub(crate) fn matches_the_engine_from(driver: &str, entry: &Entry, builds: &[&st
     files.sort_by_key(|file| file.0);
     let inputs: Vec<_> = files
         .iter()
-        .map(|(_, column)| (&column[..], column.key_texts().map_or(0, |texts| texts.len())))
+        .map(|(_, column)| Argument {
+            elements: column,
+            width: column.width(),
+            groups: column.key_texts().map_or(0, |texts| texts.len()),
+        })
         .collect();
-    let folder = caller(entry, &inputs);
+    let folder = caller_with_arguments(entry, &inputs);
     fs::write(folder.path().join("driver.c"), driver).unwrap();
     for build in builds {
         compile(folder.path(), build).unwrap_or_else(|error| panic!("{context}\n{}", error.messages));

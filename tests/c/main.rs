@@ -4,6 +4,7 @@ mod elementary;
 mod environment;
 mod harness;
 mod lengths;
+mod matrices;
 
 use std::fs;
 use std::path::Path;
