@@ -8,7 +8,7 @@ use lanekeeper_backend::cpu::Timing;
 use lanekeeper_base::spelling::counted;
 use lanekeeper_plan::entry::Entry;
 use lanekeeper_plan::planner::{Plan, TaskId, Work};
-use lanekeeper_plan::program::{Operation, ValueId};
+use lanekeeper_plan::program::{ArrayKind, Length, Operation, Program, ValueId};
 
 use crate::console::printable;
 
@@ -62,19 +62,42 @@ impl fmt::Display for Timings {
 fn kernels(plan: &Plan, task: TaskId) -> Vec<String> {
     let tasks = match plan[task].work {
         Work::Loop(id) => plan.block(Some(id)).groups.concat(),
-        Work::Scalars(_) | Work::Pass(_) => vec![task],
-        Work::Array(_) => todo!(),
+        Work::Scalars(_) | Work::Pass(_) | Work::Array(_) => vec![task],
     };
     let mut names = Vec::new();
     for &value in tasks.iter().flat_map(|&task| &plan[task].writes) {
         if let Operation::Reduce(kernel) = plan.program[value].operation {
             let note = if kernel.is_serial() { " (serial)" } else { "" };
             names.push(format!("{}{note}", kernel.name()));
+        } else if let Operation::Array(kind, _) = plan.program[value].operation
+            && let Some(kernel) = kind.kernel()
+        {
+            names.push(kernel.name().to_owned());
         }
     }
     names.sort();
     names.dedup();
     names
+}
+
+/// Says what an array operation does, and to how many rows and columns.
+fn describe_array(program: &Program, value: ValueId) -> String {
+    let Operation::Array(kind, shapes) = program[value].operation else {
+        unreachable!("an array task computes an array operation")
+    };
+    let what = match kind {
+        ArrayKind::Product(_) => "a matrix product giving",
+        ArrayKind::Reduce(_) => "a reduction of",
+        ArrayKind::Statistic(..) => "a statistic of",
+        ArrayKind::Sort => "sort of",
+        ArrayKind::ArgSort => "argsort of",
+        ArrayKind::Solve => "solve giving",
+        ArrayKind::Beside => "beside giving",
+        ArrayKind::Gather => "gather giving",
+    };
+    let domain = program.array_shapes[shapes as usize].domain;
+    let extent = |length: Length| length.known().unwrap_or(0);
+    format!("{what} {} × {}", extent(domain.rows), extent(domain.width))
 }
 
 fn describe(entry: &Entry, plan: &Plan, timing: &Timing) -> String {
@@ -87,7 +110,10 @@ fn describe(entry: &Entry, plan: &Plan, timing: &Timing) -> String {
             let rows = counted(pass.rows.known().unwrap_or(0), "row");
             (last(&pass.steps), format!("{steps} over {rows} on {}", counted(timing.threads, "thread")))
         }
-        &Work::Array(_) => todo!(),
+        Work::Array(value) => {
+            let threads = counted(timing.threads, "thread");
+            (*value, format!("{} on up to {threads}", describe_array(&plan.program, *value)))
+        }
     };
     if timing.runs > 1 {
         what += &format!(", {} times", timing.runs);

@@ -8,6 +8,7 @@ use std::time::Instant;
 use lanekeeper_plan::planner::{Plan, SlotId, TaskId};
 
 use super::Run;
+use super::array_tasks::run_array;
 use super::loops::run_loop;
 use super::passes::run_pass;
 use super::peers::Peers;
@@ -16,7 +17,7 @@ use super::tasks::{PreparedGroup, PreparedPlan, PreparedWork, ScalarStep};
 use crate::control::Control;
 use crate::failure::Failure;
 use crate::job::Job;
-use crate::kernels::{CompileOptions, Partials, Registers};
+use crate::kernels::{CompileOptions, Lanes, Partials, Registers};
 use crate::threads::Threads;
 
 /// Nested loops recurse. When less stack than this is left, the next loop gets a new segment.
@@ -30,6 +31,7 @@ pub(super) struct Engine<'a> {
     pub(super) prepared: PreparedPlan,
     pub(super) control: &'a Control,
     pub(super) store: Store<'a>,
+    pub(super) lanes: Lanes,
     pub(super) threads: Threads,
     pub(super) peers: Option<&'a dyn Peers>,
 }
@@ -55,7 +57,8 @@ impl<'a> Engine<'a> {
     ) -> Self {
         let _span = tracing::debug_span!("prepare", tasks = plan.tasks.len()).entered();
         let prepared = PreparedPlan::new(plan, options, threads.count(), peers);
-        Self { job, plan, prepared, control, store: Store::new(job, plan, peers), threads, peers }
+        let store = Store::new(job, plan, peers);
+        Self { job, plan, prepared, control, store, lanes: options.lanes, threads, peers }
     }
 
     pub(super) fn run(self) -> Result<Run, Failure> {
@@ -125,6 +128,12 @@ impl<'a> Engine<'a> {
                 }
             }
             PreparedWork::Pass(pass) => run_pass(self, pass, is_watched, scratch)?,
+            PreparedWork::Array(array) => {
+                run_array(self, array)?;
+                if is_watched {
+                    self.control.advance(task.cost)?;
+                }
+            }
             PreparedWork::Loop(id) => {
                 stacker::maybe_grow(STACK_RED_ZONE, STACK_SEGMENT, || {
                     run_loop(self, *id, is_watched, scratch)

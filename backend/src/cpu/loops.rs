@@ -4,6 +4,7 @@ use lanekeeper_plan::planner::{CarryValues, Plan, SlotId, Storage};
 use lanekeeper_plan::program::{LoopId, Operation, ValueId};
 
 use super::engine::{Engine, Scratch};
+use super::histories::OpenHistory;
 use super::store::Store;
 use super::tasks::{MIN_WATCHED_COST, PreparedGroup};
 use crate::failure::Failure;
@@ -101,6 +102,7 @@ pub(super) fn run_loop(
     let prepared = &engine.prepared.loops[id.index()];
     let holds = |test: Option<ValueId>| test.is_some_and(|test| store.get(test) != 0.0);
 
+    let mut histories = OpenHistory::all(engine, id)?;
     let runs_no_tick = planned.ticks.is_empty() || holds(planned.stopped);
     for carry in engine.plan.carry_values(id) {
         let destination = if runs_no_tick { carry.last } else { carry.current };
@@ -122,6 +124,9 @@ pub(super) fn run_loop(
         }
         for group in &prepared.groups {
             engine.run_group(group, scratch)?;
+        }
+        for history in &mut histories {
+            history.record_next(store, tick)?;
         }
         unreported_cost += prepared.unwatched_cost;
         if is_watched && unreported_cost >= MIN_WATCHED_COST {

@@ -1,6 +1,8 @@
 //! The CPU target: runs a plan's groups in turn, on tiles, with SIMD and a pool of threads.
 
+mod array_tasks;
 mod engine;
+mod histories;
 mod loops;
 mod parallel;
 mod passes;

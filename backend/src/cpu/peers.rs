@@ -1,10 +1,13 @@
 //! What the engine leaves to others when it is one rank of several.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use lanekeeper_data::memory::{Buffer, OutOfMemory};
+use lanekeeper_plan::program::{ArrayKind, ArrayShapes, ValueId};
 
 use super::ranges::Ranges;
+use crate::arrays::Resources;
 use crate::failure::Fault;
 use crate::kernels::{CompiledPass, StepFault};
 use crate::threads::Threads;
@@ -26,6 +29,19 @@ pub(crate) trait Peers: Sync {
     /// Runs a pass together with the other ranks. The sources and the results have this rank's rows only.
     fn run_pass(&self, run: PassRun, sources: &[&[f64]], results: &mut [&mut [f64]])
     -> Result<(), StepFault>;
+
+    /// Returns all of a value that `reader` reads, of which this rank holds `own`.
+    fn collect(&self, value: ValueId, own: &[f64], reader: ValueId) -> Result<Arc<Vec<f64>>, Fault>;
+
+    /// Computes this rank's rows of an array operation, from whole operands.
+    fn run_array(
+        &self,
+        kind: ArrayKind,
+        shapes: &ArrayShapes,
+        operands: &[&[f64]],
+        own: &mut [f64],
+        resources: Resources,
+    ) -> Result<(), Fault>;
 
     /// Frees what was kept from tick to tick.
     fn leave_outermost_loop(&self);

@@ -5,7 +5,7 @@
 
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{RwLock, RwLockReadGuard, RwLockWriteGuard};
+use std::sync::{Arc, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 use lanekeeper_data::Column;
 use lanekeeper_data::memory::Buffer;
@@ -36,6 +36,8 @@ pub(super) enum ReadGuard<'a> {
     Scalar([f64; 1]),
     Given(&'a [f64]),
     Slot(RwLockReadGuard<'a, Buffer>),
+    /// The rows of all the ranks.
+    Collected(Arc<Vec<f64>>),
 }
 
 impl ReadGuard<'_> {
@@ -45,6 +47,7 @@ impl ReadGuard<'_> {
             Self::Scalar(scalar) => scalar,
             Self::Given(elements) => elements,
             Self::Slot(buffer) => buffer,
+            Self::Collected(elements) => elements,
         }
     }
 }
@@ -123,12 +126,14 @@ impl<'a> Store<'a> {
             | Operation::Extreme(_)
             | Operation::Gather
             | Operation::Shift(_)
+            | Operation::Reindex(_)
+            | Operation::Array(..)
+            | Operation::History(..)
             | Operation::Carry(..)
             | Operation::Tick(_)
             | Operation::Loop(_)
             | Operation::Last(..)
             | Operation::Fault(_) => unreachable!("{value:?} is not given"),
-            Operation::Reindex(_) | Operation::Array(_, _) | Operation::History(_, _) => todo!(),
         }
     }
 
@@ -139,6 +144,19 @@ impl<'a> Store<'a> {
             Storage::Given => ReadGuard::Given(self.given(value)),
             Storage::Slot(slot) => ReadGuard::Slot(self.slots[slot.0 as usize].try_read().expect(KEPT_APART)),
             Storage::Fused => unreachable!("no task reads a fused value from outside"),
+        }
+    }
+
+    /// Lends all of a value to `reader`, whichever ranks hold its rows. Every rank must ask.
+    #[inline]
+    pub(super) fn read_whole(&self, value: ValueId, reader: ValueId) -> Result<ReadGuard<'_>, Failure> {
+        let own = self.read(value);
+        match self.peers {
+            Some(peers) if self.plan.storage(value) != Storage::Scalar => peers
+                .collect(value, own.elements(), reader)
+                .map(ReadGuard::Collected)
+                .map_err(|fault| self.job.failure(self.plan.program[reader].node, fault)),
+            Some(_) | None => Ok(own),
         }
     }
 

@@ -11,6 +11,7 @@ use lanekeeper_plan::planner::{Plan, Task, TaskId, Work};
 use lanekeeper_plan::program::{LoopId, Operation, ValueId};
 
 use super::Timing;
+use super::array_tasks::PreparedArray;
 use super::loops::PreparedLoop;
 use super::passes::PreparedPass;
 use super::peers::{Peers, own_rows};
@@ -22,7 +23,7 @@ pub(super) const MIN_WATCHED_COST: u64 = 1 << 14;
 /// Below this, waking another thread takes longer than the work that it would take over.
 pub(super) const MIN_PARALLEL_COST: u64 = 1 << 18;
 const SCALAR_STEP_COST: u64 = 8;
-/// The cost of starting a pass, however few its rows.
+/// The cost of starting a pass or an array operation, however few its rows.
 const PASS_COST: u64 = 256;
 
 pub(super) struct PreparedPlan {
@@ -44,6 +45,7 @@ pub(super) struct PreparedTask {
 pub(super) enum PreparedWork {
     Scalars(Vec<ScalarStep>),
     Pass(Box<PreparedPass>),
+    Array(PreparedArray),
     Loop(LoopId),
 }
 
@@ -179,7 +181,11 @@ impl PreparedTask {
                 let own_workers = options.workers / peers.map_or(1, Peers::count) as u64;
                 (PreparedWork::Pass(Box::new(PreparedPass::new(code, rows, own_workers, threads))), cost)
             }
-            &Work::Array(_) => todo!(),
+            Work::Array(value) => {
+                let array = PreparedArray::new(&plan.program, *value, threads);
+                let cost = array.cost.saturating_add(PASS_COST);
+                (PreparedWork::Array(array), cost)
+            }
         };
         Self {
             work,
@@ -204,6 +210,7 @@ impl PreparedTask {
     fn threads(&self) -> usize {
         match &self.work {
             PreparedWork::Pass(pass) => pass.threads,
+            PreparedWork::Array(array) => array.threads,
             PreparedWork::Scalars(_) | PreparedWork::Loop(_) => 1,
         }
     }

@@ -12,6 +12,7 @@ use super::folds::{FreeFold, IntegerFold, ReplayFold, StrictFold, TreeFold};
 use super::instruction::{Opcode, ReductionStep, TileInstruction, TileOperand, WritableIndex};
 use super::keyed::{self, BlockwiseKeyed, RoundedKeyed, StrictKeyed};
 use super::pass::{CompileOptions, CompiledPass};
+use super::reindex::Strides;
 use super::rounded::RoundedFold;
 use super::scans::{PiecewiseScan, StrictScan};
 use super::{BLOCK, tiling};
@@ -153,7 +154,7 @@ impl<'a> Compiler<'a> {
     }
 
     /// Returns the values that the step's instruction takes, in the order that its [`Opcode`] documents. The
-    /// column of a `gather` or a `shift` is not among them, since it is not read tile by tile.
+    /// column of a `gather`, a `shift` or a reindexing is not among them, since it is not read tile by tile.
     fn tile_operands(&self, step: ValueId) -> Operands<ValueId> {
         let value = &self.plan.program[step];
         let roles: &[Role] = match value.operation {
@@ -168,6 +169,7 @@ impl<'a> Compiler<'a> {
             Operation::Generate(_) => &[Role::Stream],
             Operation::Gather => &[Role::Index, Role::Fill],
             Operation::Shift(_) => &[Role::Fill],
+            Operation::Reindex(_) => &[],
             Operation::Constant(_)
             | Operation::Column(_)
             | Operation::Input(_)
@@ -176,8 +178,9 @@ impl<'a> Compiler<'a> {
             | Operation::Tick(_)
             | Operation::Loop(_)
             | Operation::Last(..)
+            | Operation::Array(..)
+            | Operation::History(..)
             | Operation::Fault(_) => unreachable!("{:?} is no step of a pass", value.operation),
-            Operation::Reindex(_) | Operation::Array(_, _) | Operation::History(_, _) => todo!(),
         };
         roles.iter().filter_map(|&role| value.optional_operand(role)).collect()
     }
@@ -234,6 +237,10 @@ impl<'a> Compiler<'a> {
                 Opcode::Generate { generator, state }
             }
             Operation::Gather => Opcode::Gather { source: self.source(value.operand(Role::Data)) },
+            Operation::Reindex(index) => Opcode::Reindex {
+                source: self.source(value.operand(Role::Data)),
+                strides: Strides::new(self.plan.program.reindexings[index as usize]),
+            },
             Operation::Shift(by) => {
                 let rows = self.code.rows as f64;
                 let by = by.value().expect("the inputs are open").clamp(-rows, rows) as i64;
@@ -259,8 +266,9 @@ impl<'a> Compiler<'a> {
             | Operation::Tick(_)
             | Operation::Loop(_)
             | Operation::Last(..)
+            | Operation::Array(..)
+            | Operation::History(..)
             | Operation::Fault(_) => unreachable!("{:?} is no step of a pass", value.operation),
-            Operation::Reindex(_) | Operation::Array(_, _) | Operation::History(_, _) => todo!(),
         }
     }
 

@@ -9,6 +9,7 @@ use lanekeeper_plan::program::ValueId;
 
 use super::partials::{Partial, PartialKind};
 use super::reduction::{AnyReduction, Reduction};
+use super::reindex::Strides;
 
 /// An index into what a pass writes: first its destinations, and then its registers.
 pub(super) type WritableIndex = usize;
@@ -38,6 +39,11 @@ pub(super) enum Opcode {
     /// Its operands are the indices and perhaps the fill.
     Gather {
         source: usize,
+    },
+    /// It has no operands.
+    Reindex {
+        source: usize,
+        strides: Strides,
     },
     /// Its operand is the fill.
     Shift {

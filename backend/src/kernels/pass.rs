@@ -68,11 +68,11 @@ impl CompiledPass {
         shifts
     }
 
-    /// Returns each source that is gathered from, and the first step that does so.
+    /// Returns each source that is read whole, by a `gather` or a reindexing, and the first step that does so.
     pub(crate) fn gathers(&self) -> BTreeMap<usize, ValueId> {
         let mut gathers = BTreeMap::new();
         for instruction in &self.instructions {
-            if let Opcode::Gather { source } = instruction.opcode {
+            if let Opcode::Gather { source } | Opcode::Reindex { source, .. } = instruction.opcode {
                 gathers.entry(source).or_insert(instruction.step);
             }
         }

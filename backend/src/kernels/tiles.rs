@@ -11,6 +11,7 @@ use super::instruction::{Opcode, TileInstruction, TileOperand, WritableIndex};
 use super::partials::Partials;
 use super::pass::CompiledPass;
 use super::reduction::Tile;
+use super::reindex::reindex;
 use super::simd::{LINE, prefetch};
 use crate::failure::Fault;
 use crate::generators::Generated;
@@ -166,6 +167,9 @@ impl Interpreter<'_, '_> {
             Opcode::Gather { source } => {
                 let [indices, fill, _] = operands;
                 gather(self.sources[source].elements, indices, fill.first().copied(), first, out)?;
+            }
+            Opcode::Reindex { source, strides } => {
+                reindex(lanes, strides, self.sources[source].elements, first, out);
             }
             Opcode::Shift { source, by, halo } => {
                 let [fill, ..] = operands;

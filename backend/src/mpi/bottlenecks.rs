@@ -4,7 +4,7 @@ use std::fmt;
 
 use lanekeeper_lattice::operation::{Merging, Role};
 use lanekeeper_lattice::{Kernel, NodeId};
-use lanekeeper_plan::program::{Operation, Value};
+use lanekeeper_plan::program::{ArrayKind, Operation, Value};
 
 use super::RankPart;
 
@@ -14,9 +14,15 @@ pub enum Bottleneck {
     SerialKernel(Kernel),
     MergesInOrder(Kernel),
     Gather,
+    /// A broadcast, a transpose or a window is read in another order than it is stored in.
+    Reindex,
+    Array(ArrayKind),
+    Accumulate,
     CsvFile,
     Checksum,
-    ColumnOutput { name: String },
+    ColumnOutput {
+        name: String,
+    },
 }
 
 impl fmt::Display for Bottleneck {
@@ -27,10 +33,30 @@ impl fmt::Display for Bottleneck {
                 write!(formatter, "{} hands its totals from rank to rank", kernel.name())
             }
             Self::Gather => write!(formatter, "gather collects its whole column on every rank"),
+            Self::Reindex => {
+                write!(formatter, "a broadcast, transpose or window collects its whole operand on every rank")
+            }
+            Self::Array(kind) => {
+                write!(formatter, "{} collects its operands on every rank", array_name(*kind))
+            }
+            Self::Accumulate => write!(formatter, "accumulate takes its rows one at a time, on every rank"),
             Self::CsvFile => write!(formatter, "every rank reads the whole CSV file"),
             Self::Checksum => write!(formatter, "rank 0 checksums the whole source"),
             Self::ColumnOutput { name } => write!(formatter, "rank 0 collects all of `{name}`"),
         }
+    }
+}
+
+fn array_name(kind: ArrayKind) -> &'static str {
+    match kind {
+        ArrayKind::Product(_) => "a matrix product",
+        ArrayKind::Reduce(_) => "a reduction of a matrix",
+        ArrayKind::Statistic(..) => "a statistic",
+        ArrayKind::Sort => "sort",
+        ArrayKind::ArgSort => "argsort",
+        ArrayKind::Solve => "solve",
+        ArrayKind::Beside => "beside",
+        ArrayKind::Gather => "gather",
     }
 }
 
@@ -59,13 +85,19 @@ pub fn bottlenecks(part: &RankPart) -> Vec<(NodeId, Bottleneck)> {
 fn bottleneck_of(part: &RankPart, value: &Value) -> Option<Bottleneck> {
     let reads_a_column = || part.plan.program.length(value.operand(Role::Data)) > 1;
     match value.operation {
-        Operation::Reduce(_) | Operation::Gather if !reads_a_column() => None,
+        Operation::Reduce(_) | Operation::Gather | Operation::Reindex(_) if !reads_a_column() => None,
         Operation::Reduce(kernel) if kernel.is_serial() => Some(Bottleneck::SerialKernel(kernel)),
         Operation::Reduce(kernel) => match kernel.merging() {
             Merging::InOrder => Some(Bottleneck::MergesInOrder(kernel)),
             Merging::Anywhere => None,
         },
         Operation::Gather => Some(Bottleneck::Gather),
+        Operation::Reindex(_) => Some(Bottleneck::Reindex),
+        Operation::Array(kind, _) => {
+            let collects = value.operands.iter().any(|&operand| part.plan.program.length(operand) > 1);
+            collects.then_some(Bottleneck::Array(kind))
+        }
+        Operation::History(..) => Some(Bottleneck::Accumulate),
         Operation::Input(input) => part.job.tables.contains(&input).then_some(Bottleneck::CsvFile),
         Operation::Constant(_)
         | Operation::Column(_)
@@ -80,6 +112,5 @@ fn bottleneck_of(part: &RankPart, value: &Value) -> Option<Bottleneck> {
         | Operation::Loop(_)
         | Operation::Last(..)
         | Operation::Fault(_) => None,
-        Operation::Reindex(_) | Operation::Array(_, _) | Operation::History(_, _) => todo!(),
     }
 }

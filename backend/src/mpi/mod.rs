@@ -3,6 +3,7 @@
 //! All ranks run the same plan, so they meet the same exchanges in the same order. A failure is agreed on before any
 //! rank acts on it, since a rank that left alone would keep the others waiting for ever.
 
+mod array_tasks;
 mod bottlenecks;
 mod columns;
 mod opening;

@@ -9,13 +9,15 @@ use std::sync::{Arc, Mutex};
 
 use lanekeeper_data::memory::{self, Buffer};
 use lanekeeper_plan::planner::Plan;
-use lanekeeper_plan::program::ValueId;
+use lanekeeper_plan::program::{ArrayKind, ArrayShapes, ValueId};
 use rustc_hash::FxHashMap;
 
+use super::array_tasks;
 use super::columns::{self, Halo};
 use super::ranks::{ALWAYS_AVAILABLE, Ranks};
 use super::share::Share;
 use super::split::RowSplit;
+use crate::arrays::Resources;
 use crate::cpu::{Allocate, PassRun, Peers};
 use crate::failure::Fault;
 use crate::kernels::{CompiledPass, Partials, StepFault, View};
@@ -27,7 +29,7 @@ type WholeResults = Vec<Vec<f64>>;
 pub(super) struct Rank<'a> {
     ranks: &'a Ranks<'a>,
     plan: &'a Plan,
-    /// The columns that a loop gathers from and does not change, so that they are collected once for that loop.
+    /// The columns that a loop reads whole and does not change, so that they are collected once for that loop.
     invariants: Mutex<FxHashMap<ValueId, Arc<Vec<f64>>>>,
 }
 
@@ -57,7 +59,7 @@ impl Peers for Rank<'_> {
         let halos = self.exchange_halos(code, own_sources);
         let mut gathered = Vec::new();
         for (source, step) in code.gathers() {
-            let whole = self.whole_column(code.sources[source], own_sources[source], step);
+            let whole = self.collect(code.sources[source], own_sources[source], step);
             gathered.push((source, whole.map_err(|fault| (step, fault))?));
         }
 
@@ -85,6 +87,33 @@ impl Peers for Rank<'_> {
         Ok(())
     }
 
+    fn collect(&self, column: ValueId, own: &[f64], reader: ValueId) -> Result<Arc<Vec<f64>>, Fault> {
+        if self.length(column) == 1 {
+            return Ok(Arc::new(own.to_vec()));
+        }
+        let mut invariants = self.invariants.lock().expect("no thread panics");
+        if let Some(whole) = invariants.get(&column) {
+            return Ok(whole.clone());
+        }
+        let whole = Arc::new(columns::collect_everywhere(self.ranks, own, self.length(column))?);
+        let program = &self.plan.program;
+        if program[column].scope.is_none() && program[reader].scope.is_some() {
+            invariants.insert(column, whole.clone());
+        }
+        Ok(whole)
+    }
+
+    fn run_array(
+        &self,
+        kind: ArrayKind,
+        shapes: &ArrayShapes,
+        operands: &[&[f64]],
+        own: &mut [f64],
+        resources: Resources,
+    ) -> Result<(), Fault> {
+        array_tasks::run(self.ranks, kind, shapes, operands, own, resources)
+    }
+
     fn leave_outermost_loop(&self) {
         self.invariants.lock().expect("no thread panics").clear();
     }
@@ -110,23 +139,6 @@ impl<'a> Rank<'a> {
             }
         }
         halos
-    }
-
-    /// Returns all of a column that the step `gather` reads, of which this rank holds `own`.
-    fn whole_column(&self, column: ValueId, own: &[f64], gather: ValueId) -> Result<Arc<Vec<f64>>, Fault> {
-        if self.length(column) == 1 {
-            return Ok(Arc::new(own.to_vec()));
-        }
-        let mut invariants = self.invariants.lock().expect("no thread panics");
-        if let Some(whole) = invariants.get(&column) {
-            return Ok(whole.clone());
-        }
-        let whole = Arc::new(columns::collect_everywhere(self.ranks, own, self.length(column))?);
-        let program = &self.plan.program;
-        if program[column].scope.is_none() && program[gather].scope.is_some() {
-            invariants.insert(column, whole.clone());
-        }
-        Ok(whole)
     }
 
     /// Runs a pass of one row. Every rank holds that row, so each computes the results for itself.
