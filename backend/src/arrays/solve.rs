@@ -173,11 +173,7 @@ fn eliminate_in(multipliers: Matrix, rows: &mut [f64], width: usize, stride: usi
     }
     if multipliers.rows > steps {
         let (pivot_rows, lower_rows) = rows.split_at_mut(steps * stride);
-        let lower = Matrix {
-            elements: &multipliers.elements[steps * multipliers.row_stride..],
-            rows: multipliers.rows - steps,
-            ..multipliers
-        };
+        let lower = multipliers.row_range(steps, multipliers.rows - steps);
         add_products(lower, by_rows(pivot_rows, steps, width, stride), lower_rows, stride, resources);
     }
 }

@@ -120,14 +120,18 @@ impl<'a> Factors<'a> {
             symmetric_corner: self
                 .symmetric_corner
                 .map(|(row, column)| (row + rows.start, column + columns.start)),
-            left: some_rows(self.left, rows),
-            right: some_columns(self.right, columns),
+            left: self.left.row_range(rows.start, rows.len()),
+            right: self.right.columns(columns.start, columns.len()),
         }
     }
 
     /// Returns a range of the inner dimension.
     fn panel(self, inner: Range<usize>) -> Self {
-        Self { left: some_columns(self.left, inner.clone()), right: some_rows(self.right, inner), ..self }
+        Self {
+            left: self.left.columns(inner.start, inner.len()),
+            right: self.right.row_range(inner.start, inner.len()),
+            ..self
+        }
     }
 
     /// Returns the factors of the transposed result.
@@ -144,14 +148,6 @@ fn transpose(matrix: Matrix) -> Matrix {
         row_stride: matrix.column_stride,
         column_stride: matrix.row_stride,
     }
-}
-
-fn some_rows(matrix: Matrix, rows: Range<usize>) -> Matrix {
-    Matrix { elements: &matrix.elements[rows.start * matrix.row_stride..], rows: rows.len(), ..matrix }
-}
-
-fn some_columns(matrix: Matrix, columns: Range<usize>) -> Matrix {
-    transpose(some_rows(transpose(matrix), columns))
 }
 
 /// Cuts `0..length` into ranges of `size`. The last may be short.
