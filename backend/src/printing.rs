@@ -27,15 +27,18 @@ pub fn number(value: f64) -> String {
     }
 }
 
-/// Writes one element a line. Unless the only output is a plain result, each has a heading that starts with `#`.
+/// Writes one row a line. Unless the only output is a plain result, each has a heading that starts with `#`.
 pub fn text(outputs: &[Output], out: &mut dyn Write) -> io::Result<()> {
     let is_plain = matches!(outputs, [only] if only.name == "result");
     for output in outputs {
         if !is_plain {
             writeln!(out, "# {} ({})", output.name, output.class)?;
         }
-        for &element in output.elements.iter() {
-            writeln!(out, "{}", number(element))?;
+        for row in output.elements.chunks(output.elements.width()) {
+            for (column, &element) in row.iter().enumerate() {
+                let separator = if column + 1 == row.len() { '\n' } else { ' ' };
+                write!(out, "{}{separator}", number(element))?;
+            }
         }
     }
     Ok(())
@@ -47,10 +50,12 @@ pub fn json(outputs: &[Output], out: &mut dyn Write) -> io::Result<()> {
     write!(out, "{{\"outputs\": [")?;
     for (index, output) in outputs.iter().enumerate() {
         let name = serde_json::Value::from(&*output.name);
-        let length = output.elements.len();
+        let width = output.elements.width();
+        let length = output.elements.len() / width;
+        let width = if width == 1 { String::new() } else { format!(", \"width\": {width}") };
         write!(
             out,
-            "{}{{\"name\": {name}, \"class\": \"{}\", \"length\": {length}, \"bits\": [",
+            "{}{{\"name\": {name}, \"class\": \"{}\", \"length\": {length}{width}, \"bits\": [",
             comma(index),
             output.class
         )?;

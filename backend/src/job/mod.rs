@@ -8,11 +8,11 @@ use std::sync::Arc;
 use lanekeeper_base::checksum::Checksum;
 use lanekeeper_data::hashing::Hasher;
 use lanekeeper_data::{ALL_ROWS, Column, Rows, Warning};
-use lanekeeper_lattice::operation::{Op, Role};
+use lanekeeper_lattice::operation::{Op, Role, Statistic};
 use lanekeeper_lattice::{Class, Family, NodeId, Poll};
 use lanekeeper_plan::entry::Entry;
 use lanekeeper_plan::planner::{self, Plan, PlanError};
-use lanekeeper_plan::program::{Blessed, Input, Opened, Program, Source, ValueId};
+use lanekeeper_plan::program::{self, Blessed, Input, Opened, Program, Source};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::inputs::OpenInputs;
@@ -125,6 +125,8 @@ impl Job {
     pub(crate) fn outputs(&self, columns: impl IntoIterator<Item = Column>) -> Vec<Output> {
         let mut outputs = Vec::new();
         for (output, elements) in self.program.outputs.iter().zip(columns) {
+            let width = output.width.known().expect("the inputs are open");
+            let elements = elements.with_width(width as usize);
             outputs.push(Output { name: output.name.clone(), class: output.class, elements });
         }
         outputs
@@ -150,7 +152,14 @@ impl Job {
                     pending.push(node.operand(Role::Data));
                 }
                 Op::Reduce { kernel, .. } if kernel.family() == Family::Keyed => {
-                    if let Some(key) = self.key_source(node.operand(Role::Key), output.value) {
+                    if let Some(key) = self.key_source(node.operand(Role::Key), output) {
+                        return Some(key);
+                    }
+                }
+                Op::Statistic(statistic, selection)
+                    if selection.keyed && statistic != Statistic::RunningSum =>
+                {
+                    if let Some(key) = self.key_source(node.operand(Role::Key), output) {
                         return Some(key);
                     }
                 }
@@ -168,22 +177,29 @@ impl Job {
                 | Op::Shift
                 | Op::Len
                 | Op::Groups
-                | Op::Tick(_) => {}
-                _ => todo!(),
+                | Op::Tick(_)
+                | Op::CommonLen
+                | Op::Width
+                | Op::Arrange(_)
+                | Op::Product { .. }
+                | Op::Statistic(..)
+                | Op::Sort
+                | Op::ArgSort
+                | Op::Solve
+                | Op::History(_) => {}
             }
         }
         None
     }
 
     /// The header and the texts of `key`, if it is read from a file and has one text for each of the totals.
-    fn key_source(&self, key: NodeId, totals: ValueId) -> Option<(&str, &Arc<[String]>)> {
+    fn key_source(&self, key: NodeId, totals: &program::Output) -> Option<(&str, &Arc<[String]>)> {
         let checked = &*self.entry.checked;
         let Op::FileSource(index) = checked[checked.graph.under_demands(key)].op else { return None };
-        let texts = self
-            .inputs
-            .get(&Input::File(index))?
-            .key_texts()
-            .filter(|texts| texts.len() as u64 == self.program.length(totals))?;
+        let texts = self.inputs.get(&Input::File(index))?.key_texts().filter(|texts| {
+            totals.width.known().map(|width| width * texts.len() as u64)
+                == Some(self.program.length(totals.value))
+        })?;
         Some((checked.graph.files[index as usize].column.as_deref()?, texts))
     }
 }

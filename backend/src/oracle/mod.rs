@@ -4,18 +4,23 @@
 //! the unfolded program or the plan, so a fault of theirs cannot hide here too. It adds from left to right,
 //! whatever kernel the checker chose. Whether lengths agree was settled when the job was made.
 
+mod algebra;
+mod computed;
 mod needs;
 mod operations;
+mod reductions;
+mod shapes;
 
 use std::ops::Range;
 
 use lanekeeper_lattice::graph::{Graph, Loop, Moment};
-use lanekeeper_lattice::operation::Role;
+use lanekeeper_lattice::operation::{Op, Role};
 use lanekeeper_lattice::{Kernel, NodeId};
 use lanekeeper_plan::program::TickFault;
+use rustc_hash::FxHashMap;
 
+use self::computed::{Computation, Computed};
 use self::needs::Need;
-use self::operations::{Computation, Computed};
 use crate::control::Control;
 use crate::failure::Failure;
 use crate::job::{Job, Output};
@@ -26,7 +31,7 @@ pub type Adding = fn(Kernel, &[f64], &[usize], &mut [f64]);
 type AnyAdding<'a> = &'a dyn Fn(Kernel, &[f64], &[usize], &mut [f64]);
 
 pub fn run(job: &Job, control: &Control) -> Result<Vec<Output>, Failure> {
-    run_adding(job, control, operations::in_order)
+    run_adding(job, control, reductions::in_order)
 }
 
 /// The oracle with another way to add. Tests give it plain models of the pinned kernels.
@@ -38,11 +43,17 @@ pub(crate) fn run_with(job: &Job, control: &Control, adding: AnyAdding) -> Resul
     let _span = tracing::debug_span!("oracle").entered();
     let graph: &Graph = &job.entry.checked.graph;
     let outputs: Vec<NodeId> = job.program.outputs.iter().map(|output| output.node).collect();
+    let needs = needs::of_nodes(graph, &outputs);
+    let is_needed_history =
+        |node: &NodeId| matches!(graph[*node].op, Op::History(_)) && needs[node.index()] == Need::Elements;
+    let recorded = graph.ids().filter(is_needed_history).map(|history| graph[history].operand(Role::Data));
+    let histories = recorded.map(|recurrence| (recurrence, Vec::new())).collect();
     let mut oracle = Oracle {
         job,
         graph,
         adding,
-        needs: needs::of_nodes(graph, &outputs),
+        needs,
+        histories,
         end_events: graph.end_events(),
         tick_faults: job.program.loops.iter().filter_map(|of_loop| of_loop.fault.as_ref()).collect(),
         values: vec![Computed::Nothing; graph.nodes.len()],
@@ -51,7 +62,7 @@ pub(crate) fn run_with(job: &Job, control: &Control, adding: AnyAdding) -> Resul
         running: Vec::new(),
     };
     oracle.walk(control)?;
-    Ok(job.outputs(outputs.iter().map(|node| oracle.values[node.index()].column().clone())))
+    Ok(job.outputs(outputs.iter().map(|node| oracle.values[node.index()].elements().clone())))
 }
 
 struct Oracle<'a> {
@@ -59,6 +70,8 @@ struct Oracle<'a> {
     graph: &'a Graph,
     adding: AnyAdding<'a>,
     needs: Vec<Need>,
+    /// For the recurrences of an `accumulate`, the carry after each tick so far.
+    histories: FxHashMap<NodeId, Vec<f64>>,
     /// For each loop, the index of its last event among the graph's loop events.
     end_events: Vec<usize>,
     /// The ticks whose lengths do not agree. The job refused all other such faults before the run.
@@ -88,6 +101,14 @@ struct WalkPosition {
 
 fn tick_node(of_loop: &Loop) -> NodeId {
     NodeId(of_loop.recurrences.end)
+}
+
+/// The most ticks of a loop that is needed.
+fn ticks(graph: &Graph, of_loop: &Loop, values: &[Computed]) -> u32 {
+    of_loop.times.unwrap_or_else(|| {
+        let times = graph[NodeId(of_loop.recurrences.start)].operand(Role::Times);
+        values[times.index()].elements()[0] as u32
+    })
 }
 
 impl Oracle<'_> {
@@ -125,14 +146,22 @@ impl Oracle<'_> {
         }
         // The last tick's column goes first, so that a node never holds two.
         self.values[node.index()] = Computed::Nothing;
-        let computation =
-            Computation { job: self.job, node: &self.graph[node], values: &self.values, adding: self.adding };
+        let computation = Computation {
+            job: self.job,
+            node: &self.graph[node],
+            values: &self.values,
+            histories: &self.histories,
+            adding: self.adding,
+        };
         let value = match self.needs[node.index()] {
             Need::Nothing => return Ok(()),
-            Need::Length => Computed::Length(computation.length()),
-            Need::Elements => {
-                Computed::Column(computation.column().map_err(|fault| self.job.failure(node, fault))?)
+            Need::Rows => Computed::Rows(shapes::rows(&computation)),
+            Need::Shape => {
+                Computed::Shape { rows: shapes::rows(&computation), width: shapes::width(&computation) }
             }
+            Need::Elements => Computed::Elements(
+                operations::elements(&computation).map_err(|fault| self.job.failure(node, fault))?,
+            ),
         };
         self.set(node, value);
         Ok(())
@@ -157,12 +186,20 @@ impl Oracle<'_> {
                     .map(|node| self.graph[NodeId(node)].operand(Role::Seed))
                     .collect();
                 self.set_carries(of_loop, &seeds);
+                for recurrence in of_loop.recurrences.clone() {
+                    self.histories.entry(NodeId(recurrence)).and_modify(Vec::clear);
+                }
                 let first_recurrence = NodeId(of_loop.recurrences.start);
                 let step_start = WalkPosition { node: tick_node(of_loop).0 + 1, ..onwards };
                 self.start_tick(of_loop, RunningLoop { first_recurrence, tick: 0, step_start })
             }
             Moment::StepEnd => {
                 self.set_carries(of_loop, &of_loop.carried);
+                for recurrence in of_loop.recurrences.clone().map(NodeId) {
+                    if let Some(history) = self.histories.get_mut(&recurrence) {
+                        history.extend_from_slice(self.values[recurrence.index()].elements());
+                    }
+                }
                 Ok(onwards)
             }
             Moment::End => {
@@ -185,7 +222,7 @@ impl Oracle<'_> {
     }
 
     fn start_tick(&mut self, of_loop: &Loop, running: RunningLoop) -> Result<WalkPosition, Failure> {
-        self.set(tick_node(of_loop), Computed::Column(vec![f64::from(running.tick)].into()));
+        self.set(tick_node(of_loop), Computed::Elements(vec![f64::from(running.tick)].into()));
         let step_start = running.step_start;
         self.running.push(running);
         match self.tick_faults.iter().find(|fault| self.is_running(&fault.ticks)) {
@@ -215,7 +252,7 @@ impl Oracle<'_> {
         let needs_elements =
             of_loop.recurrences.clone().any(|node| self.needs[node as usize] == Need::Elements);
         !needs_elements
-            || tick + 1 == of_loop.times.unwrap_or_else(|| todo!())
-            || of_loop.until.is_some_and(|(test, _)| self.values[test.index()].column()[0] != 0.0)
+            || tick + 1 == ticks(self.graph, of_loop, &self.values)
+            || of_loop.until.is_some_and(|(test, _)| self.values[test.index()].elements()[0] != 0.0)
     }
 }

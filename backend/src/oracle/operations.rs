@@ -1,282 +1,166 @@
-//! The definition of each operation: its length, and its elements.
+//! The definition of each operation's elements.
 
-use lanekeeper_base::number::{LARGEST_WHOLE, canonical_bits, is_whole};
 use lanekeeper_data::{Column, memory};
-use lanekeeper_lattice::graph::Node;
-use lanekeeper_lattice::operation::{Extreme, Generator, Op, Role};
-use lanekeeper_lattice::scalar::{self, Elementwise};
-use lanekeeper_lattice::{Family, Kernel};
+use lanekeeper_lattice::operation::{Arrangement, Generator, Op, Role, Statistic};
+use lanekeeper_lattice::scalar::Elementwise;
 use lanekeeper_plan::program::Input;
 
-use super::AnyAdding;
+use super::computed::{Computation, Grid};
+use super::{algebra, reductions, shapes};
 use crate::failure::{Fault, as_index};
 use crate::generators::Generated;
-use crate::job::Job;
-use crate::true_sum::{LongSum, TrueSum};
 
-/// What the oracle has computed of a node, which is only as much as the result needs.
-#[derive(Clone)]
-pub(super) enum Computed {
-    Nothing,
-    Length(u64),
-    Column(Column),
-}
-
-impl Computed {
-    fn length(&self) -> u64 {
-        match self {
-            Self::Nothing => unreachable!("a length that is needed has been worked out"),
-            Self::Length(length) => *length,
-            Self::Column(column) => column.len() as u64,
+pub(super) fn elements(of: &Computation) -> Result<Column, Fault> {
+    let scalar = |number: f64| Ok(Column::from(vec![number]));
+    match of.node.op {
+        Op::Parameter(slot) => Ok(of.input(Input::Parameter(slot)).clone()),
+        Op::FileSource(index) => Ok(of.input(Input::File(index)).clone()),
+        Op::Demand(_) | Op::Opaque => Ok(of.operand(Role::Data).elements().clone()),
+        Op::Constant(bits) | Op::LiteralSize(bits) => scalar(f64::from_bits(bits)),
+        Op::Column(index) => Ok(of.literal(index).to_vec().into()),
+        Op::Len => scalar(of.operand(Role::Data).rows() as f64),
+        // An operand that is itself a common length has one row, and the other is a field.
+        Op::CommonLen => scalar(of.operands().map(|operand| operand.rows()).fold(1, u64::max) as f64),
+        Op::Width => scalar(of.operand(Role::Data).width() as f64),
+        Op::Groups => {
+            let labels =
+                of.operand(Role::Data).elements().key_texts().expect("the job checked that it is a key");
+            scalar(labels.len() as f64)
         }
-    }
-
-    pub(super) fn column(&self) -> &Column {
-        match self {
-            Self::Nothing | Self::Length(_) => unreachable!("elements that are needed have been computed"),
-            Self::Column(column) => column,
+        Op::CountedSource => generate(of, Generator::World),
+        Op::Generate(generator) => generate(of, generator),
+        Op::Map(op) => map(of, op),
+        Op::Reduce { kernel, .. } => {
+            each_column(of, |column, out| reductions::reduce(of, kernel, column, out))
         }
-    }
-}
-
-/// A node that is no part of a loop's own state, with all that computing it takes.
-pub(super) struct Computation<'a> {
-    pub(super) job: &'a Job,
-    pub(super) node: &'a Node,
-    /// The present value of every node of the graph.
-    pub(super) values: &'a [Computed],
-    pub(super) adding: AnyAdding<'a>,
-}
-
-/// Element `row`, where a scalar is broadcast over every row.
-fn at(column: &[f64], row: usize) -> f64 {
-    column[if column.len() == 1 { 0 } else { row }]
-}
-
-impl Computation<'_> {
-    fn operand(&self, role: Role) -> &Computed {
-        &self.values[self.node.operand(role).index()]
-    }
-
-    fn elements(&self, role: Role) -> &[f64] {
-        self.operand(role).column()
-    }
-
-    fn scalar(&self, role: Role) -> f64 {
-        self.elements(role)[0]
-    }
-
-    fn optional_scalar(&self, role: Role) -> Option<f64> {
-        self.node.optional_operand(role).map(|operand| self.values[operand.index()].column()[0])
-    }
-
-    /// Every operand, in the order of an elementwise operation's arguments.
-    fn operands(&self) -> impl Iterator<Item = &Computed> {
-        self.node.operands.iter().map(|operand| &self.values[operand.index()])
-    }
-
-    fn input(&self, input: Input) -> &Column {
-        &self.job.inputs[&input]
-    }
-
-    fn literal(&self, index: u32) -> &[f64] {
-        &self.job.entry.checked.graph.columns[index as usize]
-    }
-
-    pub(super) fn length(&self) -> u64 {
-        match self.node.op {
-            Op::Constant(_) | Op::LiteralSize(_) | Op::Extreme(_) | Op::Len | Op::Groups => 1,
-            Op::Column(index) => self.literal(index).len() as u64,
-            Op::Parameter(slot) => self.input(Input::Parameter(slot)).len() as u64,
-            Op::FileSource(index) => self.input(Input::File(index)).len() as u64,
-            Op::CountedSource | Op::Generate(_) => self.scalar(Role::Count) as u64,
-            Op::Map(_) => self.operands().map(Computed::length).fold(1, u64::max),
-            Op::Reduce { kernel, .. } => match kernel.family() {
-                Family::Fold => 1,
-                Family::Scan => self.operand(Role::Data).length(),
-                Family::Keyed => self.scalar(Role::Groups) as u64,
-            },
-            Op::Gather => self.operand(Role::Index).length(),
-            Op::Shift | Op::Demand(_) | Op::Opaque => self.operand(Role::Data).length(),
-            Op::Unknown => unreachable!("a job has no broken code"),
-            Op::Recurrence(_) | Op::Tick(_) => unreachable!("a loop sets its own carries and tick"),
-            _ => todo!(),
+        Op::Extreme(extreme) => {
+            each_column(of, |column, out| reductions::statistic(of, Statistic::Extreme(extreme), column, out))
         }
-    }
-
-    pub(super) fn column(&self) -> Result<Column, Fault> {
-        let zeros = || memory::zeros(self.length());
-        let elements = match self.node.op {
-            Op::Parameter(slot) => return Ok(self.input(Input::Parameter(slot)).clone()),
-            Op::FileSource(index) => return Ok(self.input(Input::File(index)).clone()),
-            Op::Demand(_) | Op::Opaque => return Ok(self.operand(Role::Data).column().clone()),
-            Op::Constant(bits) | Op::LiteralSize(bits) => vec![f64::from_bits(bits)],
-            Op::Column(index) => self.literal(index).to_vec(),
-            Op::Len => vec![self.operand(Role::Data).length() as f64],
-            Op::Groups => {
-                let labels =
-                    self.operand(Role::Data).column().key_texts().expect("the job checked that it is a key");
-                vec![labels.len() as f64]
-            }
-            Op::CountedSource => self.generate(Generator::World, zeros()?)?,
-            Op::Generate(generator) => self.generate(generator, zeros()?)?,
-            Op::Map(op) => self.map(op, zeros()?),
-            Op::Reduce { kernel, .. } => self.reduce(kernel, zeros()?)?,
-            Op::Extreme(extreme) => vec![extreme_of(extreme, self.elements(Role::Data))],
-            Op::Gather => self.gather(zeros()?)?,
-            Op::Shift => self.shift(zeros()?),
-            Op::Unknown => unreachable!("a job has no broken code"),
-            Op::Recurrence(_) | Op::Tick(_) => unreachable!("a loop sets its own carries and tick"),
-            _ => todo!(),
-        };
-        Ok(elements.into())
-    }
-
-    fn map(&self, op: Elementwise, mut out: Vec<f64>) -> Vec<f64> {
-        // The scalar rule takes three arguments, and ignores those that its operation does not have.
-        let mut arguments: [&[f64]; 3] = [&[0.0]; 3];
-        for (argument, operand) in arguments.iter_mut().zip(self.operands()) {
-            *argument = operand.column();
+        Op::Statistic(statistic, _) => {
+            each_column(of, |column, out| reductions::statistic(of, statistic, column, out))
         }
-        let [first, second, third] = arguments;
-        for (row, out) in out.iter_mut().enumerate() {
-            *out = op.apply([at(first, row), at(second, row), at(third, row)]);
+        Op::Sort => sort(of, |column, row| column[row]),
+        Op::ArgSort => sort(of, |_, row| row as f64),
+        Op::Gather => gather(of),
+        Op::Shift => moved(of, |row, column| (row as f64 + of.scalar(Role::Offset), column)),
+        Op::Arrange(arrangement) => arrange(of, arrangement),
+        Op::Product { kernel, .. } => each_element(of, |row, column| algebra::dot(of, kernel, row, column)),
+        Op::Solve => {
+            let right = of.grid(Role::Right);
+            Ok(Column::from(algebra::solve(of.grid(Role::Left), right)?).with_width(right.width))
         }
-        out
-    }
-
-    fn shift(&self, mut out: Vec<f64>) -> Vec<f64> {
-        let column = self.elements(Role::Data);
-        let offset = self.scalar(Role::Offset);
-        let fill = self.optional_scalar(Role::Fill).unwrap_or(0.0);
-        for (row, out) in out.iter_mut().enumerate() {
-            *out = as_index(row as f64 + offset, column.len()).map_or(fill, |index| column[index]);
+        Op::History(_) => {
+            let history = of.histories[&of.node.operand(Role::Data)].clone();
+            Ok(Column::from(history).with_width(shapes::width(of) as usize))
         }
-        out
-    }
-
-    fn generate(&self, generator: Generator, mut out: Vec<f64>) -> Result<Vec<f64>, Fault> {
-        let stream = self.optional_scalar(Role::Stream).unwrap_or(0.0);
-        Generated::new(generator, out.len() as u64, stream, self.job.world)?.fill(0, &mut out);
-        Ok(out)
-    }
-
-    fn gather(&self, mut out: Vec<f64>) -> Result<Vec<f64>, Fault> {
-        let column = self.elements(Role::Data);
-        let fill = self.optional_scalar(Role::Fill);
-        for (row, &index) in self.elements(Role::Index).iter().enumerate() {
-            let found = as_index(index, column.len()).map(|index| column[index]);
-            out[row] = found.or(fill).ok_or(Fault::BadIndex {
-                row: row as u64,
-                index,
-                length: column.len() as u64,
-            })?;
-        }
-        Ok(out)
-    }
-
-    fn reduce(&self, kernel: Kernel, mut out: Vec<f64>) -> Result<Vec<f64>, Fault> {
-        let column = self.elements(Role::Data);
-        match kernel {
-            Kernel::FoldInteger => out[0] = integer_sum(column)?,
-            Kernel::FoldRounded => {
-                let mut sum = LongSum::default();
-                for &element in column {
-                    sum.add(element);
-                }
-                out[0] = sum.rounded();
-            }
-            Kernel::FoldStrict
-            | Kernel::FoldReplay
-            | Kernel::FoldFree
-            | Kernel::FoldTree
-            | Kernel::ScanStrict
-            | Kernel::ScanReplay
-            | Kernel::ScanFree => (self.adding)(kernel, column, &[], &mut out),
-            Kernel::KeyedStrict | Kernel::KeyedReplay | Kernel::KeyedFree => {
-                let groups = self.group_of_each_row(out.len())?;
-                (self.adding)(kernel, column, &groups, &mut out);
-            }
-            Kernel::KeyedRounded => {
-                let groups = self.group_of_each_row(out.len())?;
-                let mut sums = TrueSum::table(out.len())?;
-                for (row, &group) in groups.iter().enumerate() {
-                    sums[group].add(at(column, row));
-                }
-                for (total, sum) in out.iter_mut().zip(sums) {
-                    *total = sum.rounded();
-                }
-            }
-        }
-        Ok(out)
-    }
-
-    /// The keys of a keyed reduction as indices, with a scalar key broadcast over every row.
-    fn group_of_each_row(&self, group_count: usize) -> Result<Vec<usize>, Fault> {
-        let keys = self.elements(Role::Key);
-        let rows = self.elements(Role::Data).len().max(keys.len());
-        let mut groups = Vec::new();
-        for row in 0..rows {
-            let key = at(keys, row);
-            let Some(group) = as_index(key, group_count) else {
-                return Err(Fault::BadKey { row: row as u64, key, groups: group_count as u64 });
-            };
-            groups.push(group);
-        }
-        Ok(groups)
+        Op::Unknown => unreachable!("a job has no broken code"),
+        Op::Recurrence(_) | Op::Tick(_) => unreachable!("a loop sets its own carries and tick"),
     }
 }
 
-/// Adds from left to right, whatever order the kernel has on other targets.
-pub(super) fn in_order(kernel: Kernel, column: &[f64], keys: &[usize], out: &mut [f64]) {
-    match kernel.family() {
-        Family::Fold => {
-            for element in column {
-                out[0] += element;
-            }
+fn zeros(of: &Computation) -> Result<Vec<f64>, Fault> {
+    Ok(memory::zeros(shapes::rows(of).saturating_mul(shapes::width(of)))?)
+}
+
+/// The result whose element in each row and column is what `element` gives.
+fn each_element(of: &Computation, element: impl Fn(usize, usize) -> f64) -> Result<Column, Fault> {
+    let width = shapes::width(of) as usize;
+    let mut out = zeros(of)?;
+    for (row, elements) in out.chunks_mut(width).enumerate() {
+        for (column, out) in elements.iter_mut().enumerate() {
+            *out = element(row, column);
         }
-        Family::Keyed => {
-            for (row, &key) in keys.iter().enumerate() {
-                out[key] += at(column, row);
-            }
+    }
+    Ok(Column::from(out).with_width(width))
+}
+
+/// The result whose columns `fill` writes one by one, each into zeros.
+fn each_column(
+    of: &Computation,
+    fill: impl Fn(usize, &mut [f64]) -> Result<(), Fault>,
+) -> Result<Column, Fault> {
+    let width = shapes::width(of) as usize;
+    let mut out = zeros(of)?;
+    if width == 1 {
+        fill(0, &mut out)?;
+        return Ok(out.into());
+    }
+    for column in 0..width {
+        let mut elements = memory::zeros(shapes::rows(of))?;
+        fill(column, &mut elements)?;
+        for (row, element) in elements.into_iter().enumerate() {
+            out[row * width + column] = element;
         }
-        Family::Scan => {
-            let mut running = 0.0;
-            for (out, element) in out.iter_mut().zip(column) {
-                running += element;
-                *out = running;
-            }
+    }
+    Ok(Column::from(out).with_width(width))
+}
+
+fn map(of: &Computation, op: Elementwise) -> Result<Column, Fault> {
+    // The scalar rule takes three arguments, and ignores those that its operation does not have.
+    let mut arguments = [Grid::ZERO; 3];
+    for (argument, operand) in arguments.iter_mut().zip(of.operands()) {
+        *argument = operand.grid();
+    }
+    let [first, second, third] = arguments;
+    each_element(of, |row, column| {
+        op.apply([first.at(row, column), second.at(row, column), third.at(row, column)])
+    })
+}
+
+fn generate(of: &Computation, generator: Generator) -> Result<Column, Fault> {
+    let stream = of.optional_scalar(Role::Stream).unwrap_or(0.0);
+    let mut out = zeros(of)?;
+    Generated::new(generator, out.len() as u64, stream, of.job.world)?.fill(0, &mut out);
+    Ok(out.into())
+}
+
+/// Takes each element from the row and column of the data that `place` gives, or the fill if there is no such row.
+fn moved(of: &Computation, place: impl Fn(usize, usize) -> (f64, usize)) -> Result<Column, Fault> {
+    let data = of.grid(Role::Data);
+    let fill = of.optional_scalar(Role::Fill).unwrap_or(f64::NAN);
+    each_element(of, |row, column| {
+        let (row, column) = place(row, column);
+        as_index(row, data.rows).map_or(fill, |row| data.at(row, column))
+    })
+}
+
+fn gather(of: &Computation) -> Result<Column, Fault> {
+    let indices = of.grid(Role::Index).elements;
+    let length = of.operand(Role::Data).rows();
+    if of.optional_operand(Role::Fill).is_none()
+        && let Some(row) = indices.iter().position(|&index| as_index(index, length as usize).is_none())
+    {
+        return Err(Fault::BadIndex { row: row as u64, index: indices[row], length });
+    }
+    moved(of, |row, column| (indices[row], column))
+}
+
+fn arrange(of: &Computation, arrangement: Arrangement) -> Result<Column, Fault> {
+    let width = shapes::width(of) as usize;
+    match arrangement {
+        Arrangement::Transpose => moved(of, |row, column| (column as f64, row)),
+        Arrangement::Reshape => Ok(of.operand(Role::Data).elements().clone().with_width(width)),
+        Arrangement::Windows => moved(of, |row, column| ((row + column + 1) as f64 - width as f64, 0)),
+        Arrangement::Beside => {
+            let left = of.grid(Role::Left);
+            let right = of.grid(Role::Right);
+            each_element(of, |row, column| match column.checked_sub(left.width) {
+                Some(column) => right.at(row, column),
+                None => left.at(row, column),
+            })
         }
     }
 }
 
-fn integer_sum(column: &[f64]) -> Result<f64, Fault> {
-    if let Some(row) = column.iter().position(|&element| !is_whole(element)) {
-        return Err(Fault::NotWhole { row: row as u64, element: column[row] });
-    }
-    let mut sum = 0.0;
-    let mut magnitudes = 0.0;
-    for element in column {
-        sum += element;
-        magnitudes += element.abs();
-    }
-    // Below 2^53 no addition rounds, and from there on the magnitudes cannot come back down.
-    if magnitudes < LARGEST_WHOLE { Ok(sum) } else { Err(Fault::IntegersTooLarge) }
-}
-
-fn extreme_of(extreme: Extreme, column: &[f64]) -> f64 {
-    let least = || column.iter().copied().fold(column[0], scalar::min);
-    let greatest = || column.iter().copied().fold(column[0], scalar::max);
-    match extreme {
-        Extreme::Min => least(),
-        Extreme::Max => greatest(),
-        Extreme::ArgMin => first_row_of(least(), column),
-        Extreme::ArgMax => first_row_of(greatest(), column),
-    }
-}
-
-/// Bits are compared, so that a NaN is found and the two zeros are told apart.
-fn first_row_of(wanted: f64, column: &[f64]) -> f64 {
-    let row = column.iter().position(|&element| canonical_bits(element) == canonical_bits(wanted));
-    row.expect("an extreme is one of the elements") as f64
+/// For each column, writes what `pick` makes of its rows in ascending order.
+fn sort(of: &Computation, pick: fn(&[f64], usize) -> f64) -> Result<Column, Fault> {
+    each_column(of, |column, out| {
+        let elements = of.grid(Role::Data).column(column);
+        let mut rows: Vec<usize> = (0..elements.len()).collect();
+        rows.sort_by(|&left, &right| reductions::ascending(elements[left], elements[right]));
+        for (out, row) in out.iter_mut().zip(rows) {
+            *out = pick(&elements, row);
+        }
+        Ok(())
+    })
 }
