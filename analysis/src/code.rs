@@ -49,7 +49,7 @@ codes! {
     UngroundedDemand "ungrounded-demand" Rejected "A demand rests on data that nobody has blessed",
     UnstableDecision "unstable-decision" Accepted "A decision depends on bits that may move",
     LengthMismatch "length-mismatch" Accepted "Lengths cannot agree, or a size is not one",
-    TypeMismatch "type-mismatch" Accepted "A `Float` holds a longer column",
+    TypeMismatch "type-mismatch" Accepted "A `Float` or a `Column` holds something larger",
     UnusedBinding "unused-binding" Accepted "Nothing reads a binding",
     SyntaxError "syntax-error" Malformed "The text breaks the grammar",
     InvalidText "invalid-text" Malformed "The file is empty, or is not UTF-8 text",

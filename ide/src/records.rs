@@ -69,6 +69,10 @@ impl<'db> RecordResolver<'db> {
                         LocalKind::Parameter => return record_type(self.file, ast::Param::cast(node)?.ty()),
                         LocalKind::Binding | LocalKind::StepBinding => ast::Binding::cast(node)?.value()?,
                         LocalKind::Carry => self.seed(&node.ancestors().find_map(ast::Call::cast)?)?,
+                        LocalKind::Row => {
+                            let call = node.ancestors().find_map(ast::Call::cast)?;
+                            call.args().find(|argument| argument.label().is_none())?.value()?
+                        }
                         LocalKind::Tick => return None,
                     }
                 }

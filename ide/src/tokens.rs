@@ -70,7 +70,9 @@ fn value_tokens<'db>(db: &'db Database, function: Function<'db>) -> FxHashMap<Te
     let token_for = |local: usize, range: TextRange| {
         let kind = match map.locals[local].kind {
             LocalKind::Binding | LocalKind::StepBinding => TokenKind::Binding,
-            LocalKind::Parameter | LocalKind::Carry | LocalKind::Tick => TokenKind::Parameter,
+            LocalKind::Parameter | LocalKind::Carry | LocalKind::Tick | LocalKind::Row => {
+                TokenKind::Parameter
+            }
         };
         SemanticToken { class: classes[local], ..SemanticToken::plain(range, kind) }
     };

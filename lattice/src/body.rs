@@ -9,9 +9,10 @@ use std::sync::Arc;
 use lanekeeper_base::checksum::Checksum;
 use lanekeeper_base::source::FileSource;
 
+use crate::columnwise::ColumnwiseCall;
 use crate::operation::Op;
 use crate::signature::Signature;
-use crate::{Class, Family, Kernel};
+use crate::{Class, Kernel};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Body {
@@ -48,20 +49,16 @@ pub enum Instruction {
     Apply(Op, u8),
     /// Pushes the literal with this index in [`Body::columns`].
     Column(u32),
-    /// Pops the operands of a reduction and pushes it. `written` is the kernel that `order:` or the
-    /// builtin itself fixes.
-    Reduce {
-        family: Family,
-        written: Option<Kernel>,
-    },
-    /// Pops a column, and pushes its sum divided by its length.
-    Mean {
-        written: Option<Kernel>,
-    },
+    /// Pops the operands of the call, and pushes what it expands to.
+    Columnwise(ColumnwiseCall),
     /// Pops two matrices and pushes their product. `written` is the kernel that `order:` fixes.
     Product {
         written: Option<Kernel>,
     },
+    /// Pops this many values, and pushes them side by side.
+    Beside(u32),
+    /// Pops a column and a width, and pushes windows that hold NaN before the column's start.
+    WindowsWithoutFill,
     /// Pops a count, and pushes a source of that length.
     CountedSource,
     /// Pushes the source with this index in [`Body::files`].
@@ -101,6 +98,12 @@ pub enum Instruction {
         carry: Slots,
         times: Option<u32>,
     },
+    /// Starts the loop of an `accumulate`. It pops the seeds, and then one value for each slot of `row`. The tick
+    /// has the slot after the carry's.
+    AccumulateStart {
+        carry: Slots,
+        row: Slots,
+    },
     /// Pops the step's result.
     StepEnd,
     /// Names the carry and the tick for the test.
@@ -109,7 +112,20 @@ pub enum Instruction {
     },
     /// Pops the test, if there is one, and pushes the loop's value.
     LoopEnd,
+    /// Ends the loop of an `accumulate`, and pushes the history of each field of its carry.
+    AccumulateEnd,
     Return,
+}
+
+impl Instruction {
+    /// The kernel that `order:` or the builtin itself fixes, if this is a reduction that has one.
+    pub fn written_kernel(self) -> Option<Kernel> {
+        if let Self::Columnwise(ColumnwiseCall { written, .. }) | Self::Product { written } = self {
+            written
+        } else {
+            None
+        }
+    }
 }
 
 /// A column literal. Equal contents make one node, and comparing them is usually one pointer test.

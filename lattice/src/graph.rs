@@ -11,7 +11,7 @@ use lanekeeper_base::source::FileSource;
 use rustc_hash::FxHashMap;
 
 use crate::body::{Body, Instruction, Slots};
-use crate::operation::{Op, Operand, Role};
+use crate::operation::{Access, Op, Operand, Role};
 use crate::signature::{Declared, Signature};
 use crate::{Class, Kernel, NodeId, Operands};
 
@@ -80,7 +80,7 @@ pub struct Reached {
     pub callees: Vec<Option<u32>>,
 }
 
-/// One expansion of an `iterate`.
+/// One expansion of an `iterate` or an `accumulate`.
 #[derive(Debug)]
 pub struct Loop {
     /// The most ticks, if that is a literal. Otherwise each recurrence has an operand with the role `Times`.
@@ -140,9 +140,9 @@ pub struct CarriedEdges {
     pub test: Option<NodeId>,
 }
 
-/// A value that is passed or returned where `Float` is written.
+/// A value that is passed or returned where `Float` or `Column` is written.
 #[derive(Clone, Copy, Debug)]
-pub struct ScalarClaim {
+pub struct TypeClaim {
     pub node: NodeId,
     /// The `Parameter` or `Return` instruction.
     pub site: Site,
@@ -174,7 +174,7 @@ pub struct Graph {
     pub(crate) slots: Vec<NodeId>,
     /// Where each loop starts, ends its step and ends, in build order.
     pub loop_events: Vec<LoopEvent>,
-    pub scalar_claims: Vec<ScalarClaim>,
+    pub type_claims: Vec<TypeClaim>,
     pub bad_blessings: Vec<(Site, BadBlessing)>,
     /// Whether broken code gave an unknown value somewhere.
     pub is_partial: bool,
@@ -236,12 +236,19 @@ impl Graph {
     /// The inputs whose elements the node depends on.
     #[inline(always)]
     pub fn reads(&self, node: NodeId) -> Operands<NodeId> {
-        if self[node].op.reads_operands() { self.inputs(node) } else { Operands::default() }
+        let described = self[node].op.description().operands;
+        if described.iter().all(|operand| operand.access != Access::Measured) {
+            return self.inputs(node);
+        }
+        // A recurrence measures nothing, so there is no carried edge here.
+        let read = self[node].described_operands().filter(|(operand, _)| operand.access != Access::Measured);
+        read.map(|(_, input)| input).collect()
     }
 
     /// A reduction's kernel before any healing.
     pub fn kernel_as_built(&self, node: NodeId) -> Option<Kernel> {
-        let Op::Reduce { kernel, healable } = self[node].op else { return None };
+        let kernel = self[node].op.kernel()?;
+        let healable = self[node].op.is_healable();
         Some(if healable { kernel.family().kernel_under(self[node].context.ambient) } else { kernel })
     }
 

@@ -25,12 +25,7 @@ impl Family {
         }
     }
 
-    /// The `order:` word that a fix writes to reach `class`, which must be `replay` or `exact`.
-    pub fn order_for(self, class: Class) -> &'static str {
-        self.order_reaching(class).0
-    }
-
-    /// The word of [`Family::order_for`], with the kernel that it selects.
+    /// The `order:` word that a fix writes to reach `class`, which must be `replay` or `exact`, with its kernel.
     pub fn order_reaching(self, class: Class) -> (&'static str, Kernel) {
         let orders = self.orders();
         let serial = orders[0];

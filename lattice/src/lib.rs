@@ -8,6 +8,7 @@
 pub mod body;
 pub mod check;
 mod class;
+pub mod columnwise;
 pub mod elementary;
 pub mod graph;
 mod kernel;

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use lanekeeper_base::number::{canonical_bits, is_whole};
-use lanekeeper_base::source::FileSource;
+use lanekeeper_base::source::{ColumnRange, FileSource};
 use lanekeeper_base::spelling::{closest, list, shorten};
 use lanekeeper_base::table_options::{BlankRows, DecimalMark, HeaderLine, Separator, TableOptions};
 use lanekeeper_lattice::Kernel;
@@ -11,7 +11,9 @@ use lanekeeper_syntax::ast::{self, AstNode, Expr};
 use lanekeeper_syntax::{SyntaxToken, TextRange};
 
 use super::Problem;
-use crate::catalogue::{Builtin, CORE_NAMES, ORDER_LABEL, Parameter, Takes, builtins_named};
+use crate::catalogue::{
+    Builtin, CORE_NAMES, KEY_LABEL, Meaning, ORDER_LABEL, Parameter, Takes, builtins_named,
+};
 use crate::code::Code;
 
 /// The form of the builtin `name` that these arguments fit best.
@@ -37,6 +39,8 @@ fn count_misfits(form: &Builtin, arguments: &[ast::Arg]) -> usize {
 pub(super) struct MatchedArguments {
     pub(super) builtin: &'static Builtin,
     filled: Vec<Option<ast::Arg>>,
+    /// The arguments of a last parameter that repeats.
+    repeated: Vec<ast::Arg>,
 }
 
 impl MatchedArguments {
@@ -46,7 +50,8 @@ impl MatchedArguments {
         callee: TextRange,
         written: &[ast::Arg],
     ) -> Result<Self, Problem> {
-        let mut arguments = Self { builtin, filled: vec![None; builtin.parameters.len()] };
+        let mut arguments =
+            Self { builtin, filled: vec![None; builtin.parameters.len()], repeated: Vec::new() };
         let must_be_in_order = builtin.has_ordered_labels() && written.len() >= builtin.parameters.len();
         for (position, argument) in written.iter().enumerate() {
             let index = match argument.label() {
@@ -60,7 +65,11 @@ impl MatchedArguments {
                     index
                 }
             };
-            arguments.filled[index] = Some(argument.clone());
+            if builtin.parameters[index].repeats {
+                arguments.repeated.push(argument.clone());
+            } else {
+                arguments.filled[index] = Some(argument.clone());
+            }
         }
         if let Some((_, missing)) = arguments.unfilled().find(|(_, parameter)| !parameter.optional) {
             let cause = if missing.labelled {
@@ -83,11 +92,27 @@ impl MatchedArguments {
         if let Some((index, _)) = self.unfilled().find(|(_, parameter)| !parameter.labelled) {
             return Ok(index);
         }
-        let cause = match self.unfilled().next() {
+        // A bare `tree` is meant for `order:`, whichever labels come before that.
+        let written = word(argument);
+        let takes_the_word = |parameter: &Parameter| {
+            let words = self.words_of(parameter);
+            written.as_deref().is_some_and(|written| words.contains(&written))
+        };
+        let by_word = self.unfilled().find(|(_, parameter)| takes_the_word(parameter));
+        let cause = match by_word.or(self.unfilled().next()) {
             Some((_, parameter)) => format!("This argument needs a label, such as `{}:`.", parameter.name),
             None => format!("This is one argument too many for `{}`.", self.builtin.name),
         };
         Err(self.refusal(argument.range(), cause))
+    }
+
+    /// The words that a parameter takes in some call.
+    fn words_of(&self, parameter: &Parameter) -> Vec<&'static str> {
+        if parameter.takes == Takes::Order {
+            self.builtin.orders().iter().map(|&(word, _)| word).collect()
+        } else {
+            parameter.takes.words().to_vec()
+        }
     }
 
     /// The index of the parameter that a label names.
@@ -114,13 +139,35 @@ impl MatchedArguments {
         Problem::new(Code::BadCall, range, format!("{cause} The call is `{}`.", self.builtin.signature()))
     }
 
+    /// A problem that is shown on the argument with this label, which must be written.
+    pub(super) fn problem_at(&self, label: &str, message: impl Into<String>) -> Problem {
+        let argument = self.named(label).expect("the argument is written");
+        Problem::new(Code::BadCall, argument.range(), message)
+    }
+
     /// The arguments that are written, in the order of their parameters.
     pub(super) fn given(&self) -> impl Iterator<Item = (&'static Parameter, &ast::Arg)> {
-        self.builtin
-            .parameters
-            .iter()
-            .zip(&self.filled)
-            .filter_map(|(parameter, argument)| Some((parameter, argument.as_ref()?)))
+        self.builtin.parameters.iter().zip(&self.filled).flat_map(|(parameter, argument)| {
+            let arguments = if parameter.repeats { &self.repeated[..] } else { argument.as_slice() };
+            arguments.iter().map(move |argument| (parameter, argument))
+        })
+    }
+
+    /// Those of [`Self::given`] that become operands, in the order in which they are built.
+    pub(super) fn operands(&self) -> impl Iterator<Item = (&'static Parameter, &ast::Arg)> {
+        self.given().filter(|(parameter, _)| matches!(parameter.takes, Takes::Value | Takes::Size))
+    }
+
+    pub(super) fn value(&self, name: &str) -> Option<Expr> {
+        self.named(name)?.value()
+    }
+
+    pub(super) fn step(&self, name: &str) -> Option<ast::Step> {
+        ast::Step::cast(self.value(name)?.syntax().clone())
+    }
+
+    pub(super) fn is_keyed(&self) -> bool {
+        self.named(KEY_LABEL).is_some()
     }
 
     pub(super) fn named(&self, name: &str) -> Option<&ast::Arg> {
@@ -144,16 +191,22 @@ impl MatchedArguments {
         match parameter.takes {
             Takes::Value => Ok(()),
             Takes::Size => {
-                // For any other builtin, a fraction is found with the lengths, and is only a warning.
-                let is_core = CORE_NAMES.contains(&self.builtin.name);
+                // In any size but the `count:` of these builtins, a fraction is found with the shapes, and is only
+                // a warning.
+                let is_count = matches!(self.builtin.meaning, Meaning::Generate(_) | Meaning::CountedSource);
+                let is_core = is_count && CORE_NAMES.contains(&self.builtin.name);
                 let is_fraction = |size: f64| size >= 0.0 && !is_whole(size);
                 require(!(is_core && number(argument).is_some_and(is_fraction)), "a whole number")
             }
             Takes::Times => {
                 let is_count = |times: f64| is_whole(times) && (1.0..=f64::from(i32::MAX)).contains(&times);
+                require(number(argument).is_none_or(is_count), "a whole number from 1 to 2147483647")
+            }
+            Takes::Axis => {
+                let is_axis = |axis: f64| axis.is_sign_positive() && (axis == 0.0 || axis == 1.0);
                 require(
-                    number(argument).is_some_and(is_count),
-                    "a whole number from 1 to 2147483647, written out",
+                    number(argument).is_some_and(is_axis),
+                    "0 to work on each column or 1 to work on each row, written out",
                 )
             }
             Takes::Number => {
@@ -169,9 +222,10 @@ impl MatchedArguments {
             ),
             Takes::DecimalMark => require(decimal_mark(argument).is_some(), r#"`"."` or `","`"#),
             Takes::Text => require(text(argument).is_some(), "a string in double quotes"),
-            Takes::Step => {
-                require(matches!(argument.value(), Some(Expr::Step(_))), "a step: `(carry, tick) => …`")
-            }
+            Takes::Step => require(
+                matches!(argument.value(), Some(Expr::Step(_))),
+                &format!("a step: `{}`", self.builtin.show_argument(Takes::Step)),
+            ),
             Takes::Word(words) => {
                 if word(argument).is_some_and(|word| words.contains(&&*word)) {
                     return Ok(());
@@ -183,9 +237,18 @@ impl MatchedArguments {
                 if self.order().is_some() {
                     return Ok(());
                 }
-                let words = || self.builtin.orders().iter().map(|&(word, _)| word);
+                let name = self.builtin.name;
+                let orders = self.builtin.orders_with(self.is_keyed());
+                if orders.is_empty() {
+                    let message = format!(
+                        "A `{name}` with `key:` always adds in the order of the rows, so it takes no `order:`."
+                    );
+                    return Err(self.problem_at(ORDER_LABEL, message));
+                }
+                let words = || orders.iter().map(|&(word, _)| word);
                 let meant = word(argument).and_then(|word| closest(&word, words()));
-                Err(refusal(&format!("{} for `{}`", list(words(), "or"), self.builtin.name)).meaning(meant))
+                let condition = if orders == self.builtin.orders() { "" } else { " with `key:`" };
+                Err(refusal(&format!("{} for `{name}`{condition}", list(words(), "or"))).meaning(meant))
             }
         }
     }
@@ -193,19 +256,34 @@ impl MatchedArguments {
     /// The kernel that `order:` selects.
     pub(super) fn order(&self) -> Option<Kernel> {
         let written = word(self.named(ORDER_LABEL)?)?;
-        self.builtin.orders().iter().find(|&&(word, _)| word == written).map(|&(_, kernel)| kernel)
+        let orders = self.builtin.orders_with(self.is_keyed());
+        orders.iter().find(|&&(word, _)| word == written).map(|&(_, kernel)| kernel)
     }
 
     /// What a `source(file:)` reads. Its path is relative to `folder`.
     pub(super) fn file_source(&self, folder: &Path, callee: TextRange) -> Result<FileSource, Problem> {
         let path = self.named("file").and_then(text).unwrap_or_default();
+        let read_as = self.named("as").and_then(word);
+        let columns =
+            ColumnRange { from: self.named("from").and_then(text), to: self.named("to").and_then(text) };
         let source = FileSource {
             path: folder.join(&path),
             column: self.named("column").and_then(text),
-            as_key: self.named("as").is_some(),
-            as_matrix: None,
+            as_key: read_as.as_deref() == Some("key"),
+            as_matrix: (read_as.as_deref() == Some("matrix")).then_some(columns),
             options: self.table_options(),
         };
+        if source.as_matrix.is_some() && source.column.is_some() {
+            let message = "`as: matrix` reads many columns, so it takes no `column:`. Name the first and the last \
+                           with `from:` and `to:`.";
+            return Err(self.problem_at("column", message));
+        }
+        for label in ["from", "to"] {
+            if source.as_matrix.is_none() && self.named(label).is_some() {
+                let message = format!("`{label}:` picks the columns of a matrix, so it needs `as: matrix`.");
+                return Err(self.problem_at(label, message));
+            }
+        }
         if source.as_key && source.column.is_none() {
             return Err(Problem::new(
                 Code::BadCall,

@@ -107,9 +107,11 @@ fn expanded_size(instruction: Instruction) -> u64 {
         Load(Slots { count, .. }) | Unknowns(count) | Call { given: count, .. } => u64::from(count),
         Apply(..)
         | Column(_)
-        | Reduce { .. }
-        | Mean { .. }
+        | Columnwise(_)
         | Product { .. }
+        | Beside(_)
+        | WindowsWithoutFill
+        | AccumulateStart { .. }
         | CountedSource
         | FileSource(_)
         | LoopStart { .. } => 1,
@@ -123,6 +125,7 @@ fn expanded_size(instruction: Instruction) -> u64 {
         | StepEnd
         | Until { .. }
         | LoopEnd
+        | AccumulateEnd
         | Return => 0,
     }
 }

@@ -3,7 +3,9 @@
 mod arguments;
 mod builtin_calls;
 mod calls;
+mod columnwise;
 mod expressions;
+mod loops;
 mod lower;
 mod problem;
 mod records;

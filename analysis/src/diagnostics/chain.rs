@@ -3,6 +3,7 @@
 use std::cell::OnceCell;
 
 use lanekeeper_base::spelling::{counted, shorten};
+use lanekeeper_lattice::body::Instruction;
 use lanekeeper_lattice::check::blame::{Fault, Observer, Tracer, Trail};
 use lanekeeper_lattice::graph::Site;
 use lanekeeper_lattice::operation::{self, Op};
@@ -10,10 +11,10 @@ use lanekeeper_lattice::{Class, Kernel, NodeId};
 use lanekeeper_syntax::ast::{self, AstNode};
 
 use super::{Diagnostic, Link, LinkRole, Remedy, phrases};
-use crate::catalogue::{Builtin, ORDER_LABEL, builtins_named};
+use crate::catalogue::{Builtin, ORDER_LABEL, builtins_named, is_serial_at, matrix_product, pinning_order};
 use crate::code::Code;
 use crate::db::{Database, File, Span};
-use crate::names::items::Function;
+use crate::names::items::{Function, function_named};
 use crate::root::graph;
 use crate::root::positions::{Positioned, enclosing};
 use crate::root::summary::{Finding, FindingKind};
@@ -128,17 +129,27 @@ impl<'db> Blamer<'db> {
     fn help(&self, origin: NodeId, fault: Fault) -> String {
         let node = self.root.checked()[origin];
         let word = self.root.entry.quoted(node.site);
-        let Some(kernel) = node.op.kernel() else {
+        if node.op.kernel().is_none() {
             let checksum = if node.op.is_source() { " `lane bless` also records its checksum." } else { "" };
             return format!(
                 "Write `@bless` before the binding of {word}, to vouch that its data stays the same.{checksum}"
             );
-        };
+        }
         let class = fault.needed_class();
-        let order = kernel.family().order_for(class);
-        let mut help = format!("Give the {word} `order: {order}`, as `lane fix` does.");
-        if class == Class::Exact {
-            let name = self.root.span_of(origin).text(self.db);
+        let (order, _) = pinning_order(node.op, class);
+        let span = self.root.span_of(origin);
+        let name = span.text(self.db);
+        let mut help = if builtins_named(name).next().is_some() {
+            format!("Give the {word} `order: {order}`, as `lane fix` does.")
+        } else {
+            let product = matrix_product().name;
+            let call = format!("Write the {word} as `{product}(a, b, order: {order})`");
+            match function_named(self.db, span.file, product.into()) {
+                Some(_) => format!("{call}, and rename the function `{product}`, which hides that builtin."),
+                None => format!("{call}, as `lane fix` does."),
+            }
+        };
+        if is_serial_at(node.op, class) {
             match builtins_named(name).find_map(Builtin::rounded_once) {
                 Some(rounded) => {
                     help += &format!(" It is then serial; `{}` is exact and stays parallel.", rounded.name)
@@ -156,13 +167,17 @@ impl<'db> Blamer<'db> {
         let checked = self.root.checked();
         let nodes: Vec<_> =
             path.iter().copied().filter(|&node| checked[node].op.demand().is_none()).collect();
-        let steps = nodes.len() - 1;
+        // Of the nodes that one call expands to, the last speaks for all.
+        let is_shown = |&at: &usize| nodes.get(at + 1).is_none_or(|&next| !self.is_one_step(nodes[at], next));
+        let shown: Vec<usize> = (0..nodes.len()).filter(is_shown).collect();
+        let steps = shown.len() - 1;
         let elided = if steps > MAX_STEPS { MAX_STEPS / 2..steps - MAX_STEPS / 2 } else { 0..0 };
-        for (index, &node) in nodes.iter().enumerate() {
+        for (index, &at) in shown.iter().enumerate() {
+            let node = nodes[at];
             let site = checked[node].site;
             if !elided.contains(&index) {
                 self.add_calls(from, site, chain);
-                chain.push(if index < steps { self.step(node, nodes[index + 1]) } else { self.origin(node) });
+                chain.push(if index < steps { self.step(node, nodes[at + 1]) } else { self.origin(node) });
             } else if index == elided.start {
                 chain.push(self.link(
                     LinkRole::Elided,
@@ -171,6 +186,21 @@ impl<'db> Blamer<'db> {
                 ));
             }
             from = site;
+        }
+    }
+
+    /// Whether two neighbours on a path are parts of one expansion, which the user wrote as one thing.
+    fn is_one_step(&self, node: NodeId, next: NodeId) -> bool {
+        let graph = &self.root.checked().graph;
+        let site = graph[node].site;
+        match graph.instruction(site) {
+            Instruction::Columnwise(call) if call.is_plain_formula() => false,
+            Instruction::Columnwise(_) | Instruction::Beside(_) | Instruction::AccumulateStart { .. } => {
+                graph[next].site == site
+            }
+            // A history reads nothing but its own recurrence.
+            Instruction::AccumulateEnd => true,
+            _ => false,
         }
     }
 
@@ -212,9 +242,17 @@ impl<'db> Blamer<'db> {
         let site = graph[node].site;
         let is_next = |input: NodeId| graph.under_demands(input) == next;
         let what = match graph.carried_edges(node) {
+            None if graph[node].op == Op::Gather
+                && matches!(graph.instruction(site), Instruction::AccumulateStart { .. }) =>
+            {
+                "the row of the loop".to_owned()
+            }
             None => self.root.entry.quoted(site),
             Some(_) if is_next(graph[node].operand(operation::Role::Seed)) => {
                 "the seed of the loop".to_owned()
+            }
+            Some(_) if graph[node].optional_operand(operation::Role::Times).is_some_and(is_next) => {
+                "the length of the loop".to_owned()
             }
             Some(carried) if !is_next(carried.step) && carried.test.is_some_and(is_next) => {
                 "the `until:` of the loop".to_owned()
@@ -248,8 +286,8 @@ impl<'db> Blamer<'db> {
         let checked = self.root.checked();
         let origin = *path.last()?;
         let site = checked[origin].site;
-        let Op::Reduce { kernel, healable } = checked[origin].op else { return None };
-        if !healable {
+        let kernel = checked[origin].op.kernel()?;
+        if !checked[origin].op.is_healable() {
             let span = self.root.span(site);
             let order = enclosing::<ast::Call>(self.db, span).and_then(|call| call.labelled_arg(ORDER_LABEL));
             let span = order.map_or(span, |order| Span { range: order.range(), ..span });

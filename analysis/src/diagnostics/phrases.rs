@@ -1,10 +1,12 @@
 //! The words for what the pure checker and the queries report as plain values.
 
+use lanekeeper_base::spelling::counted;
 use lanekeeper_lattice::graph::BadBlessing;
 use lanekeeper_lattice::operation::DecisionKind;
+use lanekeeper_lattice::signature::ValueType;
 
 use crate::root::limits::{MAX_CALL_DEPTH, RootLimit};
-use crate::root::summary::{DeclaredOn, FindingKind, TypeMismatch};
+use crate::root::summary::{DeclaredOn, FindingKind, Oversized, TypeMismatch};
 
 /// The whole message of a finding that has no origin. One that has is worded with its chain.
 pub(super) fn without_origin(kind: &FindingKind) -> Option<String> {
@@ -16,15 +18,25 @@ pub(super) fn without_origin(kind: &FindingKind) -> Option<String> {
     }
 }
 
-fn type_mismatch(TypeMismatch { function, declared_on, length }: &TypeMismatch) -> String {
+fn type_mismatch(TypeMismatch { function, declared_on, written, found }: &TypeMismatch) -> String {
     let claim = match declared_on {
         DeclaredOn::Result => "returns".to_owned(),
         DeclaredOn::ResultField(field) => format!("returns its field `{field}` as"),
         DeclaredOn::Parameter(name) => format!("takes `{name}` as"),
     };
+    let (found, fitting) = match *found {
+        Oversized::Column { rows } => (format!("a column of {rows} elements"), ValueType::Column),
+        Oversized::Matrix { rows: None, width } => {
+            (format!("a matrix of {width} columns"), ValueType::Matrix)
+        }
+        Oversized::Matrix { rows: Some(rows), width } => {
+            (format!("a matrix of {} and {width} columns", counted(rows, "row")), ValueType::Matrix)
+        }
+    };
     format!(
-        "`{function}` {claim} a `Float`, but it is a column of {length} elements here. Write `Column[Float]`, \
-         or reduce it."
+        "`{function}` {claim} a `{}`, but it is {found} here. Write `{}`, or reduce it.",
+        written.name(),
+        fitting.name()
     )
 }
 
@@ -75,6 +87,8 @@ pub(super) fn decision_noun(kind: DecisionKind) -> &'static str {
         DecisionKind::Index => "index",
         DecisionKind::Stream => "stream",
         DecisionKind::StoppingTest => "stopping test",
-        DecisionKind::Truth | DecisionKind::Ranking | DecisionKind::Remainder => todo!(),
+        DecisionKind::Truth => "logical operation",
+        DecisionKind::Ranking => "ranking",
+        DecisionKind::Remainder => "remainder",
     }
 }

@@ -1,6 +1,5 @@
 //! What the checker knows about the value or the reduction under the cursor.
 
-use lanekeeper_lattice::body::Instruction;
 use lanekeeper_lattice::check::blame::Fault;
 use lanekeeper_lattice::graph::Site;
 use lanekeeper_lattice::signature::{Layout, Name, ValueType, type_text};
@@ -181,10 +180,7 @@ fn kernels_written_in(root: &Positioned, range: TextRange) -> Vec<KernelFacts> {
 pub(super) fn kernel_facts(root: &Positioned, node: NodeId, site: Site) -> Option<KernelFacts> {
     let checked = root.checked();
     let kernel = checked[node].op.kernel()?;
-    let is_written = matches!(
-        checked.graph.instruction(site),
-        Instruction::Reduce { written: Some(_), .. } | Instruction::Mean { written: Some(_) }
-    );
+    let is_written = checked.graph.instruction(site).written_kernel().is_some();
     let chosen_by = if is_written {
         KernelChoice::Written
     } else if let Some(&demand) = checked.healed_by.get(&node) {

@@ -6,7 +6,7 @@ use lanekeeper_base::number::show;
 use lanekeeper_base::spelling::shorten;
 use lanekeeper_lattice::check::Checked;
 use lanekeeper_lattice::check::blame::Fault;
-use lanekeeper_lattice::operation::Op;
+use lanekeeper_lattice::operation::{Arrangement, Op, Statistic};
 use lanekeeper_lattice::{Class, NodeId};
 use lanekeeper_plan::entry::{Entry, Location};
 use rustc_hash::FxHashSet;
@@ -98,9 +98,22 @@ impl Drawing {
                 )
             }
             Op::Map(op) => op.name().to_owned(),
-            Op::Reduce { kernel, .. } => format!("{} ({})", written(), kernel.name()),
-            // The `len` in a `mean` is not written.
+            Op::Reduce { kernel, .. } | Op::Product { kernel, .. } => {
+                format!("{} ({})", written(), kernel.name())
+            }
+            // Any of these may be part of an expansion, or be written as an operator, so the text does not name it.
             Op::Len => "len".to_owned(),
+            Op::CommonLen => "common len".to_owned(),
+            Op::Groups => "groups".to_owned(),
+            Op::Gather => "gather".to_owned(),
+            Op::Arrange(Arrangement::Transpose) => "transpose".to_owned(),
+            Op::Arrange(Arrangement::Reshape) => "reshape".to_owned(),
+            Op::Statistic(Statistic::Count, _) => "count".to_owned(),
+            Op::Statistic(statistic, selection) => match statistic.kernel(selection) {
+                Some(kernel) => format!("{} ({})", written(), kernel.name()),
+                None => written(),
+            },
+            Op::History(_) => "every carry".to_owned(),
             Op::Demand(demand) => format!("demand {}", demand.class),
             Op::Opaque => format!("ungrounded {}", written()),
             Op::Tick(_) => "tick".to_owned(),
@@ -108,11 +121,13 @@ impl Drawing {
             | Op::CountedSource
             | Op::Generate(_)
             | Op::Extreme(_)
-            | Op::Gather
             | Op::Shift
-            | Op::Groups
+            | Op::Width
+            | Op::Arrange(Arrangement::Windows | Arrangement::Beside)
+            | Op::Sort
+            | Op::ArgSort
+            | Op::Solve
             | Op::Recurrence(_) => written(),
-            _ => todo!(),
         };
         for &operand in checked[node].operands.iter() {
             if let Op::LiteralSize(bits) = checked[operand].op {

@@ -2,6 +2,7 @@
 
 mod bless;
 mod order;
+mod product;
 mod qualifier;
 mod sources;
 

@@ -2,13 +2,14 @@
 
 use lanekeeper_lattice::check::blame::Fault;
 use lanekeeper_lattice::graph::WrittenReduction;
-use lanekeeper_lattice::{Class, Family, Kernel, NodeId};
+use lanekeeper_lattice::operation::Op;
+use lanekeeper_lattice::{Class, Kernel, NodeId};
 use lanekeeper_syntax::ast::{self, AstNode};
 use lanekeeper_syntax::{SyntaxKind, TextRange};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Blamed, Edit, Fix};
-use crate::catalogue::{Builtin, ORDER_LABEL, builtins_named};
+use super::{Blamed, Edit, Fix, product};
+use crate::catalogue::{Builtin, ORDER_LABEL, builtins_named, is_serial_at, matrix_product, pinning_order};
 use crate::db::{Database, File, Span};
 use crate::names::items::{Function, function_named};
 use crate::root::limits::expansion;
@@ -19,14 +20,24 @@ use crate::root::{InstructionKey, RootGraph, graph, roots};
 /// An `order:` to write on one reduction.
 #[derive(Clone, Copy)]
 struct Pin {
-    family: Family,
+    reduction: Op,
     /// The class that the order must reach.
     class: Class,
 }
 
 impl Pin {
-    fn edit(self, db: &Database, reduction: Span) -> Option<Edit> {
-        let word = self.family.order_for(self.class);
+    fn word(self) -> &'static str {
+        let (word, _) = pinning_order(self.reduction, self.class);
+        word
+    }
+
+    fn is_serial(self) -> bool {
+        is_serial_at(self.reduction, self.class)
+    }
+
+    /// Writes the order in the call whose name is at `reduction`.
+    fn edit_call(self, db: &Database, reduction: Span) -> Option<Edit> {
+        let word = self.word();
         let call = enclosing::<ast::Call>(db, reduction)?;
         if let Some(order) = call.labelled_arg(ORDER_LABEL) {
             return Some(Edit::replace(reduction.file, order.value()?.range(), word));
@@ -36,16 +47,27 @@ impl Pin {
     }
 
     /// `elsewhere` names the reduction's file, if that is not the reader's.
-    fn title(self, elsewhere: &str) -> String {
-        let (word, kernel) = self.family.order_reaching(self.class);
-        if kernel.is_serial() {
-            format!("Use the serial order: `order: {word}`{elsewhere} (exact, serial)")
+    fn title(self, is_operator: bool, elsewhere: &str) -> String {
+        let (word, kernel) = pinning_order(self.reduction, self.class);
+        let order = if kernel.is_serial() {
+            "the serial order"
         } else if kernel == Kernel::FoldTree {
-            format!("Use a fixed tree: `order: {word}`{elsewhere} (replay, parallel)")
+            "a fixed tree"
         } else {
-            format!("Use fixed blocks: `order: {word}`{elsewhere} (replay, parallel)")
+            "fixed blocks"
+        };
+        let mut text = format!("{ORDER_LABEL}: {word}");
+        if is_operator {
+            text = format!("{}(…, {text})", matrix_product().name);
         }
+        let cost = if self.is_serial() { "serial" } else { "parallel" };
+        format!("Use {order}: `{text}`{elsewhere} ({}, {cost})", kernel.class())
     }
+}
+
+/// Whether the reduction at this span is written as `@`, and not as a call.
+fn is_operator(db: &Database, reduction: Span) -> bool {
+    builtins_named(reduction.text(db)).next().is_none()
 }
 
 #[derive(Default)]
@@ -59,8 +81,8 @@ impl Pins {
         let graph = &root.checked.graph;
         for &WrittenReduction { node, site } in &graph.reductions {
             if origins.binary_search(&node).is_ok() {
-                let family = graph[node].op.kernel().expect("a reduction has a kernel").family();
-                let pin = self.by_reduction.entry(root.written_at(site)).or_insert(Pin { family, class });
+                let reduction = graph[node].op;
+                let pin = self.by_reduction.entry(root.written_at(site)).or_insert(Pin { reduction, class });
                 pin.class = pin.class.min(class);
             }
         }
@@ -76,18 +98,60 @@ impl Pins {
     }
 
     fn is_serial(&self) -> bool {
-        self.by_reduction.values().any(|pin| pin.class == Class::Exact)
+        self.by_reduction.values().any(|pin| pin.is_serial())
     }
 
-    fn edits(&self, db: &Database) -> Vec<Edit> {
-        let mut edits: Vec<_> = self
-            .by_reduction
-            .iter()
-            .filter_map(|(reduction, pin)| pin.edit(db, reduction.span(db)))
-            .collect();
-        edits.sort_by_key(|edit| (edit.span.file.path(db), edit.span.range.start()));
-        edits
+    /// The edits for a reader of `file`.
+    fn edits(&self, db: &Database, file: File) -> Vec<Edit> {
+        // Where insertions meet, a product ends before anything follows it, so each kind has its own list.
+        let mut closings = Vec::new();
+        let mut others = Vec::new();
+        let mut to_rename = None;
+        for (reduction, pin) in &self.by_reduction {
+            let span = reduction.span(db);
+            if !is_operator(db, span) {
+                if let Some(edit) = pin.edit_call(db, span) {
+                    others.push(edit);
+                }
+                continue;
+            }
+            let Some(call) = product::as_call(db, span, pin.word()) else { continue };
+            if let Some(hiding) = product::hiding_function(db, span.file) {
+                // Files that are not seen here may call a library's function, so it must keep its name.
+                if span.file != file || function_named(db, file, "main".into()).is_none() {
+                    continue;
+                }
+                to_rename = Some(hiding);
+            }
+            closings.push(call.close);
+            others.push(call.open);
+            others.extend(call.comma);
+        }
+        if let Some(function) = to_rename {
+            others.extend(product::rename_hiding_function(db, function));
+        }
+        let mut edits = closings;
+        edits.append(&mut others);
+        edits.sort_by_key(|edit| (edit.span.file.path(db), edit.span.range.start(), edit.span.range.end()));
+        join_touching(edits)
     }
+}
+
+/// Makes one edit of sorted edits that touch, so that no editor has to decide which of them goes first.
+fn join_touching(edits: Vec<Edit>) -> Vec<Edit> {
+    let mut joined: Vec<Edit> = Vec::new();
+    for edit in edits {
+        match joined.last_mut() {
+            Some(last)
+                if last.span.file == edit.span.file && last.span.range.end() == edit.span.range.start() =>
+            {
+                last.span.range = last.span.range.cover(edit.span.range);
+                last.text += &edit.text;
+            }
+            _ => joined.push(edit),
+        }
+    }
+    joined
 }
 
 /// The preferred fix on the origin, and before it the same on every origin if there are others.
@@ -117,24 +181,33 @@ pub(super) fn pins(blamed: &Blamed) -> Vec<Fix> {
         let cost = if all.is_serial() { "serial" } else { "parallel" };
         fixes.push(Fix::new(
             format!("Pin every origin: `order:` on {count} reductions ({cost})"),
-            all.edits(db),
+            all.edits(db, blamed.file),
         ));
     }
     let site = checked[blamed.origin].site;
-    let title = one.by_reduction[&root.written_at(site)].title(&blamed.elsewhere(blamed.root.span(site)));
-    fixes.push(Fix::new(title, one.edits(db)));
-    fixes[0].preferred = true;
+    let span = blamed.root.span(site);
+    let title =
+        one.by_reduction[&root.written_at(site)].title(is_operator(db, span), &blamed.elsewhere(span));
+    fixes.push(Fix::new(title, one.edits(db, blamed.file)));
+    // An `@` in a library whose own function hides the builtin cannot be pinned.
+    fixes.retain(|fix| !fix.edits.is_empty());
+    if let Some(best) = fixes.first_mut() {
+        best.preferred = true;
+    }
     fixes
 }
 
 /// Calls the builtin that rounds once in place of the origin, if there is one and no function hides it.
 pub(super) fn round_once(blamed: &Blamed) -> Option<Fix> {
     let db = blamed.db;
-    let spans: FxHashSet<Span> = blamed.origin_sites().map(|site| blamed.root.span(site)).collect();
+    let mut spans: Vec<Span> = blamed.origin_sites().map(|site| blamed.root.span(site)).collect();
+    let mut seen = FxHashSet::default();
+    spans.retain(|&span| seen.insert(span));
     let mut edits = Vec::new();
-    let mut rounded = "";
+    let mut first_rounded = None;
     for span in spans {
-        rounded = builtins_named(span.text(db)).find_map(Builtin::rounded_once)?.name;
+        let rounded = builtins_named(span.text(db)).find_map(Builtin::rounded_once)?.name;
+        first_rounded.get_or_insert(rounded);
         if function_named(db, span.file, rounded.into()).is_some() {
             return None;
         }
@@ -145,6 +218,7 @@ pub(super) fn round_once(blamed: &Blamed) -> Option<Fix> {
     }
     edits.sort_by_key(|edit| edit.span.range.start());
     let elsewhere = blamed.elsewhere(edits.first()?.span);
+    let rounded = first_rounded?;
     Some(Fix::new(format!("Round once: `{rounded}`{elsewhere} (exact, parallel)"), edits))
 }
 
@@ -171,7 +245,7 @@ pub fn pin_all(db: &Database, file: File, editable: impl Fn(File) -> bool) -> Ve
     let edits_for = |mut pins: Pins| {
         pins.by_reduction.retain(|reduction, _| editable(reduction.function.file));
         pins.respect_other_callers(db, file);
-        pins.edits(db)
+        pins.edits(db, file)
     };
     let edits = edits_for(pins_for_failures(db, &roots));
     if edits.is_empty() { edits_for(pins_for_decisions(db, file, &roots)) } else { edits }

@@ -12,6 +12,7 @@ use lanekeeper_syntax::ast::{self, AstNode};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Blamed, Edit, Fix};
+use crate::catalogue::is_serial_at;
 use crate::root::positions::enclosing;
 use crate::root::{InstructionKey, ReachedFunctions, RootGraph, reached, roots};
 
@@ -53,7 +54,8 @@ pub(super) fn demand_at_producer(blamed: &Blamed) -> Option<Fix> {
     if !helps(blamed, &edits, class) {
         return None;
     }
-    let cost = if class == Class::Exact { "serial" } else { "parallel" };
+    let cost =
+        if is_serial_at(blamed.root.checked()[blamed.origin].op, class) { "serial" } else { "parallel" };
     let title = format!(
         "Demand it at the producer: `{class} {}`{} ({cost})",
         shorten(&binding.name),

@@ -3,8 +3,8 @@
 use lanekeeper_lattice::body::{Instruction, Slots};
 use lanekeeper_lattice::check::blame::Fault;
 use lanekeeper_lattice::check::{Checked, Decision, Failure};
-use lanekeeper_lattice::graph::{BadBlessing, ScalarClaim, Site, WrittenReduction};
-use lanekeeper_lattice::signature::Name;
+use lanekeeper_lattice::graph::{BadBlessing, Site, TypeClaim, WrittenReduction};
+use lanekeeper_lattice::signature::{Name, ValueType};
 use lanekeeper_lattice::{Class, Kernel, NodeId};
 use lanekeeper_plan::program::LengthFaultKind;
 use rustc_hash::FxHashSet;
@@ -51,12 +51,20 @@ pub(crate) enum FindingKind {
     TypeMismatch(TypeMismatch),
 }
 
-/// A column of several elements that is passed or returned where `Float` is written.
+/// A value that is passed or returned where a type for smaller values is written.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct TypeMismatch {
     pub(crate) function: Name,
     pub(crate) declared_on: DeclaredOn,
-    pub(crate) length: u64,
+    pub(crate) written: ValueType,
+    pub(crate) found: Oversized,
+}
+
+/// What the text says of a value that does not fit its type.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Oversized {
+    Column { rows: u64 },
+    Matrix { rows: Option<u64>, width: u64 },
 }
 
 /// Where in a function's header a type is written.
@@ -143,7 +151,7 @@ fn findings(root: &RootGraph) -> Vec<Finding> {
     for fault in &root.lengths.faults {
         add(fault.site, FindingKind::LengthMismatch(fault.kind));
     }
-    for claim in &graph.scalar_claims {
+    for claim in &graph.type_claims {
         if let Some((site, mismatch)) = type_mismatch(root, claim) {
             add(site, FindingKind::TypeMismatch(mismatch));
         }
@@ -152,18 +160,23 @@ fn findings(root: &RootGraph) -> Vec<Finding> {
 }
 
 /// If the claim is false, gives the mismatch and where to report it: at the result's type, or at the call.
-fn type_mismatch(root: &RootGraph, claim: &ScalarClaim) -> Option<(Site, TypeMismatch)> {
+fn type_mismatch(root: &RootGraph, claim: &TypeClaim) -> Option<(Site, TypeMismatch)> {
     let graph = &root.checked.graph;
-    let length = root.lengths.of(claim.node).filter(|&length| length > 1)?;
     let declared = graph.declared_at(claim.site)?;
-    let function = root.function_of(claim.site).name.clone();
     let part = claim.part as usize;
+    let written = declared.types[part];
+    let found = match (root.lengths.of(claim.node), root.lengths.width_of(claim.node)) {
+        (rows, Some(width)) if width > 1 => Oversized::Matrix { rows, width },
+        (Some(rows), _) if rows > 1 && written == ValueType::Float => Oversized::Column { rows },
+        _ => return None,
+    };
+    let function = root.function_of(claim.site).name.clone();
     if graph.instruction(claim.site) == Instruction::Return {
         let field = declared.layout.fields().get(part).cloned();
         let declared_on = field.map_or(DeclaredOn::Result, DeclaredOn::ResultField);
-        return Some((claim.site, TypeMismatch { function, declared_on, length }));
+        return Some((claim.site, TypeMismatch { function, declared_on, written, found }));
     }
     let call = graph.frames[claim.site.frame as usize].called_at?;
     let declared_on = DeclaredOn::Parameter(declared.layout.part_name(&declared.name, part));
-    Some((call, TypeMismatch { function, declared_on, length }))
+    Some((call, TypeMismatch { function, declared_on, written, found }))
 }

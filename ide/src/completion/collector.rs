@@ -194,7 +194,7 @@ impl Collector<'_> {
             return;
         };
         match parameter.takes {
-            Takes::Value | Takes::Size => self.values(),
+            Takes::Value | Takes::Size | Takes::Times => self.values(),
             Takes::Order => {
                 for &(word, kernel) in form.orders() {
                     self.items.push(Completion {
@@ -213,7 +213,7 @@ impl Collector<'_> {
                 snippet: Some("(${1:carry}, ${2:tick}) => $0".to_owned()),
                 ..Completion::new(Kind::Keyword, "(carry, tick) =>")
             }),
-            Takes::Times | Takes::Line | Takes::Text | Takes::Separator | Takes::DecimalMark => {}
+            Takes::Axis | Takes::Line | Takes::Text | Takes::Separator | Takes::DecimalMark => {}
         }
     }
 

@@ -48,9 +48,17 @@ fn check(graph: &Graph, node: NodeId, checksum: Option<Checksum>) -> Result<(), 
         | Op::Gather
         | Op::Shift
         | Op::Len
+        | Op::CommonLen
+        | Op::Width
         | Op::Groups
+        | Op::Arrange(_)
+        | Op::Product { .. }
+        | Op::Statistic(..)
+        | Op::Sort
+        | Op::ArgSort
+        | Op::Solve
+        | Op::History(_)
         | Op::Recurrence(_)
         | Op::Tick(_) => Err(BadBlessing::OnComputedValue),
-        _ => todo!(),
     }
 }

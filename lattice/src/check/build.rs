@@ -5,14 +5,14 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 
 use super::blessings::bless;
+use super::expansions;
 use super::sharing::Interner;
 use crate::body::{Body, ColumnLiteral, Instruction, Slots};
 use crate::graph::{
-    Blessing, Context, Frame, Graph, Loop, LoopEvent, Moment, Node, Reached, ScalarClaim, Site,
+    Blessing, Context, Frame, Graph, Loop, LoopEvent, Moment, Node, Reached, Site, TypeClaim,
     WrittenReduction,
 };
-use crate::operation::{Demand, Op};
-use crate::scalar::Elementwise;
+use crate::operation::{Arrangement, Demand, Op};
 use crate::signature::{Declared, Layout, ValueType};
 use crate::{Class, Family, Kernel, NodeId, Operands, Poll};
 
@@ -56,6 +56,13 @@ enum Phase {
     After = 3,
 }
 
+/// What gives the most ticks of a loop.
+#[derive(Clone, Copy)]
+enum Times {
+    Literal(u32),
+    Size(NodeId),
+}
+
 /// A binding whose right-hand side is being built.
 struct OpenBinding {
     class: Option<Class>,
@@ -64,7 +71,7 @@ struct OpenBinding {
 
 /// A stack machine whose values are nodes.
 #[derive(Default)]
-struct Builder {
+pub(super) struct Builder {
     graph: Graph,
     interner: Interner,
     /// The index of each literal in [`Graph::columns`].
@@ -110,7 +117,22 @@ impl Builder {
         self.interner.add(&mut self.graph.nodes, node)
     }
 
-    fn pop(&mut self, count: usize) -> Operands<NodeId> {
+    /// Returns an equal node if there is one, and otherwise makes it.
+    #[inline]
+    pub(super) fn shared(&mut self, op: Op, operands: &[NodeId]) -> NodeId {
+        let node = self.node(op, operands);
+        self.interner.intern(&mut self.graph.nodes, node)
+    }
+
+    pub(super) fn constant(&mut self, value: f64) -> NodeId {
+        self.shared(Op::Constant(value.to_bits()), &[])
+    }
+
+    pub(super) fn pop_one(&mut self) -> NodeId {
+        self.stack.pop().expect("an operand was pushed")
+    }
+
+    pub(super) fn pop(&mut self, count: usize) -> Operands<NodeId> {
         let top = self.top(count);
         let operands = self.stack[top..].iter().copied().collect();
         self.stack.truncate(top);
@@ -129,9 +151,8 @@ impl Builder {
     /// Replaces the top `arity` values by a node that reads them, which is shared if an equal one exists.
     fn apply(&mut self, op: Op, arity: usize) {
         let operands = self.pop(arity);
-        let node = self.node(op, &operands);
-        let id = self.interner.intern(&mut self.graph.nodes, node);
-        self.stack.push(id);
+        let node = self.shared(op, &operands);
+        self.stack.push(node);
     }
 
     /// Does what [`Builder::apply`] does, with a node that is never shared.
@@ -177,19 +198,24 @@ impl Builder {
             Instruction::Apply(op, arity) => self.apply(op, arity.into()),
             Instruction::Unknowns(count) => self.push_unknowns(count),
             Instruction::Column(index) => self.column(&body.columns[index as usize]),
-            Instruction::Reduce { family, written } => self.reduce(family, written),
-            Instruction::Mean { written } => {
-                let column = self.peek();
-                self.reduce(Family::Fold, written);
-                self.stack.push(column);
-                self.apply(Op::Len, 1);
-                self.apply(Op::Map(Elementwise::Divide), 2);
+            Instruction::Columnwise(call) => {
+                let result = expansions::columnwise(self, call);
+                self.stack.push(result);
             }
             Instruction::Product { written } => {
-                let kernel = written.unwrap_or(Family::Fold.kernel_under(self.ambient));
-                let healable = written.is_none() && kernel.class() != Class::Exact;
+                let (kernel, healable) = self.choose_kernel(Family::Fold, written);
                 self.apply(Op::Product { kernel, healable }, 2);
-                self.graph.reductions.push(WrittenReduction { node: self.peek(), site: self.site });
+                self.list_reduction(self.peek());
+            }
+            Instruction::Beside(count) => {
+                let values = self.stack.split_off(self.top(count as usize));
+                let matrix = expansions::beside(self, &values);
+                self.stack.push(matrix);
+            }
+            Instruction::WindowsWithoutFill => {
+                let fill = self.constant(f64::NAN);
+                self.stack.push(fill);
+                self.apply(Op::Arrange(Arrangement::Windows), 3);
             }
             Instruction::CountedSource => self.push_fresh(Op::CountedSource, 1),
             Instruction::FileSource(index) => {
@@ -218,7 +244,8 @@ impl Builder {
                 }
             }
             Instruction::Bind { slots, is_record } => self.bind(slots, is_record),
-            Instruction::LoopStart { carry, times } => self.start_loop(carry, times),
+            Instruction::LoopStart { carry, times } => self.start_iterate(carry, times),
+            Instruction::AccumulateStart { carry, row } => self.start_accumulate(carry, row),
             Instruction::StepEnd => self.end_step(),
             Instruction::Until { carry } => {
                 let index = self.innermost_loop();
@@ -227,6 +254,11 @@ impl Builder {
                 self.name_carry_and_tick(carry);
             }
             Instruction::LoopEnd => self.end_loop(),
+            Instruction::AccumulateEnd => {
+                let index = self.innermost_loop();
+                self.end_loop();
+                self.wrap_each(self.graph.loops[index].recurrences.len(), Op::History(index as u32));
+            }
             Instruction::Call { .. } | Instruction::Return => {
                 unreachable!("these change the frame, so `build` runs them")
             }
@@ -241,12 +273,23 @@ impl Builder {
         self.apply(Op::Column(index), 0);
     }
 
-    fn reduce(&mut self, family: Family, written: Option<Kernel>) {
+    /// The kernel that a reduction is built with here, and whether healing may change it.
+    fn choose_kernel(&self, family: Family, written: Option<Kernel>) -> (Kernel, bool) {
         let kernel = written.unwrap_or(family.kernel_under(self.ambient));
         // An `exact` kernel is the same node whether `order: oracle` or the ambient class chose it.
-        let healable = written.is_none() && kernel.class() != Class::Exact;
-        self.apply(Op::Reduce { kernel, healable }, kernel.description().operands.len());
-        self.graph.reductions.push(WrittenReduction { node: self.peek(), site: self.site });
+        (kernel, written.is_none() && kernel.class() != Class::Exact)
+    }
+
+    pub(super) fn reduce(&mut self, family: Family, written: Option<Kernel>, operands: &[NodeId]) -> NodeId {
+        let (kernel, healable) = self.choose_kernel(family, written);
+        let node = self.shared(Op::Reduce { kernel, healable }, operands);
+        self.list_reduction(node)
+    }
+
+    /// Notes that a node with a kernel is written here, and returns it.
+    pub(super) fn list_reduction(&mut self, node: NodeId) -> NodeId {
+        self.graph.reductions.push(WrittenReduction { node, site: self.site });
+        node
     }
 
     /// Wraps the value on top in a demand, unless it is a demand already for which `suffices` holds.
@@ -318,27 +361,27 @@ impl Builder {
             }
         } else {
             self.load(slots);
-            self.claim_scalars(parameter);
+            self.claim_types(parameter);
             self.demand_declared(parameter, |present, demanded| present == demanded);
         }
         self.store(slots);
     }
 
-    /// Notes which of the values on top are declared as `Float`, for a later check of their lengths.
-    fn claim_scalars(&mut self, declared: &Declared) {
+    /// Notes the types that are written for the values on top, for a later check of their shapes.
+    fn claim_types(&mut self, declared: &Declared) {
         let top = self.top(declared.types.len());
         for (part, &written) in declared.types.iter().enumerate() {
-            let is_scalar = written == ValueType::Float;
-            if is_scalar {
+            // Any value is a matrix.
+            if written != ValueType::Matrix {
                 let node = self.stack[top + part];
-                self.graph.scalar_claims.push(ScalarClaim { node, site: self.site, part: part as u32 });
+                self.graph.type_claims.push(TypeClaim { node, site: self.site, part: part as u32 });
             }
         }
     }
 
     /// Holds the values on top to what the function's header promises of its result.
     fn promise(&mut self, result: &Declared) {
-        self.claim_scalars(result);
+        self.claim_types(result);
         self.demand_declared(result, Class::satisfies);
     }
 
@@ -373,11 +416,33 @@ impl Builder {
         });
     }
 
-    fn start_loop(&mut self, carry: Slots, times: Option<u32>) {
+    fn start_iterate(&mut self, carry: Slots, literal_times: Option<u32>) {
+        let seeds = self.stack.split_off(self.top(carry.count as usize));
+        let times = match literal_times {
+            Some(times) => Times::Literal(times),
+            None => Times::Size(self.pop_one()),
+        };
+        self.start_loop(carry, &seeds, times);
+    }
+
+    fn start_accumulate(&mut self, carry: Slots, row: Slots) {
+        let seeds = self.stack.split_off(self.top(carry.count as usize));
+        let fields = self.stack.split_off(self.top(row.count as usize));
+        let rows = expansions::common_rows(self, &fields);
+        let tick = self.start_loop(carry, &seeds, Times::Size(rows));
+        for field in fields {
+            let element = self.shared(Op::Gather, &[field, tick]);
+            self.stack.push(element);
+        }
+        self.store(row);
+    }
+
+    /// Opens a loop, and returns its tick.
+    fn start_loop(&mut self, carry: Slots, seeds: &[NodeId], times: Times) -> NodeId {
         let index = self.graph.loops.len() as u32;
         let first = self.next_id().0;
         self.graph.loops.push(Loop {
-            times,
+            times: if let Times::Literal(times) = times { Some(times) } else { None },
             recurrences: first..first + carry.count,
             carried: Vec::new(),
             until: None,
@@ -385,11 +450,15 @@ impl Builder {
         self.phases.push(Phase::Step);
         self.open_loops.push(index);
         self.record_event(Moment::Start);
-        for seed in self.stack.split_off(self.top(carry.count as usize)) {
-            self.fresh(Op::Recurrence(index), &[seed]);
+        for &seed in seeds {
+            match times {
+                Times::Literal(_) => self.fresh(Op::Recurrence(index), &[seed]),
+                Times::Size(size) => self.fresh(Op::Recurrence(index), &[seed, size]),
+            };
         }
-        self.fresh(Op::Tick(index), &[]);
+        let tick = self.fresh(Op::Tick(index), &[]);
         self.name_carry_and_tick(carry);
+        tick
     }
 
     fn name_carry_and_tick(&mut self, carry: Slots) {

@@ -2,6 +2,7 @@
 
 use super::{Adjacency, Failure, FailureKind};
 use crate::graph::Graph;
+use crate::operation::Access;
 use crate::{Class, NodeId, Poll};
 
 /// The least solution of `fact(node) = rule(node, facts)`, for a rule that only ever raises facts and
@@ -46,14 +47,16 @@ pub(super) fn fixed_point<T: Copy + PartialEq>(
 pub(super) fn solve(graph: &Graph, poll: Poll) -> (Vec<Option<Class>>, Vec<bool>) {
     let rule = |node: NodeId, facts: &[(Option<Class>, bool)]| {
         let op = graph[node].op;
-        let reads_operands = op.reads_operands();
+        let operands = op.description().operands;
         let mut class = op.own_class();
         let mut ungrounded = graph.needs_blessing(node);
-        for input in graph.inputs(node).iter() {
+        for (index, input) in graph.inputs(node).iter().enumerate() {
+            // Only a recurrence has more inputs than operands, and it reads them all.
+            let is_read = operands.get(index).is_none_or(|operand| operand.access != Access::Measured);
             let (input_class, input_ungrounded) = facts[input.index()];
             ungrounded |= input_ungrounded;
             // A length is `exact` whatever it measures, but that of broken code is still unknown.
-            if reads_operands || input_class.is_none() {
+            if is_read || input_class.is_none() {
                 class = Class::join([class, input_class]);
             }
         }

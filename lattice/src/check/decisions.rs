@@ -2,7 +2,7 @@
 
 use super::classes::fixed_point;
 use crate::graph::{Graph, Site};
-use crate::operation::{Access, DecisionKind, Role};
+use crate::operation::{Access, DecisionKind};
 use crate::{Class, NodeId, Operands, Poll};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,7 +29,9 @@ pub(super) fn undecided_reads(graph: &Graph, node: NodeId) -> Operands<NodeId> {
     }
     if let Some(carried) = graph.carried_edges(node) {
         // The loop decides on its other carried edge, the stopping test.
-        return Operands::from_iter([graph[node].operand(Role::Seed), carried.step]);
+        let mut reads = graph[node].operands;
+        reads.push(carried.step);
+        return reads;
     }
     graph[node]
         .described_operands()
@@ -48,20 +50,16 @@ pub(super) fn find(graph: &Graph, classes: &[Option<Class>], poll: Poll) -> Unst
             || undecided_reads(graph, node).iter().any(|read| exposed[read.index()])
     });
     let mut decisions = Vec::new();
-    for Candidate { site, inputs, kind } in candidates {
-        if let Some(&input) = inputs.iter().find(|input| exposed[input.index()]) {
-            decisions.push(Decision { site, input, kind });
+    for candidate in candidates {
+        if let Some(&decision) = candidate.iter().find(|decision| exposed[decision.input.index()]) {
+            decisions.push(decision);
         }
     }
     Unstable { decisions, exposed }
 }
 
-/// A decision, with all the values that it decides on.
-struct Candidate {
-    site: Site,
-    inputs: Operands<NodeId>,
-    kind: DecisionKind,
-}
+/// The decisions of one node or one loop. Only the first that is unstable is reported.
+type Candidate = Vec<Decision>;
 
 /// The decisions on an `approx` value, apart from those that an `approx` binding around them accepts.
 fn on_approx_values(graph: &Graph, classes: &[Option<Class>]) -> Vec<Candidate> {
@@ -72,18 +70,14 @@ fn on_approx_values(graph: &Graph, classes: &[Option<Class>]) -> Vec<Candidate> 
         if is_accepted(node) || !graph[node].operands.iter().any(is_approx) {
             continue;
         }
-        let mut inputs = Operands::default();
-        let mut kind = None;
+        let mut candidate = Candidate::new();
         for (operand, input) in graph[node].described_operands() {
-            if operand.decision.is_some() {
-                inputs.push(input);
-                kind = operand.decision;
+            if let Some(kind) = operand.decision {
+                candidate.push(Decision { site: graph[node].site, input, kind });
             }
         }
-        if let Some(kind) = kind
-            && inputs.iter().any(is_approx)
-        {
-            candidates.push(Candidate { site: graph[node].site, inputs, kind });
+        if candidate.iter().any(|decision| is_approx(&decision.input)) {
+            candidates.push(candidate);
         }
     }
     for each_loop in &graph.loops {
@@ -91,8 +85,7 @@ fn on_approx_values(graph: &Graph, classes: &[Option<Class>]) -> Vec<Candidate> 
             && is_approx(&test)
             && !is_accepted(NodeId(each_loop.recurrences.start))
         {
-            let inputs = Operands::from_iter([test]);
-            candidates.push(Candidate { site, inputs, kind: DecisionKind::StoppingTest });
+            candidates.push(vec![Decision { site, input: test, kind: DecisionKind::StoppingTest }]);
         }
     }
     candidates

@@ -36,7 +36,7 @@ pub(super) fn heal(graph: &mut Graph, poll: Poll) -> FxHashMap<NodeId, NodeId> {
                 continue;
             }
             walked[node as usize] = true;
-            if let Op::Reduce { kernel, healable: true } = op {
+            if let Op::Reduce { kernel, healable: true } | Op::Product { kernel, healable: true } = op {
                 let raised = kernel.family().kernel_under(Some(class));
                 if raised.class() < kernel.class() {
                     *kernel = raised;
@@ -51,8 +51,8 @@ pub(super) fn heal(graph: &mut Graph, poll: Poll) -> FxHashMap<NodeId, NodeId> {
 
 /// The demands that might heal something, with one for all the fields of a record.
 fn healing_demands(graph: &Graph) -> Vec<NodeId> {
-    let is_healable = |node: NodeId| matches!(graph[node].op, Op::Reduce { healable: true, .. });
-    let Some(first_healable) = graph.reductions.iter().find(|written| is_healable(written.node)) else {
+    let Some(first_healable) = graph.reductions.iter().find(|written| graph[written.node].op.is_healable())
+    else {
         return Vec::new();
     };
     // A demand reads only nodes built before it, except by way of a loop's carried edges.

@@ -7,6 +7,7 @@ mod build;
 mod classes;
 mod decisions;
 mod dominators;
+mod expansions;
 mod heal;
 mod sharing;
 

@@ -203,11 +203,9 @@ impl Op {
         matches!(self, Self::CountedSource | Self::FileSource(_))
     }
 
-    /// Whether the value depends on the elements of its operands, and not only on their lengths.
-    ///
-    /// An operation measures either all of its operands or none.
+    /// Whether this is a reduction whose kernel a demand may raise.
     #[inline]
-    pub fn reads_operands(self) -> bool {
-        self.description().operands.first().is_none_or(|operand| operand.access != Access::Measured)
+    pub fn is_healable(self) -> bool {
+        matches!(self, Self::Reduce { healable: true, .. } | Self::Product { healable: true, .. })
     }
 }

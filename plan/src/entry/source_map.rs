@@ -45,6 +45,8 @@ pub enum LocalKind {
     StepBinding,
     Carry,
     Tick,
+    /// The second parameter of the step of an `accumulate`.
+    Row,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
