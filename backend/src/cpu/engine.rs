@@ -9,6 +9,7 @@ use lanekeeper_plan::planner::{Plan, SlotId, TaskId};
 
 use super::Run;
 use super::array_tasks::run_array;
+use super::flat_loops::RegisterFile;
 use super::loops::run_loop;
 use super::passes::run_pass;
 use super::peers::Peers;
@@ -44,6 +45,7 @@ pub(super) struct Scratch {
     pub(super) totals: Partials,
     /// This holds a loop's scalar carries while they move.
     pub(super) scalars: Vec<f64>,
+    pub(super) register_file: Option<Box<RegisterFile>>,
 }
 
 impl<'a> Engine<'a> {

@@ -14,7 +14,7 @@ pub(super) struct OpenHistory<'a> {
     /// The number of elements that each tick adds.
     width: u64,
     /// The index of the first element that this rank holds.
-    first: u64,
+    pub(super) first: u64,
     guard: WriteGuard<'a>,
 }
 
@@ -38,6 +38,10 @@ impl<'a> OpenHistory<'a> {
             histories.push(history);
         }
         Ok(histories)
+    }
+
+    pub(super) fn own_elements(&mut self) -> &mut [f64] {
+        self.guard.elements()
     }
 
     /// Records the carry's `next`, after a tick.

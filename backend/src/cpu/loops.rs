@@ -4,6 +4,7 @@ use lanekeeper_plan::planner::{CarryValues, Plan, SlotId, Storage};
 use lanekeeper_plan::program::{LoopId, Operation, ValueId};
 
 use super::engine::{Engine, Scratch};
+use super::flat_loops::{self, FlatLoop};
 use super::histories::OpenHistory;
 use super::store::Store;
 use super::tasks::{MIN_WATCHED_COST, PreparedGroup};
@@ -15,6 +16,8 @@ const MAX_KEPT_SLOT_LENGTH: u64 = 512;
 
 pub(super) struct PreparedLoop {
     pub(super) groups: Vec<PreparedGroup>,
+    /// If the loop has a flat program, that runs in place of its groups.
+    pub(super) flat: Option<FlatLoop>,
     /// The cost of those tasks of one tick that do not report their own progress.
     pub(super) unwatched_cost: u64,
     /// The values that hold the tick's number.
@@ -66,9 +69,9 @@ impl CarryMoves {
 
 impl PreparedLoop {
     /// Prepares every loop of the plan, but leaves their groups and costs empty, since those depend on tasks.
-    pub(super) fn all(plan: &Plan) -> Vec<Self> {
+    pub(super) fn all(plan: &Plan, workers: u64) -> Vec<Self> {
         let ids = (0..plan.program.loops.len() as u32).map(LoopId);
-        let mut loops: Vec<_> = ids.map(|id| Self::new(plan, id)).collect();
+        let mut loops: Vec<_> = ids.map(|id| Self::new(plan, id, workers)).collect();
         for value in plan.program.ids() {
             if let Operation::Tick(id) = plan.program[value].operation {
                 loops[id.index()].tick_values.push(value);
@@ -77,11 +80,12 @@ impl PreparedLoop {
         loops
     }
 
-    fn new(plan: &Plan, id: LoopId) -> Self {
+    fn new(plan: &Plan, id: LoopId, workers: u64) -> Self {
         let is_long =
             |&slot: &SlotId| plan[slot].length.known().is_some_and(|length| length > MAX_KEPT_SLOT_LENGTH);
         Self {
             groups: Vec::new(),
+            flat: flat_loops::compile(plan, id, workers),
             unwatched_cost: 0,
             tick_values: Vec::new(),
             into_next_tick: CarryMoves::new(plan, id, |carry| carry.current),
@@ -100,22 +104,57 @@ pub(super) fn run_loop(
     let store = &engine.store;
     let planned = &engine.plan.program[id];
     let prepared = &engine.prepared.loops[id.index()];
-    let holds = |test: Option<ValueId>| test.is_some_and(|test| store.get(test) != 0.0);
 
     let mut histories = OpenHistory::all(engine, id)?;
-    let runs_no_tick = planned.ticks.is_empty() || holds(planned.stopped);
-    for carry in engine.plan.carry_values(id) {
-        let destination = if runs_no_tick { carry.last } else { carry.current };
-        if let Some(destination) = destination {
-            store.copy(carry.seed, destination)?;
-        }
-    }
-    if runs_no_tick {
-        return Ok(());
+    if planned.ticks.is_empty() || holds(store, planned.stopped) {
+        return copy_seeds(engine, id, |carry| carry.last);
     }
     if let Some(fault) = &planned.fault {
         return Err(fault.cause.clone().into());
     }
+
+    if let Some(flat) = &prepared.flat {
+        let tick_cost = is_watched.then_some(prepared.unwatched_cost);
+        flat.run(engine, id, &mut histories, tick_cost, scratch.register_file.get_or_insert_default())?;
+    } else {
+        run_as_tasks(engine, id, &mut histories, is_watched, scratch)?;
+    }
+    if let Some(peers) = engine.peers
+        && engine.plan.program[planned.value].scope.is_none()
+    {
+        peers.leave_outermost_loop();
+    }
+    Ok(())
+}
+
+fn holds(store: &Store, test: Option<ValueId>) -> bool {
+    test.is_some_and(|test| store.get(test) != 0.0)
+}
+
+fn copy_seeds(
+    engine: &Engine,
+    id: LoopId,
+    destination: fn(&CarryValues) -> Option<ValueId>,
+) -> Result<(), Failure> {
+    for carry in engine.plan.carry_values(id) {
+        if let Some(destination) = destination(carry) {
+            engine.store.copy(carry.seed, destination)?;
+        }
+    }
+    Ok(())
+}
+
+fn run_as_tasks(
+    engine: &Engine,
+    id: LoopId,
+    histories: &mut [OpenHistory],
+    is_watched: bool,
+    scratch: &mut Scratch,
+) -> Result<(), Failure> {
+    let store = &engine.store;
+    let planned = &engine.plan.program[id];
+    let prepared = &engine.prepared.loops[id.index()];
+    copy_seeds(engine, id, |carry| carry.current)?;
 
     let mut unreported_cost = 0;
     for tick in planned.ticks.clone() {
@@ -125,7 +164,7 @@ pub(super) fn run_loop(
         for group in &prepared.groups {
             engine.run_group(group, scratch)?;
         }
-        for history in &mut histories {
+        for history in &mut *histories {
             history.record_next(store, tick)?;
         }
         unreported_cost += prepared.unwatched_cost;
@@ -133,7 +172,7 @@ pub(super) fn run_loop(
             engine.control.advance(unreported_cost)?;
             unreported_cost = 0;
         }
-        if tick + 1 == planned.ticks.end || holds(planned.until) {
+        if tick + 1 == planned.ticks.end || holds(store, planned.until) {
             break;
         }
         prepared.into_next_tick.make(store, scratch);
@@ -142,11 +181,6 @@ pub(super) fn run_loop(
     prepared.out_of_loop.make(store, scratch);
     for &slot in &prepared.released_slots {
         store.release(slot);
-    }
-    if let Some(peers) = engine.peers
-        && engine.plan.program[planned.value].scope.is_none()
-    {
-        peers.leave_outermost_loop();
     }
     Ok(())
 }

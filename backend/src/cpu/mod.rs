@@ -2,6 +2,7 @@
 
 mod array_tasks;
 mod engine;
+mod flat_loops;
 mod histories;
 mod loops;
 mod parallel;

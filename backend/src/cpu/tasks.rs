@@ -73,7 +73,8 @@ impl PreparedPlan {
     ) -> Self {
         let tasks =
             plan.tasks.iter().map(|task| PreparedTask::new(plan, task, options, threads, peers)).collect();
-        let mut prepared = Self { tasks, groups: Vec::new(), loops: PreparedLoop::all(plan) };
+        let mut prepared =
+            Self { tasks, groups: Vec::new(), loops: PreparedLoop::all(plan, options.workers) };
         // Ranks must meet their exchanges in one order, so they run one task at a time.
         let may_overlap = threads > 1 && peers.is_none();
 
@@ -87,7 +88,8 @@ impl PreparedPlan {
         loop_tasks.sort_unstable();
         for &(id, task) in loop_tasks.iter().rev() {
             let tick_cost = prepared.block_cost(plan, Some(id), |_| true);
-            let unwatched_cost = prepared.block_cost(plan, Some(id), |task| !task.is_watched());
+            let is_flat = prepared.loops[id.index()].flat.is_some();
+            let unwatched_cost = prepared.block_cost(plan, Some(id), |task| is_flat || !task.is_watched());
             prepared.tasks[task].cost = tick_cost.saturating_mul(plan.program[id].ticks.len() as u64);
             prepared.loops[id.index()].unwatched_cost = unwatched_cost;
             prepared.loops[id.index()].groups = prepared.groups_of(plan, Some(id), may_overlap);

@@ -29,11 +29,6 @@ impl Strides {
             column: if width == 1 { 0 } else { column },
         }
     }
-
-    /// Returns where the result's element with this index lies in the operand.
-    pub(super) fn source_of(self, index: usize) -> usize {
-        index / self.width * self.row + index % self.width * self.column
-    }
 }
 
 vectorized! {
@@ -95,7 +90,6 @@ mod tests {
                     expected.extend((0..width).map(|c| elements[r * row + c * column]));
                 }
                 for (first, simd) in (0..expected.len()).zip(Simd::available().into_iter().cycle()) {
-                    assert_eq!(elements[strides.source_of(first)], expected[first]);
                     for end in first + 1..=expected.len() {
                         let mut out = vec![f64::NAN; end - first];
                         reindex(simd.lanes().unwrap(), strides, &elements, first as u64, &mut out);

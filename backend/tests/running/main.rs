@@ -2,6 +2,7 @@ mod borrowed;
 mod device;
 mod language;
 mod loops;
+mod matrices;
 mod ranks;
 mod rounding;
 mod schedules;
