@@ -57,6 +57,7 @@ codes! {
     DuplicateName "duplicate-name" Malformed "A name is declared twice",
     BadCall "bad-call" Malformed "A call's arguments do not fit",
     RecordMismatch "record-mismatch" Malformed "A record and its use do not fit",
+    BadConstant "bad-constant" Malformed "A constant holds more than it may",
     Recursion "recursion" Malformed "A function calls itself",
     MainParameters "main-parameters" Malformed "`main` has parameters",
     BadBless "bad-bless" Malformed "`@bless` stands where it cannot",

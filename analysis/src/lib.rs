@@ -20,13 +20,17 @@ pub use diagnostics::{Checker, Diagnostic, Link, LinkRole, Report, check};
 pub use facts::binding_classes::{BindingClass, local_classes, values};
 pub use facts::callers::{CallerView, caller_views};
 pub use facts::describe::{
-    KernelChoice, KernelFacts, Mention, PartFacts, ValueFacts, kernels_in, own_kernels, value_at,
+    KernelChoice, KernelFacts, Mention, PartFacts, ValueFacts, constant_facts, kernels_in, own_kernels,
+    value_at,
 };
 pub use facts::drawing::{Drawing, DrawnEdge, DrawnNode};
 pub use facts::placement::{Placement, placement_at, plan_of};
 pub use fixes::{CannotBless, Edit, Fix, SourceToBless, apply_edits, fixes, pin_all, sources_to_bless};
+pub use names::constants::{PREDEFINED_CONSTANTS, PredefinedConstant, predefined_constant, visible_constant};
 pub use names::import_graph::{Import, imported_package, imports, imports_first, with_imports};
-pub use names::items::{Function, FunctionKey, function_at, function_named, functions};
+pub use names::items::{
+    Function, FunctionKey, constant_named, constants, declarations, function_at, function_named, functions,
+};
 pub use names::signatures::{signature, written_class};
 pub use root::entry::{EntryError, entry_named};
 pub use salsa::CancellationToken;

@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use lanekeeper_analysis::catalogue::{Builtin, Parameter};
+use lanekeeper_analysis::catalogue::{Builtin, KEY_LABEL, Parameter};
 use lanekeeper_syntax::ast::{self, AstNode};
 use lanekeeper_syntax::{Parse, SyntaxKind, SyntaxNode, SyntaxToken, TextSize};
 
@@ -51,6 +51,11 @@ impl OpenCall {
         self.arguments.get(self.position)?.label()
     }
 
+    /// Whether the call has a `key:`, which rules out some orders.
+    pub(crate) fn is_keyed(&self) -> bool {
+        self.call.labelled_arg(KEY_LABEL).is_some()
+    }
+
     /// The parameters of `form` that the other arguments leave, or `None` if those do not fit it.
     pub(crate) fn unfilled(&self, form: &Builtin) -> Option<Vec<&'static Parameter>> {
         let mut unfilled: Vec<_> = form.parameters.iter().collect();
@@ -61,7 +66,9 @@ impl OpenCall {
                 Ordering::Equal => continue,
                 Ordering::Greater => unfilled.iter().rposition(is_filled),
             };
-            unfilled.remove(filled?);
+            if !unfilled[filled?].repeats {
+                unfilled.remove(filled?);
+            }
         }
         Some(unfilled)
     }

@@ -115,7 +115,23 @@ fn is_unresolved(db: &Database, resolved: &ResolvedName, file: File, token: &Syn
     let offset = token.text_range().start();
     match (resolved.definition, token.parent().map(|parent| parent.kind())) {
         (Definition::Function(_) | Definition::Package(_), Some(SyntaxKind::Call))
+        | (Definition::Constant(_) | Definition::Package(_), Some(SyntaxKind::NameRef))
         | (Definition::Local(..), Some(SyntaxKind::Arg)) => name_at(db, file, offset).is_none(),
+        // The package of a failed import is taken for a record that is not known.
+        (Definition::Constant(_), Some(SyntaxKind::FieldAccess)) => {
+            name_at(db, file, token.parent().map_or(offset, |access| access.text_range().start())).is_none()
+                && token
+                    .parent()
+                    .and_then(|access| access.first_child())
+                    .is_some_and(|base| base.kind() == SyntaxKind::NameRef)
+        }
+        // This is an imported constant, not a field.
+        (Definition::Field, _)
+            if name_at(db, file, offset)
+                .is_some_and(|other| matches!(other.definition, Definition::Constant(_))) =>
+        {
+            false
+        }
         (Definition::Field, Some(SyntaxKind::FieldAccess)) => function_at(db, file, offset)
             .and_then(|function| owner(db, function, span_of(file, token)))
             .is_none(),

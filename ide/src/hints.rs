@@ -4,7 +4,7 @@ use lanekeeper_analysis::{Database, File, local_classes, own_kernels, source_map
 use lanekeeper_lattice::{Class, Kernel};
 use lanekeeper_plan::entry::{Local, LocalKind};
 use lanekeeper_syntax::ast::{self, AstNode};
-use lanekeeper_syntax::{Parse, TextRange, TextSize};
+use lanekeeper_syntax::{Parse, SyntaxKind, TextRange, TextSize};
 
 use crate::builtins::is_order;
 use crate::settings::Settings;
@@ -14,7 +14,7 @@ use crate::tree::functions_touching;
 pub enum HintKind {
     /// A binding's class. It is shown before the name, where a qualifier would stand.
     Class,
-    /// A note on the kernel of a reduction. It is shown after the call.
+    /// A note on the kernel of a reduction. It is shown after the call, or after the right operand of `@`.
     Kernel,
 }
 
@@ -64,14 +64,25 @@ fn kernel_hint(parse: &Parse, name: TextRange, kernel: Kernel, is_healed: bool) 
         (false, true) => "serial".to_owned(),
         (false, false) => return None,
     };
-    let call = ast::Call::cast(parse.token_at(name.start())?.parent()?)?;
-    let is_written = call.args().any(|argument| is_order(&argument));
-    (!is_written).then(|| Hint {
-        offset: call.range().end(),
+    Some(Hint {
+        offset: kernel_hint_offset(parse, name)?,
         kind: HintKind::Kernel,
         label,
         tooltip: format!("Runs as {} ({}).", kernel.name(), kernel.obligation()),
     })
+}
+
+/// Where the reduction that is named at `name` ends. There is no hint where its `order:` says it all.
+fn kernel_hint_offset(parse: &Parse, name: TextRange) -> Option<TextSize> {
+    let token = parse.token_at(name.start())?;
+    if token.kind() == SyntaxKind::MatMul {
+        let mut following =
+            std::iter::successors(token.next_sibling_or_token(), |it| it.next_sibling_or_token());
+        return Some(following.find_map(|element| element.into_node())?.text_range().end());
+    }
+    let call = ast::Call::cast(token.parent()?)?;
+    let is_written = call.args().any(|argument| is_order(&argument));
+    (!is_written).then(|| call.range().end())
 }
 
 #[cfg(test)]

@@ -1,21 +1,28 @@
-//! What a value promises and why, how a reduction adds, and what a builtin or a function is.
+//! What a value promises and why, how a reduction adds, and what a builtin, a function or a constant is.
 
 use lanekeeper_analysis::{
     CallerView, Database, File, Function, KernelChoice, KernelFacts, Mention, PartFacts, Placement, Span,
-    ValueFacts, called_builtin, called_function, caller_views, function_at, kernels_in, placement_at,
-    value_at,
+    ValueFacts, called_builtin, called_function, caller_views, constant_facts, function_at, kernels_in,
+    placement_at, value_at,
 };
+use lanekeeper_base::spelling::counted;
 use lanekeeper_lattice::Class;
+use lanekeeper_lattice::signature::ValueType;
 use lanekeeper_plan::entry::LocalKind;
 use lanekeeper_plan::planner::Storage;
 use lanekeeper_syntax::ast::{self, AstNode};
 use lanekeeper_syntax::{SyntaxKind, SyntaxToken, TextRange, TextSize};
 
 use crate::markdown;
+use crate::names::{Definition, resolve};
 use crate::tree::function_span;
 
 /// One hover lists at most this many kernels, and as many fields.
 const MAX_LISTED: usize = 12;
+
+/// A hover shows at most this many lines of a constant, and this many characters of each.
+const MAX_CONSTANT_LINES: usize = 12;
+const MAX_CONSTANT_LINE_LENGTH: usize = 100;
 
 pub struct Hover {
     pub span: Span,
@@ -30,13 +37,45 @@ pub fn hover(db: &Database, file: File, offset: TextSize) -> Option<Hover> {
         let markdown = writer.value(&value) + &writer.callers(offset) + &plan.unwrap_or_default();
         return Some(Hover { span: value.span, markdown });
     }
-    let name = file.parse(db).token_at(offset).filter(|token| token.kind() == SyntaxKind::Name)?;
-    let parent = name.parent()?;
-    let markdown = match parent.kind() {
-        SyntaxKind::Function => function_page(db, function_at(db, file, offset)?),
-        _ => writer.callee(&ast::Call::cast(parent)?, &name)?,
+    let token = file.parse(db).token_at(offset)?;
+    let parent = token.parent()?;
+    let markdown = match (token.kind(), parent.kind()) {
+        (SyntaxKind::MatMul, _) => writer.reduction(token.text_range())?,
+        (SyntaxKind::Name, SyntaxKind::Function) => function_page(db, function_at(db, file, offset)?),
+        (SyntaxKind::Name, SyntaxKind::Call) => writer.callee(&ast::Call::cast(parent)?, &token)?,
+        (SyntaxKind::Name, _) => match resolve(db, file, &token)? {
+            Definition::Constant(constant) => constant_page(db, constant),
+            Definition::Predefined(constant) => {
+                format!("```lane\nconst {}\n```\n\n{}", constant.name, constant.documentation)
+            }
+            _ => return None,
+        },
+        _ => return None,
     };
-    Some(Hover { span: Span { file, range: name.text_range() }, markdown })
+    Some(Hover { span: Span { file, range: token.text_range() }, markdown })
+}
+
+fn constant_page<'db>(db: &'db Database, constant: Function<'db>) -> String {
+    let span = function_span(db, constant);
+    let mut shown = String::new();
+    for (index, line) in span.text(db).split(['\r', '\n']).filter(|line| !line.is_empty()).enumerate() {
+        if index == MAX_CONSTANT_LINES {
+            shown += "…\n";
+            break;
+        }
+        // A backquote could end the fence around the code.
+        let line = line.split('`').next().unwrap_or_default();
+        match line.char_indices().nth(MAX_CONSTANT_LINE_LENGTH) {
+            Some((end, _)) => shown += &format!("{}…\n", &line[..end]),
+            None => shown += &format!("{line}\n"),
+        }
+    }
+    let mut paragraphs = vec![format!("```lane\n{shown}```"), comment_above(db, span)];
+    if let Some(shape) = constant_facts(db, constant).as_ref().and_then(part) {
+        paragraphs.push(shape);
+    }
+    paragraphs.retain(|paragraph| !paragraph.is_empty());
+    paragraphs.join("\n\n")
 }
 
 fn function_page<'db>(db: &'db Database, function: Function<'db>) -> String {
@@ -103,13 +142,21 @@ impl HoverWriter<'_> {
         if builtin.kernels(false).is_empty() && builtin.kernels(true).is_empty() {
             return Some(page);
         }
-        let reductions = kernels_in(self.db, self.file, name.text_range());
-        let Some(reduction) = reductions.first() else { return Some(page) };
+        Some(match self.reduction(name.text_range()) {
+            Some(reduction) => format!("{reduction}\n\n---\n\n{page}"),
+            None => page,
+        })
+    }
+
+    /// How the reduction adds whose name, or whose `@`, is at `name`.
+    fn reduction(&self, name: TextRange) -> Option<String> {
+        let reductions = kernels_in(self.db, self.file, name);
+        let reduction = reductions.first()?;
         let class = reduction.kernel.class();
         let promise = class.promise();
         let kernel = self.kernel(reduction);
-        let callers = self.callers(name.text_range().start());
-        Some(format!("{kernel}\n\nIts own class is **{class}**: {promise}.{callers}\n\n---\n\n{page}"))
+        let callers = self.callers(name.start());
+        Some(format!("{kernel}\n\nIts own class is **{class}**: {promise}.{callers}"))
     }
 
     /// A paragraph for each call that gives what is at `offset` another class or kernel.
@@ -219,14 +266,29 @@ fn class_name(class: Option<Class>) -> &'static str {
     class.map_or("unknown", Class::name)
 }
 
-/// A sentence on one field of a record, or on the length of a plain value.
+/// A sentence on one field of a record, or on the shape of a plain value.
 fn part(part: &PartFacts) -> Option<String> {
-    Some(match (&part.field, part.length) {
-        (None, length) => format!("Length {}.", length?),
-        (Some(field), None) => format!("`{field}` is {}.", class_name(part.class)),
-        (Some(field), Some(length)) => {
-            format!("`{field}` is {}, of length {length}.", class_name(part.class))
-        }
+    let class = class_name(part.class);
+    let matrix = matrix_shape(part);
+    Some(match (&part.field, matrix, part.length) {
+        (None, Some(shape), _) => format!("A matrix {shape}."),
+        (None, None, length) => format!("Length {}.", length?),
+        (Some(field), Some(shape), _) => format!("`{field}` is {class}, a matrix {shape}."),
+        (Some(field), None, Some(length)) => format!("`{field}` is {class}, of length {length}."),
+        (Some(field), None, None) => format!("`{field}` is {class}."),
+    })
+}
+
+/// What the text tells of a matrix's shape, such as "of 4 rows and width 3".
+fn matrix_shape(part: &PartFacts) -> Option<String> {
+    if part.value_type != ValueType::Matrix {
+        return None;
+    }
+    let rows = part.length.map(|rows| counted(rows as usize, "row"));
+    Some(match (rows, part.width) {
+        (Some(rows), Some(width)) => format!("of {rows} and width {width}"),
+        (Some(rows), None) => format!("of {rows}"),
+        (None, width) => format!("of width {}", width?),
     })
 }
 
@@ -306,6 +368,29 @@ mod tests {
     #[test]
     fn a_record_lists_its_fields() {
         assert_snapshot!(hovers_in_main(&["$0r := {all: x, total: sum(x)}\nreturn r.total"]));
+    }
+
+    #[test]
+    fn a_matrix_shows_its_shape_and_a_product_its_kernel() {
+        assert_snapshot!(hovers_in_main(&[
+            "$0m := reshape(x, width: 4)\nreturn len(m)",
+            "$0r := {row: [[1, 2, 3]], x}\nreturn len(r.row)",
+            "replay p := transpose(x) $0@ x\nreturn p",
+            "$0p := matmul(transpose(x), x, order: blocks)\nreturn p",
+            "return p$0i",
+        ]));
+        let parameter = shown(Fixture::new("package p func f($0m Matrix) Matrix { return m }")).unwrap();
+        assert_eq!(parameter.lines().nth(1), Some("exact m Matrix"));
+    }
+
+    #[test]
+    fn a_constant_shows_its_text_its_comment_and_its_shape() {
+        let lib = "package lib\n// A quarter turn.\nconst turn := [[0, -1], [1, 0]]";
+        let main = "package m\nimport \"lib.lane\"\nfunc main() Matrix { return lib.$0turn }";
+        assert_eq!(
+            shown(Fixture::importing(main, &[("lib.lane", lib)])).unwrap(),
+            "```lane\nconst turn := [[0, -1], [1, 0]]\n```\n\nA quarter turn.\n\nA matrix of 2 rows and width 2."
+        );
     }
 
     #[test]

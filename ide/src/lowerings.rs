@@ -27,5 +27,6 @@ pub fn lowerings(db: &Database, file: File, cursor: TextSize) -> Vec<LoweringOff
 
 /// The name of the function around `cursor`, once it has one.
 pub fn entry_at(db: &Database, file: File, cursor: TextSize) -> Option<Name> {
-    Some(function_at(db, file, cursor)?.key(db).name.clone()).filter(|name| !name.is_empty())
+    let key = function_at(db, file, cursor)?.key(db);
+    (!key.is_constant && !key.name.is_empty()).then(|| key.name.clone())
 }

@@ -2,7 +2,8 @@
 
 use lanekeeper_analysis::catalogue::{builtins_named, takes_word};
 use lanekeeper_analysis::{
-    Database, File, Function, Span, called_function, function_at, imported_package, source_map,
+    Database, File, Function, PredefinedConstant, Span, called_function, constant_named, function_at,
+    imported_package, predefined_constant, source_map, visible_constant,
 };
 use lanekeeper_plan::entry::{Local, LocalKind};
 use lanekeeper_syntax::ast::{self, AstNode};
@@ -12,11 +13,13 @@ use crate::cursor::token_before;
 use crate::tree::{span_in, span_of};
 
 /// What a name refers to.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Definition<'db> {
     /// A local, by its index in the function's source map. The label in a call refers to a parameter in this way.
     Local(Function<'db>, usize),
     Function(Function<'db>),
+    Constant(Function<'db>),
+    Predefined(&'static PredefinedConstant),
     Package(File),
     /// Fields are structural, so only the place where one is written tells which it is.
     Field,
@@ -38,13 +41,21 @@ pub(crate) fn name_at(db: &Database, file: File, offset: TextSize) -> Option<Res
     Some(ResolvedName { span: span_of(file, &token), definition: resolve(db, file, &token)? })
 }
 
-fn resolve<'db>(db: &'db Database, file: File, token: &SyntaxToken) -> Option<Definition<'db>> {
+/// In the shorthand `{x}`, the name refers to the value that it reads.
+pub(crate) fn resolve<'db>(db: &'db Database, file: File, token: &SyntaxToken) -> Option<Definition<'db>> {
     let parent = token.parent()?;
     let range = token.text_range();
     match parent.kind() {
         SyntaxKind::Package => Some(Definition::Package(file)),
         SyntaxKind::Function => function_at(db, file, range.start()).map(Definition::Function),
-        SyntaxKind::Field | SyntaxKind::FieldType | SyntaxKind::FieldAccess => Some(Definition::Field),
+        SyntaxKind::Constant => function_at(db, file, range.start()).map(Definition::Constant),
+        SyntaxKind::Field | SyntaxKind::FieldType => Some(Definition::Field),
+        SyntaxKind::FieldAccess => {
+            let function = function_at(db, file, range.start())?;
+            let start = function.range(db).start();
+            let is_local = |offset| source_map(db, function).local_at(offset - start).is_some();
+            resolve_member(db, file, &ast::FieldAccess::cast(parent)?, is_local)
+        }
         SyntaxKind::Call => {
             let call = ast::Call::cast(parent)?;
             if call.callee()?.0.as_ref() == Some(token) {
@@ -69,13 +80,59 @@ fn resolve<'db>(db: &'db Database, file: File, token: &SyntaxToken) -> Option<De
             if let Some((index, _)) = source_map(db, function).local_at(offset_in_function) {
                 return Some(Definition::Local(function, index));
             }
-            // What is not a local can still be a word that a builtin defines, as in `order: tree`.
-            let argument = parent.ancestors().find_map(ast::Arg::cast)?;
-            let call = argument.syntax().ancestors().find_map(ast::Call::cast)?;
-            let is_word = builtin_name(db, file, &call).is_some() && takes_word(argument.label()?.text());
-            is_word.then_some(Definition::PartOfBuiltin)
+            resolve_outside_locals(db, function, &ast::NameRef::cast(parent)?)
         }
     }
+}
+
+/// What a name in `function` refers to, given that it reads no local.
+pub(crate) fn resolve_outside_locals<'db>(
+    db: &'db Database,
+    function: Function<'db>,
+    name: &ast::NameRef,
+) -> Option<Definition<'db>> {
+    let file = function.key(db).file;
+    let token = name.name()?;
+    if is_word_of_builtin(db, file, name) {
+        return Some(Definition::PartOfBuiltin);
+    }
+    if precedes_dot(name)
+        && let Some(package) = imported_package(db, file, token.text())
+    {
+        return Some(Definition::Package(package));
+    }
+    match visible_constant(db, function, token.text()) {
+        Some(constant) => Some(Definition::Constant(constant)),
+        None => predefined_constant(token.text()).map(Definition::Predefined),
+    }
+}
+
+fn precedes_dot(name: &ast::NameRef) -> bool {
+    name.syntax().parent().is_some_and(|parent| parent.kind() == SyntaxKind::FieldAccess)
+}
+
+/// Whether the name is a word that a builtin defines, as in `order: tree` or `missing: nan`.
+fn is_word_of_builtin(db: &Database, file: File, name: &ast::NameRef) -> bool {
+    let Some(argument) = name.syntax().ancestors().find_map(ast::Arg::cast) else { return false };
+    let call = argument.syntax().ancestors().find_map(ast::Call::cast);
+    argument.label().is_some_and(|label| takes_word(label.text()))
+        && call.is_some_and(|call| builtin_name(db, file, &call).is_some())
+}
+
+/// What the name after a dot refers to. `is_local` says whether a local is read at an offset in the tree.
+pub(crate) fn resolve_member<'db>(
+    db: &'db Database,
+    file: File,
+    access: &ast::FieldAccess,
+    is_local: impl Fn(TextSize) -> bool,
+) -> Option<Definition<'db>> {
+    if let Some(ast::Expr::NameRef(base)) = access.value()
+        && let Some(package) = imported_package(db, file, base.name()?.text())
+        && !is_local(base.range().start())
+    {
+        return constant_named(db, package, access.name()?.text().into()).map(Definition::Constant);
+    }
+    Some(Definition::Field)
 }
 
 /// The builtin that a call names, unless a function hides it.
@@ -85,16 +142,18 @@ pub(crate) fn builtin_name(db: &Database, file: File, call: &ast::Call) -> Optio
     called_function(db, file, call).is_none().then_some(builtin.name)
 }
 
-/// Where the name of a local, a function or a package is declared.
+/// Where the name of a local, a function, a constant or a package is declared.
 pub(crate) fn declaration(db: &Database, definition: Definition) -> Option<Span> {
     match definition {
         Definition::Local(function, index) => {
             Some(span_in(db, function, source_map(db, function).locals[index].range))
         }
-        Definition::Function(function) => {
+        Definition::Function(function) | Definition::Constant(function) => {
             Some(span_in(db, function, function.syntax(db).name()?.text_range()))
         }
         Definition::Package(file) => Some(span_of(file, &file.parse(db).file().package()?.name()?)),
-        Definition::Field | Definition::Builtin | Definition::PartOfBuiltin => None,
+        Definition::Field | Definition::Predefined(_) | Definition::Builtin | Definition::PartOfBuiltin => {
+            None
+        }
     }
 }

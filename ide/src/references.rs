@@ -1,14 +1,13 @@
 //! Every place where a name is written: for references, highlights and rename.
 
 use lanekeeper_analysis::{
-    Database, File, Function, Span, called_function, function_at, functions, imported_package, source_map,
-    with_imports,
+    Database, File, Function, Span, called_function, declarations, function_at, source_map, with_imports,
 };
 use lanekeeper_plan::entry::LocalKind;
-use lanekeeper_syntax::TextSize;
 use lanekeeper_syntax::ast::{self, AstNode};
+use lanekeeper_syntax::{SyntaxKind, SyntaxNode, SyntaxToken, TextSize};
 
-use crate::names::{Definition, ResolvedName, builtin_name, declaration, name_at};
+use crate::names::{Definition, ResolvedName, builtin_name, declaration, name_at, resolve};
 use crate::records::{field_named, owner, related_records};
 use crate::tree::{placed_syntax, span_in, span_of};
 
@@ -25,7 +24,12 @@ pub fn is_visible_to_importers(db: &Database, file: File, offset: TextSize) -> b
             source_map(db, function).locals[index].kind == LocalKind::Parameter
         }
         Definition::PartOfBuiltin => false,
-        Definition::Function(_) | Definition::Package(_) | Definition::Field | Definition::Builtin => true,
+        Definition::Function(_)
+        | Definition::Constant(_)
+        | Definition::Predefined(_)
+        | Definition::Package(_)
+        | Definition::Field
+        | Definition::Builtin => true,
     })
 }
 
@@ -69,12 +73,10 @@ pub(crate) fn occurrences(db: &Database, files: &[File], resolved: &ResolvedName
             let calls = calls_near(db, files, name);
             uses.extend(callees(calls.filter(|(file, call)| builtin_name(db, *file, call) == Some(name))));
         }
-        Definition::Package(package) => {
-            for (file, call) in calls_near(db, files, name) {
-                if let Some((Some(qualifier), _)) = call.callee()
-                    && imported_package(db, file, qualifier.text()) == Some(package)
-                {
-                    uses.push(span_of(file, &qualifier));
+        Definition::Constant(_) | Definition::Predefined(_) | Definition::Package(_) => {
+            for (file, token) in names_spelt(db, files, name) {
+                if resolve(db, file, &token) == Some(resolved.definition) {
+                    uses.push(span_of(file, &token));
                 }
             }
         }
@@ -97,18 +99,38 @@ pub(crate) fn occurrences(db: &Database, files: &[File], resolved: &ResolvedName
     found
 }
 
-/// The calls of every function whose text holds `word`. Searching the text is far cheaper than walking a tree.
+/// The nodes of every function and constant whose text holds `word`. Searching the text is far cheaper than
+/// walking a tree.
+fn nodes_near(db: &Database, files: &[File], word: &str) -> impl Iterator<Item = (File, SyntaxNode)> {
+    files.iter().flat_map(move |&file| {
+        let text = file.parse(db).text();
+        let near =
+            declarations(db, file).iter().filter(move |function| text[function.range(db)].contains(word));
+        let nodes =
+            near.filter_map(|&function| placed_syntax(db, function)).flat_map(|it| it.syntax().descendants());
+        nodes.map(move |node| (file, node))
+    })
+}
+
+/// The calls of every function and constant whose text holds `word`.
 pub(crate) fn calls_near(
     db: &Database,
     files: &[File],
     word: &str,
 ) -> impl Iterator<Item = (File, ast::Call)> {
-    files.iter().flat_map(move |&file| {
-        let text = file.parse(db).text();
-        let near = functions(db, file).iter().filter(move |function| text[function.range(db)].contains(word));
-        let nodes =
-            near.filter_map(|&function| placed_syntax(db, function)).flat_map(|it| it.syntax().descendants());
-        nodes.filter_map(ast::Call::cast).map(move |call| (file, call))
+    nodes_near(db, files, word).filter_map(|(file, node)| Some((file, ast::Call::cast(node)?)))
+}
+
+/// Each name in a function or a constant that is spelt `word`.
+pub(crate) fn names_spelt(
+    db: &Database,
+    files: &[File],
+    word: &str,
+) -> impl Iterator<Item = (File, SyntaxToken)> {
+    nodes_near(db, files, word).flat_map(move |(file, node)| {
+        let tokens = node.children_with_tokens().filter_map(|child| child.into_token());
+        let names = tokens.filter(move |token| token.kind() == SyntaxKind::Name && token.text() == word);
+        names.map(move |token| (file, token))
     })
 }
 
@@ -173,6 +195,30 @@ mod tests {
                  })
                  again := iterate(times: 2, from: last, with: (c, t) => {<a: c.>a})
                  return take(again) + make().>a + {a: 1}.a
+             }",
+        );
+    }
+
+    #[test]
+    fn a_constant_is_found_wherever_no_local_hides_it() {
+        check(
+            "const <side := 3 const area := >side * >side
+             func f(side Float) Float { return side }
+             func main() Float { r := {>side} side := >side return side + r.side }",
+        );
+        check("const turn := 2 * >pi func main() Float { pi := >pi return pi }");
+    }
+
+    #[test]
+    fn a_field_is_followed_through_the_row_and_the_carry_of_accumulate() {
+        check(
+            "func main() Float {
+                 return accumulate({<a: [1, 2]}, from: {a: 0}, with: (c, row) => {a: c.a + row.>a}).a
+             }",
+        );
+        check(
+            "func main() Float {
+                 return accumulate({a: [1, 2]}, from: {<a: 0}, with: (c, row) => {<a: c.>a + row.a}).>a
              }",
         );
     }

@@ -1,19 +1,23 @@
-//! Renames a value, a function, a field or a package, unless that would change what the program means.
+//! Renames a value, a constant, a function, a field or a package, unless that would change what the program means.
 
 use std::path::PathBuf;
 
 use lanekeeper_analysis::catalogue::CORE_NAMES;
 use lanekeeper_analysis::{
-    Database, Edit, File, Function, Span, function_at, function_named, imported_package, signature,
-    source_map,
+    Database, Edit, File, Function, Span, constant_named, function_at, function_named, imported_package,
+    signature, source_map,
 };
 use lanekeeper_base::spelling::shorten;
-use lanekeeper_syntax::{TextSize, is_name};
+use lanekeeper_lattice::signature::Layout;
+use lanekeeper_plan::entry::Local;
+use lanekeeper_syntax::ast::{self, AstNode};
+use lanekeeper_syntax::{SyntaxKind, TextSize, is_name};
 
+use crate::cursor::code_before;
 use crate::hidden_uses::{HiddenUse, hidden_use};
-use crate::names::{Definition, ResolvedName, builtin_name, declaration, name_at};
+use crate::names::{Definition, ResolvedName, builtin_name, declaration, name_at, resolve};
 use crate::records::{field_named, owner};
-use crate::references::{Occurrence, calls_near, occurrences};
+use crate::references::{Occurrence, calls_near, names_spelt, occurrences};
 use crate::tree::{node_at, span_in, span_of};
 
 /// Why a rename is refused. A field that ends in `line` holds words such as "line 3 of lib.lane".
@@ -52,6 +56,14 @@ pub enum RenameError {
     CoreBuiltin(String),
     #[error("There is already a function `{}`, on {line}.", shorten(.name))]
     DuplicateFunction { name: String, line: String },
+    #[error("There is already a constant `{}`, on {line}.", shorten(.name))]
+    DuplicateConstant { name: String, line: String },
+    #[error("The new name would hide the `{}` that is read on {line}.", shorten(.name))]
+    HidesName { name: String, line: String },
+    #[error("The `{}` bound on {local_line} would hide the new name on {read_line}.", shorten(.name))]
+    HiddenByLocal { name: String, local_line: String, read_line: String },
+    #[error("The name follows `@` on {line}, where `bless` would start a binding.")]
+    BlessAfterProduct { line: String },
     #[error("`main` takes no parameters, and this function has some.")]
     MainWithParameters,
     #[error("The function would hide the builtin `{name}`, which is called on {line}.")]
@@ -81,12 +93,14 @@ fn renameable(db: &Database, file: File, offset: TextSize) -> Result<ResolvedNam
         field_named(db, owner(db, function, resolved.span)?, name)
     };
     match resolved.definition {
-        Definition::Builtin => Err(RenameError::Builtin(name.to_owned())),
+        Definition::Builtin | Definition::Predefined(_) => Err(RenameError::Builtin(name.to_owned())),
         Definition::PartOfBuiltin => Err(RenameError::PartOfBuiltin(name.to_owned())),
         Definition::Field if declared_field().is_none() => Err(RenameError::UnknownField(name.to_owned())),
-        Definition::Field | Definition::Local(..) | Definition::Function(_) | Definition::Package(_) => {
-            Ok(resolved)
-        }
+        Definition::Field
+        | Definition::Local(..)
+        | Definition::Function(_)
+        | Definition::Constant(_)
+        | Definition::Package(_) => Ok(resolved),
     }
 }
 
@@ -108,14 +122,57 @@ pub fn rename(
     let found = occurrences(db, files, &resolved);
     let renaming = Renaming { db, files, file, new_name };
     match resolved.definition {
-        Definition::Local(function, index) => renaming.check_local(function, index)?,
+        Definition::Local(function, index) => {
+            renaming.check_local(function, index)?;
+            renaming.check_local_hides_no_constant(function, index)?;
+        }
+        Definition::Constant(constant) => {
+            renaming.check_constant(constant)?;
+            renaming.check_no_local_hides(&found, resolved.definition)?;
+        }
         Definition::Function(function) => renaming.check_function(function)?,
-        Definition::Package(package) => renaming.check_package(package, old_name)?,
+        Definition::Package(package) => {
+            renaming.check_package(package, old_name)?;
+            renaming.check_no_local_hides(&found, resolved.definition)?;
+        }
         Definition::Field => renaming.check_field(&found)?,
-        Definition::Builtin | Definition::PartOfBuiltin => {}
+        Definition::Builtin | Definition::Predefined(_) | Definition::PartOfBuiltin => {}
     }
     renaming.check_no_use_is_hidden(&resolved, &found)?;
-    Ok(found.into_iter().map(|found| Edit { span: found.span, text: new_name.to_owned() }).collect())
+    renaming.check_no_product_becomes_a_blessing(&found)?;
+    // The shorthand `{x}` names both a field and a value, and only one of them is renamed.
+    let spelt_out = match resolved.definition {
+        Definition::Field => format!("{new_name}: {old_name}"),
+        _ => format!("{old_name}: {new_name}"),
+    };
+    let edit = |Occurrence { span, .. }| {
+        let text = if is_shorthand(db, span) { &spelt_out } else { new_name };
+        Edit { span, text: text.to_owned() }
+    };
+    Ok(found.into_iter().map(edit).collect())
+}
+
+fn name_ref_at(db: &Database, span: Span) -> Option<ast::NameRef> {
+    ast::NameRef::cast(node_at(db, span)?)
+}
+
+fn is_shorthand(db: &Database, span: Span) -> bool {
+    let Some(name) = name_ref_at(db, span) else { return false };
+    let field = name.syntax().parent().and_then(ast::Field::cast);
+    field.is_some_and(|field| field.shorthand() == Some(name))
+}
+
+/// Whether a local hides a definition that has its name. Only a record hides a package.
+fn hides(local: &Local, definition: Definition) -> bool {
+    match definition {
+        Definition::Constant(_) | Definition::Predefined(_) => true,
+        Definition::Package(_) => local.layout != Layout::Value,
+        Definition::Local(..)
+        | Definition::Function(_)
+        | Definition::Field
+        | Definition::Builtin
+        | Definition::PartOfBuiltin => false,
+    }
 }
 
 fn check_spelling(name: &str) -> Result<(), RenameError> {
@@ -174,6 +231,96 @@ impl Renaming<'_> {
         Ok(())
     }
 
+    /// Each read of the new name in `file`, with what it refers to now. This leaves out calls, which no value hides.
+    fn reads_of_new_name(&self, file: File) -> Vec<(Span, Definition<'_>)> {
+        let mut reads = Vec::new();
+        for (file, token) in names_spelt(self.db, &[file], self.new_name) {
+            if token.parent().is_some_and(|parent| parent.kind() == SyntaxKind::NameRef)
+                && let Some(definition) = resolve(self.db, file, &token)
+            {
+                reads.push((span_of(file, &token), definition));
+            }
+        }
+        reads
+    }
+
+    fn hiding_error(&self, read: Span) -> RenameError {
+        RenameError::HidesName { name: self.new_name.to_owned(), line: self.line(read) }
+    }
+
+    fn check_local_hides_no_constant(&self, function: Function, index: usize) -> Result<(), RenameError> {
+        let local = &source_map(self.db, function).locals[index];
+        let scope = span_in(self.db, function, local.scope);
+        for (read, definition) in self.reads_of_new_name(scope.file) {
+            if scope.range.contains_range(read.range) && hides(local, definition) {
+                return Err(self.hiding_error(read));
+            }
+        }
+        Ok(())
+    }
+
+    /// Checks that no local has the new name where a constant or a package is read.
+    fn check_no_local_hides(&self, found: &[Occurrence], renamed: Definition) -> Result<(), RenameError> {
+        for &Occurrence { span, .. } in found {
+            // The name after a dot, and the package of a call, are never those of a local.
+            if name_ref_at(self.db, span).is_none() {
+                continue;
+            }
+            let Some(function) = function_at(self.db, span.file, span.range.start()) else { continue };
+            let offset = span.range.start() - function.range(self.db).start();
+            let mut in_scope = source_map(self.db, function).in_scope(offset);
+            if let Some(local) = in_scope.find(|local| *local.name == *self.new_name && hides(local, renamed))
+            {
+                return Err(RenameError::HiddenByLocal {
+                    name: self.new_name.to_owned(),
+                    local_line: self.line(span_in(self.db, function, local.range)),
+                    read_line: self.line(span),
+                });
+            }
+        }
+        Ok(())
+    }
+
+    fn check_constant(&self, constant: Function) -> Result<(), RenameError> {
+        let file = constant.key(self.db).file;
+        self.check_not_declared(file)?;
+        let reads = self.reads_of_new_name(file);
+        match reads.iter().find(|(_, definition)| matches!(definition, Definition::Predefined(_))) {
+            Some(&(read, _)) => Err(self.hiding_error(read)),
+            None => Ok(()),
+        }
+    }
+
+    /// The functions and the constants of a file have distinct names.
+    fn check_not_declared(&self, file: File) -> Result<(), RenameError> {
+        let name = self.new_name.to_owned();
+        let line = |definition| declaration(self.db, definition).map(|span| self.line(span));
+        if let Some(other) = function_named(self.db, file, self.new_name.into())
+            && let Some(line) = line(Definition::Function(other))
+        {
+            return Err(RenameError::DuplicateFunction { name, line });
+        }
+        if let Some(other) = constant_named(self.db, file, self.new_name.into())
+            && let Some(line) = line(Definition::Constant(other))
+        {
+            return Err(RenameError::DuplicateConstant { name, line });
+        }
+        Ok(())
+    }
+
+    fn check_no_product_becomes_a_blessing(&self, found: &[Occurrence]) -> Result<(), RenameError> {
+        if self.new_name != "bless" {
+            return Ok(());
+        }
+        for &Occurrence { span, .. } in found {
+            let before = code_before(span.file.parse(self.db), span.range.start());
+            if before.is_some_and(|token| token.kind() == SyntaxKind::MatMul) {
+                return Err(RenameError::BlessAfterProduct { line: self.line(span) });
+            }
+        }
+        Ok(())
+    }
+
     fn check_function(&self, function: Function) -> Result<(), RenameError> {
         let db = self.db;
         let name = self.new_name;
@@ -181,11 +328,7 @@ impl Renaming<'_> {
         if CORE_NAMES.contains(&name) {
             return Err(RenameError::CoreBuiltin(name.to_owned()));
         }
-        if let Some(other) = function_named(db, declaring_file, name.into())
-            && let Some(span) = declaration(db, Definition::Function(other))
-        {
-            return Err(RenameError::DuplicateFunction { name: name.to_owned(), line: self.line(span) });
-        }
+        self.check_not_declared(declaring_file)?;
         if name == "main" && !signature(db, function).parameters.is_empty() {
             return Err(RenameError::MainWithParameters);
         }
@@ -215,8 +358,14 @@ impl Renaming<'_> {
 
     fn check_field(&self, found: &[Occurrence]) -> Result<(), RenameError> {
         for field in found.iter().filter(|found| found.declares) {
-            let Some(record) = node_at(self.db, field.span).and_then(|node| node.parent()) else { continue };
-            let record = Span { file: field.span.file, range: record.text_range() };
+            let Some(node) = node_at(self.db, field.span) else { continue };
+            let mut around = node.ancestors().map(|node| (node.kind(), node.text_range()));
+            let Some((_, range)) =
+                around.find(|(kind, _)| matches!(kind, SyntaxKind::Record | SyntaxKind::Type))
+            else {
+                continue;
+            };
+            let record = Span { file: field.span.file, range };
             if let Some(namesake) = field_named(self.db, record, self.new_name) {
                 return Err(RenameError::DuplicateField {
                     name: self.new_name.to_owned(),
@@ -252,7 +401,7 @@ mod tests {
     use crate::testing::{Fixture, in_main};
 
     const IMPORTS: [(&str, &str); 2] = [
-        ("a.lane", "package a\nfunc make(n Float) Record[low Float] { return {low: n} }"),
+        ("a.lane", "package a\nfunc make(n Float) Record[low Float] { return {low: n} }\nconst low := 1"),
         ("b.lane", "package b\nfunc take(r Record[low Float]) Float { return r.low }"),
     ];
     const HEADER: &str = "package p\nimport \"a.lane\"\nimport \"b.lane\"\n";
@@ -274,7 +423,10 @@ mod tests {
     fn a_label_renames_the_parameter_in_its_own_file() {
         let texts = renamed(&importing("a.make(n$0: 1).low"), "size").unwrap();
         assert_eq!(texts[0], importing("a.make(size: 1).low"));
-        assert_eq!(texts[1], "package a\nfunc make(size Float) Record[low Float] { return {low: size} }");
+        assert_eq!(
+            texts[1],
+            "package a\nfunc make(size Float) Record[low Float] { return {low: size} }\nconst low := 1"
+        );
     }
 
     #[test]
@@ -282,7 +434,10 @@ mod tests {
         let texts =
             renamed(&importing("b.take(a.make(1)) + a.make(2).low$0 + {low: 1}.low"), "least").unwrap();
         assert_eq!(texts[0], importing("b.take(a.make(1)) + a.make(2).least + {low: 1}.low"));
-        assert_eq!(texts[1..], IMPORTS.map(|(_, text)| text.replace("low", "least")));
+        assert_eq!(
+            texts[1..],
+            IMPORTS.map(|(_, text)| text.replace("low", "least").replace("const least", "const low"))
+        );
     }
 
     #[test]
@@ -300,6 +455,52 @@ mod tests {
         assert_eq!(renamed(&step("c$0").replacen("=> c$0", "=> c", 1), "x").unwrap(), [step("x")]);
         let function = |name: &str| format!("package p\nfunc {name}() Float {{ return 1 }}");
         assert_eq!(renamed(&function("f$0"), "mean").unwrap(), [function("mean")]);
+    }
+
+    #[test]
+    fn a_shorthand_field_is_spelt_out_when_either_of_its_meanings_is_renamed() {
+        for (before, after) in [
+            ("a$0 := 1\nreturn {a, x}.a", "b := 1\nreturn {a: b, x}.a"),
+            ("a := 1\nreturn {a$0, x}.a", "b := 1\nreturn {a: b, x}.a"),
+            ("a := 1\nreturn {a, x}.a$0", "a := 1\nreturn {b: a, x}.b"),
+        ] {
+            assert_eq!(renamed(&in_main(before), "b").unwrap(), [in_main(after)]);
+        }
+    }
+
+    #[test]
+    fn a_constant_and_its_package_are_renamed_in_importers() {
+        let main = |read: &str| importing(&format!("{read} + {{low: 1}}.low"));
+        let texts = renamed(&main("a.lo$0w"), "least").unwrap();
+        assert_eq!(texts[0], main("a.least"));
+        assert_eq!(texts[1], IMPORTS[0].1.replace("const low", "const least"));
+        assert_eq!(renamed(&main("$0a.low"), "c").unwrap()[0], main("c.low"));
+    }
+
+    #[test]
+    fn a_rename_never_changes_which_constant_is_read() {
+        let text = "package p\nconst one := 1\nconst turn := 2 * pi\nfunc f(m Matrix) Matrix {\n\
+                    near := one\nr := {near, m}\nreturn r.m @ near * turn\n}";
+        let mut refusals = String::new();
+        for (old, new) in [
+            ("one", "turn"),
+            ("one", "f"),
+            ("one", "pi"),
+            ("turn", "near"),
+            ("f(", "one"),
+            ("near", "turn"),
+            ("near", "bless"),
+            ("m @", "near"),
+            ("pi", "tau"),
+        ] {
+            let refusal = renamed(&text.replacen(old, &format!("$0{old}"), 1), new).expect_err(new);
+            refusals += &format!("{refusal}\n");
+        }
+        insta::assert_snapshot!(refusals);
+        let record = format!("{HEADER}func main() Float {{ r$0 := {{low: 1}} return r.low + a.low }}");
+        assert!(matches!(renamed(&record, "a"), Err(RenameError::HidesName { .. })));
+        let package = record.replace("$0", "").replace("a.low", "$0a.low");
+        assert!(matches!(renamed(&package, "r"), Err(RenameError::HiddenByLocal { .. })));
     }
 
     #[test]

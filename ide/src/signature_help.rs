@@ -97,6 +97,7 @@ mod tests {
             ("f(max(x$0), 1)", "max(<x>)"),
             ("max(x, $0", "max(a, <b>)"),
             ("max(x$0, 1)", "max(<a>, b)"),
+            ("beside(x, x, x, $0)", "beside(a, b, <…>)"),
             ("shift(x, fill: $0", "shift(x, by: size, <fill: value>)"),
             ("shift(fill: 0, x, $0)", "shift(x, <by: size>, fill: value)"),
         ] {

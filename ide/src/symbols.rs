@@ -1,6 +1,6 @@
-//! The outline of a file, and the search for functions and packages by name.
+//! The outline of a file, and the search for functions, constants and packages by name.
 
-use lanekeeper_analysis::{Database, File, Function, Span, functions, signature, source_map};
+use lanekeeper_analysis::{Database, File, Function, Span, declarations, signature, source_map};
 use lanekeeper_plan::entry::LocalKind;
 use lanekeeper_syntax::ast::AstNode;
 
@@ -15,6 +15,7 @@ const MAX_MATCHES: usize = 256;
 pub enum SymbolKind {
     Package,
     Function,
+    Constant,
     Value,
 }
 
@@ -26,13 +27,13 @@ pub struct Symbol {
     pub children: Vec<Symbol>,
 }
 
-/// The package, then each function with the bindings of its own body.
+/// The package, then each constant, and each function with the bindings of its own body.
 pub fn document_symbols(db: &Database, file: File) -> Vec<Symbol> {
     let mut symbols = Vec::new();
     if let Some(package) = package(db, file) {
         symbols.push(package);
     }
-    for &function in functions(db, file) {
+    for &function in declarations(db, file) {
         if let Some(header) = header(db, function) {
             symbols.push(Symbol { children: bindings(db, function), ..header });
         }
@@ -40,16 +41,16 @@ pub fn document_symbols(db: &Database, file: File) -> Vec<Symbol> {
     symbols
 }
 
-/// A package or a function whose name matches a query. It costs far less to make than its [`Symbol`].
+/// A package, a function or a constant whose name matches a query. It costs far less to make than its [`Symbol`].
 struct SymbolMatch<'db> {
     closeness: Closeness,
     name: &'db str,
     file: File,
-    /// The function that matched, or `None` if the file's package did.
+    /// The function or the constant that matched, or `None` if the file's package did.
     function: Option<Function<'db>>,
 }
 
-/// The packages and functions whose names match `query`, with the closest first.
+/// The packages, functions and constants whose names match `query`, with the closest first.
 pub fn workspace_symbols(db: &Database, files: &[File], query: &str) -> Vec<Symbol> {
     let mut matches = Vec::new();
     for &file in files {
@@ -61,7 +62,7 @@ pub fn workspace_symbols(db: &Database, files: &[File], query: &str) -> Vec<Symb
         if let Some(package_name) = declaration(db, Definition::Package(file)) {
             consider(package_name.text(db), None);
         }
-        for &function in functions(db, file) {
+        for &function in declarations(db, file) {
             consider(&function.key(db).name, Some(function));
         }
     }
@@ -81,11 +82,12 @@ fn package(db: &Database, file: File) -> Option<Symbol> {
 
 fn header(db: &Database, function: Function) -> Option<Symbol> {
     let header = signature(db, function).to_string();
+    let is_constant = function.key(db).is_constant;
     Some(Symbol {
-        kind: SymbolKind::Function,
+        kind: if is_constant { SymbolKind::Constant } else { SymbolKind::Function },
         name: declaration(db, Definition::Function(function))?,
         whole: function_span(db, function),
-        detail: header.find('(').map(|parameters| header[parameters..].to_owned()),
+        detail: header.find('(').filter(|_| !is_constant).map(|parameters| header[parameters..].to_owned()),
         children: Vec::new(),
     })
 }
@@ -125,6 +127,17 @@ func to_tally() Float { return 1 }";
         assert_eq!(outline[1].detail.as_deref(), Some("(x Float) replay Float"));
         assert_eq!(outline[1].children[0].whole.text(&db), "replay y := x");
         assert_eq!(names(&db, &outline[2].children), ["half"]);
+    }
+
+    #[test]
+    fn a_constant_is_listed_as_one() {
+        let Fixture { db, file, .. } = Fixture::new("package p const side := (3)");
+        for symbol in [&document_symbols(&db, file)[1], &workspace_symbols(&db, &[file], "side")[0]] {
+            assert_eq!(
+                (symbol.kind, symbol.name.text(&db), &symbol.detail),
+                (SymbolKind::Constant, "side", &None)
+            );
+        }
     }
 
     #[test]

@@ -1,6 +1,6 @@
 //! What each name stands for, and a value's class. The editor's grammar colours everything else.
 
-use lanekeeper_analysis::catalogue::{builtins_named, takes_word};
+use lanekeeper_analysis::catalogue::builtins_named;
 use lanekeeper_analysis::{Database, File, Function, called_function, local_classes, source_map};
 use lanekeeper_lattice::Class;
 use lanekeeper_plan::entry::LocalKind;
@@ -8,6 +8,7 @@ use lanekeeper_syntax::ast::{self, AstNode};
 use lanekeeper_syntax::{SyntaxKind, SyntaxToken, TextRange, TextSize};
 use rustc_hash::FxHashMap;
 
+use crate::names::{Definition, resolve_member, resolve_outside_locals};
 use crate::tree::functions_touching;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,6 +18,7 @@ pub enum TokenKind {
     Function,
     /// A parameter, or a label, a carry or a tick.
     Parameter,
+    /// A binding or a constant.
     Binding,
     Field,
     /// A word that a builtin defines, such as what follows `order:` or `as:`.
@@ -52,7 +54,8 @@ pub fn tokens(db: &Database, file: File, range: TextRange) -> Vec<SemanticToken>
                 continue;
             };
             let value = values.get(&name.text_range().start()).copied();
-            if let Some(token) = value.or_else(|| other_token(db, file, &name)) {
+            let is_local = |offset| values.contains_key(&offset);
+            if let Some(token) = value.or_else(|| other_token(db, function, &name, is_local)) {
                 tokens.push(SemanticToken { range: token.range + start, ..token });
             }
         }
@@ -90,17 +93,35 @@ fn value_tokens<'db>(db: &'db Database, function: Function<'db>) -> FxHashMap<Te
 }
 
 /// The token for a name that is not a local. A name that means nothing gets none, so that it does not look sound.
-fn other_token(db: &Database, file: File, name: &SyntaxToken) -> Option<SemanticToken> {
+fn other_token<'db>(
+    db: &'db Database,
+    function: Function<'db>,
+    name: &SyntaxToken,
+    is_local: impl Fn(TextSize) -> bool,
+) -> Option<SemanticToken> {
+    let file = function.key(db).file;
     let parent = name.parent()?;
     let plain = |kind: TokenKind| SemanticToken::plain(name.text_range(), kind);
+    let constant = SemanticToken { class: Some(Class::Exact), ..plain(TokenKind::Binding) };
+    let referring_to = |definition: Definition| match definition {
+        Definition::Constant(_) => Some(constant),
+        Definition::Predefined(_) => Some(SemanticToken { is_builtin: true, ..constant }),
+        Definition::Package(_) => Some(plain(TokenKind::Package)),
+        Definition::Field => Some(plain(TokenKind::Field)),
+        Definition::PartOfBuiltin => Some(plain(TokenKind::Word)),
+        Definition::Local(..) | Definition::Function(_) | Definition::Builtin => None,
+    };
     match parent.kind() {
+        SyntaxKind::Constant => Some(SemanticToken { is_declaration: true, ..constant }),
         SyntaxKind::Function => Some(SemanticToken { is_declaration: true, ..plain(TokenKind::Function) }),
         SyntaxKind::Type => Some(SemanticToken { is_builtin: true, ..plain(TokenKind::Type) }),
-        SyntaxKind::Field | SyntaxKind::FieldType | SyntaxKind::FieldAccess => Some(plain(TokenKind::Field)),
+        SyntaxKind::Field | SyntaxKind::FieldType => Some(plain(TokenKind::Field)),
+        SyntaxKind::FieldAccess => {
+            referring_to(resolve_member(db, file, &ast::FieldAccess::cast(parent)?, is_local)?)
+        }
         SyntaxKind::Arg => Some(plain(TokenKind::Parameter)),
         SyntaxKind::NameRef => {
-            let label = parent.ancestors().find_map(ast::Arg::cast)?.label()?;
-            takes_word(label.text()).then(|| plain(TokenKind::Word))
+            referring_to(resolve_outside_locals(db, function, &ast::NameRef::cast(parent)?)?)
         }
         SyntaxKind::Call => {
             let call = ast::Call::cast(parent)?;
@@ -177,6 +198,26 @@ mod tests {
                 "g Function declared",
                 "Float Type builtin",
                 "abs Function",
+                "l Package",
+            ]
+        );
+    }
+
+    #[test]
+    fn constants_are_exact_values_wherever_they_come_from() {
+        let main =
+            "package m import \"l.lane\"\n$0const c := l.k * pi func f() Matrix { return {c}.c + l.no }";
+        assert_eq!(
+            shown(Fixture::importing(main, &[("l.lane", "package l const k := 1")])),
+            [
+                "c Binding declared exact",
+                "l Package",
+                "k Binding exact",
+                "pi Binding builtin exact",
+                "f Function declared",
+                "Matrix Type builtin",
+                "c Binding exact",
+                "c Field",
                 "l Package",
             ]
         );

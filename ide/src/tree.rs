@@ -1,6 +1,6 @@
 //! Converts between spans, functions and the nodes of a file's tree.
 
-use lanekeeper_analysis::{Database, File, Function, Span, functions};
+use lanekeeper_analysis::{Database, File, Function, Span, declarations};
 use lanekeeper_syntax::ast::{self, AstNode};
 use lanekeeper_syntax::{SyntaxNode, SyntaxToken, TextRange, TextSize};
 
@@ -28,14 +28,14 @@ pub(crate) fn placed_syntax(db: &Database, function: Function) -> Option<ast::Fu
     node_at(db, function_span(db, function))?.ancestors().find_map(ast::Function::cast)
 }
 
-/// The functions that touch `range`, each with its start in the file. Every step is a query, so an edit interrupts
+/// The functions and constants that touch `range`, each with its start in the file. Every step is a query, so an edit interrupts
 /// a walk over them.
 pub(crate) fn functions_touching(
     db: &Database,
     file: File,
     range: TextRange,
 ) -> impl Iterator<Item = (Function<'_>, TextSize)> {
-    let all = functions(db, file);
+    let all = declarations(db, file);
     let first = all.partition_point(|function| function.range(db).end() < range.start());
     let starts = all[first..].iter().map(move |&function| (function, function.range(db).start()));
     starts.take_while(move |&(_, start)| start <= range.end())

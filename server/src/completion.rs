@@ -90,6 +90,8 @@ fn item(
     CompletionItem {
         kind: Some(match completion.kind {
             CompletionKind::Value => CompletionItemKind::VARIABLE,
+            CompletionKind::Constant if !capabilities.later_completion_kinds => CompletionItemKind::VALUE,
+            CompletionKind::Constant => CompletionItemKind::CONSTANT,
             CompletionKind::Function => CompletionItemKind::FUNCTION,
             CompletionKind::Package => CompletionItemKind::MODULE,
             CompletionKind::Field => CompletionItemKind::FIELD,

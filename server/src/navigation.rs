@@ -93,6 +93,7 @@ fn kind(symbol: &Symbol) -> SymbolKind {
     match symbol.kind {
         lanekeeper_ide::SymbolKind::Package => SymbolKind::PACKAGE,
         lanekeeper_ide::SymbolKind::Function => SymbolKind::FUNCTION,
+        lanekeeper_ide::SymbolKind::Constant => SymbolKind::CONSTANT,
         lanekeeper_ide::SymbolKind::Value => SymbolKind::VARIABLE,
     }
 }

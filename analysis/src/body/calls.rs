@@ -39,9 +39,7 @@ impl<'db> Lowering<'db> {
     pub(super) fn call(&mut self, call: &ast::Call) -> Layout {
         let Some((package, name)) = call.callee() else { return self.unknown(call.range()) };
         let arguments: Vec<_> = call.args().collect();
-        if let Some((file, callee)) = callee_to_look_up(self.db, self.file, call)
-            && let Some(function) = callee_named(self.db, file, callee)
-        {
+        if let Some(function) = self.user_function(call) {
             return self.function_call(function, &name, &arguments);
         }
         if package.is_none() && builtins_named(name.text()).next().is_some() {
@@ -53,6 +51,17 @@ impl<'db> Lowering<'db> {
         self.failed_call(&arguments, name.text_range())
     }
 
+    /// Does what [`called_function`] does, within a query.
+    pub(super) fn user_function(&self, call: &ast::Call) -> Option<Function<'db>> {
+        let (file, name) = callee_to_look_up(self.db, self.file, call)?;
+        callee_named(self.db, file, name)
+    }
+
+    /// A failed import has its own message, and may be the package that an unknown name means.
+    pub(super) fn has_failed_import(&self) -> bool {
+        imports(self.db, self.file).iter().any(|import| !matches!(import, Import::Package(..)))
+    }
+
     fn unresolved_callee(&self, package: Option<&SyntaxToken>, name: &SyntaxToken) -> Option<Problem> {
         let Some(package) = package else {
             return Some(Problem::unresolved(Unresolved::Function(None), name.text_range()));
@@ -60,10 +69,7 @@ impl<'db> Lowering<'db> {
         if let Some(imported) = imported_package(self.db, self.file, package.text()) {
             return Some(Problem::unresolved(Unresolved::Function(Some(imported)), name.text_range()));
         }
-        // A failed import may be the package that is meant, and has its own message.
-        let all_imported =
-            imports(self.db, self.file).iter().all(|import| matches!(import, Import::Package(..)));
-        all_imported.then(|| Problem::unresolved(Unresolved::Package, package.text_range()))
+        (!self.has_failed_import()).then(|| Problem::unresolved(Unresolved::Package, package.text_range()))
     }
 
     /// Pushes an unknown value. It still lowers the arguments, so that their names resolve and have hovers.
@@ -99,6 +105,13 @@ impl<'db> Lowering<'db> {
             let layout = self.expression(argument.value(), range);
             self.convert(&layout, &parameter.layout, argument.range(), Converted::Argument(&parameter.name));
         }
+        self.emit_call(function, range);
+        signature.result.layout.clone()
+    }
+
+    /// Calls `function` with the arguments that are on the stack.
+    pub(super) fn emit_call(&mut self, function: Function<'db>, range: TextRange) {
+        let signature = signature(self.db, function);
         let key = function.key(self.db);
         let index = *self.callee_indices.entry(key.clone()).or_insert_with(|| {
             self.callees.push((key.clone(), 0));
@@ -111,7 +124,6 @@ impl<'db> Lowering<'db> {
             Instruction::Call { callee: index, taken, given: signature.result.layout.part_count() as u32 },
             range,
         );
-        signature.result.layout.clone()
     }
 }
 

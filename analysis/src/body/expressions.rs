@@ -37,7 +37,9 @@ impl Lowering<'_> {
             Expr::Matrix(matrix) => self.matrix(&matrix),
             Expr::Index(index) => self.index(&index),
             Expr::Record(record) => self.record(&record),
-            Expr::FieldAccess(access) => self.field_access(&access),
+            Expr::FieldAccess(access) => {
+                self.imported_constant(&access).unwrap_or_else(|| self.field_access(&access))
+            }
             Expr::Call(call) => self.call(&call),
             Expr::Text(_) => {
                 self.problem(
@@ -71,6 +73,9 @@ impl Lowering<'_> {
     }
 
     fn name(&mut self, name: &ast::NameRef) -> Layout {
+        if let Some(layout) = name.name().and_then(|token| self.named_constant(&token)) {
+            return layout;
+        }
         let Some((layout, slots)) = self.read(name) else { return self.unknown(name.range()) };
         self.emit(Instruction::Load(slots), name.range());
         layout
@@ -110,12 +115,7 @@ impl Lowering<'_> {
         if operator.kind() == SyntaxKind::MatMul {
             self.emit(Instruction::Product { written: None }, range);
         } else {
-            let op = match operator.kind() {
-                SyntaxKind::StarStar => Elementwise::Pow,
-                SyntaxKind::AndKw => Elementwise::And,
-                SyntaxKind::OrKw => Elementwise::Or,
-                kind => binary_operator(kind).expect("every other operator is in the catalogue"),
-            };
+            let op = binary_operator(operator.kind()).expect("every other operator is in the catalogue");
             self.apply(Op::Map(op), 2, range);
         }
     }

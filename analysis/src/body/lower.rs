@@ -25,6 +25,7 @@ use crate::names::signatures::{signature, written_class};
 /// The state of lowering one function. The sibling modules lower each kind of expression with it.
 pub(super) struct Lowering<'db> {
     pub(super) db: &'db Db,
+    pub(super) function: Function<'db>,
     pub(super) file: File,
     pub(super) body: Body,
     pub(super) map: SourceMap,
@@ -59,6 +60,7 @@ pub(super) fn function<'db>(db: &'db Db, function: Function<'db>) -> Lowered {
     let signature = signature(db, function);
     let mut lowering = Lowering {
         db,
+        function,
         file: function.key(db).file,
         body: Body {
             signature: signature.clone(),
@@ -80,8 +82,12 @@ pub(super) fn function<'db>(db: &'db Db, function: Function<'db>) -> Lowered {
         quiet: signature.broken,
     };
     lowering.open_scope(syntax.range());
-    lowering.header(&syntax, function.key(db));
-    lowering.statements(syntax.body(), LocalKind::Binding, &signature.result.layout);
+    if syntax.is_constant() {
+        lowering.constant(&syntax);
+    } else {
+        lowering.header(&syntax, function.key(db));
+        lowering.statements(syntax.body(), LocalKind::Binding, &signature.result.layout);
+    }
     if let Some(problem) = lowering.weaker_return(&syntax) {
         lowering.report(problem);
         // The broken promise has had its message, and should not fail as a demand too.

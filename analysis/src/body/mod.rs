@@ -4,9 +4,11 @@ mod arguments;
 mod builtin_calls;
 mod calls;
 mod columnwise;
+mod constants;
 mod expressions;
 mod loops;
 mod lower;
+mod nesting;
 mod problem;
 mod records;
 
@@ -16,10 +18,11 @@ use lanekeeper_lattice::body::Body;
 use lanekeeper_plan::entry::SourceMap;
 
 use crate::db::Db;
-use crate::names::items::{Function, FunctionKey, callee_named};
+use crate::names::items::{Function, FunctionKey, callee_named, constant_for_query};
 
 pub use self::arguments::called_builtin;
 pub use self::calls::called_function;
+pub(crate) use self::nesting::nesting_of;
 pub(crate) use self::problem::{Problem, Unresolved, Wording};
 
 /// All that lowering one function gives.
@@ -50,7 +53,7 @@ pub fn source_map<'db>(db: &'db Db, function: Function<'db>) -> &'db Arc<SourceM
     &lowered(db, function).map
 }
 
-/// A function that another one calls.
+/// A function that another one calls, or a constant that it reads.
 #[derive(Clone, Copy, PartialEq, salsa::SalsaValue)]
 pub(crate) struct Callee<'db> {
     pub(crate) function: Function<'db>,
@@ -61,9 +64,10 @@ pub(crate) struct Callee<'db> {
 /// A `Call` instruction of the function's body holds an index into these.
 #[salsa::tracked]
 pub(crate) fn callees<'db>(db: &'db dyn salsa::Database, function: Function<'db>) -> Vec<Callee<'db>> {
-    let resolve = |(key, calls): &(FunctionKey, u32)| Callee {
-        function: callee_named(db, key.file, key.name.clone()).expect("lowering found it in this revision"),
-        calls: *calls,
+    let resolve = |(key, calls): &(FunctionKey, u32)| {
+        let look_up = if key.is_constant { constant_for_query } else { callee_named };
+        let function = look_up(db, key.file, key.name.clone()).expect("lowering found it in this revision");
+        Callee { function, calls: *calls }
     };
     lowered(db, function).callees.iter().map(resolve).collect()
 }

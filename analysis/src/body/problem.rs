@@ -32,6 +32,8 @@ pub(crate) enum Unresolved {
     Value,
     /// A function of this imported file, or with `None`, of the file that holds the call.
     Function(Option<File>),
+    /// A constant of this imported file.
+    Constant(File),
     Package,
 }
 

@@ -103,7 +103,7 @@ pub const CORE_NAMES: [&str; 8] =
 /// The label of the argument that picks a reduction's kernel.
 pub(crate) const ORDER_LABEL: &str = "order";
 pub(crate) const MASK_LABEL: &str = "where";
-pub(crate) const KEY_LABEL: &str = "key";
+pub const KEY_LABEL: &str = "key";
 pub(crate) const GROUPS_LABEL: &str = "groups";
 pub(crate) const AXIS_LABEL: &str = "axis";
 
@@ -114,6 +114,9 @@ pub(crate) fn binary_operator(token: SyntaxKind) -> Option<Elementwise> {
         SyntaxKind::Minus => Elementwise::Subtract,
         SyntaxKind::Star => Elementwise::Multiply,
         SyntaxKind::Slash => Elementwise::Divide,
+        SyntaxKind::StarStar => Elementwise::Pow,
+        SyntaxKind::AndKw => Elementwise::And,
+        SyntaxKind::OrKw => Elementwise::Or,
         SyntaxKind::Less => Elementwise::Less,
         SyntaxKind::LessEqual => Elementwise::LessEqual,
         SyntaxKind::Greater => Elementwise::Greater,

@@ -9,6 +9,7 @@ use super::pending::PendingDiagnostics;
 use crate::body::source_map;
 use crate::code::Code;
 use crate::db::{Database, Span};
+use crate::names::constants::constant_read_in;
 use crate::names::items::Function;
 
 pub(super) fn check_divisors(db: &Database, function: Function, found: &mut PendingDiagnostics) {
@@ -31,8 +32,10 @@ fn ignored_divisors<'db>(db: &'db dyn salsa::Database, function: Function<'db>) 
     let mut ignored = Vec::new();
     for DivisorComment { operand, comment, divisor } in divisor_comments(&function.syntax(db)) {
         let at = operand.text_range().start();
-        let is_in_scope =
-            |name: &str| source_map(db, function).in_scope(at).any(|local| *local.name == *name);
+        let is_in_scope = |name: &str| {
+            source_map(db, function).in_scope(at).any(|local| *local.name == *name)
+                || constant_read_in(db, function, name).is_some()
+        };
         let mut names = divisor.syntax().descendants().filter_map(|node| ast::NameRef::cast(node)?.name());
         if names.all(|name| is_in_scope(name.text())) {
             ignored.push((comment.text_range(), divisor.syntax().text().to_string()));

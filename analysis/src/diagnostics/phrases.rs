@@ -4,6 +4,7 @@ use lanekeeper_base::spelling::counted;
 use lanekeeper_lattice::graph::BadBlessing;
 use lanekeeper_lattice::operation::DecisionKind;
 use lanekeeper_lattice::signature::ValueType;
+use lanekeeper_syntax::MAX_NESTING;
 
 use crate::root::limits::{MAX_CALL_DEPTH, RootLimit};
 use crate::root::summary::{DeclaredOn, FindingKind, Oversized, TypeMismatch};
@@ -42,6 +43,10 @@ fn type_mismatch(TypeMismatch { function, declared_on, written, found }: &TypeMi
 
 pub(super) fn passed_limit(function: &str, limit: RootLimit) -> String {
     match limit {
+        RootLimit::Nesting => format!(
+            "`{function}` is nested too deeply, counting the constants that it reads: the limit on nesting is \
+             {MAX_NESTING}."
+        ),
         RootLimit::CallDepth => format!(
             "`{function}` makes calls more than {MAX_CALL_DEPTH} deep, which is the limit on depth of calls."
         ),

@@ -8,8 +8,9 @@ use super::{Diagnostic, Link, LinkRole, Remedy};
 use crate::body::{Problem, Unresolved, Wording};
 use crate::catalogue::{BUILTINS, builtins_named};
 use crate::db::{Database, File, Span};
+use crate::names::constants::PREDEFINED_CONSTANTS;
 use crate::names::import_graph::{Import, imports};
-use crate::names::items::{function_named, functions};
+use crate::names::items::{constant_named, constants, function_named, functions};
 
 /// `start` is where the problem's function starts in `file`, and `map` is that function's.
 pub(super) fn diagnostic(
@@ -24,6 +25,7 @@ pub(super) fn diagnostic(
         Wording::Ready { message, meant } => (message.clone(), meant.clone()),
         Wording::Unresolved(Unresolved::Value) => unknown_value(db, span, start, map),
         Wording::Unresolved(Unresolved::Function(imported)) => unknown_function(db, span, *imported),
+        Wording::Unresolved(Unresolved::Constant(imported)) => unknown_constant(db, span, *imported),
         Wording::Unresolved(Unresolved::Package) => unknown_package(db, span),
     };
     if let Some(meant) = &meant {
@@ -42,7 +44,7 @@ pub(super) fn diagnostic(
     diagnostic
 }
 
-/// Gives the message, and the name that may have been meant. So do the two functions below.
+/// Gives the message, and the name that may have been meant. So do the functions below.
 fn unknown_value(db: &Database, span: Span, start: TextSize, map: &SourceMap) -> (String, Option<String>) {
     let name = span.text(db);
     let at = span.range.start() - start;
@@ -61,21 +63,54 @@ fn unknown_value(db: &Database, span: Span, start: TextSize, map: &SourceMap) ->
                 format!("`{shown}` belongs to the step on line {line}, and cannot be read outside it.")
             }
         }
+        None if is_misspelt_blessing(db, span) => {
+            return (format!("There is no value `{shown}` to multiply by."), Some("bless".to_owned()));
+        }
+        None if constant_named(db, span.file, name.into()).is_some() => {
+            format!("`{shown}` is not declared yet. A constant reads only the constants above it.")
+        }
         None if builtins_named(name).next().is_some()
             || function_named(db, span.file, name.into()).is_some() =>
         {
             format!("`{shown}` is a function, not a value. Call it: `{shown}(…)`.")
         }
         None => {
-            let meant = closest(name, map.in_scope(at).map(|local| &*local.name));
+            let locals = map.in_scope(at).map(|local| &*local.name);
+            let predefined = PREDEFINED_CONSTANTS.iter().map(|constant| constant.name);
+            let meant = closest(name, locals.chain(constant_names(db, span.file)).chain(predefined));
             return (format!("There is no value `{shown}` here."), meant.map(str::to_owned));
         }
     };
     (message, None)
 }
 
+/// After a binding, `@bles` reads as a product with a value named `bles`.
+fn is_misspelt_blessing(db: &Database, span: Span) -> bool {
+    let before = &span.file.parse(db).text()[..span.range.start().into()];
+    before.ends_with('@') && closest(span.text(db), ["bless"]).is_some()
+}
+
+fn constant_names(db: &Database, file: File) -> impl Iterator<Item = &str> {
+    constants(db, file).iter().map(move |constant| &*constant.key(db).name)
+}
+
+fn unknown_constant(db: &Database, span: Span, imported: File) -> (String, Option<String>) {
+    let name = span.text(db);
+    let shown = shorten(name);
+    if function_named(db, imported, name.into()).is_some() {
+        return (format!("`{shown}` is a function, not a value. Call it: `{shown}(…)`."), None);
+    }
+    (
+        format!("There is no constant `{shown}` in {}.", imported.name(db)),
+        closest(name, constant_names(db, imported)).map(str::to_owned),
+    )
+}
+
 fn unknown_function(db: &Database, span: Span, imported: Option<File>) -> (String, Option<String>) {
     let name = span.text(db);
+    if constant_named(db, imported.unwrap_or(span.file), name.into()).is_some() {
+        return (format!("`{}` is a constant, not a function. Leave out the brackets.", shorten(name)), None);
+    }
     let declared =
         functions(db, imported.unwrap_or(span.file)).iter().map(|function| &*function.key(db).name);
     let builtins = if imported.is_none() { BUILTINS } else { &[] };

@@ -14,7 +14,7 @@ use crate::body::{Lowered, body, callees, lowered, source_map};
 use crate::code::Code;
 use crate::db::{Database, Defect, File, Span};
 use crate::names::import_graph::{Import, imports};
-use crate::names::items::{Function, FunctionKey, functions};
+use crate::names::items::{Function, FunctionKey, declarations, functions};
 use crate::root::limits::{ImportedExpansion, MAX_TOTAL_SIZE, recursive};
 
 pub(super) const TOO_MUCH_SOURCE: &str =
@@ -103,7 +103,7 @@ pub(super) fn check_functions<'db>(
     warn: bool,
     found: &mut PendingDiagnostics<'db>,
 ) {
-    for &function in functions(db, file) {
+    for &function in declarations(db, file) {
         let Lowered { map, problems, has_broken_statement, .. } = lowered(db, function);
         for problem in problems {
             let start = function.range(db).start();

@@ -100,7 +100,7 @@ pub fn caller_views(db: &Database, file: File, offset: TextSize) -> Vec<CallerVi
     let called = &expansion(db, file).called;
     let Some(function) = function_at(db, file, offset) else { return Vec::new() };
     let key = function.key(db);
-    if !called.contains(key) || !is_expandable(db, function) {
+    if key.is_constant || !called.contains(key) || !is_expandable(db, function) {
         return Vec::new();
     }
     let Some(subject) = SubjectOfQuery::at(db, function, offset) else { return Vec::new() };

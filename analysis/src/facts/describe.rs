@@ -24,7 +24,7 @@ pub struct ValueFacts {
     /// This is `None` if the value reads broken code.
     pub class: Option<Class>,
     pub written_class: Option<Class>,
-    /// The type as it is written: `Float`, `Column[Float]` or a `Record[…]`.
+    /// The type as it is written: `Float`, `Column[Float]`, `Matrix` or a `Record[…]`.
     pub type_text: String,
     /// The value itself, or each field of a record.
     pub parts: Vec<PartFacts>,
@@ -40,8 +40,11 @@ pub struct ValueFacts {
 pub struct PartFacts {
     pub field: Option<Name>,
     pub class: Option<Class>,
-    /// The length is known only if the text gives it.
+    /// The number of rows is known only if the text gives it, and so is the width.
     pub length: Option<u64>,
+    pub width: Option<u64>,
+    /// The narrowest type that is sure to hold it.
+    pub value_type: ValueType,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -87,6 +90,12 @@ pub fn value_at(db: &Database, file: File, offset: TextSize) -> Option<ValueFact
     Some(value_facts(&root, local, Span { file, range: range + start }, local.declaration + start))
 }
 
+/// The class and the shape of a constant.
+pub fn constant_facts<'db>(db: &'db Database, constant: Function<'db>) -> Option<PartFacts> {
+    let root = positioned(db, constant)?;
+    Some(part_facts(&root, None, *root.checked().graph.result.first()?))
+}
+
 /// The reductions written inside `range` of one function, with that function as the root.
 pub fn kernels_in(db: &Database, file: File, range: TextRange) -> Vec<KernelFacts> {
     let root = function_at(db, file, range.start()).and_then(|function| positioned(db, function));
@@ -124,22 +133,29 @@ fn mention_origin(root: &Positioned, start: NodeId, fault: Fault) -> Option<Ment
     Some(Mention { span: root.span_of(origin), words: root.entry.describe_origin(origin) })
 }
 
+fn part_facts(root: &Positioned, field: Option<Name>, node: NodeId) -> PartFacts {
+    let class = root.checked().class(node);
+    let length = root.graph.lengths.of(node);
+    let width = root.graph.lengths.width_of(node);
+    let value_type = match (length, width) {
+        (Some(1), Some(1)) => ValueType::Float,
+        (_, Some(1)) => ValueType::Column,
+        // Broken code has no shape, and is shown as the commonest type.
+        _ if class.is_none() => ValueType::Column,
+        _ => ValueType::Matrix,
+    };
+    PartFacts { field, class, length, width, value_type }
+}
+
 /// `local` belongs to the root, and is declared in the range `declaration` of its file.
 fn value_facts(root: &Positioned, local: &Local, span: Span, declaration: TextRange) -> ValueFacts {
     let checked = root.checked();
     let nodes = checked.graph.slots(0, local.slots);
     let mut parts = Vec::new();
     for (index, &node) in nodes.iter().enumerate() {
-        parts.push(PartFacts {
-            field: local.layout.fields().get(index).cloned(),
-            class: checked.class(node),
-            length: root.graph.lengths.of(node),
-        });
+        parts.push(part_facts(root, local.layout.fields().get(index).cloned(), node));
     }
-    let types: Vec<_> = parts
-        .iter()
-        .map(|part| if part.length == Some(1) { ValueType::Float } else { ValueType::Column })
-        .collect();
+    let types: Vec<_> = parts.iter().map(|part| part.value_type).collect();
     let class = if local.layout == Layout::Unknown { None } else { checked.joined_class(nodes) };
     let weakest_part = nodes.iter().find(|&&node| checked.class(node) == class && class > Some(Class::Exact));
     let ungrounded_part = nodes.iter().find(|&&node| checked.is_ungrounded(node));

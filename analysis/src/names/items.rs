@@ -1,4 +1,7 @@
-//! What a file declares: its functions.
+//! What a file declares: its functions and its constants.
+//!
+//! A constant is a [`Function`] too, without parameters, which is called wherever its name is read. Only
+//! [`functions`] and [`function_named`] leave constants out.
 //!
 //! `declared` runs after every edit, and is cheap. Everything after it hangs on one function's green
 //! node, or on a name lookup that has a query of its own, so an edit or a new function leaves the
@@ -16,7 +19,8 @@ use crate::db::{Db, File};
 pub struct FunctionKey {
     pub file: File,
     pub name: Name,
-    /// How many earlier functions of the file have this name. Calls reach only the first.
+    pub is_constant: bool,
+    /// How many earlier declarations of this kind in the file have this name. Calls reach only the first.
     pub repeat: u32,
 }
 
@@ -50,7 +54,7 @@ impl<'db> Function<'db> {
     /// Where it is in its file.
     pub fn range(self, db: &'db Db) -> TextRange {
         let key = self.key(db);
-        let index = declared(db, key.file).index[&(key.name.clone(), key.repeat)];
+        let index = declared(db, key.file).index[key];
         function_ranges(db, key.file)[index]
     }
 }
@@ -59,29 +63,43 @@ impl FunctionKey {
     /// The function that has this key in the present revision.
     pub fn function<'db>(&self, db: &'db Db) -> Option<Function<'db>> {
         let declared = declared(db, self.file);
-        declared.index.get(&(self.name.clone(), self.repeat)).map(|&index| declared.functions[index])
+        declared.index.get(self).map(|&index| declared.all[index])
     }
 }
 
-#[derive(PartialEq, salsa::SalsaValue)]
+#[derive(Default, PartialEq, salsa::SalsaValue)]
 struct Declarations<'db> {
+    all: Vec<Function<'db>>,
     functions: Vec<Function<'db>>,
-    /// The index in `functions` for each name and [`FunctionKey::repeat`].
-    index: FxHashMap<(Name, u32), usize>,
+    constants: Vec<Function<'db>>,
+    /// The index of each in `all`.
+    index: FxHashMap<FunctionKey, usize>,
 }
 
 #[salsa::tracked]
 fn declared(db: &dyn salsa::Database, file: File) -> Declarations<'_> {
-    let mut declared = Declarations { functions: Vec::new(), index: FxHashMap::default() };
-    let mut seen = FxHashMap::<Name, u32>::default();
-    for function in file.parse(db).file().functions() {
-        let name = Name::from(function.name().as_ref().map_or("", |name| name.text()));
-        let repeat = *seen.entry(name.clone()).and_modify(|count| *count += 1).or_default();
-        declared.index.insert((name.clone(), repeat), declared.functions.len());
-        let green = Green(function.syntax().green().to_owned());
-        declared.functions.push(Function::new(db, FunctionKey { file, name, repeat }, green));
+    let mut declared = Declarations::default();
+    let mut seen = FxHashMap::<(Name, bool), u32>::default();
+    for syntax in file.parse(db).file().declarations() {
+        let name = Name::from(syntax.name().as_ref().map_or("", |name| name.text()));
+        let is_constant = syntax.is_constant();
+        let repeat = *seen.entry((name.clone(), is_constant)).and_modify(|count| *count += 1).or_default();
+        let key = FunctionKey { file, name, is_constant, repeat };
+        declared.index.insert(key.clone(), declared.all.len());
+        let function = Function::new(db, key, Green(syntax.syntax().green().to_owned()));
+        declared.all.push(function);
+        if is_constant {
+            declared.constants.push(function);
+        } else {
+            declared.functions.push(function);
+        }
     }
     declared
+}
+
+/// A file's functions and constants, in written order.
+pub fn declarations(db: &Db, file: File) -> &[Function<'_>] {
+    &declared(db, file).all
 }
 
 /// A file's functions, in written order.
@@ -89,20 +107,29 @@ pub fn functions(db: &Db, file: File) -> &[Function<'_>] {
     &declared(db, file).functions
 }
 
-#[salsa::tracked]
-fn function_ranges(db: &dyn salsa::Database, file: File) -> Vec<TextRange> {
-    file.parse(db).file().functions().map(|function| function.range()).collect()
+/// A file's constants, in written order.
+pub fn constants(db: &Db, file: File) -> &[Function<'_>] {
+    &declared(db, file).constants
 }
 
-/// The function that holds `offset`, or ends there.
+#[salsa::tracked]
+fn function_ranges(db: &dyn salsa::Database, file: File) -> Vec<TextRange> {
+    file.parse(db).file().declarations().map(|function| function.range()).collect()
+}
+
+/// The function or the constant that holds `offset`, or ends there.
 pub fn function_at(db: &Db, file: File, offset: TextSize) -> Option<Function<'_>> {
     let ranges = function_ranges(db, file);
     let index = ranges.partition_point(|range| range.start() <= offset).checked_sub(1)?;
-    ranges[index].contains_inclusive(offset).then(|| functions(db, file)[index])
+    ranges[index].contains_inclusive(offset).then(|| declarations(db, file)[index])
 }
 
 pub fn function_named(db: &Db, file: File, name: Name) -> Option<Function<'_>> {
-    FunctionKey { file, name, repeat: 0 }.function(db)
+    FunctionKey { file, name, is_constant: false, repeat: 0 }.function(db)
+}
+
+pub fn constant_named(db: &Db, file: File, name: Name) -> Option<Function<'_>> {
+    FunctionKey { file, name, is_constant: true, repeat: 0 }.function(db)
 }
 
 /// [`function_named`] for a query, which then does not run again when other functions come and go.
@@ -111,4 +138,10 @@ pub fn function_named(db: &Db, file: File, name: Name) -> Option<Function<'_>> {
 #[salsa::tracked(returns(copy))]
 pub(crate) fn callee_named(db: &dyn salsa::Database, file: File, name: Name) -> Option<Function<'_>> {
     function_named(db, file, name)
+}
+
+/// [`constant_named`] for a query, as [`callee_named`] is for functions.
+#[salsa::tracked(returns(copy))]
+pub(crate) fn constant_for_query(db: &dyn salsa::Database, file: File, name: Name) -> Option<Function<'_>> {
+    constant_named(db, file, name)
 }

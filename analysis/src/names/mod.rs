@@ -1,5 +1,6 @@
-//! What the names in a file refer to: its functions, their headers, and its imports.
+//! What the names in a file refer to: its functions, their headers, its constants, and its imports.
 
+pub(crate) mod constants;
 pub(crate) mod import_graph;
 pub(crate) mod items;
 pub(crate) mod signatures;

@@ -12,6 +12,13 @@ use crate::names::items::Function;
 #[salsa::tracked]
 pub fn signature<'db>(db: &'db dyn salsa::Database, function: Function<'db>) -> Arc<Signature> {
     let syntax = function.syntax(db);
+    if syntax.is_constant() {
+        // A constant may have any shape, and `Matrix` is the type that claims none.
+        let name = function.key(db).name.clone();
+        let result = Declared { name, class: None, layout: Layout::Value, types: vec![ValueType::Matrix] };
+        let broken = syntax.is_broken();
+        return Arc::new(Signature { parameters: Vec::new(), result, ungrounded: false, broken });
+    }
     let parameter = |param: ast::Param| {
         let name = param.name().map_or("".into(), |name| name.text().into());
         declared(name, written_class(param.class()), param.ty())

@@ -1,13 +1,14 @@
 //! The limits on a program, and recursion. Expansion is counted on the call graph, before any is built.
 
+use lanekeeper_syntax::MAX_NESTING;
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::{DiGraph, NodeIndex};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::body::{Callee, body, callees};
+use crate::body::{Callee, body, callees, nesting_of};
 use crate::db::{Db, File};
 use crate::names::import_graph::imports_first;
-use crate::names::items::{Function, FunctionKey, functions};
+use crate::names::items::{Function, FunctionKey, declarations};
 
 pub(crate) const MAX_CALL_DEPTH: u64 = 256;
 const MAX_CALLS_IN_ROOT: u64 = 200_000;
@@ -19,7 +20,7 @@ pub(crate) const MAX_TOTAL_SIZE: u64 = 20_000_000;
 fn components<'db>(db: &'db Db, file: File) -> Vec<Vec<Function<'db>>> {
     let mut calls = DiGraph::<Function, ()>::new();
     let vertices: FxHashMap<Function, NodeIndex> =
-        functions(db, file).iter().map(|&function| (function, calls.add_node(function))).collect();
+        declarations(db, file).iter().map(|&function| (function, calls.add_node(function))).collect();
     for caller in calls.node_indices() {
         for &callee in callees(db, calls[caller]).iter().filter_map(|callee| vertices.get(&callee.function)) {
             calls.add_edge(caller, callee, ());
@@ -53,6 +54,8 @@ fn is_cycle<'db>(db: &'db Db, component: &[Function<'db>]) -> bool {
 /// A limit on the expansion of one root.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum RootLimit {
+    /// Reading a constant counts as a level of nesting, with the levels of that constant inside it.
+    Nesting,
     CallDepth,
     Calls,
     Size,
@@ -61,6 +64,7 @@ pub(crate) enum RootLimit {
 /// What expanding one function as a root would take.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 struct RootCost {
+    nesting: u32,
     depth: u64,
     calls: u64,
     size: u64,
@@ -73,8 +77,16 @@ impl RootCost {
         self.size = self.size.saturating_add(callee.size.saturating_mul(times));
     }
 
+    /// A read is no call, so it counts only toward the size and the nesting. `level` is that of the deepest.
+    fn add_reads(&mut self, constant: Self, times: u64, level: u32) {
+        self.nesting = self.nesting.max(constant.nesting.saturating_add(level + 1));
+        self.size = self.size.saturating_add(constant.size.saturating_mul(times));
+    }
+
     fn passed_limit(self) -> Option<RootLimit> {
-        if self.depth > MAX_CALL_DEPTH {
+        if self.nesting > MAX_NESTING {
+            Some(RootLimit::Nesting)
+        } else if self.depth > MAX_CALL_DEPTH {
             Some(RootLimit::CallDepth)
         } else if self.calls > MAX_CALLS_IN_ROOT {
             Some(RootLimit::Calls)
@@ -109,22 +121,33 @@ pub(crate) fn own_expansion(db: &dyn salsa::Database, file: File) -> Expansion {
         let key = function.key(db);
         let body = body(db, function);
         let mut cost = RootCost { size: body.size, ..RootCost::default() };
+        if key.is_constant {
+            cost.nesting = nesting_of(db, function).own;
+        }
         let mut has_too_large_callee = false;
-        for &Callee { function: callee, calls } in callees(db, function) {
+        for (index, &Callee { function: callee, calls }) in callees(db, function).iter().enumerate() {
             let callee = callee.key(db);
             expansion.called.insert(callee.clone());
             if recursive(db, callee.file).contains_key(callee) {
                 continue;
             }
             let of_callee = if callee.file == file { &expansion } else { own_expansion(db, callee.file) };
-            cost.add_calls(of_callee.costs[callee], u64::from(calls));
+            if callee.is_constant {
+                cost.add_reads(
+                    of_callee.costs[callee],
+                    u64::from(calls),
+                    nesting_of(db, function).reads[index],
+                );
+            } else {
+                cost.add_calls(of_callee.costs[callee], u64::from(calls));
+            }
             has_too_large_callee |= of_callee.too_large.contains(callee);
         }
-        if let Some(limit) = cost.passed_limit() {
+        if has_too_large_callee {
             expansion.too_large.insert(key.clone());
-            if !has_too_large_callee {
-                expansion.culprits.push((key.clone(), limit));
-            }
+        } else if let Some(limit) = cost.passed_limit() {
+            expansion.too_large.insert(key.clone());
+            expansion.culprits.push((key.clone(), limit));
         }
         expansion.size = expansion.size.saturating_add(cost.size);
         expansion.costs.insert(key.clone(), cost);

@@ -20,10 +20,10 @@ use rustc_hash::FxHashMap;
 use crate::body::{body, callees, source_map};
 use crate::db::{Db, File, Span, cancellation};
 use crate::names::import_graph::with_imports;
-use crate::names::items::{Function, FunctionKey, functions};
+use crate::names::items::{Function, FunctionKey, declarations};
 use crate::root::limits::{MAX_TOTAL_SIZE, expansion, imported_expansion, recursive};
 
-/// Every function of `file` and of all that it imports, unless a limit forbids expanding them.
+/// Every function and constant of `file` and of all that it imports, unless a limit forbids expanding them.
 pub(crate) fn roots(db: &Db, file: File) -> Vec<Function<'_>> {
     if imported_expansion(db, file).is_within_limits() {
         roots_in(db, with_imports(db, file))
@@ -32,10 +32,10 @@ pub(crate) fn roots(db: &Db, file: File) -> Vec<Function<'_>> {
     }
 }
 
-/// Every function of those of `files` that hold program text.
+/// Every function and constant of those of `files` that hold program text.
 pub(crate) fn roots_in(db: &Db, files: impl IntoIterator<Item = File>) -> Vec<Function<'_>> {
     let files = files.into_iter().filter(|file| file.defect(db).is_none());
-    files.flat_map(|file| functions(db, file)).copied().collect()
+    files.flat_map(|file| declarations(db, file)).copied().collect()
 }
 
 /// A root, then each function that it calls at any depth.

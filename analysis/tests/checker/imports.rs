@@ -4,7 +4,7 @@ use insta::assert_snapshot;
 use lanekeeper_analysis::{Checker, Code, Database, File, Verdict, check, fixes, with_imports};
 
 /// Files named `0.lane`, `1.lane` and so on. Any other import is missing.
-fn linked(texts: &[&str]) -> (Database, File) {
+pub(crate) fn linked(texts: &[&str]) -> (Database, File) {
     let mut db = Database::default();
     let files: Vec<_> = (0..10).map(|index| db.add_file(Path::new(&format!("{index}.lane")))).collect();
     for (&file, &text) in files.iter().zip(texts) {

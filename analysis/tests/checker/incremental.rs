@@ -13,11 +13,15 @@ func main() Float { replay total := middle([1, 2]) return total }
 
 /// How many bodies are lowered, how many roots are summarised, and how many graphs are kept, after an edit.
 fn work_after(from: &str, to: &str) -> [usize; 3] {
+    work_between(TEXT, &TEXT.replace(from, to))
+}
+
+fn work_between(before: &str, after: &str) -> [usize; 3] {
     let executed = Arc::new(Mutex::new(Vec::new()));
     let log = executed.clone();
     let mut db = Database::observed(move |query| log.lock().unwrap().push(query.to_owned()));
     let file = db.add_file(Path::new("main.lane"));
-    for text in [TEXT.to_owned(), TEXT.replace(from, to)] {
+    for text in [before, after] {
         executed.lock().unwrap().clear();
         db.set_contents(file, Ok(text.into()));
         assert_eq!(check(&db, file).diagnostics, []);
@@ -39,6 +43,14 @@ fn a_body_edit_rebuilds_only_the_roots_that_reach_it() {
     assert_eq!(work_after("+ 1", "+ 4"), [1, 2, 1]);
     assert_eq!(work_after("+ 3", "+ 4"), [1, 1, 0]);
     assert_eq!(work_after("func main", "func added() Float { return 1 }\nfunc main"), [1, 1, 0]);
+}
+
+#[test]
+fn editing_a_constant_lowers_no_reader_again() {
+    let [before, after] =
+        ["3", "4"].map(|value| format!("{}const k := {value}\n", TEXT.replace("+ 3", "+ k")));
+    assert_eq!(work_between(&before, &after), [1, 2, 0]);
+    assert_eq!(work_between(&before, &before.replace("const k", "const added := 1 const k")), [1, 1, 0]);
 }
 
 fn everything(db: &Database, file: File, offset: u32) -> String {

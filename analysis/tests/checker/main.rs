@@ -1,4 +1,5 @@
 mod chains;
+mod constants;
 mod definitions;
 mod divisors;
 mod fixes;

@@ -2,16 +2,16 @@
 
 use lanekeeper_analysis::catalogue::{BUILTINS, Builtin, CORE_NAMES, Parameter, Takes, builtins_named};
 use lanekeeper_analysis::{
-    Database, File, Function, Import, Span, called_function, function_named, functions, imported_package,
-    imports, local_classes, signature, source_map,
+    Database, File, Function, Import, PREDEFINED_CONSTANTS, Span, called_function, constants, function_named,
+    functions, imported_package, imports, local_classes, signature, source_map, visible_constant,
 };
 use lanekeeper_syntax::ast::{AstNode, Expr};
 use lanekeeper_syntax::{SyntaxNode, TextRange};
 use rustc_hash::FxHashSet;
 
-use super::context::CompletionContext;
+use super::context::{CompletionContext, Keyword, OPERATORS};
 use super::{Completion, CompletionKind as Kind};
-use crate::builtins::has_fixed_label_order;
+use crate::builtins::{has_fixed_label_order, is_elementwise};
 use crate::cursor::{OpenCall, is_filled_by};
 use crate::matching::closeness;
 use crate::names::builtin_name;
@@ -35,18 +35,13 @@ pub(super) struct Collector<'db> {
     pub(super) is_incomplete: bool,
 }
 
-impl Collector<'_> {
+impl<'db> Collector<'db> {
     pub(super) fn add_for(&mut self, context: CompletionContext) {
         match context {
-            CompletionContext::Keywords(groups) => {
-                for &(word, snippet) in groups.iter().copied().flatten() {
-                    let kind = if word.starts_with(char::is_uppercase) { Kind::Type } else { Kind::Keyword };
-                    // Where the line goes on, the rest of the snippet is there already.
-                    let is_alone = !self.following.starts_with([' ', '[', '(']);
-                    let snippet = is_alone.then(|| snippet.to_owned());
-                    self.items.push(Completion { snippet, ..Completion::new(kind, word) });
-                }
-            }
+            CompletionContext::Keywords(groups) => self.keywords(groups),
+            // A list that opened after every value would be in the way of the next line.
+            CompletionContext::Operator if self.typed.is_empty() => {}
+            CompletionContext::Operator => self.keywords(&[OPERATORS]),
             CompletionContext::Value => self.values(),
             CompletionContext::Argument(open) => self.argument(&open),
             CompletionContext::AfterLabel(open) => self.after_label(&open),
@@ -56,10 +51,27 @@ impl Collector<'_> {
                     self.function.and_then(|it| RecordResolver::of(self.db, it).given(value.clone()));
                 self.fields(record, &FxHashSet::default(), "");
                 if let Expr::NameRef(name) = value {
-                    self.package_functions(&name.syntax().to_string());
+                    let package = name.syntax().to_string();
+                    // A local record hides the constants of a package, but not its functions.
+                    if record.is_none()
+                        && let Some(file) = imported_package(self.db, self.file, &package)
+                    {
+                        self.constants(constants(self.db, file).iter().copied());
+                    }
+                    self.package_functions(&package);
                 }
             }
             CompletionContext::FieldName(literal) => self.missing_fields(&literal),
+        }
+    }
+
+    fn keywords(&mut self, groups: &[&[Keyword]]) {
+        for &(word, snippet) in groups.iter().copied().flatten() {
+            let kind = if word.starts_with(char::is_uppercase) { Kind::Type } else { Kind::Keyword };
+            // Where the line goes on, the rest of the snippet is there already.
+            let is_alone = !self.following.starts_with([' ', '[', '(']);
+            let snippet = is_alone.then(|| snippet.to_owned());
+            self.items.push(Completion { snippet, ..Completion::new(kind, word) });
         }
     }
 
@@ -77,8 +89,12 @@ impl Collector<'_> {
     }
 
     fn values(&mut self) {
-        self.locals();
-        self.functions(self.file);
+        let locals = self.locals();
+        self.own_constants(&locals);
+        let in_constant = self.function.is_some_and(|function| function.key(self.db).is_constant);
+        if !in_constant {
+            self.functions(self.file);
+        }
         for import in imports(self.db, self.file) {
             if let Import::Package(name, file) = import {
                 let detail = Some(file.name(self.db));
@@ -87,7 +103,8 @@ impl Collector<'_> {
         }
         for builtin in BUILTINS {
             let is_hidden = || function_named(self.db, self.file, builtin.name.into()).is_some();
-            if CORE_NAMES.contains(&builtin.name) || !is_hidden() {
+            let fits = !in_constant || is_elementwise(builtin);
+            if fits && (CORE_NAMES.contains(&builtin.name) || !is_hidden()) {
                 self.items.push(Completion {
                     detail: Some(builtin.signature()),
                     documentation: Some(builtin.documentation),
@@ -98,9 +115,41 @@ impl Collector<'_> {
         }
     }
 
-    /// Adds the locals that are in scope, the nearest first.
-    fn locals(&mut self) {
-        let Some(function) = self.function else { return };
+    /// Adds the file's constants and the predefined ones, unless they are hidden.
+    fn own_constants(&mut self, locals: &FxHashSet<&str>) {
+        let Some(reader) = self.function else { return };
+        let db = self.db;
+        let is_visible = |constant: &Function<'db>| {
+            let name = &*constant.key(db).name;
+            !locals.contains(name) && visible_constant(db, reader, name).is_some()
+        };
+        self.constants(constants(db, self.file).iter().copied().filter(is_visible));
+        for predefined in &PREDEFINED_CONSTANTS {
+            if !locals.contains(predefined.name) && visible_constant(db, reader, predefined.name).is_none() {
+                self.items.push(Completion {
+                    detail: Some("const".to_owned()),
+                    documentation: Some(predefined.documentation),
+                    ..Completion::new(Kind::Constant, predefined.name)
+                });
+            }
+        }
+    }
+
+    fn constants(&mut self, constants: impl Iterator<Item = Function<'db>>) {
+        let db = self.db;
+        let keys = constants.map(|constant| constant.key(db));
+        let readable = keys.filter(|key| key.repeat == 0 && !key.name.is_empty());
+        for (name, ()) in self.narrowed(readable.map(|key| (&*key.name, ()))) {
+            self.items.push(Completion {
+                detail: Some("const".to_owned()),
+                ..Completion::new(Kind::Constant, name)
+            });
+        }
+    }
+
+    /// Adds the locals that are in scope, the nearest first, and returns the names of them all.
+    fn locals(&mut self) -> FxHashSet<&'db str> {
+        let Some(function) = self.function else { return FxHashSet::default() };
         let locals = &source_map(self.db, function).locals;
         let anchor = self.anchor - function.range(self.db).start();
         let mut seen = FxHashSet::default();
@@ -121,6 +170,7 @@ impl Collector<'_> {
             };
             self.items.push(Completion { detail: Some(detail), ..Completion::new(Kind::Value, name) });
         }
+        seen
     }
 
     fn package_functions(&mut self, package: &str) {
@@ -196,7 +246,8 @@ impl Collector<'_> {
         match parameter.takes {
             Takes::Value | Takes::Size | Takes::Times => self.values(),
             Takes::Order => {
-                for &(word, kernel) in form.orders() {
+                let orders = if open.is_keyed() { form.orders_with(true) } else { form.orders() };
+                for &(word, kernel) in orders {
                     self.items.push(Completion {
                         detail: Some(format!("{}, {}", kernel.class(), kernel.name())),
                         documentation: Some(kernel.obligation()),
@@ -209,11 +260,22 @@ impl Collector<'_> {
                     self.items.push(Completion::new(Kind::Word, word));
                 }
             }
-            Takes::Step => self.items.push(Completion {
-                snippet: Some("(${1:carry}, ${2:tick}) => $0".to_owned()),
-                ..Completion::new(Kind::Keyword, "(carry, tick) =>")
-            }),
-            Takes::Axis | Takes::Line | Takes::Text | Takes::Separator | Takes::DecimalMark => {}
+            Takes::Step => {
+                let [carry, second] = form.step_parameters();
+                self.items.push(Completion {
+                    snippet: Some(format!("(${{1:{carry}}}, ${{2:{second}}}) => $0")),
+                    ..Completion::new(Kind::Keyword, format!("({carry}, {second}) =>"))
+                });
+            }
+            Takes::Axis => {
+                for (number, meaning) in [("1", "each row"), ("0", "each column")] {
+                    self.items.push(Completion {
+                        detail: Some(meaning.to_owned()),
+                        ..Completion::new(Kind::Word, number)
+                    });
+                }
+            }
+            Takes::Line | Takes::Text | Takes::Separator | Takes::DecimalMark => {}
         }
     }
 
@@ -250,6 +312,7 @@ impl Collector<'_> {
 
 /// The snippet of each argument that a builtin requires, with numbered tab stops.
 fn builtin_arguments(builtin: &Builtin) -> Vec<String> {
+    let [carry, second] = builtin.step_parameters();
     let mut stops = 0;
     let mut stop = |placeholder: &str| {
         stops += 1;
@@ -257,7 +320,7 @@ fn builtin_arguments(builtin: &Builtin) -> Vec<String> {
     };
     let argument = |&Parameter { name, labelled, takes, .. }: &Parameter| match takes {
         _ if !labelled => stop(name),
-        Takes::Step => format!("{name}: ({}, {}) => {}", stop("carry"), stop("tick"), stop("carry")),
+        Takes::Step => format!("{name}: ({}, {}) => {}", stop(carry), stop(second), stop(carry)),
         Takes::Text => format!("{name}: \"{}\"", stop("path")),
         Takes::Size | Takes::Times => format!("{name}: {}", stop("n")),
         _ => format!("{name}: {}", stop("value")),

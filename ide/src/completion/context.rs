@@ -11,6 +11,8 @@ pub(super) enum CompletionContext {
     /// Only the keywords and types of these groups can follow.
     Keywords(&'static [&'static [Keyword]]),
     Value,
+    /// The cursor follows a whole value on its line, so only `and` or `or` can be typed as a word.
+    Operator,
     /// The cursor is at the start of an argument.
     Argument(OpenCall),
     /// The cursor follows the colon of a label.
@@ -28,13 +30,15 @@ pub(super) type Keyword = (&'static str, &'static str);
 
 const PACKAGE: &[Keyword] = &[("package", "package $0")];
 const IMPORT: &[Keyword] = &[("import", "import \"$0\"")];
-const FUNC: &[Keyword] = &[("func", "func ${1:name}($2) ${3:Float} {\n\treturn $0\n}")];
+const DECLARATIONS: &[Keyword] =
+    &[("func", "func ${1:name}($2) ${3:Float} {\n\treturn $0\n}"), ("const", "const ${1:name} := $0")];
+pub(super) const OPERATORS: &[Keyword] = &[("and", "and $0"), ("or", "or $0")];
 const CLASSES: &[Keyword] = &[("exact", "exact $0"), ("replay", "replay $0"), ("approx", "approx $0")];
 const UNGROUNDED: &[Keyword] = &[("ungrounded", "ungrounded $0")];
 const STATEMENT: &[Keyword] = &[("return", "return $0"), ("@bless", "@bless $0")];
 const BLESS: &[Keyword] = &[("bless", "bless $0")];
 const FLOAT: &[Keyword] = &[("Float", "Float")];
-const COLUMN: &[Keyword] = &[("Column[Float]", "Column[Float]")];
+const ARRAYS: &[Keyword] = &[("Column[Float]", "Column[Float]"), ("Matrix", "Matrix")];
 const RECORD: &[Keyword] = &[("Record", "Record[${1:name} ${2:Float}]")];
 
 impl CompletionContext {
@@ -45,22 +49,29 @@ impl CompletionContext {
         let parent = previous.parent()?;
         let ends_function =
             previous.kind() == RBrace && parent.parent().is_some_and(|it| it.kind() == Function);
-        match parent.ancestors().map(|node| node.kind()).find(|kind| matches!(kind, Body | Function)) {
+        match parent
+            .ancestors()
+            .map(|node| node.kind())
+            .find(|kind| matches!(kind, Body | Function | Constant))
+        {
             Some(Body) if !ends_function => Self::in_body(previous, parent, on_new_line),
             Some(Function) => Self::in_header(previous, &parent),
+            Some(Constant) if !(on_new_line && ends_value(previous)) => {
+                Self::in_body(previous, parent, on_new_line)
+            }
             _ if !on_new_line => None,
-            _ if matches!(parent.kind(), Package | Import) => Some(Self::Keywords(&[IMPORT, FUNC])),
-            _ => Some(Self::Keywords(&[FUNC])),
+            _ if matches!(parent.kind(), Package | Import) => Some(Self::Keywords(&[IMPORT, DECLARATIONS])),
+            _ => Some(Self::Keywords(&[DECLARATIONS])),
         }
     }
 
     fn in_header(previous: &SyntaxToken, parent: &SyntaxNode) -> Option<Self> {
         Some(Self::Keywords(match (parent.kind(), previous.kind()) {
             (ParamList, LParen | Comma) => &[CLASSES],
-            (ParamList, RParen) => &[FLOAT, COLUMN, RECORD, CLASSES, UNGROUNDED],
-            (Function, UngroundedKw) => &[FLOAT, COLUMN, RECORD, CLASSES],
-            (Param, Name) | (Function, ExactKw | ReplayKw | ApproxKw) => &[FLOAT, COLUMN, RECORD],
-            (FieldType, Name) => &[FLOAT, COLUMN],
+            (ParamList, RParen) => &[FLOAT, ARRAYS, RECORD, CLASSES, UNGROUNDED],
+            (Function, UngroundedKw) => &[FLOAT, ARRAYS, RECORD, CLASSES],
+            (Param, Name) | (Function, ExactKw | ReplayKw | ApproxKw) => &[FLOAT, ARRAYS, RECORD],
+            (FieldType, Name) => &[FLOAT, ARRAYS],
             (Type | Error, LBracket)
                 if parent.ancestors().find_map(ast::Type::cast)?.name()?.text() == "Column" =>
             {
@@ -73,6 +84,8 @@ impl CompletionContext {
     fn in_body(previous: &SyntaxToken, parent: SyntaxNode, on_new_line: bool) -> Option<Self> {
         match (parent.kind(), previous.kind()) {
             (Bless, At) => Some(Self::Keywords(&[BLESS])),
+            // At the start of a line, a lone `@` is likelier to start a binding than to go on with a product.
+            (Chain, MatMul) if starts_line(previous) => Some(Self::Keywords(&[BLESS])),
             (Bless, BlessKw | RParen) => Some(Self::Keywords(&[CLASSES])),
             (Body, LBrace) => Some(Self::Keywords(&[CLASSES, STATEMENT])),
             (FieldAccess, Dot) => ast::FieldAccess::cast(parent)?.value().map(Self::Member),
@@ -80,7 +93,9 @@ impl CompletionContext {
             (ArgList, LParen | Comma) => OpenCall::after(previous).map(Self::Argument),
             (Arg, Colon) => OpenCall::after(previous).map(Self::AfterLabel),
             (Record, LBrace | Comma) => Some(Self::FieldName(parent)),
-            (Field, Colon) | (Paren, LParen) | (_, Define | Arrow | ReturnKw) => Some(Self::Value),
+            (Field, Colon) | (Paren, LParen) | (Index, LBracket) | (_, Define | Arrow | ReturnKw) => {
+                Some(Self::Value)
+            }
             (Chain | Negation, operator) if operator.is_operator() => Some(Self::Value),
             (_, Name | Number | RParen | RBracket | RBrace) if on_new_line => {
                 let is_in_brackets = OpenCall::after(previous).is_some_and(|open| is_closed(&open.list));
@@ -89,7 +104,21 @@ impl CompletionContext {
                     parent.ancestors().find(ends_here).is_some_and(|it| it.kind() == Binding);
                 (follows_binding && !is_in_brackets).then_some(Self::Keywords(&[CLASSES, STATEMENT]))
             }
+            _ if ends_value(previous) => Some(Self::Operator),
             _ => None,
         }
     }
+}
+
+fn ends_value(token: &SyntaxToken) -> bool {
+    let parent = token.parent().map(|parent| parent.kind());
+    matches!(token.kind(), Name | Number | RParen | RBracket)
+        && matches!(parent, Some(Literal | NameRef | FieldAccess | ArgList | Paren | Column | Matrix | Index))
+}
+
+fn starts_line(token: &SyntaxToken) -> bool {
+    token
+        .prev_sibling_or_token()
+        .and_then(|before| before.into_token())
+        .is_some_and(|blank| blank.text().contains(['\n', '\r']))
 }

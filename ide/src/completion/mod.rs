@@ -46,6 +46,7 @@ pub struct Completion {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum CompletionKind {
     Value,
+    Constant,
     Function,
     Package,
     Field,

@@ -4,7 +4,8 @@ use crate::testing::{Fixture, in_main};
 
 const STATS: &str = "package stats
 func of(rows Column[Float]) Record[mean Float, spread Float] { return {mean: 1, spread: 2} }
-func score(r Record[mean Float, spread Float]) Float { return r.mean }";
+func score(r Record[mean Float, spread Float]) Float { return r.mean }
+const level := 0.95";
 
 fn offered(text: &str) -> Option<Completions> {
     let text = text.replacen("package test\n", "package test\nimport \"stats.lane\"\n", 1);
@@ -16,13 +17,17 @@ fn items(text: &str) -> Vec<Completion> {
     offered(text).map_or_else(Vec::new, |offered| offered.items)
 }
 
-/// The labels, with `…` for all the builtins.
+fn is_predefined(item: &Completion) -> bool {
+    item.kind == CompletionKind::Constant && item.documentation.is_some()
+}
+
+/// The labels, with `…` for all the builtins. The predefined constants are left out.
 fn labels(text: &str) -> String {
     let shown = |item: Completion| match item.kind {
         CompletionKind::Function if item.documentation.is_some() => "…".to_owned(),
         _ => item.label,
     };
-    let mut labels: Vec<_> = items(text).into_iter().map(shown).collect();
+    let mut labels: Vec<_> = items(text).into_iter().filter(|item| !is_predefined(item)).map(shown).collect();
     labels.dedup();
     labels.join(" ")
 }
@@ -47,6 +52,40 @@ fn only_names_in_scope_are_offered() {
         labels("package test\nfunc g() Float { return 1 }\nfunc f(a Float) Float {\nreturn $0"),
         "a g stats …"
     );
+}
+
+#[test]
+fn constants_are_offered_unless_hidden_or_not_yet_declared() {
+    let constants = |text: &str| -> Vec<_> {
+        let text = format!("package p\nconst a := 1\n{text}\nconst z := 1");
+        items(&text)
+            .into_iter()
+            .filter(|item| item.kind == CompletionKind::Constant)
+            .map(|item| item.label)
+            .collect()
+    };
+    assert_eq!(constants("func f() Float { return $0 }"), ["a", "z", "nan", "inf", "pi"]);
+    assert_eq!(constants("func f(a Float, pi Float) Float { return a[$0] }"), ["z", "nan", "inf"]);
+    assert_eq!(constants("const b := 2 ** $0"), ["a", "nan", "inf", "pi"]);
+
+    let in_constant = items("package p\nfunc f() Float { return 1 }\nconst b := $0");
+    let is_offered = |name: &str| in_constant.iter().any(|item| item.label == name);
+    assert_eq!(["sqrt", "sum", "f"].map(is_offered), [true, false, false]);
+    assert_eq!(labels("package p\nconst a := 1\n$0"), "func const");
+    assert_eq!(labels("package p\nconst $0"), "");
+}
+
+#[test]
+fn the_new_operators_and_labels_have_their_words() {
+    check_in_main(&[
+        ("y := x > 1 a$0", "and or"),
+        ("y := x and $0", "x stats …"),
+        ("y := x @ $0", "x stats …"),
+        ("y := iterate(times: $0)", "x stats …"),
+        ("y := sum(x, axis: $0)", "1 0"),
+        ("y := sum(x, key: x, order: $0)", "oracle blocks"),
+        ("y := accumulate(x, with: $0)", "(carry, row) =>"),
+    ]);
 }
 
 #[test]
@@ -96,7 +135,7 @@ fn calls_offer_the_labels_and_words_that_are_left() {
 #[test]
 fn a_dot_offers_fields_or_functions() {
     check_in_main(&[
-        ("y := stats.$0", "of score"),
+        ("y := stats.$0", "level of score"),
         ("y := stats.sc$0(x)", "of score"),
         ("y := stats.of(x).$0", "mean spread"),
         ("r := {a: 1, b: 2}\ny := 1 + r.a$0", "a b"),
@@ -111,14 +150,14 @@ fn keywords_and_types_come_where_they_fit() {
     check_in_main(&[("re$0", "exact replay approx return @bless"), ("@$0", "bless")]);
     for (text, expected) in [
         ("pa$0", "package"),
-        ("package p\n$0", "import func"),
-        ("package p\nfunc f() Float { return 1 }\nfu$0", "func"),
+        ("package p\n$0", "import func const"),
+        ("package p\nfunc f() Float { return 1 }\nfu$0", "func const"),
         ("package p\nfunc f($0", "exact replay approx"),
-        ("package p\nfunc f(x C$0) Float {}", "Float Column[Float] Record"),
-        ("package p\nfunc f(x Record[a $0", "Float Column[Float]"),
+        ("package p\nfunc f(x C$0) Float {}", "Float Column[Float] Matrix Record"),
+        ("package p\nfunc f(x Record[a $0", "Float Column[Float] Matrix"),
         ("package p\nfunc f(x Column[$0]) Float {}", "Float"),
-        ("package p\nfunc f() $0 {}", "Float Column[Float] Record exact replay approx ungrounded"),
-        ("package p\nfunc f() exact $0", "Float Column[Float] Record"),
+        ("package p\nfunc f() $0 {}", "Float Column[Float] Matrix Record exact replay approx ungrounded"),
+        ("package p\nfunc f() exact $0", "Float Column[Float] Matrix Record"),
     ] {
         assert_eq!(labels(text), expected, "{text}");
     }
@@ -134,7 +173,6 @@ fn nothing_is_offered_in_comments_literals_or_new_names() {
         "y := x.$0",
         "exact n$0",
         "y := source(column: \"$0\")",
-        "y := iterate(times: $0)",
         "y := iterate(with: (c, t$0) => c)",
     ];
     check_in_main(&lines.map(|line| (line, "")));
