@@ -165,6 +165,7 @@ fn deliver(
             .map(|(index, output)| Named {
                 name: &output.name,
                 elements: &output.elements,
+                width: output.elements.width(),
                 key: job.key_of(index).map(|(header, texts)| (header, &**texts)),
             })
             .collect();

@@ -9,8 +9,10 @@ use crate::{atomic, mapping, npy};
 /// One output to write.
 pub struct Named<'a> {
     pub name: &'a str,
+    /// A matrix has its elements row by row.
     pub elements: &'a [f64],
-    /// If the output has one element for each group of a text key, this is the key's header and its texts.
+    pub width: usize,
+    /// If the output has one row for each group of a text key, this is the key's header and its texts.
     pub key: Option<(&'a str, &'a [String])>,
 }
 
@@ -18,7 +20,7 @@ pub struct Named<'a> {
 pub enum Destination {
     /// A `.npy` file, for a single output.
     Array,
-    /// A CSV file, with a column for each output.
+    /// A CSV file, with the columns of each output.
     Table,
     /// A folder, with a `.npy` file for each output.
     Folder,
@@ -60,7 +62,7 @@ enum WriteProblem {
 pub fn write(path: &Path, outputs: &[Named]) -> Result<(), WriteError> {
     let _span = tracing::debug_span!("write_outputs", ?path).entered();
     match destination(path, outputs.len())? {
-        Destination::Array => replace(path, |out| npy::write(out, outputs[0].elements)),
+        Destination::Array => replace(path, |out| npy::write(out, outputs[0].elements, outputs[0].width)),
         Destination::Table => replace(path, |out| write_table(out, outputs)),
         Destination::Folder => write_folder(path, outputs),
     }
@@ -74,7 +76,7 @@ fn write_folder(folder: &Path, outputs: &[Named]) -> Result<(), WriteError> {
     }
     std::fs::create_dir_all(folder).map_err(|error| WriteError::new(folder, error))?;
     for output in outputs {
-        replace(&array_path(folder, output.name), |out| npy::write(out, output.elements))?;
+        replace(&array_path(folder, output.name), |out| npy::write(out, output.elements, output.width))?;
     }
     Ok(())
 }
@@ -135,28 +137,40 @@ fn write_table(out: &mut dyn Write, outputs: &[Named]) -> io::Result<()> {
         }
     }
     let separator = |column: usize| if column == 0 { "" } else { "," };
-    let headers = keys.iter().map(|&(header, _)| header).chain(outputs.iter().map(|output| output.name));
-    for (column, header) in headers.enumerate() {
-        write!(out, "{}{}", separator(column), text_cell(header, column))?;
+    let key_headers = keys.iter().map(|&(header, _)| header.to_owned());
+    for (column, header) in key_headers.chain(outputs.iter().flat_map(column_headers)).enumerate() {
+        write!(out, "{}{}", separator(column), text_cell(&header, column))?;
     }
     writeln!(out)?;
-    let rows = outputs.iter().map(|output| output.elements.len()).max().unwrap_or(0);
+    let rows = outputs.iter().map(|output| output.elements.len() / output.width).max().unwrap_or(0);
     for row in 0..rows {
         for (column, (_, labels)) in keys.iter().enumerate() {
             let label = labels.get(row).map_or("", String::as_str);
             write!(out, "{}{}", separator(column), text_cell(label, column))?;
         }
-        for (column, output) in (keys.len()..).zip(outputs) {
-            out.write_all(separator(column).as_bytes())?;
-            if let Some(value) = output.elements.get(row) {
-                // These are the shortest digits that read back to the same bits. A whole number keeps its
-                // `.0`, or a reader that guesses types from the first rows would round the later ones.
-                write!(out, "{value:?}")?;
+        let mut column = keys.len();
+        for output in outputs {
+            for index in row * output.width..(row + 1) * output.width {
+                out.write_all(separator(column).as_bytes())?;
+                column += 1;
+                if let Some(value) = output.elements.get(index) {
+                    // These are the shortest digits that read back to the same bits. A whole number keeps its
+                    // `.0`, or a reader that guesses types from the first rows would round the later ones.
+                    write!(out, "{value:?}")?;
+                }
             }
         }
         writeln!(out)?;
     }
     Ok(())
+}
+
+/// A matrix `m` has the headers `m.0`, `m.1` and so on. No field starts with a digit, so no output has such a name.
+fn column_headers(output: &Named) -> Vec<String> {
+    if output.width == 1 {
+        return vec![output.name.to_owned()];
+    }
+    (0..output.width).map(|column| format!("{}.{column}", output.name)).collect()
 }
 
 /// Besides a comma, these end a cell in some spreadsheet's settings.

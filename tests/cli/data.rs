@@ -157,7 +157,7 @@ fn part_of_an_array_is_read_and_a_short_file_is_refused() {
     let project = Project::new();
     let elements = [0.1, 0.2, 0.3, 0.4];
     let path = project.path("x.npy");
-    lanekeeper_data::write(&path, &[Named { name: "x", elements: &elements, key: None }]).unwrap();
+    lanekeeper_data::write(&path, &[Named { name: "x", elements: &elements, width: 1, key: None }]).unwrap();
     let array = Npy::open(&path).unwrap();
     let whole = std::fs::read(&path).unwrap();
     let part = array.read(1..3).unwrap();
@@ -199,7 +199,7 @@ proptest! {
     #[test]
     fn written_numbers_read_back_to_their_bits(elements in prop::collection::vec(prop::num::f64::ANY, 1..50)) {
         let project = Project::new();
-        lanekeeper_data::write(&project.path("t.csv"), &[Named { name: "x", elements: &elements, key: None }]).unwrap();
+        lanekeeper_data::write(&project.path("t.csv"), &[Named { name: "x", elements: &elements, width: 1, key: None }]).unwrap();
         let expected = elements.iter().map(|&element| lanekeeper_base::number::canonical_bits(element));
         prop_assert_eq!(bits(&read(&[column(&project, "x")]).unwrap()[0]), expected.collect::<Vec<_>>());
     }

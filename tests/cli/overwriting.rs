@@ -26,7 +26,8 @@ fn project() -> Project {
 }
 
 fn write_array(project: &Project, name: &str, elements: &[f64]) {
-    lanekeeper_data::write(&project.path(name), &[Named { name: "x", elements, key: None }]).unwrap();
+    lanekeeper_data::write(&project.path(name), &[Named { name: "x", elements, width: 1, key: None }])
+        .unwrap();
 }
 
 #[test]

@@ -23,7 +23,7 @@ func total() Float {
 fn the_server_outlives_an_array_that_is_cut_short_during_a_run() {
     let folder = Folder::with(&[]);
     let save = |elements: &[f64]| {
-        lanekeeper_data::write(&folder.path("x.npy"), &[Named { name: "x", elements, key: None }])
+        lanekeeper_data::write(&folder.path("x.npy"), &[Named { name: "x", elements, width: 1, key: None }])
     };
     save(&vec![0.5; 100_000]).unwrap();
     let mut client = Client::of(server_command().env("XDG_CACHE_HOME", folder.path("cache")));

@@ -119,7 +119,8 @@ fn refusal_of(body: &str, copies: [&[f64]; 2]) -> String {
     let folder = tempfile::tempdir().unwrap();
     let entries = [0, 1].map(|rank| {
         let path = folder.path().join(format!("{rank}.npy"));
-        lanekeeper_data::write(&path, &[Named { name: "x", elements: copies[rank], key: None }]).unwrap();
+        lanekeeper_data::write(&path, &[Named { name: "x", elements: copies[rank], width: 1, key: None }])
+            .unwrap();
         lanekeeper_testing::entry(&program(&body.replace("SOURCE", &format!("source(file: {path:?})"))))
     });
     one_on_each_rank(&entries, clusters()[0].1).err().unwrap().to_string()

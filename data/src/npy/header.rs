@@ -85,10 +85,12 @@ fn enclosed(text: &str, open: char, close: char) -> Result<&str, NpyProblem> {
 }
 
 /// Writes version 1.0 for little-endian binary64, padded so that the data is aligned to 64 bytes as NumPy has it.
-pub(super) fn write(out: &mut dyn Write, length: usize) -> io::Result<()> {
+/// An array of width 1 has one dimension.
+pub(super) fn write(out: &mut dyn Write, rows: usize, width: usize) -> io::Result<()> {
     const DICTIONARY_BYTES: u16 = 118;
-    let dictionary = format!("{{'descr': '<f8', 'fortran_order': False, 'shape': ({length},), }}");
+    let shape = if width == 1 { format!("({rows},)") } else { format!("({rows}, {width})") };
+    let dictionary = format!("{{'descr': '<f8', 'fortran_order': False, 'shape': {shape}, }}");
     out.write_all(&[MAGIC, &[1, 0], &DICTIONARY_BYTES.to_le_bytes()].concat())?;
-    let width = usize::from(DICTIONARY_BYTES) - 1;
-    writeln!(out, "{dictionary:<width$}")
+    let padded = usize::from(DICTIONARY_BYTES) - 1;
+    writeln!(out, "{dictionary:<padded$}")
 }

@@ -120,8 +120,8 @@ impl Npy {
     }
 }
 
-pub(crate) fn write(out: &mut dyn Write, elements: &[f64]) -> io::Result<()> {
-    header::write(out, elements.len())?;
+pub(crate) fn write(out: &mut dyn Write, elements: &[f64], width: usize) -> io::Result<()> {
+    header::write(out, elements.len() / width, width)?;
     for batch in elements.chunks(BATCH) {
         let bytes: Vec<[u8; 8]> = batch.iter().map(|&value| canonical_bits(value).to_le_bytes()).collect();
         out.write_all(bytes.as_flattened())?;
