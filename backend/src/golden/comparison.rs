@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use lanekeeper_base::number::canonical_bits;
 
 use super::format::{Golden, Invocation, Stored};
-use crate::verify::Spread;
+use crate::verify::{ElementPosition, Spread};
 
 #[derive(Clone, Debug)]
 pub struct Comparison {
@@ -22,18 +22,22 @@ pub struct Comparison {
     pub labelled_only_in_file: Vec<String>,
 }
 
+/// The rows and the width of an output.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct OutputShape {
+    pub rows: u64,
+    pub width: u64,
+}
+
 /// How an output differs from the stored one.
 #[derive(Clone, Debug)]
 pub enum Mismatch {
     Added,
     Removed,
-    Length {
-        stored: u64,
-        now: u64,
-    },
-    Width {
-        stored: u64,
-        now: u64,
+    /// The rows or the widths differ, so the elements are not compared.
+    Shape {
+        stored: OutputShape,
+        now: OutputShape,
     },
     /// `row` is the first stored row whose label differs.
     Label {
@@ -43,11 +47,13 @@ pub enum Mismatch {
     },
     /// The hashes of the labels differ, but no stored label does.
     UnsampledLabel,
-    /// The hashes differ, but no stored row does.
-    Unsampled,
-    /// `row` is the first stored row that differs. Unless all rows are stored, the spread may be wider.
+    /// The hashes differ, but no stored element does.
+    Unsampled {
+        is_matrix: bool,
+    },
+    /// `position` is that of the first stored element that differs. Unless all are stored, the spread may be wider.
     Bits {
-        row: u64,
+        position: ElementPosition,
         stored: f64,
         now: f64,
         spread: Spread,
@@ -109,11 +115,9 @@ fn labelled_only_in(first: &Golden, second: &Golden) -> Vec<String> {
 
 impl Mismatch {
     fn between(stored: &Stored, now: &Stored) -> Vec<Self> {
-        if stored.width != now.width {
-            return vec![Self::Width { stored: stored.width, now: now.width }];
-        }
-        if stored.length != now.length {
-            return vec![Self::Length { stored: stored.length, now: now.length }];
+        let shape = |output: &Stored| OutputShape { rows: output.length, width: output.width };
+        if shape(stored) != shape(now) {
+            return vec![Self::Shape { stored: shape(stored), now: shape(now) }];
         }
         [Self::in_bits(stored, now), Self::in_labels(stored, now)].into_iter().flatten().collect()
     }
@@ -123,11 +127,11 @@ impl Mismatch {
         let Some((old, new)) =
             pairs().find(|(old, new)| canonical_bits(old.value) != canonical_bits(new.value))
         else {
-            return (stored.hash != now.hash).then_some(Self::Unsampled);
+            return (stored.hash != now.hash).then_some(Self::Unsampled { is_matrix: now.width != 1 });
         };
         let spreads = pairs().map(|(old, new)| Spread::between(old.value, new.value));
         Some(Self::Bits {
-            row: new.index / now.width,
+            position: ElementPosition::new(new.index, now.width),
             stored: old.value,
             now: new.value,
             spread: spreads.fold(Spread::default(), Spread::widest),

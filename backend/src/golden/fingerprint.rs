@@ -10,7 +10,7 @@ use lanekeeper_base::checksum::Checksum;
 use lanekeeper_data::Column;
 use lanekeeper_data::hashing::{Hasher, hash_labels};
 use lanekeeper_lattice::NodeId;
-use lanekeeper_lattice::operation::{Op, Role};
+use lanekeeper_lattice::operation::{Arrangement, Op, Role, Selection, Statistic};
 use lanekeeper_plan::program::Input;
 use rustc_hash::FxHashMap;
 
@@ -86,18 +86,24 @@ pub(super) fn of_job(job: &Job, version: Version) -> Golden {
             Op::Shift => "shift".to_owned(),
             Op::Len => "len".to_owned(),
             Op::Groups => "groups".to_owned(),
-            Op::Recurrence(index) => {
-                format!(
-                    "iterate {} {}",
-                    loops.number(index),
-                    checked.graph.loops[index as usize].times.unwrap_or_else(|| todo!())
-                )
-            }
+            Op::CommonLen => "common_len".to_owned(),
+            Op::Width => "width".to_owned(),
+            Op::Arrange(arrangement) => arrangement_word(arrangement).to_owned(),
+            Op::Product { kernel, .. } => format!("matmul {}", kernel.name()),
+            Op::Statistic(statistic, selection) => statistic_words(statistic, selection),
+            Op::Sort => "sort".to_owned(),
+            Op::ArgSort => "argsort".to_owned(),
+            Op::Solve => "solve".to_owned(),
+            Op::Recurrence(index) => match checked.graph.loops[index as usize].times {
+                Some(times) => format!("iterate {} {times}", loops.number(index)),
+                // The number of ticks is then one of the operands.
+                None => format!("iterate {} computed", loops.number(index)),
+            },
+            Op::History(index) => format!("history {}", loops.number(index)),
             Op::Tick(index) => format!("tick {}", loops.number(index)),
             Op::Demand(_) | Op::Opaque | Op::Unknown => {
                 unreachable!("an accepted program computes each listed node")
             }
-            _ => todo!(),
         };
         for &operand in checked.graph.inputs(node).iter() {
             line += &format!(" {}", nodes.number(computing(operand)));
@@ -106,6 +112,28 @@ pub(super) fn of_job(job: &Job, version: Version) -> Golden {
         listed += 1;
     }
     Golden { version, program: listing.finalize(), invocation: None, inputs, world, outputs: BTreeMap::new() }
+}
+
+fn arrangement_word(arrangement: Arrangement) -> &'static str {
+    match arrangement {
+        Arrangement::Transpose => "transpose",
+        Arrangement::Reshape => "reshape",
+        Arrangement::Windows => "windows",
+        Arrangement::Beside => "beside",
+    }
+}
+
+fn statistic_words(statistic: Statistic, selection: Selection) -> String {
+    let name = match statistic {
+        Statistic::Count => "count",
+        Statistic::RoundedMean => "fmean",
+        Statistic::Extreme(extreme) => extreme.name(),
+        Statistic::Quantile => "quantile",
+        Statistic::RunningSum => "scan",
+    };
+    let mask = if selection.masked { " where" } else { "" };
+    let key = if selection.keyed { " key" } else { "" };
+    format!("statistic {name}{mask}{key}")
 }
 
 /// Numbers things from 0 as they are first mentioned, so that no id of the checker's reaches a file.

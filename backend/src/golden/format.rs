@@ -53,8 +53,9 @@ pub(super) struct InputHash {
 #[derive(Clone, Debug)]
 pub(super) struct Stored {
     pub(super) class: Class,
+    /// The number of rows.
     pub(super) length: u64,
-    /// Every output of today's language has width 1. The length times the width fits in 64 bits.
+    /// A column has width 1. The length times the width fits in 64 bits.
     pub(super) width: u64,
     pub(super) hash: Hash,
     /// The hash of every row's label, if the rows have labels.

@@ -15,7 +15,7 @@ use lanekeeper_lattice::check::blame::Fault;
 use lanekeeper_lattice::{Class, NodeId};
 use lanekeeper_plan::entry::Entry;
 
-pub use self::comparison::{Comparison, Mismatch};
+pub use self::comparison::{Comparison, Mismatch, OutputShape};
 pub use self::error::GoldenError;
 pub use self::format::{Golden, Invocation};
 use self::format::{Sample, Stored, Version, sampled_indices};
@@ -37,19 +37,20 @@ impl Golden {
 
 impl Stored {
     fn new(output: &Output, labels: Option<&[String]>) -> Self {
-        let length = output.elements.len() as u64;
+        let elements = output.elements.len() as u64;
+        let width = output.elements.width() as u64;
         let sample = |index: u64| Sample {
             index,
             value: output.elements[index as usize],
-            label: labels.map_or_else(Vec::new, |labels| vec![labels[index as usize].clone()]),
+            label: labels.map_or_else(Vec::new, |labels| vec![labels[(index / width) as usize].clone()]),
         };
         Self {
             class: output.class,
-            length,
-            width: 1,
+            length: elements / width,
+            width,
             hash: fingerprint::of_column(&output.elements),
             labels_hash: labels.map(fingerprint::of_labels),
-            samples: sampled_indices(length).map(sample).collect(),
+            samples: sampled_indices(elements).map(sample).collect(),
         }
     }
 }

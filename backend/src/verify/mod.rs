@@ -13,7 +13,7 @@ pub use self::divergence::DivergedBinding;
 use self::schedules::{oracle_bytes_over, with_variations};
 pub use self::sensitivity::Immovable;
 use self::spread::Tally;
-pub use self::spread::{Disagreement, Spread};
+pub use self::spread::{Disagreement, ElementPosition, Spread};
 use crate::control::Control;
 use crate::failure::{Cause, Failure};
 use crate::job::{Job, Output};

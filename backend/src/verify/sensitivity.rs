@@ -3,8 +3,9 @@
 use std::cell::Cell;
 
 use lanekeeper_base::number::LARGEST_WHOLE;
+use lanekeeper_lattice::operation::Statistic;
 use lanekeeper_lattice::{Family, Kernel};
-use lanekeeper_plan::program::{Operation, Value};
+use lanekeeper_plan::program::{ArrayKind, Operation, Value};
 
 use super::schedules::oracle_bytes_over;
 use crate::control::Control;
@@ -28,8 +29,16 @@ pub(super) fn immovable(
     control: &Control,
 ) -> Result<Option<Immovable>, Failure> {
     let _span = tracing::debug_span!("immovable").entered();
-    let has_an_order =
-        |value: &&Value| matches!(value.operation, Operation::Reduce(kernel) if depends_on_order(kernel));
+    if job.program.values.iter().any(cannot_be_watched) {
+        return Ok(None);
+    }
+    let has_an_order = |value: &&Value| {
+        matches!(
+            value.operation,
+            Operation::Reduce(kernel) | Operation::Array(ArrayKind::Reduce(kernel) | ArrayKind::Product(kernel), _)
+                if depends_on_order(kernel)
+        )
+    };
     let Some(first) = job.program.values.iter().find(has_an_order) else {
         return Ok(Some(Immovable::Program));
     };
@@ -43,6 +52,18 @@ pub(super) fn immovable(
         return Ok(None);
     }
     if order_may_matter(job, control)? { Ok(None) } else { Ok(Some(Immovable::Data)) }
+}
+
+/// Whether the oracle's additions leave open what another order would give. A free product may fuse, and so
+/// add terms that the oracle never sees, and the running sums of groups are not added through the watcher.
+fn cannot_be_watched(value: &Value) -> bool {
+    matches!(
+        value.operation,
+        Operation::Array(
+            ArrayKind::Product(Kernel::FoldFree) | ArrayKind::Statistic(Statistic::RunningSum, _),
+            _
+        )
+    )
 }
 
 /// Whether there is any data on which another order of additions gives this kernel's sum other bits.

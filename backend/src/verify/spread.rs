@@ -44,11 +44,35 @@ impl fmt::Display for Spread {
     }
 }
 
-/// Two runs that disagree, and the first row in which they do.
+/// Where an element lies in an output, counting from 0.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ElementPosition {
+    pub row: u64,
+    /// This is `None` in an output of width 1.
+    pub column: Option<u64>,
+}
+
+impl ElementPosition {
+    /// The position of the element with this index, where the elements are counted row by row.
+    pub(crate) fn new(index: u64, width: u64) -> Self {
+        Self { row: index / width, column: (width != 1).then_some(index % width) }
+    }
+}
+
+impl fmt::Display for ElementPosition {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.column {
+            Some(column) => write!(formatter, "row {}, column {column}", self.row),
+            None => write!(formatter, "row {}", self.row),
+        }
+    }
+}
+
+/// Two runs that disagree, and the first element in which they do.
 #[derive(Clone, Copy, Debug)]
 pub struct Disagreement {
     pub schedules: [Target; 2],
-    pub row: usize,
+    pub position: ElementPosition,
     pub values: [f64; 2],
 }
 
@@ -78,11 +102,12 @@ impl Tally {
 
     pub(super) fn add(&mut self, schedule: Target, elements: &[f64]) {
         let first = &*self.first;
-        let Some(row) = first_difference(first, elements) else { return };
+        let Some(index) = first_difference(first, elements) else { return };
         if self.disagreement.is_none() {
-            let values = [first[row], elements[row]];
+            let values = [first[index], elements[index]];
+            let position = ElementPosition::new(index as u64, self.first.width() as u64);
             self.disagreement =
-                Some(Disagreement { schedules: [self.first_schedule, schedule], row, values });
+                Some(Disagreement { schedules: [self.first_schedule, schedule], position, values });
             self.bounds = first.iter().map(|&element| (element, element)).collect();
         }
         if self.other_patterns.insert(Hasher::blake3().of_column(elements)) {

@@ -2,7 +2,9 @@
 
 use std::io::{self, Write};
 
-use lanekeeper_backend::golden::{Comparison, GoldenAction, GoldenOutcome, Invocation, Mismatch};
+use lanekeeper_backend::golden::{
+    Comparison, GoldenAction, GoldenOutcome, Invocation, Mismatch, OutputShape,
+};
 use lanekeeper_backend::printing::number;
 use lanekeeper_base::spelling::{counted, list, shorten};
 use serde_json::{Value, json};
@@ -102,22 +104,42 @@ fn shown_label(label: &[String]) -> String {
     label.iter().map(|part| format!("{:?}", shorten(part))).collect::<Vec<_>>().join(", ")
 }
 
+fn shown_shape(shape: OutputShape) -> String {
+    format!("{} of width {}", counted(shape.rows, "row"), shape.width)
+}
+
+/// What a golden file holds some of: it samples a matrix by elements, and not by whole rows.
+fn sampled_parts(is_matrix: bool) -> &'static str {
+    if is_matrix { "elements" } else { "rows" }
+}
+
 fn words(mismatch: &Mismatch) -> String {
     match *mismatch {
         Mismatch::Added => "is not in the file".to_owned(),
         Mismatch::Removed => "is no longer an output".to_owned(),
-        Mismatch::Length { stored, now } => format!("had {}, and has {now}", counted(stored, "element")),
-        Mismatch::Width { stored, now } => format!("had width {stored}, and has width {now}"),
+        Mismatch::Shape { stored, now } if stored.width == 1 && now.width == 1 => {
+            format!("had {}, and has {}", counted(stored.rows, "element"), now.rows)
+        }
+        Mismatch::Shape { stored, now } => {
+            format!("had {}, and has {}", shown_shape(stored), shown_shape(now))
+        }
         Mismatch::Label { row, ref stored, ref now } => {
             format!("has other labels: row {row} was {}, and is {}", shown_label(stored), shown_label(now))
         }
         Mismatch::UnsampledLabel => "has other labels, in rows that the file does not hold".to_owned(),
-        Mismatch::Unsampled => {
-            "differs in rows that the file does not hold, so by an unknown amount".to_owned()
+        Mismatch::Unsampled { is_matrix } => {
+            format!(
+                "differs in {} that the file does not hold, so by an unknown amount",
+                sampled_parts(is_matrix)
+            )
         }
-        Mismatch::Bits { row, stored, now, spread, all_rows } => {
-            let among = if all_rows { "" } else { " in the rows that the file holds" };
-            format!("differs by {spread}{among}: row {row} was {}, and is {}", number(stored), number(now))
+        Mismatch::Bits { position, stored, now, spread, all_rows } => {
+            let among = if all_rows {
+                String::new()
+            } else {
+                format!(" in the {} that the file holds", sampled_parts(position.column.is_some()))
+            };
+            format!("differs by {spread}{among}: {position} was {}, and is {}", number(stored), number(now))
         }
     }
 }
@@ -126,10 +148,10 @@ fn mismatch_json(mismatch: &Mismatch, name: &str) -> Value {
     let (kind, spread) = match *mismatch {
         Mismatch::Added => ("added", None),
         Mismatch::Removed => ("removed", None),
-        Mismatch::Length { .. } => ("length", None),
-        Mismatch::Width { .. } => ("width", None),
+        Mismatch::Shape { stored, now } if stored.width == now.width => ("length", None),
+        Mismatch::Shape { .. } => ("width", None),
         Mismatch::Label { .. } | Mismatch::UnsampledLabel => ("labels", None),
-        Mismatch::Unsampled => ("unsampled", None),
+        Mismatch::Unsampled { .. } => ("unsampled", None),
         Mismatch::Bits { spread, all_rows, .. } => {
             (if all_rows { "bits" } else { "sampled-bits" }, Some(spread))
         }

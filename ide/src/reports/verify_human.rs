@@ -109,12 +109,12 @@ fn write_move(finding: &OutputFinding, command: &RunCommand, out: &mut dyn Write
     if let Some(binding) = &finding.first_diverged {
         writeln!(out, "The first binding to diverge is `{}` ({}).", binding.name, binding.location)?;
     }
-    let row = match finding.output.elements.len() {
+    let position = match finding.output.elements.len() {
         1 => String::new(),
-        _ => format!(" in row {} (counting from 0)", disagreement.row),
+        _ => format!(" in {} (counting from 0)", disagreement.position),
     };
     let [a, b] = disagreement.values.map(number);
-    writeln!(out, "These give {a} and {b}{row}:")?;
+    writeln!(out, "These give {a} and {b}{position}:")?;
     for schedule in disagreement.schedules {
         writeln!(out, "  {}", command.under(schedule))?;
     }

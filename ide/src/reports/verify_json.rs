@@ -43,24 +43,33 @@ fn failure(run: &FailedRun, command: &RunCommand) -> Value {
 
 fn output(finding: &OutputFinding, command: &RunCommand) -> Value {
     let moved = finding.disagreement.map(|disagreement| {
-        json!({
-            "row": disagreement.row,
+        let mut moved = json!({
+            "row": disagreement.position.row,
             "bits": disagreement.values.map(|value| format!("{:#018x}", canonical_bits(value))),
             "commands": disagreement.schedules.map(|schedule| command.under(schedule)),
             "binding": finding.first_diverged.as_ref().map(|binding| &binding.name),
             "place": finding.first_diverged.as_ref().map(|binding| place(&binding.location)),
-        })
+        });
+        if let Some(column) = disagreement.position.column {
+            moved["column"] = column.into();
+        }
+        moved
     });
-    json!({
+    let width = finding.output.elements.width();
+    let mut output = json!({
         "name": finding.output.name,
         "class": finding.output.class,
-        "length": finding.output.elements.len(),
+        "length": finding.output.elements.len() / width,
         "patterns": finding.patterns,
         "ulps": finding.spread.ulps,
         "nan": finding.spread.nan,
         "broken": finding.breaks_its_promise(),
         "moved": moved,
-    })
+    });
+    if width != 1 {
+        output["width"] = width.into();
+    }
+    output
 }
 
 fn place(location: &Location) -> Value {
