@@ -228,6 +228,28 @@ fn a_huge_result_is_shortened() {
 }
 
 #[test]
+fn a_huge_matrix_is_shortened_to_its_first_rows_and_columns() {
+    for (width, shown, rows, columns) in [
+        (3, "the first 333 of the 2000 rows", 333, 3),
+        (3000, "the first 500 of the 3000 columns", 2, 500),
+        (60, "the first 50 of the 100 rows and the first 20 of the 60 columns", 50, 20),
+    ] {
+        let mut editor = Editor::new(&format!(
+            "package app\nfunc main() Matrix {{ return reshape(range(count: 6000), width: {width}) }}\n"
+        ));
+        let text = editor.text("lane.run", json!({}));
+        let lines: Vec<&str> = text.lines().collect();
+        assert_eq!(
+            lines[0],
+            format!("# Only {shown} of `result` are shown. `lane run --output` writes them all.")
+        );
+        assert_eq!(lines.len(), 1 + rows);
+        let second_row: Vec<String> = (width..width + columns).map(|element| element.to_string()).collect();
+        assert_eq!(lines[2], second_row.join(" "));
+    }
+}
+
+#[test]
 fn the_graph_of_a_rejected_program_has_its_blame_and_places() {
     let mut editor = Editor::new(&format!("// 😀\n{POISONED}"));
     let graph = editor.answer("lane.graph", json!({}))["graph"].take();
