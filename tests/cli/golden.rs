@@ -113,7 +113,10 @@ fn the_format_has_room_for_widths_and_for_labels_of_several_parts() {
         ["`result` has other labels: row 0 was \"east\", \"2026\", and is \"east\""]
     );
     let project = project.with("g", good.replace("result exact 2 ", "result exact 1x2 "));
-    assert_eq!(messages(&compared(&project, COMPARE, 5)), ["`result` had width 2, and has width 1"]);
+    assert_eq!(
+        messages(&compared(&project, COMPARE, 5)),
+        ["`result` had 1 row of width 2, and has 2 rows of width 1"]
+    );
     let project = project.with("g", good.replace(" [\"east\"]", ""));
     project.lane(COMPARE).exits(3).says("is damaged at line 11: expected a label");
 }
