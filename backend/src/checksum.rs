@@ -114,7 +114,7 @@ impl Today {
         match data {
             Data::File(source) => {
                 let column = self.column(source)?;
-                let checksum = hasher_for(column.key_texts()).of_column(&column);
+                let checksum = hasher_for(column.key_texts()).of_matrix(&column);
                 mapping::check_unchanged()?;
                 Ok(checksum)
             }

@@ -61,9 +61,9 @@ impl Column {
         Self::new(ColumnStorage::Mapped(elements))
     }
 
-    /// Some rows of the column. They are copied unless they are all of it, so that the rest can be freed.
-    pub fn part(self, rows: Range<u64>) -> Self {
-        let part = &self[rows.start as usize..rows.end as usize];
+    /// Some of the elements, which need not be whole rows. They are copied unless they are all of them, so that the rest can be freed.
+    pub fn part(self, elements: Range<u64>) -> Self {
+        let part = &self[elements.start as usize..elements.end as usize];
         if part.len() == self.len() {
             return self;
         }

@@ -1,9 +1,11 @@
-//! Checksums of a column's values and of a key's labels.
+//! Checksums of a column's or a matrix's values, and of a key's labels.
 
 use std::sync::Arc;
 
 use lanekeeper_base::checksum::Checksum;
 use lanekeeper_base::number::canonical_bits;
+
+use crate::column::Column;
 
 /// How many elements are hashed at a time. It is enough for BLAKE3 to use its vectors.
 const BATCH: usize = 8192;
@@ -43,11 +45,22 @@ impl Hasher {
     pub fn update(&mut self, elements: &[f64]) {
         for batch in elements.chunks(BATCH) {
             let bytes: Vec<_> = batch.iter().map(|&element| canonical_bits(element).to_le_bytes()).collect();
-            match self {
-                Self::Fnv(hash) => *hash = fnv_1a(*hash, bytes.as_flattened()),
-                Self::Blake3(hasher) | Self::Blake3WithLabels(hasher, _) => {
-                    hasher.update(bytes.as_flattened());
-                }
+            self.update_bytes(bytes.as_flattened());
+        }
+    }
+
+    /// Hashes the width of a matrix, which follows its last element. A column's width adds nothing.
+    pub fn update_width(&mut self, width: usize) {
+        if width != 1 {
+            self.update_bytes(&(width as u64).to_le_bytes());
+        }
+    }
+
+    fn update_bytes(&mut self, bytes: &[u8]) {
+        match self {
+            Self::Fnv(hash) => *hash = fnv_1a(*hash, bytes),
+            Self::Blake3(hasher) | Self::Blake3WithLabels(hasher, _) => {
+                hasher.update(bytes);
             }
         }
     }
@@ -61,6 +74,13 @@ impl Hasher {
                 Checksum::Blake3WithLabels(hasher.finalize().into())
             }
         }
+    }
+
+    /// The checksum of a value of any width.
+    pub fn of_matrix(mut self, matrix: &Column) -> Checksum {
+        self.update(matrix);
+        self.update_width(matrix.width());
+        self.finish()
     }
 
     pub fn of_column(mut self, elements: &[f64]) -> Checksum {

@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use lanekeeper_base::source::FileSource;
+use lanekeeper_base::source::{ColumnRange, FileSource};
 use lanekeeper_base::table_options::TableOptions;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -58,12 +58,13 @@ enum ReadProblem {
 
 /// What was read for some sources.
 pub struct Reading {
-    /// For each source, the rows that were asked for and its whole length, which is never 0.
+    /// For each source, the elements that were asked for and the number of all its elements, which is never 0.
     pub columns: Vec<(Column, u64)>,
     pub warnings: Vec<Warning>,
 }
 
-/// Picks rows of a column, given its length.
+/// Picks rows of a column, given its length. A matrix counts as the column of its elements, row by row, since
+/// that is how a program holds it and how ranks share it out.
 pub type Rows<'a> = &'a dyn Fn(u64) -> Range<u64>;
 
 pub const ALL_ROWS: Rows = &|length| 0..length;
@@ -90,7 +91,8 @@ pub fn read_rows(sources: &[FileSource], rows: Rows) -> Result<Reading, ReadErro
 
 /// Whether the source is read as CSV, and not as `.npy`.
 pub fn is_table(source: &FileSource) -> bool {
-    has_extension(&source.path, "csv") || (source.column.is_some() && !has_extension(&source.path, "npy"))
+    let names_columns = source.column.is_some() || source.as_matrix.is_some();
+    has_extension(&source.path, "csv") || (names_columns && !has_extension(&source.path, "npy"))
 }
 
 /// The indices of the distinct sources, grouped by file and format, in the order in which files are first named.
@@ -142,8 +144,10 @@ fn read_array(sources: &[&FileSource], rows: Rows) -> Result<Vec<(Column, u64)>,
     if let Some(index) = sources.iter().position(|source| source.column.is_some() || source.as_key) {
         return Err(ReadError::new(index, ReadProblem::ColumnOfArray(path.clone())));
     }
-    let has_table_options =
-        |source: &&FileSource| source.options.without_missing() != TableOptions::default();
+    let has_table_options = |source: &&FileSource| {
+        let has_range = source.as_matrix.as_ref().is_some_and(|range| *range != ColumnRange::default());
+        has_range || source.options.without_missing() != TableOptions::default()
+    };
     if let Some(index) = sources.iter().position(has_table_options) {
         return Err(ReadError::new(index, ReadProblem::TableOptionsForArray(path.clone())));
     }

@@ -20,6 +20,9 @@ pub enum RequestError {
     #[error("the argument `{name}` has no elements")]
     EmptyArgument { name: String },
 
+    #[error("the argument `{name}` has {elements} elements, which do not fill rows of {width}")]
+    PartialRow { name: String, elements: usize, width: usize },
+
     /// A plan was asked to run on inputs that would have been planned differently.
     #[error("these inputs do not have the shapes that `{entry}` was planned for")]
     OtherShapes { entry: String },

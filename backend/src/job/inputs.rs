@@ -64,12 +64,13 @@ impl OpenInputs {
         Ok(inputs)
     }
 
-    /// `length` is that of the whole input, of which `column` may hold only some rows.
-    fn add(&mut self, input: Input, column: Column, length: u64) {
-        let is_scalar_argument = matches!(input, Input::Parameter(_)) && length == 1;
+    /// `elements` counts those of the whole input, of which `column` may hold only some.
+    fn add(&mut self, input: Input, column: Column, elements: u64) {
+        let is_scalar_argument = matches!(input, Input::Parameter(_)) && elements == 1;
         let scalar = is_scalar_argument.then(|| column[0]);
         let groups = column.key_texts().map(|texts| texts.len() as u64);
-        self.opened.insert(input, Opened { length, width: 1, scalar, groups });
+        let width = column.width() as u64;
+        self.opened.insert(input, Opened { length: elements / width, width, scalar, groups });
         self.columns.insert(input, column);
     }
 }

@@ -71,9 +71,10 @@ impl Job {
         Ok(Self { entry, program, inputs: columns, world: request.world, warnings, tables, opened })
     }
 
-    /// The length of the whole input, even if the job holds only some of its rows.
+    /// The number of elements in the whole input, even if the job holds only some of them.
     pub(crate) fn length_of(&self, input: Input) -> u64 {
-        self.opened[&input].length
+        let opened = &self.opened[&input];
+        opened.length * opened.width
     }
 
     /// The same job for other outputs, which must need no other inputs.
@@ -92,7 +93,7 @@ impl Job {
         let found = match blessed.source {
             Source::Input(input) => {
                 let column = &self.inputs[&input];
-                Hasher::like(blessed.checksum, column.key_texts()).of_column(column)
+                Hasher::like(blessed.checksum, column.key_texts()).of_matrix(column)
             }
             Source::Counted(length) => {
                 let count = length.known().expect("the inputs are open");

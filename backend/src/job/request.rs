@@ -46,6 +46,7 @@ impl Argument {
     }
 
     /// An argument from an array, such as [`Column::borrowed`] and [`Column::keys_from_texts`] give.
+    /// [`Column::with_width`] makes it a matrix.
     pub fn from_array(name: &str, array: Column) -> Self {
         Self { name: name.to_owned(), text: "<array>".to_owned(), value: ArgumentValue::Array(array) }
     }
@@ -121,8 +122,13 @@ pub(super) fn match_arguments<'a>(
         if arguments[..index].iter().any(|earlier| earlier.name == name) {
             return Err(RequestError::RepeatedArgument { name });
         }
-        if matches!(&argument.value, ArgumentValue::Array(array) if array.is_empty()) {
-            return Err(RequestError::EmptyArgument { name });
+        if let ArgumentValue::Array(array) = &argument.value {
+            if array.is_empty() {
+                return Err(RequestError::EmptyArgument { name });
+            }
+            if !array.len().is_multiple_of(array.width()) {
+                return Err(RequestError::PartialRow { name, elements: array.len(), width: array.width() });
+            }
         }
     }
     let mut matched = Vec::new();

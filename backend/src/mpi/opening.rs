@@ -22,8 +22,12 @@ pub fn open(ranks: &Ranks, entry: Entry, request: &Request, options: Options) ->
     let nodes: Vec<_> =
         checked.graph.ids().map(|node| (checked[node].op, checked.graph.inputs(node))).collect();
     // A rank may find the same file under another path.
-    let columns: Vec<_> =
-        checked.graph.files.iter().map(|file| (&file.column, &file.options, file.as_key)).collect();
+    let columns: Vec<_> = checked
+        .graph
+        .files
+        .iter()
+        .map(|file| (&file.column, &file.options, file.as_key, &file.as_matrix))
+        .collect();
     let times: Vec<_> = checked.graph.loops.iter().map(|of_loop| of_loop.times).collect();
     require_same(
         ranks,
@@ -49,8 +53,10 @@ pub fn open(ranks: &Ranks, entry: Entry, request: &Request, options: Options) ->
 fn require_same_data(ranks: &Ranks, job: &Job) -> Result<(), Failure> {
     let inputs: BTreeMap<_, _> = job.inputs.iter().map(|(&input, column)| (input, column)).collect();
     // The program lacks the length of a source that is only checksummed, and that too is split by its length.
-    let shapes: Vec<_> =
-        inputs.iter().map(|(&input, column)| (input, job.length_of(input), column.key_texts())).collect();
+    let shapes: Vec<_> = inputs
+        .iter()
+        .map(|(&input, column)| (input, job.length_of(input), column.width(), column.key_texts()))
+        .collect();
     require_same(ranks, &(&job.program, shapes), RankDifference::InputShapes)?;
     // Each rank computes with its own copy of a scalar, and so decides `until:` by it.
     let scalars: Vec<_> = inputs.iter().filter(|&(&input, _)| job.length_of(input) == 1).collect();
@@ -76,6 +82,7 @@ fn verify_checksum(ranks: &Ranks, job: &Job, blessed: &Blessed) -> Result<(), Fa
             // The ranks have already agreed on the labels, so rank 0's stand for all.
             let mut hasher = Hasher::like(blessed.checksum, job.inputs[&input].key_texts());
             columns::stream(ranks, &job.inputs[&input], job.length_of(input), |piece| hasher.update(piece));
+            hasher.update_width(job.inputs[&input].width());
             if ranks.rank == 0 { job.compare_checksum(blessed, hasher.finish()) } else { Ok(()) }
         }
         Source::Counted(_) if ranks.rank == 0 => job.verify_checksum(blessed, &Control::default()),

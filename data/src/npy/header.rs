@@ -14,6 +14,10 @@ pub(super) struct NpyHeader {
     pub(super) dtype: Dtype,
     /// The number of elements, which is never 0.
     pub(super) length: u64,
+    /// The number of columns. It is 1 for an array of one dimension or of none.
+    pub(super) width: usize,
+    /// Whether the elements are stored column by column, and that differs from row by row.
+    pub(super) is_by_columns: bool,
 }
 
 /// Reads from the start of the file, and leaves its cursor at the first element.
@@ -47,7 +51,6 @@ fn read_exactly(file: &mut File, bytes: &mut [u8]) -> Result<(), NpyProblem> {
     }
 }
 
-/// The dictionary's `fortran_order` is ignored, since it means nothing in one dimension.
 fn parse_dictionary(dictionary: &str) -> Result<NpyHeader, NpyProblem> {
     let dictionary = dictionary.replace('"', "'");
     let description = text_after_key(&dictionary, "'descr'")?;
@@ -59,14 +62,35 @@ fn parse_dictionary(dictionary: &str) -> Result<NpyHeader, NpyProblem> {
 
     let shape = enclosed(text_after_key(&dictionary, "'shape'")?, '(', ')')?;
     let sizes: Vec<&str> = shape.trim().split_terminator(',').collect();
-    let [size] = sizes[..] else {
-        return Err(NpyProblem::NotOneDimension(Quoted::new(&format!("({shape})"))));
+    let (rows, width) = match sizes[..] {
+        [] => (1, 1),
+        [rows] => (parse_size(rows)?, 1),
+        [rows, width] => (parse_size(rows)?, parse_size(width)?),
+        _ => return Err(NpyProblem::TooManyDimensions(Quoted::new(&format!("({shape})")))),
     };
+    let length = rows.checked_mul(width).ok_or(NpyProblem::DamagedHeader)?;
+    let is_by_columns = rows > 1 && width > 1 && is_in_fortran_order(&dictionary)?;
+    let width = usize::try_from(width).map_err(|_| NpyProblem::OutOfMemory { elements: length })?;
+    Ok(NpyHeader { dtype, length, width, is_by_columns })
+}
+
+fn parse_size(size: &str) -> Result<u64, NpyProblem> {
     // Python 2 wrote `3L`.
-    match size.trim().trim_end_matches('L').parse::<u64>() {
+    match size.trim().trim_end_matches('L').parse() {
         Ok(0) => Err(NpyProblem::Empty),
-        Ok(length) => Ok(NpyHeader { dtype, length }),
+        Ok(size) => Ok(size),
         Err(_) => Err(NpyProblem::DamagedHeader),
+    }
+}
+
+fn is_in_fortran_order(dictionary: &str) -> Result<bool, NpyProblem> {
+    let value = text_after_key(dictionary, "'fortran_order'")?;
+    if value.starts_with("True") {
+        Ok(true)
+    } else if value.starts_with("False") {
+        Ok(false)
+    } else {
+        Err(NpyProblem::DamagedHeader)
     }
 }
 

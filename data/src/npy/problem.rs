@@ -25,8 +25,10 @@ pub(super) enum NpyProblem {
     Structured,
     #[error("its dtype is {0}; only floats and integers of up to 64 bits are read")]
     UnknownDtype(Quoted),
-    #[error("its shape is {0}, and a column has one dimension")]
-    NotOneDimension(Quoted),
+    #[error(
+        "its shape is {0}, and a matrix has only two dimensions; reshape it, or save each slice by itself"
+    )]
+    TooManyDimensions(Quoted),
     #[error("its array is empty")]
     Empty,
     #[error(
@@ -40,6 +42,8 @@ pub(super) enum NpyProblem {
     OutOfMemory { elements: u64 },
     #[error("row {row} is {integer}, which binary64 cannot hold exactly")]
     InexactInteger { row: u64, integer: i128 },
+    #[error("row {row}, column {column} is {integer}, which binary64 cannot hold exactly")]
+    InexactIntegerInMatrix { row: u64, column: u64, integer: i128 },
     #[error("it changed while it was being read")]
     Changed,
 }

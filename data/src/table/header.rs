@@ -232,7 +232,10 @@ fn unknown_column(top: &Top, source: &FileSource) -> TableProblem {
 
 /// The problem of two sources whose columns are named in different rows.
 pub(super) fn disagreement(source: &FileSource, other: &FileSource) -> TableProblem {
-    let name = |source: &FileSource| Quoted::new(source.column.as_deref().unwrap_or_default());
+    let name = |source: &FileSource| {
+        let first_of_matrix = source.as_matrix.as_ref().and_then(|range| range.from.as_deref());
+        Quoted::new(source.column.as_deref().or(first_of_matrix).unwrap_or("as: matrix"))
+    };
     TableProblem::HeadersDisagree { column: name(source), other: name(other) }
 }
 

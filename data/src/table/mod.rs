@@ -1,10 +1,11 @@
 //! CSV as people save it.
 //!
 //! `top` splits the first rows under each possible separator, `header` picks one of them for each source, and
-//! `scan` streams the rows below it into `numbers` and `keys`.
+//! `scan` streams the rows below it into `numbers` and `keys`. `matrix` makes one value of a range of columns.
 
 mod header;
 mod keys;
+mod matrix;
 mod numbers;
 mod problem;
 mod rows;
@@ -23,7 +24,8 @@ pub use self::problem::{Warning, WarningKind};
 use crate::column::Column;
 use crate::files::Quoted;
 
-/// Sources whose options give them the same rows, so that one pass serves them all.
+/// Sources whose options give them the same rows, so that one pass serves them all. A matrix has a pass to itself,
+/// in which it stands once for each of its columns.
 #[derive(Default)]
 struct TablePass<'a> {
     sources: Vec<&'a FileSource>,
@@ -33,10 +35,10 @@ struct TablePass<'a> {
 
 /// Reads sources that are all of one file, and adds what is doubtful in it to `warnings`.
 pub(crate) fn read(sources: &[&FileSource], warnings: &mut Vec<Warning>) -> Result<Vec<Column>, TableError> {
-    let passes = divide_into_passes(sources);
+    let mut passes = divide_into_passes(sources);
     let mut headers = Vec::new();
-    for pass in &passes {
-        headers.push(Header::find(&pass.sources).map_err(|refusal| pass.error(refusal, None))?);
+    for pass in &mut passes {
+        headers.push(pass.find_header().map_err(|refusal| pass.error(refusal, None))?);
     }
     check_headers_agree(&passes, &headers)?;
 
@@ -44,8 +46,13 @@ pub(crate) fn read(sources: &[&FileSource], warnings: &mut Vec<Warning>) -> Resu
     for (pass, header) in passes.iter().zip(&headers) {
         let scanned =
             scan::read(&pass.sources, header).map_err(|refusal| pass.error(refusal, Some(header)))?;
-        for (&index, column) in pass.indices.iter().zip(scanned.columns) {
-            columns[index] = Some(column);
+        if pass.sources[0].as_matrix.is_some() {
+            let matrix = matrix::side_by_side(&scanned.columns);
+            columns[pass.indices[0]] = Some(matrix.map_err(|problem| pass.error(problem.into(), None))?);
+        } else {
+            for (&index, column) in pass.indices.iter().zip(scanned.columns) {
+                columns[index] = Some(column);
+            }
         }
         for warning in scanned.warnings {
             if !warnings.contains(&warning) {
@@ -58,12 +65,17 @@ pub(crate) fn read(sources: &[&FileSource], warnings: &mut Vec<Warning>) -> Resu
 
 fn divide_into_passes<'a>(sources: &[&'a FileSource]) -> Vec<TablePass<'a>> {
     let mut by_options: FxHashMap<TableOptions, TablePass> = FxHashMap::default();
+    let mut passes = Vec::new();
     for (index, source) in sources.iter().enumerate() {
+        if source.as_matrix.is_some() {
+            passes.push(TablePass { sources: vec![source], indices: vec![index] });
+            continue;
+        }
         let pass = by_options.entry(source.options.without_missing()).or_default();
         pass.sources.push(source);
         pass.indices.push(index);
     }
-    let mut passes: Vec<TablePass> = by_options.into_values().collect();
+    passes.extend(by_options.into_values());
     passes.sort_by_key(|pass| pass.indices[0]);
     passes
 }
@@ -84,6 +96,16 @@ fn check_headers_agree(passes: &[TablePass], headers: &[Header]) -> Result<(), T
 }
 
 impl TablePass<'_> {
+    /// Finds the header. That gives a matrix its width, so its source is then repeated for each column.
+    fn find_header(&mut self) -> Result<Header, Refusal> {
+        let source = self.sources[0];
+        let Some(range) = &source.as_matrix else { return Header::find(&self.sources) };
+        let header = matrix::find_header(source, range)?;
+        self.sources = vec![source; header.positions.len()];
+        self.indices = vec![self.indices[0]; header.positions.len()];
+        Ok(header)
+    }
+
     /// Names the place of a refusal. `header` is this pass's, if it has been found.
     fn error(&self, refusal: Refusal, header: Option<&Header>) -> TableError {
         let Refusal { problem, row, source } = refusal;

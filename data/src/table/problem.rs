@@ -77,6 +77,27 @@ pub(super) enum TableProblem {
     #[error("this row looks like a second header; keep one, or give `header:` the line of the names")]
     SecondHeader,
 
+    #[error("its column {from} comes after {to}; swap `from:` and `to:`")]
+    BackwardRange { from: Quoted, to: Quoted },
+    #[error(
+        "its column {number} has no name, and may hold row numbers; name it, or leave it out with `from:` and `to:`"
+    )]
+    UnnamedColumn { number: usize },
+    #[error(
+        "it has no row of names; give `header: 0` if it starts with data, or `header:` the line of the names"
+    )]
+    NoNames,
+    #[error(
+        "this row of numbers is above the row that looks like the header; give `header:` the line of the names, \
+         or 0 if there are none"
+    )]
+    NumbersAboveHeader,
+    #[error(
+        "{cell} is not a number; leave a column of texts out of the matrix with `from:` and `to:`; for a gap, \
+         write `NA` and give `missing:`; if the names are on another line, give `header:`"
+    )]
+    TextInMatrix { cell: Quoted },
+
     #[error("the row is longer than 16 MiB; is a quote left open?")]
     RowTooLong,
     #[error("a quote opens and is never closed")]

@@ -8,7 +8,7 @@ use lanekeeper_base::table_options::{BlankRows, DecimalMark, Separator};
 use super::header::{Header, folded};
 use super::keys::Keys;
 use super::numbers::{self, Numbers};
-use super::problem::{Refusal, TableProblem, Warning, WarningKind};
+use super::problem::{NumberAdvice, Refusal, TableProblem, Warning, WarningKind};
 use super::rows::{Row, RowReader};
 use super::text;
 use crate::column::Column;
@@ -206,6 +206,13 @@ impl<'a> TableScan<'a> {
             _ if names_column && could_be_header(row, self.header) => TableProblem::SecondHeader,
             (cause, Some(mark)) => TableProblem::InComment { cause: cause.into(), mark },
             (TableProblem::EmptyCell, None) if has_total_label(row) => TableProblem::GapInTotal,
+            (TableProblem::NotANumber { cell, advice }, None)
+                if self.sources[0].as_matrix.is_some()
+                    && !matches!(advice, NumberAdvice::LeadingMinus | NumberAdvice::BlankSeparator)
+                    && self.elements == 0 =>
+            {
+                TableProblem::TextInMatrix { cell }
+            }
             (problem, None) => problem,
         };
         Refusal { problem, ..refusal }
