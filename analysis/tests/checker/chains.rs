@@ -74,6 +74,28 @@ fn the_chain_shows_the_calls_that_it_crosses() {
 }
 
 #[test]
+fn an_expansion_is_one_link_of_a_chain() {
+    let mut listing = String::new();
+    for value in [
+        "variance(s, ddof: 1, where: x, axis: 1, order: tree)",
+        "mean(s, key: 0, groups: 1, order: blocks)",
+        "beside(s, x, x, x, x)",
+        "accumulate(s, from: 0, with: (c, row) => c + row)",
+        "accumulate(x, from: s, with: (c, row) => c)",
+        "mean(s, order: tree)",
+    ] {
+        let lines = format!(
+            "s := variance(x, ddof: 0, axis: 1)\nreplay t := {value}\nreturn fsum(fsum(t + s), axis: 1)"
+        );
+        listing += &format!("{value}\n");
+        for link in &diagnostics(&in_main(&lines))[0].chain {
+            listing += &format!("    {}\n", link.message);
+        }
+    }
+    assert_snapshot!(listing);
+}
+
+#[test]
 fn a_long_chain_keeps_64_steps() {
     for (steps, elided) in [(64, 0), (65, 1), (5000, 1)] {
         let text = in_main(&format!("s := sum(x)\nreplay t := s{}\nreturn t + s", " + 1".repeat(steps)));

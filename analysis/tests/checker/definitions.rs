@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use lanekeeper_analysis::{Verdict, check, entry_named};
 use lanekeeper_lattice::check::{Failure, FailureKind};
 use lanekeeper_lattice::graph::Graph;
-use lanekeeper_lattice::operation::Op;
+use lanekeeper_lattice::operation::{Op, Statistic};
 use lanekeeper_lattice::{Class, Kernel, NodeId};
 use lanekeeper_testing::{Style, database, random_program};
 
@@ -32,7 +32,12 @@ fn inputs(graph: &Graph, node: NodeId) -> Vec<NodeId> {
 }
 
 fn reads(graph: &Graph, node: NodeId) -> Vec<NodeId> {
-    if matches!(graph[node].op, Op::Len | Op::Groups) { Vec::new() } else { inputs(graph, node) }
+    match graph[node].op {
+        Op::Len | Op::CommonLen | Op::Width | Op::Groups => Vec::new(),
+        // A count measures its first operand, and reads its mask and its key.
+        Op::Statistic(Statistic::Count, _) => inputs(graph, node).split_off(1),
+        _ => inputs(graph, node),
+    }
 }
 
 /// The node, or all the demands of its record.
@@ -65,7 +70,7 @@ fn healed_kernels(graph: &Graph) -> Vec<Option<Kernel>> {
             graph[node].op.demand().is_some_and(|other| other.on_binding && other.class != demand.class)
         };
         for &private in reach_until(graph, &members, is_barrier).difference(&escaping) {
-            if let Op::Reduce { healable: true, .. } = graph[private].op
+            if let Op::Reduce { healable: true, .. } | Op::Product { healable: true, .. } = graph[private].op
                 && let Some(kernel) = &mut kernels[private.index()]
             {
                 let raised = kernel.family().kernel_under(Some(demand.class));

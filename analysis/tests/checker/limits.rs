@@ -35,6 +35,13 @@ fn each_limit_on_expansion_is_named_when_passed() {
 }
 
 #[test]
+fn an_expansion_counts_once() {
+    // A call of `f0` counts 5,002 with its operator: three names, a builtin and a `+` for each term.
+    let terms = vec!["variance(x, ddof: x, where: x, axis: 1)"; 1000].join(" + ");
+    limit_message(&tower(&terms, &[999]), &tower(&terms, &[1000]));
+}
+
+#[test]
 fn a_file_reports_200_of_a_severity_and_counts_the_rest() {
     let lines: String =
         (0..250).map(|index| format!("replay a{index} := s + {index}\nb{index} := 1\n")).collect();

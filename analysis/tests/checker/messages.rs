@@ -32,6 +32,11 @@ fn each_decision_is_named() {
             "return gather(x, at: sum(x))",
             "return random(count: 1, stream: sum(x))",
             "return iterate(times: 2, from: 0, with: (c, t) => c, until: (c, t) => sum(x))",
+            "return not(sum(x))",
+            "return mod(sum(x), 2)",
+            "return fsum(argsort(scan(x)))",
+            "return min(x, where: scan(x), key: 0, groups: 1)",
+            "return min(x, where: x, key: scan(x), groups: 1)",
         ]
     ));
 }
@@ -61,6 +66,39 @@ fn a_column_where_a_scalar_is_written_is_named() {
             "return scalar(x)",
             "return pair({a: 1, b: x})",
             "return 1 } func f() Record[a Float] { return {a: [1, 2]}",
+            "return transpose(x)",
+            "return 1 } func f() Column { return reshape(range(count: 6), width: 2)",
+            "return 1 } func f(v Column) Column { return windows(v, width: 3)",
+        ]
+    ));
+}
+
+#[test]
+fn arguments_that_do_not_go_together_are_told_why() {
+    assert_snapshot!(messages(
+        Code::BadCall,
+        &[
+            "return sum(x, groups: 2)",
+            "return sum(x, key: x, groups: 2, axis: 1)",
+            "return sum(x, axis: 2)",
+            "return sum(x, axis: len(x))",
+            "return sum(x, key: x, groups: 2, order: tree)",
+            "return sum(x, tree)",
+            "return scan(x, key: x, groups: 2, order: oracle)",
+            "return isum(x, key: x, groups: 2)",
+            "return sum_by(x, key: x, groups: 2, axis: 0)",
+            "return fmean(x, order: tree)",
+            "return count()",
+            "return count(x, where: x)",
+            "return variance(x)",
+            "return quantile(x, 0.5)",
+            "return beside(x)",
+            "return beside(x, x, axis: 1)",
+            "return iterate(times: 0, from: 0, with: (c, t) => c)",
+            "return accumulate(x, from: 0, with: 1)",
+            "return accumulate(x, from: 0, with: (c, r) => c, until: (c, r) => 1)",
+            r#"return source(file: "t.csv", as: matrix, column: "a")"#,
+            r#"return source(file: "t.csv", column: "a", to: "b")"#,
         ]
     ));
 }
@@ -83,7 +121,16 @@ fn a_value_that_does_not_fit_a_layout_says_how() {
 #[test]
 fn the_help_offers_to_round_once_only_where_a_builtin_does() {
     let mut listing = String::new();
-    for call in ["sum(x)", "sum_by(x, key: 0, groups: 1)", "mean(x)", "dot(x, x)", "scan(x)"] {
+    for call in [
+        "sum(x)",
+        "sum_by(x, key: 0, groups: 1)",
+        "mean(x)",
+        "dot(x, x)",
+        "scan(x)",
+        "transpose(x) @ x",
+        "matmul(transpose(x), x)",
+        "sum(x, where: x, key: 0, groups: 1)",
+    ] {
         let found = diagnostics(&in_main(&format!("s := {call} exact t := s return fsum(t + s)")));
         listing += &format!("{}\n", found[0].help.as_ref().unwrap());
     }
