@@ -5,6 +5,7 @@
 
 mod aggregates;
 mod arrange;
+mod cost;
 mod folds;
 mod matrix;
 mod panels;
@@ -25,6 +26,7 @@ mod tests;
 use lanekeeper_lattice::operation::Role;
 use lanekeeper_plan::program::{ArrayKind, ArrayShapes, Length};
 
+pub(crate) use self::cost::cost;
 pub(crate) use self::matrix::Matrix;
 use self::selected::Selected;
 use crate::control::Control;

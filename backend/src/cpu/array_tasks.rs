@@ -1,7 +1,6 @@
 //! Runs an array operation, such as a product or a sort, as one task.
 
-use lanekeeper_lattice::operation::Role;
-use lanekeeper_plan::program::{ArrayKind, ArrayShapes, Length, Operation, Program, ValueId};
+use lanekeeper_plan::program::{ArrayKind, Operation, Program, ValueId};
 use smallvec::SmallVec;
 
 use super::engine::Engine;
@@ -9,9 +8,6 @@ use super::store::ReadGuard;
 use super::tasks::MIN_PARALLEL_COST;
 use crate::arrays::{self, Resources};
 use crate::failure::Failure;
-
-/// The cost of one element of a sort, which is compared and moved many times.
-const SORT_COST: u64 = 64;
 
 pub(super) struct PreparedArray {
     value: ValueId,
@@ -30,23 +26,8 @@ impl PreparedArray {
             unreachable!("an array task computes an array operation")
         };
         let shapes = shapes as usize;
-        let cost = cost(kind, &program.array_shapes[shapes], program.length(value));
+        let cost = arrays::cost(kind, &program.array_shapes[shapes], program.length(value));
         Self { value, kind, shapes, cost, threads: if cost >= MIN_PARALLEL_COST { max_threads } else { 1 } }
-    }
-}
-
-fn cost(kind: ArrayKind, shapes: &ArrayShapes, result_length: u64) -> u64 {
-    let extent = |length: Length| length.known().expect("the inputs are open");
-    let elements = extent(shapes.domain.rows).saturating_mul(extent(shapes.domain.width));
-    let left = shapes.operands.iter().find(|&&(role, _)| role == Role::Left);
-    let inner = left.map_or(1, |(_, view)| extent(view.shape.width));
-    match kind {
-        ArrayKind::Product(_) => elements.saturating_mul(inner),
-        ArrayKind::Solve => elements.saturating_add(inner.saturating_mul(inner) / 3).saturating_mul(inner),
-        ArrayKind::Sort | ArrayKind::ArgSort => elements.saturating_mul(SORT_COST),
-        ArrayKind::Reduce(_) | ArrayKind::Statistic(..) | ArrayKind::Beside | ArrayKind::Gather => {
-            elements.saturating_add(result_length)
-        }
     }
 }
 

@@ -4,7 +4,7 @@ use std::fmt;
 use std::ops::{AddAssign, Index, Range};
 
 use lanekeeper_plan::planner::{Plan, TaskId};
-use lanekeeper_plan::program::{LoopId, ValueId};
+use lanekeeper_plan::program::{ArrayKind, ArrayShapes, LoopId, Operation, ValueId};
 
 use super::chunks::Chunks;
 use super::edges::EdgeLists;
@@ -125,14 +125,16 @@ pub(super) enum DeviceWork {
     /// Copies the granule with this index to the host.
     CopyOut(ValueId, u32),
     Scalars(TaskId),
+    /// Computes the whole of an array operation, such as a product or a sort.
+    Array(ValueId),
     /// Runs a pass on the chunk with this index.
     Chunk(TaskId, u32),
     /// Merges the partial results of a pass's chunks.
     Merge(TaskId),
     /// Completes the scans of one chunk.
     Bases(TaskId, u32),
-    /// Stands on either side of the chunks that gather from a column, so that each needs one edge and not one
-    /// for every granule.
+    /// Stands on either side of the chunks that may read any row of a column, so that each needs one edge and
+    /// not one for every granule.
     Fence(ValueId),
 }
 
@@ -142,12 +144,15 @@ pub enum TaskKind {
     CopyIn,
     CopyOut,
     Scalars,
+    Array,
     Chunk,
     Merge,
     Bases,
     Fence,
     /// The copy of a loop's seeds into its carries.
     Seeds,
+    /// The copy of what a tick leaves into a row of a history.
+    History,
 }
 
 impl From<TaskKind> for &str {
@@ -162,11 +167,13 @@ impl TaskKind {
             Self::CopyIn => "copy-in",
             Self::CopyOut => "copy-out",
             Self::Scalars => "scalars",
+            Self::Array => "array",
             Self::Chunk => "chunk",
             Self::Merge => "merge",
             Self::Bases => "bases",
             Self::Fence => "fence",
             Self::Seeds => "seeds",
+            Self::History => "history",
         }
     }
 }
@@ -260,6 +267,14 @@ impl TaskGraph {
         self.passes[task.0 as usize].as_ref().expect("the task is a pass")
     }
 
+    pub(super) fn array(&self, value: ValueId) -> (ArrayKind, &ArrayShapes) {
+        let program = &self.plan.program;
+        let Operation::Array(kind, shapes) = program[value].operation else {
+            unreachable!("an array task computes an array operation")
+        };
+        (kind, &program.array_shapes[shapes as usize])
+    }
+
     pub(super) fn recorded_batches(&self) -> impl Iterator<Item = &Batch> {
         self.bodies.iter().flat_map(|body| batches(&body.steps))
     }
@@ -303,6 +318,7 @@ impl TaskGraph {
             DeviceWork::CopyIn(value, _) => (TaskKind::CopyIn, std::slice::from_ref(value)),
             DeviceWork::CopyOut(value, _) => (TaskKind::CopyOut, std::slice::from_ref(value)),
             DeviceWork::Fence(value) => (TaskKind::Fence, std::slice::from_ref(value)),
+            DeviceWork::Array(value) => (TaskKind::Array, std::slice::from_ref(value)),
             DeviceWork::Scalars(task) => (TaskKind::Scalars, &self.plan[*task].writes),
             DeviceWork::Chunk(task, _) => (TaskKind::Chunk, &self.plan[*task].writes),
             DeviceWork::Merge(task) => match &self.pass(*task).code.results[..] {

@@ -5,7 +5,7 @@ use std::ops::Range;
 use lanekeeper_base::bytes;
 use lanekeeper_base::spelling::shorten;
 use lanekeeper_plan::entry::Entry;
-use lanekeeper_plan::program::{Operation, ValueId};
+use lanekeeper_plan::program::{Length, LoopId, Operation, Program, ValueId};
 use lanekeeper_plan::view::PlanView;
 
 use super::Options;
@@ -23,12 +23,18 @@ fn abridged_list(items: impl ExactSizeIterator<Item = String>, separator: &str) 
     if others == 0 { shown } else { format!("{shown} and {others} more") }
 }
 
-/// EdgeLists the values' names, with their kernels where the task runs those.
+/// Lists the values' names, with their kernels where the task runs those.
 pub(super) fn label(view: &PlanView, kind: TaskKind, values: &[ValueId]) -> String {
-    let runs_kernels = matches!(kind, TaskKind::Chunk | TaskKind::Merge | TaskKind::Bases);
+    let runs_kernels = matches!(kind, TaskKind::Array | TaskKind::Chunk | TaskKind::Merge | TaskKind::Bases);
     let name = |&value: &ValueId| {
         let name = shorten(view.name(value));
-        if runs_kernels && let Operation::Reduce(kernel) = view.plan.program[value].operation {
+        let operation = view.plan.program[value].operation;
+        if runs_kernels && let Operation::Reduce(kernel) = operation {
+            format!("{name} ({})", kernel.name())
+        } else if runs_kernels
+            && let Operation::Array(kind, _) = operation
+            && let Some(kernel) = kind.kernel()
+        {
             format!("{name} ({})", kernel.name())
         } else {
             name.to_string()
@@ -65,7 +71,8 @@ pub(super) fn text(entry: &Entry, graph: &TaskGraph, options: &Options, assumpti
     let submitted = graph.submitted_counts();
     let recorded = graph.recorded_counts();
     let is_summarised = submitted.tasks + recorded.tasks > MAX_SINGLE_TASKS;
-    let listing = Listing { view: PlanView::new(entry, &graph.plan), graph, is_summarised };
+    let unit = if has_matrices(&graph.plan.program) { "elements" } else { "rows" };
+    let listing = Listing { view: PlanView::new(entry, &graph.plan), graph, is_summarised, unit };
     let mut heading = format!(
         "`{}` on a simulated device: cores {}, memory {}\n",
         entry.name(),
@@ -94,10 +101,19 @@ pub(super) fn text(entry: &Entry, graph: &TaskGraph, options: &Options, assumpti
     sections.into_iter().filter(|section| !section.is_empty()).collect::<Vec<_>>().join("\n")
 }
 
+/// Whether some task's share of a value may be no number of whole rows.
+fn has_matrices(program: &Program) -> bool {
+    !program.reindexings.is_empty()
+        || !program.array_shapes.is_empty()
+        || program.outputs.iter().any(|output| output.width != Length::SCALAR)
+}
+
 struct Listing<'a> {
     view: PlanView<'a>,
     graph: &'a TaskGraph,
     is_summarised: bool,
+    /// The word for what a task's range counts.
+    unit: &'static str,
 }
 
 impl Listing<'_> {
@@ -105,11 +121,17 @@ impl Listing<'_> {
         let mut section = BoundedLines::default();
         section.add(|| "submitted tasks".to_owned());
         self.steps(&self.graph.submitted, &mut section);
-        for (body, of_loop) in self.graph.bodies.iter().zip(&self.graph.plan.program.loops) {
+        for (id, body) in (0..).map(LoopId).zip(&self.graph.bodies) {
+            let of_loop = &self.graph.plan.program[id];
             let times = if of_loop.until.is_some() { "at most " } else { "" };
             let name = self.view.name(of_loop.value);
             section.add(|| format!("\ntasks recorded for {name} (ticks: {times}{})", of_loop.ticks.len()));
             self.steps(&body.steps, &mut section);
+            for carry in self.graph.plan.carry_values(id) {
+                let Some(history) = carry.history else { continue };
+                let row = shorten(self.view.name(carry.next));
+                section.add(|| format!("  append {row} to {}", shorten(self.view.name(history))));
+            }
         }
         section.finish()
     }
@@ -156,7 +178,7 @@ impl Listing<'_> {
         let first_rows = self.rows(batch.tasks[tasks.start].work);
         let last_rows = self.rows(batch.tasks[tasks.end - 1].work);
         let rows = match first_rows.zip(last_rows) {
-            Some((first, last)) => format!(", rows {}..{}", first.start, last.end),
+            Some((first, last)) => format!(", {} {}..{}", self.unit, first.start, last.end),
             None => String::new(),
         };
         let name = label(&self.view, kind, values);
@@ -185,7 +207,9 @@ impl Listing<'_> {
             DeviceWork::CopyIn(value, granule) | DeviceWork::CopyOut(value, granule) => {
                 Some(self.graph[self.graph.home(value)].rows(granule))
             }
-            DeviceWork::Scalars(_) | DeviceWork::Merge(_) | DeviceWork::Fence(_) => None,
+            DeviceWork::Scalars(_) | DeviceWork::Array(_) | DeviceWork::Merge(_) | DeviceWork::Fence(_) => {
+                None
+            }
         }
     }
 

@@ -1,4 +1,5 @@
-//! Replays a loop's body once a tick. Between ticks the host reads the test and moves the carries.
+//! Replays a loop's body once a tick. Between ticks the host extends the histories, reads the test
+//! and moves the carries.
 
 use std::mem;
 
@@ -6,7 +7,7 @@ use lanekeeper_plan::planner::{CarryValues, Storage};
 use lanekeeper_plan::program::{LoopId, ValueId};
 use smallvec::SmallVec;
 
-use super::graph::TaskKind;
+use super::graph::{AccessMode, TaskKind};
 use super::hazard::Hazard;
 use super::simulator::Simulator;
 use super::{costs, work};
@@ -28,6 +29,10 @@ struct ColumnMove {
 pub(super) fn run_loop(simulator: &mut Simulator, id: LoopId) -> Result<(), Failure> {
     let of_loop = &simulator.graph.plan.program[id];
     let body = &simulator.graph.bodies[id.index()];
+    if of_loop.ticks.start > 0 {
+        // The first tick came before the loop, and left the seeds.
+        extend_histories(simulator, id, 0, |carry| carry.seed)?;
+    }
     if of_loop.ticks.is_empty() || is_test_true(simulator, of_loop.stopped)? {
         copy_seeds(simulator, id, LAST)?;
     } else if let Some(fault) = &of_loop.fault {
@@ -40,6 +45,7 @@ pub(super) fn run_loop(simulator: &mut Simulator, id: LoopId) -> Result<(), Fail
                 simulator.memory.set(value, tick.into())?;
             }
             simulator.run_steps(&body.steps)?;
+            extend_histories(simulator, id, tick, |carry| carry.next)?;
             if tick + 1 == of_loop.ticks.end || is_test_true(simulator, of_loop.until)? {
                 break;
             }
@@ -74,12 +80,43 @@ fn copy_seeds(simulator: &mut Simulator, id: LoopId, destination: CarryDestinati
         }
         simulator.memory.record_whole(to)?;
     }
-    let duration = costs::computing(copied);
+    spend_on_copy(simulator, TaskKind::Seeds, graph.plan.program[id].value, copied);
+    Ok(())
+}
+
+/// Writes the row of each history that belongs to `tick`. `source` picks the value that the tick left.
+fn extend_histories(
+    simulator: &mut Simulator,
+    id: LoopId,
+    tick: u32,
+    source: fn(&CarryValues) -> ValueId,
+) -> Result<(), Failure> {
+    let graph = simulator.graph;
+    for carry in graph.plan.carry_values(id) {
+        let Some(history) = carry.history else { continue };
+        let width = graph.plan.program.length(carry.next);
+        let start = u64::from(tick) * width;
+        let mut elements = work::take(simulator, history)?;
+        let row = &mut elements[start as usize..][..width as usize];
+        match simulator.memory.read(source(carry))? {
+            // A carry may start as a scalar and widen later.
+            &[scalar] => row.fill(scalar),
+            left => row.copy_from_slice(left),
+        }
+        *simulator.memory.elements_mut(history) = elements;
+        simulator.memory.record(&graph.access_rows(history, start..start + width, AccessMode::Write))?;
+        spend_on_copy(simulator, TaskKind::History, history, width);
+    }
+    Ok(())
+}
+
+/// Lets the time pass that a copy within the device takes. It lies between barriers, so the first core is idle.
+fn spend_on_copy(simulator: &mut Simulator, kind: TaskKind, value: ValueId, elements: u64) {
+    let duration = costs::computing(elements);
     if let Some(timeline) = &mut simulator.timeline {
-        timeline.add(0, simulator.now, duration, TaskKind::Seeds, &[graph.plan.program[id].value]);
+        timeline.add(0, simulator.now, duration, kind, &[value]);
     }
     simulator.now += duration;
-    Ok(())
 }
 
 /// A column moves by exchanging two buffers' memory, and so takes no time.

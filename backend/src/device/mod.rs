@@ -116,7 +116,7 @@ pub(crate) fn fits(job: &Job, options: &Options) -> bool {
     host::build(&job.entry, &job.program, job.world, options, &Control::default()).is_ok()
 }
 
-/// EdgeLists the kernels, tasks, edges and buffers of an entry, as text of a bounded length.
+/// Lists the kernels, tasks, edges and buffers of an entry, as text of a bounded length.
 ///
 /// Data is opened only if an argument names a file. Otherwise lengths are assumed, and the text says which.
 pub fn lower(

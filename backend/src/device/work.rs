@@ -11,8 +11,10 @@ use super::atomics;
 use super::chunks::Chunks;
 use super::graph::DeviceWork;
 use super::simulator::Simulator;
+use crate::arrays::{self, Resources};
 use crate::failure::{Failure, Fault};
-use crate::kernels::View;
+use crate::kernels::{Simd, View};
+use crate::threads::Threads;
 
 pub(super) fn execute(simulator: &mut Simulator, work: DeviceWork) -> Result<(), Failure> {
     let graph = simulator.graph;
@@ -41,6 +43,7 @@ pub(super) fn execute(simulator: &mut Simulator, work: DeviceWork) -> Result<(),
                 run_scalar(simulator, step);
             }
         }
+        DeviceWork::Array(value) => run_array(simulator, value)?,
         DeviceWork::Chunk(task, chunk) => run_chunk(simulator, graph.pass(task), chunk)?,
         DeviceWork::Merge(task) => merge(simulator, graph.pass(task))?,
         DeviceWork::Bases(task, chunk) => add_bases(simulator, graph.pass(task), chunk)?,
@@ -85,6 +88,25 @@ fn run_scalar(simulator: &mut Simulator, step: ValueId) {
     }
     simulator.memory.elements_mut(step)[0] =
         if let Operation::Map(op) = value.operation { op.apply(operands) } else { operands[0] };
+}
+
+fn run_array(simulator: &mut Simulator, value: ValueId) -> Result<(), Failure> {
+    let graph = simulator.graph;
+    let (kind, shapes) = graph.array(value);
+    let mut out = take(simulator, value)?;
+    let operands = graph.plan.program[value].operands.iter();
+    let operands: Vec<&[f64]> = operands.map(|&operand| simulator.memory.elements(operand)).collect();
+    // No bit of an array operation depends on the vectors' width, so the host's fastest will do.
+    let lanes = Simd::best().lanes().expect("this machine has its own best instruction set");
+    let resources = Resources { lanes, threads: &Threads::new(1), control: simulator.control };
+    let outcome = arrays::run(kind, shapes, &operands, &mut out, resources);
+    // Work that was stopped has left its result unfinished.
+    if simulator.control.is_stopped() {
+        return Err(Failure::Stopped);
+    }
+    outcome.map_err(|fault| failure(simulator, (value, fault)))?;
+    *simulator.memory.elements_mut(value) = out;
+    Ok(())
 }
 
 /// Lends `write` these rows of each target, and no rows for a target that is `None`.

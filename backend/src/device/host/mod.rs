@@ -5,13 +5,14 @@ mod passes;
 
 use lanekeeper_lattice::Poll;
 use lanekeeper_plan::entry::Entry;
-use lanekeeper_plan::planner::{self, Plan, Storage, TaskId, Work};
+use lanekeeper_plan::planner::{self, Plan, Storage, Task, TaskId, Work};
 use lanekeeper_plan::program::{LoopId, Program, ValueId};
 use rustc_hash::FxHashMap;
 
 use self::builder::GraphBuilder;
-use super::graph::{AccessMode, BufferId, BufferKind, DeviceWork, HostStep, TaskGraph};
+use super::graph::{AccessMode, BufferAccess, BufferId, BufferKind, DeviceWork, HostStep, TaskGraph};
 use super::{Options, costs};
+use crate::arrays;
 use crate::control::Control;
 use crate::cpu::Schedule;
 use crate::failure::{DeviceFull, Failure};
@@ -140,17 +141,27 @@ fn submit_task(builder: &mut GraphBuilder, id: TaskId) -> Result<(), Failure> {
     let task = &graph.plan[id];
     match &task.work {
         Work::Scalars(steps) => {
-            let reads = task.reads.iter().map(|&value| graph.access_whole(value, AccessMode::Read));
-            let writes = task.writes.iter().map(|&value| graph.access_whole(value, AccessMode::Write));
-            let accesses = reads.chain(writes).collect();
+            let accesses = whole_accesses(graph, task);
             let cost = costs::computing(8 * steps.len() as u64);
             builder.submit(DeviceWork::Scalars(id), accesses, cost)
         }
         Work::Pass(_) => passes::submit_pass(builder, id),
         // This recurses as deeply as the program's loops are nested.
         &Work::Loop(of_loop) => stacker::maybe_grow(128 << 10, 1 << 20, || record_loop(builder, id, of_loop)),
-        &Work::Array(_) => todo!(),
+        &Work::Array(value) => {
+            let program = &graph.plan.program;
+            let (kind, shapes) = graph.array(value);
+            let accesses = whole_accesses(graph, task);
+            let cost = costs::computing(arrays::cost(kind, shapes, program.length(value)));
+            builder.submit(DeviceWork::Array(value), accesses, cost)
+        }
     }
+}
+
+fn whole_accesses(graph: &TaskGraph, task: &Task) -> Vec<BufferAccess> {
+    let reads = task.reads.iter().map(|&value| graph.access_whole(value, AccessMode::Read));
+    let writes = task.writes.iter().map(|&value| graph.access_whole(value, AccessMode::Write));
+    reads.chain(writes).collect()
 }
 
 /// Records one tick of the loop `id`, which the plan's `task` runs.
