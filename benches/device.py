@@ -18,6 +18,13 @@ EXAMPLES = Path(__file__).resolve().parent.parent / "examples"
 CORES = 8
 # With twice the tasks, the time may grow by at most this.
 LINEAR_ENOUGH = 2.6
+# A dense matrix with this many rows would not fit, so the solver applies its three diagonals directly.
+SOLVER_AS_A_STENCIL: list[tuple[str, str]] = [
+    (r"gap := .*", ""),
+    (r"2 \* \(gap == 0\) - \(gap == 1\)", "2"),
+    (r"a @ (now.direction)", r"a * \1 - shift(\1, by: -1, fill: 0) - shift(\1, by: 1, fill: 0)"),
+    (r"times: len\(b\)", "times: 1000"),
+]
 
 
 @dataclass
@@ -51,7 +58,7 @@ def examples(rows):
         for stream, name in enumerate("xy")
     ]
     return {
-        "solver": rewritten("conjugate_gradient.lane", [("count: 100", f"count: {rows}")]),
+        "solver": rewritten("conjugate_gradient.lane", [("count: 100", f"count: {rows}"), *SOLVER_AS_A_STENCIL]),
         "stencil": rewritten("heat.lane", [("count: 41", f"count: {rows}")]),
         "k-means": rewritten("kmeans.lane", points),
     }

@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 use lanekeeper_syntax::{Parse, SyntaxKind, SyntaxToken, format};
-use lanekeeper_testing::{Style, random_program};
+use lanekeeper_testing::{Style, matrix_program, random_program};
 use rowan::WalkEvent;
 
 const STYLE: &str = include_str!("style.lane");
@@ -61,7 +61,11 @@ fn scrambled(text: &str, rarity: usize, rng: &mut Rng) -> String {
 #[test]
 fn meaning_and_comments_are_kept_and_a_second_run_changes_nothing() {
     for seed in 0..300 {
-        let program = if seed % 2 == 0 { random_program(seed, Style::default()) } else { STYLE.to_owned() };
+        let program = match seed % 3 {
+            0 => random_program(seed, Style::default()),
+            1 => matrix_program(seed),
+            _ => STYLE.to_owned(),
+        };
         let text = scrambled(&program, [1, 4, 20, 100, 1000][seed as usize % 5], &mut Rng::with_seed(seed));
         let once = formatted(&text);
         assert!(meaning(&once) == meaning(&program), "seed {seed}:\n{once}");

@@ -1,6 +1,7 @@
 //! What the tests of several crates share: seeded random programs, and a database holding one text.
 
 pub mod arguments;
+mod matrix_programs;
 mod programs;
 mod record_loops;
 
@@ -8,6 +9,7 @@ use std::path::Path;
 
 use lanekeeper_analysis::{Database, File, Verdict, apply_edits, check, entry_named, pin_all};
 use lanekeeper_plan::entry::Entry;
+pub use matrix_programs::matrix_program;
 pub use programs::{Style, random_program};
 pub use record_loops::record_loop_program;
 

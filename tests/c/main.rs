@@ -49,6 +49,14 @@ fn random_programs_give_the_engines_bits() {
     assert!(compared >= 90, "{compared}");
 }
 
+#[test]
+fn random_programs_over_matrices_give_the_engines_bits() {
+    for seed in 0..24 {
+        let text = lanekeeper_testing::matrix_program(seed as u64);
+        assert_eq!(matches_the_engine(&entry(&text), &[BUILDS[seed % 4]], &text), 2);
+    }
+}
+
 /// Returns each output's bits from emitted C, or `None` if it has no plan or returns a failure.
 fn outcome_in_c(text: &str, x: &[f64], rewrite: bool) -> Option<Vec<Vec<u64>>> {
     let entry = entry(text);

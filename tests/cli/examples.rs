@@ -130,7 +130,8 @@ fn kmeans() {
         let members = near.clone().count() as f64;
         let mean_x = near.clone().map(|(x, _)| x).sum::<f64>() / members;
         let mean_y = near.map(|(_, y)| y).sum::<f64>() / members;
-        assert_close(&["x", "y", "members"].map(|name| found[name][cluster]), [mean_x, mean_y, members]);
+        assert_close(&found["centres"][2 * cluster..][..2], [mean_x, mean_y]);
+        assert_eq!(found["members"][cluster], members);
     }
     assert_eq!(found["members"].iter().sum::<f64>(), cells.len() as f64);
 }
@@ -186,4 +187,72 @@ fn two_files() {
     let found = outputs("two_files");
     assert_close(&found["slope"], [scatter(&x, &y) / scatter(&x, &x)]);
     assert_close(&found["correlation"], [scatter(&x, &y) / (scatter(&x, &x) * scatter(&y, &y)).sqrt()]);
+}
+
+fn mean(values: &[f64]) -> f64 {
+    values.iter().sum::<f64>() / values.len() as f64
+}
+
+fn standard_deviation(values: &[f64]) -> f64 {
+    let centre = mean(values);
+    (values.iter().map(|value| (value - centre).powi(2)).sum::<f64>() / (values.len() - 1) as f64).sqrt()
+}
+
+#[test]
+fn risk_report() {
+    let weights = [0.4, 0.3, 0.2, 0.1];
+    let gain =
+        |day, asset| weights[asset as usize] * (random(1, day) + random(2, 4 * day + asset) - 1.0) / 50.0;
+    let mut losses: Vec<f64> =
+        (0..500).map(|day| -(0..4).map(|asset| gain(day, asset)).sum::<f64>()).collect();
+    losses.sort_by(f64::total_cmp);
+    let found = outputs("risk_report");
+    assert_close(&found["volatility"], [standard_deviation(&losses)]);
+    // The 95th percentile lies at 0.95 * 499 = 474.05.
+    assert_close(&found["var"], [0.95 * losses[474] + 0.05 * losses[475]]);
+    assert_close(&found["shortfall"], [mean(&losses[475..])]);
+}
+
+#[test]
+fn least_squares() {
+    let found = outputs("least_squares");
+    // The best fit leaves residuals that are orthogonal to 1, t and t².
+    let mut projections = [0.0; 3];
+    for row in 0..200 {
+        let t = f64::from(row) / 20.0;
+        let y = 3.0 - 2.0 * t + t * t / 2.0 + (random(1, row) - 0.5) / 10.0;
+        let residual = y - found["intercept"][0] - found["slopes"][0] * t - found["slopes"][1] * t * t;
+        for (projection, predictor) in projections.iter_mut().zip([1.0, t, t * t]) {
+            *projection += residual * predictor;
+        }
+    }
+    assert!(projections.iter().all(|projection| projection.abs() < 1e-8), "{projections:?}");
+}
+
+#[test]
+fn attention() {
+    let found = outputs("attention");
+    assert_eq!(found["alone"], found["batch"][3 * 8..4 * 8]);
+    let score = |key: u32| (0..8).map(|at| random(1, 3 * 8 + at) * random(2, key * 8 + at)).sum::<f64>();
+    let weight = |key| (score(key) / 8f64.sqrt()).exp();
+    let total: f64 = (0..100).map(weight).sum();
+    let mixed = |at| (0..100).map(|key| weight(key) * random(3, key * 8 + at)).sum::<f64>() / total;
+    assert_close(&found["alone"], (0..8).map(mixed));
+}
+
+#[test]
+fn rolling() {
+    let prices: Vec<f64> = (0..30).map(|day| if day == 10 { 1e15 } else { 100.0 + random(1, day) }).collect();
+    let found = outputs("rolling");
+    assert!(found["average"][..4].iter().all(|average| average.is_nan()));
+    assert_close(&found["average"][4..], prices.windows(5).map(mean));
+    assert_close(&found["spread"][4..], prices.windows(5).map(standard_deviation));
+    for (window, middle) in prices.windows(5).zip(&found["middle"][4..]) {
+        assert!(window.contains(middle) && window.iter().filter(|&price| price < middle).count() == 2);
+    }
+    let mut level = prices[0];
+    for (price, &smoothed) in prices.iter().zip(&found["smoothed"]) {
+        level += (price - level) / 5.0;
+        assert_eq!(smoothed, level);
+    }
 }

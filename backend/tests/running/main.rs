@@ -1,3 +1,4 @@
+mod batches;
 mod borrowed;
 mod device;
 mod language;
