@@ -5,10 +5,10 @@ use lanekeeper_lattice::graph::WrittenReduction;
 use lanekeeper_lattice::operation::Op;
 use lanekeeper_lattice::{Class, Kernel, NodeId};
 use lanekeeper_syntax::ast::{self, AstNode};
-use lanekeeper_syntax::{SyntaxKind, TextRange};
+use lanekeeper_syntax::{Parse, SyntaxKind, TextRange};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Blamed, Edit, Fix, product};
+use super::{Blamed, Edit, Fix, apply_edits, product};
 use crate::catalogue::{Builtin, ORDER_LABEL, builtins_named, is_serial_at, matrix_product, pinning_order};
 use crate::db::{Database, File, Span};
 use crate::names::items::{Function, function_named};
@@ -103,6 +103,23 @@ impl Pins {
 
     /// The edits for a reader of `file`.
     fn edits(&self, db: &Database, file: File) -> Vec<Edit> {
+        let edits = self.edits_where(db, file, |_| true);
+        // A flat chain of operators becomes nested calls, which may pass the limit on nesting.
+        let spans = self.by_reduction.keys().map(|reduction| reduction.span(db));
+        let mut too_deep: FxHashSet<File> =
+            spans.filter(|&span| is_operator(db, span)).map(|span| span.file).collect();
+        too_deep.retain(|&edited| {
+            let after = Parse::new(apply_edits(db, edited, &edits));
+            after.errors().count() > edited.parse(db).errors().count()
+        });
+        if too_deep.is_empty() {
+            return edits;
+        }
+        self.edits_where(db, file, |edited| !too_deep.contains(&edited))
+    }
+
+    /// The edits, apart from those on the operators of a file for which `rewrites_operators` is false.
+    fn edits_where(&self, db: &Database, file: File, rewrites_operators: impl Fn(File) -> bool) -> Vec<Edit> {
         // Where insertions meet, a product ends before anything follows it, so each kind has its own list.
         let mut closings = Vec::new();
         let mut others = Vec::new();
@@ -113,6 +130,9 @@ impl Pins {
                 if let Some(edit) = pin.edit_call(db, span) {
                     others.push(edit);
                 }
+                continue;
+            }
+            if !rewrites_operators(span.file) {
                 continue;
             }
             let Some(call) = product::as_call(db, span, pin.word()) else { continue };
@@ -189,7 +209,7 @@ pub(super) fn pins(blamed: &Blamed) -> Vec<Fix> {
     let title =
         one.by_reduction[&root.written_at(site)].title(is_operator(db, span), &blamed.elsewhere(span));
     fixes.push(Fix::new(title, one.edits(db, blamed.file)));
-    // An `@` in a library whose own function hides the builtin cannot be pinned.
+    // Not every `@` can be rewritten as a call.
     fixes.retain(|fix| !fix.edits.is_empty());
     if let Some(best) = fixes.first_mut() {
         best.preferred = true;

@@ -1,3 +1,4 @@
+use insta::assert_snapshot;
 use lanekeeper_analysis::{Code, Verdict, apply_edits, check, fixes, pin_all};
 use lanekeeper_base::checksum::Checksum;
 use lanekeeper_testing::{Style, database, random_program};
@@ -49,6 +50,36 @@ fn each_fix_mends_its_diagnostic() {
             "x)",
             "x, order: tree)",
         ),
+        (
+            "s := variance(x, ddof: 1)\nreplay t := s\nreturn t + s",
+            "Use a fixed tree",
+            "ddof: 1",
+            "ddof: 1, order: tree",
+        ),
+        (
+            "s := mean(x, key: 0, groups: 1)\nreplay t := s\nreturn t + s",
+            "Use fixed blocks",
+            "groups: 1",
+            "groups: 1, order: blocks",
+        ),
+        (
+            "s := sum(x, where: x, key: 0, groups: 1)\nreplay t := s\nreturn t + s",
+            "Round once",
+            "sum",
+            "fsum",
+        ),
+        (
+            "s := transpose(x) @ x\nexact t := s\nreturn t + s",
+            "Use the serial order: `matmul(…, order: oracle)` (exact, parallel)",
+            "transpose(x) @ x",
+            "matmul(transpose(x), x, order: oracle)",
+        ),
+        (
+            "s := matmul(transpose(x), x)\nreplay t := s\nreturn t + s",
+            "Use fixed blocks",
+            ", x)",
+            ", x, order: blocks)",
+        ),
         (unblessed, "Bless this", "y :=", "@bless y :="),
         (unblessed, "Bless with the checksum", "y :=", "@bless(0x00000abc) y :="),
         (
@@ -78,6 +109,9 @@ fn a_fix_that_would_not_help_is_not_offered() {
             "Demand it at the producer",
         ),
         ("s := mean(x)\nreplay t := s\nreturn t + s", "Round once"),
+        ("s := transpose(x) @ x\nreplay t := s\nreturn t + s", "Round once"),
+        // The sum is shared with the first of the variance's, and no builtin rounds a variance once.
+        ("s := sum(x)\nv := variance(x, ddof: 1)\nreplay t := s\nreturn t + v", "Round once"),
         ("s := sum(x)\nreplay t := s\nreturn t + s", "Pin every origin"),
     ] {
         assert_eq!(fixed(lines, title), None, "{lines}");
@@ -103,6 +137,64 @@ fn one_round_pins_the_origins_of_hidden_failures_too() {
     assert_eq!(check(&db, file).diagnostics.len(), 1);
     assert_eq!(diagnostics(&apply_edits(&db, file, &pin_all(&db, file, |_| true))), []);
     assert_eq!(pin_all(&db, file, |_| false), []);
+}
+
+/// The text after one round of `lane fix`, which must leave it accepted.
+fn after_one_round(text: &str) -> String {
+    let (db, file) = database(text);
+    let after = apply_edits(&db, file, &pin_all(&db, file, |_| true));
+    let (db, file) = database(&after);
+    assert_eq!(check(&db, file).verdict, Verdict::Accepted, "{after}");
+    after
+}
+
+#[test]
+fn a_pinned_operator_becomes_a_call_around_its_own_operands() {
+    let program = |value: &str| {
+        format!(
+            "package p\nfunc f(x Matrix, y Matrix, z Matrix) Matrix {{ return{value} }}\n\
+             func g(x Matrix) Matrix {{ s := f(x, x + 1, x + 2) replay t := s return t + s }}"
+        )
+    };
+    for (before, after) in [
+        (" -x * 2 @ y / 3 @ z", " matmul(matmul(-x * 2, y, order: blocks) / 3, z, order: blocks)"),
+        (" z + x@y@z - 1", " z + matmul(matmul(x, y, order: blocks), z, order: blocks) - 1"),
+        (
+            "(x @ y) @ (y @ z)",
+            " matmul((matmul(x, y, order: blocks)), (matmul(y, z, order: blocks)), order: blocks)",
+        ),
+        (" sum(x @ -y)", " sum(matmul(x, -y, order: blocks), order: tree)"),
+        (" x ** 2 @ y[z] * z", " matmul(x ** 2, y[z], order: blocks) * z"),
+        (
+            " x @ // first\n y // second\n @ z",
+            " matmul(matmul(x, // first\n y, order: blocks), // second\n z, order: blocks)",
+        ),
+    ] {
+        assert_eq!(after_one_round(&program(before)), program(after));
+    }
+}
+
+#[test]
+fn a_chain_is_left_alone_if_its_calls_would_nest_too_deeply() {
+    let program = |count| in_main(&format!("s := 1{}\nreplay t := s\nreturn t + s", " @ 1".repeat(count)));
+    after_one_round(&program(200));
+    let (db, file) = database(&program(300));
+    assert_eq!(pin_all(&db, file, |_| true), []);
+}
+
+#[test]
+fn a_function_that_hides_the_product_is_renamed_unless_it_is_a_librarys() {
+    let text = "package p\nfunc matmul(a Matrix, b Matrix) Matrix { return a @ b }\n\
+        func main() Float { s := matmul(2, 3) @ 4 replay t := s return t + s }";
+    assert_eq!(
+        after_one_round(text),
+        "package p\nfunc own_matmul(a Matrix, b Matrix) Matrix { return matmul(a, b, order: blocks) }\n\
+         func main() Float { s := matmul(own_matmul(2, 3), 4, order: blocks) replay t := s return t + s }"
+    );
+    let (db, file) = database(&text.replace("main", "entry"));
+    assert_eq!(pin_all(&db, file, |_| true), []);
+    let help = check(&db, file).diagnostics.remove(0).help.unwrap();
+    assert_snapshot!(help, @"Write the `@` as `matmul(a, b, order: blocks)`, and rename the function `matmul`, which hides that builtin.");
 }
 
 #[test]
