@@ -22,7 +22,12 @@ fn every_dtype_comes_back_as_numpy_converts_it() {
 }
 
 #[test]
-fn what_is_not_a_column_is_refused_by_name() {
+fn a_matrix_comes_back_from_either_storage_order() {
+    run_script("numpy_both_ways.py", &["matrices"]);
+}
+
+#[test]
+fn what_is_not_a_column_or_a_matrix_is_refused_by_name() {
     run_script("numpy_both_ways.py", &["refusals"]);
 }
 

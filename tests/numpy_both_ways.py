@@ -36,13 +36,29 @@ def round_trips():
             assert found.shape == expected.shape and found.tobytes() == expected.tobytes(), (array.dtype, output)
 
 
+def matrices():
+    random = np.random.default_rng(2)
+    for shape in [(), (3, 1), (1, 5), (7, 3), (3, 40), (8200, 3)]:
+        for dtype in ["<f8", ">f8", "<f4", "<i2"]:
+            for order in "CF":
+                array = np.array(random.normal(0, 1000, shape), dtype, order=order)
+                np.save("in.npy", array)
+                ran = copy("out.npy")
+                assert ran.returncode == 0, ran.stderr
+                found = np.load("out.npy")
+                # A scalar and a matrix of one column are written with one dimension.
+                assert found.shape == {(): (1,), (3, 1): (3,)}.get(shape, shape), shape
+                assert found.tobytes() == array.astype("<f8").tobytes("C"), (shape, dtype, order)
+
+
 def refusals():
     for array, cause in [
         (np.array([1, 2**53 + 1]), "row 1 is 9007199254740993"),
         (np.array([2**63 - 1]), "row 0 is 9223372036854775807"),
         (np.array([2**64 - 1], ">u8"), "row 0 is 18446744073709551615"),
-        (np.zeros((3, 1)), "(3, 1)"),
-        (np.array(1.0), "shape is `()`"),
+        (np.array([[1, 2, 2**53 + 1], [4, 5, 6]]), "row 0, column 2 is 9007199254740993"),
+        (np.array([[1, 2, 2**53 + 1], [4, 5, 6]], order="F"), "row 0, column 2 is 9007199254740993"),
+        (np.zeros((3, 1, 2)), "(3, 1, 2)"),
         (np.zeros(0), "empty"),
         (np.zeros(2, complex), "c16"),
         (np.array(["a"]), "U1"),

@@ -16,6 +16,7 @@ mod inspect;
 mod logs;
 mod lower;
 mod manuals;
+mod matrix_inputs;
 mod matrix_outputs;
 mod overwriting;
 mod report;

@@ -18,8 +18,13 @@ use super::format::{Golden, InputHash, Version};
 use crate::job::Job;
 
 /// This is the hash that `@bless` takes of a column.
-pub(super) fn of_column(elements: &[f64]) -> Hash {
+fn of_column(elements: &[f64]) -> Hash {
     bare_hash(Hasher::blake3().of_column(elements))
+}
+
+/// A matrix's hash covers its width, as its checksum does.
+pub(super) fn of_output(output: &Column) -> Hash {
+    bare_hash(Hasher::blake3().of_matrix(output))
 }
 
 pub(super) fn of_labels(labels: &[String]) -> Hash {
@@ -32,7 +37,7 @@ fn of_input(column: &Column, version: Version) -> InputHash {
     let covers_labels = version != Version::One && column.key_texts().is_some();
     let hasher =
         if covers_labels { Hasher::blake3_with_labels(column.key_texts()) } else { Hasher::blake3() };
-    InputHash { hash: bare_hash(hasher.of_column(column)), covers_labels }
+    InputHash { hash: bare_hash(hasher.of_matrix(column)), covers_labels }
 }
 
 fn bare_hash(checksum: Checksum) -> Hash {

@@ -48,7 +48,7 @@ impl Stored {
             class: output.class,
             length: elements / width,
             width,
-            hash: fingerprint::of_column(&output.elements),
+            hash: fingerprint::of_output(&output.elements),
             labels_hash: labels.map(fingerprint::of_labels),
             samples: sampled_indices(elements).map(sample).collect(),
         }

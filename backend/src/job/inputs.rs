@@ -1,7 +1,9 @@
 //! Opens the inputs that some outputs need: numbers, arrays in memory and files.
 
+use lanekeeper_base::source::{ColumnRange, FileSource};
 use lanekeeper_data::{Column, Rows, Warning};
 use lanekeeper_lattice::NodeId;
+use lanekeeper_lattice::signature::ValueType;
 use lanekeeper_plan::entry::Entry;
 use lanekeeper_plan::program::{Input, Opened, needed_inputs};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -32,9 +34,9 @@ impl OpenInputs {
         let mut readers = Vec::new();
         for (input, node) in needed_inputs(&entry.checked, outputs.iter().map(|(_, node)| *node)) {
             let source = match input {
-                Input::File(index) => &entry.checked.graph.files[index as usize],
+                Input::File(index) => entry.checked.graph.files[index as usize].clone(),
                 Input::Parameter(index) => match &arguments[index as usize].value {
-                    ArgumentValue::File(source) => source,
+                    ArgumentValue::File(source) => file_argument(entry, index, source),
                     ArgumentValue::Number(number) => {
                         inputs.add(input, Column::from(vec![*number]), 1);
                         continue;
@@ -46,10 +48,10 @@ impl OpenInputs {
                     }
                 },
             };
-            if lanekeeper_data::is_table(source) {
+            if lanekeeper_data::is_table(&source) {
                 inputs.tables.insert(input);
             }
-            sources.push(source.clone());
+            sources.push(source);
             readers.push((input, node));
         }
 
@@ -73,4 +75,15 @@ impl OpenInputs {
         self.opened.insert(input, Opened { length: elements / width, width, scalar, groups });
         self.columns.insert(input, column);
     }
+}
+
+/// What to read for a parameter. A table with no column named is read whole if the parameter is a `Matrix`.
+fn file_argument(entry: &Entry, index: u32, source: &FileSource) -> FileSource {
+    let parameters = &entry.checked.graph.signature().parameters;
+    let declared = parameters.iter().flat_map(|parameter| parameter.types.iter()).nth(index as usize);
+    let mut source = source.clone();
+    if declared == Some(&ValueType::Matrix) && source.column.is_none() && lanekeeper_data::is_table(&source) {
+        source.as_matrix.get_or_insert_with(ColumnRange::default);
+    }
+    source
 }

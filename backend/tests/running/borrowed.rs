@@ -102,3 +102,31 @@ fn an_empty_array_is_refused_by_name() {
     let refusal = open(SCALED_SUM, vec![borrowed("x", &numbers(5, 0)), Argument::from_number("k", 1.0)]);
     assert!(matches!(refusal, Err(Failure::Request(RequestError::EmptyArgument { name })) if name == "x"));
 }
+
+fn column_sums(array: &Arc<Vec<f64>>, width: usize) -> Result<Job, Failure> {
+    let matrix = Argument::from_array("m", Column::borrowed(array.clone()).with_width(width));
+    open("func f(m Matrix) Matrix { return sum(m, order: oracle) }", vec![matrix])
+}
+
+#[test]
+fn a_plan_for_a_matrix_runs_again_only_on_the_same_rows_and_width() {
+    let array = numbers(6, 12);
+    let first = column_sums(&numbers(7, 12), 3).unwrap();
+    let second = column_sums(&array, 3).unwrap();
+    let reshaped = column_sums(&array, 4).unwrap();
+    let sums: Vec<f64> = (0..3).map(|column| array[column..].iter().step_by(3).sum()).collect();
+    for target in targets() {
+        let plan = target.plan(&first).unwrap();
+        let again = plan.run(&second, &Control::default()).unwrap();
+        assert_eq!(bits(&again.outputs[0].elements), bits(&sums), "{target:?}");
+        assert!(!plan.serves(&reshaped), "{target:?}");
+    }
+}
+
+#[test]
+fn an_array_that_does_not_fill_its_rows_is_refused() {
+    for width in [0, 5] {
+        let refusal = column_sums(&numbers(8, 12), width);
+        assert!(matches!(refusal, Err(Failure::Request(RequestError::PartialRow { .. }))), "{width}");
+    }
+}
