@@ -46,7 +46,7 @@ fn a_npy_file_keeps_the_shape() {
 }
 
 const GROUPED: &str = "package app
-func main() Record[totals: Matrix, rows: Column] {
+func main() Record[totals Matrix, rows Column] {
     region := source(file: \"t.csv\", column: \"region\", as: key)
     amount := source(file: \"t.csv\", column: \"amount\")
     totals := fsum_by(beside(amount, amount * 10), key: region, groups: groups(region))
@@ -167,9 +167,9 @@ fn the_fingerprint_lists_the_operations_on_matrices() {
 fn each_form_of_loop_has_its_own_fingerprint() {
     let mut fingerprints = std::collections::BTreeSet::new();
     for value in [
-        "iterate(from: 0, times: 3, with: (carry) => carry + 1)",
-        "iterate(from: 0, times: len([1, 2, 3]), with: (carry) => carry + 1)",
-        "iterate(from: 0, times: width([[1, 2, 3]]), with: (carry) => carry + 1)",
+        "iterate(from: 0, times: 3, with: (carry, tick) => carry + 1)",
+        "iterate(from: 0, times: len([1, 2, 3]), with: (carry, tick) => carry + 1)",
+        "iterate(from: 0, times: width([[1, 2, 3]]), with: (carry, tick) => carry + 1)",
         "accumulate([1, 2, 3], from: 0, with: (carry, row) => carry + 1)",
     ] {
         let golden = stored(value).read("g");
