@@ -68,7 +68,7 @@ fn write_sweep(emitter: &mut Emitter, task: TaskId, call: KernelCall) {
     let block_parts = emitter.frame.field("size_t", &format!("block_parts{}", task.0));
     let threads = if may_share {
         let factors: Vec<_> = extents.into_iter().map(length).collect();
-        format!("(double){} >= {MIN_SHARED_ROWS} ? lk_max_threads() : 1", factors.join(" * "))
+        format!("(double){} >= {MIN_SHARED_ROWS} ? lk_thread_limit() : 1", factors.join(" * "))
     } else {
         "1".to_owned()
     };

@@ -125,7 +125,7 @@ fn allocate_work_areas(emitter: &mut Emitter) {
     if emitter.tile_functions.is_empty() {
         return;
     }
-    let threads = if emitter.uses_threads { "lk_max_threads()" } else { "1" };
+    let threads = if emitter.uses_threads { "lk_thread_limit()" } else { "1" };
     // `malloc` may give no pointer for an empty block.
     let elements = emitter.work_elements.max(1);
     emitter.prepare.statement(format!("s->call.work_elements = {elements};"));

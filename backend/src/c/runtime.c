@@ -140,8 +140,8 @@ static inline int lk_sweep(struct lk_frame *s, const lk_call *call, lk_tile_func
     return status;
 }
 
-//// lk_max_threads
-static size_t lk_max_threads(void) {
+//// lk_thread_limit
+static size_t lk_thread_limit(void) {
 #ifdef _OPENMP
     return (size_t)omp_get_max_threads();
 #else
