@@ -14,6 +14,7 @@ mod split;
 #[cfg(feature = "mpi")]
 mod world;
 
+use lanekeeper_data::Column;
 use lanekeeper_plan::planner::{self, Plan};
 
 pub use self::bottlenecks::{Bottleneck, bottlenecks};
@@ -64,7 +65,7 @@ pub fn run(ranks: &Ranks, part: &RankPart) -> Result<Run, Failure> {
         let length = plan.program.length(planned.value);
         let whole = columns::collect(ranks, &output.elements, length)
             .map_err(|fault| job.failure(planned.node, fault))?;
-        output.elements = whole.into();
+        output.elements = Column::from(whole).with_width(output.elements.width());
     }
     Ok(Run { outputs, timings, traffic })
 }

@@ -101,6 +101,15 @@ fn each_kernel_sends_the_documented_bytes() {
 }
 
 #[test]
+fn a_collected_matrix_keeps_its_width() {
+    let job = job(&program("return reshape(range(count: 3000), width: 3)")).unwrap();
+    let run = on_ranks(&job, clusters()[1]).unwrap();
+    let matrix = &run.outputs[0].elements;
+    assert_eq!(matrix.width(), 3);
+    assert_eq!(matrix[..], (0..3000).map(f64::from).collect::<Vec<_>>());
+}
+
+#[test]
 fn a_free_sum_follows_the_rank_count() {
     let patterns: std::collections::HashSet<_> =
         (1..9).map(|ranks| bits(&summed("sum(x)", ranks).outputs[0].elements)).collect();
