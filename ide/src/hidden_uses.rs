@@ -113,28 +113,22 @@ fn is_broken(node: &SyntaxNode) -> bool {
 /// Whether the token stands where a name like that of `resolved` can, and means nothing there.
 fn is_unresolved(db: &Database, resolved: &ResolvedName, file: File, token: &SyntaxToken) -> bool {
     let offset = token.text_range().start();
-    match (resolved.definition, token.parent().map(|parent| parent.kind())) {
-        (Definition::Function(_) | Definition::Package(_), Some(SyntaxKind::Call))
-        | (Definition::Constant(_) | Definition::Package(_), Some(SyntaxKind::NameRef))
-        | (Definition::Local(..), Some(SyntaxKind::Arg)) => name_at(db, file, offset).is_none(),
-        // The package of a failed import is taken for a record that is not known.
-        (Definition::Constant(_), Some(SyntaxKind::FieldAccess)) => {
-            name_at(db, file, token.parent().map_or(offset, |access| access.text_range().start())).is_none()
-                && token
-                    .parent()
-                    .and_then(|access| access.first_child())
-                    .is_some_and(|base| base.kind() == SyntaxKind::NameRef)
+    let Some(parent) = token.parent() else { return false };
+    let definition_at = |offset| name_at(db, file, offset).map(|other| other.definition);
+    match (resolved.definition, parent.kind()) {
+        (Definition::Function(_) | Definition::Package(_), SyntaxKind::Call)
+        | (Definition::Constant(_) | Definition::Package(_), SyntaxKind::NameRef)
+        | (Definition::Local(..), SyntaxKind::Arg) => definition_at(offset).is_none(),
+        // A name before the dot that means nothing may be the package of a failed import.
+        (Definition::Constant(_), SyntaxKind::FieldAccess) => parent.first_child().is_some_and(|base| {
+            base.kind() == SyntaxKind::NameRef && definition_at(base.text_range().start()).is_none()
+        }),
+        (Definition::Field, SyntaxKind::FieldAccess) => {
+            let is_constant = matches!(definition_at(offset), Some(Definition::Constant(_)));
+            let record =
+                function_at(db, file, offset).and_then(|function| owner(db, function, span_of(file, token)));
+            !is_constant && record.is_none()
         }
-        // This is an imported constant, not a field.
-        (Definition::Field, _)
-            if name_at(db, file, offset)
-                .is_some_and(|other| matches!(other.definition, Definition::Constant(_))) =>
-        {
-            false
-        }
-        (Definition::Field, Some(SyntaxKind::FieldAccess)) => function_at(db, file, offset)
-            .and_then(|function| owner(db, function, span_of(file, token)))
-            .is_none(),
         _ => false,
     }
 }

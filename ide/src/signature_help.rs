@@ -35,9 +35,18 @@ pub fn signature_help(db: &Database, file: File, offset: TextSize) -> Option<Sig
             active_form: 0,
         });
     }
-    let forms: Vec<_> =
-        builtins_named(builtin_name(db, file, &open.call)?).map(|it| builtin_form(it, &open)).collect();
-    let active_form = forms.iter().position(|form| form.active_parameter.is_some()).unwrap_or(0);
+    let name = builtin_name(db, file, &open.call)?;
+    let forms: Vec<_> = builtins_named(name).map(|it| builtin_form(it, &open)).collect();
+    // In `max(x, `, a form that takes the argument as it stands comes before one that needs a label.
+    let label = open.label();
+    let takes_argument = |builtin| {
+        let unfilled = open.unfilled(builtin).unwrap_or_default();
+        unfilled.iter().any(|parameter| is_filled_by(parameter, label.as_ref()))
+    };
+    let active_form = builtins_named(name)
+        .position(takes_argument)
+        .or_else(|| forms.iter().position(|form| form.active_parameter.is_some()))
+        .unwrap_or(0);
     Some(SignatureHelp { forms, active_form })
 }
 
@@ -94,12 +103,12 @@ mod tests {
             ("f($0", "func f(<a Float>, exact b Float) Float"),
             ("f(sum(x), $0)", "func f(a Float, <exact b Float>) Float"),
             ("f(1, 2, $0)", "func f(a Float, exact b Float) Float"),
-            ("f(max(x$0), 1)", "max(<x>)"),
+            ("f(max(x$0), 1)", "max(<x>, [where: value], [key: value], [groups: size], [axis: 0|1])"),
             ("max(x, $0", "max(a, <b>)"),
             ("max(x$0, 1)", "max(<a>, b)"),
             ("beside(x, x, x, $0)", "beside(a, b, <…>)"),
-            ("shift(x, fill: $0", "shift(x, by: size, <fill: value>)"),
-            ("shift(fill: 0, x, $0)", "shift(x, <by: size>, fill: value)"),
+            ("shift(x, fill: $0", "shift(x, by: size, <fill: value>, [axis: 0|1])"),
+            ("shift(fill: 0, x, $0)", "shift(x, <by: size>, fill: value, [axis: 0|1])"),
         ] {
             assert_eq!(shown(line).as_deref(), Some(expected), "{line}");
         }

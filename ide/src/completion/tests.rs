@@ -114,18 +114,18 @@ fn items_carry_their_kinds_details_and_snippets() {
 #[test]
 fn calls_offer_the_labels_and_words_that_are_left() {
     check_in_main(&[
-        ("y := sum($0", "order: x stats …"),
-        ("y := sum(x, $0)", "order:"),
-        ("y := sum_by(x, groups: 2, k$0", "key: order:"),
-        ("y := shift(x, b$0: 1)", "by fill"),
+        ("y := sum($0", "where: key: groups: axis: order: x stats …"),
+        ("y := sum(x, $0)", "where: key: groups: axis: order:"),
+        ("y := sum_by(x, groups: 2, k$0", "where: key: order:"),
+        ("y := shift(x, b$0: 1)", "by fill axis"),
         ("y := choose(when: x, $0)", "then:"),
         (
             "y := source(file: \"a.csv\", $0)",
-            "column: missing: as: separator: decimal: comment: blank_rows: header:",
+            "column: missing: as: from: to: separator: decimal: comment: blank_rows: header:",
         ),
         ("y := source(file: \"a.csv\", blank_rows: $0)", "skip keep"),
         ("y := source(file: \"a.csv\", missing: $0)", "nan inf"),
-        ("y := source(file: \"a.csv\", as: $0)", "key"),
+        ("y := source(file: \"a.csv\", as: $0)", "key matrix"),
         ("y := scan(x, order: $0", "oracle blocks"),
         ("y := sum(x, order: t$0)", "oracle tree blocks"),
         ("y := stats.of($0)", "rows: x stats …"),
@@ -185,7 +185,7 @@ fn a_call_gets_brackets_unless_it_has_them() {
     let snippets = |text: &str, name: &str| -> Vec<_> {
         items(text).into_iter().filter(|item| item.label == name).map(|item| item.snippet).collect()
     };
-    let keyed = "sum_by(${1:x}, key: ${2:value}, groups: ${3:n})$0";
+    let keyed = "sum_by(${1:x}, key: ${2:value})$0";
     assert_eq!(snippets(&in_main("return su$0"), "sum_by"), [Some(keyed.to_owned())]);
     assert_eq!(snippets(&in_main("return su$0(x)"), "sum_by"), [None]);
     let hiding = in_main("return $0") + "func dot(v Float) Float { return v }";
