@@ -4,12 +4,13 @@ use std::collections::HashSet;
 
 use insta::assert_snapshot;
 use lanekeeper_analysis::entry_named;
+use lanekeeper_backend::cpu::Schedule;
 use lanekeeper_backend::device::{self, Options, Run, TaskKind};
-use lanekeeper_backend::{Argument, Cause, Control, Failure, Job, Request, oracle};
+use lanekeeper_backend::{Argument, Cause, Control, Failure, Job, Output, Request, oracle};
 use lanekeeper_lattice::Class;
 use lanekeeper_testing::{Style, runnable_program};
 
-use crate::{bits, job, on_device, program};
+use crate::{bits, devices, job, on_cpu, on_device, program};
 
 fn run(job: &Job, options: Options) -> Run {
     device::run(job, &options, &Control::default()).unwrap()
@@ -182,4 +183,106 @@ fn a_long_listing_is_summarised() {
     let chain: String = (0..1000).map(|link| format!("x{} := x{link} - sum(x{link})\n", link + 1)).collect();
     let listing = lower(&format!("func f(x0 Column[Float]) Column[Float] {{\n{chain}return x1000 }}"), &[]);
     assert!(listing.lines().count() < 1000 && listing.contains("t0-t7") && listing.contains("more lines"));
+}
+
+/// Values of very different sizes, so that any other order of additions shows in the bits.
+const MATRIX: &str = "
+    x := (random(count: 2100, stream: 1) - 0.5) / (random(count: 2100, stream: 2) + 1e-9)
+    m := reshape(x, width: 7)";
+
+fn matrix_job(expression: &str) -> Job {
+    job(&format!("package p\nfunc main() Matrix {{{MATRIX}\nreturn {expression}\n}}\n")).unwrap()
+}
+
+#[test]
+fn matrices_and_histories_have_the_cpus_shape_and_bits() {
+    for expression in [
+        "m / max(m) - min(m, axis: 1)",
+        "transpose(m) + reshape(x, width: 300)",
+        "windows(x, width: 9) * 2",
+        "matmul(transpose(m), m, order: blocks)",
+        "matmul(transpose(x), x, order: oracle)",
+        "beside(sort(x), argsort(x)) - quantile(x, at: 0.3)",
+        "solve(m[range(count: 7)], transpose(m))",
+        "iterate(times: len(m[range(count: 3)]), from: m, with: (c, t) => c / sum(c, axis: 1, order: blocks))",
+        "accumulate(m, from: 0, with: (s, p) => s + 0.06 * (p - s))",
+        "accumulate(m, from: m[0], with: (s, p) => p + s / sum(abs(s), axis: 1, order: blocks))",
+        "accumulate(x[range(count: 99)], from: {a: 1, b: 2}, with: (s, p) => {a: s.b + p, b: s.a / 2}).b",
+        "iterate(times: 3, from: m[range(count: 20)], with: (c, t) => accumulate(c, from: t, with: (s, p) => s / 2 + p))",
+    ] {
+        let job = matrix_job(expression);
+        let Output { class, elements: expected, .. } =
+            on_cpu(&job, Schedule::default(), true).unwrap().remove(0);
+        if class == Class::Exact {
+            let oracles = oracle::run(&job, &Control::default()).unwrap().remove(0).elements;
+            assert!(bits(&oracles) == bits(&expected), "{expression}");
+        }
+        for options in devices() {
+            let found = on_device(&job, options).unwrap().remove(0).elements;
+            assert_eq!(found.width(), expected.width(), "{expression}");
+            assert!(bits(&found) == bits(&expected), "{expression} on {options:?}");
+        }
+    }
+}
+
+#[test]
+fn an_array_task_reports_the_oracles_fault() {
+    for expression in [
+        "solve([[1, 2], [2, 4]], transpose(reshape(x, width: 2)))",
+        "m[range(count: 400)]",
+        "quantile(m, at: 1 + abs(x[0]), axis: 1)",
+        "sum_by(m, key: range(count: 300), groups: 5, order: blocks)",
+        "accumulate(x, from: 0, with: (s, p) => s + 1 + 0 * sum(m[s + 0 * p], axis: 1))",
+    ] {
+        let job = matrix_job(expression);
+        let expected = oracle::run(&job, &Control::default()).err().unwrap();
+        for options in devices() {
+            let found = on_device(&job, options).err().unwrap();
+            assert_eq!((found.to_string(), found.site()), (expected.to_string(), expected.site()));
+        }
+    }
+}
+
+#[test]
+fn a_product_and_a_history_count_against_the_capacity_and_show_in_the_timeline() {
+    for (expression, kind, spans) in [
+        ("[[1, 2], [3, 4], [5, 6]] @ [[1, 2], [3, 4]]", TaskKind::Array, 1),
+        ("accumulate([1, 2, 3, 4, 5, 6], from: 0, with: (s, p) => s + p)", TaskKind::History, 6),
+    ] {
+        let job = matrix_job(expression);
+        let Run { statistics, timeline, .. } =
+            run(&job, Options { timeline: Some(1000), ..Options::default() });
+        assert_eq!(timeline.unwrap().spans.iter().filter(|span| span.kind == kind).count(), spans);
+        assert_eq!(statistics.bytes_copied_out, 48);
+        let needed = statistics.bytes_copied_in + 48;
+        assert!(statistics.peak_bytes >= needed, "{expression}: {statistics}");
+        let failure = on_device(&job, Options { memory: needed - 1, ..Options::default() }).err().unwrap();
+        assert!(matches!(failure, Failure::DeviceFull(_)), "{expression}: {failure}");
+    }
+}
+
+#[test]
+fn a_listing_assumes_shapes_that_suit_the_matrices() {
+    let assumed = |function: &str| lower(function, &[]).lines().nth(1).unwrap().to_owned();
+    assert_snapshot!(
+        assumed("func f(m Matrix, y Column[Float]) Matrix { return transpose(m) @ y }"),
+        @"assumed, as no input is open: `m` has 4096 rows and 8 columns; `y` has 4096 rows"
+    );
+    assert_snapshot!(
+        assumed("func f(m Matrix, y Column[Float]) Matrix { return solve(m, y) }"),
+        @"assumed, as no input is open: `m` has 64 rows and 64 columns; `y` has 64 rows"
+    );
+    assert_snapshot!(
+        assumed("func f(m Matrix) Matrix { return m @ [[1, 2], [3, 4], [5, 6]] }"),
+        @"assumed, as no input is open: `m` has 4096 rows and 3 columns"
+    );
+}
+
+#[test]
+fn a_listing_shows_array_tasks_and_histories() {
+    let smoothed = "func f() Matrix {
+        m := reshape(range(count: 128), width: 2)
+        return accumulate(m - sum(m, order: blocks), from: 0, with: (s, p) => s / 2 + p)
+    }";
+    assert_snapshot!("array_tasks_and_histories", lower(smoothed, &[]));
 }
