@@ -23,6 +23,7 @@ mod keyed;
 mod partials;
 mod pass;
 mod reduction;
+mod reindex;
 mod rounded;
 mod scans;
 pub(crate) mod simd;
@@ -43,7 +44,8 @@ pub(crate) const BLOCK: usize = 64;
 
 /// Some consecutive rows of a column.
 ///
-/// A pass reads the rows that it runs, or for a `shift` those rows moved. It needs all of a `gather`'s column.
+/// A pass reads the rows that it runs, or for a `shift` those rows moved. It needs all of a `gather`'s column,
+/// and all of a value that it reindexes.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct View<'a> {
     /// The row of the column that the first element is in.

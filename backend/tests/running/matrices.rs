@@ -5,6 +5,7 @@ use lanekeeper_backend::{Control, Failure, Job, Output, oracle};
 use lanekeeper_plan::planner::Options;
 
 use crate::ranks::{clusters, on_ranks};
+use crate::schedules::model;
 use crate::{bits, job, on_cpu, schedules};
 
 /// Values of very different sizes, so that any other order of additions shows in the bits.
@@ -36,7 +37,7 @@ fn assert_everywhere(job: &Job, expected: &Result<Vec<u64>, String>, body: &str)
 fn assert_oracle_bits(expressions: &[&str]) {
     for expression in expressions {
         let job = job_of(&format!("{INPUTS}\nreturn {expression}"));
-        let expected = outcome(oracle::run(&job, &Control::default()));
+        let expected = outcome(oracle::run_adding(&job, &Control::default(), model));
         assert!(expected.is_ok(), "{expression}: {expected:?}");
         assert_everywhere(&job, &expected, expression);
     }

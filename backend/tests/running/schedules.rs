@@ -16,7 +16,7 @@ fn strict(elements: &[f64]) -> f64 {
 }
 
 /// Computes each pinned kernel as the language defines it. A free one adds in order.
-fn model(kernel: Kernel, column: &[f64], keys: &[usize], out: &mut [f64]) {
+pub(crate) fn model(kernel: Kernel, column: &[f64], keys: &[usize], out: &mut [f64]) {
     match kernel {
         Kernel::FoldReplay => out[0] = strict(&column.chunks(64).map(strict).collect::<Vec<_>>()),
         Kernel::FoldTree => {

@@ -51,7 +51,37 @@ pub(in crate::cpu) fn compile(plan: &Plan, id: LoopId, workers: u64) -> Option<F
         }
     }
     compiler.end_tick()?;
+    specialise(&mut compiler.code.instructions);
     Some(compiler.code)
+}
+
+/// Gives the commonest operations their own actions.
+fn specialise(instructions: &mut [Instruction]) {
+    // The first instruction follows the last of the tick before, whose result lives on only as a carry.
+    let mut last = instructions.last().map_or(Register::DISCARDED, |instruction| instruction.carry);
+    for instruction in instructions {
+        if let Action::Map(op) = instruction.action {
+            let [a, b, _] = instruction.operands;
+            let actions = [
+                (Elementwise::Add, [Action::LastPlus, Action::LastPlus, Action::Add]),
+                (Elementwise::Subtract, [Action::LastMinus, Action::MinusLast, Action::Subtract]),
+                (Elementwise::Multiply, [Action::LastTimes, Action::LastTimes, Action::Multiply]),
+            ];
+            if let Some(&(_, [last_first, last_second, neither])) =
+                actions.iter().find(|(other, _)| *other == op)
+            {
+                if a == last {
+                    instruction.action = last_first;
+                    instruction.operands[0] = b;
+                } else if b == last {
+                    instruction.action = last_second;
+                } else {
+                    instruction.action = neither;
+                }
+            }
+        }
+        last = instruction.out;
+    }
 }
 
 struct Compiler<'a> {

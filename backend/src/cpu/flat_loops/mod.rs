@@ -98,8 +98,18 @@ struct Instruction {
     carry: Register,
 }
 
+/// The commonest operations have actions of their own, which take one jump to reach. Those that name `Last` take
+/// the result of the instruction before in place of an operand, and so do not wait for it to be stored and loaded.
 #[derive(Clone, Copy)]
+#[repr(u8)]
 enum Action {
+    Add,
+    Subtract,
+    Multiply,
+    LastPlus,
+    LastMinus,
+    MinusLast,
+    LastTimes,
     Map(Elementwise),
     Copy,
     /// Its operands are the index and the fill. This is the index of the rest among the loop's `gathers`.
@@ -194,6 +204,7 @@ impl FlatLoop {
         registers: &mut RegisterFile,
     ) -> Result<bool, StepFault> {
         let until = self.until.unwrap_or(Register::ZERO);
+        let mut last = self.instructions.last().map_or(0.0, |instruction| registers.get(instruction.carry));
         for tick in ticks {
             registers.set(Register::TICK, tick.into());
             let tick = tick as usize;
@@ -202,18 +213,26 @@ impl FlatLoop {
             }
             for instruction in &self.instructions {
                 let [a, b, c] = instruction.operands;
-                let result = match instruction.action {
-                    Action::Map(op) => op.apply([registers.get(a), registers.get(b), registers.get(c)]),
+                last = match instruction.action {
+                    Action::Add => registers.get(a) + registers.get(b),
+                    Action::Subtract => registers.get(a) - registers.get(b),
+                    Action::Multiply => registers.get(a) * registers.get(b),
+                    Action::LastPlus => last + registers.get(a),
+                    Action::LastMinus => last - registers.get(a),
+                    Action::MinusLast => registers.get(a) - last,
+                    Action::LastTimes => last * registers.get(a),
+                    Action::Map(op) => apply(op, registers.get(a), registers.get(b), registers.get(c)),
                     Action::Copy => registers.get(a),
-                    Action::Gather(index) => self.gathers[usize::from(index)].pick(
-                        registers.get(a),
-                        registers.get(b),
-                        tables,
-                        registers,
-                    )?,
+                    Action::Gather(index) => {
+                        let gather = &self.gathers[usize::from(index)];
+                        match gather.pick(registers.get(a), registers.get(b), tables, registers) {
+                            Some(element) => element,
+                            None => return Err(gather.fault(registers.get(a))),
+                        }
+                    }
                 };
-                registers.set(instruction.out, result);
-                registers.set(instruction.carry, result);
+                registers.set(instruction.out, last);
+                registers.set(instruction.carry, last);
             }
             for recording in &mut *recordings {
                 // The elements of earlier ranks wrap around to large indices, so one test leaves out all others'.
@@ -235,24 +254,24 @@ impl FlatLoop {
     }
 }
 
+/// This is kept out of the loop over instructions, whose variables would no longer fit the processor's registers.
+#[inline(never)]
+fn apply(op: Elementwise, a: f64, b: f64, c: f64) -> f64 {
+    op.apply([a, b, c])
+}
+
 impl RowGather {
-    #[inline(always)]
-    fn pick(
-        &self,
-        index: f64,
-        fill: f64,
-        tables: &[&[f64]],
-        registers: &RegisterFile,
-    ) -> Result<f64, StepFault> {
-        match (as_index(index, self.rows), &self.column) {
-            (Some(row), GatheredColumn::Table { table, row_stride, offset }) => {
-                Ok(tables[*table][row * row_stride + offset])
-            }
-            (Some(row), GatheredColumn::Registers(column)) => Ok(registers.get(column[row])),
-            (None, _) if self.has_fill => Ok(fill),
-            (None, _) => {
-                Err((self.step, Fault::BadIndex { row: self.result_row, index, length: self.rows as u64 }))
-            }
-        }
+    #[inline(never)]
+    fn pick(&self, index: f64, fill: f64, tables: &[&[f64]], registers: &RegisterFile) -> Option<f64> {
+        let Some(row) = as_index(index, self.rows) else { return self.has_fill.then_some(fill) };
+        Some(match &self.column {
+            GatheredColumn::Table { table, row_stride, offset } => tables[*table][row * row_stride + offset],
+            GatheredColumn::Registers(column) => registers.get(column[row]),
+        })
+    }
+
+    #[cold]
+    fn fault(&self, index: f64) -> StepFault {
+        (self.step, Fault::BadIndex { row: self.result_row, index, length: self.rows as u64 })
     }
 }
