@@ -3,6 +3,7 @@
 use lanekeeper_backend::{Control, Output, oracle};
 use lanekeeper_testing::matrix_program;
 
+use crate::schedules::model;
 use crate::{bits, job, targets};
 
 /// Each computes a row of its result from the same row of `m` alone. `w` has a row for each column of `m`.
@@ -63,13 +64,14 @@ fn all_bits(outputs: &[Output]) -> Vec<Vec<u64>> {
 }
 
 #[test]
-fn random_programs_over_matrices_give_the_oracles_bits() {
+fn random_programs_over_matrices_give_the_bits_that_their_kernels_define() {
     let targets = targets();
     for seed in 0..200 {
         let text = matrix_program(seed);
         let job = job(&text).unwrap_or_else(|failure| panic!("seed {seed}: {failure}\n{text}"));
-        let expected =
-            oracle::run(&job, &Control::default()).unwrap_or_else(|failure| panic!("{failure}\n{text}"));
+        let expected = oracle::run_adding(&job, &Control::default(), model)
+            .unwrap_or_else(|failure| panic!("{failure}\n{text}"));
+        // The first target is the oracle, whose sums are all serial.
         for (target, run) in targets.iter().skip(1 + seed as usize % 3).step_by(3) {
             let found =
                 run(&job).unwrap_or_else(|failure| panic!("seed {seed} on {target}: {failure}\n{text}"));

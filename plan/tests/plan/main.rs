@@ -1,5 +1,6 @@
 mod colouring;
 mod groups;
+mod matrices;
 mod rewrites;
 mod validator;
 mod view;

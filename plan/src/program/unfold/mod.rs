@@ -372,15 +372,11 @@ impl<'a> Unfolded<'a> {
             Ok(fact) => fact,
             Err(fault) => return Handle::column(self.add_fault(id, fault)),
         };
-        match self.solver.width_of(input) {
-            Length::SCALAR => Handle::column(self.add(id, fact, Operands::default())),
-            width => self.add_shaped(
-                id,
-                fact.operation,
-                Ok(Shape { rows: fact.length, width }),
-                Operands::default(),
-            ),
+        let width = self.solver.width_of(input);
+        if width == Length::SCALAR {
+            return Handle::column(self.add(id, fact, Operands::default()));
         }
+        self.add_shaped(id, fact.operation, Ok(Shape { rows: fact.length, width }), Operands::default())
     }
 
     /// Adds the value of a node that makes a column of columns.
