@@ -169,7 +169,11 @@ impl<'db> Blamer<'db> {
             path.iter().copied().filter(|&node| checked[node].op.demand().is_none()).collect();
         // Of the nodes that one call expands to, the last speaks for all.
         let is_shown = |&at: &usize| nodes.get(at + 1).is_none_or(|&next| !self.is_one_step(nodes[at], next));
-        let shown: Vec<usize> = (0..nodes.len()).filter(is_shown).collect();
+        // A decision with `axis: 1` reads its operand through a transpose of its own, which is no step.
+        let starts_inside_call = nodes.len() > 1
+            && checked[nodes[0]].site == from
+            && matches!(checked.graph.instruction(from), Instruction::Columnwise(_));
+        let shown: Vec<usize> = (usize::from(starts_inside_call)..nodes.len()).filter(is_shown).collect();
         let steps = shown.len() - 1;
         let elided = if steps > MAX_STEPS { MAX_STEPS / 2..steps - MAX_STEPS / 2 } else { 0..0 };
         for (index, &at) in shown.iter().enumerate() {

@@ -96,6 +96,15 @@ fn an_expansion_is_one_link_of_a_chain() {
 }
 
 #[test]
+fn a_decision_along_rows_is_no_step_of_its_own_chain() {
+    for value in ["argsort(s, axis: 1)", "argmax(s, axis: 1)", "fsum(1, where: s, axis: 1)"] {
+        let chain = diagnostics(&in_main(&format!("s := sum(x)\nreturn {value}"))).remove(0).chain;
+        let roles: Vec<_> = chain.iter().map(|link| link.role).collect();
+        assert_eq!(roles, [LinkRole::Origin], "{value}");
+    }
+}
+
+#[test]
 fn a_long_chain_keeps_64_steps() {
     for (steps, elided) in [(64, 0), (65, 1), (5000, 1)] {
         let text = in_main(&format!("s := sum(x)\nreplay t := s{}\nreturn t + s", " + 1".repeat(steps)));

@@ -29,6 +29,13 @@ pub enum Fault {
     )]
     NotWhole { row: u64, element: f64 },
 
+    /// The same fault under `axis: 1`, where the kernel's rows are the user's columns.
+    #[error(
+        "`isum` adds whole numbers, but column {column} (counting from 0) holds {}. `fsum` adds any numbers exactly.",
+        show(*.element)
+    )]
+    NotWholeInColumn { column: u64, element: f64 },
+
     #[error("The magnitudes in this `isum` add up to 2^53 or more. `fsum` has no such limit.")]
     IntegersTooLarge,
 
@@ -54,6 +61,7 @@ impl Fault {
     pub(crate) fn row(self) -> u64 {
         match self {
             Self::BadKey { row, .. } | Self::BadIndex { row, .. } | Self::NotWhole { row, .. } => row,
+            Self::NotWholeInColumn { column, .. } => column,
             Self::IntegersTooLarge
             | Self::BadStream(_)
             | Self::BadFraction(_)

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use lanekeeper_base::checksum::Checksum;
 use lanekeeper_data::hashing::Hasher;
 use lanekeeper_data::{ALL_ROWS, Column, Rows, Warning};
+use lanekeeper_lattice::body::Instruction;
 use lanekeeper_lattice::operation::{Op, Role, Statistic};
 use lanekeeper_lattice::{Class, Family, NodeId, Poll};
 use lanekeeper_plan::entry::Entry;
@@ -118,8 +119,15 @@ impl Job {
     }
 
     /// A fault of the operation that `node` stands for.
-    pub(crate) fn failure(&self, node: NodeId, fault: Fault) -> Failure {
-        Failure::Fault { site: self.entry.checked[node].site, fault }
+    pub(crate) fn failure(&self, node: NodeId, mut fault: Fault) -> Failure {
+        let site = self.entry.checked[node].site;
+        if let Fault::NotWhole { row, element } = fault
+            && let Instruction::Columnwise(call) = self.entry.checked.graph.instruction(site)
+            && call.along_rows
+        {
+            fault = Fault::NotWholeInColumn { column: row, element };
+        }
+        Failure::Fault { site, fault }
     }
 
     /// Names the columns that a target computed, one for each of the program's outputs.

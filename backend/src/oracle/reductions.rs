@@ -20,6 +20,10 @@ fn at(column: &[f64], row: usize) -> f64 {
 
 pub(super) fn reduce(of: &Computation, kernel: Kernel, column: usize, out: &mut [f64]) -> Result<(), Fault> {
     let data = of.grid(Role::Data);
+    // Every target names the lowest row at fault, which may lie in a later column.
+    if kernel == Kernel::FoldInteger && column == 0 {
+        require_whole(data.elements, data.width)?;
+    }
     let column = if data.width == 1 { Cow::from(data.elements) } else { data.column(column).into() };
     match kernel {
         Kernel::FoldInteger => out[0] = integer_sum(&column)?,
@@ -199,10 +203,16 @@ pub(super) fn in_order(kernel: Kernel, column: &[f64], keys: &[usize], out: &mut
     }
 }
 
-fn integer_sum(column: &[f64]) -> Result<f64, Fault> {
-    if let Some(row) = column.iter().position(|&element| !is_whole(element)) {
-        return Err(Fault::NotWhole { row: row as u64, element: column[row] });
+/// Fails at the first element that is not whole, of a matrix that is stored row by row.
+fn require_whole(elements: &[f64], width: usize) -> Result<(), Fault> {
+    match elements.iter().position(|&element| !is_whole(element)) {
+        Some(index) => Err(Fault::NotWhole { row: (index / width) as u64, element: elements[index] }),
+        None => Ok(()),
     }
+}
+
+/// The sum of a column of whole numbers.
+fn integer_sum(column: &[f64]) -> Result<f64, Fault> {
     let mut sum = 0.0;
     let mut magnitudes = 0.0;
     for element in column {

@@ -166,3 +166,18 @@ fn ranks_collect_a_matrix_once_for_a_loop_that_does_not_change_it() {
     assert!(bytes(2) > matrix_bytes);
     assert!(bytes(12) - bytes(2) < matrix_bytes);
 }
+
+#[test]
+fn every_target_names_the_same_fraction_in_an_isum() {
+    for (call, place) in [
+        ("isum([[1, 0.5], [0.25, 1]])", "row 0 (counting from 0) is 0.5"),
+        ("isum([[9e15, 1], [9e15, 0.5]])", "row 1 (counting from 0) is 0.5"),
+        ("isum([[1, 2, 0.5], [3, 1, 1]], axis: 1)", "column 2 (counting from 0) holds 0.5"),
+    ] {
+        let job = job_of(&format!("return {call}"));
+        let expected =
+            Err(format!("`isum` adds whole numbers, but {place}. `fsum` adds any numbers exactly."));
+        assert_eq!(outcome(oracle::run_adding(&job, &Control::default(), model)), expected);
+        assert_everywhere(&job, &expected, call);
+    }
+}

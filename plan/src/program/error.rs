@@ -3,6 +3,7 @@
 use std::fmt;
 
 use lanekeeper_base::number::show;
+use lanekeeper_lattice::columnwise::{ColumnwiseCall, Grouping};
 use lanekeeper_lattice::graph::Site;
 
 use super::{Length, Shape};
@@ -32,6 +33,8 @@ pub enum LengthFaultKind {
     NotWhole { label: &'static str, bits: u64 },
     #[error("`{label}:` is {}, but a column has at least one element.", show_bits(*.bits))]
     CountTooSmall { label: &'static str, bits: u64 },
+    #[error("`width:` is {}, but a row has at least one element.", show_bits(*.bits))]
+    WidthTooSmall { bits: u64 },
     #[error("`{label}:` is {}, more elements than any memory holds.", show_bits(*.bits))]
     CountTooLarge { label: &'static str, bits: u64 },
     #[error(
@@ -46,8 +49,10 @@ pub enum LengthFaultKind {
         "Shapes of {left} and {right} cannot stand side by side. The rows must be equal, unless one is 1."
     )]
     BesideMismatch { left: KnownShape, right: KnownShape },
-    #[error("`{label}` must be a column here, but is a matrix of {shape}.")]
+    #[error("`{label}:` must be a column, but is a matrix of {shape}.")]
     NotAColumn { label: &'static str, shape: KnownShape },
+    #[error("`windows` takes a column, but this is a matrix of {shape}.")]
+    WindowsOfMatrix { shape: KnownShape },
     #[error("`width:` is {width}, which does not divide the {elements} elements.")]
     WidthDoesNotDivide { width: u64, elements: u64 },
     #[error("A matrix of {shape} has more elements than any memory holds.")]
@@ -62,6 +67,8 @@ pub enum LengthFaultKind {
     CarryChangesShape { first: KnownShape, second: KnownShape },
     #[error("`groups` needs a source that is read with `as: key`.")]
     GroupsWithoutKeys,
+    #[error("This call needs `groups:`, since its `key:` is not a source that is read with `as: key`.")]
+    GroupsLeftOut,
     #[error(
         "This loop's carry has length {first} after tick 0 but {second} after tick 1. It must keep one length."
     )]
@@ -81,6 +88,16 @@ pub enum LengthFaultKind {
 pub struct KnownShape {
     pub rows: Option<u64>,
     pub width: Option<u64>,
+}
+
+impl KnownShape {
+    fn one_row(width: u64) -> Self {
+        Self { rows: Some(1), width: Some(width) }
+    }
+
+    fn transposed(self) -> Self {
+        Self { rows: self.width, width: self.rows }
+    }
 }
 
 impl From<Shape> for KnownShape {
@@ -112,6 +129,26 @@ impl LengthFaultKind {
             Some([first, second]) => Self::CarryChangesLength { first, second },
             None => Self::CarryChangesShape { first: first.into(), second: second.into() },
         }
+    }
+
+    /// Restates a fault inside the expansion of `call` in terms of what the user wrote, who sees neither the
+    /// transposes of `axis: 1` nor the `groups` that stands in for a missing `groups:`.
+    pub(super) fn as_written(self, call: ColumnwiseCall) -> Self {
+        if call.along_rows {
+            if let Self::Mismatch { left, right } = self {
+                return Self::ShapeMismatch {
+                    left: KnownShape::one_row(left),
+                    right: KnownShape::one_row(right),
+                };
+            }
+            if let Self::ShapeMismatch { left, right } = self {
+                return Self::ShapeMismatch { left: left.transposed(), right: right.transposed() };
+            }
+        }
+        if self == Self::GroupsWithoutKeys && call.grouping == Grouping::Key {
+            return Self::GroupsLeftOut;
+        }
+        self
     }
 
     /// Whether the lengths are sure to be wrong. The other kinds only say that they could not be worked out.

@@ -1,6 +1,7 @@
 //! Works out the length of each node, and its size if it is one, by the rules in the table of operations.
 
 use lanekeeper_base::number::{LARGEST_WHOLE, is_whole};
+use lanekeeper_lattice::body::Instruction;
 use lanekeeper_lattice::graph::{Graph, Node, Site};
 use lanekeeper_lattice::operation::{Access, Description, Generator, Op, Operand, Role, ShapeRule};
 use lanekeeper_lattice::scalar::Elementwise;
@@ -76,8 +77,9 @@ pub(super) fn label(role: Role) -> &'static str {
         Role::Width => "width",
         Role::Fraction | Role::Index => "at",
         Role::Key => "key",
-        Role::Data => "x",
-        Role::Mask | Role::Seed | Role::Left | Role::Right => unreachable!("no fault names this operand"),
+        Role::Data | Role::Mask | Role::Seed | Role::Left | Role::Right => {
+            unreachable!("no fault names this operand")
+        }
     }
 }
 
@@ -114,7 +116,10 @@ impl<'a> LengthSolver<'a> {
     }
 
     /// Records a fault.
-    pub(super) fn fault(&mut self, site: Site, kind: LengthFaultKind) -> FaultId {
+    pub(super) fn fault(&mut self, site: Site, mut kind: LengthFaultKind) -> FaultId {
+        if let Instruction::Columnwise(call) = self.graph.instruction(site) {
+            kind = kind.as_written(call);
+        }
         let id = self.faults.len() as FaultId;
         self.faults.push(LengthFault { site, kind });
         id
@@ -154,7 +159,7 @@ impl<'a> LengthSolver<'a> {
             Op::Parameter(slot) => return self.input(site, Input::Parameter(slot)),
             Op::FileSource(index) => return self.input(site, Input::File(index)),
             Op::Len => return Ok(Fact::of_size(application.operand(Role::Data).length()?.as_size())),
-            Op::Groups => return self.groups(site, application.operand(Role::Data)).map(Fact::of_size),
+            Op::Groups => return self.groups(node, application.operand(Role::Data)).map(Fact::of_size),
             Op::Unknown | Op::Demand(_) | Op::Opaque | Op::Recurrence(_) | Op::Tick(_) => {
                 return Err(self.fault(site, LengthFaultKind::BrokenCode));
             }
@@ -274,6 +279,9 @@ impl<'a> LengthSolver<'a> {
         };
         let label = label(role);
         let count = f64::from_bits(bits);
+        if count < 1.0 && role == Role::Width {
+            return Err(self.fault(site, LengthFaultKind::WidthTooSmall { bits }));
+        }
         if count < 1.0 {
             return Err(self.fault(site, LengthFaultKind::CountTooSmall { label, bits }));
         }
@@ -348,14 +356,23 @@ impl<'a> LengthSolver<'a> {
     }
 
     /// What `groups` gives for a column of keys.
-    fn groups(&mut self, site: Site, keys: Fact) -> Result<Size, FaultId> {
+    fn groups(&mut self, node: &Node, keys: Fact) -> Result<Size, FaultId> {
         keys.length()?;
         if let Operation::Input(input) = keys.operation
+            && !self.is_rearranged(node.operand(Role::Data))
             && let Some(groups) = self.groups_of_input(input)
         {
             return Ok(groups);
         }
-        Err(self.fault(site, LengthFaultKind::GroupsWithoutKeys))
+        Err(self.fault(node.site, LengthFaultKind::GroupsWithoutKeys))
+    }
+
+    /// Whether a node is a transpose or a reshape, which shares its operand's value but not its labels.
+    fn is_rearranged(&self, mut node: NodeId) -> bool {
+        while matches!(self.graph[node].op, Op::Demand(_) | Op::Opaque) {
+            node = self.graph[node].operand(Role::Data);
+        }
+        matches!(self.graph[node].op, Op::Arrange(_))
     }
 
     fn groups_of_input(&mut self, input: Input) -> Option<Size> {

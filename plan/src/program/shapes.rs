@@ -80,7 +80,8 @@ impl<'s, 'a> ShapeSolver<'s, 'a> {
             ShapeRule::Reshaped => self.reshaped(operand(Role::Data).shape, *operand(Role::Width))?,
             ShapeRule::Windows => {
                 let data = operand(Role::Data).shape;
-                self.require_column(data, label(Role::Data))?;
+                let fault = LengthFaultKind::WindowsOfMatrix { shape: data.into() };
+                self.require_equal(data.width, Length::SCALAR, fault)?;
                 Shape { rows: data.rows, width: self.count(*operand(Role::Width))? }
             }
             ShapeRule::Beside => self.beside(operand(Role::Left).shape, operand(Role::Right).shape)?,

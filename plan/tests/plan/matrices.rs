@@ -52,10 +52,26 @@ fn shape_faults() {
         "x[m]",
         "sum(m, key: m, groups: 2)",
         "accumulate(m, from: x, with: (carry, row) => carry)",
+        "reshape(x, width: 0)",
+        "sum(m, where: [[1, 0, 1]], axis: 1)",
+        "dot([[1, 2, 3]], [[1, 2]], axis: 1)",
+        "mean(x, key: x)",
     ] {
         let entry = entry("Matrix", &format!("m := reshape(x, width: 4)\nreturn {value}"));
         let error = Plan::from_text(&entry, Options::default()).unwrap_err();
         listing += &format!("{value}\n    {error}\n");
     }
     assert_snapshot!(listing);
+}
+
+#[test]
+fn a_rearranged_key_has_no_groups() {
+    let plans = |key: &str| {
+        let body = format!("k := source(file: \"t.csv\", column: \"k\", as: key)\nreturn groups({key})");
+        Plan::from_text(&entry("Float", &body), Options::default()).map_err(|error| error.to_string())
+    };
+    assert!(plans("k").is_ok());
+    for key in ["transpose(k)", "transpose(transpose(k))", "reshape(k, width: 1)"] {
+        assert_eq!(plans(key).err().as_deref(), Some("`groups` needs a source that is read with `as: key`."));
+    }
 }

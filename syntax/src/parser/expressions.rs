@@ -127,7 +127,9 @@ impl Parser<'_> {
                     "`{class}` goes on a named value: write `{class} name := …`, then use the name."
                 ));
             }
-            String => self.error("A string can only be the `file:` or `column:` of a `source`."),
+            String => {
+                self.error("A string can only be the `file:`, `column:`, `from:` or `to:` of a `source`.")
+            }
             Dot if self.kind(1) == Number => {
                 self.error_with_repair("0.", "A number starts with a digit, as in `0.5`.")
             }
