@@ -25,8 +25,8 @@ pub enum LengthFaultKind {
     #[error("`{label}:` must be a scalar, but has {length} elements.")]
     NotScalar { label: &'static str, length: u64 },
     #[error(
-        "`{label}:` must be known before the run starts: a scalar made of literals, scalar arguments, `len` \
-         and `groups`."
+        "`{label}:` must be known before the run starts: a scalar made of literals, scalar arguments, `len`, \
+         `width` and `groups`."
     )]
     NotASize { label: &'static str },
     #[error("`{label}:` must be a whole number, but is {}.", show_bits(*.bits))]
