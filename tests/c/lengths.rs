@@ -42,8 +42,6 @@ fn lengths_that_only_a_size_rests_on_are_compared() {
         "len(shift([1, 2], by: 3 / len(x), fill: 0))",
         "len(gather(x, at: [0, 1], fill: y))",
         "len(random(count: 2, stream: y))",
-        "len(sum_by(x, key: y, groups: 2))",
-        "len(sum_by(x, key: [0, 1, 0], groups: 2))",
         "len(iterate(times: 3, from: [1, 2, 3], with: (c, t) => c + x))",
         "len(iterate(times: 1, from: x + [1, 2, 3], with: (c, t) => c))",
     ] {
@@ -54,7 +52,12 @@ fn lengths_that_only_a_size_rests_on_are_compared() {
 
 #[test]
 fn lengths_that_nothing_rests_on_may_disagree() {
-    for expression in ["len(sum(x + [1, 2, 3]))", "len(gather(x + y, at: [0, 1]))"] {
+    for expression in [
+        "len(sum(x + [1, 2, 3]))",
+        "len(gather(x + y, at: [0, 1]))",
+        "len(sum_by(x, key: y, groups: 2))",
+        "len(sum_by(x, key: [0, 1, 0], groups: 2))",
+    ] {
         assert_status(expression, 2, 4, LANE_OK);
     }
 }

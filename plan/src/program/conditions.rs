@@ -94,8 +94,10 @@ fn dependencies(program: &Program, size_reads: &[SizeRead], poll: Poll) -> Depen
             pending.push(read.operand);
         }
         for (described, operand) in value.described_operands() {
-            // A fold has one element, and a gather one for each index, whatever the length of their data.
+            // A fold has one element, a keyed sum one for each group and a gather one for each index, whatever
+            // the length of their data.
             let is_length_ignored = value.operation.description().shape == ShapeRule::Scalar
+                || is_keyed_sum(value)
                 || (value.operation == Operation::Gather && described.role == Role::Data);
             if !is_length_ignored {
                 pending.push(operand);
@@ -136,11 +138,11 @@ fn add_conditions_of_value(
             conditions.push(LengthCondition::Compatible(program[operand].length, value.length));
         }
     }
-    if matches!(value.operation, Operation::Reduce(kernel) if kernel.family() == Family::Keyed) {
+    if is_live && is_keyed_sum(value) {
         let terms = program[value.operand(Role::Data)].length;
         let keys = program[value.operand(Role::Key)].length;
         // The pass that computes the sum has the formula for two unknown lengths as its number of rows.
-        let has_formula = is_live && terms.known().is_none() && keys.known().is_none();
+        let has_formula = terms.known().is_none() && keys.known().is_none();
         if !has_formula {
             conditions.push(LengthCondition::Compatible(terms, keys));
         }
@@ -153,6 +155,10 @@ fn add_conditions_of_value(
     if let Operation::Shift(Size::Unknown(offset)) = value.operation {
         conditions.push(LengthCondition::Whole(offset));
     }
+}
+
+fn is_keyed_sum(value: &Value) -> bool {
+    matches!(value.operation, Operation::Reduce(kernel) if kernel.family() == Family::Keyed)
 }
 
 fn always_holds(condition: LengthCondition) -> bool {
