@@ -157,7 +157,7 @@ fn blessing(
     let may_replace = arguments.update && import.is_none();
     if let Some(present) = source.present {
         let is_current = today.matches(data, present)?;
-        let lacks_labels = matches!(data, Data::File(file) if file.as_key) && !present.covers_labels();
+        let lacks_labels = matches!(data, Data::File(file) if file.is_key()) && !present.covers_labels();
         if is_current && !lacks_labels {
             return Ok(None);
         }

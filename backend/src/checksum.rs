@@ -5,6 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use lanekeeper_base::checksum::Checksum;
+use lanekeeper_base::control::Control;
 use lanekeeper_base::source::{Data, FileSource};
 use lanekeeper_data::hashing::Hasher;
 use lanekeeper_data::mapping::{self, ChangedFile};
@@ -12,7 +13,6 @@ use lanekeeper_data::{Column, ReadError, Warning};
 use lanekeeper_lattice::operation::Generator;
 use rustc_hash::FxHashMap;
 
-use crate::control::Control;
 use crate::failure::Failure;
 use crate::generators::Generated;
 
@@ -95,7 +95,7 @@ impl Today {
     /// core language's for a counted source.
     pub fn checksum(&self, data: &Data) -> Result<Checksum, ChecksumError> {
         self.hash(data, |labels| match data {
-            Data::File(source) if source.as_key => Hasher::blake3_with_labels(labels),
+            Data::File(source) if source.is_key() => Hasher::blake3_with_labels(labels),
             Data::File(_) => Hasher::blake3(),
             Data::Counted(_) => Hasher::fnv(),
         })

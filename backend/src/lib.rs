@@ -8,7 +8,6 @@
 mod arrays;
 pub mod c;
 pub mod checksum;
-mod control;
 pub mod cpu;
 pub mod device;
 pub mod failure;
@@ -24,6 +23,6 @@ mod threads;
 mod true_sum;
 pub mod verify;
 
-pub use control::Control;
 pub use failure::{Cause, Failure};
 pub use job::{Argument, ArgumentValue, Job, Output, Request};
+pub use lanekeeper_base::control::Control;

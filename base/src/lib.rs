@@ -5,8 +5,11 @@
 
 pub mod bytes;
 pub mod checksum;
+pub mod control;
+pub mod date;
 pub mod lines;
 pub mod number;
+pub mod ratio;
 pub mod source;
 pub mod spelling;
 pub mod table_options;

@@ -7,6 +7,7 @@ mod column;
 mod files;
 mod format;
 pub mod hashing;
+pub mod labels;
 pub mod machine;
 pub mod mapping;
 pub mod memory;

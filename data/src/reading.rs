@@ -91,7 +91,7 @@ pub fn read_rows(sources: &[FileSource], rows: Rows) -> Result<Reading, ReadErro
 
 /// Whether the source is read as CSV, and not as `.npy`.
 pub fn is_table(source: &FileSource) -> bool {
-    let names_columns = source.column.is_some() || source.as_matrix.is_some();
+    let names_columns = source.column.is_some() || source.matrix_columns().is_some();
     has_extension(&source.path, "csv") || (names_columns && !has_extension(&source.path, "npy"))
 }
 
@@ -141,11 +141,11 @@ fn read_table(
 
 fn read_array(sources: &[&FileSource], rows: Rows) -> Result<Vec<(Column, u64)>, ReadError> {
     let path = &sources[0].path;
-    if let Some(index) = sources.iter().position(|source| source.column.is_some() || source.as_key) {
+    if let Some(index) = sources.iter().position(|source| source.column.is_some() || source.is_key()) {
         return Err(ReadError::new(index, ReadProblem::ColumnOfArray(path.clone())));
     }
     let has_table_options = |source: &&FileSource| {
-        let has_range = source.as_matrix.as_ref().is_some_and(|range| *range != ColumnRange::default());
+        let has_range = source.matrix_columns().is_some_and(|range| *range != ColumnRange::default());
         has_range || source.options.without_missing() != TableOptions::default()
     };
     if let Some(index) = sources.iter().position(has_table_options) {

@@ -1,13 +1,13 @@
 //! The CSV reader, on a column of numbers, on one of keys, and with each option.
 #![no_main]
 
-use lanekeeper_base::source::FileSource;
+use lanekeeper_base::source::{FileSource, ReadAs};
 use lanekeeper_base::table_options::{BlankRows, DecimalMark, HeaderLine, Separator, TableOptions};
 use lanekeeper_fuzz::read_saved;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let numbers = |plain| FileSource { column: Some("Amount".into()), ..plain };
-    let keys = |plain| FileSource { column: Some("Region".into()), as_key: true, ..plain };
+    let keys = |plain| FileSource { column: Some("Region".into()), read_as: ReadAs::Key, ..plain };
     let gaps = TableOptions { missing: Some(0), ..TableOptions::default() };
     let comment = Some("//".to_owned());
     for (column, options) in [

@@ -165,6 +165,8 @@ pub struct Graph {
     pub loops: Vec<Loop>,
     pub files: Vec<FileSource>,
     pub columns: Vec<Arc<[f64]>>,
+    /// The texts that labels are compared with.
+    pub texts: Vec<Arc<str>>,
     pub blessings: FxHashMap<NodeId, Blessing>,
     /// Each place where a reduction is written, in build order.
     pub reductions: Vec<WrittenReduction>,

@@ -1,6 +1,6 @@
 //! Data files, in and out. `tests/numpy.rs` holds the `.npy` format to NumPy itself.
 
-use lanekeeper_base::source::FileSource;
+use lanekeeper_base::source::{FileSource, ReadAs};
 use lanekeeper_data::{Column, Named, Npy, ReadError};
 use proptest::prelude::*;
 
@@ -70,7 +70,7 @@ fn every_way_of_saving_gives_the_clean_files_bits() {
             let project = Project::new().with("t.csv", bytes);
             let key = column(&project, "region");
             let price = column(&project, "unit_price");
-            let sources = [FileSource { as_key: true, ..key }, price.clone(), price];
+            let sources = [FileSource { read_as: ReadAs::Key, ..key }, price.clone(), price];
             let columns = read(&sources).unwrap_or_else(|error| panic!("{text:?}: {error}"));
             assert_eq!(**columns[0].key_texts().unwrap(), ["east, far", "west", "Åland"], "{text:?}");
             assert_eq!(*columns[0], [1.0, 2.0, 0.0, 1.0]);

@@ -1,6 +1,6 @@
 //! Matrices from `.npy` files, tables and arguments, and their checksums.
 
-use lanekeeper_base::source::{ColumnRange, FileSource};
+use lanekeeper_base::source::{ColumnRange, FileSource, ReadAs};
 use lanekeeper_base::table_options::HeaderLine;
 use lanekeeper_data::{Column, Npy, ReadError};
 
@@ -23,7 +23,7 @@ fn one_to_six(shape: &str) -> Vec<u8> {
 
 fn matrix_source(project: &Project, from: Option<&str>, to: Option<&str>) -> FileSource {
     let range = ColumnRange { from: from.map(str::to_owned), to: to.map(str::to_owned) };
-    FileSource { as_matrix: Some(range), ..FileSource::new(project.path("t.csv"), None) }
+    FileSource { read_as: ReadAs::Matrix(range), ..FileSource::new(project.path("t.csv"), None) }
 }
 
 fn read(source: FileSource) -> Result<Column, ReadError> {

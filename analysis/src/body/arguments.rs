@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use lanekeeper_base::number::{canonical_bits, is_whole};
-use lanekeeper_base::source::{ColumnRange, FileSource};
+use lanekeeper_base::source::{ColumnRange, FileSource, ReadAs};
 use lanekeeper_base::spelling::{closest, list, shorten};
 use lanekeeper_base::table_options::{BlankRows, DecimalMark, HeaderLine, Separator, TableOptions};
 use lanekeeper_lattice::Kernel;
@@ -269,22 +269,25 @@ impl MatchedArguments {
         let source = FileSource {
             path: folder.join(&path),
             column: self.named("column").and_then(text),
-            as_key: read_as.as_deref() == Some("key"),
-            as_matrix: (read_as.as_deref() == Some("matrix")).then_some(columns),
+            read_as: match read_as.as_deref() {
+                Some("key") => ReadAs::Key,
+                Some("matrix") => ReadAs::Matrix(columns),
+                _ => ReadAs::Numbers,
+            },
             options: self.table_options(),
         };
-        if source.as_matrix.is_some() && source.column.is_some() {
+        if source.matrix_columns().is_some() && source.column.is_some() {
             let message = "`as: matrix` reads many columns, so it takes no `column:`. Name the first and the last \
                            with `from:` and `to:`.";
             return Err(self.problem_at("column", message));
         }
         for label in ["from", "to"] {
-            if source.as_matrix.is_none() && self.named(label).is_some() {
+            if source.matrix_columns().is_none() && self.named(label).is_some() {
                 let message = format!("`{label}:` picks the columns of a matrix, so it needs `as: matrix`.");
                 return Err(self.problem_at(label, message));
             }
         }
-        if source.as_key && source.column.is_none() {
+        if source.is_key() && source.column.is_none() {
             return Err(Problem::new(
                 Code::BadCall,
                 callee,

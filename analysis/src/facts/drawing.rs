@@ -6,7 +6,7 @@ use lanekeeper_base::number::show;
 use lanekeeper_base::spelling::shorten;
 use lanekeeper_lattice::check::Checked;
 use lanekeeper_lattice::check::blame::Fault;
-use lanekeeper_lattice::operation::{Arrangement, Op, Statistic};
+use lanekeeper_lattice::operation::{Arrangement, LabelOp, Op, Statistic};
 use lanekeeper_lattice::{Class, NodeId};
 use lanekeeper_plan::entry::{Entry, Location};
 use rustc_hash::FxHashSet;
@@ -104,6 +104,9 @@ impl Drawing {
             // Any of these may be part of an expansion, or be written as an operator, so the text does not name it.
             Op::Len => "len".to_owned(),
             Op::CommonLen => "common len".to_owned(),
+            Op::Labels(LabelOp::Key) => "key".to_owned(),
+            Op::Labels(LabelOp::Equals(_)) => "has label".to_owned(),
+            Op::Labels(LabelOp::MatchingRows { .. }) => "matching rows".to_owned(),
             Op::Groups => "groups".to_owned(),
             Op::Gather => "gather".to_owned(),
             Op::Arrange(Arrangement::Transpose) => "transpose".to_owned(),

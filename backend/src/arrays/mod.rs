@@ -23,13 +23,13 @@ mod tables;
 #[cfg(test)]
 mod tests;
 
+use lanekeeper_base::control::Control;
 use lanekeeper_lattice::operation::Role;
 use lanekeeper_plan::program::{ArrayKind, ArrayShapes, Length};
 
 pub(crate) use self::cost::cost;
 pub(crate) use self::matrix::Matrix;
 use self::selected::Selected;
-use crate::control::Control;
 use crate::failure::Fault;
 use crate::kernels::Lanes;
 use crate::threads::Threads;

@@ -104,13 +104,13 @@ fn inputs(view: &PlanView) -> Vec<CInput> {
         let Input::File(index) = input else { continue };
         let source = &entry.checked.graph.files[index as usize];
         let name = node_names[node.index()].as_deref().or(source.column.as_deref()).unwrap_or("source");
-        let keys = if source.as_key { ", as keys in the byte order of its texts" } else { "" };
+        let keys = if source.is_key() { ", as keys in the byte order of its texts" } else { "" };
         inputs.push(CInput {
             input,
             name: unique_identifier(&mut taken, name),
             is_scalar: false,
             is_matrix: has_width(input),
-            has_groups: source.as_key,
+            has_groups: source.is_key(),
             description: format!("the values of the source {}{keys}", view.input_name(input)),
         });
     }

@@ -5,6 +5,7 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
+use lanekeeper_base::control::Control;
 use lanekeeper_plan::planner::{Plan, SlotId, TaskId};
 
 use super::Run;
@@ -15,7 +16,6 @@ use super::passes::run_pass;
 use super::peers::Peers;
 use super::store::Store;
 use super::tasks::{PreparedGroup, PreparedPlan, PreparedWork, ScalarStep};
-use crate::control::Control;
 use crate::failure::Failure;
 use crate::job::Job;
 use crate::kernels::{CompileOptions, Lanes, Partials, Registers};

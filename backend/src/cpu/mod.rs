@@ -14,13 +14,13 @@ mod tasks;
 
 use std::time::Duration;
 
+use lanekeeper_base::control::Control;
 use lanekeeper_data::machine::usable_cores;
 use lanekeeper_plan::planner::{Plan, TaskId};
 
 use self::engine::Engine;
 pub(crate) use self::peers::{Allocate, PassRun, Peers};
 pub(crate) use self::ranges::RangeInFlight;
-use crate::control::Control;
 use crate::failure::Failure;
 use crate::job::{Job, Output};
 use crate::kernels::CompileOptions;

@@ -5,9 +5,10 @@
 use std::collections::BTreeMap;
 use std::sync::{Condvar, Mutex, MutexGuard};
 
+use lanekeeper_base::control::Control;
+
 use super::peers::PassRun;
 use super::ranges::{RangeInFlight, Ranges};
-use crate::control::Control;
 use crate::failure::Failure;
 use crate::kernels::{CompiledPass, Partials, Registers, View};
 

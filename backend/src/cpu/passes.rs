@@ -7,13 +7,14 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 
+use lanekeeper_base::control::Control;
+
 use super::engine::{Engine, Scratch};
 use super::parallel;
 use super::peers::PassRun;
 use super::ranges::{DestinationRows, Ranges};
 use super::store::{ReadGuard, WriteGuard};
 use super::tasks::MIN_PARALLEL_COST;
-use crate::control::Control;
 use crate::failure::Failure;
 use crate::kernels::{CompiledPass, StepFault, View};
 

@@ -27,13 +27,13 @@ mod work;
 use std::fmt;
 
 use lanekeeper_base::bytes;
+use lanekeeper_base::control::Control;
 use lanekeeper_plan::entry::Entry;
 
 pub use self::graph::{Counts, TaskKind};
 use self::nominal::NominalGraph;
 use self::simulator::Simulator;
 pub use self::timeline::{TaskSpan, Timeline};
-use crate::control::Control;
 use crate::failure::Failure;
 use crate::job::{Job, Output, Request};
 

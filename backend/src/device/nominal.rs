@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use lanekeeper_base::control::Control;
 use lanekeeper_base::spelling::shorten;
 use lanekeeper_lattice::Poll;
 use lanekeeper_lattice::signature::ValueType;
@@ -11,7 +12,6 @@ use rustc_hash::FxHashMap;
 
 use super::graph::TaskGraph;
 use super::{Options, host};
-use crate::control::Control;
 use crate::failure::{Cause, Failure};
 use crate::job::{Job, Request};
 
@@ -149,7 +149,7 @@ fn assume_file(entry: &Entry, index: u32, shape: AssumedShape) -> (Opened, Strin
         name += &format!(":{column}");
     }
     let mut phrase = format!("{:?} has {shape}", shorten(&name));
-    let groups = source.as_key.then_some(NOMINAL_GROUPS.min(shape.rows));
+    let groups = source.is_key().then_some(NOMINAL_GROUPS.min(shape.rows));
     if let Some(groups) = groups {
         phrase += &format!(" in {groups} groups");
     }

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
+use lanekeeper_base::control::Control;
 use lanekeeper_data::Column;
 use lanekeeper_plan::planner::Storage;
 use lanekeeper_plan::program::{Operation, ValueId};
@@ -13,7 +14,6 @@ use super::hazard::Hazard;
 use super::memory::Memory;
 use super::timeline::TimelineBuilder;
 use super::{Options, Run, Statistics, costs, loops, work};
-use crate::control::Control;
 use crate::failure::Failure;
 use crate::job::Job;
 use crate::kernels::{Partials, Registers};

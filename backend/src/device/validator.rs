@@ -2,9 +2,10 @@
 //!
 //! It shares no code with the recorder or the window, and finds a race whatever order a seed would give.
 
+use lanekeeper_base::control::Control;
+
 use super::graph::{Batch, BufferId, TaskGraph, batches};
 use super::hazard::Hazard;
-use crate::control::Control;
 use crate::failure::Failure;
 
 pub(super) fn validate(graph: &TaskGraph, control: &Control) -> Result<(), Failure> {

@@ -9,6 +9,7 @@ use std::path::PathBuf;
 
 use lanekeeper_base::bytes;
 use lanekeeper_base::checksum::Checksum;
+use lanekeeper_base::control::Stopped;
 use lanekeeper_base::spelling::list;
 use lanekeeper_data::ReadError;
 use lanekeeper_data::mapping::ChangedFile;
@@ -127,6 +128,12 @@ pub struct DeviceFull {
 
 fn beside_other_buffers(held: u64) -> String {
     if held == 0 { String::new() } else { format!(" while other buffers hold {}", bytes::show(held)) }
+}
+
+impl From<Stopped> for Failure {
+    fn from(_: Stopped) -> Self {
+        Self::Stopped
+    }
 }
 
 impl Failure {

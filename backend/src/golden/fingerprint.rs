@@ -91,6 +91,7 @@ pub(super) fn of_job(job: &Job, version: Version) -> Golden {
             Op::Shift => "shift".to_owned(),
             Op::Len => "len".to_owned(),
             Op::Groups => "groups".to_owned(),
+            Op::Labels(_) => todo!(),
             Op::CommonLen => "common_len".to_owned(),
             Op::Width => "width".to_owned(),
             Op::Arrange(arrangement) => arrangement_word(arrangement).to_owned(),

@@ -1,6 +1,6 @@
 //! Opens the inputs that some outputs need: numbers, arrays in memory and files.
 
-use lanekeeper_base::source::{ColumnRange, FileSource};
+use lanekeeper_base::source::{ColumnRange, FileSource, ReadAs};
 use lanekeeper_data::{Column, Rows, Warning};
 use lanekeeper_lattice::NodeId;
 use lanekeeper_lattice::signature::ValueType;
@@ -83,7 +83,7 @@ fn file_argument(entry: &Entry, index: u32, source: &FileSource) -> FileSource {
     let declared = parameters.iter().flat_map(|parameter| parameter.types.iter()).nth(index as usize);
     let mut source = source.clone();
     if declared == Some(&ValueType::Matrix) && source.column.is_none() && lanekeeper_data::is_table(&source) {
-        source.as_matrix.get_or_insert_with(ColumnRange::default);
+        source.read_as = ReadAs::Matrix(ColumnRange::default());
     }
     source
 }

@@ -6,7 +6,9 @@ mod request;
 use std::sync::Arc;
 
 use lanekeeper_base::checksum::Checksum;
+use lanekeeper_base::control::Control;
 use lanekeeper_data::hashing::Hasher;
+use lanekeeper_data::labels::Labels;
 use lanekeeper_data::{ALL_ROWS, Column, Rows, Warning};
 use lanekeeper_lattice::body::Instruction;
 use lanekeeper_lattice::operation::{Op, Role, Statistic};
@@ -20,7 +22,6 @@ use self::inputs::OpenInputs;
 pub use self::request::{Argument, ArgumentValue, Request};
 use self::request::{match_arguments, requested_outputs};
 use crate::checksum;
-use crate::control::Control;
 use crate::failure::{ChecksumMismatch, Failure, Fault};
 
 /// An accepted entry with all its inputs open and all its lengths known.
@@ -43,6 +44,8 @@ pub struct Output {
     pub name: String,
     pub class: Class,
     pub elements: Column,
+    /// The label of each row, if the output is per group.
+    pub labels: Option<Arc<Labels>>,
 }
 
 impl Job {
@@ -136,7 +139,7 @@ impl Job {
         for (output, elements) in self.program.outputs.iter().zip(columns) {
             let width = output.width.known().expect("the inputs are open");
             let elements = elements.with_width(width as usize);
-            outputs.push(Output { name: output.name.clone(), class: output.class, elements });
+            outputs.push(Output { name: output.name.clone(), class: output.class, elements, labels: None });
         }
         outputs
     }
@@ -188,6 +191,7 @@ impl Job {
                 | Op::Groups
                 | Op::Tick(_)
                 | Op::CommonLen
+                | Op::Labels(_)
                 | Op::Width
                 | Op::Arrange(_)
                 | Op::Product { .. }

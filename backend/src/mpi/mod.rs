@@ -14,6 +14,7 @@ mod split;
 #[cfg(feature = "mpi")]
 mod world;
 
+use lanekeeper_base::control::Control;
 use lanekeeper_data::Column;
 use lanekeeper_plan::planner::{self, Plan};
 
@@ -23,7 +24,6 @@ use self::passes::Rank;
 pub use self::ranks::{Ranks, Traffic, Transport};
 #[cfg(feature = "mpi")]
 pub use self::world::World;
-use crate::control::Control;
 use crate::cpu::{self, Schedule, Timing};
 use crate::failure::Failure;
 use crate::job::{Job, Output};

@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 use std::fmt::Debug;
 use std::io::Write;
 
+use lanekeeper_base::control::Control;
 use lanekeeper_data::hashing::Hasher;
 use lanekeeper_plan::entry::Entry;
 use lanekeeper_plan::planner;
 use lanekeeper_plan::program::{Blessed, Source};
 
 use super::{Options, RankPart, Ranks, columns};
-use crate::control::Control;
 use crate::failure::{Failure, RankDifference};
 use crate::job::{Job, Request};
 
@@ -22,12 +22,8 @@ pub fn open(ranks: &Ranks, entry: Entry, request: &Request, options: Options) ->
     let nodes: Vec<_> =
         checked.graph.ids().map(|node| (checked[node].op, checked.graph.inputs(node))).collect();
     // A rank may find the same file under another path.
-    let columns: Vec<_> = checked
-        .graph
-        .files
-        .iter()
-        .map(|file| (&file.column, &file.options, file.as_key, &file.as_matrix))
-        .collect();
+    let columns: Vec<_> =
+        checked.graph.files.iter().map(|file| (&file.column, &file.options, &file.read_as)).collect();
     let times: Vec<_> = checked.graph.loops.iter().map(|of_loop| of_loop.times).collect();
     require_same(
         ranks,

@@ -13,6 +13,7 @@ mod shapes;
 
 use std::ops::Range;
 
+use lanekeeper_base::control::Control;
 use lanekeeper_lattice::graph::{Graph, Loop, Moment};
 use lanekeeper_lattice::operation::{Op, Role};
 use lanekeeper_lattice::{Kernel, NodeId};
@@ -21,7 +22,6 @@ use rustc_hash::FxHashMap;
 
 use self::computed::{Computation, Computed};
 use self::needs::Need;
-use crate::control::Control;
 use crate::failure::Failure;
 use crate::job::{Job, Output};
 

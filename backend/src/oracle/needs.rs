@@ -44,6 +44,7 @@ pub(super) fn of_nodes(graph: &Graph, outputs: &[NodeId]) -> Vec<Need> {
 /// What an operation needs of an operand, if this much of its own result is needed.
 fn of_operand(op: Op, need: Need, operand: Operand) -> Need {
     match (need, operand.access) {
+        (_, Access::Labels) => Need::Nothing,
         (Need::Nothing, _) => Need::Nothing,
         (Need::Elements, Access::Measured) if op == Op::Width => Need::Shape,
         // The labels that `groups` counts come with the elements of an input.
@@ -87,6 +88,7 @@ fn for_rows(op: Op, role: Role) -> Need {
         | Op::FileSource(_)
         | Op::Len
         | Op::CommonLen
+        | Op::Labels(_)
         | Op::Width
         | Op::Groups
         | Op::Tick(_) => Need::Nothing,

@@ -21,6 +21,7 @@ pub(super) fn elements(of: &Computation) -> Result<Column, Fault> {
         Op::Len => scalar(of.operand(Role::Data).rows() as f64),
         // An operand that is itself a common length has one row, and the other is a field.
         Op::CommonLen => scalar(of.operands().map(|operand| operand.rows()).fold(1, u64::max) as f64),
+        Op::Labels(_) => todo!(),
         Op::Width => scalar(of.operand(Role::Data).width() as f64),
         Op::Groups => {
             let labels =

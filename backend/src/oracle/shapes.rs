@@ -17,6 +17,7 @@ pub(super) fn rows(of: &Computation) -> u64 {
         | Op::CommonLen
         | Op::Width
         | Op::Groups => 1,
+        Op::Labels(_) => todo!(),
         Op::Column(index) => of.literal(index).len() as u64,
         Op::Parameter(slot) => rows_of_input(Input::Parameter(slot)),
         Op::FileSource(index) => rows_of_input(Input::File(index)),
@@ -61,6 +62,7 @@ pub(super) fn width(of: &Computation) -> u64 {
         | Op::CountedSource
         | Op::Generate(_)
         | Op::Len
+        | Op::Labels(_)
         | Op::CommonLen
         | Op::Width
         | Op::Groups => 1,

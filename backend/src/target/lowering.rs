@@ -1,10 +1,10 @@
 //! Shows what an entry becomes, as text.
 
+use lanekeeper_base::control::Control;
 use lanekeeper_plan::entry::Entry;
 use lanekeeper_plan::planner::{self, Plan};
 use lanekeeper_plan::view::PlanView;
 
-use crate::control::Control;
 use crate::failure::Failure;
 use crate::job::Request;
 use crate::{c, device};

@@ -6,12 +6,12 @@
 mod lowering;
 mod planned;
 
+use lanekeeper_base::control::Control;
 use lanekeeper_plan::planner;
 
 pub use self::lowering::{LoweredForm, LoweredText, lower};
 use self::planned::PlannedWork;
 pub use self::planned::{TargetPlan, TargetRun};
-use crate::control::Control;
 use crate::failure::Failure;
 use crate::job::{Job, Output};
 use crate::{cpu, device};

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
+use lanekeeper_base::control::Control;
 use lanekeeper_plan::planner::Plan;
 use lanekeeper_plan::program::Program;
 
-use crate::control::Control;
 use crate::failure::{Failure, RequestError};
 use crate::job::{Job, Output};
 use crate::{cpu, device, oracle};

@@ -6,6 +6,7 @@ mod schedules;
 mod sensitivity;
 mod spread;
 
+use lanekeeper_base::control::Control;
 use lanekeeper_lattice::Class;
 use lanekeeper_plan::entry::Location;
 
@@ -14,7 +15,6 @@ use self::schedules::{oracle_bytes_over, with_variations};
 pub use self::sensitivity::Immovable;
 use self::spread::Tally;
 pub use self::spread::{Disagreement, ElementPosition, Spread};
-use crate::control::Control;
 use crate::failure::{Cause, Failure};
 use crate::job::{Job, Output};
 use crate::target::Target;
@@ -140,7 +140,7 @@ pub fn run_with(job: &Job, given: Target, control: &Control, run: Runner) -> Res
             }
             None => None,
         };
-        let output = Output { name: output.name.clone(), class: output.class, elements };
+        let output = Output { name: output.name.clone(), class: output.class, elements, labels: None };
         findings.push(OutputFinding { output, patterns, spread, disagreement, first_diverged });
     }
     let all_agree = runs.failed.is_empty() && findings.iter().all(|finding| finding.patterns == 1);

@@ -2,13 +2,13 @@
 
 use std::cell::Cell;
 
+use lanekeeper_base::control::Control;
 use lanekeeper_base::number::LARGEST_WHOLE;
 use lanekeeper_lattice::operation::Statistic;
 use lanekeeper_lattice::{Family, Kernel};
 use lanekeeper_plan::program::{ArrayKind, Operation, Value};
 
 use super::schedules::oracle_bytes_over;
-use crate::control::Control;
 use crate::failure::Failure;
 use crate::job::Job;
 use crate::oracle;

@@ -6,7 +6,7 @@ use lanekeeper_analysis::entry_named;
 use lanekeeper_backend::failure::RequestError;
 use lanekeeper_backend::target::Target;
 use lanekeeper_backend::{Argument, ArgumentValue, Control, Failure, Job, Request, device};
-use lanekeeper_base::source::FileSource;
+use lanekeeper_base::source::{FileSource, ReadAs};
 use lanekeeper_data::Column;
 
 use crate::bits;
@@ -54,13 +54,13 @@ fn arrays_and_texts_give_the_bits_that_a_file_gives() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("sales.csv");
     std::fs::write(&path, table).unwrap();
-    let column = |name: &str, as_key| Argument {
+    let column = |name: &str, read_as| Argument {
         name: name.to_owned(),
         text: format!("sales.csv:{name}"),
-        value: ArgumentValue::File(FileSource { as_key, ..FileSource::new(&path, Some(name)) }),
+        value: ArgumentValue::File(FileSource { read_as, ..FileSource::new(&path, Some(name)) }),
     };
 
-    let from_file = open(function, vec![column("x", false), column("k", true)]).unwrap();
+    let from_file = open(function, vec![column("x", ReadAs::Numbers), column("k", ReadAs::Key)]).unwrap();
     let keys = Argument::from_array("k", Column::keys_from_texts(&regions));
     let from_arrays = open(function, vec![borrowed("x", &amounts), keys]).unwrap();
     for target in targets() {

@@ -52,7 +52,7 @@ impl Header {
                 return Err(Refusal::from(unknown_column(&top, source)).of_source(index));
             }
             let chosen =
-                choose(path, of_column, source.as_key).map_err(|refusal| refusal.of_source(index))?;
+                choose(path, of_column, source.is_key()).map_err(|refusal| refusal.of_source(index))?;
             let first = *shared.get_or_insert(chosen);
             if first.split.separator != chosen.split.separator || first.index != chosen.index {
                 return Err(Refusal::from(disagreement(source, sources[0])).of_source(index));
@@ -233,7 +233,7 @@ fn unknown_column(top: &Top, source: &FileSource) -> TableProblem {
 /// The problem of two sources whose columns are named in different rows.
 pub(super) fn disagreement(source: &FileSource, other: &FileSource) -> TableProblem {
     let name = |source: &FileSource| {
-        let first_of_matrix = source.as_matrix.as_ref().and_then(|range| range.from.as_deref());
+        let first_of_matrix = source.matrix_columns().and_then(|range| range.from.as_deref());
         Quoted::new(source.column.as_deref().or(first_of_matrix).unwrap_or("as: matrix"))
     };
     TableProblem::HeadersDisagree { column: name(source), other: name(other) }

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use lanekeeper_base::source::{ColumnRange, FileSource};
+use lanekeeper_base::source::{ColumnRange, FileSource, ReadAs};
 use lanekeeper_base::table_options::HeaderLine;
 
 use super::header::Header;
@@ -18,7 +18,7 @@ pub(super) fn find_header(source: &FileSource, range: &ColumnRange) -> Result<He
     let named_ends: Vec<FileSource> = [&range.from, &range.to]
         .into_iter()
         .flatten()
-        .map(|name| FileSource { column: Some(name.clone()), as_matrix: None, ..source.clone() })
+        .map(|name| FileSource { column: Some(name.clone()), read_as: ReadAs::Numbers, ..source.clone() })
         .collect();
     let header = if named_ends.is_empty() {
         find_unnamed_header(source)?

@@ -46,7 +46,7 @@ pub(crate) fn read(sources: &[&FileSource], warnings: &mut Vec<Warning>) -> Resu
     for (pass, header) in passes.iter().zip(&headers) {
         let scanned =
             scan::read(&pass.sources, header).map_err(|refusal| pass.error(refusal, Some(header)))?;
-        if pass.sources[0].as_matrix.is_some() {
+        if pass.sources[0].matrix_columns().is_some() {
             let matrix = matrix::side_by_side(&scanned.columns);
             columns[pass.indices[0]] = Some(matrix.map_err(|problem| pass.error(problem.into(), None))?);
         } else {
@@ -67,7 +67,7 @@ fn divide_into_passes<'a>(sources: &[&'a FileSource]) -> Vec<TablePass<'a>> {
     let mut by_options: FxHashMap<TableOptions, TablePass> = FxHashMap::default();
     let mut passes = Vec::new();
     for (index, source) in sources.iter().enumerate() {
-        if source.as_matrix.is_some() {
+        if source.matrix_columns().is_some() {
             passes.push(TablePass { sources: vec![source], indices: vec![index] });
             continue;
         }
@@ -99,7 +99,7 @@ impl TablePass<'_> {
     /// Finds the header. That gives a matrix its width, so its source is then repeated for each column.
     fn find_header(&mut self) -> Result<Header, Refusal> {
         let source = self.sources[0];
-        let Some(range) = &source.as_matrix else { return Header::find(&self.sources) };
+        let Some(range) = source.matrix_columns() else { return Header::find(&self.sources) };
         let header = matrix::find_header(source, range)?;
         self.sources = vec![source; header.positions.len()];
         self.indices = vec![self.indices[0]; header.positions.len()];

@@ -96,7 +96,7 @@ impl<'a> TableScan<'a> {
         let usual_mark = if has_semicolons { DecimalMark::Comma } else { DecimalMark::Point };
         let cells_for = |source: &&FileSource| {
             let missing = source.options.missing.map(f64::from_bits);
-            if source.as_key {
+            if source.is_key() {
                 Cells::Keys(Keys::new(source.column.as_deref().unwrap_or_default(), missing).into())
             } else {
                 Cells::Numbers(Numbers::new(source.options.decimal, usual_mark, missing).into())
@@ -207,7 +207,7 @@ impl<'a> TableScan<'a> {
             (cause, Some(mark)) => TableProblem::InComment { cause: cause.into(), mark },
             (TableProblem::EmptyCell, None) if has_total_label(row) => TableProblem::GapInTotal,
             (TableProblem::NotANumber { cell, advice }, None)
-                if self.sources[0].as_matrix.is_some()
+                if self.sources[0].matrix_columns().is_some()
                     && !matches!(advice, NumberAdvice::LeadingMinus | NumberAdvice::BlankSeparator)
                     && self.elements == 0 =>
             {

@@ -31,7 +31,7 @@ fn check(graph: &Graph, node: NodeId, checksum: Option<Checksum>) -> Result<(), 
     match graph[node].op {
         Op::Opaque if checksum.is_some() => Err(BadBlessing::ChecksumOnCall),
         Op::CountedSource if covers_labels => Err(BadBlessing::LabelsWithoutKey),
-        Op::FileSource(index) if covers_labels && !graph.files[index as usize].as_key => {
+        Op::FileSource(index) if covers_labels && !graph.files[index as usize].is_key() => {
             Err(BadBlessing::LabelsWithoutKey)
         }
         Op::Opaque | Op::CountedSource | Op::FileSource(_) => Ok(()),
@@ -49,6 +49,7 @@ fn check(graph: &Graph, node: NodeId, checksum: Option<Checksum>) -> Result<(), 
         | Op::Shift
         | Op::Len
         | Op::CommonLen
+        | Op::Labels(_)
         | Op::Width
         | Op::Groups
         | Op::Arrange(_)

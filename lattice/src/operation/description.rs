@@ -1,6 +1,6 @@
 //! The one description of each operation. A pass asks here, and never knows an operand by its position.
 
-use super::{Arrangement, Extreme, Generator, Op, Selection, Statistic};
+use super::{Arrangement, Extreme, Generator, LabelOp, Op, Selection, Statistic};
 use crate::scalar::Elementwise;
 use crate::{Family, Kernel};
 
@@ -45,6 +45,10 @@ pub enum Role {
     Right,
     /// The `at:` of a quantile.
     Fraction,
+    /// A table field, a key or a value per group, whose labels are read.
+    Labelled,
+    /// The `at:` of a `lookup`, whose labels are looked for.
+    Sought,
 }
 
 /// How an operation reads an operand.
@@ -60,6 +64,9 @@ pub enum Access {
     Size,
     /// Only the operand's shape matters, so it need not be computed.
     Measured,
+    /// Only the operand's labels matter. Its numbers need not be computed, but it passes on its class and its
+    /// need of a blessing.
+    Labels,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -170,6 +177,8 @@ const WIDTH: Operand = Operand::new(Role::Width, Access::Size);
 const LEFT: Operand = Operand::new(Role::Left, Access::Whole);
 const RIGHT: Operand = Operand::new(Role::Right, Access::Whole);
 const FRACTION: Operand = Operand::new(Role::Fraction, Access::Scalar);
+const LABELLED: Operand = Operand::new(Role::Labelled, Access::Labels);
+const SOUGHT: Operand = Operand::new(Role::Sought, Access::Labels);
 const TRUTH: Operand = DATA.deciding(DecisionKind::Truth);
 const RANKED: Operand = WHOLE_DATA.deciding(DecisionKind::Ranking);
 const DIVIDEND: Operand = DATA.deciding(DecisionKind::Remainder);
@@ -212,6 +221,7 @@ impl Op {
             Self::Shift => Description::new(&[WHOLE_DATA, OFFSET, FILL], ShapeRule::SameAs(Role::Data)),
             Self::Len | Self::Width | Self::Groups => Description::new(&[MEASURED], ShapeRule::Scalar),
             Self::CommonLen => Description::new(&[MEASURED, MEASURED], ShapeRule::Scalar),
+            Self::Labels(op) => op.description(),
             Self::Arrange(arrangement) => arrangement.description(),
             Self::Product { .. } => Description::new(&[LEFT, RIGHT], ShapeRule::Product),
             Self::Statistic(statistic, selection) => statistic.description(selection),
@@ -234,6 +244,18 @@ impl Generator {
             Self::Random => Description { operands: &[COUNT, STREAM], ..counted }
                 .failing(Fails::OnBadValues)
                 .costing(Cost::Generator),
+        }
+    }
+}
+
+impl LabelOp {
+    pub fn description(self) -> Description {
+        match self {
+            Self::Key => Description::new(&[LABELLED, LABELLED], ShapeRule::SameAs(Role::Labelled)),
+            Self::Equals(_) => Description::new(&[LABELLED], ShapeRule::SameAs(Role::Labelled)),
+            Self::MatchingRows { .. } => {
+                Description::new(&[LABELLED, SOUGHT], ShapeRule::SameAs(Role::Sought))
+            }
         }
     }
 }

@@ -39,6 +39,8 @@ pub enum Op {
     CommonLen,
     Width,
     Groups,
+    /// An operation on the labels of table fields and keys.
+    Labels(LabelOp),
     Arrange(Arrangement),
     /// A matrix product. Each element of it is a `dot` with this kernel, and it heals as a `sum` does.
     Product {
@@ -88,6 +90,23 @@ pub enum Extreme {
     Max,
     ArgMin,
     ArgMax,
+}
+
+/// What is worked out from labels. Labels come from the inputs alone, so a job computes these as it opens, and
+/// every target takes each of them as one more input.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum LabelOp {
+    /// The key of one or two table fields or keys. A call with more is a chain of these.
+    Key,
+    /// Whether a row's label is the text with this index in [`Graph::texts`](crate::graph::Graph::texts).
+    Equals(u32),
+    /// The index at which a `lookup` gathers: for each row of `at:`, the row of the first operand that has its
+    /// label. A label that is lacking gives -1 if the lookup has a `fill:`, and otherwise fails the run.
+    MatchingRows {
+        /// The lookup has no `key:`, so the first operand is its data, which must be per group.
+        by_groups: bool,
+        has_fill: bool,
+    },
 }
 
 /// A way to place the same elements in other rows and columns.
@@ -187,6 +206,7 @@ impl Op {
             | Self::CommonLen
             | Self::Width
             | Self::Groups
+            | Self::Labels(_)
             | Self::Arrange(_)
             | Self::Sort
             | Self::ArgSort

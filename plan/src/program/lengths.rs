@@ -77,7 +77,7 @@ pub(super) fn label(role: Role) -> &'static str {
         Role::Width => "width",
         Role::Fraction | Role::Index => "at",
         Role::Key => "key",
-        Role::Data | Role::Mask | Role::Seed | Role::Left | Role::Right => {
+        Role::Data | Role::Mask | Role::Seed | Role::Left | Role::Right | Role::Labelled | Role::Sought => {
             unreachable!("no fault names this operand")
         }
     }
@@ -141,8 +141,8 @@ impl<'a> LengthSolver<'a> {
             Input::Parameter(slot) => self.parameter_types[slot as usize] == ValueType::Matrix,
             Input::File(index) => {
                 let source = &self.graph.files[index as usize];
-                let is_array = source.column.is_none() && !source.as_key;
-                source.as_matrix.is_some() || (is_array && self.arrays_may_be_matrices)
+                let is_array = source.column.is_none() && !source.is_key();
+                source.matrix_columns().is_some() || (is_array && self.arrays_may_be_matrices)
             }
         };
         if may_be_matrix { Length::Unknown(self.intern(Formula::WidthOf(input))) } else { Length::SCALAR }
@@ -172,6 +172,7 @@ impl<'a> LengthSolver<'a> {
             Op::Shift => {
                 Operation::Shift(self.size(site, application.operand(Role::Offset), Role::Offset)?)
             }
+            Op::Labels(_) => todo!(),
             Op::CommonLen
             | Op::Width
             | Op::Arrange(_)
@@ -381,7 +382,7 @@ impl<'a> LengthSolver<'a> {
         }
         let may_be_keys = match input {
             Input::Parameter(_) => true,
-            Input::File(index) => self.graph.files[index as usize].as_key,
+            Input::File(index) => self.graph.files[index as usize].is_key(),
         };
         may_be_keys.then(|| Size::Unknown(self.intern(Formula::GroupsOf(input))))
     }

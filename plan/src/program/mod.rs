@@ -89,6 +89,12 @@ impl Index<LoopId> for Program {
 }
 
 impl Program {
+    /// The key that a node is per group of, if the node is an output or an operand of a `lookup`. The key is a
+    /// source with `as: key`, a parameter, or a [`LabelOp::Key`](lanekeeper_lattice::operation::LabelOp::Key).
+    pub fn key_of(&self, _node: NodeId) -> Option<NodeId> {
+        None
+    }
+
     /// The program that computes `outputs`. Without `opened`, lengths that the text does not give are
     /// unknown, and a parameter written `Float` is taken for a scalar.
     pub fn new(

@@ -108,7 +108,7 @@ impl<'s, 'a> ShapeSolver<'s, 'a> {
         for operand in operands {
             let shape = match operand.described.access {
                 Access::ByRow => operand.shape,
-                Access::Measured => Shape::column(operand.shape.rows),
+                Access::Measured | Access::Labels => Shape::column(operand.shape.rows),
                 Access::Whole | Access::Scalar | Access::Size => continue,
             };
             let rows = self.broadcast(domain.rows, shape.rows);

@@ -111,7 +111,7 @@ impl Operation {
 pub(super) fn is_held(operand: Operand) -> bool {
     match operand.access {
         Access::ByRow | Access::Whole | Access::Scalar => true,
-        Access::Size | Access::Measured => false,
+        Access::Size | Access::Measured | Access::Labels => false,
     }
 }
 

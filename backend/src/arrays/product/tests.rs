@@ -1,5 +1,6 @@
+use lanekeeper_base::control::Control;
+
 use super::*;
-use crate::control::Control;
 use crate::kernels::Simd;
 use crate::threads::Threads;
 

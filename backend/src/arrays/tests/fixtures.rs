@@ -1,11 +1,11 @@
 //! Matrices in every layout, and a way to run an operation on every instruction set and thread count.
 
 use fastrand::Rng;
+use lanekeeper_base::control::Control;
 use lanekeeper_base::number::canonical_bits;
 
 use crate::arrays::selected::Selected;
 use crate::arrays::{Matrix, Resources};
-use crate::control::Control;
 use crate::failure::Fault;
 use crate::kernels::Simd;
 use crate::threads::Threads;

@@ -5,13 +5,13 @@
 
 use std::mem;
 
+use lanekeeper_base::control::Control;
 use lanekeeper_lattice::graph::Site;
 use lanekeeper_plan::entry::Entry;
 use lanekeeper_plan::planner::{Plan, Storage};
 use lanekeeper_plan::program::{LoopId, Operation, ValueId};
 
 use super::MAX_RECORDED_TASKS;
-use crate::control::Control;
 use crate::device::graph::{
     BufferAccess, BufferId, BufferKind, DeviceBuffer, DeviceTask, DeviceWork, HostStep, RecordedLoop,
     TaskGraph,

@@ -3,6 +3,7 @@
 mod builder;
 mod passes;
 
+use lanekeeper_base::control::Control;
 use lanekeeper_lattice::Poll;
 use lanekeeper_plan::entry::Entry;
 use lanekeeper_plan::planner::{self, Plan, Storage, Task, TaskId, Work};
@@ -13,7 +14,6 @@ use self::builder::GraphBuilder;
 use super::graph::{AccessMode, BufferAccess, BufferId, BufferKind, DeviceWork, HostStep, TaskGraph};
 use super::{Options, costs};
 use crate::arrays;
-use crate::control::Control;
 use crate::cpu::Schedule;
 use crate::failure::{DeviceFull, Failure};
 use crate::kernels::{CompileOptions, Simd};

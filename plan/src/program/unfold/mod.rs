@@ -267,6 +267,7 @@ impl<'a> Unfolded<'a> {
                     MatrixLowering::new(self, id).lower()
                 }
             }
+            Op::Labels(_) => todo!(),
             Op::CommonLen
             | Op::Width
             | Op::Arrange(_)

@@ -3,7 +3,9 @@
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
-use crate::failure::Failure;
+/// The work ended early, because [`Control::stop`] was called.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Stopped;
 
 /// What a run shares with the thread that watches it.
 #[derive(Debug, Default)]
@@ -31,14 +33,14 @@ impl Control {
     }
 
     /// Starts counting afresh, toward this much work.
-    pub(crate) fn expect(&self, work: u64) {
+    pub fn expect(&self, work: u64) {
         self.done.store(0, Relaxed);
         self.expected.store(work, Relaxed);
     }
 
     /// Counts work that is done, and fails if the run should stop.
-    pub(crate) fn advance(&self, work: u64) -> Result<(), Failure> {
+    pub fn advance(&self, work: u64) -> Result<(), Stopped> {
         self.done.fetch_add(work, Relaxed);
-        if self.is_stopped() { Err(Failure::Stopped) } else { Ok(()) }
+        if self.is_stopped() { Err(Stopped) } else { Ok(()) }
     }
 }

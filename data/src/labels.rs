@@ -1,0 +1,100 @@
+//! The labels of a key's groups, and the order in which texts are numbered.
+
+use std::sync::Arc;
+
+/// The label of each group of a key. A key of several columns has one text for each of them.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Labels {
+    /// There is at least one part, and all have the same number of groups.
+    pub parts: Vec<LabelPart>,
+}
+
+/// What one column of a key adds to its labels.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct LabelPart {
+    /// The name of the column, which heads its labels in an output.
+    pub name: String,
+    /// The distinct texts of the column, in its key's order.
+    pub texts: Arc<[String]>,
+    /// For each group, the index of its text.
+    pub text_of_group: Vec<u32>,
+}
+
+impl Labels {
+    /// The labels of a key of one column, whose group `g` has `texts[g]`.
+    pub fn of_column(name: &str, texts: Arc<[String]>) -> Self {
+        let text_of_group = (0..texts.len() as u32).collect();
+        Self { parts: vec![LabelPart { name: name.to_owned(), texts, text_of_group }] }
+    }
+
+    pub fn group_count(&self) -> usize {
+        self.parts[0].text_of_group.len()
+    }
+
+    /// The texts of one group, one for each part.
+    pub fn of_group(&self, group: usize) -> impl Iterator<Item = &str> {
+        self.parts.iter().map(move |part| part.text(group))
+    }
+}
+
+impl LabelPart {
+    pub fn text(&self, group: usize) -> &str {
+        &self.texts[self.text_of_group[group] as usize]
+    }
+}
+
+/// The order of a column's labels. The empty label comes first in both.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LabelOrder {
+    /// That of `as: key`.
+    Bytes,
+    /// That of a table field: by value if all the labels are plain decimal numbers, and otherwise by bytes.
+    Field,
+}
+
+/// The group numbers of some texts.
+pub struct Numbering {
+    /// The distinct texts, in order.
+    pub labels: Vec<String>,
+    /// For each of the given texts, its index in `labels`.
+    pub groups: Vec<u32>,
+}
+
+impl Numbering {
+    /// `texts` may repeat, as when the dictionaries of several parts of a file are put end to end.
+    pub fn new(texts: &[impl AsRef<str>], order: LabelOrder) -> Self {
+        let text = |index: usize| texts[index].as_ref();
+        let values: Option<Vec<f64>> = match order {
+            LabelOrder::Bytes => None,
+            LabelOrder::Field => texts.iter().map(|text| value_to_sort_by(text.as_ref())).collect(),
+        };
+        let mut sorted: Vec<usize> = (0..texts.len()).collect();
+        match values {
+            Some(values) => sorted.sort_unstable_by(|&left, &right| {
+                values[left].total_cmp(&values[right]).then_with(|| text(left).cmp(text(right)))
+            }),
+            None => sorted.sort_unstable_by_key(|&index| text(index)),
+        }
+
+        let mut labels: Vec<String> = Vec::new();
+        let mut groups = vec![0; texts.len()];
+        for index in sorted {
+            if labels.last().is_none_or(|last| last != text(index)) {
+                labels.push(text(index).to_owned());
+            }
+            groups[index] = labels.len() as u32 - 1;
+        }
+        Self { labels, groups }
+    }
+}
+
+/// The value of a plain decimal number. The empty label counts as less than all of them.
+fn value_to_sort_by(label: &str) -> Option<f64> {
+    if label.is_empty() {
+        return Some(f64::NEG_INFINITY);
+    }
+    // Rust also reads `inf` and `nan`, which are words here.
+    let is_plain = label.bytes().all(|byte| byte.is_ascii_digit() || b"+-.eE".contains(&byte));
+    // Adding zero makes -0 equal to 0.
+    label.parse::<f64>().ok().filter(|_| is_plain).map(|value| value + 0.0)
+}
