@@ -4,6 +4,7 @@
 mod on_ranks;
 mod timings;
 
+use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 
 use lanekeeper_backend::device::Timeline;
@@ -25,7 +26,7 @@ pub(crate) struct Arguments {
     /// Add a binding of the entry to the outputs; looking changes no kernel
     #[arg(long, value_name = "NAME")]
     show: Vec<String>,
-    /// Write the result to F.npy, F.csv or a folder, in place of printing it
+    /// Write the result to F.npy, F.csv, F.parquet or a folder, in place of printing it
     #[arg(long, short, value_name = "PATH")]
     output: Option<PathBuf>,
     /// Say where the time went, on standard error
@@ -34,18 +35,33 @@ pub(crate) struct Arguments {
     /// Write the device's timeline to this file, as a Chrome trace
     #[arg(long, value_name = "F.json")]
     trace: Option<PathBuf>,
-    /// How to print the result
-    #[arg(long, value_enum, default_value_t)]
-    format: Format,
+    /// How to print the result [default: table on a terminal, and otherwise text]
+    #[arg(long, value_enum)]
+    format: Option<Format>,
 }
 
-#[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
+#[derive(Clone, Copy, clap::ValueEnum)]
 enum Format {
     /// One element a line, as C's %.17g
-    #[default]
     Text,
-    /// Each output's class and bits
+    /// For people: labels and outputs side by side, with the middle of long ones left out
+    Table,
+    /// Each output's class, bits and labels
     Json,
+}
+
+impl Arguments {
+    /// The format to print the result in, unless a file takes the place of printing.
+    fn printed_format(&self) -> Option<Format> {
+        // `mpirun` gives a rank a terminal even when its own output goes to a file or a pipe.
+        let is_read_by_a_person = io::stdout().is_terminal() && self.schedule.target != TargetName::Mpi;
+        match self.format {
+            None | Some(Format::Text) if self.output.is_some() => None,
+            None if is_read_by_a_person => Some(Format::Table),
+            None => Some(Format::Text),
+            given => given,
+        }
+    }
 }
 
 pub(crate) fn run(arguments: Arguments, console: &mut Console) -> CommandOutcome {
@@ -76,13 +92,12 @@ fn run_here(arguments: &Arguments, target: Target, console: &mut Console) -> Com
     let mut timings = Timings::start();
     let running = Running::new(&arguments.program, &arguments.show, console)?;
     timings.end_phase("check");
-    let (job, outputs) = running.compute(console, |job, control| {
+    let outputs = running.compute(console, |job, control| {
         timings.end_phase("open the inputs");
         check_destinations(arguments, &running, &job)?;
-        let outputs = compute(arguments, target, &job, control, &mut timings)?;
-        Ok((job, outputs))
+        compute(arguments, target, &job, control, &mut timings)
     })?;
-    deliver(arguments, &job, &outputs, timings, console)
+    deliver(arguments, &outputs, timings, console)
 }
 
 /// Refuses, before the run, a file that cannot or must not be written.
@@ -94,7 +109,7 @@ fn check_destinations(arguments: &Arguments, running: &Running, job: &Job) -> Re
     let Some(path) = &arguments.output else { return Ok(()) };
     let outputs = &job.program.outputs;
     match lanekeeper_data::destination(path, outputs.len())? {
-        Destination::Table => protected.check(path)?,
+        Destination::Csv | Destination::Parquet => protected.check(path)?,
         Destination::Array => protected.check_array(path)?,
         Destination::Folder => {
             for output in outputs {
@@ -153,7 +168,6 @@ fn computing_phase(target: Target) -> String {
 /// Writes or prints the outputs, and then the timings if they were asked for.
 fn deliver(
     arguments: &Arguments,
-    job: &Job,
     outputs: &[Output],
     mut timings: Timings,
     console: &mut Console,
@@ -161,22 +175,21 @@ fn deliver(
     if let Some(path) = &arguments.output {
         let named: Vec<_> = outputs
             .iter()
-            .enumerate()
-            .map(|(index, output)| Named {
+            .map(|output| Named {
                 name: &output.name,
                 elements: &output.elements,
                 width: output.elements.width(),
-                key: job.key_of(index).map(|(header, texts)| (header, &**texts)),
+                key: output.labels.as_deref(),
             })
             .collect();
         lanekeeper_data::write(path, &named).map_err(|error| console.error(error).max(Status::RunFailed))?;
     }
-    match arguments.format {
-        Format::Json => console.result(|out| printing::json(outputs, out)),
-        Format::Text if arguments.output.is_none() => console.result(|out| printing::text(outputs, out)),
-        Format::Text => {}
-    }
-    if arguments.output.is_none() || arguments.format == Format::Json {
+    if let Some(format) = arguments.printed_format() {
+        console.result(|out| match format {
+            Format::Text => printing::text(outputs, out),
+            Format::Table => printing::table(outputs, terminal_width(), out),
+            Format::Json => printing::json(outputs, out),
+        });
         // An output may be a mapped input itself, which was then read as it was printed.
         mapping::check_unchanged().map_err(|changed| console.error(changed).max(Status::RunFailed))?;
     }
@@ -185,4 +198,9 @@ fn deliver(
         console.message(timings);
     }
     Ok(Status::Fine)
+}
+
+/// The width of standard output, if it is a terminal.
+fn terminal_width() -> Option<usize> {
+    console::Term::stdout().size_checked().map(|(_rows, columns)| columns.into())
 }

@@ -31,7 +31,7 @@ fn run_as(ranks: &Ranks, arguments: &Arguments, console: &mut Console) -> Comman
     let outputs = compute(ranks, arguments, &part, &mut timings)
         .map_err(|failure| running.report(&failure, console))?;
     console.warn_of_data(&part.job.warnings);
-    if ranks.rank == 0 { deliver(arguments, &part.job, &outputs, timings, console) } else { Ok(Status::Fine) }
+    if ranks.rank == 0 { deliver(arguments, &outputs, timings, console) } else { Ok(Status::Fine) }
 }
 
 /// A launcher usually starts a rank for each core, so each has one worker unless the user says otherwise.

@@ -4,6 +4,8 @@
 
 pub mod atomic;
 mod column;
+mod context;
+mod csv;
 mod files;
 mod format;
 pub mod hashing;
@@ -11,14 +13,16 @@ pub mod labels;
 pub mod machine;
 pub mod mapping;
 pub mod memory;
+mod names;
 mod npy;
 mod output;
+mod parallel;
 mod reading;
-mod table;
 
 pub use column::Column;
+pub use context::ReadContext;
+pub use csv::{Warning, WarningKind};
 pub use files::shown;
 pub use npy::{Npy, NpyError};
-pub use output::{Destination, Named, WriteError, array_path, destination, write};
-pub use reading::{ALL_ROWS, ReadError, Reading, Rows, is_table, read, read_rows};
-pub use table::{Warning, WarningKind};
+pub use output::{Destination, Named, WriteError, array_path, column_name, destination, write};
+pub use reading::{ALL_ROWS, ReadError, Reading, Rows, column_names, is_table, read, read_rows};

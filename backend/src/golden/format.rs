@@ -8,11 +8,13 @@ use blake3::Hash;
 use lanekeeper_lattice::Class;
 use serde_json::Value;
 
-use crate::printing::number;
+use crate::printing::{escaped_json, number};
 
 pub(super) const HEADER: &str = "lanekeeper golden";
 /// The most elements of one output that are written out.
 const MAX_SAMPLES: u64 = 32;
+/// An output with labels is written out whole up to here, since only then can a group that is new be named.
+const MAX_WHOLE_LABELLED: u64 = 1000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Version {
@@ -63,6 +65,12 @@ pub(super) struct Stored {
     pub(super) samples: Vec<Sample>,
 }
 
+impl Stored {
+    pub(super) fn is_whole(&self) -> bool {
+        self.samples.len() as u64 == self.length * self.width
+    }
+}
+
 /// An element that is written out.
 #[derive(Clone, Debug)]
 pub(super) struct Sample {
@@ -74,9 +82,11 @@ pub(super) struct Sample {
 }
 
 /// A short output is written out whole. Of a long one, evenly spaced elements are, from the first to the last.
-pub(super) fn sampled_indices(elements: u64) -> impl Iterator<Item = u64> {
-    (0..elements.min(MAX_SAMPLES)).map(move |sample| {
-        if elements <= MAX_SAMPLES {
+pub(super) fn sampled_indices(elements: u64, has_labels: bool) -> impl Iterator<Item = u64> {
+    let is_whole = elements <= if has_labels { MAX_WHOLE_LABELLED } else { MAX_SAMPLES };
+    let samples = if is_whole { elements } else { MAX_SAMPLES };
+    (0..samples).map(move |sample| {
+        if is_whole {
             sample
         } else {
             (u128::from(sample) * u128::from(elements - 1) / u128::from(MAX_SAMPLES - 1)) as u64
@@ -121,7 +131,7 @@ fn write_output(name: &str, output: &Stored, out: &mut fmt::Formatter<'_>) -> fm
     for sample in &output.samples {
         write!(out, "  {} {}", sample.index, number(sample.value))?;
         if !sample.label.is_empty() {
-            write!(out, " {}", Value::from(sample.label.as_slice()))?;
+            write!(out, " {}", escaped_json(&Value::from(sample.label.as_slice())))?;
         }
         writeln!(out)?;
     }

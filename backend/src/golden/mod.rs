@@ -5,20 +5,24 @@ mod error;
 mod file;
 mod fingerprint;
 mod format;
+mod labelled;
+mod mismatch;
 mod reader;
 
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
+use lanekeeper_data::labels::Labels;
 use lanekeeper_data::{atomic, mapping};
 use lanekeeper_lattice::check::blame::Fault;
 use lanekeeper_lattice::{Class, NodeId};
 use lanekeeper_plan::entry::Entry;
 
-pub use self::comparison::{Comparison, Mismatch, OutputShape};
+pub use self::comparison::Comparison;
 pub use self::error::GoldenError;
 pub use self::format::{Golden, Invocation};
 use self::format::{Sample, Stored, Version, sampled_indices};
+pub use self::mismatch::{Mismatch, OutputShape};
 pub use self::reader::{Damage, GoldenFormatError};
 use crate::job::{Job, Output, Request};
 use crate::verify::{Conclusion, Verification};
@@ -26,33 +30,36 @@ use crate::verify::{Conclusion, Verification};
 impl Golden {
     fn new(job: &Job, verification: &Verification, invocation: Invocation, version: Version) -> Self {
         let mut golden = Self { invocation: Some(invocation), ..fingerprint::of_job(job, version) };
-        // There is one finding for each of the program's outputs, in their order.
-        for (index, finding) in verification.findings.iter().enumerate() {
-            let labels = job.key_of(index).map(|(_, labels)| &**labels);
-            golden.outputs.insert(finding.output.name.clone(), Stored::new(&finding.output, labels));
+        for finding in &verification.findings {
+            golden.outputs.insert(finding.output.name.clone(), Stored::new(&finding.output));
         }
         golden
     }
 }
 
 impl Stored {
-    fn new(output: &Output, labels: Option<&[String]>) -> Self {
+    fn new(output: &Output) -> Self {
+        let labels = output.labels.as_deref();
         let elements = output.elements.len() as u64;
         let width = output.elements.width() as u64;
         let sample = |index: u64| Sample {
             index,
             value: output.elements[index as usize],
-            label: labels.map_or_else(Vec::new, |labels| vec![labels[(index / width) as usize].clone()]),
+            label: labels.map_or_else(Vec::new, |labels| labelled::label_of(labels, index / width)),
         };
         Self {
             class: output.class,
             length: elements / width,
             width,
             hash: fingerprint::of_output(&output.elements),
-            labels_hash: labels.map(fingerprint::of_labels),
-            samples: sampled_indices(elements).map(sample).collect(),
+            labels_hash: labels.map(|labels| fingerprint::of_labels(&texts_by_row(labels))),
+            samples: sampled_indices(elements, labels.is_some()).map(sample).collect(),
         }
     }
+}
+
+fn texts_by_row(labels: &Labels) -> Vec<String> {
+    (0..labels.group_count()).flat_map(|row| labels.of_group(row)).map(str::to_owned).collect()
 }
 
 impl Invocation {
@@ -113,7 +120,7 @@ impl GoldenFile {
         let now = Golden::new(job, verification, self.invocation, version);
         mapping::check_unchanged()?;
         let action = match self.stored {
-            Some(stored) => GoldenAction::Compared(Comparison::new(&stored, &now)),
+            Some(stored) => GoldenAction::Compared(Comparison::new(&stored, &now, verification)),
             None if verification.conclusion() != Conclusion::Verified => GoldenAction::NotWritten,
             None => {
                 atomic::replace(&self.path, |file| write!(file, "{now}"))

@@ -149,7 +149,7 @@ fn read_output(details: &[&str], lines: &mut Lines) -> Result<Stored, Damage> {
     let elements = length.checked_mul(width).ok_or_else(|| unexpected(shape, "fewer than 2^64 elements"))?;
     let hash = hash(digits)?;
     let mut samples = Vec::new();
-    for index in sampled_indices(elements) {
+    for index in sampled_indices(elements, labels_hash.is_some()) {
         samples.push(read_sample(index, labels_hash.is_some(), lines)?);
     }
     Ok(Stored { class, length, width, hash, labels_hash, samples })

@@ -77,6 +77,12 @@ pub enum Conclusion {
 }
 
 impl OutputFinding {
+    /// The label of the row in which two runs first disagreed, if they did and the output is per group.
+    pub fn label_of_disagreement(&self) -> Option<Vec<String>> {
+        let row = self.disagreement?.position.row as usize;
+        Some(self.output.labels.as_ref()?.of_group(row).map(str::to_owned).collect())
+    }
+
     pub fn breaks_its_promise(&self) -> bool {
         self.disagreement.is_some() && self.output.class != Class::Approx
     }
@@ -133,14 +139,13 @@ pub fn run_with(job: &Job, given: Target, control: &Control, run: Runner) -> Res
         let patterns = tally.patterns();
         let spread = tally.spread();
         let disagreement = tally.disagreement;
-        let elements = tally.into_first();
         let first_diverged = match disagreement {
             Some(Disagreement { schedules, .. }) => {
                 if_possible(divergence::first_diverged(job, output, schedules, run))?
             }
             None => None,
         };
-        let output = Output { name: output.name.clone(), class: output.class, elements, labels: None };
+        let output = tally.into_first();
         findings.push(OutputFinding { output, patterns, spread, disagreement, first_diverged });
     }
     let all_agree = runs.failed.is_empty() && findings.iter().all(|finding| finding.patterns == 1);
@@ -183,7 +188,7 @@ impl Runs<'_> {
         for (&index, output) in indices.iter().zip(outputs) {
             match &mut self.tallies[index] {
                 Some(tally) => tally.add(schedule, &output.elements),
-                empty => *empty = Some(Tally::new(schedule, output.elements)),
+                empty => *empty = Some(Tally::new(schedule, output)),
             }
         }
         Ok(true)

@@ -5,10 +5,10 @@ use std::fmt;
 use lanekeeper_base::checksum::Checksum;
 use lanekeeper_base::number::canonical_bits;
 use lanekeeper_base::spelling::counted;
-use lanekeeper_data::Column;
 use lanekeeper_data::hashing::Hasher;
 use rustc_hash::FxHashSet;
 
+use crate::job::Output;
 use crate::target::Target;
 
 /// The distance between results, in the element where it is greatest.
@@ -79,7 +79,7 @@ pub struct Disagreement {
 /// All runs of one output so far. It holds one copy of the output, or three once that has moved.
 pub(super) struct Tally {
     first_schedule: Target,
-    first: Column,
+    first: Output,
     /// The hash of each result that differs from the first.
     other_patterns: FxHashSet<Checksum>,
     /// Each element's lowest and highest number.
@@ -89,10 +89,10 @@ pub(super) struct Tally {
 }
 
 impl Tally {
-    pub(super) fn new(schedule: Target, elements: Column) -> Self {
+    pub(super) fn new(schedule: Target, first: Output) -> Self {
         Self {
             first_schedule: schedule,
-            first: elements,
+            first,
             other_patterns: FxHashSet::default(),
             bounds: Vec::new(),
             nan: false,
@@ -101,11 +101,11 @@ impl Tally {
     }
 
     pub(super) fn add(&mut self, schedule: Target, elements: &[f64]) {
-        let first = &*self.first;
+        let first = &*self.first.elements;
         let Some(index) = first_difference(first, elements) else { return };
         if self.disagreement.is_none() {
             let values = [first[index], elements[index]];
-            let position = ElementPosition::new(index as u64, self.first.width() as u64);
+            let position = ElementPosition::new(index as u64, self.first.elements.width() as u64);
             self.disagreement =
                 Some(Disagreement { schedules: [self.first_schedule, schedule], position, values });
             self.bounds = first.iter().map(|&element| (element, element)).collect();
@@ -128,7 +128,7 @@ impl Tally {
         spreads.fold(Spread { ulps: 0, nan: self.nan }, Spread::widest)
     }
 
-    pub(super) fn into_first(self) -> Column {
+    pub(super) fn into_first(self) -> Output {
         self.first
     }
 }

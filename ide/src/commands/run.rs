@@ -1,19 +1,13 @@
-//! What `lane run` and `lane verify` print with no options.
+//! What `lane run` and `lane verify` print on a terminal, with no options.
 
 use std::io::{self, Write};
 
 use lanekeeper_backend::target::Target;
-use lanekeeper_backend::{Control, Failure, Job, Output, Request, device, printing, verify};
-use lanekeeper_data::Column;
+use lanekeeper_backend::{Control, Failure, Job, Request, device, printing, verify};
 use lanekeeper_plan::entry::Entry;
 
 use super::{CommandOutput, EditorTarget};
 use crate::reports::{RunCommand, VerifyReport};
-
-/// An editor shows this many elements of each output.
-const MAX_ELEMENTS: usize = 1000;
-/// A matrix that is both long and wide keeps this many columns, so that it keeps some rows too.
-const MIN_COLUMNS: usize = 20;
 
 pub(super) fn run(entry: &Entry, target: EditorTarget, control: &Control) -> Result<CommandOutput, Failure> {
     let job = Job::new(entry.clone(), &Request::default(), control)?;
@@ -21,41 +15,8 @@ pub(super) fn run(entry: &Entry, target: EditorTarget, control: &Control) -> Res
         EditorTarget::Cpu => (Target::default(), "run.txt"),
         EditorTarget::Device => (Target::Device(device::Options::default()), "device-run.txt"),
     };
-    let mut outputs = target.run(&job, control)?;
-    let mut text = data_warnings(&job);
-    for output in &mut outputs {
-        if output.elements.len() > MAX_ELEMENTS {
-            let shown = shorten(output);
-            text += &format!(
-                "# Only {shown} of `{}` are shown. `lane run --output` writes them all.\n",
-                output.name
-            );
-        }
-    }
-    Ok(CommandOutput::new(text + &printed(|out| printing::text(&outputs, out)), ending))
-}
-
-/// Cuts a large output down to its first rows and columns, and says which part is left.
-fn shorten(output: &mut Output) -> String {
-    let width = output.elements.width();
-    let rows = output.elements.len() / width;
-    let shown_width = width.min(MIN_COLUMNS.max(MAX_ELEMENTS / rows));
-    let shown_rows = rows.min(MAX_ELEMENTS / shown_width);
-    let mut shown = Vec::new();
-    for row in output.elements.chunks(width).take(shown_rows) {
-        shown.extend_from_slice(&row[..shown_width]);
-    }
-    output.elements = Column::from(shown).with_width(shown_width);
-
-    let row_noun = if width == 1 { "elements" } else { "rows" };
-    let mut parts = Vec::new();
-    if shown_rows < rows {
-        parts.push(format!("the first {shown_rows} of the {rows} {row_noun}"));
-    }
-    if shown_width < width {
-        parts.push(format!("the first {shown_width} of the {width} columns"));
-    }
-    parts.join(" and ")
+    let outputs = target.run(&job, control)?;
+    Ok(CommandOutput::new(data_warnings(&job) + &printed(|out| printing::table(&outputs, None, out)), ending))
 }
 
 pub(super) fn verify(entry: &Entry, control: &Control) -> Result<CommandOutput, Failure> {

@@ -5,8 +5,8 @@ use std::io::{self, Write};
 use lanekeeper_backend::golden::{
     Comparison, GoldenAction, GoldenOutcome, Invocation, Mismatch, OutputShape,
 };
-use lanekeeper_backend::printing::number;
-use lanekeeper_base::spelling::{counted, list, shorten};
+use lanekeeper_backend::printing::{number, quoted_label};
+use lanekeeper_base::spelling::{counted, list};
 use serde_json::{Value, json};
 
 pub(super) fn write_human(outcome: &GoldenOutcome, out: &mut dyn Write) -> io::Result<()> {
@@ -100,8 +100,17 @@ fn options(invocation: &Invocation) -> String {
     shlex::try_join(words.iter().map(String::as_str)).expect("only a NUL cannot be quoted")
 }
 
-fn shown_label(label: &[String]) -> String {
-    label.iter().map(|part| format!("{:?}", shorten(part))).collect::<Vec<_>>().join(", ")
+/// Labels joined as in `"a", "b" and "c"`. A long list is cut.
+fn label_list(labels: &[Vec<String>]) -> String {
+    const MAX_LABELS: usize = 10;
+    let mut shown: Vec<String> = labels.iter().take(MAX_LABELS).map(|label| quoted_label(label)).collect();
+    if labels.len() > MAX_LABELS {
+        shown.push(format!("{} more", labels.len() - MAX_LABELS));
+    }
+    match shown.split_last() {
+        Some((last, rest)) if !rest.is_empty() => format!("{} and {last}", rest.join(", ")),
+        _ => shown.concat(),
+    }
 }
 
 fn shown_shape(shape: OutputShape) -> String {
@@ -123,8 +132,22 @@ fn words(mismatch: &Mismatch) -> String {
         Mismatch::Shape { stored, now } => {
             format!("had {}, and has {}", shown_shape(stored), shown_shape(now))
         }
-        Mismatch::Label { row, ref stored, ref now } => {
-            format!("has other labels: row {row} was {}, and is {}", shown_label(stored), shown_label(now))
+        Mismatch::Groups { ref lost, ref gained, all_rows } => {
+            let mut changes = Vec::new();
+            if !lost.is_empty() {
+                changes.push(format!("lost {}", label_list(lost)));
+            }
+            if !gained.is_empty() {
+                changes.push(format!("gained {}", label_list(gained)));
+            }
+            let among = if all_rows { "" } else { " of the rows that the file holds," };
+            format!("has other labels:{among} it {}", changes.join(", and "))
+        }
+        Mismatch::Order { ref label, stored_row, row } => {
+            format!(
+                "has its labels in another order: {} was row {stored_row}, and is row {row}",
+                quoted_label(label)
+            )
         }
         Mismatch::UnsampledLabel => "has other labels, in rows that the file does not hold".to_owned(),
         Mismatch::Unsampled { is_matrix } => {
@@ -133,13 +156,17 @@ fn words(mismatch: &Mismatch) -> String {
                 sampled_parts(is_matrix)
             )
         }
-        Mismatch::Bits { position, stored, now, spread, all_rows } => {
+        Mismatch::Bits { position, ref label, stored, now, spread, all_rows } => {
             let among = if all_rows {
                 String::new()
             } else {
                 format!(" in the {} that the file holds", sampled_parts(position.column.is_some()))
             };
-            format!("differs by {spread}{among}: {position} was {}, and is {}", number(stored), number(now))
+            let place = match label {
+                Some(label) => format!("{} in {position}", quoted_label(label)),
+                None => position.to_string(),
+            };
+            format!("differs by {spread}{among}: {place} was {}, and is {}", number(stored), number(now))
         }
     }
 }
@@ -150,17 +177,25 @@ fn mismatch_json(mismatch: &Mismatch, name: &str) -> Value {
         Mismatch::Removed => ("removed", None),
         Mismatch::Shape { stored, now } if stored.width == now.width => ("length", None),
         Mismatch::Shape { .. } => ("width", None),
-        Mismatch::Label { .. } | Mismatch::UnsampledLabel => ("labels", None),
+        Mismatch::Groups { .. } | Mismatch::Order { .. } | Mismatch::UnsampledLabel => ("labels", None),
         Mismatch::Unsampled { .. } => ("unsampled", None),
         Mismatch::Bits { spread, all_rows, .. } => {
             (if all_rows { "bits" } else { "sampled-bits" }, Some(spread))
         }
     };
-    json!({
+    let mut object = json!({
         "name": name,
         "kind": kind,
         "ulps": spread.map(|spread| spread.ulps),
         "nan": spread.map(|spread| spread.nan),
         "message": format!("`{name}` {}", words(mismatch)),
-    })
+    });
+    if let Mismatch::Groups { lost, gained, .. } = mismatch {
+        object["lost"] = json!(lost);
+        object["gained"] = json!(gained);
+    }
+    if let Mismatch::Bits { label: Some(label), .. } | Mismatch::Order { label, .. } = mismatch {
+        object["label"] = json!(label);
+    }
+    object
 }

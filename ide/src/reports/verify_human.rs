@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use lanekeeper_backend::printing::number;
+use lanekeeper_backend::printing::{number, quoted_label};
 use lanekeeper_backend::target::Target;
 use lanekeeper_backend::verify::{Conclusion, Immovable, OracleRun, OutputFinding, Verification};
 use lanekeeper_base::bytes;
@@ -113,8 +113,11 @@ fn write_move(finding: &OutputFinding, command: &RunCommand, out: &mut dyn Write
         1 => String::new(),
         _ => format!(" in {} (counting from 0)", disagreement.position),
     };
+    let label = finding
+        .label_of_disagreement()
+        .map_or_else(String::new, |label| format!(" for {}", quoted_label(&label)));
     let [a, b] = disagreement.values.map(number);
-    writeln!(out, "These give {a} and {b}{position}:")?;
+    writeln!(out, "These give {a} and {b}{label}{position}:")?;
     for schedule in disagreement.schedules {
         writeln!(out, "  {}", command.under(schedule))?;
     }

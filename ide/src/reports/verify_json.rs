@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 
+use lanekeeper_backend::printing::escaped_json;
 use lanekeeper_backend::verify::{FailedRun, Immovable, OracleRun, OutputFinding};
 use lanekeeper_base::number::canonical_bits;
 use lanekeeper_plan::entry::Location;
@@ -30,7 +31,7 @@ pub(super) fn write(report: &VerifyReport, out: &mut dyn Write) -> io::Result<()
         "failures": verification.failed.iter().map(|run| failure(run, command)).collect::<Value>(),
         "golden": report.golden.map(verify_golden::json),
     });
-    writeln!(out, "{object}")
+    writeln!(out, "{}", escaped_json(&object))
 }
 
 fn failure(run: &FailedRun, command: &RunCommand) -> Value {
@@ -52,6 +53,9 @@ fn output(finding: &OutputFinding, command: &RunCommand) -> Value {
         });
         if let Some(column) = disagreement.position.column {
             moved["column"] = column.into();
+        }
+        if let Some(label) = finding.label_of_disagreement() {
+            moved["label"] = label.into();
         }
         moved
     });

@@ -1,9 +1,14 @@
-//! Results as text and as JSON.
+//! Results as text, as tables and as JSON.
+
+mod label;
+mod table;
 
 use std::io::{self, Write};
 
 use lanekeeper_base::number::canonical_bits;
 
+pub use self::label::{escaped_json, quoted_label};
+pub use self::table::table;
 use crate::job::Output;
 
 /// Formats a number as C's `%.17g` does.
@@ -62,7 +67,15 @@ pub fn json(outputs: &[Output], out: &mut dyn Write) -> io::Result<()> {
         for (row, &element) in output.elements.iter().enumerate() {
             write!(out, "{}\"{:#018x}\"", comma(row), canonical_bits(element))?;
         }
-        write!(out, "]}}")?;
+        write!(out, "]")?;
+        if let Some(labels) = &output.labels {
+            write!(out, ", \"labels\": [")?;
+            for row in 0..length {
+                write!(out, "{}{}", comma(row), escaped_json(&labels.of_group(row).collect()))?;
+            }
+            write!(out, "]")?;
+        }
+        write!(out, "}}")?;
     }
     writeln!(out, "]}}")
 }

@@ -1,27 +1,25 @@
-//! Writes a run's outputs as one `.npy` file, one CSV file, or a folder of `.npy` files.
+//! Writes a run's outputs as one `.npy` file, one CSV or Parquet file, or a folder of `.npy` files.
+
+mod columns;
+mod csv;
+mod parquet;
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf, is_separator};
 
+use self::columns::OutputTable;
+pub use self::columns::{Named, column_name};
 use crate::files::{as_clause, has_extension};
 use crate::{atomic, mapping, npy};
-
-/// One output to write.
-pub struct Named<'a> {
-    pub name: &'a str,
-    /// A matrix has its elements row by row.
-    pub elements: &'a [f64],
-    pub width: usize,
-    /// If the output has one row for each group of a text key, this is the key's header and its texts.
-    pub key: Option<(&'a str, &'a [String])>,
-}
 
 /// What a path to write outputs to stands for.
 pub enum Destination {
     /// A `.npy` file, for a single output.
     Array,
     /// A CSV file, with the columns of each output.
-    Table,
+    Csv,
+    /// A Parquet file, with the same columns.
+    Parquet,
     /// A folder, with a `.npy` file for each output.
     Folder,
 }
@@ -52,9 +50,9 @@ enum WriteProblem {
     NoFolder(PathBuf),
     #[error("the file is read-only")]
     ReadOnly,
-    #[error("it holds one output, and there are {outputs}; name a folder or a .csv file")]
+    #[error("it holds one output, and there are {outputs}; name a folder, a .csv file or a .parquet file")]
     NotOneOutput { outputs: usize },
-    #[error("name a .npy file, a .csv file, or a folder with `/` at its end")]
+    #[error("name a .npy, .csv or .parquet file, or a folder with `/` at its end")]
     UnknownExtension,
 }
 
@@ -63,7 +61,8 @@ pub fn write(path: &Path, outputs: &[Named]) -> Result<(), WriteError> {
     let _span = tracing::debug_span!("write_outputs", ?path).entered();
     match destination(path, outputs.len())? {
         Destination::Array => replace(path, |out| npy::write(out, outputs[0].elements, outputs[0].width)),
-        Destination::Table => replace(path, |out| write_table(out, outputs)),
+        Destination::Csv => replace(path, |out| csv::write(out, &OutputTable::new(outputs))),
+        Destination::Parquet => replace(path, |out| parquet::write(out, &OutputTable::new(outputs))),
         Destination::Folder => write_folder(path, outputs),
     }
 }
@@ -118,7 +117,9 @@ pub fn destination(path: &Path, outputs: usize) -> Result<Destination, WriteErro
         return refuse(WriteProblem::ReadOnly);
     }
     if has_extension(path, "csv") {
-        Ok(Destination::Table)
+        Ok(Destination::Csv)
+    } else if has_extension(path, "parquet") {
+        Ok(Destination::Parquet)
     } else if !has_extension(path, "npy") {
         refuse(WriteProblem::UnknownExtension)
     } else if outputs != 1 {
@@ -126,76 +127,4 @@ pub fn destination(path: &Path, outputs: usize) -> Result<Destination, WriteErro
     } else {
         Ok(Destination::Array)
     }
-}
-
-/// Keys come first. A column that is shorter than the longest ends in empty cells.
-fn write_table(out: &mut dyn Write, outputs: &[Named]) -> io::Result<()> {
-    let mut keys: Vec<(&str, &[String])> = Vec::new();
-    for key in outputs.iter().filter_map(|output| output.key) {
-        if !keys.contains(&key) {
-            keys.push(key);
-        }
-    }
-    let separator = |column: usize| if column == 0 { "" } else { "," };
-    let key_headers = keys.iter().map(|&(header, _)| header.to_owned());
-    for (column, header) in key_headers.chain(outputs.iter().flat_map(column_headers)).enumerate() {
-        write!(out, "{}{}", separator(column), text_cell(&header, column))?;
-    }
-    writeln!(out)?;
-    let rows = outputs.iter().map(|output| output.elements.len() / output.width).max().unwrap_or(0);
-    for row in 0..rows {
-        for (column, (_, labels)) in keys.iter().enumerate() {
-            let label = labels.get(row).map_or("", String::as_str);
-            write!(out, "{}{}", separator(column), text_cell(label, column))?;
-        }
-        let mut column = keys.len();
-        for output in outputs {
-            for index in row * output.width..(row + 1) * output.width {
-                out.write_all(separator(column).as_bytes())?;
-                column += 1;
-                if let Some(value) = output.elements.get(index) {
-                    // These are the shortest digits that read back to the same bits. A whole number keeps its
-                    // `.0`, or a reader that guesses types from the first rows would round the later ones.
-                    write!(out, "{value:?}")?;
-                }
-            }
-        }
-        writeln!(out)?;
-    }
-    Ok(())
-}
-
-/// A matrix `m` has the headers `m.0`, `m.1` and so on. No field starts with a digit, so no output has such a name.
-fn column_headers(output: &Named) -> Vec<String> {
-    if output.width == 1 {
-        return vec![output.name.to_owned()];
-    }
-    (0..output.width).map(|column| format!("{}.{column}", output.name)).collect()
-}
-
-/// Besides a comma, these end a cell in some spreadsheet's settings.
-const OTHER_SEPARATORS: [char; 5] = [';', '\t', '|', '\r', '\n'];
-
-/// A cell that no spreadsheet runs as a formula, whichever separator it splits at.
-fn text_cell(text: &str, column: usize) -> String {
-    // A quote counts only at the start of a cell. For a spreadsheet that does not split at commas, that is
-    // so in the first column alone, and in the others each piece of the text may become a cell.
-    let cell: String = if column == 0 {
-        escape_formula(text)
-    } else {
-        text.split_inclusive(OTHER_SEPARATORS).map(escape_formula).collect()
-    };
-    if cell.contains([',', '"']) || cell.contains(OTHER_SEPARATORS) {
-        format!("\"{}\"", cell.replace('"', "\"\""))
-    } else {
-        cell
-    }
-}
-
-/// Puts an apostrophe before text that a spreadsheet would run as a formula.
-fn escape_formula(text: &str) -> String {
-    let start = text.trim_start_matches(|character: char| character.is_whitespace() || character == '"');
-    let is_formula =
-        start.starts_with(['=', '+', '-', '@']) && start.len() > 1 && start.parse::<f64>().is_err();
-    if is_formula { format!("'{text}") } else { text.to_owned() }
 }
