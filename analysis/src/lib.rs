@@ -13,7 +13,7 @@ mod fixes;
 mod names;
 mod root;
 
-pub use body::{called_builtin, called_function, source_map};
+pub use body::{called_builtin, called_function, field_identity, source_map};
 pub use code::{Code, Severity, Verdict};
 pub use db::{Database, Defect, File, Interrupted, MAX_SOURCE_BYTES, Span};
 pub use diagnostics::{Checker, Diagnostic, Link, LinkRole, Report, check};

@@ -12,6 +12,7 @@ use lanekeeper_base::source::FileSource;
 use crate::columnwise::ColumnwiseCall;
 use crate::operation::Op;
 use crate::signature::Signature;
+use crate::table::WrittenTable;
 use crate::{Class, Kernel};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -24,6 +25,8 @@ pub struct Body {
     pub columns: Vec<ColumnLiteral>,
     pub permutations: Vec<Vec<u32>>,
     pub files: Vec<FileSource>,
+    pub tables: Vec<WrittenTable>,
+    pub texts: Vec<Arc<str>>,
     pub checksums: Vec<Checksum>,
     /// What one expansion adds to the expanded size, without its callees.
     pub size: u64,
@@ -63,6 +66,22 @@ pub enum Instruction {
     CountedSource,
     /// Pushes the source with this index in [`Body::files`].
     FileSource(u32),
+    /// Puts a source in the slot of each field of this entry of [`Body::tables`]. It pushes nothing.
+    Table(u32),
+    /// Pops this many table fields or keys, and pushes their key.
+    Key(u32),
+    /// Pops a table field or a key, and pushes the number of its labels.
+    Groups,
+    /// Pops a table field or a key, and compares its labels with this entry of [`Body::texts`].
+    CompareText {
+        text: u32,
+        negated: bool,
+    },
+    /// Pops the data, the `key:` if there is one, the `at:`, and the `fill:` if there is one.
+    Lookup {
+        has_key: bool,
+        has_fill: bool,
+    },
     /// Keeps one field of the record on top, which has `count` fields.
     Select {
         count: u32,
@@ -85,6 +104,11 @@ pub enum Instruction {
     /// Blesses the top `count` values. `checksum` is an index into [`Body::checksums`].
     Bless {
         count: u32,
+        checksum: Option<u32>,
+    },
+    /// Blesses this entry of [`Body::tables`], with all its fields.
+    BlessTable {
+        table: u32,
         checksum: Option<u32>,
     },
     /// Ends what `Enter` started, whose class it demands.

@@ -13,6 +13,7 @@ use rustc_hash::FxHashMap;
 use crate::body::{Body, Instruction, Slots};
 use crate::operation::{Access, Op, Operand, Role};
 use crate::signature::{Declared, Signature};
+pub use crate::table::Table;
 use crate::{Class, Kernel, NodeId, Operands};
 
 /// An instruction in one expansion of its function.
@@ -110,7 +111,7 @@ pub enum Moment {
     End,
 }
 
-/// An `@bless` that vouches for a source or for a call of an `ungrounded` function.
+/// An `@bless` that vouches for a source, a table or a call of an `ungrounded` function.
 #[derive(Clone, Copy, Debug)]
 pub struct Blessing {
     pub site: Site,
@@ -164,9 +165,13 @@ pub struct Graph {
     pub result: Vec<NodeId>,
     pub loops: Vec<Loop>,
     pub files: Vec<FileSource>,
+    /// These are in build order.
+    pub tables: Vec<Table>,
     pub columns: Vec<Arc<[f64]>>,
     /// The texts that labels are compared with.
     pub texts: Vec<Arc<str>>,
+    /// For each key that is equal to an earlier one without being the same node, the earliest.
+    pub(crate) canonical_keys: FxHashMap<NodeId, NodeId>,
     pub blessings: FxHashMap<NodeId, Blessing>,
     /// Each place where a reduction is written, in build order.
     pub reductions: Vec<WrittenReduction>,
@@ -305,7 +310,21 @@ impl Graph {
         node
     }
 
-    /// The sources that have a checksum, in build order.
+    /// What a node passes through, under any demands and opaque calls. Labels survive both.
+    pub fn passed_through(&self, mut node: NodeId) -> NodeId {
+        while matches!(self[node].op, Op::Demand(_) | Op::Opaque) {
+            node = self[node].operand(Role::Data);
+        }
+        node
+    }
+
+    /// One node for all that are the same key or table field, whichever demands they are read through.
+    pub fn canonical_key(&self, node: NodeId) -> NodeId {
+        let node = self.passed_through(node);
+        self.canonical_keys.get(&node).copied().unwrap_or(node)
+    }
+
+    /// The sources whose values have a checksum, in build order. That of a table is in [`Graph::tables`].
     pub fn checksummed(&self) -> Vec<(NodeId, Checksum)> {
         let mut sources: Vec<_> =
             self.blessings.iter().filter_map(|(&node, blessing)| Some((node, blessing.checksum?))).collect();

@@ -18,6 +18,7 @@ pub mod operation;
 mod poll;
 pub mod scalar;
 pub mod signature;
+pub mod table;
 
 pub use class::Class;
 pub use kernel::{Family, Kernel};

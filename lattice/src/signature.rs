@@ -48,27 +48,33 @@ impl ValueType {
     }
 }
 
-/// The parts that a name stands for: one value, or the fields of a record.
+/// The parts that a name stands for: one value, the fields of a record, or none for a table.
 ///
 /// A record makes no node of its own. It is as many values side by side as it has fields.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Layout {
     Value,
     Record(Arc<Fields>),
+    /// The table with this index in [`Body::tables`](crate::body::Body::tables). It has no parts.
+    Table(u32),
     /// The layout of broken code, which fits everywhere.
     Unknown,
 }
 
 impl Layout {
     pub fn part_count(&self) -> usize {
-        self.fields().len().max(1)
+        if self.is_table() { 0 } else { self.fields().len().max(1) }
+    }
+
+    pub fn is_table(&self) -> bool {
+        matches!(self, Self::Table(_))
     }
 
     /// The names of the fields. There are none unless this is a record.
     pub fn fields(&self) -> &[Name] {
         match self {
             Self::Record(fields) => &fields.names,
-            Self::Value | Self::Unknown => &[],
+            Self::Value | Self::Table(_) | Self::Unknown => &[],
         }
     }
 
@@ -111,6 +117,9 @@ pub fn type_text(layout: &Layout, types: &[ValueType]) -> String {
     /// A hover or a message has no room for more.
     const MAX_FIELDS: usize = 40;
     let part_type = |part: usize| types[part].name();
+    if layout.is_table() {
+        return "table".to_owned();
+    }
     if layout.fields().is_empty() {
         return part_type(0).to_owned();
     }

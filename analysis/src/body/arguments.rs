@@ -222,6 +222,14 @@ impl MatchedArguments {
             ),
             Takes::DecimalMark => require(decimal_mark(argument).is_some(), r#"`"."` or `","`"#),
             Takes::Text => require(text(argument).is_some(), "a string in double quotes"),
+            Takes::Date => {
+                if date(argument).is_some() {
+                    return Ok(());
+                }
+                let message = "`date` takes a day of the calendar in double quotes, written year first as in \
+                               `\"1998-09-02\"`, or with a time as in `\"1998-09-02T06:00:00\"`.";
+                Err(Problem::new(Code::BadCall, argument.range(), message))
+            }
             Takes::Step => require(
                 matches!(argument.value(), Some(Expr::Step(_))),
                 &format!("a step: `{}`", self.builtin.show_argument(Takes::Step)),
@@ -260,7 +268,7 @@ impl MatchedArguments {
         orders.iter().find(|&&(word, _)| word == written).map(|&(_, kernel)| kernel)
     }
 
-    /// What a `source(file:)` reads. Its path is relative to `folder`.
+    /// What a `source(file:)` or a `table` reads. Its path is relative to `folder`.
     pub(super) fn file_source(&self, folder: &Path, callee: TextRange) -> Result<FileSource, Problem> {
         let path = self.named("file").and_then(text).unwrap_or_default();
         let read_as = self.named("as").and_then(word);
@@ -291,7 +299,7 @@ impl MatchedArguments {
             return Err(Problem::new(
                 Code::BadCall,
                 callee,
-                "`as: key` reads a CSV column, so it needs `column:`.",
+                "`as: key` reads a column of a table, so it needs `column:`.",
             ));
         }
         if path.is_empty() {
@@ -352,7 +360,11 @@ fn decimal_mark(argument: &ast::Arg) -> Option<DecimalMark> {
 }
 
 fn text(argument: &ast::Arg) -> Option<String> {
-    ast::Text::cast(argument.value()?.syntax().clone())?.value()
+    ast::Text::cast(argument.value()?.without_parens().syntax().clone())?.value()
+}
+
+pub(super) fn date(argument: &ast::Arg) -> Option<f64> {
+    lanekeeper_base::date::parse(text(argument)?.as_bytes())
 }
 
 fn word(argument: &ast::Arg) -> Option<String> {

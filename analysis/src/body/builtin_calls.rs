@@ -2,13 +2,14 @@
 
 use std::path::Path;
 
+use lanekeeper_base::source::{FileSource, ReadAs};
 use lanekeeper_lattice::body::Instruction;
 use lanekeeper_lattice::operation::{Arrangement, Op};
 use lanekeeper_lattice::signature::Layout;
 use lanekeeper_syntax::ast::{self, AstNode};
 use lanekeeper_syntax::{SyntaxToken, TextRange};
 
-use super::arguments::{MatchedArguments, called_builtin, number};
+use super::arguments::{MatchedArguments, called_builtin, date, number};
 use super::lower::Lowering;
 use super::{Problem, columnwise};
 use crate::catalogue::{Meaning, Takes};
@@ -31,7 +32,8 @@ impl Lowering<'_> {
     /// Lowers a call whose arguments fit its builtin. It emits nothing if it fails.
     fn matched_call(&mut self, arguments: &MatchedArguments, range: TextRange) -> Result<Layout, Problem> {
         let arity = arguments.operands().count();
-        // Only `beside` takes more than a few operands, and it has an instruction of its own.
+        let folder = self.file.path(self.db).parent().unwrap_or(Path::new(""));
+        // Only `beside` and `key` take more than a few operands, and they have instructions of their own.
         let apply = |op| Instruction::Apply(op, arity as u8);
         let instruction = match arguments.builtin.meaning {
             Meaning::Iterate => return Ok(self.iterate(arguments, range)),
@@ -50,10 +52,22 @@ impl Lowering<'_> {
             Meaning::Solve => apply(Op::Solve),
             Meaning::Len => apply(Op::Len),
             Meaning::Width => apply(Op::Width),
-            Meaning::Groups => apply(Op::Groups),
+            Meaning::Groups => Instruction::Groups,
+            Meaning::Key => Instruction::Key(arity as u32),
+            Meaning::Lookup => Instruction::Lookup {
+                has_key: arguments.is_keyed(),
+                has_fill: arguments.named("fill").is_some(),
+            },
+            Meaning::Date => {
+                let days = arguments.given().find_map(|(_, text)| date(text)).expect("its kind was checked");
+                apply(Op::Constant(days.to_bits()))
+            }
+            Meaning::Table => {
+                let source = FileSource { read_as: ReadAs::Field, ..arguments.file_source(folder, range)? };
+                return Ok(self.table(source, range));
+            }
             Meaning::CountedSource => Instruction::CountedSource,
             Meaning::FileSource => {
-                let folder = self.file.path(self.db).parent().unwrap_or(Path::new(""));
                 self.body.files.push(arguments.file_source(folder, range)?);
                 Instruction::FileSource(self.body.files.len() as u32 - 1)
             }

@@ -77,8 +77,8 @@ impl<'db> Lowering<'db> {
             | Expr::Step(_) => return None,
         };
         let message = format!(
-            "A constant cannot hold {what}. It holds only literals, earlier constants, and elementwise \
-             operators and builtins; for more, write a function."
+            "A constant cannot hold {what}. It holds only literals, earlier constants, `date`, and \
+             elementwise operators and builtins; for more, write a function."
         );
         Some(Problem::new(Code::BadConstant, range, message))
     }
@@ -91,7 +91,7 @@ impl<'db> Lowering<'db> {
         let Some((None, name)) = call.callee() else { return false };
         let arguments: Vec<_> = call.args().collect();
         called_builtin(name.text(), &arguments)
-            .is_some_and(|builtin| !matches!(builtin.meaning, Meaning::Map(_)))
+            .is_some_and(|builtin| !matches!(builtin.meaning, Meaning::Map(_) | Meaning::Date))
     }
 
     /// Pushes the constant that `name` reads, unless a local name hides it or there is none.

@@ -32,7 +32,7 @@ impl Lowering<'_> {
                 self.value(negation.value(), range);
                 self.apply(Op::Map(Elementwise::Negate), 1, TextRange::at(range.start(), 1.into()))
             }
-            Expr::Chain(chain) => self.chain(&chain),
+            Expr::Chain(chain) => self.text_comparison(&chain).unwrap_or_else(|| self.chain(&chain)),
             Expr::Column(column) => self.column(&column),
             Expr::Matrix(matrix) => self.matrix(&matrix),
             Expr::Index(index) => self.index(&index),
@@ -41,14 +41,7 @@ impl Lowering<'_> {
                 self.imported_constant(&access).unwrap_or_else(|| self.field_access(&access))
             }
             Expr::Call(call) => self.call(&call),
-            Expr::Text(_) => {
-                self.problem(
-                    Code::BadCall,
-                    range,
-                    "A number is needed here. Only `file:` and `column:` of `source` take a string.",
-                );
-                self.unknown(range)
-            }
+            Expr::Text(text) => self.stray_text(&text),
             Expr::Step(_) => {
                 self.problem(
                     Code::BadCall,
@@ -60,7 +53,7 @@ impl Lowering<'_> {
         }
     }
 
-    /// Pushes exactly one value: the expression must not be a record.
+    /// Pushes exactly one value: the expression must not be a record or a table.
     pub(super) fn value(&mut self, expr: Option<Expr>, around: TextRange) {
         let range = expr.as_ref().map_or(around, AstNode::range);
         let layout = self.expression(expr, around);

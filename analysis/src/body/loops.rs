@@ -9,6 +9,7 @@ use lanekeeper_syntax::ast::{self, AstNode};
 use super::arguments::{MatchedArguments, number};
 use super::lower::Lowering;
 use super::records::Converted;
+use crate::code::Code;
 
 /// What one of the two parameters of a step stands for.
 struct StepParameter {
@@ -23,7 +24,7 @@ impl Lowering<'_> {
         if times.is_none() {
             self.value(arguments.value("times"), range);
         }
-        let layout = self.expression(arguments.value("from"), range);
+        let layout = self.loop_operand(arguments.value("from"), range);
         let [carry, tick] = self.carry_and_tick(&layout);
         self.emit(Instruction::LoopStart { carry: carry.slots, times }, range);
         self.step(&arguments.step("with").expect("its kind was checked"), [carry, tick], &layout);
@@ -40,8 +41,8 @@ impl Lowering<'_> {
     }
 
     pub(super) fn accumulate(&mut self, arguments: &MatchedArguments, range: TextRange) -> Layout {
-        let row_layout = self.expression(arguments.value("x"), range);
-        let layout = self.expression(arguments.value("from"), range);
+        let row_layout = self.loop_operand(arguments.value("x"), range);
+        let layout = self.loop_operand(arguments.value("from"), range);
         let [carry, _unnamed_tick] = self.carry_and_tick(&layout);
         let slots = self.allocate(row_layout.part_count());
         let row = StepParameter { kind: LocalKind::Row, layout: row_layout, slots };
@@ -50,6 +51,19 @@ impl Lowering<'_> {
         self.emit(Instruction::StepEnd, range);
         self.emit(Instruction::AccumulateEnd, range);
         layout
+    }
+
+    /// Pushes a seed, or what an `accumulate` runs over: a value or a record.
+    fn loop_operand(&mut self, expr: Option<ast::Expr>, around: TextRange) -> Layout {
+        let range = expr.as_ref().map_or(around, AstNode::range);
+        let layout = self.expression(expr, around);
+        if !layout.is_table() {
+            return layout;
+        }
+        let message =
+            "A loop cannot take a table. Give it a record of the fields, as in `{amount: t.amount}`.";
+        self.problem(Code::RecordMismatch, range, message);
+        self.unknown(range)
     }
 
     /// Allocates slots for a step's carry and then for its tick.

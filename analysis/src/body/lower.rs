@@ -33,6 +33,8 @@ pub(super) struct Lowering<'db> {
     pub(super) problems: Vec<Problem>,
     has_broken_statement: bool,
     pub(super) callee_indices: FxHashMap<FunctionKey, u32>,
+    /// The slot of each field that is read, by its table and its [`field_identity`](super::field_identity).
+    pub(super) field_slots: FxHashMap<(u32, String), u32>,
     /// What each name means here.
     visible: FxHashMap<Name, Visible>,
     /// Open scopes, innermost last. Closing one undoes its changes to `visible`, so none is ever copied.
@@ -69,6 +71,8 @@ pub(super) fn function<'db>(db: &'db Db, function: Function<'db>) -> Lowered {
             columns: Vec::new(),
             permutations: Vec::new(),
             files: Vec::new(),
+            tables: Vec::new(),
+            texts: Vec::new(),
             checksums: Vec::new(),
             size: 0,
         },
@@ -77,6 +81,7 @@ pub(super) fn function<'db>(db: &'db Db, function: Function<'db>) -> Lowered {
         problems: Vec::new(),
         has_broken_statement: signature.broken,
         callee_indices: FxHashMap::default(),
+        field_slots: FxHashMap::default(),
         visible: FxHashMap::default(),
         scopes: Vec::new(),
         quiet: signature.broken,
@@ -120,13 +125,19 @@ fn expanded_size(instruction: Instruction) -> u64 {
         | AccumulateStart { .. }
         | CountedSource
         | FileSource(_)
+        | Table(_)
+        | Key(_)
+        | Groups
+        | Lookup { .. }
         | LoopStart { .. } => 1,
+        CompareText { .. } => 2,
         Parameter { .. }
         | Select { .. }
         | Permute(_)
         | Discard(_)
         | Enter(_)
         | Bless { .. }
+        | BlessTable { .. }
         | Bind { .. }
         | StepEnd
         | Until { .. }
@@ -327,12 +338,21 @@ impl Lowering<'_> {
         let enter = self.body.code.len() as u32;
         let class = written_class(qualifier);
         self.emit(Instruction::Enter(class), range);
-        let layout = self.statement_value(binding, binding.value());
+        let mut layout = self.statement_value(binding, binding.value());
+        if class.is_some() && layout.is_table() {
+            let message = "A table takes no class: its fields are `exact` already. Leave this word out.";
+            self.problem(Code::RecordMismatch, range, message);
+            layout = self.unknown(range);
+        }
         let slots = self.allocate(layout.part_count());
         let mut checksum = None;
         if let Some(bless) = binding.bless() {
             checksum = self.checksum(&bless);
-            self.emit(Instruction::Bless { count: slots.count, checksum }, bless.range());
+            if let Layout::Table(table) = layout {
+                self.bless_table(table, &bless, checksum);
+            } else {
+                self.emit(Instruction::Bless { count: slots.count, checksum }, bless.range());
+            }
         }
         self.emit(Instruction::Bind { slots, is_record: matches!(layout, Layout::Record(_)) }, range);
         if let Some(name) = name {

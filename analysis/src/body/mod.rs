@@ -11,6 +11,7 @@ mod lower;
 mod nesting;
 mod problem;
 mod records;
+mod tables;
 
 use std::sync::Arc;
 
@@ -24,6 +25,7 @@ pub use self::arguments::called_builtin;
 pub use self::calls::called_function;
 pub(crate) use self::nesting::nesting_of;
 pub(crate) use self::problem::{Problem, Unresolved, Wording};
+pub use self::tables::field_identity;
 
 /// All that lowering one function gives.
 #[derive(Debug, PartialEq)]

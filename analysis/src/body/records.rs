@@ -41,6 +41,13 @@ enum LayoutMismatch<'a> {
     RecordForValue { first_field: &'a str },
     #[error("is one value, where a record with {} is needed.", list(*wanted, "and"))]
     ValueForRecord { wanted: &'a [Name] },
+    #[error("is a table, where one value is needed. Pick a column by its name, as in `t.amount`.")]
+    TableForValue,
+    #[error(
+        "is a table, which cannot be returned. Build a record of its fields, as in `{{{0}: t.{0}}}`.",
+        shorten(first_field)
+    )]
+    ReturnedTable { first_field: &'a str },
     #[error("lacks the field `{}`.", shorten(field))]
     MissingField { field: &'a str },
     #[error("has a field `{}`, where only {} belong.", shorten(field), list(*wanted, "and"))]
@@ -62,6 +69,11 @@ impl Lowering<'_> {
                 );
                 self.spoil(layout.part_count(), range);
             }
+            if layout.is_table() {
+                let message = "A field cannot be a table. Pick a column by its name, as in `t.amount`.";
+                self.problem(Code::RecordMismatch, range, message);
+                self.unknown(range);
+            }
             if !fields.add(name.text()) {
                 self.repeated_field(&name);
                 self.emit(Instruction::Discard(1), range);
@@ -79,11 +91,17 @@ impl Lowering<'_> {
         // Loading only the field of a named record keeps a wide one linear.
         if let Some(Expr::NameRef(name)) = access.value().map(Expr::without_parens) {
             let Some((layout, slots)) = self.read(&name) else { return self.unknown(range) };
+            if let (&Layout::Table(table), Some(name)) = (&layout, access.name()) {
+                return self.table_field(table, name.text(), range);
+            }
             let Some(field) = self.field(&layout, access.name()) else { return self.unknown(range) };
             self.emit(Instruction::Load(Slots { first: slots.first.saturating_add(field), count: 1 }), range);
             return Layout::Value;
         }
         let layout = self.expression(access.value(), range);
+        if let (&Layout::Table(table), Some(name)) = (&layout, access.name()) {
+            return self.table_field(table, name.text(), name.text_range());
+        }
         let Some(field) = self.field(&layout, access.name()) else {
             return self.spoil(layout.part_count(), range);
         };
@@ -97,7 +115,7 @@ impl Lowering<'_> {
         let range = name.text_range();
         let shown = shorten(name.text());
         match layout {
-            Layout::Unknown => {}
+            Layout::Unknown | Layout::Table(_) => {}
             Layout::Value => self.problem(
                 Code::RecordMismatch,
                 range,
@@ -128,7 +146,16 @@ impl Lowering<'_> {
         let mismatch = match (found, wanted) {
             (Layout::Value | Layout::Unknown, Layout::Value | Layout::Unknown) => return,
             // Broken code has had its own message.
-            (Layout::Unknown, Layout::Record(_)) | (Layout::Record(_), Layout::Unknown) => None,
+            (Layout::Unknown, Layout::Record(_))
+            | (Layout::Record(_) | Layout::Table(_), Layout::Unknown) => None,
+            (_, Layout::Table(_)) => unreachable!("neither a type nor a carry is a table"),
+            (Layout::Table(_), Layout::Value) => Some(LayoutMismatch::TableForValue),
+            (&Layout::Table(table), Layout::Record(wanted)) => {
+                if matches!(converted, Converted::Argument(_)) {
+                    return self.table_as_record(table, wanted, range);
+                }
+                Some(LayoutMismatch::ReturnedTable { first_field: &wanted.names()[0] })
+            }
             (Layout::Record(found), Layout::Value) => {
                 Some(LayoutMismatch::RecordForValue { first_field: &found.names()[0] })
             }

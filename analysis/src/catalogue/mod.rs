@@ -46,6 +46,8 @@ pub enum Takes {
     /// One of [`Family::orders`].
     Order,
     Text,
+    /// A string that holds an ISO 8601 date or time.
+    Date,
     /// A literal number, `nan` or `inf`, with or without a sign.
     Number,
     /// A literal line number, or 0.
@@ -71,6 +73,7 @@ impl Takes {
             | Self::Step
             | Self::Order
             | Self::Text
+            | Self::Date
             | Self::Line
             | Self::Separator
             | Self::DecimalMark => &[],
@@ -92,6 +95,10 @@ pub enum Meaning {
     Groups,
     CountedSource,
     FileSource,
+    Table,
+    Key,
+    Lookup,
+    Date,
     Iterate,
     Accumulate,
 }
@@ -184,7 +191,7 @@ impl Builtin {
             Columnwise(function) => function.family(keyed),
             Product => Some(Family::Fold),
             Map(_) | Generate(_) | Arrange(_) | Solve | Len | Width | Groups | CountedSource | FileSource
-            | Iterate | Accumulate => None,
+            | Table | Key | Lookup | Date | Iterate | Accumulate => None,
         }
     }
 

@@ -11,7 +11,8 @@ pub const SHARED_LABELS: [(&str, &str); 3] = [
     (
         KEY_LABEL,
         "Works on each group of rows, numbered from 0 to `groups` − 1. A key that is not whole and in range fails the \
-         run, even in a row that is left out. `groups:` may be left out if the key is a source read `as: key`.",
+         run, even in a row that is left out. `groups:` may be left out if it is a table field, the result of `key`, or a \
+         source read `as: key`; the rows of the result then carry its labels.",
     ),
     (AXIS_LABEL, "With 1, works on each row instead of each column, so that no row depends on the others."),
 ];
@@ -27,6 +28,8 @@ impl Builtin {
     pub fn show_parameter(&self, parameter: &Parameter) -> String {
         let shown = if parameter.labelled {
             format!("{}: {}", parameter.name, self.show_argument(parameter.takes))
+        } else if parameter.takes == Takes::Date {
+            self.show_argument(parameter.takes)
         } else {
             parameter.name.to_owned()
         };
@@ -41,7 +44,7 @@ impl Builtin {
             Takes::Line => "line".to_owned(),
             Takes::Axis => "0|1".to_owned(),
             Takes::Step => format!("({}) => …", self.step_parameters().join(", ")),
-            Takes::Text | Takes::Separator | Takes::DecimalMark => "\"…\"".to_owned(),
+            Takes::Text | Takes::Date | Takes::Separator | Takes::DecimalMark => "\"…\"".to_owned(),
             Takes::Word(words) => words.join("|"),
             Takes::Order => self.orders().iter().map(|&(word, _)| word).collect::<Vec<_>>().join("|"),
         }
@@ -58,7 +61,10 @@ impl Builtin {
             Meaning::Arrange(Arrangement::Windows) => "the rows of `x`, and `width`",
             Meaning::Arrange(Arrangement::Beside) => "the rows of the arguments, and the sum of their widths",
             Meaning::Solve => "that of `b`",
-            Meaning::Len | Meaning::Width | Meaning::Groups => "a scalar",
+            Meaning::Len | Meaning::Width | Meaning::Groups | Meaning::Date => "a scalar",
+            Meaning::Table => "a column for each field that is read",
+            Meaning::Key => "a column with the rows of the arguments",
+            Meaning::Lookup => "the rows of `at`, and the width of `x`",
             Meaning::FileSource => "that of the data",
             Meaning::Iterate => "that of the step's result",
             Meaning::Accumulate => "the rows of `x`, and the width of the step's result",
@@ -86,7 +92,8 @@ impl Builtin {
         let mut page = self.reference();
         let mut labels = String::new();
         for (label, meaning) in SHARED_LABELS {
-            if self.parameter(label).is_some() {
+            // The `key:` of a `lookup` groups nothing.
+            if self.meaning != Meaning::Lookup && self.parameter(label).is_some() {
                 labels += &format!("- `{label}:` {meaning}\n");
             }
         }

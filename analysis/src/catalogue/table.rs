@@ -127,20 +127,35 @@ builtins! {
          `mean(windows(x, width: 20), axis: 1)` is a rolling mean in which no window is spoilt by an earlier one.";
     "len" [X] Len, "The number of rows of `x`. It reads no element, so it is `exact` whatever `x` is.";
     "width" [X] Width, "The number of columns of `x`. It reads no element, so it is `exact` whatever `x` is.";
-    "groups" [plain("k")] Groups, "The number of distinct texts in `k`, a source read with `as: key`.";
+    "groups" [plain("k")] Groups, "The number of labels of `k`, a key or a table field.";
+    "key" [A, MORE] Key,
+        "Numbers the groups of one or more table fields or keys, and keeps a label for each. The groups are the combinations \
+         that occur, sorted by the first argument, then by the second. A field's labels are sorted by value if all are \
+         numbers, and otherwise by their bytes; the empty label comes first.";
+    "lookup" [X, KEY, labelled("at", Takes::Value), FILL] Lookup,
+        "For each row of `at`, the row of `x` whose `key` has the same label. `key` and `at` are table fields or keys. Without \
+         `key:`, `x` is per group, and the labels of its groups are used; `at` may be per group too. A label that `key` \
+         repeats fails the run. So does one that it lacks, unless there is a scalar `fill`.";
+    "date" [Parameter { takes: Takes::Date, ..plain("text") }] Date,
+        "The days from 1970-01-01 to an ISO 8601 date or time, such as `\"1998-09-02\"` or `\"1998-09-02T06:00:00\"`, rounded \
+         once. A time is in UTC unless it says otherwise. A column of dates is read as the same numbers.";
     "range" [COUNT] Generate(Generator::Range), "0, 1, …, `count` − 1.";
     "random" [COUNT, labelled("stream", Takes::Value)] Generate(Generator::Random),
         "Uniform numbers in [0, 1) from Philox4x32-10. Each depends only on its index and on `stream`, a whole scalar from 0 to 2^53.";
     "indices" [COUNT] Generate(Generator::Indices),
         "Test data whose sum is very sensitive to order: pairs that nearly cancel. For 0, 1, 2, … use `range`.";
     "integers" [COUNT] Generate(Generator::Integers), "Test data: whole numbers of alternating sign, whose sum is the same in any order.";
+    "table" [labelled("file", Takes::Text), MISSING, SEPARATOR, DECIMAL, COMMENT, BLANK_ROWS, HEADER] Table,
+        "A CSV or Parquet file, whose columns are read as fields: `t.unit_price` is the column `Unit Price`, since names match \
+         apart from letter case, blanks and `_`. A table can be bound, and passed to a `Record` parameter. The path and \
+         the options are those of `source`. A demand that reads a field needs `@bless` on the table.";
     "source" [COUNT] CountedSource,
         "Stands in for outside data: like `indices`, but seeded by `--world`. A demand that reads it needs `@bless`.";
     "source" [labelled("file", Takes::Text), optional("column", Takes::Text), MISSING, optional("as", Takes::Word(&["key", "matrix"])),
               optional("from", Takes::Text), optional("to", Takes::Text), SEPARATOR, DECIMAL, COMMENT, BLANK_ROWS, HEADER] FileSource,
-        "Reads a `.npy` file of up to two dimensions, or one `column` of a CSV file. The path is relative to the `.lane` file. `missing` stands in for \
+        "Reads a `.npy` file of up to two dimensions, or one `column` of a CSV or Parquet file. The path is relative to the `.lane` file. `missing` stands in for \
          empty cells and for words such as `NA`; it is a number, `nan` or `inf`. `as: key` reads texts as keys 0, 1, … in \
-         their byte order. `as: matrix` reads all the columns of a CSV file, or those from the one named `from` to the one \
+         their byte order. `as: matrix` reads all the columns of such a file, or those from the one named `from` to the one \
          named `to`. `separator` and `decimal` say what is otherwise worked out from the file. Lines that start \
          with the mark `comment` are skipped. `blank_rows` says whether a row of separators alone is left out or is a \
          row of gaps. `header` is the line of the names, or 0 if there is none and the columns are `c1`, `c2`, …. \

@@ -6,7 +6,7 @@ use lanekeeper_base::spelling::{counted, shorten};
 use lanekeeper_lattice::body::Instruction;
 use lanekeeper_lattice::check::blame::{Fault, Observer, Tracer, Trail};
 use lanekeeper_lattice::graph::Site;
-use lanekeeper_lattice::operation::{self, Op};
+use lanekeeper_lattice::operation::{self, LabelOp, Op};
 use lanekeeper_lattice::{Class, Kernel, NodeId};
 use lanekeeper_syntax::ast::{self, AstNode};
 
@@ -165,8 +165,8 @@ impl<'db> Blamer<'db> {
     /// Adds the steps and the origin of `path`, starting from `from`.
     fn add_steps(&self, mut from: Site, path: &[NodeId], chain: &mut Vec<Link>) {
         let checked = self.root.checked();
-        let nodes: Vec<_> =
-            path.iter().copied().filter(|&node| checked[node].op.demand().is_none()).collect();
+        let is_step = |&node: &NodeId| checked[node].op.demand().is_none() && !self.is_implicit_key(node);
+        let nodes: Vec<_> = path.iter().copied().filter(is_step).collect();
         // Of the nodes that one call expands to, the last speaks for all.
         let is_shown = |&at: &usize| nodes.get(at + 1).is_none_or(|&next| !self.is_one_step(nodes[at], next));
         // A decision with `axis: 1` reads its operand through a transpose of its own, which is no step.
@@ -193,15 +193,25 @@ impl<'db> Blamer<'db> {
         }
     }
 
+    /// Whether a node is a key that nobody wrote. It sits at its first reader, which need not be on the path.
+    fn is_implicit_key(&self, node: NodeId) -> bool {
+        let graph = &self.root.checked().graph;
+        graph[node].op == Op::Labels(LabelOp::Key)
+            && !matches!(graph.instruction(graph[node].site), Instruction::Key(_))
+    }
+
     /// Whether two neighbours on a path are parts of one expansion, which the user wrote as one thing.
     fn is_one_step(&self, node: NodeId, next: NodeId) -> bool {
         let graph = &self.root.checked().graph;
         let site = graph[node].site;
         match graph.instruction(site) {
             Instruction::Columnwise(call) if call.is_plain_formula() => false,
-            Instruction::Columnwise(_) | Instruction::Beside(_) | Instruction::AccumulateStart { .. } => {
-                graph[next].site == site
-            }
+            Instruction::Columnwise(_)
+            | Instruction::Beside(_)
+            | Instruction::Key(_)
+            | Instruction::CompareText { .. }
+            | Instruction::Lookup { .. }
+            | Instruction::AccumulateStart { .. } => graph[next].site == site,
             // A history reads nothing but its own recurrence.
             Instruction::AccumulateEnd => true,
             _ => false,

@@ -275,7 +275,7 @@ impl<'db> Collector<'db> {
                     });
                 }
             }
-            Takes::Line | Takes::Text | Takes::Separator | Takes::DecimalMark => {}
+            Takes::Line | Takes::Text | Takes::Date | Takes::Separator | Takes::DecimalMark => {}
         }
     }
 

@@ -23,6 +23,17 @@ pub(super) fn bless(graph: &mut Graph, value: NodeId, blessing: Blessing) {
     }
 }
 
+/// Records the blessing of the table with this index in [`Graph::tables`], and of each of its fields.
+pub(super) fn bless_table(graph: &mut Graph, index: usize, blessing: Blessing) {
+    let table = &mut graph.tables[index];
+    if table.blessing.is_some() || table.field_nodes().any(|field| graph.blessings.contains_key(&field)) {
+        graph.bad_blessings.push((blessing.site, BadBlessing::AlreadyBlessed));
+        return;
+    }
+    table.blessing = Some(blessing);
+    graph.blessings.extend(table.field_nodes().map(|field| (field, Blessing { checksum: None, ..blessing })));
+}
+
 fn check(graph: &Graph, node: NodeId, checksum: Option<Checksum>) -> Result<(), BadBlessing> {
     if graph.blessings.contains_key(&node) {
         return Err(BadBlessing::AlreadyBlessed);

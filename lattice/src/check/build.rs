@@ -2,10 +2,12 @@
 
 use std::ops::Range;
 
+use lanekeeper_base::source::FileSource;
 use rustc_hash::FxHashMap;
 
-use super::blessings::bless;
+use super::blessings::{bless, bless_table};
 use super::expansions;
+use super::labels::{self, KnownLabels};
 use super::sharing::Interner;
 use crate::body::{Body, ColumnLiteral, Instruction, Slots};
 use crate::graph::{
@@ -14,6 +16,7 @@ use crate::graph::{
 };
 use crate::operation::{Arrangement, Demand, Op};
 use crate::signature::{Declared, Layout, ValueType};
+use crate::table::Table;
 use crate::{Class, Family, Kernel, NodeId, Operands, Poll};
 
 /// Runs the code of the root, which is the first of `functions`, and of each call in it.
@@ -72,8 +75,11 @@ struct OpenBinding {
 /// A stack machine whose values are nodes.
 #[derive(Default)]
 pub(super) struct Builder {
-    graph: Graph,
+    pub(super) graph: Graph,
     interner: Interner,
+    pub(super) known_labels: KnownLabels,
+    /// For a frame and a table of its body, the index in [`Graph::tables`].
+    tables: FxHashMap<(u32, u32), usize>,
     /// The index of each literal in [`Graph::columns`].
     columns: FxHashMap<ColumnLiteral, u32>,
     stack: Vec<NodeId>,
@@ -121,6 +127,13 @@ impl Builder {
     #[inline]
     pub(super) fn shared(&mut self, op: Op, operands: &[NodeId]) -> NodeId {
         let node = self.node(op, operands);
+        self.interner.intern(&mut self.graph.nodes, node)
+    }
+
+    /// Does what [`Builder::shared`] does, across ambient classes and promise scopes.
+    pub(super) fn shared_everywhere(&mut self, op: Op, operands: &[NodeId]) -> NodeId {
+        let mut node = self.node(op, operands);
+        node.context = Context { phases: node.context.phases, ..Context::default() };
         self.interner.intern(&mut self.graph.nodes, node)
     }
 
@@ -218,9 +231,26 @@ impl Builder {
                 self.apply(Op::Arrange(Arrangement::Windows), 3);
             }
             Instruction::CountedSource => self.push_fresh(Op::CountedSource, 1),
-            Instruction::FileSource(index) => {
-                self.push_fresh(Op::FileSource(self.graph.files.len() as u32), 0);
-                self.graph.files.push(body.files[index as usize].clone());
+            Instruction::FileSource(index) => self.file_source(body.files[index as usize].clone()),
+            Instruction::Table(index) => self.table(body, index),
+            Instruction::Key(count) => {
+                let operands = self.stack.split_off(self.top(count as usize));
+                let key = labels::key(self, &operands);
+                self.stack.push(key);
+            }
+            Instruction::Groups => {
+                let key = self.pop_one();
+                let groups = labels::groups(self, key);
+                self.stack.push(groups);
+            }
+            Instruction::CompareText { text, negated } => {
+                let labelled = self.pop_one();
+                let mask = labels::compare(self, labelled, &body.texts[text as usize], negated);
+                self.stack.push(mask);
+            }
+            Instruction::Lookup { has_key, has_fill } => {
+                let found = labels::lookup(self, has_key, has_fill);
+                self.stack.push(found);
             }
             Instruction::Select { count, field } => {
                 let top = self.top(count as usize);
@@ -242,6 +272,11 @@ impl Builder {
                 for &value in &self.stack[self.top(count as usize)..] {
                     bless(&mut self.graph, value, Blessing { site: self.site, checksum });
                 }
+            }
+            Instruction::BlessTable { table, checksum } => {
+                let checksum = checksum.map(|index| body.checksums[index as usize]);
+                let table = self.tables[&(self.site.frame, table)];
+                bless_table(&mut self.graph, table, Blessing { site: self.site, checksum });
             }
             Instruction::Bind { slots, is_record } => self.bind(slots, is_record),
             Instruction::LoopStart { carry, times } => self.start_iterate(carry, times),
@@ -271,6 +306,24 @@ impl Builder {
             self.graph.columns.len() as u32 - 1
         });
         self.apply(Op::Column(index), 0);
+    }
+
+    fn file_source(&mut self, source: FileSource) {
+        self.push_fresh(Op::FileSource(self.graph.files.len() as u32), 0);
+        self.graph.files.push(source);
+    }
+
+    fn table(&mut self, body: &Body, written: u32) {
+        let table = &body.tables[written as usize];
+        let first = self.next_id().0;
+        for field in &table.fields {
+            self.file_source(FileSource { column: Some(field.name.to_string()), ..table.source.clone() });
+            self.store(Slots { first: field.slot, count: 1 });
+        }
+        self.tables.insert((self.site.frame, written), self.graph.tables.len());
+        let fields = first..self.next_id().0;
+        let source = table.source.clone();
+        self.graph.tables.push(Table { source, site: self.site, blessing: None, fields, written });
     }
 
     /// The kernel that a reduction is built with here, and whether healing may change it.

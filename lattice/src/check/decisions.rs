@@ -2,7 +2,7 @@
 
 use super::classes::fixed_point;
 use crate::graph::{Graph, Site};
-use crate::operation::{Access, DecisionKind};
+use crate::operation::{Access, DecisionKind, Op, Operand};
 use crate::{Class, NodeId, Operands, Poll};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,6 +22,12 @@ pub struct Unstable {
     pub exposed: Vec<bool>,
 }
 
+/// The decision that an operation makes on one of its inputs. What is worked out from labels has no last bit to
+/// change, even where it has the class of an `approx` value per group.
+fn decision_on(graph: &Graph, operand: Operand, input: NodeId) -> Option<DecisionKind> {
+    operand.decision.filter(|_| !matches!(graph[input].op, Op::Labels(_)))
+}
+
 /// What a node reads without deciding on it. A demand for `approx` accepts what it reads, and so has none.
 pub(super) fn undecided_reads(graph: &Graph, node: NodeId) -> Operands<NodeId> {
     if graph[node].op.demand().is_some_and(|demand| demand.class == Class::Approx) {
@@ -35,7 +41,9 @@ pub(super) fn undecided_reads(graph: &Graph, node: NodeId) -> Operands<NodeId> {
     }
     graph[node]
         .described_operands()
-        .filter(|(operand, _)| operand.access != Access::Measured && operand.decision.is_none())
+        .filter(|&(operand, read)| {
+            operand.access != Access::Measured && decision_on(graph, operand, read).is_none()
+        })
         .map(|(_, read)| read)
         .collect()
 }
@@ -72,7 +80,7 @@ fn on_approx_values(graph: &Graph, classes: &[Option<Class>]) -> Vec<Candidate> 
         }
         let mut candidate = Candidate::new();
         for (operand, input) in graph[node].described_operands() {
-            if let Some(kind) = operand.decision {
+            if let Some(kind) = decision_on(graph, operand, input) {
                 candidate.push(Decision { site: graph[node].site, input, kind });
             }
         }

@@ -1,6 +1,7 @@
 //! Builds the calls that stand for several nodes. All of them sit at the call, and are shared like any others.
 
 use super::build::Builder;
+use super::labels;
 use crate::columnwise::{Columnwise, ColumnwiseCall, Grouping};
 use crate::operation::{Arrangement, Op, Selection, Statistic};
 use crate::scalar::Elementwise;
@@ -11,12 +12,14 @@ pub(super) fn columnwise(builder: &mut Builder, call: ColumnwiseCall) -> NodeId 
     let keys = match call.grouping {
         Grouping::None => None,
         Grouping::Key => {
-            let key = builder.pop_one();
+            let written = builder.pop_one();
+            let key = labels::implicit_key(builder, written);
             Some(Keys { key, groups: builder.shared(Op::Groups, &[key]) })
         }
         Grouping::KeyAndGroups => {
             let groups = builder.pop_one();
-            Some(Keys { key: builder.pop_one(), groups })
+            let written = builder.pop_one();
+            Some(Keys { key: labels::key_beside_groups(builder, written, groups), groups })
         }
     };
     let mut mask = call.masked.then(|| builder.pop_one());

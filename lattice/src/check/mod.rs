@@ -9,6 +9,7 @@ mod decisions;
 mod dominators;
 mod expansions;
 mod heal;
+mod labels;
 mod sharing;
 
 use std::ops::Index;

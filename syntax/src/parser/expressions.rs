@@ -127,9 +127,7 @@ impl Parser<'_> {
                     "`{class}` goes on a named value: write `{class} name := …`, then use the name."
                 ));
             }
-            String => {
-                self.error("A string can only be the `file:`, `column:`, `from:` or `to:` of a `source`.")
-            }
+            String => self.node(Text, Self::string),
             Dot if self.kind(1) == Number => {
                 self.error_with_repair("0.", "A number starts with a digit, as in `0.5`.")
             }
@@ -273,8 +271,6 @@ impl Parser<'_> {
                 self.error("A step needs its label: `with: (carry, tick) => …`.");
             }
             self.node(Step, Self::step);
-        } else if self.at(String) && labelled {
-            self.node(Text, Self::string);
         } else {
             self.expression();
         }
