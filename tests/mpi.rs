@@ -89,7 +89,7 @@ fn the_examples_keep_their_bits() {
     std::os::unix::fs::symlink(concat!(env!("CARGO_MANIFEST_DIR"), "/examples"), project.path("examples"))
         .unwrap();
     for example in "attention conjugate_gradient four_numbers heat kmeans least_squares risk_report rolling \
-         monte_carlo sales_by_region top_supplier two_files"
+         monte_carlo sales_by_region top_supplier tpch_q1 tpch_q15 two_files"
         .split(' ')
     {
         compared += assert_pinned_bits_match_the_cpu(&project, &format!("examples/{example}.lane"));

@@ -1,4 +1,4 @@
-//! `.npy` files between the real NumPy and the real `lane`, both ways, and our CSV files in other readers.
+//! `.npy` files between the real NumPy and the real `lane`, both ways, and our CSV and Parquet files in other readers.
 
 use std::process::Command;
 
@@ -34,4 +34,9 @@ fn what_is_not_a_column_or_a_matrix_is_refused_by_name() {
 #[test]
 fn duckdb_pandas_and_polars_read_a_table_back_to_its_bits() {
     run_script("csv_round_trip.py", &[]);
+}
+
+#[test]
+fn pyarrow_polars_pandas_and_duckdb_read_our_parquet_back_to_its_bits() {
+    run_script("parquet_round_trip.py", &[]);
 }

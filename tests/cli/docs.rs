@@ -66,7 +66,13 @@ fn by_line(items: &Value) -> impl Iterator<Item = (u64, &Value)> {
 #[test]
 fn transcripts_show_what_lane_prints() {
     for transcript in [README, COMMANDS, PLAN].into_iter().flat_map(|page| blocks(page, "console")) {
-        let project = Project::new().with("examples/mix.lane", MIX).with("examples/audit.lane", AUDIT);
+        let project = Project::new()
+            .with("examples/mix.lane", MIX)
+            .with("examples/audit.lane", AUDIT)
+            .with("examples/sales_by_region.lane", include_str!("../../examples/sales_by_region.lane"))
+            .with("examples/data/sales.csv", include_str!("../../examples/data/sales.csv"))
+            .with("examples/data/lineitem.csv", include_str!("../../examples/data/lineitem.csv"))
+            .with("report.lane", blocks(README, "lane")[0]);
         assert_eq!(project.replay(transcript), without_trailing_blanks(transcript));
     }
 }

@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use serde_json::{Value, json};
+
 use crate::harness::{Project, Ran};
 
 const EXAMPLES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/examples");
@@ -69,7 +71,7 @@ fn every_example_is_formatted() {
 fn every_example_is_listed_and_has_only_the_diagnostic_that_it_is_about() {
     let listing = include_str!("../../examples/README.md");
     for line in lane("check --format json .").exits(1).stdout.lines() {
-        let report: serde_json::Value = serde_json::from_str(line).unwrap();
+        let report: Value = serde_json::from_str(line).unwrap();
         let name = Path::new(report["path"].as_str().unwrap()).file_name().unwrap().to_str().unwrap();
         let codes: Vec<_> =
             report["diagnostics"].as_array().unwrap().iter().map(|found| &found["code"]).collect();
@@ -95,7 +97,7 @@ fn sales_by_region() {
     let found = outputs("sales_by_region");
     let regions = ledger("sales.csv", ',');
     let all: i64 = regions.iter().map(|&(cents, _)| cents).sum();
-    assert_eq!(regions.len(), 4);
+    assert_eq!(labels("sales_by_region"), json!([["East"], ["North"], ["South"], ["West"]]));
     assert_close(&found["total"], regions.iter().map(|&(cents, _)| cents as f64 / 100.0));
     assert_close(&found["share"], regions.iter().map(|&(cents, _)| cents as f64 / all as f64));
     assert_close(&found["orders"], regions.iter().map(|&(_, rows)| rows));
@@ -109,6 +111,92 @@ fn top_supplier() {
     let top: Vec<_> = suppliers.iter().map(|&(cents, _)| f64::from(cents == most)).collect();
     assert_eq!(found["sound"], top);
     assert_eq!(found["fragile"], [0.0; 5]);
+}
+
+/// A row of `lineitem.csv`. Prices are in cents and rates in percent, so that the expected sums are exact.
+struct LineItem {
+    supplier: String,
+    quantity: i64,
+    price: i64,
+    discount: i64,
+    tax: i64,
+    group: [String; 2],
+    shipped: String,
+}
+
+fn line_items() -> Vec<LineItem> {
+    let rows = include_str!("../../examples/data/lineitem.csv").lines().skip(1);
+    let item = |row: &str| {
+        let cells: Vec<&str> = row.split(',').collect();
+        LineItem {
+            supplier: cells[1].to_owned(),
+            quantity: whole(cells[2]),
+            price: whole(cells[3]),
+            discount: whole(cells[4]),
+            tax: whole(cells[5]),
+            group: [cells[6].to_owned(), cells[7].to_owned()],
+            shipped: cells[8].to_owned(),
+        }
+    };
+    rows.map(item).collect()
+}
+
+fn labels(example: &str) -> Value {
+    lane(&format!("run {example}.lane --format json")).exits(0).json()["outputs"][0]["labels"].take()
+}
+
+#[test]
+fn tpch_q1() {
+    let mut groups = BTreeMap::<_, Vec<LineItem>>::new();
+    for item in line_items().into_iter().filter(|item| item.shipped.as_str() <= "1998-09-02") {
+        groups.entry(item.group.clone()).or_default().push(item);
+    }
+    let totals = |term: fn(&LineItem) -> i64, unit: f64| -> Vec<f64> {
+        groups.values().map(|items| items.iter().map(term).sum::<i64>() as f64 / unit).collect()
+    };
+    let lines = totals(|_| 1, 1.0);
+    let means = |term, unit| totals(term, unit).into_iter().zip(&lines).map(|(total, lines)| total / lines);
+
+    let found = outputs("tpch_q1");
+    assert_eq!(labels("tpch_q1"), json!([["A", "F"], ["N", "F"], ["N", "O"], ["R", "F"]]));
+    assert_eq!(found["lines"], lines);
+    assert_eq!(found["quantity"], totals(|item| item.quantity, 1.0));
+    assert_close(&found["base_price"], totals(|item| item.price, 1e2));
+    assert_close(&found["discounted"], totals(|item| item.price * (100 - item.discount), 1e4));
+    assert_close(&found["charge"], totals(|item| item.price * (100 - item.discount) * (100 + item.tax), 1e6));
+    assert_close(&found["mean_quantity"], means(|item| item.quantity, 1.0));
+    assert_close(&found["mean_price"], means(|item| item.price, 1e2));
+    assert_close(&found["mean_discount"], means(|item| item.discount, 1e2));
+}
+
+#[test]
+fn tpch_q15() {
+    let mut items = line_items();
+    items.retain(|item| ("1996-01-01".."1996-04-01").contains(&item.shipped.as_str()));
+    let mut revenues = BTreeMap::new();
+    for row in include_str!("../../examples/data/supplier.csv").lines().skip(1) {
+        let (supplier, name) = row.split_once(',').unwrap();
+        let sold = items.iter().filter(|item| item.supplier == supplier);
+        revenues.insert([name], sold.map(|item| item.price * (100 - item.discount)).sum::<i64>());
+    }
+    let most = revenues.values().max().unwrap();
+
+    let found = outputs("tpch_q15");
+    assert_eq!(labels("tpch_q15"), json!(revenues.keys().collect::<Vec<_>>()));
+    assert_eq!(found["top"], revenues.values().map(|revenue| f64::from(revenue == most)).collect::<Vec<_>>());
+    let in_units = found["revenue"].iter().map(|revenue| (revenue * 1e4).round() as i64);
+    assert!(in_units.eq(revenues.values().copied()), "{found:?}");
+}
+
+#[test]
+fn tpch_q15_loses_its_row_with_a_plain_sum() {
+    let text = include_str!("../../examples/tpch_q15.lane").replace("fsum(", "sum(");
+    let project = Project::new()
+        .with("a.lane", text)
+        .with("data/lineitem.csv", include_str!("../../examples/data/lineitem.csv"))
+        .with("data/supplier.csv", include_str!("../../examples/data/supplier.csv"));
+    let printed = project.lane("run a.lane").exits(0).stdout;
+    assert_eq!(printed.split_once("# top (exact)\n").unwrap().1, "0\n".repeat(13));
 }
 
 #[test]

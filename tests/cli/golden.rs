@@ -40,7 +40,10 @@ fn other_labels_are_a_mismatch() {
     let project =
         stored("region,amount\neast,1\nwest,2\n").with("t.csv", "region,amount\nnorth,1\nsouth,2\n");
     let golden = compared(&project, COMPARE, 5);
-    assert_eq!(messages(&golden), ["`result` has other labels: row 0 was \"east\", and is \"north\""]);
+    assert_eq!(
+        messages(&golden),
+        [r#"`result` has other labels: it lost "east" and "west", and gained "north" and "south""#]
+    );
     assert_eq!(golden["mismatches"][0]["kind"], "labels");
     assert_eq!(golden["changed_inputs"], json!(["file#0"]));
     assert_eq!(golden["program_changed"], false);
@@ -48,11 +51,72 @@ fn other_labels_are_a_mismatch() {
 
 #[test]
 fn a_label_that_is_not_written_out_is_covered_too() {
-    let rows: String = (100..200).map(|row| format!("r{row},1\n")).collect();
+    let rows: String = (1000..2001).map(|row| format!("r{row},1\n")).collect();
     let table = format!("region,amount\n{rows}");
-    let project = stored(&table).with("t.csv", table.replace("r101", "r101b"));
+    let project = stored(&table).with("t.csv", table.replace("r1001", "r1001b"));
     let golden = compared(&project, COMPARE, 5);
     assert_eq!(messages(&golden), ["`result` has other labels, in rows that the file does not hold"]);
+    let golden = compared(&project.with("t.csv", table.replace("r1000", "r1000b")), COMPARE, 5);
+    assert_eq!(
+        messages(&golden),
+        [r#"`result` has other labels: of the rows that the file holds, it lost "r1000""#]
+    );
+}
+
+#[test]
+fn a_new_group_is_named_and_the_others_are_compared_by_label() {
+    let rows: String = (100..200).map(|row| format!("r{row},{row}\n")).collect();
+    let table = format!("region,amount\n{rows}");
+    let project = stored(&table).with("t.csv", table.replace("r150,150", "r150,150.5\nnew,1"));
+    let golden = compared(&project, COMPARE, 5);
+    assert_eq!(
+        messages(&golden),
+        [
+            "`result` had 100 elements, and has 101",
+            r#"`result` differs by 17592186044416 ulps: "r150" in row 51 was 300, and is 301"#,
+            r#"`result` has other labels: it gained "new""#,
+        ]
+    );
+    assert_eq!(golden["mismatches"][1]["label"], json!(["r150"]));
+    assert_eq!(
+        [&golden["mismatches"][2]["lost"], &golden["mismatches"][2]["gained"]],
+        [&json!([]), &json!([["new"]])]
+    );
+}
+
+#[test]
+fn labels_of_several_parts_are_stored_and_named() {
+    let text = "package app\nfunc main() Column {\n    t := table(file: \"t.csv\")\n    return count(key: key(t.a, t.b))\n}\n";
+    let mut project = Project::new().with("a.lane", text).with("t.csv", "a,b\nx,9\nx,10\ny,9\n");
+    project.lane("verify a.lane --golden g --update").exits(0);
+    assert!(
+        project.read("g").ends_with("  0 1 [\"x\",\"9\"]\n  1 1 [\"x\",\"10\"]\n  2 1 [\"y\",\"9\"]\nend\n")
+    );
+    for (table, message) in [
+        (
+            "a,b\nx,9\nx,10\ny,10\n",
+            r#"`result` has other labels: it lost ("y", "9"), and gained ("y", "10")"#,
+        ),
+        (
+            "a,b\nx,9\nx,10\ny,9\ny,9\n",
+            r#"`result` differs by 4503599627370496 ulps: ("y", "9") in row 2 was 1, and is 2"#,
+        ),
+    ] {
+        project = project.with("t.csv", table);
+        assert_eq!(messages(&compared(&project, "verify a.lane --golden g", 5)), [message]);
+    }
+}
+
+#[test]
+fn the_same_labels_in_another_order_are_a_mismatch() {
+    let project = stored("region,amount\n9,1\n10,2\n");
+    let as_field = TOTALS.replace("source(file: \"t.csv\", column: \"region\", as: key)", "key(t.region)");
+    let project = project
+        .with("a.lane", as_field.replace("    region :=", "    t := table(file: \"t.csv\")\n    region :="));
+    assert_eq!(
+        messages(&compared(&project, COMPARE, 5)),
+        [r#"`result` has its labels in another order: "10" was row 0, and is row 1"#]
+    );
 }
 
 #[test]
@@ -104,13 +168,13 @@ fn a_file_of_version_1_with_keys_matches_and_says_what_it_lacks() {
 }
 
 #[test]
-fn the_format_has_room_for_widths_and_for_labels_of_several_parts() {
+fn an_edited_label_or_shape_is_noticed() {
     let project = stored("region,amount\neast,1\nwest,2\n");
     let good = project.read("g");
     let project = project.with("g", good.replace("[\"east\"]", "[\"east\", \"2026\"]"));
     assert_eq!(
         messages(&compared(&project, COMPARE, 5)),
-        ["`result` has other labels: row 0 was \"east\", \"2026\", and is \"east\""]
+        [r#"`result` has other labels: it lost ("east", "2026"), and gained "east""#]
     );
     let project = project.with("g", good.replace("result exact 2 ", "result exact 1x2 "));
     assert_eq!(

@@ -13,6 +13,7 @@ mod formats;
 mod golden;
 mod harness;
 mod inspect;
+mod labelled_outputs;
 mod logs;
 mod lower;
 mod manuals;

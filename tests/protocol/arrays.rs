@@ -42,5 +42,5 @@ fn the_server_outlives_an_array_that_is_cut_short_during_a_run() {
     assert!(matches!(client.response(&id), Err(CANCELLED | FAILED)));
 
     save(&[1.0, 2.0]).unwrap();
-    assert_eq!(client.request("workspace/executeCommand", run("total"))["text"], "3\n");
+    assert_eq!(client.request("workspace/executeCommand", run("total"))["text"], "result  exact  3\n");
 }

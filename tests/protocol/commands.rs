@@ -146,8 +146,8 @@ fn answers_are_what_the_command_line_prints() {
         ("lane.lower", json!({"emit": "tape"}), "lower --emit tape", "main.tape.laneplan"),
         ("lane.lower", json!({"emit": "c", "entry": "strict"}), "lower --emit c --entry strict", "strict.c"),
         ("lane.lower", json!({"target": "device"}), "lower --target device", "main.device.laneplan"),
-        ("lane.run", json!({}), "run", "main.run.txt"),
-        ("lane.run", json!({"target": "device"}), "run", "main.device-run.txt"),
+        ("lane.run", json!({}), "run --format table", "main.run.txt"),
+        ("lane.run", json!({"target": "device"}), "run --format table", "main.device-run.txt"),
         ("lane.verify", json!({}), "verify", "main.verify.txt"),
         ("lane.graph", json!({}), "dot", "main.dot"),
     ] {
@@ -223,30 +223,8 @@ fn bad_arguments_are_named() {
 fn a_huge_result_is_shortened() {
     let mut editor = Editor::new("package app\nfunc main() Column[Float] { return range(count: 300000) }\n");
     let text = editor.text("lane.run", json!({}));
-    assert_snapshot!(text.lines().next().unwrap());
-    assert_eq!((text.lines().count(), text.lines().last()), (1001, Some("999")));
-}
-
-#[test]
-fn a_huge_matrix_is_shortened_to_its_first_rows_and_columns() {
-    for (width, shown, rows, columns) in [
-        (3, "the first 333 of the 2000 rows", 333, 3),
-        (3000, "the first 500 of the 3000 columns", 2, 500),
-        (60, "the first 50 of the 100 rows and the first 20 of the 60 columns", 50, 20),
-    ] {
-        let mut editor = Editor::new(&format!(
-            "package app\nfunc main() Matrix {{ return reshape(range(count: 6000), width: {width}) }}\n"
-        ));
-        let text = editor.text("lane.run", json!({}));
-        let lines: Vec<&str> = text.lines().collect();
-        assert_eq!(
-            lines[0],
-            format!("# Only {shown} of `result` are shown. `lane run --output` writes them all.")
-        );
-        assert_eq!(lines.len(), 1 + rows);
-        let second_row: Vec<String> = (width..width + columns).map(|element| element.to_string()).collect();
-        assert_eq!(lines[2], second_row.join(" "));
-    }
+    assert_has(&text, &["299999  299999\n", "299960 of 300000 rows are left out."]);
+    assert!(text.lines().count() < 50, "{text}");
 }
 
 #[test]
@@ -308,7 +286,7 @@ fn editing_goes_on_during_a_run_until_it_is_cancelled() {
         assert_eq!(editor.buffer.codes(&mut editor.client), ["class-violation"]);
         assert_eq!(signature(&editor.buffer.hover(&mut editor.client, "gross")), "approx gross Float");
         editor.set_text(CLEAN);
-        assert_eq!(editor.text("lane.run", json!({})), "1\n");
+        assert_eq!(editor.text("lane.run", json!({})), "result  exact  1\n");
 
         editor.client.notify("$/cancelRequest", json!({"id": id}));
         assert_eq!(editor.client.response(&id), Err(CANCELLED));
