@@ -8,7 +8,8 @@ use tracing::debug_span;
 
 use super::unfold::Unfolded;
 use super::{
-    Blessed, Input, Length, LengthFault, Opened, Output, Program, Source, conditions, faults, live, scopes,
+    Blessed, Input, Length, LengthFault, Opened, Output, PerGroup, Program, Source, conditions, faults, live,
+    scopes,
 };
 
 pub(super) fn build(
@@ -20,6 +21,8 @@ pub(super) fn build(
     let _span = debug_span!("program").entered();
     let mut unfolded = Unfolded::new(&checked.graph, opened, poll);
     let blessed = blessed_sources(&checked.graph, &unfolded)?;
+    let keys =
+        PerGroup::new(&checked.graph, &mut unfolded, opened, poll).keys_for_a_run(&checked.graph, outputs);
     let output = |(name, node): &(String, NodeId)| Output {
         width: unfolded.width_of(*node).unwrap_or(Length::SCALAR),
         name: name.clone(),
@@ -38,6 +41,7 @@ pub(super) fn build(
         formulas: unfolded.solver.formulas,
         length_conditions: Vec::new(),
         blessed,
+        keys,
     };
 
     faults::raise_or_defer(&mut program, &unfolded.solver.faults, &unfolded.first_faults, poll)?;

@@ -18,6 +18,7 @@ mod interface;
 mod lengths;
 pub(crate) mod live;
 mod loops;
+mod per_group;
 pub(crate) mod scopes;
 mod shapes;
 pub(crate) mod size;
@@ -39,6 +40,7 @@ pub use self::error::{KnownShape, LengthFault, LengthFaultKind};
 pub use self::ids::{LoopId, SizeId, ValueId};
 pub use self::interface::{Blessed, Input, Opened, Output, Source, needed_inputs};
 pub use self::loops::{Carry, TickFault, TickLoop};
+pub use self::per_group::{KeyFault, KeyMismatch, NotAKey, PerGroup};
 pub use self::size::{Formula, Length, Size};
 pub use self::text_lengths::Lengths;
 pub use self::validator::{Flaw, InvalidProgram};
@@ -63,6 +65,8 @@ pub struct Program {
     pub reindexings: Vec<Reindexing>,
     /// The shapes of each [`Operation::Array`]. Equal ones share an index.
     pub array_shapes: Vec<ArrayShapes>,
+    /// The answers of [`Program::key_of`].
+    keys: FxHashMap<NodeId, NodeId>,
 }
 
 /// A value that is read, and the scope that reads it.
@@ -91,8 +95,8 @@ impl Index<LoopId> for Program {
 impl Program {
     /// The key that a node is per group of, if the node is an output or an operand of a `lookup`. The key is a
     /// source with `as: key`, a parameter, or a [`LabelOp::Key`](lanekeeper_lattice::operation::LabelOp::Key).
-    pub fn key_of(&self, _node: NodeId) -> Option<NodeId> {
-        None
+    pub fn key_of(&self, node: NodeId) -> Option<NodeId> {
+        self.keys.get(&node).copied()
     }
 
     /// The program that computes `outputs`. Without `opened`, lengths that the text does not give are

@@ -5,7 +5,7 @@ use lanekeeper_lattice::{NodeId, Poll};
 use tracing::debug_span;
 
 use super::unfold::Unfolded;
-use super::{Length, LengthFault};
+use super::{Length, LengthFault, PerGroup};
 
 #[derive(Debug, Default)]
 pub struct Lengths {
@@ -15,19 +15,22 @@ pub struct Lengths {
     widths: Vec<u64>,
     /// The faults that the program has whatever its inputs are.
     pub faults: Vec<LengthFault>,
+    /// Which rows stand for the groups of a key.
+    pub per_group: PerGroup,
 }
 
 impl Lengths {
     pub fn from_text(graph: &Graph, poll: Poll) -> Self {
         let _span = debug_span!("lengths").entered();
-        let unfolded = Unfolded::new(graph, None, poll);
+        let mut unfolded = Unfolded::new(graph, None, poll);
         let known_length = |node| unfolded.rows_of(node).ok().and_then(Length::known).unwrap_or(0);
         let known = graph.ids().map(known_length).collect();
         let known_width = |node| unfolded.width_of(node).ok().and_then(Length::known).unwrap_or(0);
         let widths = graph.ids().map(known_width).collect();
+        let per_group = PerGroup::new(graph, &mut unfolded, None, poll);
         let mut faults = unfolded.solver.faults;
         faults.retain(|fault| fault.kind.is_certain());
-        Self { known, widths, faults }
+        Self { known, widths, faults, per_group }
     }
 
     /// The width of a node, where the text gives it.
