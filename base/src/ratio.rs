@@ -17,9 +17,11 @@ fn by_long_division(numerator: u128, denominator: u128) -> f64 {
     if numerator == 0 {
         return 0.0;
     }
-    let mut quotient = numerator / denominator;
-    let mut remainder = numerator % denominator;
-    let mut scale = 1.0;
+    // With the numerator moved to the top, one division is enough for a denominator of up to 72 bits.
+    let shift = numerator.leading_zeros();
+    let mut quotient = (numerator << shift) / denominator;
+    let mut remainder = (numerator << shift) - quotient * denominator;
+    let mut scale = 1.0 / (1u128 << shift) as f64;
     // With two bits beyond the mantissa, the lowest can stand for all of the remainder.
     while quotient < 1 << (f64::MANTISSA_DIGITS + 2) {
         let bits = (denominator - 1).leading_zeros().min(56);

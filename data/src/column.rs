@@ -4,6 +4,8 @@ use std::fmt;
 use std::ops::{Deref, Range};
 use std::sync::Arc;
 
+use crate::memory::{self, OutOfMemory};
+
 /// A read-only array of numbers. A matrix is one whose elements come row by row. Clones share the elements.
 #[derive(Clone)]
 pub struct Column {
@@ -27,17 +29,6 @@ impl Column {
         Self::new(ColumnStorage::Borrowed(array))
     }
 
-    /// A key column with one element for each text, numbered as a CSV column that is read `as: key` is: from 0,
-    /// in the byte order of the distinct texts. The texts are taken as they are, so none is trimmed or is a gap.
-    pub fn keys_from_texts(texts: &[impl AsRef<str>]) -> Self {
-        let mut distinct: Vec<&str> = texts.iter().map(AsRef::as_ref).collect();
-        distinct.sort_unstable();
-        distinct.dedup();
-        let key_of = |text: &str| distinct.partition_point(|&other| other < text) as f64;
-        let keys: Vec<f64> = texts.iter().map(|text| key_of(text.as_ref())).collect();
-        Self::from(keys).with_key_texts(distinct.into_iter().map(str::to_owned).collect())
-    }
-
     /// Makes a key column of elements that are already numbered: key `k` stands for `texts[k]`.
     pub fn with_key_texts(self, texts: Vec<String>) -> Self {
         Self { key_texts: Some(texts.into()), ..self }
@@ -46,6 +37,19 @@ impl Column {
     /// The same elements, read in rows of this many.
     pub fn with_width(self, width: usize) -> Self {
         Self { width, ..self }
+    }
+
+    /// The matrix that has these columns, which are of one length.
+    pub(crate) fn side_by_side(columns: &[Self]) -> Result<Self, OutOfMemory> {
+        let width = columns.len();
+        let columns: Vec<&[f64]> = columns.iter().map(|column| &column[..]).collect();
+        let mut elements = memory::zeros(columns[0].len() as u64 * width as u64)?;
+        for (index, row) in elements.chunks_exact_mut(width).enumerate() {
+            for (element, column) in row.iter_mut().zip(&columns) {
+                *element = column[index];
+            }
+        }
+        Ok(Self::from(elements).with_width(width))
     }
 
     pub fn width(&self) -> usize {
@@ -68,6 +72,14 @@ impl Column {
             return self;
         }
         Self { storage: Arc::new(ColumnStorage::Owned(part.to_vec())), ..self }
+    }
+
+    /// The elements, if no other column shares them and they are neither mapped nor borrowed.
+    pub(crate) fn into_unshared(mut self) -> Result<Vec<f64>, Self> {
+        match Arc::get_mut(&mut self.storage) {
+            Some(ColumnStorage::Owned(elements)) => Ok(std::mem::take(elements)),
+            _ => Err(self),
+        }
     }
 
     fn new(storage: ColumnStorage) -> Self {
@@ -109,12 +121,5 @@ mod tests {
         let array = Arc::new(vec![1.5, -0.0, 3.0]);
         let column = Column::borrowed(array.clone());
         assert!(std::ptr::eq(&column[..], &array[..]));
-    }
-
-    #[test]
-    fn keys_are_numbered_in_the_byte_order_of_their_texts() {
-        let column = Column::keys_from_texts(&["west", "East", "west", "north"]);
-        assert_eq!(column[..], [2.0, 0.0, 2.0, 1.0]);
-        assert_eq!(column.key_texts().unwrap()[..], ["East", "north", "west"]);
     }
 }

@@ -1,15 +1,13 @@
-//! Names the formats that are mistaken for CSV or `.npy`, from a file's first bytes.
+//! Tells formats by a file's first bytes: Parquet, and those that are mistaken for one that is read.
 
 use std::io::{self, Read};
 use std::path::Path;
 
-use crate::files::open_regular;
+use crate::files::{has_extension, open_regular};
 
 /// A known format that is not read. Its message says what to do about it.
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum ForeignFormat {
-    #[error("it is a Parquet file; save it as CSV")]
-    Parquet,
     #[error("it is an Arrow (Feather) file; save it as CSV")]
     Arrow,
     #[error(
@@ -30,11 +28,8 @@ pub(crate) enum ForeignFormat {
 
 impl ForeignFormat {
     pub(crate) fn of_file(path: &Path) -> io::Result<Option<Self>> {
-        let mut start = Vec::new();
-        open_regular(path)?.take(16).read_to_end(&mut start)?;
+        let start = first_bytes(path)?;
         let format = match start[..] {
-            // A column may be named `PAR1`, so the byte that starts the first page or the footer counts too.
-            [b'P', b'A', b'R', b'1' | b'E', 0..=8 | 0x0e..=0x1f, ..] => Self::Parquet,
             [b'A', b'R', b'R', b'O', b'W', b'1', 0, ..] => Self::Arrow,
             [b'P', b'K', 3, 4, ..] => Self::Zip,
             [0xd0, 0xcf, 0x11, 0xe0, ..] => Self::OldExcel,
@@ -49,4 +44,22 @@ impl ForeignFormat {
         };
         Ok(Some(format))
     }
+}
+
+pub(crate) fn has_parquet_name(path: &Path) -> bool {
+    has_extension(path, "parquet")
+}
+
+/// Whether a file is Parquet by its name or by its contents, since `.pq`, `.parq` and no extension are common too.
+pub(crate) fn is_parquet(path: &Path) -> bool {
+    // A CSV column may be named `PAR1`, so the byte that starts the first page or the footer counts too.
+    let has_magic =
+        |start: Vec<u8>| matches!(start[..], [b'P', b'A', b'R', b'1' | b'E', 0..=8 | 0x0e..=0x1f, ..]);
+    has_parquet_name(path) || first_bytes(path).is_ok_and(has_magic)
+}
+
+fn first_bytes(path: &Path) -> io::Result<Vec<u8>> {
+    let mut start = Vec::new();
+    open_regular(path)?.take(16).read_to_end(&mut start)?;
+    Ok(start)
 }

@@ -17,7 +17,9 @@ mod names;
 mod npy;
 mod output;
 mod parallel;
+mod parquet;
 mod reading;
+mod widening;
 
 pub use column::Column;
 pub use context::ReadContext;

@@ -3,7 +3,7 @@
 use std::error::Error;
 use std::fmt;
 use std::ops::Range;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use lanekeeper_base::source::{ColumnRange, FileSource};
@@ -11,10 +11,12 @@ use lanekeeper_base::table_options::TableOptions;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::column::Column;
+use crate::context::ReadContext;
+use crate::csv::{self, TableError, Warning};
 use crate::files::{has_extension, shown};
-use crate::format::ForeignFormat;
+use crate::format::{ForeignFormat, has_parquet_name, is_parquet};
 use crate::npy::{Npy, NpyError};
-use crate::table::{self, TableError, Warning};
+use crate::parquet::{self, ParquetError};
 
 /// A source could not be read. Its message names the file and the cause, and the row and column if there is one.
 #[derive(Clone, Debug)]
@@ -45,6 +47,8 @@ enum ReadProblem {
     Table(#[from] TableError),
     #[error(transparent)]
     Npy(#[from] NpyError),
+    #[error(transparent)]
+    Parquet(#[from] ParquetError),
     #[error("cannot read {}: {format}", shown(path))]
     Foreign { path: PathBuf, format: ForeignFormat },
     #[error("cannot read {}: it is one array of numbers, so `column:` and `as:` do not apply", shown(.0))]
@@ -71,17 +75,22 @@ pub const ALL_ROWS: Rows = &|length| 0..length;
 
 /// Reads every row of each source. Equal sources share a column, and those of a CSV file share one pass over it
 /// unless their options differ in more than `missing:`.
-pub fn read(sources: &[FileSource]) -> Result<Reading, ReadError> {
-    read_rows(sources, ALL_ROWS)
+pub fn read(sources: &[FileSource], context: ReadContext) -> Result<Reading, ReadError> {
+    read_rows(sources, ALL_ROWS, context)
 }
 
 /// Reads some rows of each source. A `.npy` file's other rows are not read at all.
-pub fn read_rows(sources: &[FileSource], rows: Rows) -> Result<Reading, ReadError> {
+///
+/// A read that is stopped fails, so after an error ask `context.control` whether that was the cause.
+pub fn read_rows(sources: &[FileSource], rows: Rows, context: ReadContext) -> Result<Reading, ReadError> {
     let mut by_source: FxHashMap<&FileSource, (Column, u64)> = FxHashMap::default();
     let mut warnings = Vec::new();
-    for indices in group_by_file(sources) {
+    let files = group_by_file(sources);
+    let tables = files.iter().map(|indices| &sources[indices[0]]).filter(|source| is_table(source));
+    context.control.expect(tables.map(|source| source.path.metadata().map_or(0, |file| file.len())).sum());
+    for indices in files {
         let of_file: Vec<&FileSource> = indices.iter().map(|&index| &sources[index]).collect();
-        let columns = read_file(&of_file, rows, &mut warnings)
+        let columns = read_file(&of_file, rows, context, &mut warnings)
             .map_err(|error| ReadError { source: indices[error.source], ..error })?;
         by_source.extend(of_file.into_iter().zip(columns));
     }
@@ -89,10 +98,20 @@ pub fn read_rows(sources: &[FileSource], rows: Rows) -> Result<Reading, ReadErro
     Ok(Reading { columns, warnings })
 }
 
-/// Whether the source is read as CSV, and not as `.npy`.
+/// The names of a table's columns, from the top of the file or from its footer. `source.column` is ignored.
+pub fn column_names(source: &FileSource) -> Result<Vec<String>, ReadError> {
+    refuse_foreign_format(&source.path)?;
+    if is_parquet(&source.path) {
+        return parquet::column_names(&source.path).map_err(|error| ReadError::new(0, error));
+    }
+    csv::column_names(source).map_err(|error| ReadError::new(0, error))
+}
+
+/// Whether the source is read as CSV or Parquet, and not as `.npy`.
 pub fn is_table(source: &FileSource) -> bool {
     let names_columns = source.column.is_some() || source.matrix_columns().is_some();
-    has_extension(&source.path, "csv") || (names_columns && !has_extension(&source.path, "npy"))
+    let has_table_name = has_extension(&source.path, "csv") || has_parquet_name(&source.path);
+    has_table_name || (names_columns && !has_extension(&source.path, "npy"))
 }
 
 /// The indices of the distinct sources, grouped by file and format, in the order in which files are first named.
@@ -113,24 +132,38 @@ fn group_by_file(sources: &[FileSource]) -> Vec<Vec<usize>> {
 fn read_file(
     sources: &[&FileSource],
     rows: Rows,
+    context: ReadContext,
     warnings: &mut Vec<Warning>,
 ) -> Result<Vec<(Column, u64)>, ReadError> {
     let path = &sources[0].path;
     let _span = tracing::debug_span!("read_file", ?path, sources = sources.len()).entered();
+    refuse_foreign_format(path)?;
+    if is_table(sources[0]) || is_parquet(path) {
+        read_table(sources, rows, context, warnings)
+    } else {
+        read_array(sources, rows)
+    }
+}
+
+fn refuse_foreign_format(path: &Path) -> Result<(), ReadError> {
     // A file that cannot be opened is reported by its own reader.
     if let Ok(Some(format)) = ForeignFormat::of_file(path) {
-        return Err(ReadError::new(0, ReadProblem::Foreign { path: path.clone(), format }));
+        return Err(ReadError::new(0, ReadProblem::Foreign { path: path.to_owned(), format }));
     }
-    if is_table(sources[0]) { read_table(sources, rows, warnings) } else { read_array(sources, rows) }
+    Ok(())
 }
 
 fn read_table(
     sources: &[&FileSource],
     rows: Rows,
+    context: ReadContext,
     warnings: &mut Vec<Warning>,
 ) -> Result<Vec<(Column, u64)>, ReadError> {
-    let columns =
-        table::read(sources, warnings).map_err(|error| ReadError::new(error.source_index, error))?;
+    let columns = if is_parquet(&sources[0].path) {
+        parquet::read(sources, context).map_err(|error| ReadError::new(error.source_index, error))?
+    } else {
+        csv::read(sources, context, warnings).map_err(|error| ReadError::new(error.source_index, error))?
+    };
     let mut parts = Vec::new();
     for column in columns {
         let length = column.len() as u64;

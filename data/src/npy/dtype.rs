@@ -1,5 +1,7 @@
 //! The types of element that a `.npy` file may hold, and their conversion to binary64.
 
+use crate::widening::{from_binary16, from_integer};
+
 #[derive(Clone, Copy, PartialEq)]
 enum NumberKind {
     Float,
@@ -54,33 +56,14 @@ impl Dtype {
             (NumberKind::Signed, _) => {
                 let unused_bits = 64 - 8 * self.bytes;
                 let sign_extended = (bits << unused_bits) as i64 >> unused_bits;
-                from_integer(sign_extended.into())
+                exactly(sign_extended.into())
             }
-            (NumberKind::Unsigned, _) => from_integer(bits.into()),
+            (NumberKind::Unsigned, _) => exactly(bits.into()),
         }
     }
 }
 
 #[inline]
-fn from_integer(integer: i128) -> Result<f64, InexactInteger> {
-    let magnitude = integer.unsigned_abs() as u64;
-    let significand = magnitude.unbounded_shr(magnitude.trailing_zeros());
-    if significand >> f64::MANTISSA_DIGITS != 0 {
-        return Err(InexactInteger(integer));
-    }
-    Ok(if integer < 0 { -(magnitude as f64) } else { magnitude as f64 })
-}
-
-#[inline]
-fn from_binary16(bits: u16) -> f64 {
-    const SMALLEST_SUBNORMAL: f64 = 1.0 / (1 << 24) as f64;
-    let exponent = bits >> 10 & 31;
-    let fraction = u64::from(bits & 1023);
-    let magnitude = match exponent {
-        0 => fraction as f64 * SMALLEST_SUBNORMAL,
-        31 if fraction == 0 => f64::INFINITY,
-        31 => f64::NAN,
-        _ => ((1024 + fraction) << (exponent - 1)) as f64 * SMALLEST_SUBNORMAL,
-    };
-    if bits >> 15 == 1 { -magnitude } else { magnitude }
+fn exactly(integer: i128) -> Result<f64, InexactInteger> {
+    from_integer(integer).ok_or(InexactInteger(integer))
 }
