@@ -15,7 +15,7 @@ pub fn read_saved(
     let mut file = tempfile::Builder::new().suffix(extension).tempfile().expect("a scratch file can be made");
     file.write_all(bytes).expect("a scratch file can be written");
     let plain = FileSource::new(file.path(), None);
-    let reading = match lanekeeper_data::read(&wanted(plain)) {
+    let reading = match lanekeeper_data::read(&wanted(plain), Default::default()) {
         Ok(reading) => reading,
         Err(error) => {
             assert!(error.to_string().contains(extension), "{error:?}");

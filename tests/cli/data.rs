@@ -14,7 +14,11 @@ fn column(project: &Project, name: &str) -> FileSource {
 }
 
 fn read(sources: &[FileSource]) -> Result<Vec<Column>, ReadError> {
-    Ok(lanekeeper_data::read(sources)?.columns.into_iter().map(|(column, _)| column).collect())
+    Ok(lanekeeper_data::read(sources, Default::default())?
+        .columns
+        .into_iter()
+        .map(|(column, _)| column)
+        .collect())
 }
 
 fn bits(elements: &[f64]) -> Vec<u64> {

@@ -27,7 +27,7 @@ fn matrix_source(project: &Project, from: Option<&str>, to: Option<&str>) -> Fil
 }
 
 fn read(source: FileSource) -> Result<Column, ReadError> {
-    Ok(lanekeeper_data::read(&[source])?.columns.remove(0).0)
+    Ok(lanekeeper_data::read(&[source], Default::default())?.columns.remove(0).0)
 }
 
 fn read_table(text: &str, from: Option<&str>, to: Option<&str>) -> Result<Column, ReadError> {
@@ -141,10 +141,11 @@ fn a_matrix_and_a_column_come_from_one_table() {
     let project = Project::new().with("t.csv", PRICES);
     let column = FileSource::new(project.path("t.csv"), Some("A"));
     let sources = [matrix_source(&project, Some("B"), None), column.clone()];
-    let reading = lanekeeper_data::read(&sources).unwrap();
+    let reading = lanekeeper_data::read(&sources, Default::default()).unwrap();
     assert_eq!(rows(&reading.columns[0].0), [[2.0, 3.0], [5.0, 6.25]]);
     assert_eq!(reading.columns[1].0[..], [1.5, 4.0]);
-    let refused = lanekeeper_data::read(&[column, matrix_source(&project, Some("A"), Some("Z"))]);
+    let refused =
+        lanekeeper_data::read(&[column, matrix_source(&project, Some("A"), Some("Z"))], Default::default());
     assert_eq!(refused.err().unwrap().source, 1);
 }
 

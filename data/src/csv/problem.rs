@@ -7,6 +7,7 @@ use std::{fmt, io};
 use lanekeeper_base::spelling::counted;
 
 use crate::files::{Quoted, as_clause, shown};
+use crate::names::{ColumnNames, NameProblem, UnknownColumn};
 
 /// A CSV file could not be read.
 #[derive(Debug)]
@@ -49,19 +50,19 @@ pub(super) enum TableProblem {
     NoRows,
     #[error("there is not enough memory for the column")]
     OutOfMemory,
+    #[error("reading was stopped")]
+    Stopped,
 
     #[error("name one of its columns: {columns}")]
     NoColumnGiven { columns: ColumnNames },
-    #[error(
-        "it has no column {wanted}; its columns are {columns}. If those are not its names, give `header:` or `separator:`"
-    )]
-    UnknownColumn { wanted: Quoted, columns: ColumnNames },
+    #[error("{0}. If those are not its names, give `header:` or `separator:`")]
+    UnknownColumn(UnknownColumn),
     #[error(
         "it has no column {wanted} outside the lines that `comment:` skips; give `header:` the line of the names"
     )]
     HeaderInComment { wanted: Quoted },
-    #[error("columns {first} and {second} are both named {name}; rename one")]
-    RepeatedColumn { first: usize, second: usize, name: Quoted },
+    #[error(transparent)]
+    Name(NameProblem),
     #[error("`header:` names line {line}, which is empty or past the end of the file")]
     NoHeaderOnLine { line: u64 },
     #[error(
@@ -162,33 +163,6 @@ pub(super) enum NumberAdvice {
          another line, give `header:`"
     )]
     GapKeyOrHeader,
-}
-
-/// The first few names in a header, for a message that lists them.
-#[derive(Debug)]
-pub(super) struct ColumnNames {
-    listed: Vec<Quoted>,
-    unlisted: usize,
-}
-
-impl ColumnNames {
-    pub(super) fn new(cells: &[String]) -> Self {
-        const MAX_LISTED: usize = 40;
-        let mut names = cells.iter().filter(|name| !name.is_empty());
-        let listed = names.by_ref().take(MAX_LISTED).map(|name| Quoted::new(name)).collect();
-        Self { listed, unlisted: names.count() }
-    }
-}
-
-impl fmt::Display for ColumnNames {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let listed: Vec<String> = self.listed.iter().map(Quoted::to_string).collect();
-        formatter.write_str(&listed.join(", "))?;
-        if self.unlisted > 0 {
-            write!(formatter, " and {} more", self.unlisted)?;
-        }
-        Ok(())
-    }
 }
 
 /// A problem and its place.

@@ -9,10 +9,11 @@ use std::path::Path;
 use lanekeeper_base::source::FileSource;
 use lanekeeper_base::table_options::{HeaderLine, Separator};
 
-use super::problem::{ColumnNames, Refusal, TableProblem};
+use super::problem::{Refusal, TableProblem};
 use super::top::{CandidateRow, SplitRows, Top};
 use super::{numbers, text};
 use crate::files::Quoted;
+use crate::names::{ColumnIndex, ColumnNames, UnknownColumn, folded, folded_characters};
 
 /// The header that some sources of one file share.
 pub(super) struct Header {
@@ -191,24 +192,14 @@ fn choose<'a>(
     Ok(wordiest)
 }
 
-/// The place of each source's column among `names`. An exact match wins over a loose one.
+/// The place of each source's column among `names`.
 fn find_positions(names: &[String], sources: &[&FileSource]) -> Result<Vec<usize>, Refusal> {
-    let mut exact: HashMap<&str, Vec<usize>> = HashMap::new();
-    let mut loose: HashMap<String, Vec<usize>> = HashMap::new();
-    for (position, name) in names.iter().enumerate() {
-        exact.entry(name).or_default().push(position);
-        loose.entry(folded(name)).or_default().push(position);
-    }
+    let columns = ColumnIndex::new(names);
     let mut positions = Vec::new();
     for (index, source) in sources.iter().enumerate() {
         let wanted = source.column.as_deref().expect("a source with a header names its column");
-        let found = exact.get(wanted).unwrap_or_else(|| &loose[&folded(wanted)]);
-        if let [first, second, ..] = found[..] {
-            let name = Quoted::new(wanted);
-            let problem = TableProblem::RepeatedColumn { first: first + 1, second: second + 1, name };
-            return Err(Refusal::from(problem).of_source(index));
-        }
-        positions.push(found[0]);
+        let position = columns.position(wanted).map_err(TableProblem::Name);
+        positions.push(position.map_err(|problem| Refusal::from(problem).of_source(index))?);
     }
     Ok(positions)
 }
@@ -217,17 +208,14 @@ fn unknown_column(top: &Top, source: &FileSource) -> TableProblem {
     if top.is_binary {
         return TableProblem::Binary;
     }
-    // Decimal commas split a row of numbers into more cells than its header has, so only words count.
-    let rows = top.splits.iter().flat_map(|split| &split.rows);
-    let likeliest = rows.min_by_key(|row| (Reverse(row.words), row.offset)).expect("the top has a row");
-    let columns = ColumnNames::new(&likeliest.cells);
-    let Some(wanted) = source.column.as_deref().map(Quoted::new) else {
-        return TableProblem::NoColumnGiven { columns };
+    let likeliest = top.wordiest_row();
+    let Some(wanted) = source.column.as_deref() else {
+        return TableProblem::NoColumnGiven { columns: ColumnNames::new(&likeliest.cells) };
     };
     if source.options.header == HeaderLine::Found && likeliest.words == 0 && top.starts_with_comment {
-        return TableProblem::HeaderInComment { wanted };
+        return TableProblem::HeaderInComment { wanted: Quoted::new(wanted) };
     }
-    TableProblem::UnknownColumn { wanted, columns }
+    TableProblem::UnknownColumn(UnknownColumn::new(wanted, &likeliest.cells))
 }
 
 /// The problem of two sources whose columns are named in different rows.
@@ -237,15 +225,4 @@ pub(super) fn disagreement(source: &FileSource, other: &FileSource) -> TableProb
         Quoted::new(source.column.as_deref().or(first_of_matrix).unwrap_or("as: matrix"))
     };
     TableProblem::HeadersDisagree { column: name(source), other: name(other) }
-}
-
-/// A name without its case, blanks and underscores, so that `Unit Price` matches `unit_price`. The `# ` that
-/// `numpy.savetxt` puts before its header is dropped too.
-pub(super) fn folded(name: &str) -> String {
-    folded_characters(name).collect()
-}
-
-fn folded_characters(name: &str) -> impl Iterator<Item = char> {
-    let name = name.strip_prefix("# ").unwrap_or(name);
-    name.chars().filter(|&c| !c.is_whitespace() && c != '_').flat_map(char::to_lowercase)
 }

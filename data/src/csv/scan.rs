@@ -5,13 +5,14 @@ use std::cell::LazyCell;
 use lanekeeper_base::source::FileSource;
 use lanekeeper_base::table_options::{BlankRows, DecimalMark, Separator};
 
-use super::header::{Header, folded};
+use super::header::Header;
 use super::keys::Keys;
 use super::numbers::{self, Numbers};
 use super::problem::{NumberAdvice, Refusal, TableProblem, Warning, WarningKind};
 use super::rows::{Row, RowReader};
 use super::text;
 use crate::column::Column;
+use crate::names::folded;
 
 /// DOS ends a file with this character, on a line of its own.
 const END_OF_FILE: &[u8] = b"\x1a";

@@ -2,10 +2,10 @@
 
 use std::collections::HashMap;
 
-use super::header::folded;
 use super::problem::TableProblem;
 use super::{push, text};
 use crate::column::Column;
+use crate::names::folded;
 
 pub(super) struct Keys {
     folded_name: String,

@@ -18,10 +18,13 @@ use lanekeeper_base::table_options::{HeaderLine, TableOptions};
 use rustc_hash::FxHashMap;
 
 use self::header::Header;
+pub(crate) use self::numbers::is_gap;
 pub(crate) use self::problem::TableError;
 use self::problem::{Refusal, TableProblem};
 pub use self::problem::{Warning, WarningKind};
+use self::top::Top;
 use crate::column::Column;
+use crate::context::ReadContext;
 use crate::files::Quoted;
 
 /// Sources whose options give them the same rows, so that one pass serves them all. A matrix has a pass to itself,
@@ -34,7 +37,11 @@ struct TablePass<'a> {
 }
 
 /// Reads sources that are all of one file, and adds what is doubtful in it to `warnings`.
-pub(crate) fn read(sources: &[&FileSource], warnings: &mut Vec<Warning>) -> Result<Vec<Column>, TableError> {
+pub(crate) fn read(
+    sources: &[&FileSource],
+    _context: ReadContext,
+    warnings: &mut Vec<Warning>,
+) -> Result<Vec<Column>, TableError> {
     let mut passes = divide_into_passes(sources);
     let mut headers = Vec::new();
     for pass in &mut passes {
@@ -61,6 +68,16 @@ pub(crate) fn read(sources: &[&FileSource], warnings: &mut Vec<Warning>) -> Resu
         }
     }
     Ok(columns.into_iter().map(|column| column.expect("each source is in a pass")).collect())
+}
+
+/// The names in the file's likeliest header. Only the top of the file is read.
+pub(crate) fn column_names(source: &FileSource) -> Result<Vec<String>, TableError> {
+    let pass = TablePass { sources: vec![source], indices: vec![0] };
+    let top = Top::read(&source.path, &source.options).map_err(|refusal| pass.error(refusal, None))?;
+    if top.is_binary {
+        return Err(pass.error(TableProblem::Binary.into(), None));
+    }
+    Ok(top.wordiest_row().cells.iter().filter(|name| !name.is_empty()).cloned().collect())
 }
 
 fn divide_into_passes<'a>(sources: &[&'a FileSource]) -> Vec<TablePass<'a>> {

@@ -166,7 +166,7 @@ impl Numbers {
 }
 
 /// Whether a cell is one of the words for a gap.
-pub(super) fn is_gap(cell: &str) -> bool {
+pub(crate) fn is_gap(cell: &str) -> bool {
     GAPS.iter().any(|gap| gap.eq_ignore_ascii_case(cell))
 }
 

@@ -1,5 +1,6 @@
 //! The rows near the top of a file that may be its header, under each separator that it may have.
 
+use std::cmp::Reverse;
 use std::io::{self, Read};
 use std::path::Path;
 
@@ -103,6 +104,13 @@ impl Top {
         }
         let starts_with_comment = !comment.is_empty() && bytes.starts_with(comment.as_bytes());
         Ok(Self { splits, is_binary: bytes.contains(&0), starts_with_comment })
+    }
+
+    /// The likeliest header when there is no name to look for. Decimal commas split a row of numbers into more
+    /// cells than its header has, so only words count.
+    pub(super) fn wordiest_row(&self) -> &CandidateRow {
+        let rows = self.splits.iter().flat_map(|split| &split.rows);
+        rows.min_by_key(|row| (Reverse(row.words), row.offset)).expect("the top has a row")
     }
 }
 
