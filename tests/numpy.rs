@@ -40,3 +40,8 @@ fn duckdb_pandas_and_polars_read_a_table_back_to_its_bits() {
 fn pyarrow_polars_pandas_and_duckdb_read_our_parquet_back_to_its_bits() {
     run_script("parquet_round_trip.py", &[]);
 }
+
+#[test]
+fn parquet_from_pyarrow_polars_pandas_and_duckdb_gives_pyarrows_values() {
+    run_script("parquet_writers.py", &[]);
+}

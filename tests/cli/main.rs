@@ -20,6 +20,7 @@ mod manuals;
 mod matrix_inputs;
 mod matrix_outputs;
 mod overwriting;
+mod parquet;
 mod report;
 mod run;
 mod streams;
