@@ -1,21 +1,21 @@
 //! Expands a root into its value graph, sharing equal nodes.
 
+mod calls;
+mod loops;
+
 use std::ops::Range;
 
 use lanekeeper_base::source::FileSource;
 use rustc_hash::FxHashMap;
 
+use self::loops::Phase;
 use super::blessings::{bless, bless_table};
 use super::expansions;
 use super::labels::{self, KnownLabels};
 use super::sharing::Interner;
 use crate::body::{Body, ColumnLiteral, Instruction, Slots};
-use crate::graph::{
-    Blessing, Context, Frame, Graph, Loop, LoopEvent, Moment, Node, Reached, Site, TypeClaim,
-    WrittenReduction,
-};
-use crate::operation::{Arrangement, Demand, Op};
-use crate::signature::{Declared, Layout, ValueType};
+use crate::graph::{Blessing, Context, Frame, Graph, Node, Reached, Site, WrittenReduction};
+use crate::operation::{Arrangement, Op};
 use crate::table::Table;
 use crate::{Class, Family, Kernel, NodeId, Operands, Poll};
 
@@ -49,21 +49,6 @@ pub(super) fn build(functions: Vec<Reached>, poll: Poll) -> Graph {
         builder.site.instruction += 1;
     }
     Graph { functions, ..builder.graph }
-}
-
-/// Who is reading a loop's recurrences now. Nodes built in different phases are not shared.
-#[derive(Clone, Copy)]
-enum Phase {
-    Step = 1,
-    Test = 2,
-    After = 3,
-}
-
-/// What gives the most ticks of a loop.
-#[derive(Clone, Copy)]
-enum Times {
-    Literal(u32),
-    Size(NodeId),
 }
 
 /// A binding whose right-hand side is being built.
@@ -343,199 +328,5 @@ impl Builder {
     pub(super) fn list_reduction(&mut self, node: NodeId) -> NodeId {
         self.graph.reductions.push(WrittenReduction { node, site: self.site });
         node
-    }
-
-    /// Wraps the value on top in a demand, unless it is a demand already for which `suffices` holds.
-    fn demand_value(&mut self, class: Class, on_binding: bool, suffices: impl Fn(Demand) -> bool) {
-        if !self.graph[self.peek()].op.demand().is_some_and(suffices) {
-            self.apply(Op::Demand(Demand { class, on_binding, record: None }), 1);
-        }
-    }
-
-    /// Wraps each field of the record on top in a demand. These are never shared, so they stand side by side.
-    fn demand_fields(&mut self, class: Class, on_binding: bool, field_count: usize) {
-        let demand = Demand { class, on_binding, record: Some(self.next_id()) };
-        self.wrap_each(field_count, Op::Demand(demand));
-    }
-
-    /// Demands the class that a parameter or a result is declared with, if it has one.
-    fn demand_declared(&mut self, declared: &Declared, suffices: impl Fn(Class, Class) -> bool) {
-        let Some(class) = declared.class else { return };
-        if let Layout::Record(fields) = &declared.layout {
-            self.demand_fields(class, false, fields.names().len());
-        } else {
-            self.demand_value(class, false, |present| suffices(present.class, class));
-        }
-    }
-
-    /// Replaces each of the top `count` values by a fresh node that reads it.
-    fn wrap_each(&mut self, count: usize, op: Op) {
-        for at in self.top(count)..self.stack.len() {
-            self.stack[at] = self.fresh(op, &[self.stack[at]]);
-        }
-    }
-
-    fn bind(&mut self, slots: Slots, is_record: bool) {
-        let binding = self.open_bindings.pop().expect("`Enter` came first");
-        self.ambient = binding.outer_ambient;
-        if let Some(class) = binding.class {
-            if is_record {
-                self.demand_fields(class, true, slots.count as usize);
-            } else {
-                self.demand_value(class, true, |present| present.on_binding && present.class == class);
-            }
-        }
-        self.store(slots);
-    }
-
-    /// Opens a frame for the function, and goes to its first instruction.
-    fn enter(&mut self, function: u32, body: &Body, called_at: Option<Site>) {
-        let first_slot = self.graph.slots.len() as u32;
-        let depth = if called_at.is_some() { self.frame().depth + 1 } else { 0 };
-        self.site = Site { frame: self.graph.frames.len() as u32, instruction: 0 };
-        self.graph.frames.push(Frame { function, called_at, depth, first_slot });
-        self.graph.slots.resize((first_slot + body.slots) as usize, NodeId::UNKNOWN);
-    }
-
-    fn call(&mut self, function: u32, body: &Body, taken: u32) {
-        self.enter(function, body, Some(self.site));
-        self.store(Slots { first: 0, count: taken });
-        self.outer_scopes.push(self.promise_scope);
-        if body.signature.result.class.is_some() {
-            self.promise_scope = self.site.frame;
-        }
-    }
-
-    fn parameter(&mut self, parameter: &Declared, first: u32) {
-        let slots = Slots { first, count: parameter.layout.part_count() as u32 };
-        if self.site.frame == 0 {
-            for slot in first..first + slots.count {
-                self.push_fresh(Op::Parameter(slot), 0);
-            }
-        } else {
-            self.load(slots);
-            self.claim_types(parameter);
-            self.demand_declared(parameter, |present, demanded| present == demanded);
-        }
-        self.store(slots);
-    }
-
-    /// Notes the types that are written for the values on top, for a later check of their shapes.
-    fn claim_types(&mut self, declared: &Declared) {
-        let top = self.top(declared.types.len());
-        for (part, &written) in declared.types.iter().enumerate() {
-            // Any value is a matrix.
-            if written != ValueType::Matrix {
-                let node = self.stack[top + part];
-                self.graph.type_claims.push(TypeClaim { node, site: self.site, part: part as u32 });
-            }
-        }
-    }
-
-    /// Holds the values on top to what the function's header promises of its result.
-    fn promise(&mut self, result: &Declared) {
-        self.claim_types(result);
-        self.demand_declared(result, Class::satisfies);
-    }
-
-    fn leave(&mut self, body: &Body) {
-        let return_site = self.site;
-        let call_site = self.frame().called_at.expect("only the root has no caller");
-        self.promise_scope = self.outer_scopes.pop().expect("`call` came first");
-        if body.signature.ungrounded {
-            // It is the call that needs a blessing, so these nodes are built there.
-            self.site = call_site;
-            self.wrap_each(body.signature.result.layout.part_count(), Op::Opaque);
-        }
-        self.site = return_site;
-        self.promise(&body.signature.result);
-        self.site = call_site;
-    }
-
-    fn finish(&mut self, body: &Body) {
-        self.promise(&body.signature.result);
-        self.graph.result = std::mem::take(&mut self.stack);
-    }
-
-    fn innermost_loop(&self) -> usize {
-        *self.open_loops.last().expect("`LoopStart` came first") as usize
-    }
-
-    fn record_event(&mut self, moment: Moment) {
-        self.graph.loop_events.push(LoopEvent {
-            nodes: self.next_id().0,
-            of_loop: self.innermost_loop() as u32,
-            moment,
-        });
-    }
-
-    fn start_iterate(&mut self, carry: Slots, literal_times: Option<u32>) {
-        let seeds = self.stack.split_off(self.top(carry.count as usize));
-        let times = match literal_times {
-            Some(times) => Times::Literal(times),
-            None => Times::Size(self.pop_one()),
-        };
-        self.start_loop(carry, &seeds, times);
-    }
-
-    fn start_accumulate(&mut self, carry: Slots, row: Slots) {
-        let seeds = self.stack.split_off(self.top(carry.count as usize));
-        let fields = self.stack.split_off(self.top(row.count as usize));
-        let rows = expansions::common_rows(self, &fields);
-        let tick = self.start_loop(carry, &seeds, Times::Size(rows));
-        for field in fields {
-            let element = self.shared(Op::Gather, &[field, tick]);
-            self.stack.push(element);
-        }
-        self.store(row);
-    }
-
-    /// Opens a loop, and returns its tick.
-    fn start_loop(&mut self, carry: Slots, seeds: &[NodeId], times: Times) -> NodeId {
-        let index = self.graph.loops.len() as u32;
-        let first = self.next_id().0;
-        self.graph.loops.push(Loop {
-            times: if let Times::Literal(times) = times { Some(times) } else { None },
-            recurrences: first..first + carry.count,
-            carried: Vec::new(),
-            until: None,
-        });
-        self.phases.push(Phase::Step);
-        self.open_loops.push(index);
-        self.record_event(Moment::Start);
-        for &seed in seeds {
-            match times {
-                Times::Literal(_) => self.fresh(Op::Recurrence(index), &[seed]),
-                Times::Size(size) => self.fresh(Op::Recurrence(index), &[seed, size]),
-            };
-        }
-        let tick = self.fresh(Op::Tick(index), &[]);
-        self.name_carry_and_tick(carry);
-        tick
-    }
-
-    fn name_carry_and_tick(&mut self, carry: Slots) {
-        let recurrences = &self.graph.loops[self.innermost_loop()].recurrences;
-        self.stack.extend((recurrences.start..=recurrences.end).map(NodeId));
-        self.store(Slots { count: carry.count + 1, ..carry });
-    }
-
-    fn end_step(&mut self) {
-        let index = self.innermost_loop();
-        let top = self.top(self.graph.loops[index].recurrences.len());
-        self.graph.loops[index].carried = self.stack.split_off(top);
-        self.phases[index] = Phase::Test;
-        self.record_event(Moment::StepEnd);
-    }
-
-    fn end_loop(&mut self) {
-        let index = self.innermost_loop();
-        if let Some((test, _)) = &mut self.graph.loops[index].until {
-            *test = self.stack.pop().expect("the test pushed one value");
-        }
-        self.phases[index] = Phase::After;
-        self.record_event(Moment::End);
-        self.open_loops.pop();
-        self.stack.extend(self.graph.loops[index].recurrences.clone().map(NodeId));
     }
 }
