@@ -11,6 +11,7 @@ pub struct Stopped;
 #[derive(Debug, Default)]
 pub struct Control {
     stopped: AtomicBool,
+    reading: AtomicBool,
     done: AtomicU64,
     expected: AtomicU64,
 }
@@ -34,8 +35,20 @@ impl Control {
 
     /// Starts counting afresh, toward this much work.
     pub fn expect(&self, work: u64) {
+        self.reading.store(false, Relaxed);
         self.done.store(0, Relaxed);
         self.expected.store(work, Relaxed);
+    }
+
+    /// Starts counting afresh, toward this many bytes of files.
+    pub fn expect_reading(&self, bytes: u64) {
+        self.expect(bytes);
+        self.reading.store(bytes > 0, Relaxed);
+    }
+
+    /// Whether the progress is that of reading files. It starts again from 0 when computing does.
+    pub fn is_reading(&self) -> bool {
+        self.reading.load(Relaxed)
     }
 
     /// Counts work that is done, and fails if the run should stop.

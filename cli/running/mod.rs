@@ -4,6 +4,7 @@ mod argument;
 mod error;
 mod options;
 
+use std::num::NonZero;
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
@@ -34,6 +35,7 @@ pub(crate) struct Running {
 impl Running {
     pub(crate) fn new(
         program: &ProgramOptions,
+        schedule: &ScheduleOptions,
         show: &[String],
         console: &mut Console,
     ) -> CommandOutcome<Self> {
@@ -41,7 +43,7 @@ impl Running {
         let file = inputs.load_one(&program.file, console)?;
         let (entry, _) = checked_entry(inputs, file, &program.entry, Verdict::Accepted, console)?;
         let request =
-            Request { arguments: program.arguments.clone(), show: show.to_vec(), world: program.world };
+            Request { arguments: program.arguments.clone(), show: show.to_vec(), world: program.world, workers: schedule.workers.map_or(usize::MAX, NonZero::get) };
         Ok(Self { inputs, file, entry, request })
     }
 
@@ -104,7 +106,7 @@ impl Running {
 fn stop_on_interrupt(control: Arc<Control>) {
     let installed = ctrlc::set_handler(move || {
         control.stop();
-        // Reading a data file, or writing to a full pipe, does not look at the flag.
+        // Reading a `.npy` file, or writing to a full pipe, does not look at the flag.
         std::thread::sleep(Duration::from_secs(1));
         std::process::exit(Status::Interrupted as i32);
     });
@@ -122,10 +124,11 @@ fn show_progress(control: &Control, finished: &mpsc::Receiver<()>) {
     if !is_running_after(500) {
         return;
     }
-    let style = ProgressStyle::with_template("running {wide_bar} {percent:>3}%  {elapsed}  (Ctrl-C stops)")
+    let style = ProgressStyle::with_template("{msg} {wide_bar} {percent:>3}%  {elapsed}  (Ctrl-C stops)")
         .expect("the template is valid");
     let bar = ProgressBar::new(STEPS as u64).with_style(style);
     while is_running_after(100) {
+        bar.set_message(if control.is_reading() { "reading" } else { "running" });
         bar.set_position((control.progress() * STEPS) as u64);
     }
     bar.finish_and_clear();

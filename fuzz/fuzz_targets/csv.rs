@@ -1,4 +1,4 @@
-//! The CSV reader, on a column of numbers, on one of keys, and with each option.
+//! The CSV reader, on a column of numbers, on one of keys, on a field of a table, and with each option.
 #![no_main]
 
 use lanekeeper_base::source::{FileSource, ReadAs};
@@ -23,6 +23,10 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
             vec![FileSource { column: Some(column.into()), options: options.clone(), ..plain }]
         });
     }
+    read_saved(bytes, ".csv", |plain| {
+        let field = |read_as| FileSource { read_as, ..numbers(plain.clone()) };
+        vec![field(ReadAs::Field), field(ReadAs::FieldLabels)]
+    });
     if let Some(columns) = read_saved(bytes, ".csv", |plain| vec![numbers(plain.clone()), keys(plain)]) {
         let texts = columns[1].key_texts().expect("keys come with their texts");
         assert!(texts.is_sorted_by(|one, next| one < next));

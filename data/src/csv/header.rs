@@ -6,12 +6,13 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::path::Path;
 
-use lanekeeper_base::source::FileSource;
+use lanekeeper_base::date;
+use lanekeeper_base::source::{FileSource, ReadAs};
 use lanekeeper_base::table_options::{HeaderLine, Separator};
 
 use super::problem::{Refusal, TableProblem};
 use super::top::{CandidateRow, SplitRows, Top};
-use super::{numbers, text};
+use super::{cell, text};
 use crate::files::Quoted;
 use crate::names::{ColumnIndex, ColumnNames, UnknownColumn, folded, folded_characters};
 
@@ -53,7 +54,7 @@ impl Header {
                 return Err(Refusal::from(unknown_column(&top, source)).of_source(index));
             }
             let chosen =
-                choose(path, of_column, source.is_key()).map_err(|refusal| refusal.of_source(index))?;
+                choose(path, of_column, &source.read_as).map_err(|refusal| refusal.of_source(index))?;
             let first = *shared.get_or_insert(chosen);
             if first.split.separator != chosen.split.separator || first.index != chosen.index {
                 return Err(Refusal::from(disagreement(source, sources[0])).of_source(index));
@@ -85,7 +86,7 @@ impl<'a> ColumnMention<'a> {
     fn has_data_beneath(self, next: Option<ColumnMention>, as_key: bool) -> bool {
         let header = self.row();
         let limit = next.map_or(u64::MAX, |next| next.row().offset);
-        let is_named_by_number = numbers::is_number(header.cell(self.position));
+        let is_named_by_number = cell::is_number(header.cell(self.position));
         let mut lines_of_text = 0;
         for row in self.rows_beneath().iter().take_while(|row| row.offset <= limit) {
             let cell = row.cell(self.position);
@@ -98,8 +99,12 @@ impl<'a> ColumnMention<'a> {
                 // A title may have a subtitle, which looks just like a row with one cell of text.
                 let may_be_subtitle = row.filled == 1 && lines_of_text == 1 && !row.has_number && !is_next;
                 is_text && (!may_be_subtitle || next.is_some_and(|next| next.repeats_names_of(self)))
-            } else if numbers::is_gap(cell) || numbers::is_amount(cell) {
+            } else if cell::is_gap(cell) || cell::is_amount(cell) {
                 fits || (header.filled > 1 && !is_next)
+            } else if date::parse(cell.as_bytes()).is_some() {
+                // One date on a line of its own is as likely a subtitle.
+                lines_of_text += 1;
+                fits && (row.filled > 1 || lines_of_text > 1)
             } else if cell.is_empty() {
                 fits && (row.has_number || is_next)
             } else {
@@ -125,7 +130,7 @@ impl<'a> ColumnMention<'a> {
         let words_to_beat = higher.row().words;
         if row.has_number {
             // A name such as `1` turns up in rows of data, however many words they have.
-            let is_named_by_number = numbers::is_number(row.cell(self.position));
+            let is_named_by_number = cell::is_number(row.cell(self.position));
             row.words > words_to_beat && (!is_named_by_number || row.width > higher.row().width)
         } else {
             row.words > words_to_beat || (row.words == words_to_beat && is_above_numbers)
@@ -164,7 +169,7 @@ fn find_mentions<'a>(top: &'a Top, sources: &[&FileSource]) -> HashMap<String, V
 fn choose<'a>(
     path: &Path,
     mentions: &[ColumnMention<'a>],
-    as_key: bool,
+    read_as: &ReadAs,
 ) -> Result<ColumnMention<'a>, Refusal> {
     // The row with the most words is the likeliest header, and the highest wins a tie.
     let wordiest = mentions.iter().min_by_key(|mention| (Reverse(mention.row().words), mention.row().offset));
@@ -180,7 +185,14 @@ fn choose<'a>(
 
     for (index, &mention) in mentions.iter().enumerate() {
         let lower = &mentions[index + 1..];
-        if !mention.has_data_beneath(lower.first().copied(), as_key) {
+        let has_beneath = |as_key| mention.has_data_beneath(lower.first().copied(), as_key);
+        let has_data = match read_as {
+            ReadAs::Numbers | ReadAs::Matrix(_) => has_beneath(false),
+            ReadAs::Key => has_beneath(true),
+            // A field has one header, whether its numbers or its labels are read.
+            ReadAs::Field | ReadAs::FieldLabels => has_beneath(false) || has_beneath(true),
+        };
+        if !has_data {
             continue;
         }
         let Some(rival) = lower.iter().find(|lower| lower.is_likelier_header_than(mention)) else {

@@ -1,17 +1,15 @@
-//! A range of a table's columns as one matrix: which row names them, and how their cells are put in rows.
+//! A range of a table's columns as one matrix: which row names them, and which they are.
 
 use std::cmp::Reverse;
 
 use lanekeeper_base::source::{ColumnRange, FileSource, ReadAs};
 use lanekeeper_base::table_options::HeaderLine;
 
+use super::cell;
 use super::header::Header;
-use super::numbers;
 use super::problem::{Refusal, TableProblem};
 use super::top::{CandidateRow, SplitRows, Top};
-use crate::column::Column;
 use crate::files::Quoted;
-use crate::memory;
 
 /// The header of a matrix, with a position for each of its columns.
 pub(super) fn find_header(source: &FileSource, range: &ColumnRange) -> Result<Header, Refusal> {
@@ -86,7 +84,7 @@ fn count_names(row: &CandidateRow) -> usize {
 fn is_name(cell: &str) -> bool {
     let has_letter = cell.starts_with(char::is_alphabetic)
         || cell.contains(|c: char| c.is_alphabetic() && !matches!(c, 'e' | 'E'));
-    let is_data = |text: &str| numbers::is_gap(text.trim()) || numbers::is_amount(text.trim());
+    let is_data = |text: &str| cell::is_gap(text.trim()) || cell::is_amount(text.trim());
     has_letter && !cell.split([',', ';', '\t', '|']).all(|piece| piece.is_empty() || is_data(piece))
 }
 
@@ -96,18 +94,4 @@ fn has_data_beneath(split: &SplitRows, index: usize) -> bool {
         let fits = beneath.width <= width && beneath.cells.len() >= width;
         fits && count_names(beneath) == 0
     })
-}
-
-/// Puts columns of one length side by side.
-pub(super) fn side_by_side(columns: &[Column]) -> Result<Column, TableProblem> {
-    let width = columns.len();
-    let columns: Vec<&[f64]> = columns.iter().map(|column| &column[..]).collect();
-    let count = columns[0].len() as u64 * width as u64;
-    let mut elements = memory::zeros(count).map_err(|_| TableProblem::OutOfMemory)?;
-    for (index, row) in elements.chunks_exact_mut(width).enumerate() {
-        for (element, column) in row.iter_mut().zip(&columns) {
-            *element = column[index];
-        }
-    }
-    Ok(Column::from(elements).with_width(width))
 }

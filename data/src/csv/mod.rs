@@ -1,15 +1,25 @@
 //! CSV as people save it.
 //!
-//! `top` splits the first rows under each possible separator, `header` picks one of them for each source, and
-//! `scan` streams the rows below it into `numbers` and `keys`. `matrix` makes one value of a range of columns.
+//! `top` splits the first rows under each possible separator, and `header` picks one of them for each source.
+//! `pass` hands the `blocks` below it to several threads, where `scan` takes their `rows` into `numbers` and
+//! `keys`. `matrix` finds the header for a range of columns.
 
+mod blocks;
+mod cell;
 mod header;
 mod keys;
+mod learned;
+mod marks;
 mod matrix;
 mod numbers;
+mod pass;
 mod problem;
+mod row_signs;
 mod rows;
 mod scan;
+mod spellings;
+#[cfg(test)]
+mod tests;
 mod text;
 mod top;
 
@@ -17,8 +27,9 @@ use lanekeeper_base::source::FileSource;
 use lanekeeper_base::table_options::{HeaderLine, TableOptions};
 use rustc_hash::FxHashMap;
 
+pub(crate) use self::cell::is_gap;
 use self::header::Header;
-pub(crate) use self::numbers::is_gap;
+use self::pass::Pace;
 pub(crate) use self::problem::TableError;
 use self::problem::{Refusal, TableProblem};
 pub use self::problem::{Warning, WarningKind};
@@ -39,10 +50,20 @@ struct TablePass<'a> {
 /// Reads sources that are all of one file, and adds what is doubtful in it to `warnings`.
 pub(crate) fn read(
     sources: &[&FileSource],
-    _context: ReadContext,
+    context: ReadContext,
+    warnings: &mut Vec<Warning>,
+) -> Result<Vec<Column>, TableError> {
+    read_in_blocks(sources, context, blocks::BLOCK_BYTES, warnings)
+}
+
+fn read_in_blocks(
+    sources: &[&FileSource],
+    context: ReadContext,
+    block_bytes: usize,
     warnings: &mut Vec<Warning>,
 ) -> Result<Vec<Column>, TableError> {
     let mut passes = divide_into_passes(sources);
+    let pace = Pace { context, block_bytes, passes: passes.len() as u64 };
     let mut headers = Vec::new();
     for pass in &mut passes {
         headers.push(pass.find_header().map_err(|refusal| pass.error(refusal, None))?);
@@ -52,10 +73,11 @@ pub(crate) fn read(
     let mut columns = vec![None; sources.len()];
     for (pass, header) in passes.iter().zip(&headers) {
         let scanned =
-            scan::read(&pass.sources, header).map_err(|refusal| pass.error(refusal, Some(header)))?;
+            pass::read(&pass.sources, header, pace).map_err(|refusal| pass.error(refusal, Some(header)))?;
         if pass.sources[0].matrix_columns().is_some() {
-            let matrix = matrix::side_by_side(&scanned.columns);
-            columns[pass.indices[0]] = Some(matrix.map_err(|problem| pass.error(problem.into(), None))?);
+            let matrix = Column::side_by_side(&scanned.columns);
+            columns[pass.indices[0]] =
+                Some(matrix.map_err(|_| pass.error(TableProblem::OutOfMemory.into(), None))?);
         } else {
             for (&index, column) in pass.indices.iter().zip(scanned.columns) {
                 columns[index] = Some(column);
@@ -145,7 +167,9 @@ impl TablePass<'_> {
 /// Appends an element, and refuses the table where `Vec::push` would abort for lack of memory.
 #[inline]
 fn push<T>(elements: &mut Vec<T>, element: T) -> Result<(), TableProblem> {
-    elements.try_reserve(1).map_err(|_| TableProblem::OutOfMemory)?;
+    if elements.len() == elements.capacity() {
+        elements.try_reserve(1).map_err(|_| TableProblem::OutOfMemory)?;
+    }
     elements.push(element);
     Ok(())
 }

@@ -136,6 +136,13 @@ pub(super) enum TableProblem {
     Gap { cell: Quoted },
     #[error("{cell} is not a number; {advice}")]
     NotANumber { cell: Quoted, advice: NumberAdvice },
+    #[error(
+        "{cell} is not a number, or a date that exists and is written as in ISO 8601; write dates as \
+         `1998-09-02`, and times as `1998-09-02T06:00:00`"
+    )]
+    NotADate { cell: Quoted },
+    #[error("{cell} and {earlier} above it are a date and a number; a column holds one or the other")]
+    DatesAndNumbers { cell: Quoted, earlier: Quoted },
     #[error("{cell} is too large for binary64")]
     TooLarge { cell: Quoted },
     #[error("{cell} and {earlier} above it have different decimal marks; use one in the whole column")]
@@ -163,6 +170,11 @@ pub(super) enum NumberAdvice {
          another line, give `header:`"
     )]
     GapKeyOrHeader,
+    #[error(
+        "to use a column of texts, make it a key with `key(…)`, or compare it with a text; for a gap, write `NA` \
+         and give `missing:`; if the names are on another line, give `header:`"
+    )]
+    TextField,
 }
 
 /// A problem and its place.

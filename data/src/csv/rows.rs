@@ -1,244 +1,228 @@
 //! Splits text into rows of cells, and leaves out comments.
 //!
-//! This drives `csv_core` itself, because the `csv` crate's reader hides empty lines and unclosed quotes, and
-//! knows neither runs of blanks nor comment marks of several characters.
+//! Quotes are read as the `csv` crate reads them, and a test holds the two together. That crate is not used here
+//! because it copies every cell, read or not, hides empty lines and unclosed quotes, and knows neither runs of
+//! blanks nor comment marks of several characters.
 
-use std::io::{self, Read};
+use std::ops::Range;
 
-use csv_core::ReadRecordResult;
 use lanekeeper_base::table_options::Separator;
 
+use super::marks::Marks;
 use super::problem::TableProblem;
 
 /// Keeps an unclosed quote from pulling a whole file into memory.
 pub(super) const MAX_ROW_BYTES: usize = 16 << 20;
-const BUFFER_BYTES: u64 = 1 << 16;
+/// Files that were put end to end may have one of these at the start of any line.
+const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 /// The cells of one line, or of several if a quoted cell spans them. An empty line has no cells.
 #[derive(Default)]
-pub(super) struct Row {
+pub(super) struct Row<'a> {
     /// The offset of the row's first byte in the file's text.
     pub(super) offset: u64,
     /// Whether the line starts with `#`, outside any quotes.
     pub(super) starts_with_hash: bool,
-    /// The cells, one after another, and then room for the parser to write in.
-    bytes: Vec<u8>,
-    /// Where each cell ends in `bytes`. Only the first `length` are in use.
-    ends: Vec<usize>,
-    length: usize,
+    /// The text that the row is a part of.
+    text: &'a [u8],
+    /// The cells that are no plain slice of `text`, such as those with a doubled quote.
+    rewritten: Vec<u8>,
+    /// Where each cell is in `text`. Positions past its end go on into `rewritten`.
+    cells: Vec<Range<usize>>,
 }
 
-impl Row {
+impl Row<'_> {
     pub(super) fn len(&self) -> usize {
-        self.length
+        self.cells.len()
     }
 
     /// A cell beyond the row's end is empty.
     #[inline]
     pub(super) fn cell(&self, position: usize) -> &[u8] {
-        if position >= self.length {
-            return &[];
-        }
-        let start = if position == 0 { 0 } else { self.ends[position - 1] };
-        &self.bytes[start..self.ends[position]]
+        let Some(&Range { start, end }) = self.cells.get(position) else { return &[] };
+        let length = self.text.len();
+        self.text.get(start..end).unwrap_or_else(|| &self.rewritten[start - length..end - length])
     }
 
     pub(super) fn cells(&self) -> impl Iterator<Item = &[u8]> {
-        (0..self.length).map(|position| self.cell(position))
+        (0..self.len()).map(|position| self.cell(position))
     }
 
-    /// All the cells, with nothing between them.
-    pub(super) fn joined(&self) -> &[u8] {
-        if self.length == 0 { &[] } else { &self.bytes[..self.ends[self.length - 1]] }
-    }
-
+    #[inline]
     pub(super) fn is_blank(&self) -> bool {
-        self.joined().trim_ascii_start().is_empty()
+        self.cells().all(|cell| cell.iter().all(u8::is_ascii_whitespace))
     }
 
     /// The number of cells up to the last that is not empty.
     pub(super) fn filled_width(&self) -> usize {
-        let last = (0..self.length).rfind(|&position| !self.cell(position).trim_ascii().is_empty());
+        let last = (0..self.len()).rfind(|&position| !self.cell(position).trim_ascii().is_empty());
         last.map_or(0, |last| last + 1)
+    }
+
+    /// Keeps a cell made of `quoted`, in which a doubled quote stands for one, and `rest`, and gives its place.
+    #[cold]
+    fn rewrite(&mut self, quoted: &[u8], rest: &[u8]) -> Range<usize> {
+        let start = self.text.len() + self.rewritten.len();
+        let mut bytes = quoted.iter();
+        while let Some(&byte) = bytes.next() {
+            self.rewritten.push(byte);
+            if byte == b'"' {
+                bytes.next();
+            }
+        }
+        self.rewritten.extend_from_slice(rest);
+        start..self.text.len() + self.rewritten.len()
     }
 }
 
-pub(super) struct RowReader<'a, R> {
-    input: Buffered<R>,
-    /// There is no parser if runs of blanks separate the cells.
-    parser: Option<csv_core::Reader>,
+pub(super) struct RowReader<'a> {
+    text: &'a [u8],
+    /// The offset of `text` in the file's text.
+    text_offset: u64,
+    /// Where the next line starts in `text`. `marks` has given all the marks before it, and no others.
+    position: usize,
+    marks: Marks<'a>,
+    splits_at_blanks: bool,
     /// The mark that starts a comment. It is empty if there is none.
     comment: &'a [u8],
 }
 
-impl<'a, R: Read> RowReader<'a, R> {
-    /// `input` starts at the start of a line, `offset` bytes into the file's text.
-    pub(super) fn new(input: R, offset: u64, separator: Separator, comment: &'a str) -> Self {
-        let parser = match separator {
-            Separator::Byte(byte) => Some(csv_core::ReaderBuilder::new().delimiter(byte).build()),
-            Separator::Blanks => None,
+impl<'a> RowReader<'a> {
+    /// `text` starts at the start of a line, `offset` bytes into the file's text.
+    pub(super) fn new(text: &'a [u8], offset: u64, separator: Separator, comment: &'a str) -> Self {
+        let separators = match separator {
+            Separator::Byte(byte) => [byte; 2],
+            Separator::Blanks => *b" \t",
         };
-        let input = Buffered { input, buffer: Vec::new(), consumed: 0, offset };
-        Self { input, parser, comment: comment.as_bytes() }
+        Self {
+            text,
+            text_offset: offset,
+            position: 0,
+            marks: Marks::new(text, separators),
+            splits_at_blanks: separator == Separator::Blanks,
+            comment: comment.as_bytes(),
+        }
     }
 
     /// The offset of the next line.
     pub(super) fn offset(&self) -> u64 {
-        self.input.offset
+        self.text_offset + self.position as u64
     }
 
     /// Overwrites `row` with the next row, or returns false at the end. After an error, `row` has its offset.
-    pub(super) fn read(&mut self, row: &mut Row) -> Result<bool, TableProblem> {
-        while !self.comment.is_empty() && self.input.peek(self.comment.len())?.starts_with(self.comment) {
-            self.input.skip_line()?;
+    #[inline]
+    pub(super) fn read(&mut self, row: &mut Row<'a>) -> Result<bool, TableProblem> {
+        row.text = self.text;
+        row.cells.clear();
+        row.rewritten.clear();
+        loop {
+            row.offset = self.offset();
+            if self.text[self.position..].starts_with(BYTE_ORDER_MARK) {
+                self.position += BYTE_ORDER_MARK.len();
+                self.marks.seek(self.position);
+            }
+            let line = &self.text[self.position..];
+            let Some(&first) = line.first() else { return Ok(false) };
+            row.starts_with_hash = first == b'#';
+            let is_comment = self.comment.first() == Some(&first) && line.starts_with(self.comment);
+            let split = if is_comment || is_line_end(first) {
+                self.skip_line();
+                Ok(())
+            } else {
+                self.split_line(row)
+            };
+            if self.offset() - row.offset > MAX_ROW_BYTES as u64 {
+                return Err(TableProblem::RowTooLong);
+            }
+            if !is_comment {
+                return split.map(|()| true);
+            }
         }
-        row.offset = self.input.offset;
-        row.length = 0;
-        let Some(&first) = self.input.peek(1)?.first() else { return Ok(false) };
-        row.starts_with_hash = first == b'#';
-        if is_line_end(first) {
-            self.input.skip_line()?;
-            return Ok(true);
-        }
-        match &mut self.parser {
-            Some(parser) => split_at_separator(&mut self.input, parser, row)?,
-            None => split_at_blanks(&mut self.input, row)?,
-        }
-        Ok(true)
     }
-}
 
-fn split_at_separator(
-    input: &mut Buffered<impl Read>,
-    parser: &mut csv_core::Reader,
-    row: &mut Row,
-) -> Result<(), TableProblem> {
-    let mut written = 0;
-    loop {
-        let available = input.peek(1)?;
-        // The last line may lack its end. One is supplied, which only an open quote can swallow.
-        let is_at_end = available.is_empty();
-        let text: &[u8] = if is_at_end { b"\n" } else { available };
-        let (result, read, bytes, cells) =
-            parser.read_record(text, &mut row.bytes[written..], &mut row.ends[row.length..]);
-        let ends_in_return = text[..read].ends_with(b"\r");
-        written += bytes;
-        row.length += cells;
-        if !is_at_end {
-            input.consume(read);
-        }
-        if input.offset - row.offset > MAX_ROW_BYTES as u64 {
-            return Err(TableProblem::RowTooLong);
-        }
-        match result {
-            ReadRecordResult::InputEmpty if is_at_end => return Err(TableProblem::UnclosedQuote),
-            ReadRecordResult::InputEmpty => {}
-            ReadRecordResult::OutputFull => row.bytes.resize((2 * row.bytes.len()).max(64), 0),
-            ReadRecordResult::OutputEndsFull => row.ends.resize((2 * row.ends.len()).max(8), 0),
-            ReadRecordResult::Record | ReadRecordResult::End => {
-                if ends_in_return {
-                    input.skip(b'\n')?;
+    #[inline]
+    fn split_line(&mut self, row: &mut Row<'a>) -> Result<(), TableProblem> {
+        // Local copies can stay in registers for the whole line.
+        let mut marks = self.marks.clone();
+        let mut start = self.position;
+        loop {
+            let (mut end, mut byte) = marks.next();
+            let mut cell = start..end;
+            if byte == b'"' {
+                // A quote is special only at the start of a cell.
+                let closing = if end == start { Some(closing_quote(&mut marks, self.text)) } else { None };
+                while byte == b'"' {
+                    (end, byte) = marks.next();
                 }
+                cell = match closing {
+                    None => start..end,
+                    Some(Closing::Plain(quote)) if end == quote + 1 => start + 1..quote,
+                    Some(Closing::Plain(quote) | Closing::AfterDoubled(quote)) => {
+                        row.rewrite(&self.text[start + 1..quote], &self.text[quote + 1..end])
+                    }
+                    Some(Closing::Never) => {
+                        self.position = self.text.len();
+                        return Err(TableProblem::UnclosedQuote);
+                    }
+                };
+            }
+            if !(self.splits_at_blanks && end == start) {
+                row.cells.push(cell);
+            }
+            if is_line_end(byte) {
+                self.marks = marks;
+                self.pass_line_end(end);
                 return Ok(());
             }
+            start = end + 1;
+        }
+    }
+
+    fn skip_line(&mut self) {
+        loop {
+            let (position, byte) = self.marks.next();
+            if is_line_end(byte) {
+                return self.pass_line_end(position);
+            }
+        }
+    }
+
+    /// Moves past the line end that `marks` has just given.
+    #[inline]
+    fn pass_line_end(&mut self, position: usize) {
+        self.position = (position + 1).min(self.text.len());
+        if self.text[position..].starts_with(b"\r\n") {
+            self.marks.next();
+            self.position += 1;
         }
     }
 }
 
-/// Quotes work as in CSV, so a cell may hold blanks, or be empty.
-fn split_at_blanks(input: &mut Buffered<impl Read>, row: &mut Row) -> Result<(), TableProblem> {
-    row.bytes.clear();
-    row.ends.clear();
-    let mut is_in_cell = false;
-    let mut is_in_quotes = false;
-    while let Some(&byte) = input.peek(1)?.first() {
-        if is_line_end(byte) && !is_in_quotes {
-            break;
-        }
-        input.consume(1);
-        match byte {
-            b'"' if is_in_quotes => {
-                // A doubled quote stands for one, and a single quote closes the cell's quotes.
-                is_in_quotes = input.skip(b'"')?;
-                if is_in_quotes {
-                    row.bytes.push(byte);
-                }
+/// Where the quotes of a cell close.
+enum Closing {
+    Plain(usize),
+    AfterDoubled(usize),
+    Never,
+}
+
+/// Takes marks up to the quote that closes the one that `marks` has just given.
+#[inline(always)]
+fn closing_quote(marks: &mut Marks, text: &[u8]) -> Closing {
+    let mut has_doubled = false;
+    loop {
+        match marks.next() {
+            (position, b'"') if text.get(position + 1) == Some(&b'"') => {
+                marks.next();
+                has_doubled = true;
             }
-            b'"' if !is_in_cell => {
-                is_in_cell = true;
-                is_in_quotes = true;
-            }
-            b' ' | b'\t' if !is_in_quotes => {
-                if is_in_cell {
-                    row.ends.push(row.bytes.len());
-                }
-                is_in_cell = false;
-            }
-            _ => {
-                is_in_cell = true;
-                row.bytes.push(byte);
-            }
-        }
-        if input.offset - row.offset > MAX_ROW_BYTES as u64 {
-            return Err(TableProblem::RowTooLong);
+            (position, b'"') if has_doubled => return Closing::AfterDoubled(position),
+            (position, b'"') => return Closing::Plain(position),
+            (position, _) if position == text.len() => return Closing::Never,
+            _ => {}
         }
     }
-    if is_in_quotes {
-        return Err(TableProblem::UnclosedQuote);
-    }
-    if is_in_cell {
-        row.ends.push(row.bytes.len());
-    }
-    row.length = row.ends.len();
-    Ok(input.skip_line()?)
 }
 
 pub(super) fn is_line_end(byte: u8) -> bool {
     matches!(byte, b'\n' | b'\r')
-}
-
-/// Unlike a `BufReader`, this can look ahead by several bytes.
-struct Buffered<R> {
-    input: R,
-    buffer: Vec<u8>,
-    consumed: usize,
-    /// The offset of the next byte in the file's text.
-    offset: u64,
-}
-
-impl<R: Read> Buffered<R> {
-    /// Gives at least the next `count` bytes, unless the input ends first.
-    #[inline]
-    fn peek(&mut self, count: usize) -> io::Result<&[u8]> {
-        if self.buffer.len() - self.consumed < count {
-            self.buffer.drain(..self.consumed);
-            self.consumed = 0;
-            self.input.by_ref().take(BUFFER_BYTES.max(count as u64)).read_to_end(&mut self.buffer)?;
-        }
-        Ok(&self.buffer[self.consumed..])
-    }
-
-    fn consume(&mut self, count: usize) {
-        self.consumed += count;
-        self.offset += count as u64;
-    }
-
-    /// Consumes `byte` if it comes next, and says whether it did.
-    fn skip(&mut self, byte: u8) -> io::Result<bool> {
-        let is_next = self.peek(1)?.first() == Some(&byte);
-        if is_next {
-            self.consume(1);
-        }
-        Ok(is_next)
-    }
-
-    /// Consumes the rest of the line, and its end.
-    fn skip_line(&mut self) -> io::Result<()> {
-        while self.peek(1)?.first().is_some_and(|&byte| !is_line_end(byte)) {
-            self.consume(1);
-        }
-        self.skip(b'\r')?;
-        self.skip(b'\n')?;
-        Ok(())
-    }
 }

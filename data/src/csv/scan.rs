@@ -1,27 +1,27 @@
-//! One pass over the rows below a header, which keeps only the columns that are asked for.
+//! Checks the rows below a header, and keeps the cells of the columns that are asked for.
 
-use std::cell::LazyCell;
-
-use lanekeeper_base::source::FileSource;
+use lanekeeper_base::source::{FileSource, ReadAs};
 use lanekeeper_base::table_options::{BlankRows, DecimalMark, Separator};
 
+use super::blocks::Block;
 use super::header::Header;
 use super::keys::Keys;
-use super::numbers::{self, Numbers};
+use super::learned::Learned;
+use super::numbers::Numbers;
 use super::problem::{NumberAdvice, Refusal, TableProblem, Warning, WarningKind};
+use super::row_signs::{could_be_header, ends_in_sum, has_total_label, is_end_of_file};
 use super::rows::{Row, RowReader};
-use super::text;
+use super::{cell, text};
 use crate::column::Column;
+use crate::memory;
 use crate::names::folded;
 
-/// DOS ends a file with this character, on a line of its own.
-const END_OF_FILE: &[u8] = b"\x1a";
 const USUAL_COMMENT_MARKS: [&str; 3] = ["#", "//", "%"];
 
 /// Collects the cells of one source.
-enum Cells {
-    Numbers(Box<Numbers>),
-    Keys(Box<Keys>),
+enum Cells<'a> {
+    Numbers(Numbers),
+    Keys(Keys<'a>),
 }
 
 /// The rows of one kind that have been met.
@@ -36,24 +36,32 @@ impl RowTally {
         self.count += 1;
         self.first_offset.get_or_insert(row.offset);
     }
+
+    fn append(&mut self, next: &Self) {
+        self.count += next.count;
+        self.first_offset = self.first_offset.or(next.first_offset);
+    }
 }
 
-struct TableScan<'a> {
+/// The last row that is not blank, if its label says that it may be a row of totals.
+struct PossibleTotal {
+    offset: u64,
+    /// The number of elements in each column when it had been added.
+    elements: usize,
+}
+
+/// What has been gathered from some rows that follow one another.
+pub(super) struct TableScan<'a> {
     sources: &'a [&'a FileSource],
     header: &'a Header,
-    columns: Vec<Cells>,
     /// The first source that has `missing:`, for which a blank row may be a row of gaps.
     expecting_gaps: Option<usize>,
-    /// The number of cells in the first row of data.
-    first_length: Option<usize>,
+    pub(super) learned: Learned,
+    columns: Vec<Cells<'a>>,
     /// The number of elements in each column.
     elements: usize,
-    /// The last row that is not blank, which may turn out to be a row of totals.
-    last_row: Row,
-    /// The number of elements in each column when `last_row` had been added.
-    elements_to_last_row: usize,
-    /// The first empty line that was left out of a file of one column.
-    empty_line: Option<u64>,
+    has_filled_rows: bool,
+    possible_total: Option<PossibleTotal>,
     blank_rows_left_out: RowTally,
     rows_with_hash: RowTally,
     has_rows_without_hash: bool,
@@ -66,56 +74,101 @@ pub(super) struct Scanned {
     pub(super) warnings: Vec<Warning>,
 }
 
-/// The sources must be those for which `header` was found.
-pub(super) fn read(sources: &[&FileSource], header: &Header) -> Result<Scanned, Refusal> {
-    let FileSource { path, options, .. } = sources[0];
-    let comment = options.comment.as_deref().unwrap_or_default();
-    let mut rows = RowReader::new(text::open_at(path, header.end)?, header.end, header.separator, comment);
-    let mut scan = TableScan::new(sources, header);
-    let mut row = Row::default();
-    while rows.read(&mut row).map_err(|problem| Refusal::in_row(row.offset, problem))? {
-        if row.joined() == END_OF_FILE {
-            continue;
-        }
-        // A lone `""` is how a file of one column writes an empty cell.
-        let is_lone_cell = header.names.len() == 1 && row.len() == 1 && row.joined().is_empty();
-        if row.is_blank() && !is_lone_cell {
-            scan.add_blank_row(&row)?;
-        } else {
-            scan.check_no_empty_line_above()?;
-            scan.add_row(&row).map_err(|refusal| scan.explain(refusal, &row))?;
-            std::mem::swap(&mut row, &mut scan.last_row);
-        }
-    }
-    let warnings = scan.warnings()?;
-    Ok(Scanned { columns: scan.finish()?, warnings })
-}
-
 impl<'a> TableScan<'a> {
-    fn new(sources: &'a [&'a FileSource], header: &'a Header) -> Self {
-        let has_semicolons = header.separator == Separator::Byte(b';') && header.names.len() > 1;
-        let usual_mark = if has_semicolons { DecimalMark::Comma } else { DecimalMark::Point };
-        let cells_for = |source: &&FileSource| {
-            let missing = source.options.missing.map(f64::from_bits);
-            if source.is_key() {
-                Cells::Keys(Keys::new(source.column.as_deref().unwrap_or_default(), missing).into())
-            } else {
-                Cells::Numbers(Numbers::new(source.options.decimal, usual_mark, missing).into())
+    pub(super) fn new(sources: &'a [&'a FileSource], header: &'a Header, learned: Learned) -> Self {
+        let cells_for = |source: &&'a FileSource| match source.read_as {
+            ReadAs::Key | ReadAs::FieldLabels => Cells::Keys(Keys::new(source)),
+            ReadAs::Numbers | ReadAs::Field | ReadAs::Matrix(_) => {
+                Cells::Numbers(Numbers::new(source.options.missing.map(f64::from_bits)))
             }
         };
         Self {
             sources,
             header,
-            columns: sources.iter().map(cells_for).collect(),
             expecting_gaps: sources.iter().position(|source| source.options.missing.is_some()),
-            first_length: None,
+            learned,
+            columns: sources.iter().map(cells_for).collect(),
             elements: 0,
-            last_row: Row::default(),
-            elements_to_last_row: 0,
-            empty_line: None,
+            has_filled_rows: false,
+            possible_total: None,
             blank_rows_left_out: RowTally::default(),
             rows_with_hash: RowTally::default(),
             has_rows_without_hash: false,
+        }
+    }
+
+    /// Adds the rows of a block that starts with one. If it ends within quotes, this gives back its last row.
+    pub(super) fn add_block(&mut self, block: &Block) -> Result<Option<Block>, Refusal> {
+        let comment = self.sources[0].options.comment.as_deref().unwrap_or_default();
+        let mut rows = RowReader::new(&block.text, block.offset, self.header.separator, comment);
+        let mut row = Row::default();
+        let mut last_filled = None;
+        let from = |offset: u64| &block.text[(offset - block.offset) as usize..];
+        let open_row = loop {
+            match rows.read(&mut row) {
+                Ok(true) => {}
+                Ok(false) => break None,
+                Err(TableProblem::UnclosedQuote) => {
+                    break Some(Block { offset: row.offset, text: from(row.offset).to_vec() });
+                }
+                Err(problem) => return Err(Refusal::in_row(row.offset, problem)),
+            }
+            if is_end_of_file(&row) {
+                continue;
+            }
+            // A lone `""` is how a file of one column writes an empty cell.
+            let is_lone_cell = self.header.names.len() == 1 && row.len() == 1 && row.cell(0).is_empty();
+            if row.is_blank() && !is_lone_cell {
+                self.add_blank_row(&row)?;
+            } else {
+                self.check_no_empty_line_above()?;
+                self.add_row(&row).map_err(|refusal| self.explain(refusal, &row))?;
+                last_filled = Some(PossibleTotal { offset: row.offset, elements: self.elements });
+            }
+        };
+        if let Some(last) = last_filled {
+            RowReader::new(from(last.offset), last.offset, self.header.separator, "").read(&mut row)?;
+            self.has_filled_rows = true;
+            self.possible_total = has_total_label(&row).then_some(last);
+        }
+        Ok(open_row)
+    }
+
+    /// Adds the scan of the rows that come next, which must have started from what this one has learned.
+    pub(super) fn append(&mut self, next: Self) -> Result<(), TableProblem> {
+        for pair in self.columns.iter_mut().zip(next.columns) {
+            match pair {
+                (Cells::Numbers(numbers), Cells::Numbers(next)) => numbers.append(next)?,
+                (Cells::Keys(keys), Cells::Keys(next)) => keys.append(&next)?,
+                (Cells::Numbers(_) | Cells::Keys(_), _) => unreachable!("both scans have the same sources"),
+            }
+        }
+        if next.has_filled_rows {
+            self.has_filled_rows = true;
+            self.possible_total = next
+                .possible_total
+                .map(|total| PossibleTotal { elements: self.elements + total.elements, ..total });
+        }
+        self.learned = next.learned;
+        self.elements += next.elements;
+        self.blank_rows_left_out.append(&next.blank_rows_left_out);
+        self.rows_with_hash.append(&next.rows_with_hash);
+        self.has_rows_without_hash |= next.has_rows_without_hash;
+        Ok(())
+    }
+
+    /// Makes room for about `factor` times the rows so far. Memory that is taken at once is quicker to fill, and
+    /// what is not filled costs nothing.
+    pub(super) fn expect_growth(&mut self, factor: f64) {
+        const MARGIN: f64 = 1.1;
+        let expected = (self.elements as f64 * factor * MARGIN) as u64;
+        for cells in &mut self.columns {
+            let (Cells::Numbers(Numbers { elements, .. }) | Cells::Keys(Keys { elements, .. })) = cells;
+            // The estimate may be far too high, so a lack of memory refuses nothing yet.
+            let Ok(mut larger) = memory::zeros(expected) else { return };
+            larger.clear();
+            larger.extend_from_slice(elements);
+            *elements = larger;
         }
     }
 
@@ -130,7 +183,7 @@ impl<'a> TableScan<'a> {
             None => {
                 self.blank_rows_left_out.add(row);
                 if row.len() == 0 {
-                    self.empty_line.get_or_insert(row.offset);
+                    self.learned.empty_line.get_or_insert(row.offset);
                 }
             }
         }
@@ -139,7 +192,7 @@ impl<'a> TableScan<'a> {
 
     /// Between the rows of a single column, an empty line is as likely a gap as not.
     fn check_no_empty_line_above(&self) -> Result<(), Refusal> {
-        match (self.empty_line, self.expecting_gaps) {
+        match (self.learned.empty_line, self.expecting_gaps) {
             (Some(offset), Some(source)) => {
                 Err(Refusal::in_row(offset, TableProblem::BlankRowOrGap).of_source(source))
             }
@@ -151,27 +204,31 @@ impl<'a> TableScan<'a> {
         if row.len() != self.header.names.len() {
             self.check_length(row).map_err(|problem| Refusal::in_row(row.offset, problem))?;
         }
-        self.first_length.get_or_insert(row.len());
+        self.learned.first_length.get_or_insert(row.len());
         if !row.starts_with_hash {
             self.has_rows_without_hash = true;
-        } else if !numbers::is_gap(&text::of_cell(row.cell(0))) {
+        } else if !cell::is_gap(&text::of_cell(row.cell(0))) {
             self.rows_with_hash.add(row);
         }
-        self.add_cells(row)?;
-        self.elements_to_last_row = self.elements;
-        Ok(())
+        self.add_cells(row)
     }
 
     fn add_cells(&mut self, row: &Row) -> Result<(), Refusal> {
         let header = self.header;
-        let could_be_header = LazyCell::new(|| could_be_header(row, header));
         for (source, (cells, &position)) in self.columns.iter_mut().zip(&header.positions).enumerate() {
             let cell = row.cell(position);
-            let pushed = match cells {
-                Cells::Numbers(numbers) => numbers.push(cell, row.offset),
-                Cells::Keys(keys) => keys.push(cell, || *could_be_header),
-            };
-            pushed.map_err(|problem| Refusal::in_row(row.offset, problem).of_source(source))?;
+            let refuse = |problem| Refusal::in_row(row.offset, problem).of_source(source);
+            match cells {
+                Cells::Numbers(numbers) => {
+                    numbers.push(cell, &mut self.learned.notations[source], row.offset).map_err(refuse)?;
+                }
+                Cells::Keys(keys) => {
+                    let is_name = keys.push(cell).map_err(refuse)?;
+                    if is_name && self.learned.is_header(row, header, self.sources[source], source) {
+                        return Err(refuse(TableProblem::SecondHeader));
+                    }
+                }
+            }
         }
         self.elements += 1;
         Ok(())
@@ -182,7 +239,7 @@ impl<'a> TableScan<'a> {
     fn check_length(&self, row: &Row) -> Result<(), TableProblem> {
         let length = row.len();
         let width = self.header.width;
-        let is_like_first = self.first_length.is_none_or(|first| first == length);
+        let is_like_first = self.learned.first_length.is_none_or(|first| first == length);
         if length < width {
             Err(TableProblem::TooFewCells { length, width })
         } else if length == width || (is_like_first && row.filled_width() <= width) {
@@ -214,9 +271,20 @@ impl<'a> TableScan<'a> {
             {
                 TableProblem::TextInMatrix { cell }
             }
+            (TableProblem::NotANumber { cell, .. }, None) if self.is_text_field(refusal.source, row) => {
+                TableProblem::NotANumber { cell, advice: NumberAdvice::TextField }
+            }
             (problem, None) => problem,
         };
         Refusal { problem, ..refusal }
+    }
+
+    /// Whether the source is a field of a `table`, and its cell starts as a word does.
+    fn is_text_field(&self, source: Option<usize>, row: &Row) -> bool {
+        source.is_some_and(|source| {
+            let cell = text::of_cell(row.cell(self.header.positions[source]));
+            self.sources[source].is_field() && cell.starts_with(char::is_alphabetic)
+        })
     }
 
     fn warnings(&self) -> Result<Vec<Warning>, Refusal> {
@@ -238,51 +306,32 @@ impl<'a> TableScan<'a> {
         Ok(warnings)
     }
 
-    fn finish(self) -> Result<Vec<Column>, Refusal> {
+    pub(super) fn finish(self) -> Result<Scanned, Refusal> {
         if self.elements == 0 {
             return Err(TableProblem::NoRows.into());
         }
-        let may_end_in_total = has_total_label(&self.last_row);
+        let warnings = self.warnings()?;
+        let has_semicolons = self.header.separator == Separator::Byte(b';') && self.header.names.len() > 1;
+        let usual_mark = if has_semicolons { DecimalMark::Comma } else { DecimalMark::Point };
         let mut columns = Vec::new();
         for (source, cells) in self.columns.into_iter().enumerate() {
             let column = match cells {
                 Cells::Keys(keys) => keys.finish(),
                 Cells::Numbers(numbers) => {
-                    let elements = numbers.finish().map_err(|refusal| refusal.of_source(source))?;
+                    let notation = &self.learned.notations[source];
+                    let elements =
+                        numbers.finish(notation, usual_mark).map_err(|refusal| refusal.of_source(source))?;
                     let missing = self.sources[source].options.missing;
-                    if may_end_in_total && ends_in_sum(&elements[..self.elements_to_last_row], missing) {
-                        return Err(
-                            Refusal::in_row(self.last_row.offset, TableProblem::Total).of_source(source)
-                        );
+                    if let Some(total) = &self.possible_total
+                        && ends_in_sum(&elements[..total.elements], missing)
+                    {
+                        return Err(Refusal::in_row(total.offset, TableProblem::Total).of_source(source));
                     }
                     elements.into()
                 }
             };
             columns.push(column);
         }
-        Ok(columns)
+        Ok(Scanned { columns, warnings })
     }
-}
-
-/// Whether a row that holds a column's name has nothing to show that it is data.
-fn could_be_header(row: &Row, header: &Header) -> bool {
-    let has_digits = || row.cells().any(|cell| cell.trim_ascii().last().is_some_and(u8::is_ascii_digit));
-    let repeats_names = || row.cells().zip(&header.names).all(|(cell, name)| text::of_cell(cell) == **name);
-    row.len() > 1 && (!has_digits() || repeats_names())
-}
-
-/// Whether the last element is the sum of the others, with or without those that have the bits `missing`.
-fn ends_in_sum(elements: &[f64], missing: Option<u64>) -> bool {
-    let [above @ .., total] = elements else { return false };
-    // The comparison is loose, since a spreadsheet rounds what it shows.
-    let is_total = |sum: f64| (sum - total).abs() < 1e-3 * total.abs();
-    let present = above.iter().filter(|element| Some(element.to_bits()) != missing);
-    above.len() > 1 && (is_total(above.iter().sum()) || is_total(present.sum()))
-}
-
-fn has_total_label(row: &Row) -> bool {
-    row.cells().any(|cell| {
-        let label = text::of_cell(cell).to_lowercase();
-        matches!(label.trim_end_matches(':'), "total" | "totals" | "grand total" | "sum")
-    })
 }

@@ -1,19 +1,21 @@
 //! A CSV file's bytes as text: encodings and line numbers.
 
 use std::borrow::Cow;
-use std::io::{self, BufReader, Read, Seek};
+use std::io::{self, Read, Seek};
 use std::ops::ControlFlow;
 use std::path::Path;
 
 use encoding_rs::{UTF_16BE, UTF_16LE, WINDOWS_1252};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
+use super::blocks::{BLOCK_BYTES, Blocks};
 use super::problem::TableProblem;
+use super::rows::is_line_end;
 use crate::files::open_regular;
 
 /// The file without its byte-order mark, and with UTF-16 turned into UTF-8. Other bytes pass as they are, so
 /// that only the cells that are asked for have to be decoded.
-fn open(path: &Path) -> Result<Box<dyn Read>, TableProblem> {
+fn open(path: &Path) -> Result<Box<dyn Read + Send>, TableProblem> {
     let mut file = open_regular(path)?;
     let mut start: Vec<u8> = Vec::new();
     (&mut file).take(8).read_to_end(&mut start)?;
@@ -32,7 +34,7 @@ fn open(path: &Path) -> Result<Box<dyn Read>, TableProblem> {
 }
 
 /// The file's text from `offset` on.
-pub(super) fn open_at(path: &Path, offset: u64) -> Result<Box<dyn Read>, TableProblem> {
+pub(super) fn open_at(path: &Path, offset: u64) -> Result<Box<dyn Read + Send>, TableProblem> {
     let mut text = open(path)?;
     io::copy(&mut text.by_ref().take(offset), &mut io::sink())?;
     Ok(text)
@@ -78,14 +80,19 @@ fn visit_line_starts<T>(
     path: &Path,
     mut visit: impl FnMut(u64) -> ControlFlow<T>,
 ) -> Result<Option<T>, TableProblem> {
-    let mut previous = b'\n';
-    for (offset, byte) in (0..).zip(BufReader::new(open(path)?).bytes()) {
-        let byte = byte?;
-        let starts_line = previous == b'\n' || (previous == b'\r' && byte != b'\n');
-        if starts_line && let ControlFlow::Break(found) = visit(offset) {
-            return Ok(Some(found));
+    let mut starts_line = true;
+    for block in Blocks::new(open(path)?, 0, BLOCK_BYTES) {
+        let block = block?;
+        let text = &block.text[..];
+        let line_ends =
+            memchr::memchr2_iter(b'\n', b'\r', text).filter(|&end| !text[end..].starts_with(b"\r\n"));
+        let starts = starts_line.then_some(0).into_iter().chain(line_ends.map(|end| end + 1));
+        for start in starts.filter(|&start| start < text.len()) {
+            if let ControlFlow::Break(found) = visit(block.offset + start as u64) {
+                return Ok(Some(found));
+            }
         }
-        previous = byte;
+        starts_line = text.last().is_some_and(|&last| is_line_end(last));
     }
     Ok(None)
 }

@@ -8,7 +8,7 @@ use lanekeeper_base::table_options::{DecimalMark, HeaderLine, Separator, TableOp
 
 use super::problem::{Refusal, TableProblem};
 use super::rows::{MAX_ROW_BYTES, Row, RowReader, is_line_end};
-use super::{numbers, text};
+use super::{cell, text};
 
 /// Ties go to the first. So a file of one column splits at semicolons, and its commas stay in their cells.
 const SEPARATORS: [u8; 4] = *b";\t,|";
@@ -115,7 +115,7 @@ impl Top {
 }
 
 impl SplitRows {
-    fn add_rows(&mut self, mut rows: RowReader<&[u8]>) -> Result<(), Refusal> {
+    fn add_rows(&mut self, mut rows: RowReader) -> Result<(), Refusal> {
         let mut row = Row::default();
         // One more row shows whether the lowest possible header has data beneath it.
         while self.rows.len() < MAX_TITLE_ROWS + 2 {
@@ -150,7 +150,7 @@ impl CandidateRow {
             width: cells.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1),
             filled: cells.iter().filter(|cell| !cell.is_empty()).count(),
             words: cells.iter().filter(|cell| cell.starts_with(char::is_alphabetic)).count(),
-            has_number: cells.iter().any(|cell| numbers::is_number(cell)),
+            has_number: cells.iter().any(|cell| cell::is_number(cell)),
             cells,
         }
     }

@@ -56,7 +56,9 @@ impl Reporter {
             tokio::select! {
                 heard = cancelled.recv() => if heard.as_ref() == Ok(&bar.token) { return },
                 () = sleep(BETWEEN_REPORTS) => {
-                    let percentage = measure.as_ref().map_or(0, |control| (control.progress() * 100.0) as u32);
+                    // The percentage may only rise, so the reading that comes before a run is not counted.
+                    let computing = measure.as_ref().filter(|control| !control.is_reading());
+                    let percentage = computing.map_or(0, |control| (control.progress() * 100.0) as u32);
                     if percentage > shown {
                         shown = percentage;
                         let report = WorkDoneProgressReport { percentage: Some(shown), ..Default::default() };
