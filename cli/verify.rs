@@ -43,7 +43,7 @@ pub(crate) fn run(arguments: Arguments, console: &mut Console) -> CommandOutcome
             "`verify` runs in one process; compare `lane run --target mpi --format json` with `lane run`",
         ));
     };
-    let running = Running::new(&program, &[], console)?;
+    let running = Running::new(&program, &schedule, &[], console)?;
     let golden_file = match golden {
         Some(path) => Some(open_golden(&path, update, &running, console)?),
         None => None,

@@ -90,7 +90,7 @@ pub(crate) fn run(arguments: Arguments, console: &mut Console) -> CommandOutcome
 
 fn run_here(arguments: &Arguments, target: Target, console: &mut Console) -> CommandOutcome {
     let mut timings = Timings::start();
-    let running = Running::new(&arguments.program, &arguments.show, console)?;
+    let running = Running::new(&arguments.program, &arguments.schedule, &arguments.show, console)?;
     timings.end_phase("check");
     let outputs = running.compute(console, |job, control| {
         timings.end_phase("open the inputs");

@@ -60,7 +60,7 @@ fn check(ranks: &Ranks, arguments: &Arguments, console: &mut Console) -> Command
         Err(console
             .error("only rank 0 has standard input; give the program as a file that every rank can read"))
     } else {
-        Running::new(&arguments.program, &arguments.show, console)
+        Running::new(&arguments.program, &arguments.schedule, &arguments.show, console)
     };
     let refused = "its copy of the program does not check, so it differs from rank 0's";
     let why = console.errors().first().map_or(refused, String::as_str);

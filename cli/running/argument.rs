@@ -1,4 +1,4 @@
-//! Reads `--arg NAME=VALUE`, where the value is a number, `F.npy` or `F.csv:COLUMN`.
+//! Reads `--arg NAME=VALUE`, where the value is a number, `F.npy`, a table, or one column of a table.
 
 use lanekeeper_backend::{Argument, ArgumentValue};
 use lanekeeper_base::number::{self, NumberError};
@@ -6,7 +6,9 @@ use lanekeeper_base::source::FileSource;
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum ArgumentError {
-    #[error("write NAME=NUMBER, NAME=FILE.npy or NAME=FILE.csv:COLUMN")]
+    #[error(
+        "write NAME=NUMBER, NAME=FILE.npy, NAME=TABLE or NAME=TABLE:COLUMN, where a table is a .csv or .parquet file"
+    )]
     UnknownForm,
     #[error("{0}")]
     Number(NumberError),
@@ -24,13 +26,12 @@ pub(crate) fn parse_argument(written: &str) -> Result<Argument, ArgumentError> {
 fn file_source(text: &str) -> Option<FileSource> {
     let lower_case = text.to_ascii_lowercase();
     // A path or a column's name may hold a colon too, so the one that counts follows an extension.
-    for ending in [".csv:", ".tsv:", ".txt:"] {
-        if let Some(start) = lower_case.find(ending) {
-            let colon = start + ending.len() - 1;
-            return Some(FileSource::new(&text[..colon], Some(&text[colon + 1..])));
-        }
+    let endings = [".csv:", ".tsv:", ".txt:", ".parquet:"];
+    if let Some(colon) = endings.iter().find_map(|ending| Some(lower_case.find(ending)? + ending.len() - 1)) {
+        return Some(FileSource::new(&text[..colon], Some(&text[colon + 1..])));
     }
-    let is_file = [".npy", ".csv", ".tsv"].iter().any(|ending| lower_case.ends_with(ending));
+    let is_file =
+        [".npy", ".csv", ".tsv", ".txt", ".parquet"].iter().any(|ending| lower_case.ends_with(ending));
     is_file.then(|| FileSource::new(text, None))
 }
 

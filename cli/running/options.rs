@@ -19,7 +19,7 @@ pub(crate) struct ProgramOptions {
     /// The function to run
     #[arg(long, default_value = "main", value_name = "NAME")]
     pub(crate) entry: String,
-    /// An argument for the entry: a number, F.npy or F.csv:COLUMN
+    /// An argument for the entry: a number, F.npy, F.csv:COLUMN or F.parquet:COLUMN; for a record, a whole table
     #[arg(long = "arg", value_name = "NAME=VALUE", value_parser = parse_argument)]
     pub(crate) arguments: Vec<Argument>,
     /// The seed of `source(count:)`

@@ -84,7 +84,7 @@ pub(crate) fn caller_with_arguments(entry: &Entry, inputs: &[Argument]) -> TempD
 }
 
 fn write_caller(entry: &Entry, plan: &Plan, inputs: &[Argument]) -> TempDir {
-    let emitted = c::emit(entry, plan);
+    let emitted = c::emit(entry, plan).unwrap();
     let (_, declaration) = emitted.header.rsplit_once("\nint ").unwrap();
     let (declaration, _) = declaration.split_once(");").unwrap();
     let (function, parameters) = declaration.split_once('(').unwrap();

@@ -1,13 +1,16 @@
 //! The emitted function as its callers see it: its parameters and its header.
 
+use std::collections::BTreeSet;
+
 use lanekeeper_base::spelling;
-use lanekeeper_lattice::operation::Statistic;
+use lanekeeper_lattice::operation::{LabelOp, Op, Statistic};
 use lanekeeper_lattice::signature::ValueType;
 use lanekeeper_plan::program::{ArrayKind, Formula, Input, Length, Operation, Output, Source, needed_inputs};
 use lanekeeper_plan::view::PlanView;
 use rustc_hash::FxHashSet;
 
 use super::frame::declaration;
+use super::labels::received_nodes;
 use super::text::{Text, in_identifier};
 
 /// The name and the meaning of each status, whose number is its index here. Callers rely on the numbers.
@@ -31,7 +34,15 @@ const ARRAY_STATUSES: [(&str, &str); 2] = [
     ("LANE_SINGULAR_MATRIX", "solve met a zero pivot"),
 ];
 
-/// A parameter of the entry or a file source, as the C function receives it.
+const KEYS_AS_NUMBERS: &str = "A key comes as numbers and a count, with no labels: each row holds its group, from 0, and groups_ counts the groups.";
+
+const ORDER_OF_GROUPS: [&str; 3] = [
+    "The groups of key(...) are the combinations of labels that occur, sorted by its first column, then by its second.",
+    "A field's empty label comes first. The others sort by value if all are plain decimal numbers, and else by bytes.",
+    "A column that is itself a key keeps its own order.",
+];
+
+/// A parameter of the entry, a file source or a `key`, as the C function receives it.
 pub(super) struct CInput {
     pub(super) input: Input,
     /// This follows `in_`, `len_`, `width_` and `groups_` in the parameters' names.
@@ -78,17 +89,32 @@ fn unique_identifier(taken: &mut FxHashSet<String>, name: &str) -> String {
     identifier
 }
 
-/// Returns the entry's parameters, and then the file sources that it reads.
+/// Returns the entry's parameters, and then the file sources and keys that it reads. A column that is read only to
+/// make a key is left out, since the caller passes the key.
 fn inputs(view: &PlanView) -> Vec<CInput> {
     let entry = view.entry;
     let mut taken = FxHashSet::default();
     let mut inputs = Vec::new();
 
-    let signature = entry.checked.graph.signature();
+    let graph = &entry.checked.graph;
+    let with_input = |node| Some((Input::read_by(graph, node)?, node));
+    let received: Vec<_> = received_nodes(graph).into_iter().filter_map(with_input).collect();
+    let mut only_in_keys: FxHashSet<_> = needed_inputs(&entry.checked, graph.result.iter().copied())
+        .into_iter()
+        .map(|(input, _)| input)
+        .collect();
+    for (input, _) in &received {
+        only_in_keys.remove(input);
+    }
+
+    let signature = graph.signature();
     let has_width = |input| view.plan.program.formulas.contains(&Formula::WidthOf(input));
     let types = signature.parameters.iter().flat_map(|parameter| &parameter.types);
     for (index, (name, &written)) in entry.parameter_names().into_iter().zip(types).enumerate() {
         let input = Input::Parameter(index as u32);
+        if only_in_keys.contains(&input) {
+            continue;
+        }
         inputs.push(CInput {
             input,
             name: unique_identifier(&mut taken, &name),
@@ -100,18 +126,26 @@ fn inputs(view: &PlanView) -> Vec<CInput> {
     }
 
     let node_names = entry.names();
-    for (input, node) in needed_inputs(&entry.checked, entry.checked.graph.result.iter().copied()) {
-        let Input::File(index) = input else { continue };
-        let source = &entry.checked.graph.files[index as usize];
-        let name = node_names[node.index()].as_deref().or(source.column.as_deref()).unwrap_or("source");
-        let keys = if source.is_key() { ", as keys in the byte order of its texts" } else { "" };
+    for (input, node) in received {
+        let (unnamed, has_groups, description) = match input {
+            Input::File(index) => {
+                let source = &graph.files[index as usize];
+                let keys = if source.is_key() { ", as keys in the byte order of its texts" } else { "" };
+                let description = format!("the values of the source {}{keys}", view.input_name(input));
+                (source.column.as_deref().unwrap_or("source"), source.is_key(), description)
+            }
+            Input::Labelled(_) if graph[node].op == Op::Labels(LabelOp::Key) => {
+                ("key", true, format!("the group of each row in {}", view.input_name(input)))
+            }
+            Input::Parameter(_) | Input::Labelled(_) => continue,
+        };
         inputs.push(CInput {
             input,
-            name: unique_identifier(&mut taken, name),
+            name: unique_identifier(&mut taken, node_names[node.index()].as_deref().unwrap_or(unnamed)),
             is_scalar: false,
             is_matrix: has_width(input),
-            has_groups: source.is_key(),
-            description: format!("the values of the source {}{keys}", view.input_name(input)),
+            has_groups,
+            description,
         });
     }
     inputs
@@ -214,8 +248,30 @@ impl<'a> Interface<'a> {
         format!("int {}(\n    {})", self.function, lines.join(",\n    "))
     }
 
-    /// Names the keys whose checksums cover labels, which the function does not receive.
-    pub(super) fn unchecked_keys_warning(&self) -> Option<String> {
+    /// Names the checksums that cover more than the function receives.
+    pub(super) fn unchecked_warning(&self) -> Option<String> {
+        let warnings: Vec<_> =
+            self.unchecked_keys_warning().into_iter().chain(self.unchecked_tables_warning()).collect();
+        (!warnings.is_empty()).then(|| warnings.join(" "))
+    }
+
+    fn unchecked_tables_warning(&self) -> Option<String> {
+        let mut names = BTreeSet::new();
+        for table in &self.view.entry.checked.graph.tables {
+            if table.blessing.is_some_and(|blessing| blessing.checksum.is_some()) {
+                let file = table.source.path.file_name().unwrap_or_default().to_string_lossy();
+                names.insert(format!("{:?}", spelling::shorten(&file)));
+            }
+        }
+        (!names.is_empty()).then(|| {
+            let names = spelling::list(names, "or");
+            format!(
+                "The C function receives no file, so it does not check the checksum of the table {names}."
+            )
+        })
+    }
+
+    fn unchecked_keys_warning(&self) -> Option<String> {
         let mut names = Vec::new();
         for blessed in &self.view.plan.program.blessed {
             if let Source::Input(input) = blessed.source
@@ -272,7 +328,13 @@ impl<'a> Interface<'a> {
             );
             lines.push("little room nothing is computed, so a call with room 0 asks for the lengths.".into());
         }
-        if let Some(warning) = self.unchecked_keys_warning() {
+        if self.inputs.iter().any(|input| input.has_groups) {
+            lines.extend(["", KEYS_AS_NUMBERS].map(str::to_owned));
+        }
+        if self.inputs.iter().any(|input| matches!(input.input, Input::Labelled(_))) {
+            lines.extend(ORDER_OF_GROUPS.map(str::to_owned));
+        }
+        if let Some(warning) = self.unchecked_warning() {
             lines.extend([String::new(), warning]);
         }
         lines

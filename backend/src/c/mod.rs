@@ -12,6 +12,7 @@ mod expressions;
 mod frame;
 mod function;
 mod interface;
+mod labels;
 mod passes;
 mod reductions;
 mod routine;
@@ -30,6 +31,7 @@ use lanekeeper_plan::view::PlanView;
 use self::interface::Interface;
 use self::runtime::runtime_for;
 use self::text::Text;
+use crate::failure::Failure;
 
 const PREAMBLE: &str = r#"
 #include <fenv.h>
@@ -60,12 +62,13 @@ pub struct Emitted {
     pub source: String,
     pub header: String,
     /// This tells the user of the checksums that the function does not check.
-    pub unchecked_keys_warning: Option<String>,
+    pub unchecked_warning: Option<String>,
 }
 
 /// The plan must have been made from the text alone, with no input open.
-pub fn emit(entry: &Entry, plan: &Plan) -> Emitted {
+pub fn emit(entry: &Entry, plan: &Plan) -> Result<Emitted, Failure> {
     let _span = tracing::debug_span!("emit_c", entry = %entry.name()).entered();
+    labels::check(&entry.checked.graph, &plan.program)?;
     let view = PlanView::new(entry, plan);
     let interface = Interface::new(&view);
     let mut banner = Text::default();
@@ -80,9 +83,9 @@ pub fn emit(entry: &Entry, plan: &Plan) -> Emitted {
     let header = format!("{}\n{}", banner.text, interface.header());
     let function = function::definitions(&view, &interface);
     let main = executable::main_function(&interface);
-    Emitted {
+    Ok(Emitted {
         source: [&header, PREAMBLE, &runtime_for(&function), &function, "\n", &main].concat(),
         header,
-        unchecked_keys_warning: interface.unchecked_keys_warning(),
-    }
+        unchecked_warning: interface.unchecked_warning(),
+    })
 }

@@ -5,6 +5,7 @@ use std::fmt;
 use lanekeeper_base::control::Control;
 use lanekeeper_base::spelling::shorten;
 use lanekeeper_lattice::Poll;
+use lanekeeper_lattice::operation::{LabelOp, Op};
 use lanekeeper_lattice::signature::ValueType;
 use lanekeeper_plan::entry::Entry;
 use lanekeeper_plan::program::{Formula, Input, Opened, Program, needed_inputs};
@@ -70,7 +71,7 @@ pub(super) fn build(
     }
     // A job opens the files that arguments name, and reports what is wrong with the others.
     if numbers.len() < request.arguments.len() {
-        let job = Job::unverified(entry.clone(), request)?;
+        let job = Job::unverified(entry.clone(), request, control)?;
         let graph = host::build(entry, &job.program, request.world, options, control)?;
         return Ok(NominalGraph { graph, assumptions: Vec::new() });
     }
@@ -83,6 +84,11 @@ pub(super) fn build(
         .collect();
     let unopened = Program::new(&entry.checked, &outputs, None, Poll::NEVER).unwrap_or_default();
     let may_be_matrix = |input: Input| unopened.formulas.contains(&Formula::WidthOf(input));
+    let is_key = |input: Input| match input {
+        Input::Parameter(_) => unopened.formulas.contains(&Formula::GroupsOf(input)),
+        Input::File(index) => entry.checked.graph.files[index as usize].is_key(),
+        Input::Labelled(node) => entry.checked[node].op == Op::Labels(LabelOp::Key),
+    };
     let build_assuming = |shape: AssumedShape| -> Result<NominalGraph, Failure> {
         let mut opened = FxHashMap::default();
         let mut assumptions = Vec::new();
@@ -92,12 +98,26 @@ pub(super) fn build(
                 continue;
             }
             let shape = if may_be_matrix(input) { shape } else { AssumedShape { width: 1, ..shape } };
-            let (assumed, phrase) = match input {
+            let (mut assumed, mut phrase) = match input {
                 Input::Parameter(index) => {
                     assume_parameter(&names[index as usize], is_float[index as usize], shape)
                 }
                 Input::File(index) => assume_file(entry, index, shape),
+                Input::Labelled(node) if entry.checked[node].op != Op::Labels(LabelOp::Key) => {
+                    opened.insert(input, shape.opened());
+                    continue;
+                }
+                Input::Labelled(_) if opened.contains_key(&input) => continue,
+                Input::Labelled(node) => {
+                    let line = entry.location_of(node).start().line;
+                    (shape.opened(), format!("the key on line {line} has {shape}"))
+                }
             };
+            if is_key(input) {
+                let groups = NOMINAL_GROUPS.min(shape.rows);
+                assumed.groups = Some(groups);
+                phrase += &format!(" in {groups} groups");
+            }
             opened.insert(input, assumed);
             assumptions.push(phrase);
         }
@@ -148,12 +168,7 @@ fn assume_file(entry: &Entry, index: u32, shape: AssumedShape) -> (Opened, Strin
     if let Some(column) = &source.column {
         name += &format!(":{column}");
     }
-    let mut phrase = format!("{:?} has {shape}", shorten(&name));
-    let groups = source.is_key().then_some(NOMINAL_GROUPS.min(shape.rows));
-    if let Some(groups) = groups {
-        phrase += &format!(" in {groups} groups");
-    }
-    (Opened { groups, ..shape.opened() }, phrase)
+    (shape.opened(), format!("{:?} has {shape}", shorten(&name)))
 }
 
 /// Returns the shapes to try next. A matrix may need each length as its width, as its rows, or as both.

@@ -1,6 +1,7 @@
 //! Why a job gave no result. Every target reports the same fault in the same way.
 
 mod fault;
+mod labels;
 mod ranks;
 mod request;
 
@@ -19,6 +20,7 @@ use lanekeeper_plan::program::LengthFault;
 
 pub use self::fault::Fault;
 pub(crate) use self::fault::as_index;
+pub use self::labels::{LabelFault, LabelOperand, WhyNoLabels};
 pub use self::ranks::{RankDifference, RemoteFailure};
 pub use self::request::RequestError;
 
@@ -59,6 +61,13 @@ pub enum Failure {
     #[error("{fault}")]
     Fault { site: Site, fault: Fault },
 
+    /// The `key`, `lookup` or comparison at `site` cannot work on the labels that it was given.
+    #[error("{fault}")]
+    Labels { site: Site, fault: Box<LabelFault> },
+
+    #[error("{what}")]
+    NotInC { site: Site, what: NotInC },
+
     #[error(transparent)]
     DeviceFull(#[from] DeviceFull),
 
@@ -90,6 +99,25 @@ pub enum Cause {
     Run,
     /// The user asked for the run to stop.
     Stopped,
+}
+
+/// What emitted C cannot express.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum NotInC {
+    #[error(
+        "Emitted C receives no labels, so it cannot compare one with a text. Lower a function that takes the \
+         comparison as a column of 0 and 1."
+    )]
+    Comparison,
+    #[error(
+        "Emitted C receives no labels, so it cannot `lookup` by them. Lower a function that takes the matching \
+         rows as a column, and gathers at it."
+    )]
+    Lookup,
+    #[error(
+        "An operand of this `key` is neither a table field nor a key, so there is no key for C to receive."
+    )]
+    KeyWithoutLabels,
 }
 
 /// The data of a source no longer has the checksum in its `@bless`.
@@ -149,6 +177,8 @@ impl Failure {
             | Self::ChecksumMismatch(_)
             | Self::Plan(_)
             | Self::Fault { .. }
+            | Self::Labels { .. }
+            | Self::NotInC { .. }
             | Self::DeviceFull(_)
             | Self::TooManyDeviceTasks { .. }
             | Self::WithAssumedLength { .. }
@@ -163,6 +193,8 @@ impl Failure {
         match self {
             Self::Unreadable { site, .. }
             | Self::Fault { site, .. }
+            | Self::Labels { site, .. }
+            | Self::NotInC { site, .. }
             | Self::TooManyDeviceTasks { site, .. } => Some(*site),
             Self::ChecksumMismatch(mismatch) => Some(mismatch.site),
             Self::Plan(error) => Some(error.site()),

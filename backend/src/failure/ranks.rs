@@ -25,6 +25,7 @@ pub enum RankDifference {
     Options,
     Blessings,
     InputShapes,
+    Labels,
     ScalarInputs,
 }
 
@@ -36,6 +37,7 @@ impl fmt::Display for RankDifference {
             Self::Options => "options",
             Self::Blessings => "blessings",
             Self::InputShapes => "data files' lengths or keys",
+            Self::Labels => "data files' labels",
             Self::ScalarInputs => "data files of one element",
         })
     }

@@ -17,6 +17,11 @@ pub enum RequestError {
     #[error("`{entry}` needs the argument `{name}`")]
     MissingArgument { entry: String, name: String },
 
+    #[error(
+        "`{name}` is a record, so it takes a whole table, or an argument for each field, such as `{field}`"
+    )]
+    NotATable { name: String, field: String },
+
     #[error("the argument `{name}` has no elements")]
     EmptyArgument { name: String },
 

@@ -4,13 +4,14 @@
 
 use std::collections::BTreeMap;
 use std::hash::Hash as Key;
+use std::sync::Arc;
 
 use blake3::Hash;
 use lanekeeper_base::checksum::Checksum;
 use lanekeeper_data::Column;
 use lanekeeper_data::hashing::{Hasher, hash_labels};
 use lanekeeper_lattice::NodeId;
-use lanekeeper_lattice::operation::{Arrangement, Op, Role, Selection, Statistic};
+use lanekeeper_lattice::operation::{Arrangement, LabelOp, Op, Selection, Statistic};
 use lanekeeper_plan::program::Input;
 use rustc_hash::FxHashMap;
 
@@ -33,11 +34,29 @@ pub(super) fn of_labels(labels: &[String]) -> Hash {
     hasher.finalize()
 }
 
-fn of_input(column: &Column, version: Version) -> InputHash {
+/// An input whose elements the job does not need is hashed as its number of rows. What is read of its labels is
+/// covered by the operations that read them, which count as inputs too.
+fn of_input(job: &Job, input: Input, version: Version) -> InputHash {
+    let Some(column) = job.inputs.get(&input) else {
+        return InputHash { hash: of_column(&[job.opened(input).length as f64]), covers_labels: false };
+    };
     let covers_labels = version != Version::One && column.key_texts().is_some();
     let hasher =
         if covers_labels { Hasher::blake3_with_labels(column.key_texts()) } else { Hasher::blake3() };
     InputHash { hash: bare_hash(hasher.of_matrix(column)), covers_labels }
+}
+
+/// The hash of what an operation on labels gave, if anything of it is needed: its elements, and a key's labels.
+fn of_label_operation(job: &Job, node: NodeId) -> Option<InputHash> {
+    let node = job.entry.checked.graph.canonical_key(node);
+    let elements = job.inputs.get(&Input::Labelled(node));
+    let Some(labels) = job.labels.get(&node) else {
+        return Some(InputHash { hash: of_column(elements?), covers_labels: false });
+    };
+    let texts =
+        (0..labels.group_count()).flat_map(|group| labels.of_group(group)).map(str::to_owned).collect();
+    let checksum = Hasher::blake3_with_labels(Some(&texts)).of_column(elements.map_or(&[], |column| column));
+    Some(InputHash { hash: bare_hash(checksum), covers_labels: true })
 }
 
 fn bare_hash(checksum: Checksum) -> Hash {
@@ -52,15 +71,11 @@ pub(super) fn of_job(job: &Job, version: Version) -> Golden {
     let checked = &*job.entry.checked;
     let parameters = job.entry.parameter_names();
     // Demands and opaque calls change no bits, so the listing leaves them out.
-    let computing = |mut node: NodeId| {
-        while matches!(checked[node].op, Op::Demand(_) | Op::Opaque) {
-            node = checked[node].operand(Role::Data);
-        }
-        node
-    };
+    let computing = |node| checked.graph.passed_through(node);
     let mut nodes = Numbering::default();
     let mut loops = Numbering::default();
     let mut files = Numbering::default();
+    let mut label_operations = Numbering::default();
     let mut listing = blake3::Hasher::new();
     let mut inputs = BTreeMap::new();
     let mut world = None;
@@ -71,7 +86,7 @@ pub(super) fn of_job(job: &Job, version: Version) -> Golden {
     while let Some(&node) = nodes.in_order.get(listed) {
         let mut input = |name: String, input: Input| {
             let words = format!("input {name}");
-            inputs.insert(name, of_input(&job.inputs[&input], version));
+            inputs.insert(name, of_input(job, input, version));
             words
         };
         let mut line = match checked[node].op {
@@ -91,7 +106,11 @@ pub(super) fn of_job(job: &Job, version: Version) -> Golden {
             Op::Shift => "shift".to_owned(),
             Op::Len => "len".to_owned(),
             Op::Groups => "groups".to_owned(),
-            Op::Labels(_) => todo!(),
+            Op::Labels(op) => {
+                let name = format!("labels#{}", label_operations.number(node));
+                inputs.extend(of_label_operation(job, node).map(|hash| (name, hash)));
+                label_words(op, &checked.graph.texts)
+            }
             Op::CommonLen => "common_len".to_owned(),
             Op::Width => "width".to_owned(),
             Op::Arrange(arrangement) => arrangement_word(arrangement).to_owned(),
@@ -118,6 +137,18 @@ pub(super) fn of_job(job: &Job, version: Version) -> Golden {
         listed += 1;
     }
     Golden { version, program: listing.finalize(), invocation: None, inputs, world, outputs: BTreeMap::new() }
+}
+
+fn label_words(op: LabelOp, texts: &[Arc<str>]) -> String {
+    match op {
+        LabelOp::Key => "key".to_owned(),
+        LabelOp::Equals(text) => format!("has_label {}", blake3::hash(texts[text as usize].as_bytes())),
+        LabelOp::MatchingRows { by_groups, has_fill } => {
+            let groups = if by_groups { " groups" } else { "" };
+            let fill = if has_fill { " fill" } else { "" };
+            format!("matching_rows{groups}{fill}")
+        }
+    }
 }
 
 fn arrangement_word(arrangement: Arrangement) -> &'static str {

@@ -1,89 +1,261 @@
 //! Opens the inputs that some outputs need: numbers, arrays in memory and files.
 
 use lanekeeper_base::source::{ColumnRange, FileSource, ReadAs};
-use lanekeeper_data::{Column, Rows, Warning};
+use lanekeeper_data::labels::{Key, in_field_order, keys_from_numbers};
+use lanekeeper_data::{Column, ReadContext, ReadError, Reading, Rows, Warning};
 use lanekeeper_lattice::NodeId;
 use lanekeeper_lattice::signature::ValueType;
 use lanekeeper_plan::entry::Entry;
-use lanekeeper_plan::program::{Input, Opened, needed_inputs};
+use lanekeeper_plan::program::{Input, Opened};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::request::{Argument, ArgumentValue};
+use super::needs::Need;
+use super::request::{ArgumentValue, Parameter};
+use super::uses::Uses;
 use crate::failure::Failure;
 
 #[derive(Default)]
 pub(super) struct OpenInputs {
+    /// A table field is here only if its numbers are needed.
     pub(super) columns: FxHashMap<Input, Column>,
     pub(super) opened: FxHashMap<Input, Opened>,
-    /// The inputs that come from CSV files.
+    /// The labelled rows of each key, and of each table field whose labels are read.
+    pub(super) keys: FxHashMap<NodeId, Key>,
+    /// The inputs that come from tables.
     pub(super) tables: FxHashSet<Input>,
     pub(super) warnings: Vec<Warning>,
 }
 
-impl OpenInputs {
-    /// `arguments` has one argument for each parameter, in order.
-    pub(super) fn open(
-        entry: &Entry,
-        outputs: &[(String, NodeId)],
-        arguments: &[&Argument],
-        rows: Rows,
-    ) -> Result<Self, Failure> {
-        let mut inputs = Self::default();
+/// What a column is opened for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Purpose {
+    /// It is the input's elements. If it has texts, the input is a key.
+    Elements,
+    /// It is the labels of a table field, which is no key: its elements are the numbers in its cells.
+    Labels,
+}
+
+/// One column to read from a file.
+struct ColumnRead {
+    input: Input,
+    node: NodeId,
+    source: FileSource,
+    purpose: Purpose,
+}
+
+pub(super) struct Opener<'a> {
+    pub(super) entry: &'a Entry,
+    pub(super) parameters: &'a [Parameter],
+    pub(super) uses: &'a Uses,
+    pub(super) rows: Rows<'a>,
+    pub(super) context: ReadContext<'a>,
+}
+
+impl Opener<'_> {
+    pub(super) fn open(&self) -> Result<OpenInputs, Failure> {
+        let graph = &self.entry.checked.graph;
+        let mut inputs = OpenInputs::default();
         // The files are read together, so that the columns of one table share a pass over it.
-        let mut sources = Vec::new();
-        let mut readers = Vec::new();
-        for (input, node) in needed_inputs(&entry.checked, outputs.iter().map(|(_, node)| *node)) {
-            let source = match input {
-                Input::File(index) => entry.checked.graph.files[index as usize].clone(),
-                Input::Parameter(index) => match &arguments[index as usize].value {
-                    ArgumentValue::File(source) => file_argument(entry, index, source),
-                    ArgumentValue::Number(number) => {
-                        inputs.add(input, Column::from(vec![*number]), 1);
-                        continue;
+        let mut reads = Vec::new();
+        for &node in &self.uses.nodes {
+            let Some(input) = Input::read_by(graph, node) else { continue };
+            let sources = match input {
+                Input::File(index) => self.file_sources(node, &graph.files[index as usize]),
+                Input::Parameter(index) => {
+                    let parameter = &self.parameters[index as usize];
+                    let array = match &parameter.value {
+                        ArgumentValue::File(source) => Err(self.argument_sources(node, parameter, source)),
+                        ArgumentValue::Number(number) => Ok(Column::from(vec![*number])),
+                        ArgumentValue::Array(array) => Ok(in_field_order(array.clone())),
+                    };
+                    match array {
+                        Ok(array) => {
+                            self.add_array(&mut inputs, (input, node), parameter, array);
+                            continue;
+                        }
+                        Err(sources) => sources,
                     }
-                    ArgumentValue::Array(array) => {
-                        let length = array.len() as u64;
-                        inputs.add(input, array.clone().part(rows(length)), length);
-                        continue;
-                    }
-                },
+                }
+                Input::Labelled(_) => continue,
             };
-            if lanekeeper_data::is_table(&source) {
-                inputs.tables.insert(input);
-            }
-            sources.push(source);
-            readers.push((input, node));
+            reads.extend(sources.into_iter().map(|(source, purpose)| ColumnRead {
+                input,
+                node,
+                source,
+                purpose,
+            }));
         }
 
-        let reading = lanekeeper_data::read_rows(&sources, rows).map_err(|error| {
-            let (_, node) = readers[error.source];
-            Failure::Unreadable { site: entry.checked[node].site, error: Box::new(error) }
-        })?;
-        for ((input, _), (column, length)) in readers.into_iter().zip(reading.columns) {
-            inputs.add(input, column, length);
+        let reading = self.read(&mut reads)?;
+        for (read, (column, length)) in reads.into_iter().zip(reading.columns) {
+            if lanekeeper_data::is_table(&read.source) {
+                inputs.tables.insert(read.input);
+            }
+            self.add(&mut inputs, (read.input, read.node), read.purpose, column, length);
         }
         inputs.warnings = reading.warnings;
         Ok(inputs)
     }
 
+    /// A field whose numbers are not needed is never parsed as numbers. Its labels give its length.
+    fn file_sources(&self, node: NodeId, source: &FileSource) -> Vec<(FileSource, Purpose)> {
+        let needs_numbers = !source.is_field() || self.uses.need(node) == Need::Elements;
+        let mut sources = Vec::new();
+        if needs_numbers {
+            sources.push((source.clone(), Purpose::Elements));
+        }
+        if !needs_numbers || (source.is_field() && self.uses.of(node).for_labels) {
+            sources.push((as_labels(source), Purpose::Labels));
+        }
+        sources
+    }
+
+    /// A column whose labels are read is a key, unless the program also takes its cells for numbers. It is then
+    /// read as a table field is.
+    fn argument_sources(
+        &self,
+        node: NodeId,
+        parameter: &Parameter,
+        source: &FileSource,
+    ) -> Vec<(FileSource, Purpose)> {
+        if source.column.is_none()
+            && parameter.written == ValueType::Matrix
+            && lanekeeper_data::is_table(source)
+        {
+            let whole = FileSource { read_as: ReadAs::Matrix(ColumnRange::default()), ..source.clone() };
+            return vec![(whole, Purpose::Elements)];
+        }
+        let used = self.uses.of(node);
+        if !used.for_labels || !may_hold_texts(source) {
+            return self.file_sources(node, source);
+        }
+        if used.as_number || used.as_numbered_key || (used.as_index && source.is_field()) {
+            return vec![(source.clone(), Purpose::Elements), (as_labels(source), Purpose::Labels)];
+        }
+        vec![(as_labels(source), Purpose::Elements)]
+    }
+
+    /// Reads all the columns. An argument that is used as a key, and turns out to hold texts, is read again as one.
+    fn read(&self, reads: &mut Vec<ColumnRead>) -> Result<Reading, Failure> {
+        loop {
+            let sources: Vec<FileSource> = reads.iter().map(|read| read.source.clone()).collect();
+            let error = match lanekeeper_data::read_rows(&sources, self.rows, self.context) {
+                Ok(reading) => return Ok(reading),
+                Err(error) => error,
+            };
+            let refused = &reads[error.source];
+            if !self.is_key_of_texts(refused) {
+                return Err(self.unreadable(refused.node, error));
+            }
+            let node = refused.node;
+            reads[error.source].source.read_as = ReadAs::FieldLabels;
+            reads.retain(|read| read.node != node || read.purpose == Purpose::Elements);
+        }
+    }
+
+    /// One cell that looks like a number is enough to say no, so that a slip among numbers is still reported.
+    fn is_key_of_texts(&self, read: &ColumnRead) -> bool {
+        let used = self.uses.of(read.node);
+        let is_used_as_key = used.for_labels || used.as_numbered_key;
+        if !matches!(read.input, Input::Parameter(_)) || !is_used_as_key || !may_hold_texts(&read.source) {
+            return false;
+        }
+        let looks_like_number =
+            |text: &String| text.starts_with(|first: char| first.is_ascii_digit() || "+-.".contains(first));
+        lanekeeper_data::read(&[as_labels(&read.source)], self.context).is_ok_and(|reading| {
+            reading.columns[0].0.key_texts().is_some_and(|texts| !texts.iter().any(looks_like_number))
+        })
+    }
+
+    fn unreadable(&self, node: NodeId, error: ReadError) -> Failure {
+        if self.context.control.is_stopped() {
+            return Failure::Stopped;
+        }
+        let graph = &self.entry.checked.graph;
+        let site = graph.field_site(node).unwrap_or(graph[node].site);
+        Failure::Unreadable { site, error: Box::new(error) }
+    }
+
+    /// A record's field stands for a table's, so an array of numbers there has labels too.
+    fn add_array(
+        &self,
+        inputs: &mut OpenInputs,
+        place: (Input, NodeId),
+        parameter: &Parameter,
+        array: Column,
+    ) {
+        let length = array.len() as u64;
+        let rows = (self.rows)(length);
+        let is_numeric_field = parameter.field.is_some()
+            && matches!(parameter.value, ArgumentValue::Array(_))
+            && array.key_texts().is_none()
+            && array.width() == 1;
+        let used = self.uses.of(place.1);
+        if is_numeric_field && used.for_labels {
+            let labels = keys_from_numbers(&array).part(rows.clone());
+            if !(used.as_number || used.as_numbered_key || used.as_index) {
+                return self.add(inputs, place, Purpose::Elements, labels, length);
+            }
+            self.add(inputs, place, Purpose::Labels, labels, length);
+        }
+        self.add(inputs, place, Purpose::Elements, array.part(rows), length);
+    }
+
     /// `elements` counts those of the whole input, of which `column` may hold only some.
-    fn add(&mut self, input: Input, column: Column, elements: u64) {
-        let is_scalar_argument = matches!(input, Input::Parameter(_)) && elements == 1;
-        let scalar = is_scalar_argument.then(|| column[0]);
-        let groups = column.key_texts().map(|texts| texts.len() as u64);
+    fn add(
+        &self,
+        inputs: &mut OpenInputs,
+        (input, node): (Input, NodeId),
+        purpose: Purpose,
+        column: Column,
+        elements: u64,
+    ) {
         let width = column.width() as u64;
-        self.opened.insert(input, Opened { length: elements / width, width, scalar, groups });
-        self.columns.insert(input, column);
+        let mut opened = Opened { length: elements / width, width, scalar: None, groups: None };
+        let has_read_labels = purpose == Purpose::Elements || self.uses.of(node).for_labels;
+        if has_read_labels
+            && width == 1
+            && let Some(key) = Key::of_column(self.name_of(input), column.clone())
+        {
+            inputs.keys.insert(node, key);
+        }
+        if purpose == Purpose::Labels {
+            inputs.opened.entry(input).or_insert(opened);
+            return;
+        }
+        let is_scalar_argument = matches!(input, Input::Parameter(_)) && elements == 1;
+        opened.scalar = is_scalar_argument.then(|| column[0]);
+        opened.groups = inputs
+            .keys
+            .get(&node)
+            .filter(|_| column.key_texts().is_some())
+            .map(|key| key.labels.group_count() as u64);
+        inputs.opened.insert(input, opened);
+        inputs.columns.insert(input, column);
+    }
+
+    /// The name that heads an input's labels in an output.
+    fn name_of(&self, input: Input) -> &str {
+        match input {
+            Input::Parameter(index) => {
+                let parameter = &self.parameters[index as usize];
+                parameter.field.as_deref().unwrap_or(&parameter.name)
+            }
+            Input::File(index) => {
+                self.entry.checked.graph.files[index as usize].column.as_deref().unwrap_or_default()
+            }
+            Input::Labelled(_) => unreachable!("it takes its names from its operands"),
+        }
     }
 }
 
-/// What to read for a parameter. A table with no column named is read whole if the parameter is a `Matrix`.
-fn file_argument(entry: &Entry, index: u32, source: &FileSource) -> FileSource {
-    let parameters = &entry.checked.graph.signature().parameters;
-    let declared = parameters.iter().flat_map(|parameter| parameter.types.iter()).nth(index as usize);
-    let mut source = source.clone();
-    if declared == Some(&ValueType::Matrix) && source.column.is_none() && lanekeeper_data::is_table(&source) {
-        source.read_as = ReadAs::Matrix(ColumnRange::default());
-    }
-    source
+/// Whether a source is one column of a table, which is so far taken for numbers.
+fn may_hold_texts(source: &FileSource) -> bool {
+    source.column.is_some()
+        && matches!(source.read_as, ReadAs::Numbers | ReadAs::Field)
+        && lanekeeper_data::is_table(source)
+}
+
+fn as_labels(source: &FileSource) -> FileSource {
+    FileSource { read_as: ReadAs::FieldLabels, ..source.clone() }
 }

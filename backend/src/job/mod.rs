@@ -1,7 +1,10 @@
 //! Gets an entry ready to run on any target: its arguments, its open inputs and its lengths.
 
 mod inputs;
+mod labelling;
+pub(crate) mod needs;
 mod request;
+mod uses;
 
 use std::sync::Arc;
 
@@ -9,18 +12,19 @@ use lanekeeper_base::checksum::Checksum;
 use lanekeeper_base::control::Control;
 use lanekeeper_data::hashing::Hasher;
 use lanekeeper_data::labels::Labels;
-use lanekeeper_data::{ALL_ROWS, Column, Rows, Warning};
+use lanekeeper_data::{ALL_ROWS, Column, ReadContext, Rows, Warning, machine};
 use lanekeeper_lattice::body::Instruction;
-use lanekeeper_lattice::operation::{Op, Role, Statistic};
-use lanekeeper_lattice::{Class, Family, NodeId, Poll};
+use lanekeeper_lattice::{Class, NodeId, Poll};
 use lanekeeper_plan::entry::Entry;
 use lanekeeper_plan::planner::{self, Plan, PlanError};
-use lanekeeper_plan::program::{self, Blessed, Input, Opened, Program, Source};
+use lanekeeper_plan::program::{Blessed, Input, LengthFaultKind, Opened, Program, Source};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use self::inputs::OpenInputs;
+use self::inputs::{OpenInputs, Opener};
+use self::labelling::Labelling;
 pub use self::request::{Argument, ArgumentValue, Request};
 use self::request::{match_arguments, requested_outputs};
+use self::uses::Uses;
 use crate::checksum;
 use crate::failure::{ChecksumMismatch, Failure, Fault};
 
@@ -29,12 +33,15 @@ use crate::failure::{ChecksumMismatch, Failure, Fault};
 pub struct Job {
     pub entry: Entry,
     pub program: Arc<Program>,
+    /// A table field or an operation on labels is here only if its elements are needed.
     pub inputs: FxHashMap<Input, Column>,
     pub world: u64,
     /// What is doubtful in the data files. Whoever shows the outputs must show these too.
     pub warnings: Vec<Warning>,
-    /// The inputs that come from CSV files.
+    /// The inputs that come from tables.
     pub(crate) tables: FxHashSet<Input>,
+    /// The labels of each [canonical key](lanekeeper_lattice::graph::Graph::canonical_key).
+    pub(crate) labels: FxHashMap<NodeId, Arc<Labels>>,
     opened: FxHashMap<Input, Opened>,
 }
 
@@ -51,7 +58,7 @@ pub struct Output {
 impl Job {
     /// Opens the inputs and compares the checksums.
     pub fn new(entry: Entry, request: &Request, control: &Control) -> Result<Self, Failure> {
-        let job = Self::unverified(entry, request)?;
+        let job = Self::unverified(entry, request, control)?;
         for blessed in &job.program.blessed {
             job.verify_checksum(blessed, control)?;
         }
@@ -59,20 +66,49 @@ impl Job {
     }
 
     /// Opens the inputs, and leaves the checksums to the caller.
-    pub(crate) fn unverified(entry: Entry, request: &Request) -> Result<Self, Failure> {
-        Self::with_rows(entry, request, ALL_ROWS)
+    pub(crate) fn unverified(entry: Entry, request: &Request, control: &Control) -> Result<Self, Failure> {
+        Self::with_rows(entry, request, ALL_ROWS, control)
     }
 
-    /// Opens only some rows of each input, and leaves the checksums to the caller. The rows must
-    /// include a scalar's one row.
-    pub(crate) fn with_rows(entry: Entry, request: &Request, rows: Rows) -> Result<Self, Failure> {
+    /// Opens only some rows of each input, and leaves the checksums to the caller. The rows must include a
+    /// scalar's one row, and must be all if the entry has an operation on labels.
+    pub(crate) fn with_rows(
+        entry: Entry,
+        request: &Request,
+        rows: Rows,
+        control: &Control,
+    ) -> Result<Self, Failure> {
         let _span = tracing::debug_span!("open_job", entry = %entry.name()).entered();
         let outputs = requested_outputs(&entry, &request.show)?;
-        let arguments = match_arguments(&entry, &request.arguments)?;
-        let OpenInputs { columns, opened, tables, warnings } =
-            OpenInputs::open(&entry, &outputs, &arguments, rows)?;
-        let program = Arc::new(Program::new(&entry.checked, &outputs, Some(&opened), Poll::NEVER)?);
-        Ok(Self { entry, program, inputs: columns, world: request.world, warnings, tables, opened })
+        let parameters = match_arguments(&entry, &request.arguments)?;
+        let uses = Uses::new(&entry.checked.graph, &outputs);
+        let context = ReadContext { control, threads: request.workers.clamp(1, machine::usable_cores()) };
+        let mut inputs =
+            Opener { entry: &entry, parameters: &parameters, uses: &uses, rows, context }.open()?;
+
+        let mut labelling = Labelling::new(&entry, &uses, &mut inputs, context);
+        labelling.add_keys_and_comparisons(&mut inputs)?;
+        let program =
+            Program::new(&entry.checked, &outputs, Some(&inputs.opened), Poll::NEVER).map_err(|fault| {
+                let cause = labelling.first_fault().filter(|_| fault.kind == LengthFaultKind::InputNotOpen);
+                cause.unwrap_or_else(|| fault.into())
+            })?;
+        let labels = labelling.add_lookups(&program, &mut inputs)?;
+
+        let OpenInputs { columns, opened, tables, warnings, .. } = inputs;
+        let program = Arc::new(program);
+        Ok(Self { entry, program, inputs: columns, world: request.world, warnings, tables, labels, opened })
+    }
+
+    /// Frees all but some rows of each input, of which the job must hold all.
+    pub(crate) fn keep_rows(&mut self, rows: Rows) {
+        for column in self.inputs.values_mut() {
+            *column = column.clone().part(rows(column.len() as u64));
+        }
+    }
+
+    pub(crate) fn opened(&self, input: Input) -> Opened {
+        self.opened[&input]
     }
 
     /// The number of elements in the whole input, even if the job holds only some of them.
@@ -139,80 +175,19 @@ impl Job {
         for (output, elements) in self.program.outputs.iter().zip(columns) {
             let width = output.width.known().expect("the inputs are open");
             let elements = elements.with_width(width as usize);
-            outputs.push(Output { name: output.name.clone(), class: output.class, elements, labels: None });
+            outputs.push(Output {
+                name: output.name.clone(),
+                class: output.class,
+                elements,
+                labels: self.labels_of(output.node),
+            });
         }
         outputs
     }
 
-    /// The header and the texts of the key that an output has one total for each of, if there is one.
-    pub fn key_of(&self, output: usize) -> Option<(&str, &Arc<[String]>)> {
-        let checked = &*self.entry.checked;
-        let output = &self.program.outputs[output];
-        let mut pending = vec![output.node];
-        let mut seen = FxHashSet::default();
-        while let Some(id) = pending.pop() {
-            if !seen.insert(id) {
-                continue;
-            }
-            // The search passes only through operations that keep each row in its place.
-            let node = &checked[id];
-            match node.op {
-                Op::Map(_) | Op::Demand(_) | Op::Opaque | Op::Recurrence(_) => {
-                    pending.extend(checked.graph.inputs(id).iter());
-                }
-                Op::Reduce { kernel, .. } if kernel.family() == Family::Scan => {
-                    pending.push(node.operand(Role::Data));
-                }
-                Op::Reduce { kernel, .. } if kernel.family() == Family::Keyed => {
-                    if let Some(key) = self.key_source(node.operand(Role::Key), output) {
-                        return Some(key);
-                    }
-                }
-                Op::Statistic(statistic, selection)
-                    if selection.keyed && statistic != Statistic::RunningSum =>
-                {
-                    if let Some(key) = self.key_source(node.operand(Role::Key), output) {
-                        return Some(key);
-                    }
-                }
-                Op::Reduce { .. }
-                | Op::Unknown
-                | Op::Constant(_)
-                | Op::LiteralSize(_)
-                | Op::Column(_)
-                | Op::Parameter(_)
-                | Op::CountedSource
-                | Op::FileSource(_)
-                | Op::Generate(_)
-                | Op::Extreme(_)
-                | Op::Gather
-                | Op::Shift
-                | Op::Len
-                | Op::Groups
-                | Op::Tick(_)
-                | Op::CommonLen
-                | Op::Labels(_)
-                | Op::Width
-                | Op::Arrange(_)
-                | Op::Product { .. }
-                | Op::Statistic(..)
-                | Op::Sort
-                | Op::ArgSort
-                | Op::Solve
-                | Op::History(_) => {}
-            }
-        }
-        None
-    }
-
-    /// The header and the texts of `key`, if it is read from a file and has one text for each of the totals.
-    fn key_source(&self, key: NodeId, totals: &program::Output) -> Option<(&str, &Arc<[String]>)> {
-        let checked = &*self.entry.checked;
-        let Op::FileSource(index) = checked[checked.graph.under_demands(key)].op else { return None };
-        let texts = self.inputs.get(&Input::File(index))?.key_texts().filter(|texts| {
-            totals.width.known().map(|width| width * texts.len() as u64)
-                == Some(self.program.length(totals.value))
-        })?;
-        Some((checked.graph.files[index as usize].column.as_deref()?, texts))
+    /// The label of each row of an output, if it is per group.
+    pub(crate) fn labels_of(&self, output: NodeId) -> Option<Arc<Labels>> {
+        let key = self.entry.checked.graph.canonical_key(self.program.key_of(output)?);
+        Some(self.labels[&key].clone())
     }
 }

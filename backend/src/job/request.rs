@@ -1,8 +1,9 @@
 //! What the user asks of an entry, and how that is matched with its parameters and bindings.
 
-use lanekeeper_base::source::FileSource;
+use lanekeeper_base::source::{FileSource, ReadAs};
 use lanekeeper_data::Column;
 use lanekeeper_lattice::NodeId;
+use lanekeeper_lattice::signature::{Name, ValueType};
 use lanekeeper_plan::entry::Entry;
 
 use crate::failure::RequestError;
@@ -15,15 +16,17 @@ pub struct Request {
     pub show: Vec<String>,
     /// The seed of `source(count:)`.
     pub world: u64,
+    /// The most threads that opening the inputs may use. Their number changes no result.
+    pub workers: usize,
 }
 
 impl Default for Request {
     fn default() -> Self {
-        Self { arguments: Vec::new(), show: Vec::new(), world: 1 }
+        Self { arguments: Vec::new(), show: Vec::new(), world: 1, workers: usize::MAX }
     }
 }
 
-/// The value for one parameter of the entry.
+/// The value for one parameter of the entry, or for one field of a record, which is then named `record.field`.
 #[derive(Clone, Debug)]
 pub struct Argument {
     pub name: String,
@@ -35,8 +38,11 @@ pub struct Argument {
 #[derive(Clone, Debug)]
 pub enum ArgumentValue {
     Number(f64),
+    /// A table with no column named is read whole for a `Matrix`, and gives a record the fields that have no
+    /// argument of their own.
     File(FileSource),
-    /// Elements that are already in memory. A job shares them, and neither copies nor writes them.
+    /// Elements that are already in memory. A job shares them, and never writes them. If they have texts they are
+    /// a key, which is copied only if its labels must be put in order.
     Array(Column),
 }
 
@@ -45,7 +51,8 @@ impl Argument {
         Self { name: name.to_owned(), text: number.to_string(), value: ArgumentValue::Number(number) }
     }
 
-    /// An argument from an array, such as [`Column::borrowed`] and [`Column::keys_from_texts`] give.
+    /// An argument from an array, such as [`Column::borrowed`] and
+    /// [`keys_from_texts`](lanekeeper_data::labels::keys_from_texts) give.
     /// [`Column::with_width`] makes it a matrix.
     pub fn from_array(name: &str, array: Column) -> Self {
         Self { name: name.to_owned(), text: "<array>".to_owned(), value: ArgumentValue::Array(array) }
@@ -104,39 +111,75 @@ fn add_binding(entry: &Entry, binding: &str, node: NodeId, outputs: &mut Vec<(St
     }
 }
 
-/// The argument for each parameter, in order.
-pub(super) fn match_arguments<'a>(
-    entry: &Entry,
-    arguments: &'a [Argument],
-) -> Result<Vec<&'a Argument>, RequestError> {
-    let parameters = entry.parameter_names();
+/// A parameter of the entry or a field of one, with the value that it is given.
+pub(super) struct Parameter {
+    pub(super) name: Name,
+    pub(super) field: Option<Name>,
+    pub(super) written: ValueType,
+    pub(super) value: ArgumentValue,
+}
+
+/// The value for each parameter and field, in order.
+pub(super) fn match_arguments(entry: &Entry, arguments: &[Argument]) -> Result<Vec<Parameter>, RequestError> {
     for (index, argument) in arguments.iter().enumerate() {
-        let name = argument.name.clone();
-        if !parameters.contains(&name) {
-            return Err(RequestError::UnknownParameter {
-                entry: entry.name().to_owned(),
-                name,
-                known: parameters,
-            });
-        }
-        if arguments[..index].iter().any(|earlier| earlier.name == name) {
-            return Err(RequestError::RepeatedArgument { name });
-        }
-        if let ArgumentValue::Array(array) = &argument.value {
-            if array.is_empty() {
-                return Err(RequestError::EmptyArgument { name });
-            }
-            if !array.len().is_multiple_of(array.width()) {
-                return Err(RequestError::PartialRow { name, elements: array.len(), width: array.width() });
-            }
+        check_argument(entry, argument)?;
+        if arguments[..index].iter().any(|earlier| earlier.name == argument.name) {
+            return Err(RequestError::RepeatedArgument { name: argument.name.clone() });
         }
     }
+    let named = |name: &str| arguments.iter().find(|argument| argument.name == name);
     let mut matched = Vec::new();
-    for name in parameters {
-        match arguments.iter().find(|argument| argument.name == name) {
-            Some(argument) => matched.push(argument),
-            None => return Err(RequestError::MissingArgument { entry: entry.name().to_owned(), name }),
+    for declared in &entry.checked.graph.signature().parameters {
+        for (part, &written) in declared.types.iter().enumerate() {
+            let name = declared.layout.part_name(&declared.name, part);
+            let field = declared.layout.fields().get(part).cloned();
+            let value = match (named(&name), named(&declared.name).and_then(Argument::file)) {
+                (Some(argument), _) => argument.value.clone(),
+                (None, Some(table)) => {
+                    let column = field.as_deref().map(str::to_owned);
+                    ArgumentValue::File(FileSource { column, read_as: ReadAs::Field, ..table.clone() })
+                }
+                (None, None) => {
+                    return Err(RequestError::MissingArgument { entry: entry.name().to_owned(), name });
+                }
+            };
+            matched.push(Parameter { name: declared.name.clone(), field, written, value });
         }
     }
     Ok(matched)
+}
+
+fn check_argument(entry: &Entry, argument: &Argument) -> Result<(), RequestError> {
+    let name = argument.name.clone();
+    let parameters = &entry.checked.graph.signature().parameters;
+    let record =
+        parameters.iter().find(|declared| *declared.name == name && !declared.layout.fields().is_empty());
+    if let Some(record) = record {
+        let could_have_fields = |source: &FileSource| {
+            let field = FileSource { column: Some(String::new()), ..source.clone() };
+            source.column.is_none() && lanekeeper_data::is_table(&field)
+        };
+        if argument.file().is_some_and(could_have_fields) {
+            return Ok(());
+        }
+        return Err(RequestError::NotATable { field: record.layout.part_name(&name, 0), name });
+    }
+    let mut known = entry.parameter_names();
+    if !known.contains(&name) {
+        // A record's own name is worth suggesting only to someone who gives a file.
+        if argument.file().is_some_and(|source| source.column.is_none()) {
+            let records = parameters.iter().filter(|declared| !declared.layout.fields().is_empty());
+            known.extend(records.map(|declared| declared.name.to_string()));
+        }
+        return Err(RequestError::UnknownParameter { entry: entry.name().to_owned(), name, known });
+    }
+    if let ArgumentValue::Array(array) = &argument.value {
+        if array.is_empty() {
+            return Err(RequestError::EmptyArgument { name });
+        }
+        if !array.len().is_multiple_of(array.width()) {
+            return Err(RequestError::PartialRow { name, elements: array.len(), width: array.width() });
+        }
+    }
+    Ok(())
 }

@@ -6,9 +6,10 @@ use std::io::Write;
 
 use lanekeeper_base::control::Control;
 use lanekeeper_data::hashing::Hasher;
+use lanekeeper_lattice::operation::Op;
 use lanekeeper_plan::entry::Entry;
 use lanekeeper_plan::planner;
-use lanekeeper_plan::program::{Blessed, Source};
+use lanekeeper_plan::program::{Blessed, Input, Source};
 
 use super::{Options, RankPart, Ranks, columns};
 use crate::failure::{Failure, RankDifference};
@@ -27,7 +28,7 @@ pub fn open(ranks: &Ranks, entry: Entry, request: &Request, options: Options) ->
     let times: Vec<_> = checked.graph.loops.iter().map(|of_loop| of_loop.times).collect();
     require_same(
         ranks,
-        &(nodes, columns, times, &checked.graph.columns, entry.outputs()),
+        &(nodes, columns, times, &checked.graph.columns, &checked.graph.texts, entry.outputs()),
         RankDifference::Program,
     )?;
     let numbers: BTreeMap<_, _> =
@@ -35,7 +36,8 @@ pub fn open(ranks: &Ranks, entry: Entry, request: &Request, options: Options) ->
     let choices = (numbers, &request.show, request.world, options.plan, options.schedule.workers);
     require_same(ranks, &choices, RankDifference::Options)?;
 
-    let job = ranks.agree(Job::with_rows(entry, request, &|length| ranks.split(length).rows(ranks.rank)))?;
+    let request = Request { workers: options.schedule.workers, ..request.clone() };
+    let job = open_own_rows(ranks, entry, &request)?;
     require_same(ranks, &job.program.blessed, RankDifference::Blessings)?;
     require_same_data(ranks, &job)?;
     for blessed in &job.program.blessed {
@@ -44,6 +46,24 @@ pub fn open(ranks: &Ranks, entry: Entry, request: &Request, options: Options) ->
     let memory = options.plan.memory.map(|of_one| of_one.saturating_mul(ranks.count as u64));
     let plan = job.plan(planner::Options { memory, ..options.plan })?;
     Ok(RankPart { job, plan, schedule: options.schedule })
+}
+
+/// A key's groups depend on all its rows, so each rank works out labels from whole columns before it keeps its part.
+fn open_own_rows(ranks: &Ranks, entry: Entry, request: &Request) -> Result<Job, Failure> {
+    let own_rows = |length| ranks.split(length).rows(ranks.rank);
+    let control = Control::default();
+    if !entry.checked.graph.nodes.iter().any(|node| matches!(node.op, Op::Labels(_))) {
+        return ranks.agree(Job::with_rows(entry, request, &own_rows, &control));
+    }
+    let mut job = ranks.agree(Job::unverified(entry, request, &control))?;
+    let labels: BTreeMap<_, _> = job.labels.iter().collect();
+    // The rows that a `lookup` takes lie on other ranks, so the ranks must agree on each row's label too.
+    let labelled = job.inputs.iter().filter(|(input, _)| matches!(input, Input::Labelled(_)));
+    let rows: BTreeMap<_, _> =
+        labelled.map(|(input, column)| (input, Hasher::blake3().of_column(column))).collect();
+    require_same(ranks, &(labels, rows), RankDifference::Labels)?;
+    job.keep_rows(&own_rows);
+    Ok(job)
 }
 
 fn require_same_data(ranks: &Ranks, job: &Job) -> Result<(), Failure> {

@@ -81,6 +81,7 @@ impl Grid<'_> {
 /// A node that is no part of a loop's own state, with all that computing it takes.
 pub(super) struct Computation<'a> {
     pub(super) job: &'a Job,
+    pub(super) id: NodeId,
     pub(super) node: &'a Node,
     /// The present value of every node of the graph.
     pub(super) values: &'a [Computed],
@@ -115,8 +116,10 @@ impl Computation<'_> {
         self.node.operands.iter().map(|operand| &self.values[operand.index()])
     }
 
-    pub(super) fn input(&self, input: Input) -> &Column {
-        &self.job.inputs[&input]
+    /// The input that a node stands for, under any demands and calls.
+    pub(super) fn input_of(&self, node: NodeId) -> Input {
+        let graph = &self.job.entry.checked.graph;
+        Input::read_by(graph, graph.passed_through(node)).expect("the node is an input")
     }
 
     pub(super) fn literal(&self, index: u32) -> &[f64] {

@@ -6,7 +6,6 @@
 
 mod algebra;
 mod computed;
-mod needs;
 mod operations;
 mod reductions;
 mod shapes;
@@ -21,8 +20,8 @@ use lanekeeper_plan::program::TickFault;
 use rustc_hash::FxHashMap;
 
 use self::computed::{Computation, Computed};
-use self::needs::Need;
 use crate::failure::Failure;
+use crate::job::needs::{self, Need};
 use crate::job::{Job, Output};
 
 /// How to add a column, run along it, or total its groups. It must leave its result in the last argument.
@@ -148,6 +147,7 @@ impl Oracle<'_> {
         self.values[node.index()] = Computed::Nothing;
         let computation = Computation {
             job: self.job,
+            id: node,
             node: &self.graph[node],
             values: &self.values,
             histories: &self.histories,

@@ -3,7 +3,6 @@
 use lanekeeper_data::{Column, memory};
 use lanekeeper_lattice::operation::{Arrangement, Generator, Op, Role, Statistic};
 use lanekeeper_lattice::scalar::Elementwise;
-use lanekeeper_plan::program::Input;
 
 use super::computed::{Computation, Grid};
 use super::{algebra, reductions, shapes};
@@ -13,20 +12,19 @@ use crate::generators::Generated;
 pub(super) fn elements(of: &Computation) -> Result<Column, Fault> {
     let scalar = |number: f64| Ok(Column::from(vec![number]));
     match of.node.op {
-        Op::Parameter(slot) => Ok(of.input(Input::Parameter(slot)).clone()),
-        Op::FileSource(index) => Ok(of.input(Input::File(index)).clone()),
+        Op::Parameter(_) | Op::FileSource(_) | Op::Labels(_) => {
+            Ok(of.job.inputs[&of.input_of(of.id)].clone())
+        }
         Op::Demand(_) | Op::Opaque => Ok(of.operand(Role::Data).elements().clone()),
         Op::Constant(bits) | Op::LiteralSize(bits) => scalar(f64::from_bits(bits)),
         Op::Column(index) => Ok(of.literal(index).to_vec().into()),
         Op::Len => scalar(of.operand(Role::Data).rows() as f64),
         // An operand that is itself a common length has one row, and the other is a field.
         Op::CommonLen => scalar(of.operands().map(|operand| operand.rows()).fold(1, u64::max) as f64),
-        Op::Labels(_) => todo!(),
         Op::Width => scalar(of.operand(Role::Data).width() as f64),
         Op::Groups => {
-            let labels =
-                of.operand(Role::Data).elements().key_texts().expect("the job checked that it is a key");
-            scalar(labels.len() as f64)
+            let key = of.job.opened(of.input_of(of.node.operand(Role::Data)));
+            scalar(key.groups.expect("the job checked that it is a key") as f64)
         }
         Op::CountedSource => generate(of, Generator::World),
         Op::Generate(generator) => generate(of, generator),

@@ -1,14 +1,12 @@
 //! The rows and the width of each operation's result. That the operands' shapes agree is already known.
 
 use lanekeeper_lattice::Family;
-use lanekeeper_lattice::operation::{Arrangement, Op, Role, Statistic};
-use lanekeeper_plan::program::Input;
+use lanekeeper_lattice::operation::{Arrangement, LabelOp, Op, Role, Statistic};
 
 use super::computed::{Computation, Computed};
 
 pub(super) fn rows(of: &Computation) -> u64 {
     let rows_of = |role| of.operand(role).rows();
-    let rows_of_input = |input| (of.input(input).len() / of.input(input).width()) as u64;
     match of.node.op {
         Op::Constant(_)
         | Op::LiteralSize(_)
@@ -17,10 +15,11 @@ pub(super) fn rows(of: &Computation) -> u64 {
         | Op::CommonLen
         | Op::Width
         | Op::Groups => 1,
-        Op::Labels(_) => todo!(),
         Op::Column(index) => of.literal(index).len() as u64,
-        Op::Parameter(slot) => rows_of_input(Input::Parameter(slot)),
-        Op::FileSource(index) => rows_of_input(Input::File(index)),
+        Op::Parameter(_) | Op::FileSource(_) | Op::Labels(LabelOp::Key | LabelOp::Equals(_)) => {
+            of.job.opened(of.input_of(of.id)).length
+        }
+        Op::Labels(LabelOp::MatchingRows { .. }) => rows_of(Role::Sought),
         Op::CountedSource | Op::Generate(_) => of.scalar(Role::Count) as u64,
         Op::Map(_) | Op::Arrange(Arrangement::Beside) => of.operands().map(Computed::rows).fold(1, u64::max),
         Op::Reduce { kernel, .. } => match kernel.family() {
@@ -66,8 +65,7 @@ pub(super) fn width(of: &Computation) -> u64 {
         | Op::CommonLen
         | Op::Width
         | Op::Groups => 1,
-        Op::Parameter(slot) => of.input(Input::Parameter(slot)).width() as u64,
-        Op::FileSource(index) => of.input(Input::File(index)).width() as u64,
+        Op::Parameter(_) | Op::FileSource(_) => of.job.opened(of.input_of(of.id)).width,
         Op::Map(_) => of.operands().map(Computed::width).fold(1, u64::max),
         Op::Reduce { .. }
         | Op::Extreme(_)

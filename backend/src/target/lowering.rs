@@ -49,8 +49,8 @@ pub fn lower(entry: &Entry, form: LoweredForm, control: &Control) -> Result<Lowe
         }
         LoweredForm::Tape(options) => PlanView::new(entry, &plan(options)?).tape_text(),
         LoweredForm::C(options) => {
-            let c::Emitted { source, header, unchecked_keys_warning } = c::emit(entry, &plan(options)?);
-            return Ok(LoweredText { text: source, header: Some(header), note: unchecked_keys_warning });
+            let c::Emitted { source, header, unchecked_warning } = c::emit(entry, &plan(options)?)?;
+            return Ok(LoweredText { text: source, header: Some(header), note: unchecked_warning });
         }
         LoweredForm::Device(request, options) => device::lower(entry, request, &options, control)?,
     };

@@ -1,5 +1,6 @@
 //! Finds the first binding in which two runs part, by running both again with bindings as outputs.
 
+use lanekeeper_lattice::operation::Op;
 use lanekeeper_lattice::{Class, NodeId};
 use lanekeeper_plan::entry::Location;
 use lanekeeper_plan::program::Output;
@@ -72,7 +73,10 @@ fn suspects(job: &Job, output: &Output) -> Vec<(String, NodeId)> {
     while let Some(node) = pending.pop() {
         if !is_read[node.index()] {
             is_read[node.index()] = true;
-            pending.extend(checked.graph.reads(node).iter());
+            // The operands of an operation on labels may have no numbers.
+            if !matches!(checked[node].op, Op::Labels(_)) {
+                pending.extend(checked.graph.reads(node).iter());
+            }
         }
     }
     // Once a promise is broken, no class can be trusted.

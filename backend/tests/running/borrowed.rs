@@ -8,6 +8,7 @@ use lanekeeper_backend::target::Target;
 use lanekeeper_backend::{Argument, ArgumentValue, Control, Failure, Job, Request, device};
 use lanekeeper_base::source::{FileSource, ReadAs};
 use lanekeeper_data::Column;
+use lanekeeper_data::labels::keys_from_texts;
 
 use crate::bits;
 
@@ -61,7 +62,7 @@ fn arrays_and_texts_give_the_bits_that_a_file_gives() {
     };
 
     let from_file = open(function, vec![column("x", ReadAs::Numbers), column("k", ReadAs::Key)]).unwrap();
-    let keys = Argument::from_array("k", Column::keys_from_texts(&regions));
+    let keys = Argument::from_array("k", keys_from_texts(&regions));
     let from_arrays = open(function, vec![borrowed("x", &amounts), keys]).unwrap();
     for target in targets() {
         let totals = result(target, &from_arrays);

@@ -1,7 +1,7 @@
 //! Words a failed run for someone who has the `lane` command, by adding the flags and commands that would help.
 
 use lanekeeper_backend::Failure;
-use lanekeeper_backend::failure::{RemoteFailure, RequestError};
+use lanekeeper_backend::failure::{LabelFault, RemoteFailure, RequestError};
 
 pub fn failure_message(failure: &Failure) -> String {
     match failure {
@@ -11,6 +11,13 @@ pub fn failure_message(failure: &Failure) -> String {
             let command = command_to_accept(&program, mismatch.world);
             format!("{mismatch}\nIf the new data is right, accept it with `{command}`.")
         }
+        Failure::Labels { fault, .. } => match &**fault {
+            LabelFault::OlderChecksum { blessed_in, .. } => {
+                let program = lanekeeper_data::shown(blessed_in).to_string();
+                format!("{fault}\nUpgrade it with `{}`.", command_to_accept(&program, 1))
+            }
+            _ => fault.to_string(),
+        },
         Failure::DeviceFull(full) => format!("{full} `--memory` gives it more."),
         Failure::WithAssumedLength { failure, length } => {
             format!("{} {}", failure_message(failure), Failure::assumed_length_note(*length))
@@ -40,7 +47,10 @@ fn request_message(error: &RequestError) -> String {
     match error {
         RequestError::RepeatedArgument { name } => format!("`--arg {name}` is given twice"),
         RequestError::MissingArgument { entry, name } => {
-            format!("`{entry}` needs `--arg {name}=…`: a number, FILE.npy or FILE.csv:COLUMN")
+            let table = name.split_once('.').map_or_else(String::new, |(record, _)| {
+                format!("; or `--arg {record}=FILE.csv` gives it a whole table")
+            });
+            format!("`{entry}` needs `--arg {name}=…`: a number, FILE.npy or FILE.csv:COLUMN{table}")
         }
         _ => error.to_string(),
     }

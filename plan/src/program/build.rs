@@ -60,7 +60,7 @@ fn blessed_sources(graph: &Graph, unfolded: &Unfolded) -> Result<Vec<Blessed>, L
     let mut blessed = Vec::new();
     for (node, checksum) in graph.checksummed() {
         let length = unfolded.rows_of(node).map_err(|id| unfolded.solver.faults[id as usize].clone())?;
-        let source = match Input::read_by(graph[node].op) {
+        let source = match Input::read_by(graph, node) {
             Some(input) => Source::Input(input),
             None => Source::Counted(length),
         };

@@ -65,9 +65,15 @@ pub enum LengthFaultKind {
     BadTimes { bits: u64 },
     #[error("This loop's carry is {first} after tick 0 but {second} after tick 1. It must keep one shape.")]
     CarryChangesShape { first: KnownShape, second: KnownShape },
-    #[error("`groups` needs a source that is read with `as: key`.")]
+    #[error(
+        "The `key:` of a `lookup` must have the rows of its first operand, but has {key} where that has {data}."
+    )]
+    LookupRowsDiffer { data: u64, key: u64 },
+    #[error(
+        "`groups` needs a key: the result of `key`, a source that is read with `as: key`, or an argument of texts."
+    )]
     GroupsWithoutKeys,
-    #[error("This call needs `groups:`, since its `key:` is not a source that is read with `as: key`.")]
+    #[error("This call needs `groups:`, since its `key:` is neither a table field nor a key.")]
     GroupsLeftOut,
     #[error(
         "This loop's carry has length {first} after tick 0 but {second} after tick 1. It must keep one length."

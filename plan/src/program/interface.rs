@@ -2,7 +2,8 @@
 
 use lanekeeper_base::checksum::Checksum;
 use lanekeeper_lattice::check::Checked;
-use lanekeeper_lattice::operation::Op;
+use lanekeeper_lattice::graph::Graph;
+use lanekeeper_lattice::operation::{LabelOp, Op};
 use lanekeeper_lattice::{Class, NodeId};
 
 use super::{Length, ValueId};
@@ -14,19 +15,34 @@ pub enum Input {
     Parameter(u32),
     /// An index into the graph's `files`.
     File(u32),
+    /// What the [`Op::Labels`] at this node gives. A job computes it as it opens. Equal keys have one node here.
+    Labelled(NodeId),
 }
 
 impl Input {
-    /// The input that an operation of the graph reads, if it reads one.
-    pub(super) fn read_by(op: Op) -> Option<Self> {
+    /// The input that a node of the graph stands for, if it stands for one.
+    pub fn read_by(graph: &Graph, node: NodeId) -> Option<Self> {
+        let op = graph[node].op;
         if let Op::Parameter(slot) = op {
             Some(Self::Parameter(slot))
         } else if let Op::FileSource(index) = op {
             Some(Self::File(index))
         } else {
-            None
+            matches!(op, Op::Labels(_)).then(|| Self::Labelled(graph.canonical_key(node)))
         }
     }
+}
+
+/// The node whose input stands for a [`LabelOp::Key`] while no input is open. The `key` of one parameter, or of one
+/// source with `as: key`, is then that operand itself, so that emitted C takes it once.
+pub fn given_key(graph: &Graph, key: NodeId) -> NodeId {
+    let key = graph.canonical_key(key);
+    debug_assert_eq!(graph[key].op, Op::Labels(LabelOp::Key));
+    let [only] = graph[key].operands[..] else { return key };
+    let only = graph.passed_through(only);
+    let is_given_as_key = matches!(graph[only].op, Op::Parameter(_))
+        || matches!(graph[only].op, Op::FileSource(index) if graph.files[index as usize].is_key());
+    if is_given_as_key { only } else { key }
 }
 
 /// What is known of an input once it is open.
@@ -37,7 +53,7 @@ pub struct Opened {
     pub width: u64,
     /// The value of a scalar argument.
     pub scalar: Option<f64>,
-    /// The number of distinct texts, for a column read as keys.
+    /// The number of labels, for a key.
     pub groups: Option<u64>,
 }
 
@@ -68,11 +84,11 @@ pub enum Source {
     Counted(Length),
 }
 
-/// The inputs that must be open to compute `outputs`, each with its node.
+/// The inputs that must be open to compute `outputs`, each with its node. Equal keys repeat an input.
 pub fn needed_inputs(checked: &Checked, outputs: impl IntoIterator<Item = NodeId>) -> Vec<(Input, NodeId)> {
     let mut inputs = Vec::new();
     for node in checked.graph.upstream(outputs) {
-        if let Some(input) = Input::read_by(checked.graph[node].op) {
+        if let Some(input) = Input::read_by(&checked.graph, node) {
             inputs.push((input, node));
         }
     }

@@ -3,7 +3,7 @@
 use lanekeeper_base::number::{LARGEST_WHOLE, is_whole};
 use lanekeeper_lattice::body::Instruction;
 use lanekeeper_lattice::graph::{Graph, Node, Site};
-use lanekeeper_lattice::operation::{Access, Description, Generator, Op, Operand, Role, ShapeRule};
+use lanekeeper_lattice::operation::{Access, Description, Generator, LabelOp, Op, Operand, Role, ShapeRule};
 use lanekeeper_lattice::scalar::Elementwise;
 use lanekeeper_lattice::signature::ValueType;
 use lanekeeper_lattice::{NodeId, Operands};
@@ -115,6 +115,10 @@ impl<'a> LengthSolver<'a> {
         }
     }
 
+    pub(super) fn has_open_inputs(&self) -> bool {
+        self.opened.is_some()
+    }
+
     /// Records a fault.
     pub(super) fn fault(&mut self, site: Site, mut kind: LengthFaultKind) -> FaultId {
         if let Instruction::Columnwise(call) = self.graph.instruction(site) {
@@ -144,11 +148,12 @@ impl<'a> LengthSolver<'a> {
                 let is_array = source.column.is_none() && !source.is_key();
                 source.matrix_columns().is_some() || (is_array && self.arrays_may_be_matrices)
             }
+            Input::Labelled(_) => false,
         };
         if may_be_matrix { Length::Unknown(self.intern(Formula::WidthOf(input))) } else { Length::SCALAR }
     }
 
-    /// The fact of a node, given those of its operands. Unfolding itself handles matrices, the nodes of a
+    /// The fact of a node, given those of its operands. Unfolding itself handles inputs, matrices, the nodes of a
     /// loop, and those that pass their operand through.
     pub(super) fn fact_of(&mut self, node: &Node, facts: &[Fact]) -> Result<Fact, FaultId> {
         let site = node.site;
@@ -156,8 +161,6 @@ impl<'a> LengthSolver<'a> {
         let operation = match node.op {
             Op::Constant(bits) | Op::LiteralSize(bits) => return Ok(Fact::of_size(Size::Known(bits))),
             Op::Column(index) => return Ok(self.column_literal(index)),
-            Op::Parameter(slot) => return self.input(site, Input::Parameter(slot)),
-            Op::FileSource(index) => return self.input(site, Input::File(index)),
             Op::Len => return Ok(Fact::of_size(application.operand(Role::Data).length()?.as_size())),
             Op::Groups => return self.groups(node, application.operand(Role::Data)).map(Fact::of_size),
             Op::Unknown | Op::Demand(_) | Op::Opaque | Op::Recurrence(_) | Op::Tick(_) => {
@@ -172,7 +175,7 @@ impl<'a> LengthSolver<'a> {
             Op::Shift => {
                 Operation::Shift(self.size(site, application.operand(Role::Offset), Role::Offset)?)
             }
-            Op::Labels(_) => todo!(),
+            Op::Parameter(_) | Op::FileSource(_) | Op::Labels(_) => unreachable!("these are inputs"),
             Op::CommonLen
             | Op::Width
             | Op::Arrange(_)
@@ -330,7 +333,7 @@ impl<'a> LengthSolver<'a> {
         }
     }
 
-    fn input(&mut self, site: Site, input: Input) -> Result<Fact, FaultId> {
+    pub(super) fn input(&mut self, site: Site, input: Input) -> Result<Fact, FaultId> {
         let Some(all_opened) = self.opened else {
             return Ok(self.unopened_input(input));
         };
@@ -369,20 +372,18 @@ impl<'a> LengthSolver<'a> {
     }
 
     /// Whether a node is a transpose or a reshape, which shares its operand's value but not its labels.
-    fn is_rearranged(&self, mut node: NodeId) -> bool {
-        while matches!(self.graph[node].op, Op::Demand(_) | Op::Opaque) {
-            node = self.graph[node].operand(Role::Data);
-        }
-        matches!(self.graph[node].op, Op::Arrange(_))
+    fn is_rearranged(&self, node: NodeId) -> bool {
+        matches!(self.graph[self.graph.passed_through(node)].op, Op::Arrange(_))
     }
 
     fn groups_of_input(&mut self, input: Input) -> Option<Size> {
         if let Some(opened) = self.opened {
-            return opened[&input].groups.map(|groups| Size::known(groups as f64));
+            return opened.get(&input)?.groups.map(|groups| Size::known(groups as f64));
         }
         let may_be_keys = match input {
             Input::Parameter(_) => true,
             Input::File(index) => self.graph.files[index as usize].is_key(),
+            Input::Labelled(node) => self.graph[node].op == Op::Labels(LabelOp::Key),
         };
         may_be_keys.then(|| Size::Unknown(self.intern(Formula::GroupsOf(input))))
     }

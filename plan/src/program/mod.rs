@@ -38,7 +38,7 @@ pub use self::arrays::{ArrayKind, ArrayShapes, MatrixView, Reindexing, Shape, St
 pub use self::conditions::LengthCondition;
 pub use self::error::{KnownShape, LengthFault, LengthFaultKind};
 pub use self::ids::{LoopId, SizeId, ValueId};
-pub use self::interface::{Blessed, Input, Opened, Output, Source, needed_inputs};
+pub use self::interface::{Blessed, Input, Opened, Output, Source, given_key, needed_inputs};
 pub use self::loops::{Carry, TickFault, TickLoop};
 pub use self::per_group::{KeyFault, KeyMismatch, NotAKey, PerGroup};
 pub use self::size::{Formula, Length, Size};

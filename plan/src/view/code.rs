@@ -51,7 +51,9 @@ pub(super) fn statement(view: &PlanView, id: ValueId) -> String {
             return format!("{name} = a literal of {} numbers", program.columns[index as usize].len());
         }
         Operation::Input(Input::Parameter(_)) => return format!("{name} = an argument"),
-        Operation::Input(file @ Input::File(_)) => return format!("{name} = {}", view.input_name(file)),
+        Operation::Input(input @ (Input::File(_) | Input::Labelled(_))) => {
+            return format!("{name} = {}", view.input_name(input));
+        }
         Operation::Constant(_)
         | Operation::Carry(..)
         | Operation::Tick(_)

@@ -9,6 +9,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use lanekeeper_base::number::show;
 use lanekeeper_base::spelling::{counted, shorten};
+use lanekeeper_lattice::NodeId;
+use lanekeeper_lattice::operation::{LabelOp, Op, Role};
 use rustc_hash::FxHashMap;
 
 use self::code::applied;
@@ -109,7 +111,7 @@ impl<'a> PlanView<'a> {
         files.join("; ")
     }
 
-    /// A parameter's name, or a source's file and column.
+    /// A parameter's name, a source's file and column, or the operation on labels that gives an input.
     pub fn input_name(&self, input: Input) -> String {
         match input {
             Input::Parameter(index) => self.entry.parameter_names().swap_remove(index as usize),
@@ -119,7 +121,48 @@ impl<'a> PlanView<'a> {
                 let column = source.column.as_ref().map_or_else(String::new, |column| format!(":{column}"));
                 format!("{:?}", shorten(&format!("{file}{column}")))
             }
+            Input::Labelled(node) => self.label_operation(node),
         }
+    }
+
+    fn label_operation(&self, node: NodeId) -> String {
+        let graph = &self.entry.checked.graph;
+        let Op::Labels(op) = graph[node].op else {
+            unreachable!("the input stands for an operation on labels")
+        };
+        let operand = |role| self.labelled_columns(graph[node].operand(role));
+        match op {
+            LabelOp::Key => format!("key({})", self.labelled_columns(node)),
+            LabelOp::Equals(text) => {
+                format!("({} == {:?})", operand(Role::Labelled), shorten(&graph.texts[text as usize]))
+            }
+            LabelOp::MatchingRows { .. } => {
+                format!("rows(of: {}, at: {})", operand(Role::Labelled), operand(Role::Sought))
+            }
+        }
+    }
+
+    /// The columns that a node's labels come from, with a comma between those of a key.
+    fn labelled_columns(&self, node: NodeId) -> String {
+        const MAX_COLUMNS: usize = 16;
+        let graph = &self.entry.checked.graph;
+        let mut names = Vec::new();
+        let mut pending = vec![node];
+        while let Some(node) = pending.pop() {
+            let node = graph.passed_through(node);
+            if names.len() == MAX_COLUMNS {
+                names.push("…".to_owned());
+                break;
+            } else if graph[node].op == Op::Labels(LabelOp::Key) {
+                pending.extend(graph[node].operands.iter().rev());
+            } else {
+                names.push(match Input::read_by(graph, node) {
+                    Some(input @ (Input::Parameter(_) | Input::File(_))) => self.input_name(input),
+                    Some(Input::Labelled(_)) | None => format!("n{}", node.0),
+                });
+            }
+        }
+        names.join(", ")
     }
 
     /// A number, or a formula in the inputs.

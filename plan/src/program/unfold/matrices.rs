@@ -109,7 +109,6 @@ impl<'u, 'a> MatrixLowering<'u, 'a> {
         let kind = match self.node.op {
             Op::Len => return Ok(self.measured(operands[0].shape.rows)),
             Op::Width => return Ok(self.measured(operands[0].shape.width)),
-            Op::Labels(_) => todo!(),
             Op::CommonLen => return self.common_rows(&operands),
             Op::History(index) => return self.history(index),
             Op::Map(op) => return self.elementwise(op, &operands),
@@ -135,6 +134,7 @@ impl<'u, 'a> MatrixLowering<'u, 'a> {
             | Op::FileSource(_)
             | Op::Generate(_)
             | Op::Groups
+            | Op::Labels(_)
             | Op::Demand(_)
             | Op::Opaque
             | Op::Recurrence(_)

@@ -1,6 +1,7 @@
 //! Walks a value graph in build order and gives every node, dead ones too, a value with a length.
 
 mod interned;
+mod labels;
 mod loops;
 mod matrices;
 
@@ -261,13 +262,17 @@ impl<'a> Unfolded<'a> {
             | Op::Recurrence(_)
             | Op::Tick(_) => self.add_column(id),
             Op::Map(_) | Op::Reduce { .. } | Op::Extreme(_) | Op::Gather | Op::Shift | Op::Len => {
-                if node.operands.iter().all(|&operand| self.handle_of(operand).matrix.is_none()) {
+                if node.op == Op::Gather
+                    && let Some(fault) = self.lookup_fault(id)
+                {
+                    MatrixLowering::new(self, id).failed(fault)
+                } else if node.operands.iter().all(|&operand| self.handle_of(operand).matrix.is_none()) {
                     self.add_column(id)
                 } else {
                     MatrixLowering::new(self, id).lower()
                 }
             }
-            Op::Labels(_) => todo!(),
+            Op::Labels(op) => self.add_labelled(id, op),
             Op::CommonLen
             | Op::Width
             | Op::Arrange(_)
@@ -282,7 +287,7 @@ impl<'a> Unfolded<'a> {
     }
 
     fn add_input(&mut self, id: NodeId, input: Input) -> Handle {
-        let fact = match self.solver.fact_of(&self.graph[id], &[]) {
+        let fact = match self.solver.input(self.graph[id].site, input) {
             Ok(fact) => fact,
             Err(fault) => return Handle::column(self.add_fault(id, fault)),
         };

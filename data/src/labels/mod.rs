@@ -1,6 +1,18 @@
-//! The labels of a key's groups, and the order in which texts are numbered.
+//! Keys and their labels: the order in which texts are numbered, and how keys are combined and matched.
+
+mod arrays;
+mod combining;
+mod key;
+mod matching;
 
 use std::sync::Arc;
+
+use lanekeeper_base::number;
+
+pub use self::arrays::{in_field_order, keys_from_numbers, keys_from_texts};
+pub use self::combining::CombiningError;
+pub use self::key::Key;
+pub use self::matching::MatchingError;
 
 /// The label of each group of a key. A key of several columns has one text for each of them.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -86,6 +98,11 @@ impl Numbering {
         }
         Self { labels, groups }
     }
+}
+
+/// The label of a stored number: its shortest spelling, with `0` for -0.
+pub(crate) fn number_label(value: f64) -> String {
+    if value.is_nan() { "nan".to_owned() } else { number::show(value + 0.0) }
 }
 
 /// The value of a plain decimal number. The empty label counts as less than all of them.

@@ -6,14 +6,14 @@ use lanekeeper_lattice::{Family, NodeId};
 
 /// Each need includes those before it.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Need {
+pub(crate) enum Need {
     Nothing,
     Rows,
     Shape,
     Elements,
 }
 
-pub(super) fn of_nodes(graph: &Graph, outputs: &[NodeId]) -> Vec<Need> {
+pub(crate) fn of_nodes(graph: &Graph, outputs: &[NodeId]) -> Vec<Need> {
     let mut needs = vec![Need::Nothing; graph.nodes.len()];
     let mut pending: Vec<_> = outputs.iter().map(|&output| (output, Need::Elements)).collect();
     while let Some((id, need)) = pending.pop() {
@@ -44,11 +44,12 @@ pub(super) fn of_nodes(graph: &Graph, outputs: &[NodeId]) -> Vec<Need> {
 /// What an operation needs of an operand, if this much of its own result is needed.
 fn of_operand(op: Op, need: Need, operand: Operand) -> Need {
     match (need, operand.access) {
-        (_, Access::Labels) => Need::Nothing,
         (Need::Nothing, _) => Need::Nothing,
+        // A `lookup` has the rows of its `at:`. The job has read all labels by the time that anything runs.
+        (_, Access::Labels) if operand.role == Role::Sought => Need::Rows,
+        (_, Access::Labels) => Need::Nothing,
         (Need::Elements, Access::Measured) if op == Op::Width => Need::Shape,
-        // The labels that `groups` counts come with the elements of an input.
-        (Need::Elements, Access::Measured) if op != Op::Groups => Need::Rows,
+        (Need::Elements, Access::Measured) => Need::Rows,
         (Need::Elements, _) | (_, Access::Size) => Need::Elements,
         (_, Access::Scalar | Access::Measured) => Need::Nothing,
         (Need::Shape, Access::ByRow | Access::Whole) => Need::Shape,
