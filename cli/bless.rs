@@ -1,10 +1,11 @@
-//! `lane bless`: writes today's checksum on each source that a demand needs.
+//! `lane bless`: writes today's checksum on each source and table that a demand needs.
 
 use std::path::PathBuf;
 
 use anstyle::Style;
 use lanekeeper_analysis::{
-    CannotBless, Edit, File, MAX_SOURCE_BYTES, SourceToBless, Verdict, apply_edits, check, sources_to_bless,
+    CannotBless, Edit, File, Fix, MAX_SOURCE_BYTES, SourceToBless, Verdict, apply_edits, check,
+    sources_to_bless,
 };
 use lanekeeper_backend::checksum::{ChecksumError, Today};
 use lanekeeper_base::checksum::Checksum;
@@ -90,7 +91,7 @@ pub(crate) fn run(arguments: Arguments, console: &mut Console) -> CommandOutcome
     }
 
     let sources = sources_to_bless(&inputs.db, file);
-    let all_data = sources.iter().filter_map(|source| source.fix.as_ref().ok()?.needs_checksum.as_ref());
+    let all_data = sources.iter().filter_map(|source| source.fix.as_ref().ok().map(data_of));
     let today = Today::read(all_data, arguments.world);
     console.warn_of_data(&today.warnings);
 
@@ -150,7 +151,7 @@ fn blessing(
     arguments: &Arguments,
 ) -> Result<Option<Vec<Edit>>, Obstacle> {
     let mut fix = source.fix.map_err(Obstacle::NotBlessable)?;
-    let data = fix.needs_checksum.as_ref().expect("a source's fix waits for its checksum");
+    let data = data_of(&fix);
     let current = || today.checksum(data);
     let program = arguments.file.to_string_lossy();
     let command = command_to_accept(import.unwrap_or(&program), arguments.world);
@@ -170,8 +171,13 @@ fn blessing(
     } else if let Some(import) = import {
         return Err(Obstacle::InImport { import: import.to_owned() });
     }
-    fix.fill_in(current()?);
+    fix.fill_in(&[current()?]);
     Ok(Some(fix.edits))
+}
+
+/// The data whose checksum a source's fix waits for.
+fn data_of(fix: &Fix) -> &Data {
+    &fix.needs_checksums[0].data
 }
 
 fn report_what_is_left(inputs: &Inputs, file: File, console: &mut Console) -> Status {

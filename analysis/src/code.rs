@@ -50,6 +50,8 @@ codes! {
     UnstableDecision "unstable-decision" Accepted "A decision depends on bits that may move",
     LengthMismatch "length-mismatch" Accepted "Lengths cannot agree, or a size is not one",
     TypeMismatch "type-mismatch" Accepted "A `Float` or a `Column` holds something larger",
+    KeyMismatch "key-mismatch" Accepted "The groups of different keys are paired by position",
+    NotAKey "not-a-key" Accepted "Labels are read from a value that has none",
     UnusedBinding "unused-binding" Accepted "Nothing reads a binding",
     SyntaxError "syntax-error" Malformed "The text breaks the grammar",
     InvalidText "invalid-text" Malformed "The file is empty, or is not UTF-8 text",

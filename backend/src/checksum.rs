@@ -1,13 +1,13 @@
 //! The checksums of a program's sources, for `@bless`.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use lanekeeper_base::checksum::Checksum;
 use lanekeeper_base::control::Control;
-use lanekeeper_base::source::{Data, FileSource};
-use lanekeeper_data::hashing::Hasher;
+use lanekeeper_base::source::{Data, FileSource, NeededChecksum};
+use lanekeeper_data::hashing::{self, FileHashError, Hasher};
 use lanekeeper_data::mapping::{self, ChangedFile};
 use lanekeeper_data::{Column, ReadError, Warning};
 use lanekeeper_lattice::operation::Generator;
@@ -24,6 +24,14 @@ const PART_LENGTH: usize = 8192;
 pub enum ChecksumError {
     #[error(transparent)]
     Unreadable(#[from] ReadError),
+    #[error(transparent)]
+    UnreadableTable(#[from] FileHashError),
+    #[error(
+        "a key in {} has changed since it was blessed, so its checksum was not upgraded; if the new data is right, \
+         accept it with `lane bless --update`",
+        lanekeeper_data::shown(.0)
+    )]
+    Stale(PathBuf),
     #[error(transparent)]
     Changed(#[from] ChangedFile),
 }
@@ -75,7 +83,7 @@ impl Today {
     /// A source that is refused does not keep the others from being read.
     fn read_table(&mut self, mut sources: Vec<FileSource>) {
         while !sources.is_empty() {
-            match lanekeeper_data::read(&sources) {
+            match lanekeeper_data::read(&sources, Default::default()) {
                 Ok(reading) => {
                     let columns = reading.columns.into_iter().map(|(column, _)| Ok(column));
                     self.tables.extend(sources.into_iter().zip(columns));
@@ -96,7 +104,7 @@ impl Today {
     pub fn checksum(&self, data: &Data) -> Result<Checksum, ChecksumError> {
         self.hash(data, |labels| match data {
             Data::File(source) if source.is_key() => Hasher::blake3_with_labels(labels),
-            Data::File(_) => Hasher::blake3(),
+            Data::File(_) | Data::Table(_) => Hasher::blake3(),
             Data::Counted(_) => Hasher::fnv(),
         })
     }
@@ -105,7 +113,7 @@ impl Today {
         Ok(self.hash(data, |labels| Hasher::like(checksum, labels))? == checksum)
     }
 
-    /// Hashes the data with the hasher that `hasher_for` gives for its labels.
+    /// Hashes the data with the hasher that `hasher_for` gives for its labels. A table's checksum has only one form.
     fn hash(
         &self,
         data: &Data,
@@ -118,6 +126,7 @@ impl Today {
                 mapping::check_unchanged()?;
                 Ok(checksum)
             }
+            Data::Table(path) => Ok(hashing::of_file(path, &Control::default())?),
             Data::Counted(count) => {
                 let checksum = of_counted(hasher_for(None), *count, self.world, &Control::default());
                 Ok(checksum.expect("nothing can stop it"))
@@ -129,12 +138,22 @@ impl Today {
         if let Some(column) = self.tables.get(source) {
             return column.clone();
         }
-        let mut reading = lanekeeper_data::read(std::slice::from_ref(source))?;
+        let mut reading = lanekeeper_data::read(std::slice::from_ref(source), Default::default())?;
         Ok(reading.columns.remove(0).0)
     }
 }
 
-/// The checksum to write for one source's data today.
-pub fn of_data(data: &Data, world: u64) -> Result<Checksum, ChecksumError> {
-    Today::read([data], world).checksum(data)
+/// The checksums that a fix waits for. An upgrade never blesses data that has changed.
+pub fn for_fix(needed: &[NeededChecksum], world: u64) -> Result<Vec<Checksum>, ChecksumError> {
+    let today = Today::read(needed.iter().map(|needed| &needed.data), world);
+    let mut checksums = Vec::new();
+    for NeededChecksum { data, upgrades } in needed {
+        if let (Data::File(source), Some(older)) = (data, upgrades)
+            && !today.matches(data, *older)?
+        {
+            return Err(ChecksumError::Stale(source.path.clone()));
+        }
+        checksums.push(today.checksum(data)?);
+    }
+    Ok(checksums)
 }

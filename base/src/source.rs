@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use crate::checksum::Checksum;
 use crate::table_options::TableOptions;
 
 /// A column of a data file.
@@ -64,6 +65,16 @@ impl FileSource {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Data {
     File(FileSource),
+    /// The bytes of a `table`'s file.
+    Table(PathBuf),
     /// What `source(count:)` gives for this count.
     Counted(u64),
+}
+
+/// A checksum that a fix waits for.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct NeededChecksum {
+    pub data: Data,
+    /// The checksum of an older form that the new one replaces. The data must still have it.
+    pub upgrades: Option<Checksum>,
 }

@@ -1,14 +1,20 @@
-//! Checksums of a column's or a matrix's values, and of a key's labels.
+//! Checksums of a column's or a matrix's values, of a key's labels, and of a table's file.
 
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use lanekeeper_base::checksum::Checksum;
+use lanekeeper_base::control::{Control, Stopped};
 use lanekeeper_base::number::canonical_bits;
 
 use crate::column::Column;
+use crate::files::{as_clause, open_regular, shown};
 
 /// How many elements are hashed at a time. It is enough for BLAKE3 to use its vectors.
 const BATCH: usize = 8192;
+/// A file is hashed this many bytes at a time, which stay in the cache between the read and the hash.
+const FILE_BATCH: u64 = 256 << 10;
 const FNV_OFFSET_BASIS: u32 = 0x811c_9dc5;
 const FNV_PRIME: u32 = 0x0100_0193;
 
@@ -87,6 +93,31 @@ impl Hasher {
         self.update(elements);
         self.finish()
     }
+}
+
+/// Why a file's bytes have no checksum.
+#[derive(Debug, thiserror::Error)]
+pub enum FileHashError {
+    #[error("cannot read {}: {}", shown(path), as_clause(error))]
+    Unreadable { path: PathBuf, error: io::Error },
+    #[error("the read was stopped")]
+    Stopped,
+}
+
+/// The checksum of a table, which is over the bytes of its file.
+pub fn of_file(path: &Path, control: &Control) -> Result<Checksum, FileHashError> {
+    let _span = tracing::debug_span!("hash_file", ?path).entered();
+    let unreadable = |error| FileHashError::Unreadable { path: path.to_owned(), error };
+    let file = open_regular(path).map_err(unreadable)?;
+    control.expect(file.metadata().map_err(unreadable)?.len());
+    let mut hasher = Hasher::blake3();
+    let mut batch = Vec::with_capacity(FILE_BATCH as usize);
+    while (&file).take(FILE_BATCH).read_to_end(&mut batch).map_err(unreadable)? > 0 {
+        hasher.update_bytes(&batch);
+        control.advance(batch.len() as u64).map_err(|Stopped| FileHashError::Stopped)?;
+        batch.clear();
+    }
+    Ok(hasher.finish())
 }
 
 fn fnv_1a(mut hash: u32, bytes: &[u8]) -> u32 {

@@ -38,7 +38,7 @@ pub fn fix_all(db: &Database, file: File) -> Option<Assist> {
         edits,
         preferred: false,
         resolves: Vec::new(),
-        needs_checksum: None,
+        needs_checksums: Vec::new(),
     })
 }
 

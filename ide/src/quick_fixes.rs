@@ -2,7 +2,7 @@
 
 use lanekeeper_analysis::{Database, Edit, File, fixes};
 use lanekeeper_base::lines::LineIndex;
-use lanekeeper_base::source::Data;
+use lanekeeper_base::source::NeededChecksum;
 use lanekeeper_syntax::TextRange;
 
 use crate::diagnostics::{EditorDiagnostic, diagnostics};
@@ -19,8 +19,8 @@ pub struct Assist {
     pub preferred: bool,
     /// The diagnostics that the edits resolve.
     pub resolves: Vec<EditorDiagnostic>,
-    /// If set, the edits wait for this data's checksum, and no data file is opened until the user asks.
-    pub needs_checksum: Option<Data>,
+    /// The edits wait for these checksums, if there are any, since no data file is opened until the user asks.
+    pub needs_checksums: Vec<NeededChecksum>,
 }
 
 /// The fixes for the diagnostics at `selection`, with the preferred ones first.
@@ -45,7 +45,7 @@ pub fn quick_fixes(db: &Database, file: File, selection: TextRange) -> Vec<Assis
                     edits: fix.edits,
                     preferred: fix.preferred,
                     resolves: vec![shown.clone()],
-                    needs_checksum: fix.needs_checksum,
+                    needs_checksums: fix.needs_checksums,
                 }),
             }
         }

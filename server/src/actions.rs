@@ -80,10 +80,12 @@ fn literal(
     action: Assist,
     origin: &ActionOrigin,
 ) -> Option<CodeAction> {
-    let (edit, data) = match action.needs_checksum {
-        None => (Some(convert::workspace_edit(snapshot, action.edits)?), None),
-        Some(_) if snapshot.capabilities.resolves_edits => (None, serde_json::to_value(origin).ok()),
-        Some(_) => return None,
+    let (edit, data) = if action.needs_checksums.is_empty() {
+        (Some(convert::workspace_edit(snapshot, action.edits)?), None)
+    } else if snapshot.capabilities.resolves_edits {
+        (None, serde_json::to_value(origin).ok())
+    } else {
+        return None;
     };
     let resolves: Vec<_> =
         action.resolves.into_iter().map(|resolved| convert::diagnostic(snapshot, resolved)).collect();

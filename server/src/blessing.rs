@@ -1,4 +1,4 @@
-//! The quick fix that writes today's checksum. It is listed without its edit, and the data is read only when
+//! The quick fixes that write today's checksums. Each is listed without its edit, and the data is read only when
 //! the client resolves it.
 
 use lanekeeper_analysis::{File, Fix};
@@ -26,9 +26,9 @@ pub(crate) struct ActionOrigin {
 impl ActionOrigin {
     fn find(&self, title: &str, snapshot: &Snapshot, file: File) -> Option<Fix> {
         let actions = lanekeeper_ide::quick_fixes(&snapshot.db, file, snapshot.text_range(file, self.range));
-        let lanekeeper_ide::Assist { title, edits, preferred, needs_checksum, .. } =
+        let lanekeeper_ide::Assist { title, edits, preferred, needs_checksums, .. } =
             actions.into_iter().find(|action| action.title == title)?;
-        Some(Fix { title, edits, preferred, needs_checksum })
+        Some(Fix { title, edits, preferred, needs_checksums })
     }
 }
 
@@ -42,14 +42,15 @@ pub(crate) async fn resolve(worker: &Worker, action: CodeAction) -> Result<CodeA
 
     // No snapshot is held while the data is read, so edits go on, and the fix must be found again afterwards.
     let fix = worker.ask(uri.clone(), find.clone()).await?.flatten();
-    let data = fix.and_then(|fix| fix.needs_checksum).ok_or_else(Error::content_modified)?;
-    let reading = spawn_blocking(move || (checksum::of_data(&data, DEFAULT_WORLD), data));
-    let (checksum, data) = reading.await.map_err(|_| transport::internal_error())?;
-    let checksum = checksum.map_err(|error| transport::request_failed(error.to_string()))?;
+    let needed = fix.map(|fix| fix.needs_checksums).filter(|needed| !needed.is_empty());
+    let needed = needed.ok_or_else(Error::content_modified)?;
+    let reading = spawn_blocking(move || (checksum::for_fix(&needed, DEFAULT_WORLD), needed));
+    let (checksums, needed) = reading.await.map_err(|_| transport::internal_error())?;
+    let checksums = checksums.map_err(|error| transport::request_failed(error.to_string()))?;
 
     let edit = worker.ask(uri, move |snapshot, file| {
-        let mut fix = find(snapshot, file).filter(|fix| fix.needs_checksum.as_ref() == Some(&data))?;
-        fix.fill_in(checksum);
+        let mut fix = find(snapshot, file).filter(|fix| fix.needs_checksums == needed)?;
+        fix.fill_in(&checksums);
         convert::workspace_edit(snapshot, fix.edits)
     });
     let edit = edit.await?.flatten().ok_or_else(Error::content_modified)?;

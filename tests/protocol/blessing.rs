@@ -1,6 +1,6 @@
 //! The quick fix that writes a checksum.
 
-use lanekeeper_backend::checksum;
+use lanekeeper_backend::checksum::Today;
 use lanekeeper_base::source::{Data, FileSource};
 use serde_json::{Value, json};
 
@@ -42,7 +42,7 @@ fn the_data_is_read_when_the_action_is_picked() {
     buffer.apply(&mut client, &resolved["edit"]["changes"][&uri]);
     let path = folder.path("t.csv");
     let data = Data::File(FileSource::new(path, Some("x")));
-    let blessed = format!("@bless({})\n    x :=", checksum::of_data(&data, 1).unwrap());
+    let blessed = format!("@bless({})\n    x :=", Today::read([&data], 1).checksum(&data).unwrap());
     assert_eq!(buffer.text, UNBLESSED.replace("x :=", &blessed));
     assert!(buffer.diagnostics(&mut client).is_empty());
     assert_eq!(client.try_request("codeAction/resolve", action), Err(CONTENT_MODIFIED));

@@ -9,7 +9,9 @@ use lanekeeper_lattice::graph::Site;
 use lanekeeper_lattice::operation::{self, LabelOp, Op};
 use lanekeeper_lattice::{Class, Kernel, NodeId};
 use lanekeeper_syntax::ast::{self, AstNode};
+use rustc_hash::FxHashSet;
 
+use super::keys::KeyWording;
 use super::{Diagnostic, Link, LinkRole, Remedy, phrases};
 use crate::catalogue::{Builtin, ORDER_LABEL, builtins_named, is_serial_at, matrix_product, pinning_order};
 use crate::code::Code;
@@ -30,6 +32,7 @@ pub(super) struct Blamer<'db> {
     file: File,
     root: Positioned,
     tracer: OnceCell<Tracer>,
+    keys: KeyWording,
     /// Where the root's result is written. Finding it passes every statement.
     result: OnceCell<Option<Span>>,
 }
@@ -41,6 +44,7 @@ impl<'db> Blamer<'db> {
             file,
             root: Positioned::new(db, graph(db, root)),
             tracer: OnceCell::new(),
+            keys: KeyWording::default(),
             result: OnceCell::new(),
         }
     }
@@ -64,11 +68,18 @@ impl<'db> Blamer<'db> {
 
     pub(super) fn diagnostic(&self, code: Code, finding: &Finding) -> Diagnostic {
         let checked = self.root.checked();
-        let message = phrases::without_origin(&finding.kind).unwrap_or_default();
+        let message = phrases::without_chain(&finding.kind).unwrap_or_default();
         let mut diagnostic = Diagnostic::new(code, self.root.span(finding.site), message);
         let mut call_spans = checked.graph.call_path(finding.site).map(|site| self.root.span(site));
         diagnostic.anchor = call_spans.find(|span| span.file == self.file).unwrap_or(diagnostic.span);
         self.add_calls(Site::default(), finding.site, &mut diagnostic.chain);
+        match finding.kind {
+            FindingKind::KeyMismatch(fault) => {
+                self.keys.mismatch(self.db, &self.root, fault, &mut diagnostic)
+            }
+            FindingKind::NotAKey(fault) => self.keys.not_a_key(&self.root, fault, &mut diagnostic),
+            _ => {}
+        }
         let Some((start, fault)) = finding.fault(checked) else { return diagnostic };
 
         let (path, trail) = self.tracer().trace(checked, start, fault);
@@ -118,7 +129,14 @@ impl<'db> Blamer<'db> {
     fn add_other_origins(&self, origin: NodeId, trail: &Trail, chain: &mut Vec<Link>) {
         let checked = self.root.checked();
         let written_at = |node: NodeId| self.root.graph.written_at(checked[node].site);
-        let others = trail.origins.iter().filter(|&&other| written_at(other) != written_at(origin));
+        // The fields of a table are written in one place, which is named once.
+        let mut tables = FxHashSet::default();
+        let mut is_new_table =
+            |node| checked.graph.table_of(node).is_none() || tables.insert(written_at(node));
+        let others = trail
+            .origins
+            .iter()
+            .filter(|&&other| written_at(other) != written_at(origin) && is_new_table(other));
         for &other in others.take(MAX_OTHER_ORIGINS) {
             let message = format!("it also depends on {}", self.root.entry.describe_origin(other));
             chain.push(self.link(LinkRole::OtherOrigin, checked[other].site, message));
@@ -129,6 +147,15 @@ impl<'db> Blamer<'db> {
     fn help(&self, origin: NodeId, fault: Fault) -> String {
         let node = self.root.checked()[origin];
         let word = self.root.entry.quoted(node.site);
+        let graph = &self.root.checked().graph;
+        if graph
+            .table_of(origin)
+            .is_some_and(|table| table.field_nodes().any(|field| !graph.needs_blessing(field)))
+        {
+            return format!(
+                "Another field of this {word} has its own `@bless`. Bless each field so, or the {word} alone."
+            );
+        }
         if node.op.kernel().is_none() {
             let checksum = if node.op.is_source() { " `lane bless` also records its checksum." } else { "" };
             return format!(

@@ -2,6 +2,7 @@
 
 mod chain;
 mod divisors;
+mod keys;
 mod pending;
 mod phrases;
 mod problem;
@@ -9,6 +10,7 @@ mod report;
 mod text;
 
 use lanekeeper_lattice::Class;
+use lanekeeper_plan::program::KeyMismatch;
 use serde::Serialize;
 
 pub use self::report::{Checker, check};
@@ -83,7 +85,7 @@ pub enum LinkRole {
     OtherOrigin,
     /// It stands for the middle steps of a chain that is too long to show.
     Elided,
-    /// An earlier declaration that this one clashes with.
+    /// An earlier declaration that this one clashes with, or a key that meets another.
     Declaration,
 }
 
@@ -95,6 +97,11 @@ pub(crate) enum Remedy {
     Replace(String),
     /// Put `_` before the name.
     MarkUnused,
+    /// Write a `lookup` where the groups of two keys meet in this root.
+    Lookup {
+        root: FunctionKey,
+        mismatch: KeyMismatch,
+    },
     /// Look for the finding's origin in this root, and mend that or the demand.
     Blamed {
         root: FunctionKey,

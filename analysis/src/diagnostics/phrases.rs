@@ -9,10 +9,13 @@ use lanekeeper_syntax::MAX_NESTING;
 use crate::root::limits::{MAX_CALL_DEPTH, RootLimit};
 use crate::root::summary::{DeclaredOn, FindingKind, Oversized, TypeMismatch};
 
-/// The whole message of a finding that has no origin. One that has is worded with its chain.
-pub(super) fn without_origin(kind: &FindingKind) -> Option<String> {
+/// The whole message of a finding that has no chain of its own.
+pub(super) fn without_chain(kind: &FindingKind) -> Option<String> {
     match kind {
-        FindingKind::Failure(_) | FindingKind::Unstable(_) => None,
+        FindingKind::Failure(_)
+        | FindingKind::Unstable(_)
+        | FindingKind::KeyMismatch(_)
+        | FindingKind::NotAKey(_) => None,
         FindingKind::BadBless(reason) => Some(bad_blessing(*reason).to_owned()),
         FindingKind::LengthMismatch(mismatch) => Some(mismatch.to_string()),
         FindingKind::TypeMismatch(mismatch) => Some(type_mismatch(mismatch)),

@@ -223,7 +223,7 @@ fn check_root<'db>(db: &'db Database, file: File, root: Function<'db>, found: &m
         found.add_later(code, span, move || {
             // With no origin and no call to show, the root's graph is not needed.
             if finding.site.frame == 0
-                && let Some(message) = phrases::without_origin(&finding.kind)
+                && let Some(message) = phrases::without_chain(&finding.kind)
             {
                 return Diagnostic::new(code, span, message);
             }
@@ -242,6 +242,8 @@ fn code_of(kind: &FindingKind) -> Code {
         FindingKind::Unstable(_) => Code::UnstableDecision,
         FindingKind::LengthMismatch(_) => Code::LengthMismatch,
         FindingKind::TypeMismatch(_) => Code::TypeMismatch,
+        FindingKind::KeyMismatch(_) => Code::KeyMismatch,
+        FindingKind::NotAKey(_) => Code::NotAKey,
     }
 }
 

@@ -1,20 +1,27 @@
-//! Fixes that bless a source or an opaque call.
+//! Fixes that bless a source, a table or an opaque call.
 
-use lanekeeper_base::source::Data;
+use lanekeeper_base::source::{Data, NeededChecksum};
 use lanekeeper_lattice::NodeId;
 use lanekeeper_lattice::operation::Op;
 use lanekeeper_plan::entry::SourceMap;
 use lanekeeper_syntax::ast::{self, AstNode};
-use lanekeeper_syntax::{SyntaxKind, TextRange, TextSize};
+use lanekeeper_syntax::{TextRange, TextSize};
 
-use super::{Blamed, CHECKSUM_GAP, Edit, Fix};
+use super::bindings::{can_move_above, statement_around, statement_gap};
+use super::{Blamed, Edit, Fix};
 use crate::body::source_map;
 use crate::db::{Database, File, Span};
 use crate::names::items::function_at;
 use crate::root::positions::{Positioned, enclosing};
 
+/// An `@bless` that holds a [`CHECKSUM_GAP`](super::CHECKSUM_GAP).
+const BLESS_WITH_GAP: &str = "@bless(\0)";
+
 pub(super) fn fixes(blamed: &Blamed) -> Vec<Fix> {
     let db = blamed.db;
+    if has_blessed_sibling(&blamed.root, blamed.origin) {
+        return Vec::new();
+    }
     let span = blamed.root.span_of(blamed.origin);
     let elsewhere = blamed.elsewhere(span);
     let mut fixes = Vec::new();
@@ -31,10 +38,24 @@ pub(super) fn fixes(blamed: &Blamed) -> Vec<Fix> {
     fixes
 }
 
-/// What a source reads, if the text says.
+/// Whether a node is a field of a table that has a field with an `@bless` of its own. To bless the table would
+/// bless that field twice.
+fn has_blessed_sibling(root: &Positioned, node: NodeId) -> bool {
+    let graph = &root.checked().graph;
+    graph
+        .table_of(node)
+        .is_some_and(|table| table.field_nodes().any(|field| graph.blessings.contains_key(&field)))
+}
+
+/// What the checksum of a source is taken of, if the text says. For a field, that is its table's file, unless the
+/// field is blessed by itself.
 pub(super) fn data(root: &Positioned, source: NodeId) -> Option<Data> {
     let graph = &root.checked().graph;
-    if let Op::FileSource(index) = graph[source].op {
+    if let Some(table) = graph.table_of(source)
+        && (table.blessing.is_some() || !graph.blessings.contains_key(&source))
+    {
+        Some(Data::Table(table.source.path.clone()))
+    } else if let Op::FileSource(index) = graph[source].op {
         Some(Data::File(graph.files[index as usize].clone()))
     } else if graph[source].op == Op::CountedSource {
         root.graph.lengths.of(source).map(Data::Counted)
@@ -64,33 +85,24 @@ impl FreshNames {
 
 /// An `@bless` to write, with or without a checksum.
 #[derive(Clone, Copy)]
-struct Annotation<'a> {
-    text: &'a str,
+struct Annotation {
+    text: &'static str,
     /// The formatter gives an annotation with a checksum in quotes a line of its own.
     has_own_line: bool,
 }
 
-impl Annotation<'_> {
+impl Annotation {
     const PLAIN: Self = Self { text: "@bless", has_own_line: false };
+
+    /// The annotation that waits for this data's checksum.
+    fn for_data(data: &Data) -> Self {
+        Self { text: BLESS_WITH_GAP, has_own_line: !matches!(data, Data::Counted(_)) }
+    }
 
     /// The text and the blanks after it, for a statement that starts `at`.
     fn before(self, db: &Database, file: File, at: TextSize) -> String {
         let gap = if self.has_own_line { statement_gap(db, file, at) } else { " ".to_owned() };
         format!("{}{gap}", self.text)
-    }
-}
-
-/// A line break and the indent if the statement that starts `at` also starts its line; otherwise a blank.
-fn statement_gap(db: &Database, file: File, at: TextSize) -> String {
-    let parse = file.parse(db);
-    let line = parse.lines().line_range(parse.lines().line_column(at).line);
-    let before = &parse.text()[TextRange::new(line.start(), at)];
-    let line = &parse.text()[line];
-    let line_end = &line[line.trim_end_matches(['\r', '\n']).len()..];
-    if before.trim().is_empty() && !line_end.is_empty() {
-        format!("{line_end}{before}")
-    } else {
-        " ".to_owned()
     }
 }
 
@@ -102,19 +114,19 @@ pub(super) fn with_checksum(
     data: Data,
     names: &mut FreshNames,
 ) -> Option<Fix> {
-    let text = format!("@bless({CHECKSUM_GAP})");
-    let annotation = Annotation { text: &text, has_own_line: matches!(data, Data::File(_)) };
     let edits = match blessing {
-        Some(blessing) => vec![replace_blessing(db, blessing, annotation)],
-        None => bless(db, source, annotation, names)?,
+        Some(blessing) => vec![replace_checksum(db, blessing, &data)],
+        None => bless(db, source, Annotation::for_data(&data), names)?,
     };
     Some(Fix {
-        needs_checksum: Some(data),
+        needs_checksums: vec![NeededChecksum { data, upgrades: None }],
         ..Fix::new("Bless with the checksum of the data as it is now", edits)
     })
 }
 
-fn replace_blessing(db: &Database, blessing: Span, annotation: Annotation) -> Edit {
+/// Puts an `@bless` that waits for this data's checksum in place of the one at `blessing`.
+pub(super) fn replace_checksum(db: &Database, blessing: Span, data: &Data) -> Edit {
+    let annotation = Annotation::for_data(data);
     let Span { file, range } = blessing;
     let rest = &file.parse(db).text()[range.end().into()..];
     let after_blanks = rest.trim_start_matches([' ', '\t']);
@@ -133,10 +145,7 @@ fn replace_blessing(db: &Database, blessing: Span, annotation: Annotation) -> Ed
 /// place of the call.
 fn bless(db: &Database, span: Span, annotation: Annotation, names: &mut FreshNames) -> Option<Vec<Edit>> {
     let call = enclosing::<ast::Call>(db, span)?;
-    let statement = call
-        .syntax()
-        .ancestors()
-        .find(|node| matches!(node.kind(), SyntaxKind::Binding | SyntaxKind::Return))?;
+    let statement = statement_around(call.syntax())?;
     let start = statement.text_range().start();
     let annotation = annotation.before(db, span.file, start);
     let is_bound = |binding: &ast::Binding| {
@@ -148,20 +157,10 @@ fn bless(db: &Database, span: Span, annotation: Annotation, names: &mut FreshNam
         return Some(vec![Edit::insert(span.file, start, annotation)]);
     }
 
-    let function = function_at(db, span.file, start)?;
-    let map = source_map(db, function);
-    let function_start = function.range(db).start();
-    let moved = call.range() - function_start;
-    let statement = statement.text_range() - function_start;
-    // Moving the call above its statement would take it away from the names of a step around it.
-    let reads_step_name = map.references.iter().filter(|read| moved.contains_range(read.range)).any(|read| {
-        let declared = map.locals[read.local as usize].range;
-        statement.contains_range(declared) && !moved.contains_range(declared)
-    });
-    if reads_step_name {
+    if !can_move_above(db, Span { range: call.range(), ..span }, &statement) {
         return None;
     }
-    let name = names.unused_in(map);
+    let name = names.unused_in(source_map(db, function_at(db, span.file, start)?));
     let binding = format!("{annotation}{name} := {}{}", call.syntax(), statement_gap(db, span.file, start));
     Some(vec![Edit::insert(span.file, start, binding), Edit::replace(span.file, call.range(), name)])
 }

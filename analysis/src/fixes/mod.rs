@@ -1,13 +1,16 @@
 //! Edits that mend a diagnostic. They are worked out on request only.
 
+mod bindings;
 mod bless;
+mod lookup;
 mod order;
 mod product;
 mod qualifier;
+mod renaming;
 mod sources;
 
 use lanekeeper_base::checksum::Checksum;
-use lanekeeper_base::source::Data;
+use lanekeeper_base::source::NeededChecksum;
 use lanekeeper_base::spelling::shorten;
 use lanekeeper_lattice::NodeId;
 use lanekeeper_lattice::check::blame::Fault;
@@ -35,8 +38,8 @@ pub struct Fix {
     /// The edits do not overlap, and may be in several files.
     pub edits: Vec<Edit>,
     pub preferred: bool,
-    /// If set, the edits are not ready: take this data's checksum and call [`Fix::fill_in`].
-    pub needs_checksum: Option<Data>,
+    /// If there are any, the edits are not ready: take these checksums and call [`Fix::fill_in`].
+    pub needs_checksums: Vec<NeededChecksum>,
 }
 
 /// Stands in an edit for a checksum that is not known yet. No program can hold it.
@@ -44,13 +47,16 @@ const CHECKSUM_GAP: &str = "\0";
 
 impl Fix {
     fn new(title: impl Into<String>, edits: Vec<Edit>) -> Self {
-        Self { title: title.into(), edits, preferred: false, needs_checksum: None }
+        Self { title: title.into(), edits, preferred: false, needs_checksums: Vec::new() }
     }
 
-    pub fn fill_in(&mut self, checksum: Checksum) {
-        self.needs_checksum = None;
-        for edit in &mut self.edits {
-            edit.text = edit.text.replace(CHECKSUM_GAP, &checksum.to_string());
+    /// Takes one checksum for each of [`Fix::needs_checksums`], which are in the order of their gaps.
+    pub fn fill_in(&mut self, checksums: &[Checksum]) {
+        self.needs_checksums.clear();
+        for checksum in checksums {
+            let edit = self.edits.iter_mut().find(|edit| edit.text.contains(CHECKSUM_GAP));
+            let edit = edit.expect("each needed checksum has a gap");
+            edit.text = edit.text.replacen(CHECKSUM_GAP, &checksum.to_string(), 1);
         }
     }
 }
@@ -67,17 +73,23 @@ impl Edit {
 
 /// The text of `file` after those of `edits` that are in it.
 pub fn apply_edits(db: &Database, file: File, edits: &[Edit]) -> String {
-    let text = file.parse(db).text();
-    let mut edits: Vec<_> = edits.iter().filter(|edit| edit.span.file == file).collect();
+    let whole = Span { file, range: TextRange::up_to(TextSize::of(file.parse(db).text())) };
+    edited(db, whole, edits.iter().filter(|edit| edit.span.file == file))
+}
+
+/// The text of `span` after these edits, which must be inside it.
+fn edited<'a>(db: &Database, span: Span, edits: impl Iterator<Item = &'a Edit>) -> String {
+    let text = span.file.parse(db).text();
+    let mut edits: Vec<_> = edits.collect();
     edits.sort_by_key(|edit| (edit.span.range.start(), edit.span.range.end()));
-    let mut edited = String::with_capacity(text.len());
-    let mut copied = 0;
+    let mut edited = String::with_capacity(span.range.len().into());
+    let mut copied = usize::from(span.range.start());
     for edit in edits {
         edited += &text[copied..edit.span.range.start().into()];
         edited += &edit.text;
         copied = edit.span.range.end().into();
     }
-    edited + &text[copied..]
+    edited + &text[copied..span.range.end().into()]
 }
 
 /// A failing demand or an unstable decision, with its origin found again.
@@ -133,6 +145,12 @@ pub fn fixes(db: &Database, diagnostic: &Diagnostic) -> Vec<Fix> {
                 vec![Edit::insert(file, range.start(), "_")],
             )]
         }
+        Remedy::Lookup { root, mismatch } => match root.function(db) {
+            Some(root) => {
+                lookup::fixes(db, diagnostic.anchor.file, &Positioned::new(db, graph(db, root)), *mismatch)
+            }
+            None => Vec::new(),
+        },
         Remedy::Blamed { root, finding } => match Blamed::new(db, diagnostic.anchor.file, root, finding) {
             Some(blamed) => fixes_for_origin(&blamed),
             None => Vec::new(),

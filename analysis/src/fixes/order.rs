@@ -8,7 +8,7 @@ use lanekeeper_syntax::ast::{self, AstNode};
 use lanekeeper_syntax::{Parse, SyntaxKind, TextRange};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Blamed, Edit, Fix, apply_edits, product};
+use super::{Blamed, Edit, Fix, apply_edits, product, renaming};
 use crate::catalogue::{Builtin, ORDER_LABEL, builtins_named, is_serial_at, matrix_product, pinning_order};
 use crate::db::{Database, File, Span};
 use crate::names::items::{Function, function_named};
@@ -148,7 +148,7 @@ impl Pins {
             others.extend(call.comma);
         }
         if let Some(function) = to_rename {
-            others.extend(product::rename_hiding_function(db, function));
+            others.extend(renaming::rename_hiding_function(db, function));
         }
         let mut edits = closings;
         edits.append(&mut others);
@@ -158,7 +158,7 @@ impl Pins {
 }
 
 /// Makes one edit of sorted edits that touch, so that no editor has to decide which of them goes first.
-fn join_touching(edits: Vec<Edit>) -> Vec<Edit> {
+pub(super) fn join_touching(edits: Vec<Edit>) -> Vec<Edit> {
     let mut joined: Vec<Edit> = Vec::new();
     for edit in edits {
         match joined.last_mut() {
@@ -243,7 +243,7 @@ pub(super) fn round_once(blamed: &Blamed) -> Option<Fix> {
 }
 
 /// The range of an argument, together with what separates it from its neighbour.
-fn with_its_comma(argument: &ast::Arg) -> TextRange {
+pub(super) fn with_its_comma(argument: &ast::Arg) -> TextRange {
     let range = argument.range();
     if let Some(before) = argument.syntax().prev_sibling()
         && before.kind() == SyntaxKind::Arg

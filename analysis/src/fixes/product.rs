@@ -4,7 +4,6 @@ use lanekeeper_syntax::ast::{self, AstNode};
 use lanekeeper_syntax::{SyntaxToken, TextRange, TextSize};
 
 use super::Edit;
-use crate::body::called_function;
 use crate::catalogue::{ORDER_LABEL, matrix_product};
 use crate::db::{Database, File, Span};
 use crate::names::items::{Function, function_named};
@@ -63,30 +62,4 @@ fn comma_for(text: &str, left_end: TextSize, operator: Span) -> Vec<Edit> {
 /// The function of `file` that hides the builtin behind `@`, if there is one.
 pub(super) fn hiding_function(db: &Database, file: File) -> Option<Function<'_>> {
     function_named(db, file, matrix_product().name.into())
-}
-
-/// Gives a function that hides the builtin another name, in its header and in the calls of its own file.
-pub(super) fn rename_hiding_function(db: &Database, function: Function) -> Vec<Edit> {
-    let key = function.key(db);
-    let mut name = format!("own_{}", key.name);
-    while is_written(db, key.file, &name) {
-        name.push('_');
-    }
-    let mut edits = Vec::new();
-    if let Some(header) = function.syntax(db).name() {
-        edits.push(Edit::replace(key.file, header.text_range() + function.range(db).start(), &name));
-    }
-    for call in key.file.parse(db).syntax().descendants().filter_map(ast::Call::cast) {
-        if let Some((_, callee)) = call.callee()
-            && called_function(db, key.file, &call).is_some_and(|called| called.key(db) == key)
-        {
-            edits.push(Edit::replace(key.file, callee.text_range(), &name));
-        }
-    }
-    edits
-}
-
-/// Whether the file has this text anywhere. A name that it lacks can clash with no function and no constant.
-fn is_written(db: &Database, file: File, name: &str) -> bool {
-    file.parse(db).text().contains(name)
 }

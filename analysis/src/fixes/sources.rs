@@ -3,6 +3,7 @@
 use lanekeeper_base::checksum::Checksum;
 use lanekeeper_base::source::Data;
 use lanekeeper_lattice::body::Instruction;
+use lanekeeper_lattice::graph::Blessing;
 use lanekeeper_lattice::{Class, NodeId};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -12,7 +13,7 @@ use crate::db::{Database, File, Span};
 use crate::root::positions::Positioned;
 use crate::root::{graph, roots};
 
-/// A written source that a demand needs, or that has a checksum.
+/// A written source or table that a demand needs, or that has a checksum.
 #[derive(Clone, Debug)]
 pub struct SourceToBless {
     pub span: Span,
@@ -108,11 +109,22 @@ fn add_sources(root: &Positioned, found: &mut FxHashMap<WrittenSource, SourceFac
     let graph = &root.checked().graph;
     let needs_grounding =
         |node: &NodeId| graph[*node].op.demand().is_some_and(|demand| demand.class != Class::Approx);
+    // The checksum of a table is compared even if no demand needs a field of it.
+    for table in &graph.tables {
+        if let Some(Blessing { site, checksum: Some(checksum) }) = table.blessing {
+            let source = WrittenSource { span: root.span(table.site), blessing: Some(root.span(site)) };
+            let facts = found.entry(source).or_default();
+            facts.checksum = Some(checksum);
+            facts.data.insert(Data::Table(table.source.path.clone()));
+        }
+    }
+    // The fields of a table all sit at its call, and so count as one source.
     for node in graph.upstream(graph.ids().filter(needs_grounding)) {
         if !graph[node].op.is_source() {
             continue;
         }
-        let blessing = graph.blessings.get(&node);
+        let of_table = graph.table_of(node).and_then(|table| table.blessing.as_ref());
+        let blessing = of_table.or(graph.blessings.get(&node));
         let source = WrittenSource {
             span: root.span_of(node),
             blessing: blessing.map(|blessing| root.span(blessing.site)),

@@ -11,11 +11,12 @@ pub(crate) mod summary;
 
 use std::sync::Arc;
 
-use lanekeeper_lattice::Poll;
 use lanekeeper_lattice::check::Checked;
 use lanekeeper_lattice::graph::{Reached, Site};
+use lanekeeper_lattice::operation::{LabelOp, Op};
+use lanekeeper_lattice::{NodeId, Poll};
 use lanekeeper_plan::program::Lengths;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::body::{body, callees, source_map};
 use crate::db::{Db, File, Span, cancellation};
@@ -96,6 +97,25 @@ impl RootGraph {
     /// The function that a site is written in.
     pub(crate) fn function_of(&self, site: Site) -> &FunctionKey {
         &self.keys[self.checked.graph.function_index(site)]
+    }
+
+    /// The distinct values that a key is made of, from left to right. A source or a parameter is its own only part.
+    pub(crate) fn parts_of_key(&self, key: NodeId) -> Vec<NodeId> {
+        let graph = &self.checked.graph;
+        let mut parts = Vec::new();
+        let mut pending = vec![key];
+        let mut seen = FxHashSet::default();
+        while let Some(node) = pending.pop().map(|node| graph.passed_through(node)) {
+            if !seen.insert(node) {
+                continue;
+            }
+            if graph[node].op == Op::Labels(LabelOp::Key) {
+                pending.extend(graph[node].operands.iter().rev());
+            } else {
+                parts.push(node);
+            }
+        }
+        parts
     }
 
     pub(crate) fn written_at(&self, site: Site) -> InstructionKey {

@@ -6,7 +6,7 @@ use lanekeeper_lattice::check::{Checked, Decision, Failure};
 use lanekeeper_lattice::graph::{BadBlessing, Site, TypeClaim, WrittenReduction};
 use lanekeeper_lattice::signature::{Name, ValueType};
 use lanekeeper_lattice::{Class, Kernel, NodeId};
-use lanekeeper_plan::program::LengthFaultKind;
+use lanekeeper_plan::program::{KeyFault, KeyMismatch, LengthFaultKind, NotAKey};
 use rustc_hash::FxHashSet;
 
 use super::{InstructionKey, RootGraph, graph, reached};
@@ -49,6 +49,8 @@ pub(crate) enum FindingKind {
     BadBless(BadBlessing),
     LengthMismatch(LengthFaultKind),
     TypeMismatch(TypeMismatch),
+    KeyMismatch(KeyMismatch),
+    NotAKey(NotAKey),
 }
 
 /// A value that is passed or returned where a type for smaller values is written.
@@ -82,7 +84,11 @@ impl Finding {
         match self.kind {
             FindingKind::Failure(failure) => Some((failure.demand, checked.fault_of(failure))),
             FindingKind::Unstable(decision) => Some((decision.input, Fault::Unstable)),
-            FindingKind::BadBless(_) | FindingKind::LengthMismatch(_) | FindingKind::TypeMismatch(_) => None,
+            FindingKind::BadBless(_)
+            | FindingKind::LengthMismatch(_)
+            | FindingKind::TypeMismatch(_)
+            | FindingKind::KeyMismatch(_)
+            | FindingKind::NotAKey(_) => None,
         }
     }
 }
@@ -150,6 +156,12 @@ fn findings(root: &RootGraph) -> Vec<Finding> {
     }
     for fault in &root.lengths.faults {
         add(fault.site, FindingKind::LengthMismatch(fault.kind));
+    }
+    for &fault in &root.lengths.per_group.faults {
+        match fault {
+            KeyFault::Mismatch(fault) => add(graph[fault.node].site, FindingKind::KeyMismatch(fault)),
+            KeyFault::NotAKey(fault) => add(graph[fault.node].site, FindingKind::NotAKey(fault)),
+        }
     }
     for claim in &graph.type_claims {
         if let Some((site, mismatch)) = type_mismatch(root, claim) {

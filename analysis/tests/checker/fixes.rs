@@ -10,8 +10,8 @@ fn fixed(lines: &str, title: &str) -> Option<String> {
     let (db, file) = database(&in_main(lines));
     let mut fix =
         fixes(&db, &check(&db, file).diagnostics[0]).into_iter().find(|fix| fix.title.starts_with(title))?;
-    if fix.needs_checksum.is_some() {
-        fix.fill_in(Checksum::Fnv(0xabc));
+    if !fix.needs_checksums.is_empty() {
+        fix.fill_in(&[Checksum::Fnv(0xabc)]);
     }
     let text = apply_edits(&db, file, &fix.edits);
     Some(text.lines().skip(3).take_while(|line| *line != "}").collect::<Vec<_>>().join("\n"))
