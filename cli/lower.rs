@@ -42,7 +42,7 @@ pub(crate) struct Arguments {
     /// The device's cores [default: 8]
     #[arg(long, value_name = "N")]
     workers: Option<NonZero<usize>>,
-    /// For the device, an argument whose length need not be assumed: a number, F.npy or F.csv:COLUMN
+    /// For the device, an argument whose length need not be assumed: a number, F.npy, a table or TABLE:COLUMN
     #[arg(long = "arg", value_name = "NAME=VALUE", value_parser = parse_argument)]
     given: Vec<Argument>,
     #[command(flatten)]
