@@ -13,7 +13,7 @@ mod fixes;
 mod names;
 mod root;
 
-pub use body::{called_builtin, called_function, field_identity, source_map};
+pub use body::{called_builtin, called_function, field_identity, source_map, tables};
 pub use code::{Code, Severity, Verdict};
 pub use db::{Database, Defect, File, Interrupted, MAX_SOURCE_BYTES, Span};
 pub use diagnostics::{Checker, Diagnostic, Link, LinkRole, Report, check};
@@ -25,6 +25,7 @@ pub use facts::describe::{
 };
 pub use facts::drawing::{Drawing, DrawnEdge, DrawnNode};
 pub use facts::placement::{Placement, placement_at, plan_of};
+pub use facts::tables::{TableFacts, table_facts};
 pub use fixes::{CannotBless, Edit, Fix, SourceToBless, apply_edits, fixes, pin_all, sources_to_bless};
 pub use names::constants::{PREDEFINED_CONSTANTS, PredefinedConstant, predefined_constant, visible_constant};
 pub use names::import_graph::{Import, imported_package, imports, imports_first, with_imports};

@@ -9,7 +9,7 @@ const LOOPS: [Meaning; 2] = [Meaning::Iterate, Meaning::Accumulate];
 
 /// Whether some form of the builtin `name` reads a data file.
 pub(crate) fn reads_data_file(name: &str) -> bool {
-    builtins_named(name).any(|builtin| builtin.meaning == Meaning::FileSource)
+    builtins_named(name).any(|builtin| matches!(builtin.meaning, Meaning::FileSource | Meaning::Table))
 }
 
 /// Whether `label` is that of the argument that names a data file, which is the one text that a source requires.
@@ -32,11 +32,6 @@ pub(crate) fn is_loop_seed(argument: &ast::Arg) -> bool {
 pub(crate) fn is_loop_step(argument: &ast::Arg) -> bool {
     loop_parameters()
         .any(|parameter| parameter.takes == Takes::Step && !parameter.optional && fills(argument, parameter))
-}
-
-/// Whether a call of `builtin` may stand in a constant.
-pub(crate) fn is_elementwise(builtin: &Builtin) -> bool {
-    matches!(builtin.meaning, Meaning::Map(_))
 }
 
 /// Whether `argument` is labelled as the order of a reduction.

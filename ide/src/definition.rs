@@ -6,6 +6,7 @@ use lanekeeper_syntax::{TextRange, TextSize};
 
 use crate::names::{Definition, declaration, name_at};
 use crate::records::{RecordResolver, field_named, owner};
+use crate::tables::Table;
 use crate::tree::node_at;
 
 pub fn definition(db: &Database, file: File, offset: TextSize) -> Option<Span> {
@@ -16,8 +17,12 @@ pub fn definition(db: &Database, file: File, offset: TextSize) -> Option<Span> {
     }
 }
 
-/// A field of a literal leads to the type or the seed that the literal must match. Any other leads to its own record.
+/// A field of a literal leads to the type or the seed that the literal must match. Any other leads to its own record,
+/// or to the call of its table.
 fn field(db: &Database, field: Span) -> Option<Span> {
+    if let Some(table) = Table::of_field(db, field) {
+        return Some(table.call(db));
+    }
     let function = function_at(db, field.file, field.range.start())?;
     let record = matched_record(db, function, field).or_else(|| owner(db, function, field))?;
     field_named(db, record, field.text(db))

@@ -9,6 +9,7 @@ use rustc_hash::FxHashSet;
 use crate::names::{Definition, ResolvedName, name_at};
 use crate::records::owner;
 use crate::references::Occurrence;
+use crate::tables::Table;
 use crate::tree::{span_in, span_of};
 
 pub(crate) enum HiddenUse {
@@ -127,7 +128,7 @@ fn is_unresolved(db: &Database, resolved: &ResolvedName, file: File, token: &Syn
             let is_constant = matches!(definition_at(offset), Some(Definition::Constant(_)));
             let record =
                 function_at(db, file, offset).and_then(|function| owner(db, function, span_of(file, token)));
-            !is_constant && record.is_none()
+            !is_constant && record.is_none() && Table::of_field(db, span_of(file, token)).is_none()
         }
         _ => false,
     }

@@ -49,7 +49,8 @@ pub fn hints(db: &Database, file: File, range: TextRange, settings: &Settings) -
 
 fn class_hint(local: &Local, class: Class, function_start: TextSize) -> Option<Hint> {
     let is_binding = matches!(local.kind, LocalKind::Binding | LocalKind::StepBinding);
-    (is_binding && local.written_class.is_none()).then(|| Hint {
+    // The hint looks like a class that could be written, and a table takes none.
+    (is_binding && local.written_class.is_none() && !local.layout.is_table()).then(|| Hint {
         offset: function_start + local.range.start(),
         kind: HintKind::Class,
         label: class.name().to_owned(),
@@ -110,6 +111,7 @@ mod tests {
             "‹exact›s := sum(x, order: oracle)\nreplay t := sum(x)\nreturn s + t",
             "@bless ‹exact›d := source(count: 4)\nreturn sum(d)",
             "return iterate(times: 2, from: 0, with: (c, t) => { ‹approx›n := c + sum(x) return n })",
+            "t := table(file: \"a.csv\")\n‹exact›p := t.price\nreturn p",
             "a := x *\nb := a\nreturn b",
         ] {
             let lines: String = expected.split(['‹', '›']).step_by(2).collect();

@@ -13,9 +13,10 @@ use lanekeeper_plan::planner::Storage;
 use lanekeeper_syntax::ast::{self, AstNode};
 use lanekeeper_syntax::{SyntaxKind, SyntaxToken, TextRange, TextSize};
 
-use crate::markdown;
 use crate::names::{Definition, resolve};
-use crate::tree::function_span;
+use crate::tables::Table;
+use crate::tree::{function_span, span_of};
+use crate::{markdown, table_hover};
 
 /// One hover lists at most this many kernels, and as many fields.
 const MAX_LISTED: usize = 12;
@@ -33,6 +34,12 @@ pub fn hover(db: &Database, file: File, offset: TextSize) -> Option<Hover> {
     let _span = tracing::debug_span!("hover").entered();
     let writer = HoverWriter { db, file };
     if let Some(value) = value_at(db, file, offset) {
+        if let Some(table) = Table::named_at(db, value.span) {
+            return Some(Hover {
+                span: value.span,
+                markdown: table_hover::of_table(db, table, &value.name)?,
+            });
+        }
         let plan = placement_at(db, file, offset).and_then(|placement| plan_paragraph(&placement));
         let markdown = writer.value(&value) + &writer.callers(offset) + &plan.unwrap_or_default();
         return Some(Hover { span: value.span, markdown });
@@ -47,6 +54,9 @@ pub fn hover(db: &Database, file: File, offset: TextSize) -> Option<Hover> {
             Definition::Constant(constant) => constant_page(db, constant),
             Definition::Predefined(constant) => {
                 format!("```lane\nconst {}\n```\n\n{}", constant.name, constant.documentation)
+            }
+            Definition::Field => {
+                table_hover::of_field(db, Table::of_field(db, span_of(file, &token))?, token.text())?
             }
             _ => return None,
         },
@@ -269,6 +279,11 @@ fn class_name(class: Option<Class>) -> &'static str {
 /// A sentence on one field of a record, or on the shape of a plain value.
 fn part(part: &PartFacts) -> Option<String> {
     let class = class_name(part.class);
+    if part.is_key {
+        let subject =
+            part.field.as_ref().map_or("It is".to_owned(), |field| format!("`{field}` is {class}, and"));
+        return Some(format!("{subject} a key: it numbers each row's group, and keeps the groups' labels."));
+    }
     let matrix = matrix_shape(part);
     Some(match (&part.field, matrix, part.length) {
         (None, Some(shape), _) => format!("A matrix {shape}."),

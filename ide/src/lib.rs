@@ -33,6 +33,8 @@ mod selection;
 mod settings;
 mod signature_help;
 mod symbols;
+mod table_hover;
+mod tables;
 #[cfg(test)]
 mod testing;
 mod tokens;
@@ -41,7 +43,7 @@ mod tree;
 pub use commands::{
     CommandError, CommandOutput, EditorCommand, EditorTarget, Emit, ShownGraph, UnusableEntry,
 };
-pub use completion::{Completion, CompletionKind, WantedFiles, completions};
+pub use completion::{Completion, CompletionKind, WantedColumns, WantedFiles, completions};
 pub use definition::definition;
 pub use diagnostics::{EditorDiagnostic, EditorSeverity, diagnostics};
 pub use fix_all::fix_all;

@@ -78,6 +78,12 @@ mod tests {
     }
 
     #[test]
+    fn a_table_is_a_link_and_a_label_is_not() {
+        let lines = r#"return count(table(file: "t.parquet").name == "a.csv")"#;
+        assert_eq!(shown(Fixture::new(&in_main(lines))), ["t.parquet → t.parquet"]);
+    }
+
+    #[test]
     fn other_strings_are_not() {
         for lines in [r#"return f(file: "a.csv")"#, r#"return source(file: "")"#, r#"return source(file: ""#]
         {

@@ -3,7 +3,7 @@
 //! A record has no name, so it is known by the span of what lists its fields: a literal or a `Record[…]`
 //! type. This reads the tree and not the checked shapes, so it also works in a half-typed statement.
 
-use lanekeeper_analysis::{Database, File, Function, Span, called_function, functions, source_map};
+use lanekeeper_analysis::{Database, File, Function, Span, called_function, functions, source_map, tables};
 use lanekeeper_lattice::signature::Layout;
 use lanekeeper_plan::entry::{LocalKind, SourceMap};
 use lanekeeper_syntax::ast::{self, AstNode, Expr};
@@ -12,11 +12,13 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::builtins::{is_loop, is_loop_seed, is_loop_step};
 use crate::names::builtin_name;
+use crate::tables::Table;
 use crate::tree::{node_at, placed_syntax, span_of};
 
 /// Follows the records of one function. Its nodes must come from the tree of the whole file.
 pub(crate) struct RecordResolver<'db> {
     db: &'db Database,
+    function: Function<'db>,
     file: File,
     start: TextSize,
     map: &'db SourceMap,
@@ -32,7 +34,7 @@ impl<'db> RecordResolver<'db> {
         let reads = map.references.iter().map(|read| (read.range, read.local as usize)).collect();
         let file = function.key(db).file;
         let start = function.range(db).start();
-        Self { db, file, start, map, reads, followed: FxHashMap::default() }
+        Self { db, function, file, start, map, reads, followed: FxHashMap::default() }
     }
 
     /// The record that `value` is.
@@ -41,6 +43,25 @@ impl<'db> RecordResolver<'db> {
         let record = self.follow(value, &mut passed);
         self.followed.extend(passed.into_iter().map(|local| (local, record)));
         record
+    }
+
+    /// The table that `value` is.
+    pub(crate) fn table(&self, value: Expr) -> Option<Table<'db>> {
+        let index = match value.without_parens() {
+            Expr::NameRef(name) => {
+                let Layout::Table(index) = self.map.locals[self.local_read_by(&name)?].layout else {
+                    return None;
+                };
+                index
+            }
+            Expr::Call(call) => {
+                let word = call.callee()?.1.text_range() - self.start;
+                let mut tables = tables(self.db, self.function).iter();
+                tables.position(|table| self.map.ranges[table.instruction as usize] == word)? as u32
+            }
+            _ => return None,
+        };
+        Some(Table { function: self.function, index })
     }
 
     /// Follows `value` back to a literal or a type, and notes in `passed` each local on the way.
@@ -156,12 +177,15 @@ pub(crate) struct RelatedRecords {
     pub(crate) records: FxHashSet<Span>,
     /// The name in each `value.name` that reads one of them.
     pub(crate) reads: Vec<Span>,
+    /// An argument that passes a table for one of them, whose fields then name its columns.
+    pub(crate) passed_table: Option<Span>,
 }
 
 /// Finds the records in `files` that must have the same fields as `record`.
 pub(crate) fn related_records(db: &Database, files: &[File], record: Span) -> RelatedRecords {
     let mut neighbours = FxHashMap::<Span, Vec<Span>>::default();
     let mut reads = Vec::new();
+    let mut passed_tables = Vec::new();
     for &function in files.iter().flat_map(|&file| functions(db, file)) {
         let Some(syntax) = placed_syntax(db, function) else { continue };
         let mut resolver = RecordResolver::of(db, function);
@@ -171,6 +195,12 @@ pub(crate) fn related_records(db: &Database, files: &[File], record: Span) -> Re
                 continue;
             }
             let Some(value) = node.children().find_map(Expr::cast) else { continue };
+            if node.kind() == SyntaxKind::Arg
+                && resolver.table(value.clone()).is_some()
+                && let Some(wanted) = resolver.wanted(value.syntax())
+            {
+                passed_tables.push((wanted, Span { file: resolver.file, range: value.range() }));
+            }
             let Some(given) = resolver.given(value.clone()) else { continue };
             if let Some(access) = ast::FieldAccess::cast(node) {
                 if let Some(name) = access.name() {
@@ -193,5 +223,7 @@ pub(crate) fn related_records(db: &Database, files: &[File], record: Span) -> Re
         }
     }
     let reads = reads.into_iter().filter(|(record, _)| records.contains(record)).map(|(_, read)| read);
-    RelatedRecords { reads: reads.collect(), records }
+    let passed_table =
+        passed_tables.into_iter().find(|(record, _)| records.contains(record)).map(|(_, table)| table);
+    RelatedRecords { reads: reads.collect(), records, passed_table }
 }

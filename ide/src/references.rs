@@ -9,6 +9,7 @@ use lanekeeper_syntax::{SyntaxKind, SyntaxNode, SyntaxToken, TextSize};
 
 use crate::names::{Definition, ResolvedName, builtin_name, declaration, name_at, resolve};
 use crate::records::{field_named, owner, related_records};
+use crate::tables::Table;
 use crate::tree::{placed_syntax, span_in, span_of};
 
 #[derive(Clone, Copy)]
@@ -82,7 +83,9 @@ pub(crate) fn occurrences(db: &Database, files: &[File], resolved: &ResolvedName
         }
         Definition::Field => {
             let function = function_at(db, resolved.span.file, resolved.span.range.start());
-            if let Some(record) = function.and_then(|function| owner(db, function, resolved.span)) {
+            if let Some(table) = Table::of_field(db, resolved.span) {
+                uses.extend(table.reads(db, name));
+            } else if let Some(record) = function.and_then(|function| owner(db, function, resolved.span)) {
                 let related = related_records(db, files, record);
                 declarations
                     .extend(related.records.iter().filter_map(|&record| field_named(db, record, name)));

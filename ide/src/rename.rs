@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use lanekeeper_analysis::catalogue::CORE_NAMES;
 use lanekeeper_analysis::{
-    Database, Edit, File, Function, Span, constant_named, function_at, function_named, imported_package,
-    signature, source_map,
+    Database, Edit, File, Function, Span, constant_named, field_identity, function_at, function_named,
+    imported_package, signature, source_map,
 };
 use lanekeeper_base::spelling::shorten;
 use lanekeeper_lattice::signature::Layout;
@@ -16,8 +16,9 @@ use lanekeeper_syntax::{SyntaxKind, TextSize, is_name};
 use crate::cursor::code_before;
 use crate::hidden_uses::{HiddenUse, hidden_use};
 use crate::names::{Definition, ResolvedName, builtin_name, declaration, name_at, resolve};
-use crate::records::{field_named, owner};
+use crate::records::{field_named, owner, related_records};
 use crate::references::{Occurrence, calls_near, names_spelt, occurrences};
+use crate::tables::Table;
 use crate::tree::{node_at, span_in, span_of};
 
 /// Why a rename is refused. A field that ends in `line` holds words such as "line 3 of lib.lane".
@@ -31,6 +32,10 @@ pub enum RenameError {
     PartOfBuiltin(String),
     #[error("This value has no field `{}` to rename.", shorten(.0))]
     UnknownField(String),
+    #[error("`{}` names a column of {}, so only a change to that file can rename it.", shorten(.name), shorten(.file))]
+    TableField { name: String, file: String },
+    #[error("A table is passed for this record on {line}, so the new name would read another column.")]
+    FieldOfPassedTable { line: String },
     #[error("`{0}` is a reserved word, so it cannot be a name.")]
     ReservedWord(String),
     #[error(
@@ -88,6 +93,9 @@ pub fn prepare_rename(db: &Database, file: File, offset: TextSize) -> Result<Spa
 fn renameable(db: &Database, file: File, offset: TextSize) -> Result<ResolvedName<'_>, RenameError> {
     let resolved = name_at(db, file, offset).ok_or(RenameError::NoName)?;
     let name = resolved.span.text(db);
+    if let Some(table) = Table::of_field(db, resolved.span) {
+        return Err(RenameError::TableField { name: name.to_owned(), file: table.file_name(db) });
+    }
     let declared_field = || {
         let function = function_at(db, file, resolved.span.range.start())?;
         field_named(db, owner(db, function, resolved.span)?, name)
@@ -135,7 +143,10 @@ pub fn rename(
             renaming.check_package(package, old_name)?;
             renaming.check_no_local_hides(&found, resolved.definition)?;
         }
-        Definition::Field => renaming.check_field(&found)?,
+        Definition::Field => {
+            renaming.check_field(&found)?;
+            renaming.check_field_keeps_its_column(resolved.span)?;
+        }
         Definition::Builtin | Definition::Predefined(_) | Definition::PartOfBuiltin => {}
     }
     renaming.check_no_use_is_hidden(&resolved, &found)?;
@@ -376,6 +387,18 @@ impl Renaming<'_> {
         Ok(())
     }
 
+    fn check_field_keeps_its_column(&self, field: Span) -> Result<(), RenameError> {
+        let record =
+            function_at(self.db, field.file, field.range.start()).and_then(|it| owner(self.db, it, field));
+        let table = record.and_then(|record| related_records(self.db, self.files, record).passed_table);
+        match table {
+            Some(table) if field_identity(field.text(self.db)) != field_identity(self.new_name) => {
+                Err(RenameError::FieldOfPassedTable { line: self.line(table) })
+            }
+            _ => Ok(()),
+        }
+    }
+
     fn check_no_use_is_hidden(
         &self,
         resolved: &ResolvedName,
@@ -413,6 +436,25 @@ mod tests {
         let files = with_imports(&db, file);
         let edits = rename(&db, &files, file, cursor, name)?;
         Ok(files.iter().map(|&file| apply_edits(&db, file, &edits)).collect())
+    }
+
+    #[test]
+    fn no_rename_makes_a_program_read_another_column() {
+        let text = "package p\nfunc f(r Record[price Float]) Float { return r.price }\n\
+                    func g(s Record[price Float]) Float { return s.price }\n\
+                    func main() Float { t := table(file: \"a.csv\") return f(t) + t.price }";
+        let at = |name: &str| text.replace(name, &name.replace('.', ".$0"));
+        assert_eq!(
+            renamed(&at("t.price"), "cost"),
+            Err(RenameError::TableField { name: "price".into(), file: "a.csv".into() })
+        );
+        assert_eq!(
+            renamed(&at("r.price"), "cost"),
+            Err(RenameError::FieldOfPassedTable { line: "line 4".into() })
+        );
+        assert_eq!(renamed(&at("r.price"), "Price").unwrap(), [text.replacen("price", "Price", 2)]);
+        let unrelated = text.replace("s Record[price", "s Record[cost").replace("s.price", "s.cost");
+        assert_eq!(renamed(&at("s.price"), "cost").unwrap(), [unrelated]);
     }
 
     fn importing(value: &str) -> String {

@@ -13,6 +13,8 @@ use crate::signature::Name;
 pub struct WrittenTable {
     /// The file and its options, with no column.
     pub source: FileSource,
+    /// The instruction of the call.
+    pub instruction: u32,
     pub fields: Vec<WrittenField>,
 }
 

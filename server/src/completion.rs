@@ -1,8 +1,12 @@
 //! Completion and signature help, in the protocol's types.
 
 use std::path::Path;
+use std::time::Duration;
 
+use lanekeeper_base::source::FileSource;
 use lanekeeper_ide::{CallSignature, Completion, CompletionKind, WantedFiles};
+use tokio::task::spawn_blocking;
+use tokio::time::timeout;
 use tower_lsp::jsonrpc::Result;
 use tower_lsp::lsp_types::*;
 
@@ -12,6 +16,9 @@ use crate::worker::Worker;
 
 /// At most this many entries of a folder are read to complete a path.
 const MAX_ENTRIES: usize = 5_000;
+
+/// A file whose columns take longer than this to read, as on a stalled network drive, completes none.
+const COLUMNS_TIMEOUT: Duration = Duration::from_secs(2);
 
 pub(crate) fn options() -> CompletionOptions {
     let triggers = [".", "@", "\"", "/"].map(String::from).into();
@@ -40,15 +47,24 @@ pub(crate) async fn complete(
             None if follows_slash => return None,
             None => {}
         }
-        let range = snapshot.range(offered.replaced);
-        let items = offered
-            .items
-            .into_iter()
-            .enumerate()
-            .map(|(rank, it)| item(it, rank, range, snapshot.capabilities));
-        Some(CompletionList { is_incomplete: offered.is_incomplete, items: items.collect() }.into())
+        Some((snapshot.range(offered.replaced), snapshot.capabilities, offered))
     });
-    answer.await
+    let Some((range, capabilities, mut offered)) = answer.await? else { return Ok(None) };
+    // The snapshot is gone by now, so no edit waits for the disk.
+    if let Some(wanted) = &offered.wanted_columns
+        && let Some(columns) = column_names(wanted.source.clone()).await
+    {
+        (offered.items, offered.is_incomplete) = wanted.completions(&columns);
+    }
+    let items = offered.items.into_iter().enumerate().map(|(rank, it)| item(it, rank, range, capabilities));
+    Ok(Some(CompletionList { is_incomplete: offered.is_incomplete, items: items.collect() }.into()))
+}
+
+async fn column_names(source: FileSource) -> Option<Vec<String>> {
+    let reading = spawn_blocking(move || lanekeeper_data::column_names(&source));
+    let read = timeout(COLUMNS_TIMEOUT, reading).await.ok()?.ok()?;
+    read.inspect_err(|error| tracing::debug!(%error, "cannot read a table's columns to complete a field"))
+        .ok()
 }
 
 /// The files and folders that can continue a path that is written in `source`, with the files first.

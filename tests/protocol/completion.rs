@@ -52,6 +52,33 @@ fn a_slash_offers_paths_and_nothing_else() {
     assert_eq!(after_slash("}"), Value::Null);
 }
 
+/// The label and the detail of each item after the dot of a table that is opened with these arguments.
+fn fields(folder: &Folder, arguments: &str) -> Value {
+    let mut client = Client::new();
+    let text =
+        format!("package p\nfunc f() Float {{\n    t := table({arguments})\n    return t.known + t.\n}}");
+    let buffer = Buffer::checked(&mut client, &folder.uri("main.lane"), &text);
+    let list = client.request("textDocument/completion", buffer.at("\n}"));
+    list["items"].as_array().unwrap().iter().map(|item| json!([item["label"], item["detail"]])).collect()
+}
+
+#[test]
+fn a_table_completes_from_its_header_with_its_options() {
+    let folder = Folder::with(&[("sales.csv", "a,title\nUnit Price;Region\n1,5;east\n")]);
+    assert_eq!(
+        fields(&folder, r#"file: "sales.csv", header: 2, separator: ";""#),
+        json!([["unit_price", "Unit Price"], ["region", "Region"]])
+    );
+}
+
+#[test]
+fn a_table_that_cannot_be_read_completes_the_fields_in_use() {
+    let folder = Folder::with(&[("cut.parquet", "PAR1"), ("folder.csv/a", "")]);
+    for name in ["missing.csv", "cut.parquet", "folder.csv"] {
+        assert_eq!(fields(&folder, &format!("file: \"{name}\"")), json!([["known", null]]), "{name}");
+    }
+}
+
 #[test]
 fn a_parameter_is_marked_by_offsets_or_by_its_text() {
     for (offsets, label) in [(true, json!([18, 31])), (false, json!("[column: \"…\"]"))] {

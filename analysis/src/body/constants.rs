@@ -11,7 +11,6 @@ use lanekeeper_syntax::{SyntaxKind, SyntaxToken, TextRange};
 
 use super::lower::Lowering;
 use super::{Problem, Unresolved, called_builtin};
-use crate::catalogue::Meaning;
 use crate::code::Code;
 use crate::names::constants::{PredefinedConstant, constant_read_in, predefined_constant};
 use crate::names::import_graph::imported_package;
@@ -90,8 +89,7 @@ impl<'db> Lowering<'db> {
         }
         let Some((None, name)) = call.callee() else { return false };
         let arguments: Vec<_> = call.args().collect();
-        called_builtin(name.text(), &arguments)
-            .is_some_and(|builtin| !matches!(builtin.meaning, Meaning::Map(_) | Meaning::Date))
+        called_builtin(name.text(), &arguments).is_some_and(|builtin| !builtin.fits_in_constant())
     }
 
     /// Pushes the constant that `name` reads, unless a local name hides it or there is none.

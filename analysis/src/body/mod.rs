@@ -16,6 +16,7 @@ mod tables;
 use std::sync::Arc;
 
 use lanekeeper_lattice::body::Body;
+use lanekeeper_lattice::table::WrittenTable;
 use lanekeeper_plan::entry::SourceMap;
 
 use crate::db::Db;
@@ -53,6 +54,11 @@ pub(crate) fn body<'db>(db: &'db dyn salsa::Database, function: Function<'db>) -
 
 pub fn source_map<'db>(db: &'db Db, function: Function<'db>) -> &'db Arc<SourceMap> {
     &lowered(db, function).map
+}
+
+/// The `table` calls of a function. A `Layout::Table` holds an index into these.
+pub fn tables<'db>(db: &'db Db, function: Function<'db>) -> &'db [WrittenTable] {
+    &body(db, function).tables
 }
 
 /// A function that another one calls, or a constant that it reads.

@@ -21,7 +21,8 @@ pub fn field_identity(name: &str) -> String {
 impl Lowering<'_> {
     pub(super) fn table(&mut self, source: FileSource, range: TextRange) -> Layout {
         let table = self.body.tables.len() as u32;
-        self.body.tables.push(WrittenTable { source, fields: Vec::new() });
+        let instruction = self.body.code.len() as u32;
+        self.body.tables.push(WrittenTable { source, instruction, fields: Vec::new() });
         self.emit(Instruction::Table(table), range);
         Layout::Table(table)
     }

@@ -231,6 +231,11 @@ impl Builtin {
         BUILTINS.iter().find(|other| other.meaning == rounded && other.requires_key() == self.requires_key())
     }
 
+    /// Whether a call of it may stand in a constant.
+    pub fn fits_in_constant(&self) -> bool {
+        matches!(self.meaning, Meaning::Map(_) | Meaning::Date)
+    }
+
     /// Whether a call must write its labels in the order of the parameters.
     pub(crate) fn has_ordered_labels(&self) -> bool {
         self.meaning == Meaning::Map(Elementwise::Choose)

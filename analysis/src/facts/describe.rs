@@ -2,6 +2,7 @@
 
 use lanekeeper_lattice::check::blame::Fault;
 use lanekeeper_lattice::graph::Site;
+use lanekeeper_lattice::operation::{LabelOp, Op};
 use lanekeeper_lattice::signature::{Layout, Name, ValueType, type_text};
 use lanekeeper_lattice::{Class, Kernel, NodeId};
 use lanekeeper_plan::entry::{Local, LocalKind};
@@ -45,6 +46,8 @@ pub struct PartFacts {
     pub width: Option<u64>,
     /// The narrowest type that is sure to hold it.
     pub value_type: ValueType,
+    /// Whether the text shows it to be a key.
+    pub is_key: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -75,7 +78,7 @@ pub struct Mention {
     pub words: String,
 }
 
-fn positioned<'db>(db: &'db Database, function: Function<'db>) -> Option<Positioned> {
+pub(super) fn positioned<'db>(db: &'db Database, function: Function<'db>) -> Option<Positioned> {
     is_expandable(db, function).then(|| Positioned::new(db, graph(db, function)))
 }
 
@@ -144,7 +147,11 @@ fn part_facts(root: &Positioned, field: Option<Name>, node: NodeId) -> PartFacts
         _ if class.is_none() => ValueType::Column,
         _ => ValueType::Matrix,
     };
-    PartFacts { field, class, length, width, value_type }
+    let graph = &root.checked().graph;
+    let op = graph[graph.passed_through(node)].op;
+    let is_key = op == Op::Labels(LabelOp::Key)
+        || matches!(op, Op::FileSource(index) if graph.files[index as usize].is_key());
+    PartFacts { field, class, length, width, value_type, is_key }
 }
 
 /// `local` belongs to the root, and is declared in the range `declaration` of its file.

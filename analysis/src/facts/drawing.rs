@@ -92,7 +92,8 @@ impl Drawing {
                 let source = &checked.graph.files[index as usize];
                 let file = source.path.file_name().unwrap_or_default().to_string_lossy();
                 format!(
-                    "source {}{}",
+                    "{} {}{}",
+                    written(),
                     shorten(&file),
                     source.column.as_ref().map_or_else(String::new, |column| format!(":{}", shorten(column)))
                 )
@@ -105,7 +106,9 @@ impl Drawing {
             Op::Len => "len".to_owned(),
             Op::CommonLen => "common len".to_owned(),
             Op::Labels(LabelOp::Key) => "key".to_owned(),
-            Op::Labels(LabelOp::Equals(_)) => "has label".to_owned(),
+            Op::Labels(LabelOp::Equals(text)) => {
+                format!("== \"{}\"", shorten(&checked.graph.texts[text as usize]))
+            }
             Op::Labels(LabelOp::MatchingRows { .. }) => "matching rows".to_owned(),
             Op::Groups => "groups".to_owned(),
             Op::Gather => "gather".to_owned(),

@@ -5,3 +5,4 @@ pub(crate) mod callers;
 pub(crate) mod describe;
 pub(crate) mod drawing;
 pub(crate) mod placement;
+pub(crate) mod tables;

@@ -20,7 +20,7 @@ syntax match laneMissing   /-\=\<\%(nan\|inf\)\>/ contained
 syntax match laneKeyword   /^\s*\zs\<\%(func\|package\)\ze\s\+\h/
 syntax match laneKeyword   /^\s*\zs\<const\ze\s\+\h\w*\s*:=/
 " `and` and `or` are operators after a value or at the start of a line, and before a value.
-syntax match laneLogical   /\%(\%(\w\|[])]\)\s\+\|^\s*\)\@80<=\%(\<return\s\+\)\@80<!\<\%(and\|or\)\>\ze\s*\%([[:alnum:]_([-]\|$\)/
+syntax match laneLogical   /\%(\%(\w\|[])"]\)\s\+\|^\s*\)\@80<=\%(\<return\s\+\)\@80<!\<\%(and\|or\)\>\ze\s*\%([[:alnum:]_("[-]\|$\)/
 syntax match laneImport    /\<import\ze\s*"/
 syntax match laneBless     /@\s*bless\>/
 

@@ -10,12 +10,13 @@ use lanekeeper_syntax::{SyntaxNode, TextRange};
 use rustc_hash::FxHashSet;
 
 use super::context::{CompletionContext, Keyword, OPERATORS};
-use super::{Completion, CompletionKind as Kind};
-use crate::builtins::{has_fixed_label_order, is_elementwise};
+use super::{Completion, CompletionKind as Kind, WantedColumns};
+use crate::builtins::has_fixed_label_order;
 use crate::cursor::{OpenCall, is_filled_by};
 use crate::matching::closeness;
 use crate::names::builtin_name;
 use crate::records::{RecordResolver, fields};
+use crate::tables::Table;
 
 /// One answer holds at most this many values, and as many functions and fields.
 pub(super) const MAX_OF_A_KIND: usize = 100;
@@ -33,6 +34,7 @@ pub(super) struct Collector<'db> {
     pub(super) following: &'db str,
     pub(super) items: Vec<Completion>,
     pub(super) is_incomplete: bool,
+    pub(super) wanted_columns: Option<WantedColumns>,
 }
 
 impl<'db> Collector<'db> {
@@ -47,13 +49,18 @@ impl<'db> Collector<'db> {
             CompletionContext::AfterLabel(open) => self.after_label(&open),
             CompletionContext::Package(package) => self.package_functions(package.text()),
             CompletionContext::Member(value) => {
-                let record =
-                    self.function.and_then(|it| RecordResolver::of(self.db, it).given(value.clone()));
+                let mut resolver = self.function.map(|function| RecordResolver::of(self.db, function));
+                let table = resolver.as_ref().and_then(|resolver| resolver.table(value.clone()));
+                if let Some(table) = table {
+                    self.table_fields(table);
+                }
+                let record = resolver.as_mut().and_then(|resolver| resolver.given(value.clone()));
                 self.fields(record, &FxHashSet::default(), "");
                 if let Expr::NameRef(name) = value {
                     let package = name.syntax().to_string();
-                    // A local record hides the constants of a package, but not its functions.
+                    // A local record or table hides the constants of a package, but not its functions.
                     if record.is_none()
+                        && table.is_none()
                         && let Some(file) = imported_package(self.db, self.file, &package)
                     {
                         self.constants(constants(self.db, file).iter().copied());
@@ -75,16 +82,9 @@ impl<'db> Collector<'db> {
         }
     }
 
-    /// Keeps all of `candidates` if they are few, for the editor to filter, and otherwise those closest to the
-    /// word.
     fn narrowed<'a, T>(&mut self, candidates: impl Iterator<Item = (&'a str, T)>) -> Vec<(&'a str, T)> {
         let mut candidates: Vec<_> = candidates.collect();
-        if candidates.len() > MAX_OF_A_KIND {
-            self.is_incomplete = true;
-            candidates.retain(|(name, _)| closeness(self.typed, name).is_some());
-            candidates.sort_by_cached_key(|(name, _)| closeness(self.typed, name));
-            candidates.truncate(MAX_OF_A_KIND);
-        }
+        self.is_incomplete |= narrow(&mut candidates, self.typed);
         candidates
     }
 
@@ -103,7 +103,7 @@ impl<'db> Collector<'db> {
         }
         for builtin in BUILTINS {
             let is_hidden = || function_named(self.db, self.file, builtin.name.into()).is_some();
-            let fits = !in_constant || is_elementwise(builtin);
+            let fits = !in_constant || builtin.fits_in_constant();
             if fits && (CORE_NAMES.contains(&builtin.name) || !is_hidden()) {
                 self.items.push(Completion {
                     detail: Some(builtin.signature()),
@@ -165,6 +165,7 @@ impl<'db> Collector<'db> {
             let class =
                 classes[index].or(locals[index].written_class).map_or("unknown", |class| class.name());
             let detail = match locals[index].layout.fields() {
+                _ if locals[index].layout.is_table() => "table".to_owned(),
                 [] => class.to_owned(),
                 _ => format!("{class} Record"),
             };
@@ -229,7 +230,7 @@ impl<'db> Collector<'db> {
                     if parameter.labelled {
                         self.label(parameter.name, form.show_parameter(parameter));
                     }
-                    takes_value |= !parameter.labelled;
+                    takes_value |= !parameter.labelled && parameter.takes != Takes::Date;
                 }
             }
         }
@@ -299,6 +300,20 @@ impl<'db> Collector<'db> {
         self.fields(wanted, &others.collect(), snippet_end);
     }
 
+    fn table_fields(&mut self, table: Table<'db>) {
+        let written = table.written(self.db);
+        let ranges = &source_map(self.db, table.function).ranges;
+        let dot = self.anchor - table.function.range(self.db).start();
+        // The word at the cursor counts as a field too, and so may the first word of the next line.
+        let is_at_cursor = |read: u32| ranges[read as usize].contains_inclusive(dot.end());
+        let others = written.fields.iter().filter(|field| !is_at_cursor(field.first_read));
+        for (name, ()) in self.narrowed(others.map(|field| (&*field.name, ()))) {
+            self.items.push(Completion::new(Kind::Field, name));
+        }
+        self.wanted_columns =
+            Some(WantedColumns { source: written.source.clone(), typed: self.typed.to_owned() });
+    }
+
     fn fields(&mut self, record: Option<Span>, left_out: &FxHashSet<&str>, snippet_end: &str) {
         let fields = record.map_or_else(Vec::new, |record| fields(self.db, record));
         let offered =
@@ -310,6 +325,18 @@ impl<'db> Collector<'db> {
     }
 }
 
+/// Keeps all of `candidates` if they are few, for the editor to filter, and otherwise those closest to the word.
+/// Returns whether they were too many.
+pub(super) fn narrow<T>(candidates: &mut Vec<(&str, T)>, typed: &str) -> bool {
+    let are_too_many = candidates.len() > MAX_OF_A_KIND;
+    if are_too_many {
+        candidates.retain(|(name, _)| closeness(typed, name).is_some());
+        candidates.sort_by_cached_key(|(name, _)| closeness(typed, name));
+        candidates.truncate(MAX_OF_A_KIND);
+    }
+    are_too_many
+}
+
 /// The snippet of each argument that a builtin requires, with numbered tab stops.
 fn builtin_arguments(builtin: &Builtin) -> Vec<String> {
     let [carry, second] = builtin.step_parameters();
@@ -319,6 +346,7 @@ fn builtin_arguments(builtin: &Builtin) -> Vec<String> {
         format!("${{{stops}:{placeholder}}}")
     };
     let argument = |&Parameter { name, labelled, takes, .. }: &Parameter| match takes {
+        Takes::Date => format!("\"{}\"", stop("1970-01-01")),
         _ if !labelled => stop(name),
         Takes::Step => format!("{name}: ({}, {}) => {}", stop(carry), stop(second), stop(carry)),
         Takes::Text => format!("{name}: \"{}\"", stop("path")),

@@ -97,7 +97,7 @@ impl CompletionContext {
                 Some(Self::Value)
             }
             (Chain | Negation, operator) if operator.is_operator() => Some(Self::Value),
-            (_, Name | Number | RParen | RBracket | RBrace) if on_new_line => {
+            (Text, String) | (_, Name | Number | RParen | RBracket | RBrace) if on_new_line => {
                 let is_in_brackets = OpenCall::after(previous).is_some_and(|open| is_closed(&open.list));
                 let ends_here = |node: &SyntaxNode| node.kind() == Binding || node.kind() == Return;
                 let follows_binding =
@@ -112,8 +112,11 @@ impl CompletionContext {
 
 fn ends_value(token: &SyntaxToken) -> bool {
     let parent = token.parent().map(|parent| parent.kind());
-    matches!(token.kind(), Name | Number | RParen | RBracket)
-        && matches!(parent, Some(Literal | NameRef | FieldAccess | ArgList | Paren | Column | Matrix | Index))
+    matches!(token.kind(), Name | Number | String | RParen | RBracket)
+        && matches!(
+            parent,
+            Some(Literal | Text | NameRef | FieldAccess | ArgList | Paren | Column | Matrix | Index)
+        )
 }
 
 fn starts_line(token: &SyntaxToken) -> bool {

@@ -3,6 +3,7 @@
 //! It reads the function around the cursor and the names of the others, never the whole tree.
 
 mod collector;
+mod columns;
 mod context;
 #[cfg(test)]
 mod tests;
@@ -11,6 +12,7 @@ use lanekeeper_analysis::{Database, File, Span, function_at};
 use lanekeeper_syntax::{SyntaxKind, SyntaxToken, TextRange, TextSize};
 
 use self::collector::Collector;
+pub use self::columns::WantedColumns;
 use self::context::CompletionContext;
 use crate::builtins::is_data_path_label;
 use crate::cursor::{code_before, token_before};
@@ -24,6 +26,9 @@ pub struct Completions {
     pub is_incomplete: bool,
     /// This is set when the cursor is in a path. The caller then lists the items from the disk.
     pub wanted_files: Option<WantedFiles>,
+    /// This is set after a table's dot. The items are then the fields that the function reads already, and the caller
+    /// replaces them if it can read the file's columns.
+    pub wanted_columns: Option<WantedColumns>,
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -92,10 +97,17 @@ pub fn completions(db: &Database, file: File, offset: TextSize) -> Option<Comple
         following: &parse.text()[word.end().into()..],
         items: Vec::new(),
         is_incomplete: false,
+        wanted_columns: None,
     };
     collector.add_for(context);
-    let Collector { items, is_incomplete, .. } = collector;
-    Some(Completions { replaced: Span { file, range: word }, items, is_incomplete, wanted_files: None })
+    let Collector { items, is_incomplete, wanted_columns, .. } = collector;
+    Some(Completions {
+        replaced: Span { file, range: word },
+        items,
+        is_incomplete,
+        wanted_files: None,
+        wanted_columns,
+    })
 }
 
 /// Completes the path in an `import` line or in the argument that names a data file.
@@ -113,7 +125,7 @@ fn path_completions(
         SyntaxKind::Colon
             if is_data_path_label(code_before(parse, previous.text_range().start())?.text()) =>
         {
-            &["csv", "npy"]
+            &["csv", "npy", "parquet"]
         }
         _ => return None,
     };
@@ -130,5 +142,6 @@ fn path_completions(
         items: Vec::new(),
         is_incomplete: false,
         wanted_files: Some(WantedFiles { folder: folder.to_owned(), extensions }),
+        wanted_columns: None,
     })
 }

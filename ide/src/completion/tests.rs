@@ -228,3 +228,42 @@ fn no_cursor_in_any_prefix_of_a_program_panics() {
     }
     assert!(answers > text.len());
 }
+
+#[test]
+fn a_table_asks_for_its_columns_and_meanwhile_offers_the_fields_that_are_read() {
+    let table = r#"table(file: "a.csv", header: 2)"#;
+    for (line, expected) in [
+        ("y := t.$0", "price"),
+        ("y := fsum(t.am$0)", "price"),
+        ("u := (t)\ny := key(u.$0", "price"),
+        (&format!("y := {table}.$0"), ""),
+    ] {
+        let text = in_main(&format!("t := {table}\np := t.price\n{line}\nreturn p"));
+        assert_eq!(labels(&text), expected, "{line}");
+        let source = offered(&text).unwrap().wanted_columns.expect(line).source;
+        assert_eq!(source.path.to_str(), Some("a.csv"));
+        assert_eq!(source.options.header, lanekeeper_base::table_options::HeaderLine::At(2));
+    }
+}
+
+#[test]
+fn a_column_is_offered_in_a_spelling_that_is_a_name() {
+    let wanted = offered(&in_main("return table(file: \"a.csv\").$0")).unwrap().wanted_columns.unwrap();
+    let columns =
+        ["# t", "Unit  Price", "shipDate", "L_TAX", "2024", "Exact", "Cost ($)", "é", "_", "unitprice"];
+    let (items, is_incomplete) = wanted.completions(&columns.map(String::from));
+    let labels: Vec<_> = items.iter().map(|item| &item.label).collect();
+    assert_eq!(labels, ["t", "unit_price", "ship_date", "l_tax", "_2024", "_exact"]);
+    assert_eq!((items[1].detail.as_deref(), is_incomplete), (Some("Unit  Price"), false));
+
+    let (items, is_incomplete) = wanted.completions(&(0..500).map(|n| format!("c{n}")).collect::<Vec<_>>());
+    assert_eq!((items.len(), is_incomplete), (MAX_OF_A_KIND, true));
+}
+
+#[test]
+fn a_string_ends_a_value() {
+    check_in_main(&[
+        ("y := x == \"R\" a$0", "and or"),
+        ("y := x == \"R\"\n$0", "exact replay approx return @bless"),
+    ]);
+}

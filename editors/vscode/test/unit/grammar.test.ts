@@ -26,6 +26,7 @@ const CASES: [string, string, string][] = [
   ['const side := 3', 'side', 'variable.other.constant'],
   ['const := 3', 'const', 'variable.other.binding'],
   ['a := x > 1 and (y)', 'and', 'keyword.operator.word'],
+  ['a := t.m == "R" and "S" != t.n', 'and', 'keyword.operator.word'],
   ['    or x[0]', 'or', 'keyword.operator.word'],
   ['    and := 1', 'and', 'variable.other.binding'],
   ['return and - or', 'and', 'variable.other'],
