@@ -103,6 +103,7 @@ fn a_mistake_in_a_header_costs_one_message() {
 #[test]
 fn every_prefix_of_a_line_costs_one_message_at_most() {
     for line in [
+        "due := \"AIR\" != t.mode and t.shipped <= date(\"1998-09-02\") or t.flag == (\"R\")",
         "@bless(12) replay x := source(file: \"a.csv\", column: \"b\") * [1, -2.5e3]",
         "x := iterate(times: 3, from: {u: a, v: -a}, with: (s, t) => {u: s.v, v: stats.f(s.u) <= (t + 1)})",
         "x := {a, m: [[1, -2], [3, 4]] @ a[a > 0 and a < 2 or a] ** -2}",

@@ -67,7 +67,7 @@ fn bad_blessing(reason: BadBlessing) -> &'static str {
     match reason {
         BadBlessing::AlreadyBlessed => "This value is blessed already, under another name.",
         BadBlessing::ChecksumOnCall => {
-            "Only a `source` can have a checksum. Bless a call with a plain `@bless`."
+            "Only a `source` or a `table` can have a checksum. Bless a call with a plain `@bless`."
         }
         BadBlessing::LabelsWithoutKey => {
             "Only a source that is read `as: key` has labels. Remove this checksum, and `lane bless` writes \
@@ -79,7 +79,7 @@ fn bad_blessing(reason: BadBlessing) -> &'static str {
         }
         BadBlessing::OnParameter => "A parameter needs no blessing: its caller blesses the source.",
         BadBlessing::OnComputedValue => {
-            "`@bless` goes on a `source` or on a call of an `ungrounded` function, but this value is computed."
+            "`@bless` goes on a `source`, a `table` or a call of an `ungrounded` function, but this value is computed."
         }
     }
 }

@@ -5,11 +5,13 @@ mod divisors;
 mod fixes;
 mod imports;
 mod incremental;
+mod keys;
 mod limits;
 mod messages;
 mod model;
 mod pages;
 mod specification;
+mod tables;
 
 use lanekeeper_analysis::{Code, Diagnostic, check};
 use lanekeeper_testing::database;

@@ -63,4 +63,4 @@ macro_rules! programs {
     )*};
 }
 
-programs!(constants kernels healing classes grounding records warnings malformed broken matrices);
+programs!(constants kernels healing classes grounding records warnings malformed broken matrices tables);
