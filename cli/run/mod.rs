@@ -173,13 +173,14 @@ fn deliver(
     console: &mut Console,
 ) -> CommandOutcome {
     if let Some(path) = &arguments.output {
+        let is_csv = matches!(lanekeeper_data::destination(path, outputs.len()), Ok(Destination::Csv));
         let named: Vec<_> = outputs
             .iter()
             .map(|output| Named {
                 name: &output.name,
                 elements: &output.elements,
                 width: output.elements.width(),
-                key: output.labels.as_deref(),
+                key: if is_csv { output.csv_labels.as_deref() } else { output.labels.as_deref() },
             })
             .collect();
         lanekeeper_data::write(path, &named).map_err(|error| console.error(error).max(Status::RunFailed))?;

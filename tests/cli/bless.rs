@@ -192,3 +192,40 @@ fn emitted_c_keeps_its_signature_and_says_that_it_checks_no_labels() {
     let declaration = |header: &str| header.rsplit_once("\nint ").unwrap().1.to_owned();
     assert_eq!(declaration(&header), declaration(include_str!("fixtures/regions.h")));
 }
+
+#[test]
+fn a_table_is_blessed_once_with_the_bytes_of_its_file() {
+    let body = "t := table(file: \"t.csv\")\nexact total := fsum(t.x * t.y) + fsum(table(file: \"u.csv\").z)\nreturn total";
+    let project =
+        Project::new().with("p.lane", program(body)).with("t.csv", "x,y\n1,2\n").with("u.csv", "z\n3\n");
+    project.lane("bless p.lane").exits(0).says("blessed 2 sources");
+    let annotation = |bytes: &str| format!("@bless(\"blake3:{}\")\n", blake3::hash(bytes.as_bytes()));
+    let blessed = format!(
+        "{}t := table(file: \"t.csv\")\n{}data := table(file: \"u.csv\")\n\
+         exact total := fsum(t.x * t.y) + fsum(data.z)\nreturn total",
+        annotation("x,y\n1,2\n"),
+        annotation("z\n3\n")
+    );
+    assert_eq!(project.read("p.lane"), program(&blessed));
+    project.lane("run p.lane").exits(0).prints("5\n");
+
+    // The numbers are the same, but the bytes are not.
+    let project = project.with("t.csv", "x,y\n1.0,2\n");
+    project.lane("run p.lane").exits(4).prints("").says("has changed since it was blessed");
+    project.lane("bless p.lane").exits(4).says("the data has changed");
+    project.lane("bless --update p.lane").exits(0).says("blessed 1 source");
+    project.lane("run p.lane").exits(0).prints("5\n");
+}
+
+#[test]
+fn the_checksum_of_a_table_is_compared_though_nothing_reads_it() {
+    let body = format!("@bless(\"blake3:{}\")\nt := table(file: \"t.csv\")\nreturn 1", "0".repeat(64));
+    let project = Project::new().with("p.lane", program(&body));
+    for command in ["run p.lane", "bless --update p.lane"] {
+        project.lane(command).exits(4).says("cannot read t.csv");
+    }
+    let project = project.with("t.csv", "x\n1\n");
+    project.lane("run p.lane").exits(4).says("has changed since it was blessed");
+    project.lane("bless --update p.lane").exits(0).says("blessed 1 source");
+    project.lane("run p.lane").exits(0).prints("1\n");
+}

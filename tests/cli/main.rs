@@ -3,6 +3,7 @@
 mod bless;
 mod builtins_page;
 mod check;
+mod csv_fields;
 mod data;
 mod device;
 mod docs;
@@ -21,6 +22,7 @@ mod matrix_inputs;
 mod matrix_outputs;
 mod overwriting;
 mod parquet;
+mod per_group;
 mod report;
 mod run;
 mod streams;

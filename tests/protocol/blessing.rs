@@ -1,7 +1,10 @@
-//! The quick fix that writes a checksum.
+//! The quick fixes that write a checksum.
+
+use std::process::Command;
 
 use lanekeeper_backend::checksum::Today;
 use lanekeeper_base::source::{Data, FileSource};
+use lanekeeper_data::hashing::Hasher;
 use serde_json::{Value, json};
 
 use crate::buffer::Buffer;
@@ -77,4 +80,63 @@ fn a_key_is_blessed_with_its_labels() {
     buffer.apply(&mut client, &edits);
     assert!(buffer.text.contains("@bless(\"blake3+labels:"), "{}", buffer.text);
     assert!(buffer.diagnostics(&mut client).is_empty());
+}
+
+#[test]
+fn a_table_is_blessed_with_the_bytes_of_its_file() {
+    let folder = Folder::with(&[("t.csv", "x\n1\n")]);
+    let mut client = resolving_client();
+    let text = UNBLESSED.replace("source(file: \"t.csv\", column: \"x\")", "table(file: \"t.csv\").x");
+    let mut buffer = Buffer::checked(&mut client, &folder.uri("main.lane"), &text);
+    let action = offered(&buffer, &mut client).unwrap();
+    let edits = client.request("codeAction/resolve", action)["edit"]["changes"][&buffer.uri].take();
+    buffer.apply(&mut client, &edits);
+    let blessed = format!("@bless(\"blake3:{}\")\n    data := table(", blake3::hash(b"x\n1\n"));
+    assert!(buffer.text.contains(&blessed), "{}", buffer.text);
+    assert!(buffer.diagnostics(&mut client).is_empty());
+}
+
+/// The words in capitals stand for checksums of the keys' numbers alone.
+const JOINED_BY_POSITION: &str = "package app
+func main() Column {
+    @bless(OFFICES) office := source(file: \"offices.csv\", column: \"region\", as: key)
+    @bless budget := source(file: \"offices.csv\", column: \"budget\")
+    @bless(ORDERS) region := source(file: \"orders.csv\", column: \"region\", as: key)
+    return gather(fsum_by(budget, key: office, groups: groups(office)), at: region)
+}
+";
+
+#[test]
+fn the_lookup_fix_mends_a_join_by_position_and_upgrades_only_unchanged_keys() {
+    const ORDERS: &str = "region\neast\nwest\n";
+    let folder = Folder::with(&[("offices.csv", "region,budget\neast,100\nnorth,300\nwest,400\n")]);
+    let older = |numbers: &[f64]| Hasher::fnv().of_column(numbers).to_string();
+    let text = JOINED_BY_POSITION
+        .replace("OFFICES", &older(&[0.0, 1.0, 2.0]))
+        .replace("ORDERS", &older(&[0.0, 1.0]));
+    let run = |text: &str| {
+        folder.write("main.lane", text);
+        let ran = Command::new(env!("CARGO_BIN_EXE_lane"))
+            .arg("run")
+            .arg(folder.path("main.lane"))
+            .output()
+            .unwrap();
+        String::from_utf8(if ran.status.success() { ran.stdout } else { ran.stderr }).unwrap()
+    };
+    folder.write("orders.csv", ORDERS);
+    assert_eq!(run(&text), "100\n300\n");
+
+    let mut client = resolving_client();
+    let mut buffer = Buffer::open(&mut client, &folder.uri("main.lane"), &text);
+    assert_eq!(buffer.codes(&mut client), ["key-mismatch"]);
+    let action = buffer.actions(&mut client, "gather", &["quickfix"]).remove(0);
+    folder.write("orders.csv", "region\nwest\neast\n");
+    assert_eq!(client.try_request("codeAction/resolve", action.clone()), Err(FAILED));
+
+    folder.write("orders.csv", ORDERS);
+    let edits = client.request("codeAction/resolve", action)["edit"]["changes"][&buffer.uri].take();
+    buffer.apply(&mut client, &edits);
+    assert!(buffer.diagnostics(&mut client).is_empty());
+    assert_eq!(buffer.text.matches("blake3+labels:").count(), 2);
+    assert_eq!(run(&buffer.text), "100\n400\n");
 }

@@ -13,6 +13,7 @@ use lanekeeper_base::checksum::Checksum;
 use lanekeeper_base::control::Stopped;
 use lanekeeper_base::spelling::list;
 use lanekeeper_data::ReadError;
+use lanekeeper_data::hashing::FileHashError;
 use lanekeeper_data::mapping::ChangedFile;
 use lanekeeper_lattice::graph::Site;
 use lanekeeper_plan::planner::PlanError;
@@ -45,6 +46,10 @@ pub enum Failure {
     /// The data file of the source or parameter at `site` cannot be read.
     #[error("{error}")]
     Unreadable { site: Site, error: Box<ReadError> },
+
+    /// The file of the `table` at `site` cannot be read for its checksum.
+    #[error("{error}")]
+    UnreadableTable { site: Site, error: FileHashError },
 
     /// Another process wrote to a mapped input while it was in use.
     #[error(transparent)]
@@ -173,6 +178,7 @@ impl Failure {
             | Self::WindowTooWide { .. }
             | Self::OracleHasNoSchedules => Cause::Usage,
             Self::Unreadable { .. }
+            | Self::UnreadableTable { .. }
             | Self::ChangedFile(_)
             | Self::ChecksumMismatch(_)
             | Self::Plan(_)
@@ -192,6 +198,7 @@ impl Failure {
     pub fn site(&self) -> Option<Site> {
         match self {
             Self::Unreadable { site, .. }
+            | Self::UnreadableTable { site, .. }
             | Self::Fault { site, .. }
             | Self::Labels { site, .. }
             | Self::NotInC { site, .. }

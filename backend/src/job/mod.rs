@@ -3,7 +3,9 @@
 mod inputs;
 mod labelling;
 pub(crate) mod needs;
+mod positional_labels;
 mod request;
+pub(crate) mod table_checksums;
 mod uses;
 
 use std::sync::Arc;
@@ -14,6 +16,7 @@ use lanekeeper_data::hashing::Hasher;
 use lanekeeper_data::labels::Labels;
 use lanekeeper_data::{ALL_ROWS, Column, ReadContext, Rows, Warning, machine};
 use lanekeeper_lattice::body::Instruction;
+use lanekeeper_lattice::graph::Site;
 use lanekeeper_lattice::{Class, NodeId, Poll};
 use lanekeeper_plan::entry::Entry;
 use lanekeeper_plan::planner::{self, Plan, PlanError};
@@ -33,7 +36,7 @@ use crate::failure::{ChecksumMismatch, Failure, Fault};
 pub struct Job {
     pub entry: Entry,
     pub program: Arc<Program>,
-    /// A table field or an operation on labels is here only if its elements are needed.
+    /// A table field, an argument that is a key, or an operation on labels is here only if its elements are needed.
     pub inputs: FxHashMap<Input, Column>,
     pub world: u64,
     /// What is doubtful in the data files. Whoever shows the outputs must show these too.
@@ -53,12 +56,15 @@ pub struct Output {
     pub elements: Column,
     /// The label of each row, if the output is per group.
     pub labels: Option<Arc<Labels>>,
+    /// The labels that a CSV file starts with. Some outputs that are not per group have these too.
+    pub csv_labels: Option<Arc<Labels>>,
 }
 
 impl Job {
     /// Opens the inputs and compares the checksums.
     pub fn new(entry: Entry, request: &Request, control: &Control) -> Result<Self, Failure> {
         let job = Self::unverified(entry, request, control)?;
+        table_checksums::verify(&job, control)?;
         for blessed in &job.program.blessed {
             job.verify_checksum(blessed, control)?;
         }
@@ -107,7 +113,8 @@ impl Job {
         }
     }
 
-    pub(crate) fn opened(&self, input: Input) -> Opened {
+    /// The shape of an input, which is known even if its elements are not needed.
+    pub fn opened(&self, input: Input) -> Opened {
         self.opened[&input]
     }
 
@@ -147,14 +154,21 @@ impl Job {
         if found == blessed.checksum {
             return Ok(());
         }
-        let location = self.entry.location(self.entry.checked.graph.blessings[&blessed.node].site);
-        Err(Failure::ChecksumMismatch(Box::new(ChecksumMismatch {
-            site: self.entry.checked[blessed.node].site,
-            blessed: blessed.checksum,
+        let graph = &self.entry.checked.graph;
+        let blessing = graph.blessings[&blessed.node].site;
+        Err(self.checksum_mismatch(graph[blessed.node].site, blessing, blessed.checksum, found))
+    }
+
+    /// `site` is where the data is read, and `blessing` where its `@bless` is.
+    fn checksum_mismatch(&self, site: Site, blessing: Site, blessed: Checksum, found: Checksum) -> Failure {
+        let blessed_in = self.entry.location(blessing).file.path.clone();
+        Failure::ChecksumMismatch(Box::new(ChecksumMismatch {
+            site,
+            blessed,
             found,
-            blessed_in: location.file.path.clone(),
+            blessed_in,
             world: self.world,
-        })))
+        }))
     }
 
     /// A fault of the operation that `node` stands for.
@@ -175,18 +189,22 @@ impl Job {
         for (output, elements) in self.program.outputs.iter().zip(columns) {
             let width = output.width.known().expect("the inputs are open");
             let elements = elements.with_width(width as usize);
+            let rows = (self.program.length(output.value) / width) as usize;
+            let labels = self.labels_of(output.node);
+            let csv_labels = labels.clone().or_else(|| positional_labels::of_output(self, output.node, rows));
             outputs.push(Output {
                 name: output.name.clone(),
                 class: output.class,
                 elements,
-                labels: self.labels_of(output.node),
+                labels,
+                csv_labels,
             });
         }
         outputs
     }
 
     /// The label of each row of an output, if it is per group.
-    pub(crate) fn labels_of(&self, output: NodeId) -> Option<Arc<Labels>> {
+    fn labels_of(&self, output: NodeId) -> Option<Arc<Labels>> {
         let key = self.entry.checked.graph.canonical_key(self.program.key_of(output)?);
         Some(self.labels[&key].clone())
     }

@@ -13,7 +13,7 @@ use lanekeeper_plan::program::{Blessed, Input, Source};
 
 use super::{Options, RankPart, Ranks, columns};
 use crate::failure::{Failure, RankDifference};
-use crate::job::{Job, Request};
+use crate::job::{Job, Request, table_checksums};
 
 /// Opens and plans this rank's part. Every rank must call it, and either all succeed or all fail.
 pub fn open(ranks: &Ranks, entry: Entry, request: &Request, options: Options) -> Result<RankPart, Failure> {
@@ -38,8 +38,13 @@ pub fn open(ranks: &Ranks, entry: Entry, request: &Request, options: Options) ->
 
     let request = Request { workers: options.schedule.workers, ..request.clone() };
     let job = open_own_rows(ranks, entry, &request)?;
-    require_same(ranks, &job.program.blessed, RankDifference::Blessings)?;
+    let tables = job.entry.checked.graph.tables.iter();
+    let of_tables: Vec<_> =
+        tables.map(|table| table.blessing.and_then(|blessing| blessing.checksum)).collect();
+    require_same(ranks, &(&job.program.blessed, of_tables), RankDifference::Blessings)?;
     require_same_data(ranks, &job)?;
+    // Each rank has read its own copy of a table's file, so each hashes that.
+    ranks.agree(table_checksums::verify(&job, &Control::default()))?;
     for blessed in &job.program.blessed {
         ranks.agree(verify_checksum(ranks, &job, blessed))?;
     }

@@ -51,8 +51,8 @@ enum Rows {
     Beside(NodeId),
 }
 
-/// Keys with the same identity are one key. A `key` of one operand has that operand's identity, since a source or a
-/// parameter that is a key already keeps its labels and their order.
+/// Keys with the same identity have the same labels. This goes further than [`Graph::canonical_key`]: a `key` of one
+/// operand has that operand's identity, so `key(key(a), b)` is `key(a, b)`, and `key(k)` is a key `k`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 struct Identity {
     /// The source, the parameter, or the first `key` of these two operands.
@@ -80,7 +80,7 @@ impl PerGroup {
             return Self::default();
         }
         let _span = debug_span!("per_group").entered();
-        let mut pass = Pass { graph, unfolded, opened, found: Self::default() };
+        let mut pass = Pass { graph, unfolded, opened, pairs: FxHashMap::default(), found: Self::default() };
         for id in graph.ids() {
             poll.at(id.index());
             pass.visit(id);
@@ -149,6 +149,8 @@ struct Pass<'a, 'graph> {
     unfolded: &'a mut Unfolded<'graph>,
     /// This is `None` while only the text is known.
     opened: Option<&'a FxHashMap<Input, Opened>>,
+    /// The first `key` of each two identities.
+    pairs: FxHashMap<(NodeId, NodeId), NodeId>,
     found: PerGroup,
 }
 
@@ -348,13 +350,13 @@ impl Pass<'_, '_> {
         Rows::Unlabelled
     }
 
-    fn identity_of_key(&self, id: NodeId) -> Identity {
+    fn identity_of_key(&mut self, id: NodeId) -> Identity {
         let identity = |operand: NodeId| self.found.identity(self.graph.passed_through(operand));
         let operands = &self.graph[id].operands;
         let left = identity(operands[0]);
         let Some(right) = operands.get(1).copied().map(identity) else { return left };
         Identity {
-            origin: self.graph.canonical_key(id),
+            origin: *self.pairs.entry((left.origin, right.origin)).or_insert(id),
             has_parameter: left.has_parameter || right.has_parameter,
         }
     }
