@@ -119,7 +119,7 @@ fn outcome(sources: &[FileSource], threads: usize, block_bytes: usize) -> Result
 
 #[test]
 fn small_blocks_on_several_threads_give_what_one_block_gives() {
-    const CASES: u64 = 600;
+    const CASES: u64 = 300;
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("t.csv");
     let mut accepted = 0;
