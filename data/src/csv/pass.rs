@@ -18,6 +18,9 @@ use super::text;
 use crate::context::ReadContext;
 use crate::parallel;
 
+/// Each block has a fixed cost for each column that is read, so with more columns than this, blocks are larger.
+const COLUMNS_PER_BLOCK: usize = 4096;
+
 /// How the work of a pass is divided and counted.
 #[derive(Clone, Copy)]
 pub(super) struct Pace<'a> {
@@ -44,7 +47,8 @@ struct Joined<'a> {
 /// The sources must be those for which `header` was found.
 pub(super) fn read(sources: &[&FileSource], header: &Header, pace: Pace) -> Result<Scanned, Refusal> {
     let path = &sources[0].path;
-    let mut blocks = Blocks::new(text::open_at(path, header.end)?, header.end, pace.block_bytes);
+    let block_bytes = pace.block_bytes * sources.len().div_ceil(COLUMNS_PER_BLOCK);
+    let mut blocks = Blocks::new(text::open_at(path, header.end)?, header.end, block_bytes);
     let advance = |block: &Block| {
         let bytes = block.text.len() as u64 / pace.passes;
         pace.context.control.advance(bytes).map_err(|_| TableProblem::Stopped)

@@ -271,7 +271,9 @@ impl<'a> TableScan<'a> {
             {
                 TableProblem::TextInMatrix { cell }
             }
-            (TableProblem::NotANumber { cell, .. }, None) if self.is_text_field(refusal.source, row) => {
+            (TableProblem::NotANumber { cell, advice }, None)
+                if self.is_text_field(refusal.source, &advice, row) =>
+            {
                 TableProblem::NotANumber { cell, advice: NumberAdvice::TextField }
             }
             (problem, None) => problem,
@@ -279,11 +281,13 @@ impl<'a> TableScan<'a> {
         Refusal { problem, ..refusal }
     }
 
-    /// Whether the source is a field of a `table`, and its cell starts as a word does.
-    fn is_text_field(&self, source: Option<usize>, row: &Row) -> bool {
+    /// Whether the source is a field of a `table`, and its cell is more like a text than a misspelt number.
+    fn is_text_field(&self, source: Option<usize>, advice: &NumberAdvice, row: &Row) -> bool {
         source.is_some_and(|source| {
             let cell = text::of_cell(row.cell(self.header.positions[source]));
-            self.sources[source].is_field() && cell.starts_with(char::is_alphabetic)
+            let is_text =
+                matches!(advice, NumberAdvice::GapKeyOrHeader) || cell.starts_with(char::is_alphabetic);
+            self.sources[source].is_field() && is_text
         })
     }
 

@@ -166,6 +166,17 @@ fn small_blocks_on_several_threads_give_what_one_block_gives() {
 }
 
 #[test]
+fn a_row_of_totals_is_refused_wherever_the_blocks_are_cut() {
+    let folder = tempfile::tempdir().unwrap();
+    let sources = [FileSource::new(folder.path().join("t.csv"), Some("x"))];
+    std::fs::write(&sources[0].path, "k,x\na,1\nTotal,1\nb,2\nc,4\nd,8\nTotal,16\n\n,\n\n").unwrap();
+    for block_bytes in 1..50 {
+        let refusal = outcome(&sources, 2, block_bytes).unwrap_err();
+        assert!(refusal.contains("row 7, column `x`: this row is the total"), "{refusal}");
+    }
+}
+
+#[test]
 fn cells_are_those_that_the_csv_crate_finds() {
     for seed in 0..2000 {
         let dice = &mut Dice::new(seed);
