@@ -80,17 +80,20 @@ impl Numbering {
             LabelOrder::Bytes => None,
             LabelOrder::Field => texts.iter().map(|text| value_to_sort_by(text.as_ref())).collect(),
         };
-        let mut sorted: Vec<usize> = (0..texts.len()).collect();
-        match values {
-            Some(values) => sorted.sort_unstable_by(|&left, &right| {
-                values[left].total_cmp(&values[right]).then_with(|| text(left).cmp(text(right)))
-            }),
-            None => sorted.sort_unstable_by_key(|&index| text(index)),
+        // Most comparisons are settled by a number that lies beside the index, and follow no pointer to a text.
+        let ranks: Vec<u128> = match values {
+            Some(values) => values.into_iter().map(rank_of_value).collect(),
+            None => ranks_of_texts(texts),
+        };
+        let mut sorted: Vec<(u128, usize)> = ranks.into_iter().zip(0..).collect();
+        sorted.sort_unstable_by_key(|&(rank, _)| rank);
+        for ties in sorted.chunk_by_mut(|left, right| left.0 == right.0) {
+            ties.sort_unstable_by_key(|&(_, index)| text(index));
         }
 
         let mut labels: Vec<String> = Vec::new();
         let mut groups = vec![0; texts.len()];
-        for index in sorted {
+        for (_, index) in sorted {
             if labels.last().is_none_or(|last| last != text(index)) {
                 labels.push(text(index).to_owned());
             }
@@ -98,6 +101,29 @@ impl Numbering {
         }
         Self { labels, groups }
     }
+}
+
+/// A whole number that sorts as the value does.
+fn rank_of_value(value: f64) -> u128 {
+    let bits = value.to_bits();
+    (if value.is_sign_negative() { !bits } else { bits | 1 << 63 }).into()
+}
+
+/// For each text, its first 16 bytes after the start that all but the empty one share. A lesser rank is a lesser text.
+fn ranks_of_texts(texts: &[impl AsRef<str>]) -> Vec<u128> {
+    let texts = texts.iter().map(|text| text.as_ref().as_bytes());
+    let shared_start = texts.clone().filter(|text| !text.is_empty()).reduce(|start, text| {
+        &start[..start.iter().zip(text).take_while(|(left, right)| left == right).count()]
+    });
+    let skipped = shared_start.map_or(0, <[u8]>::len);
+    let rank = |text: &[u8]| {
+        let mut bytes = [0; 16];
+        for (byte, of_text) in bytes.iter_mut().zip(text.iter().skip(skipped)) {
+            *byte = *of_text;
+        }
+        u128::from_be_bytes(bytes)
+    };
+    texts.map(rank).collect()
 }
 
 /// The label of a stored number: its shortest spelling, with `0` for -0.
@@ -114,4 +140,22 @@ fn value_to_sort_by(label: &str) -> Option<f64> {
     let is_plain = label.bytes().all(|byte| byte.is_ascii_digit() || b"+-.eE".contains(&byte));
     // Adding zero makes -0 equal to 0.
     label.parse::<f64>().ok().filter(|_| is_plain).map(|value| value + 0.0)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn labels_sort_by_all_their_bytes_or_by_value() {
+        let long = |end: &str| format!("id-{}{end}", "x".repeat(20));
+        let by_bytes = ["", "id-", "id-\0", "id-a", &long(""), &long("a"), &long("b"), "id-é"];
+        let by_value = ["", "-10", "-9", "-0", "0", "0.5", "1", "1.0", "9", "10"];
+        for sorted in [&by_bytes[..], &by_value] {
+            let texts: Vec<&str> = sorted.iter().rev().chain(sorted).copied().collect();
+            let Numbering { labels, groups } = Numbering::new(&texts, LabelOrder::Field);
+            assert_eq!(labels, sorted);
+            assert!(groups.iter().map(|&group| &labels[group as usize]).eq(&texts));
+        }
+    }
 }

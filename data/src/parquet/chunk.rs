@@ -13,16 +13,22 @@ use super::pages::{ChunkPage, DataPage, Pages};
 use super::problem::{Damage, ParquetProblem, Refusal};
 use super::values::{self, Values};
 
+/// A NaN that marks an element as still to be converted. If a value really has these bits, it is converted again.
+pub(super) const NOT_CONVERTED: f64 = f64::from_bits(u64::MAX);
+
+fn is_converted(element: f64) -> bool {
+    element.to_bits() != NOT_CONVERTED.to_bits()
+}
+
 /// Turns stored values into a column's elements.
 pub(super) trait Converter {
     fn null(&mut self) -> Result<f64, ParquetProblem>;
 
     fn one(&mut self, stored: &[u8]) -> Result<f64, ParquetProblem>;
 
-    /// A faster way to what [`Converter::one`] gives for each value. If it gives false, the elements are unspecified.
-    fn try_all_at_once(&self, _values: &Values, _elements: &mut [f64]) -> bool {
-        false
-    }
+    /// A faster way to what [`Converter::one`] gives, for the values that allow it. The others' elements become
+    /// [`NOT_CONVERTED`]. It gives true only if there are no others.
+    fn many(&self, values: &Values, elements: &mut [f64]) -> bool;
 }
 
 /// Fills `elements`, one for each row of the chunk. `advance` is told the number of rows after each page.
@@ -121,8 +127,10 @@ impl PageDecoder<'_> {
 }
 
 fn convert(converter: &mut dyn Converter, values: &Values, elements: &mut [f64]) -> Result<(), Refusal> {
-    if !converter.try_all_at_once(values, elements) {
-        for (index, element) in elements.iter_mut().enumerate() {
+    if !converter.many(values, elements) {
+        for (index, element) in
+            elements.iter_mut().enumerate().filter(|(_, element)| !is_converted(**element))
+        {
             *element = converter.one(values.get(index)).map_err(|problem| Refusal::in_row(index, problem))?;
         }
     }
@@ -136,15 +144,10 @@ struct Dictionary {
     elements: Vec<f64>,
 }
 
-/// The bits of a NaN. If a value really has them, it is merely converted again.
-const NOT_CONVERTED: u64 = u64::MAX;
-
 impl Dictionary {
     fn new(values: Values, converter: &dyn Converter) -> Self {
         let mut elements = vec![0.0; values.len()];
-        if !converter.try_all_at_once(&values, &mut elements) {
-            elements.fill(f64::from_bits(NOT_CONVERTED));
-        }
+        converter.many(&values, &mut elements);
         Self { values, elements }
     }
 
@@ -187,7 +190,7 @@ impl Dictionary {
         let Ok(of_group) = <&mut [f64; GROUP]>::try_from(of_group) else { return false };
         for (element, index) in of_group.iter_mut().zip(indices) {
             match self.elements.get(index as usize) {
-                Some(&known) if known.to_bits() != NOT_CONVERTED => *element = known,
+                Some(&known) if is_converted(known) => *element = known,
                 _ => return false,
             }
         }
@@ -197,7 +200,7 @@ impl Dictionary {
     #[inline]
     fn element(&mut self, index: u32, row: usize, converter: &mut dyn Converter) -> Result<f64, Refusal> {
         let element = self.elements.get_mut(index as usize).ok_or(Damage::Page)?;
-        if element.to_bits() == NOT_CONVERTED {
+        if !is_converted(*element) {
             let stored = self.values.get(index as usize);
             *element = converter.one(stored).map_err(|problem| Refusal::in_row(row, problem))?;
         }

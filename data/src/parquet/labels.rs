@@ -7,13 +7,13 @@ use std::collections::hash_map::Entry;
 use std::hash::Hash;
 
 use lanekeeper_base::date::{self, NANOSECONDS_PER_DAY};
-use lanekeeper_base::number;
 use rustc_hash::FxHashMap;
 
-use super::chunk::Converter;
+use super::chunk::{Converter, NOT_CONVERTED};
 use super::problem::ParquetProblem;
 use super::value_type::{ValueType, decimal_text, nanoseconds_of_int96, signed, trimmed_text, unsigned};
-use crate::labels::{LabelOrder, Numbering};
+use super::values::Values;
+use crate::labels::{LabelOrder, Numbering, number_label};
 use crate::widening::from_binary16;
 
 /// What a null or an empty text becomes.
@@ -105,11 +105,16 @@ fn code_in<V: Eq + Hash>(
 
 #[inline]
 fn packed(stored: &[u8]) -> Option<(u64, u64)> {
-    if stored.len() >= 16 {
-        return None;
-    }
-    let (low, high) = stored.split_at(stored.len().min(8));
-    Some((unsigned(low), unsigned(high) | (stored.len() as u64) << 56))
+    let length = stored.len();
+    let (low, high) = match (stored.first_chunk(), stored.last_chunk()) {
+        _ if length >= 16 => return None,
+        // The last 8 bytes overlap the first 8, and the shift drops that part.
+        (Some(&first), Some(&last)) => {
+            (u64::from_le_bytes(first), u64::from_le_bytes(last).unbounded_shr(8 * (16 - length as u32)))
+        }
+        _ => (unsigned(stored), 0),
+    };
+    Some((low, high | (length as u64) << 56))
 }
 
 /// An element holds its code as its bits, until [`SortedLabels::renumber`] replaces it.
@@ -134,6 +139,21 @@ impl Converter for Codes {
             None => self.add(stored)?,
         };
         Ok(f64::from_bits(code.into()))
+    }
+
+    /// With many labels each look-up misses the cache. In a loop that does nothing else, the misses overlap.
+    fn many(&self, values: &Values, elements: &mut [f64]) -> bool {
+        const BATCH: usize = 256;
+        let mut keys = Vec::with_capacity(BATCH);
+        for (batch, elements) in elements.chunks_mut(BATCH).enumerate() {
+            keys.clear();
+            keys.extend((0..elements.len()).map(|index| packed(values.get(batch * BATCH + index))));
+            for (element, key) in elements.iter_mut().zip(&keys) {
+                let code = key.and_then(|key| self.short.get(&key));
+                *element = code.map_or(NOT_CONVERTED, |&code| f64::from_bits(code.into()));
+            }
+        }
+        false
     }
 }
 
@@ -186,12 +206,12 @@ fn spelling(value_type: ValueType, stored: &[u8]) -> Result<String, ParquetProbl
         ValueType::Boolean => (stored[0] != 0).to_string(),
         ValueType::Signed => signed(stored).to_string(),
         ValueType::Unsigned => unsigned(stored).to_string(),
-        ValueType::Float16 => float_spelling(shortest_binary16(unsigned(stored) as u16)),
+        ValueType::Float16 => number_label(shortest_binary16(unsigned(stored) as u16)),
         ValueType::Float32 => {
             let digits = f32::from_bits(unsigned(stored) as u32).to_string();
-            float_spelling(digits.parse().expect("it is a number"))
+            number_label(digits.parse().expect("it is a number"))
         }
-        ValueType::Float64 => float_spelling(f64::from_bits(unsigned(stored))),
+        ValueType::Float64 => number_label(f64::from_bits(unsigned(stored))),
         ValueType::Decimal { scale, is_big_endian } => decimal_text(stored, scale, is_big_endian)?,
         ValueType::Time { units_per_day } => {
             time(i128::from(signed(stored)) * (NANOSECONDS_PER_DAY as i128 / i128::from(units_per_day)))?
@@ -203,11 +223,6 @@ fn spelling(value_type: ValueType, stored: &[u8]) -> Result<String, ParquetProbl
             [0..8, 8..12, 12..16, 16..20, 20..32].map(|group| &digits[group]).join("-")
         }
     })
-}
-
-fn float_spelling(value: f64) -> String {
-    // Adding zero makes -0 equal to 0.
-    if value.is_nan() { "nan".to_owned() } else { number::show(value + 0.0) }
 }
 
 /// The number with the fewest digits that is nearer to this half-precision number than to its neighbours.

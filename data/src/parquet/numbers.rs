@@ -3,7 +3,7 @@
 use lanekeeper_base::date::{self, NANOSECONDS_PER_DAY};
 use lanekeeper_base::ratio;
 
-use super::chunk::Converter;
+use super::chunk::{Converter, NOT_CONVERTED};
 use super::problem::ParquetProblem;
 use super::value_type::{ValueType, decimal_text, nanoseconds_of_int96, signed, trimmed_text, unsigned};
 use super::values::Values;
@@ -44,35 +44,8 @@ impl Numbers {
             Err(ParquetProblem::NotANumber(Quoted::new(text)))
         }
     }
-}
 
-impl Converter for Numbers {
-    fn null(&mut self) -> Result<f64, ParquetProblem> {
-        self.missing.ok_or(ParquetProblem::Null)
-    }
-
-    fn one(&mut self, stored: &[u8]) -> Result<f64, ParquetProblem> {
-        let exactly = |integer: i128| from_integer(integer).ok_or(ParquetProblem::InexactInteger(integer));
-        Ok(match self.value_type {
-            ValueType::Boolean | ValueType::Unsigned => exactly(unsigned(stored).into())?,
-            ValueType::Signed => exactly(signed(stored).into())?,
-            ValueType::Float16 => from_binary16(unsigned(stored) as u16),
-            ValueType::Float32 => f32::from_bits(unsigned(stored) as u32).into(),
-            ValueType::Float64 => f64::from_bits(unsigned(stored)),
-            ValueType::Decimal { scale, is_big_endian } => {
-                let integer = if is_big_endian { big_endian(stored) } else { Some(signed(stored).into()) };
-                match (integer, 10u128.checked_pow(scale)) {
-                    (Some(integer), Some(power)) => ratio::rounded(integer, power),
-                    _ => decimal_text(stored, scale, is_big_endian)?.parse().expect("it is a number"),
-                }
-            }
-            ValueType::Time { units_per_day } => ratio::rounded(signed(stored).into(), units_per_day.into()),
-            ValueType::Int96 => ratio::rounded(nanoseconds_of_int96(stored), NANOSECONDS_PER_DAY),
-            ValueType::Text => self.parse(trimmed_text(stored)?)?,
-            ValueType::Uuid => return Err(ParquetProblem::Uuid),
-        })
-    }
-
+    /// Converts the common types in tight loops. If it gives false, the elements are unspecified.
     fn try_all_at_once(&self, values: &Values, elements: &mut [f64]) -> bool {
         let Some((width, bytes)) = values.fixed() else { return false };
         let divisor = match self.value_type {
@@ -110,6 +83,42 @@ impl Converter for Numbers {
             _ => false,
         };
         is_filled && magnitudes >> f64::MANTISSA_DIGITS == 0
+    }
+}
+
+impl Converter for Numbers {
+    fn null(&mut self) -> Result<f64, ParquetProblem> {
+        self.missing.ok_or(ParquetProblem::Null)
+    }
+
+    fn one(&mut self, stored: &[u8]) -> Result<f64, ParquetProblem> {
+        let exactly = |integer: i128| from_integer(integer).ok_or(ParquetProblem::InexactInteger(integer));
+        Ok(match self.value_type {
+            ValueType::Boolean | ValueType::Unsigned => exactly(unsigned(stored).into())?,
+            ValueType::Signed => exactly(signed(stored).into())?,
+            ValueType::Float16 => from_binary16(unsigned(stored) as u16),
+            ValueType::Float32 => f32::from_bits(unsigned(stored) as u32).into(),
+            ValueType::Float64 => f64::from_bits(unsigned(stored)),
+            ValueType::Decimal { scale, is_big_endian } => {
+                let integer = if is_big_endian { big_endian(stored) } else { Some(signed(stored).into()) };
+                match (integer, 10u128.checked_pow(scale)) {
+                    (Some(integer), Some(power)) => ratio::rounded(integer, power),
+                    _ => decimal_text(stored, scale, is_big_endian)?.parse().expect("it is a number"),
+                }
+            }
+            ValueType::Time { units_per_day } => ratio::rounded(signed(stored).into(), units_per_day.into()),
+            ValueType::Int96 => ratio::rounded(nanoseconds_of_int96(stored), NANOSECONDS_PER_DAY),
+            ValueType::Text => self.parse(trimmed_text(stored)?)?,
+            ValueType::Uuid => return Err(ParquetProblem::Uuid),
+        })
+    }
+
+    fn many(&self, values: &Values, elements: &mut [f64]) -> bool {
+        let is_done = self.try_all_at_once(values, elements);
+        if !is_done {
+            elements.fill(NOT_CONVERTED);
+        }
+        is_done
     }
 }
 

@@ -122,6 +122,8 @@ fn a_cut_file_is_refused_and_a_changed_one_never_panics_or_changes_its_length() 
             source(&project, "s", ReadAs::FieldLabels, None),
         ];
         let read = |file: &[u8]| {
+            // Some file systems wait for the disk when a file is overwritten.
+            fs::remove_file(&sources[0].path).unwrap();
             fs::write(&sources[0].path, file).unwrap();
             read_all(&sources, ReadContext::default())
         };
