@@ -60,9 +60,8 @@ def main():
             assert table[name][: len(NAMES)].to_pylist() == expected, (reader, name)
             assert table[name].null_count == ROWS - len(NAMES), (reader, name)
     # A reader may skip a row group on the word of its statistics.
-    assert duckdb.sql("select count(*) from 'out.parquet' where \"any\" = 'nan'").fetchone() == (
-        np.isnan(anything).sum(),
-    )
+    nans = duckdb.sql("select 1 from 'out.parquet' where \"any\" = 'nan'").fetchall()
+    assert len(nans) == np.isnan(anything).sum()
     assert pl.scan_parquet("out.parquet").filter(pl.col("name_2") == "東京").collect().height == 1
 
 

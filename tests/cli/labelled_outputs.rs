@@ -29,7 +29,7 @@ fn table_of(types: &str, value: &str) -> String {
 
 #[test]
 fn a_table_has_labels_and_outputs_side_by_side() {
-    assert_snapshot!(report(CITIES).lane("run a.lane --format table").exits(0).stdout, @"");
+    assert_snapshot!(report(CITIES).lane("run a.lane --format table").exits(0).stdout);
 }
 
 #[test]
@@ -43,14 +43,14 @@ func main() Record[all Float, by_city Column, ranked Column, by_year Column, mos
 }
 ";
     let project = report(CITIES).with("a.lane", text);
-    assert_snapshot!(project.lane("run a.lane --format table").exits(0).stdout, @"");
+    assert_snapshot!(project.lane("run a.lane --format table").exits(0).stdout);
 }
 
 #[test]
 fn numbers_have_their_shortest_digits_and_line_up() {
     let value =
         "[0.1, -0, 1e16, 5e-324, -123456.5, 1, 1.5e300] / [1, 1, 1, 1, 1, 0, 1] + [0, -0, 0, 0, 0, 0, 0]";
-    assert_snapshot!(table_of("Record[x Column, y Float]", &format!("{{x: {value}, y: nan}}")), @"");
+    assert_snapshot!(table_of("Record[x Column, y Float]", &format!("{{x: {value}, y: nan}}")));
 }
 
 #[test]
@@ -63,7 +63,7 @@ fn the_middle_of_a_long_and_wide_matrix_is_left_out() {
 #[test]
 fn no_label_steers_a_terminal() {
     let project = report(AWKWARD);
-    assert_snapshot!(project.lane("run a.lane --format table").exits(0).stdout, @"");
+    assert_snapshot!(project.lane("run a.lane --format table").exits(0).stdout);
     let ran = project.lane("run a.lane --format json").exits(0);
     project.lane("verify a.lane --golden g --update").exits(0);
     for text in [&ran.stdout, &project.read("g")] {
@@ -142,5 +142,5 @@ fn a_terminal_gets_the_table_and_a_narrow_one_gets_it_in_blocks() {
     assert_eq!(on_a_terminal(&project, 80, "run a.lane"), project.lane("run a.lane --format table").stdout);
     assert_eq!(on_a_terminal(&project, 80, "run a.lane --format text"), project.lane("run a.lane").stdout);
     assert_eq!(on_a_terminal(&project, 80, "run a.lane -o out.csv"), "");
-    assert_snapshot!(on_a_terminal(&project, 38, "run a.lane"), @"");
+    assert_snapshot!(on_a_terminal(&project, 38, "run a.lane"));
 }

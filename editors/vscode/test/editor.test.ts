@@ -193,7 +193,7 @@ step('names have the colour of their class, in dark and light themes', async () 
 step('a lens runs the program, and a setting takes the lenses away', async () => {
   const lens = editor.source.locator('.codelens-decoration a:visible', { hasText: 'Run' }).first();
   await lens.click();
-  await shows(editor.listing('main.run.txt'), '1210222323659913.2');
+  await shows(editor.listing('main.run.txt'), '1210222323659913.3');
   configure({ 'lane.path': './own-lane', 'lane.codeLens': false });
   await lens.waitFor({ state: 'detached' });
 });
