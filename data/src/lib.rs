@@ -1,4 +1,4 @@
-//! Columns in memory and in files: `.npy` and CSV, keys, checksums, and writing results. It knows no program.
+//! Columns in memory and in files: `.npy`, CSV and Parquet, keys, checksums, and writing results. It knows no program.
 //!
 //! This crate is internal to Lanekeeper: its items may change in any release.
 
