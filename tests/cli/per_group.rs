@@ -60,12 +60,12 @@ fn anything_else_has_none() {
 #[test]
 fn a_csv_file_keeps_the_texts_of_totals_that_stay_in_their_rows() {
     for (result, written) in [
-        ("scan(_totals)", "k,result\na,2\nb,7\n"),
-        ("_totals * [1, 2]", "k,result\na,2\nb,10\n"),
-        ("iterate(from: _totals, times: 1, with: (c, i) => c + 1)", "k,result\na,3\nb,6\n"),
-        ("fsum(x, key: _same) + _totals", "k,result\na,3\nb,11\n"),
-        ("_totals * fsum(x, key: _one)", "k,result\na,14\nb,35\n"),
-        ("fsum(x, key: _other) + _totals", "result\n3\n11\n"),
+        ("scan(_totals)", "k,result\na,2.0\nb,7.0\n"),
+        ("_totals * [1, 2]", "k,result\na,2.0\nb,10.0\n"),
+        ("iterate(from: _totals, times: 1, with: (c, i) => c + 1)", "k,result\na,3.0\nb,6.0\n"),
+        ("fsum(x, key: _same) + _totals", "k,result\na,3.0\nb,11.0\n"),
+        ("_totals * fsum(x, key: _one)", "k,result\na,14.0\nb,35.0\n"),
+        ("fsum(x, key: _other) + _totals", "result\n3.0\n11.0\n"),
     ] {
         let project = returning(result);
         project.lane("run p.lane --output out.csv").exits(0);

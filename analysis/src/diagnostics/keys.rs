@@ -2,7 +2,7 @@
 
 use std::cell::OnceCell;
 
-use lanekeeper_base::spelling::{list, shorten};
+use lanekeeper_base::spelling::shorten;
 use lanekeeper_lattice::NodeId;
 use lanekeeper_lattice::body::Instruction;
 use lanekeeper_lattice::operation::{LabelOp, Op, Role};
@@ -112,7 +112,7 @@ impl KeyWording {
         if parts.len() > MAX_COLUMNS {
             names.push(format!("{} more", parts.len() - MAX_COLUMNS));
         }
-        let columns = list(names, "with");
+        let columns = names.join(" with ");
         match source(parts[0]).and_then(|source| source.path.file_name()) {
             Some(file) => format!("{columns} in {}", shorten(&file.to_string_lossy())),
             None => columns,
