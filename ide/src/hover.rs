@@ -279,10 +279,15 @@ fn class_name(class: Option<Class>) -> &'static str {
 /// A sentence on one field of a record, or on the shape of a plain value.
 fn part(part: &PartFacts) -> Option<String> {
     let class = class_name(part.class);
-    if part.is_key {
+    if part.is_key || part.is_per_group {
         let subject =
             part.field.as_ref().map_or("It is".to_owned(), |field| format!("`{field}` is {class}, and"));
-        return Some(format!("{subject} a key: it numbers each row's group, and keeps the groups' labels."));
+        let kind = if part.is_key {
+            "a key: it numbers each row's group, and keeps the groups' labels"
+        } else {
+            "per group: its rows carry the labels of a key"
+        };
+        return Some(format!("{subject} {kind}."));
     }
     let matrix = matrix_shape(part);
     Some(match (&part.field, matrix, part.length) {

@@ -62,6 +62,7 @@ mod tests {
             "t := table(file: \"a.csv\")\nreturn fsum(t.$0price)",
             "@bless p := table(file: \"a.csv\").$0price\nreturn fsum(p)",
             "@bless t := table(file: \"a.csv\")\n$0k := key(t.flag, t.status)\nreturn groups(k)",
+            "@bless t := table(file: \"a.csv\")\n$0r := {n: count(key: t.flag)}\nreturn fsum(r.n)",
         ];
         let shown = cases.map(|lines| {
             let Fixture { db, file, cursor } = Fixture::new(&in_main(lines));

@@ -72,6 +72,14 @@ fn a_table_completes_from_its_header_with_its_options() {
 }
 
 #[test]
+fn a_parquet_table_completes_from_its_footer() {
+    let folder = Folder::with(&[]);
+    std::fs::write(folder.path("t.parquet"), include_bytes!("../../fuzz/seeds/dictionary.parquet")).unwrap();
+    let expected = ["region", "amount", "day", "rate"].map(|name| [name, name]);
+    assert_eq!(fields(&folder, r#"file: "t.parquet""#), json!(expected));
+}
+
+#[test]
 fn a_table_that_cannot_be_read_completes_the_fields_in_use() {
     let folder = Folder::with(&[("cut.parquet", "PAR1"), ("folder.csv/a", "")]);
     for name in ["missing.csv", "cut.parquet", "folder.csv"] {

@@ -48,6 +48,8 @@ pub struct PartFacts {
     pub value_type: ValueType,
     /// Whether the text shows it to be a key.
     pub is_key: bool,
+    /// Whether the text shows that it has one row for each group of a key, and so their labels.
+    pub is_per_group: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -151,7 +153,8 @@ fn part_facts(root: &Positioned, field: Option<Name>, node: NodeId) -> PartFacts
     let op = graph[graph.passed_through(node)].op;
     let is_key = op == Op::Labels(LabelOp::Key)
         || matches!(op, Op::FileSource(index) if graph.files[index as usize].is_key());
-    PartFacts { field, class, length, width, value_type, is_key }
+    let is_per_group = root.graph.lengths.per_group.key_of(node).is_some();
+    PartFacts { field, class, length, width, value_type, is_key, is_per_group }
 }
 
 /// `local` belongs to the root, and is declared in the range `declaration` of its file.
