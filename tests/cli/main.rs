@@ -26,6 +26,7 @@ mod per_group;
 mod report;
 mod run;
 mod streams;
+mod table_arguments;
 mod tables;
 mod text;
 mod tutorial;
