@@ -203,6 +203,23 @@ fn a_keys_checksum_covers_its_labels() {
 }
 
 #[test]
+fn ranks_agree_on_the_labels_of_a_table() {
+    let body = "@bless t := table(file: \"t.csv\")
+        k := key(t.region, t.month)
+        exact totals := fsum(t.x, key: k, where: t.region != \"east\")
+        exact again := fsum(lookup(totals, at: k), key: t.month)
+        return again";
+    // The last region occurs only in the last rank's rows.
+    let region = |row: usize| if row == 999 { "far" } else { ["west", "east"][row % 2] };
+    let rows = (0..1000).map(|row| format!("{},{},0.{row}1\n", region(row), row % 12));
+    let table = format!("region,month,x\n{}", rows.collect::<String>());
+    let project = Project::new().with("a/p.lane", program(body)).with("a/t.csv", &table);
+    assert_eq!(assert_pinned_bits_match_the_cpu(&project, "a/p.lane"), 1);
+    let project = project.with("b/p.lane", program(body)).with("b/t.csv", table.replace("far", "for"));
+    fails_once(in_two_folders(&project, "p.lane"), "rank 2 differs from rank 0 in its data files' labels");
+}
+
+#[test]
 fn ranks_with_different_programs_refuse_to_start() {
     let project = Project::new().with("a/p.lane", program("return 1")).with("b/p.lane", program("return 2"));
     fails_once(in_two_folders(&project, "p.lane"), "rank 2 differs from rank 0 in its program");

@@ -10,7 +10,7 @@ use lanekeeper_base::number::canonical_bits;
 use lanekeeper_lattice::Class;
 use lanekeeper_plan::entry::Entry;
 use lanekeeper_plan::planner::{self, Plan};
-use lanekeeper_plan::program::Input;
+use lanekeeper_plan::program::{Input, given_key, needed_inputs};
 use tempfile::TempDir;
 
 pub(crate) const BUILDS: [&str; 4] =
@@ -182,16 +182,15 @@ pub(crate) fn matches_the_engine_from(driver: &str, entry: &Entry, builds: &[&st
     let job = Job::new(entry.clone(), &Request::default(), &Control::default()).unwrap();
     let plan = job.plan(planner::Options::default()).unwrap();
     let expected = cpu::run(&job, &plan, cpu::Schedule::default(), &Control::default()).unwrap().outputs;
-    let mut files: Vec<(&Input, _)> = job.inputs.iter().collect();
-    files.sort_by_key(|file| file.0);
-    let inputs: Vec<_> = files
-        .iter()
-        .map(|(_, column)| Argument {
-            elements: column,
-            width: column.width(),
-            groups: column.key_texts().map_or(0, |texts| texts.len()),
-        })
-        .collect();
+    let graph = &entry.checked.graph;
+    let mut inputs = Vec::new();
+    for (input, node) in needed_inputs(&entry.checked, graph.result.iter().copied()) {
+        let is_own_input = !matches!(input, Input::Labelled(_)) || given_key(graph, node) == node;
+        if let Some(column) = job.inputs.get(&input).filter(|_| is_own_input) {
+            let groups = job.opened(input).groups.unwrap_or(0) as usize;
+            inputs.push(Argument { elements: column, width: column.width(), groups });
+        }
+    }
     let folder = caller_with_arguments(entry, &inputs);
     fs::write(folder.path().join("driver.c"), driver).unwrap();
     for build in builds {

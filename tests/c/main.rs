@@ -5,12 +5,14 @@ mod environment;
 mod harness;
 mod lengths;
 mod matrices;
+mod tables;
 
 use std::fs;
 use std::path::Path;
 
 use lanekeeper_analysis::{Database, Verdict, check, entry_named};
-use lanekeeper_backend::{Control, Job, Request, oracle};
+use lanekeeper_backend::target::{self, LoweredForm};
+use lanekeeper_backend::{Control, Failure, Job, Request, oracle};
 use lanekeeper_base::number::canonical_bits;
 use lanekeeper_ide::Loader;
 use lanekeeper_plan::planner::{self, Plan};
@@ -31,6 +33,11 @@ fn the_examples_give_the_engines_bits() {
         let file = Loader::default().load(&mut db, &path);
         if check(&db, file).verdict == Verdict::Accepted
             && let Ok(entry) = entry_named(&db, file, "main")
+            // An example that compares with a text or looks up has no C.
+            && !matches!(
+                target::lower(&entry, LoweredForm::C(planner::Options::default()), &Control::default()),
+                Err(Failure::NotInC { .. })
+            )
         {
             compared += matches_the_engine(&entry, &BUILDS, &path.to_string_lossy());
         }

@@ -260,7 +260,7 @@ impl<'a> Interface<'a> {
         for table in &self.view.entry.checked.graph.tables {
             if table.blessing.is_some_and(|blessing| blessing.checksum.is_some()) {
                 let file = table.source.path.file_name().unwrap_or_default().to_string_lossy();
-                names.insert(format!("{:?}", spelling::shorten(&file)));
+                names.insert(spelling::shorten(&file).escape_debug().to_string());
             }
         }
         (!names.is_empty()).then(|| {

@@ -34,11 +34,14 @@ pub(super) fn of_labels(labels: &[String]) -> Hash {
     hasher.finalize()
 }
 
-/// An input whose elements the job does not need is hashed as its number of rows. What is read of its labels is
+/// An input whose elements the job does not need is hashed as its numbers of rows and of groups. What is read of its labels is
 /// covered by the operations that read them, which count as inputs too.
 fn of_input(job: &Job, input: Input, version: Version) -> InputHash {
     let Some(column) = job.inputs.get(&input) else {
-        return InputHash { hash: of_column(&[job.opened(input).length as f64]), covers_labels: false };
+        let opened = job.opened(input);
+        let counts: Vec<f64> =
+            [opened.length].into_iter().chain(opened.groups).map(|count| count as f64).collect();
+        return InputHash { hash: of_column(&counts), covers_labels: false };
     };
     let covers_labels = version != Version::One && column.key_texts().is_some();
     let hasher =

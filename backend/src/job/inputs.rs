@@ -16,10 +16,10 @@ use crate::failure::Failure;
 
 #[derive(Default)]
 pub(super) struct OpenInputs {
-    /// A table field is here only if its numbers are needed.
+    /// A table field, or an argument that is a key, is here only if its elements are needed.
     pub(super) columns: FxHashMap<Input, Column>,
     pub(super) opened: FxHashMap<Input, Opened>,
-    /// The labelled rows of each key, and of each table field whose labels are read.
+    /// The labelled rows of each key, and of each table field that was read as labels.
     pub(super) keys: FxHashMap<NodeId, Key>,
     /// The inputs that come from tables.
     pub(super) tables: FxHashSet<Input>,
@@ -63,17 +63,16 @@ impl Opener<'_> {
                 Input::File(index) => self.file_sources(node, &graph.files[index as usize]),
                 Input::Parameter(index) => {
                     let parameter = &self.parameters[index as usize];
-                    let array = match &parameter.value {
-                        ArgumentValue::File(source) => Err(self.argument_sources(node, parameter, source)),
-                        ArgumentValue::Number(number) => Ok(Column::from(vec![*number])),
-                        ArgumentValue::Array(array) => Ok(in_field_order(array.clone())),
-                    };
-                    match array {
-                        Ok(array) => {
-                            self.add_array(&mut inputs, (input, node), parameter, array);
+                    match &parameter.value {
+                        ArgumentValue::File(source) => self.argument_sources(node, parameter, source),
+                        ArgumentValue::Number(number) => {
+                            self.add(&mut inputs, node, Purpose::Elements, vec![*number].into(), 1);
                             continue;
                         }
-                        Err(sources) => sources,
+                        ArgumentValue::Array(array) => {
+                            self.add_array(&mut inputs, node, parameter, array);
+                            continue;
+                        }
                     }
                 }
                 Input::Labelled(_) => continue,
@@ -91,7 +90,7 @@ impl Opener<'_> {
             if lanekeeper_data::is_table(&read.source) {
                 inputs.tables.insert(read.input);
             }
-            self.add(&mut inputs, (read.input, read.node), read.purpose, column, length);
+            self.add(&mut inputs, read.node, read.purpose, column, length);
         }
         inputs.warnings = reading.warnings;
         Ok(inputs)
@@ -177,61 +176,44 @@ impl Opener<'_> {
     }
 
     /// A record's field stands for a table's, so an array of numbers there has labels too.
-    fn add_array(
-        &self,
-        inputs: &mut OpenInputs,
-        place: (Input, NodeId),
-        parameter: &Parameter,
-        array: Column,
-    ) {
+    fn add_array(&self, inputs: &mut OpenInputs, node: NodeId, parameter: &Parameter, array: &Column) {
         let length = array.len() as u64;
         let rows = (self.rows)(length);
-        let is_numeric_field = parameter.field.is_some()
-            && matches!(parameter.value, ArgumentValue::Array(_))
-            && array.key_texts().is_none()
-            && array.width() == 1;
-        let used = self.uses.of(place.1);
+        let used = self.uses.of(node);
+        let is_numeric_field = parameter.field.is_some() && array.key_texts().is_none() && array.width() == 1;
         if is_numeric_field && used.for_labels {
-            let labels = keys_from_numbers(&array).part(rows.clone());
+            let labels = keys_from_numbers(array).part(rows.clone());
             if !(used.as_number || used.as_numbered_key || used.as_index) {
-                return self.add(inputs, place, Purpose::Elements, labels, length);
+                return self.add(inputs, node, Purpose::Elements, labels, length);
             }
-            self.add(inputs, place, Purpose::Labels, labels, length);
+            self.add(inputs, node, Purpose::Labels, labels, length);
         }
-        self.add(inputs, place, Purpose::Elements, array.part(rows), length);
+        self.add(inputs, node, Purpose::Elements, in_field_order(array.clone()).part(rows), length);
     }
 
     /// `elements` counts those of the whole input, of which `column` may hold only some.
-    fn add(
-        &self,
-        inputs: &mut OpenInputs,
-        (input, node): (Input, NodeId),
-        purpose: Purpose,
-        column: Column,
-        elements: u64,
-    ) {
+    fn add(&self, inputs: &mut OpenInputs, node: NodeId, purpose: Purpose, column: Column, elements: u64) {
+        let input = Input::read_by(&self.entry.checked.graph, node).expect("only inputs are opened");
         let width = column.width() as u64;
         let mut opened = Opened { length: elements / width, width, scalar: None, groups: None };
-        let has_read_labels = purpose == Purpose::Elements || self.uses.of(node).for_labels;
-        if has_read_labels
-            && width == 1
-            && let Some(key) = Key::of_column(self.name_of(input), column.clone())
-        {
-            inputs.keys.insert(node, key);
+        let key = Key::of_column(self.name_of(input), column.clone()).filter(|_| width == 1);
+        match purpose {
+            Purpose::Labels => {
+                inputs.opened.entry(input).or_insert(opened);
+            }
+            Purpose::Elements => {
+                let is_scalar_argument = matches!(input, Input::Parameter(_)) && elements == 1;
+                opened.scalar = is_scalar_argument.then(|| column[0]);
+                opened.groups = key.as_ref().map(|key| key.labels.group_count() as u64);
+                inputs.opened.insert(input, opened);
+                // An argument that only gives labels is not held, so its last reader can overwrite it.
+                let is_only_labels = key.is_some() && self.uses.need(node) < Need::Elements;
+                if !(is_only_labels && matches!(input, Input::Parameter(_))) {
+                    inputs.columns.insert(input, column);
+                }
+            }
         }
-        if purpose == Purpose::Labels {
-            inputs.opened.entry(input).or_insert(opened);
-            return;
-        }
-        let is_scalar_argument = matches!(input, Input::Parameter(_)) && elements == 1;
-        opened.scalar = is_scalar_argument.then(|| column[0]);
-        opened.groups = inputs
-            .keys
-            .get(&node)
-            .filter(|_| column.key_texts().is_some())
-            .map(|key| key.labels.group_count() as u64);
-        inputs.opened.insert(input, opened);
-        inputs.columns.insert(input, column);
+        inputs.keys.extend(key.map(|key| (node, key)));
     }
 
     /// The name that heads an input's labels in an output.

@@ -16,7 +16,6 @@ use lanekeeper_data::hashing::Hasher;
 use lanekeeper_data::labels::Labels;
 use lanekeeper_data::{ALL_ROWS, Column, ReadContext, Rows, Warning, machine};
 use lanekeeper_lattice::body::Instruction;
-use lanekeeper_lattice::graph::Site;
 use lanekeeper_lattice::{Class, NodeId, Poll};
 use lanekeeper_plan::entry::Entry;
 use lanekeeper_plan::planner::{self, Plan, PlanError};
@@ -29,7 +28,7 @@ pub use self::request::{Argument, ArgumentValue, Request};
 use self::request::{match_arguments, requested_outputs};
 use self::uses::Uses;
 use crate::checksum;
-use crate::failure::{ChecksumMismatch, Failure, Fault};
+use crate::failure::{Cause, ChecksumMismatch, Failure, Fault};
 
 /// An accepted entry with all its inputs open and all its lengths known.
 #[derive(Clone)]
@@ -63,8 +62,11 @@ pub struct Output {
 impl Job {
     /// Opens the inputs and compares the checksums.
     pub fn new(entry: Entry, request: &Request, control: &Control) -> Result<Self, Failure> {
-        let job = Self::unverified(entry, request, control)?;
-        table_checksums::verify(&job, control)?;
+        let opened = Self::unverified(entry.clone(), request, control);
+        if opened.as_ref().err().is_none_or(|failure| failure.cause() == Cause::Run) {
+            table_checksums::verify(&entry, request.world, control)?;
+        }
+        let job = opened?;
         for blessed in &job.program.blessed {
             job.verify_checksum(blessed, control)?;
         }
@@ -154,21 +156,14 @@ impl Job {
         if found == blessed.checksum {
             return Ok(());
         }
-        let graph = &self.entry.checked.graph;
-        let blessing = graph.blessings[&blessed.node].site;
-        Err(self.checksum_mismatch(graph[blessed.node].site, blessing, blessed.checksum, found))
-    }
-
-    /// `site` is where the data is read, and `blessing` where its `@bless` is.
-    fn checksum_mismatch(&self, site: Site, blessing: Site, blessed: Checksum, found: Checksum) -> Failure {
-        let blessed_in = self.entry.location(blessing).file.path.clone();
-        Failure::ChecksumMismatch(Box::new(ChecksumMismatch {
-            site,
-            blessed,
+        let location = self.entry.location(self.entry.checked.graph.blessings[&blessed.node].site);
+        Err(Failure::ChecksumMismatch(Box::new(ChecksumMismatch {
+            site: self.entry.checked[blessed.node].site,
+            blessed: blessed.checksum,
             found,
-            blessed_in,
+            blessed_in: location.file.path.clone(),
             world: self.world,
-        }))
+        })))
     }
 
     /// A fault of the operation that `node` stands for.

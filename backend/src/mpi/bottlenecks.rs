@@ -4,7 +4,7 @@ use std::fmt;
 
 use lanekeeper_lattice::operation::{Merging, Role};
 use lanekeeper_lattice::{Kernel, NodeId};
-use lanekeeper_plan::program::{ArrayKind, Operation, Value};
+use lanekeeper_plan::program::{ArrayKind, Input, Operation, Value};
 
 use super::RankPart;
 
@@ -18,7 +18,8 @@ pub enum Bottleneck {
     Reindex,
     Array(ArrayKind),
     Accumulate,
-    CsvFile,
+    TableFile,
+    Labels,
     Checksum,
     ColumnOutput {
         name: String,
@@ -40,7 +41,8 @@ impl fmt::Display for Bottleneck {
                 write!(formatter, "{} collects its operands on every rank", array_name(*kind))
             }
             Self::Accumulate => write!(formatter, "accumulate takes its rows one at a time, on every rank"),
-            Self::CsvFile => write!(formatter, "every rank reads the whole CSV file"),
+            Self::TableFile => write!(formatter, "every rank reads these columns of the table whole"),
+            Self::Labels => write!(formatter, "every rank works this out from the labels of all the rows"),
             Self::Checksum => write!(formatter, "rank 0 checksums the whole source"),
             Self::ColumnOutput { name } => write!(formatter, "rank 0 collects all of `{name}`"),
         }
@@ -98,7 +100,8 @@ fn bottleneck_of(part: &RankPart, value: &Value) -> Option<Bottleneck> {
             collects.then_some(Bottleneck::Array(kind))
         }
         Operation::History(..) => Some(Bottleneck::Accumulate),
-        Operation::Input(input) => part.job.tables.contains(&input).then_some(Bottleneck::CsvFile),
+        Operation::Input(Input::Labelled(_)) => Some(Bottleneck::Labels),
+        Operation::Input(input) => part.job.tables.contains(&input).then_some(Bottleneck::TableFile),
         Operation::Constant(_)
         | Operation::Column(_)
         | Operation::Size(_)

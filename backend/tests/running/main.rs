@@ -7,6 +7,7 @@ mod matrices;
 mod ranks;
 mod rounding;
 mod schedules;
+mod tables;
 mod verify;
 
 use lanekeeper_backend::cpu::{self, Schedule, Simd};

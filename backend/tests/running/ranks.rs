@@ -150,6 +150,39 @@ fn ranks_refuse_to_start_if_a_source_that_is_only_checksummed_differs_in_length(
 }
 
 #[test]
+fn ranks_whose_tables_differ_in_a_label_or_in_its_row_refuse_to_start() {
+    for other in ["k\nb\nc\n", "k\nb\na\n"] {
+        let folder = tempfile::tempdir().unwrap();
+        let entries = [("0.csv", "k\na\nb\n"), ("1.csv", other)].map(|(name, table)| {
+            let path = folder.path().join(name);
+            std::fs::write(&path, table).unwrap();
+            lanekeeper_testing::entry(&program(&format!("return count(key: table(file: {path:?}).k)")))
+        });
+        let message = one_on_each_rank(&entries, clusters()[0].1).err().unwrap().to_string();
+        assert_eq!(message, "rank 1 differs from rank 0 in its data files' labels, so nothing was run");
+    }
+}
+
+#[test]
+fn each_rank_compares_the_checksum_of_its_own_copy_of_a_table() {
+    const BLESSED: &str = "x\n1\n2\n";
+    let checksum = blake3::hash(BLESSED.as_bytes());
+    let run_with = |other: &str| {
+        let folder = tempfile::tempdir().unwrap();
+        let entries = [("0.csv", BLESSED), ("1.csv", other)].map(|(name, table)| {
+            let path = folder.path().join(name);
+            std::fs::write(&path, table).unwrap();
+            let body = format!("@bless(\"blake3:{checksum}\") t := table(file: {path:?}) return sum(t.x)");
+            lanekeeper_testing::entry(&program(&body))
+        });
+        one_on_each_rank(&entries, clusters()[0].1).err().map(|failure| failure.to_string())
+    };
+    assert_eq!(run_with(BLESSED), None);
+    let message = run_with("x\n1\n3\n").unwrap();
+    assert!(message.starts_with("on rank 1: The data of this source has changed"), "{message}");
+}
+
+#[test]
 fn shares_longer_than_a_wave_and_long_tables_of_one_row_keep_their_bits() {
     for body in [
         "i := range(count: 17500001) x := 1 / (i + 0.1)

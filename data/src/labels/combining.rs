@@ -4,13 +4,17 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::key::{PIECE_ROWS, group_of, rewrite_rows};
+use rustc_hash::FxHashSet;
+
+use super::key::{PIECE_ROWS, group_of, rewrite_rows, whole};
 use super::{Key, LabelPart, Labels};
-use crate::memory::{self, OutOfMemory};
+use crate::memory::OutOfMemory;
 use crate::parallel;
 
-/// With up to this many possible pairs for each row, a bit for each takes no more memory than sorting the rows.
+/// With up to this many possible pairs for each row, a bit for each takes less memory than the rows do.
 const PAIRS_PER_ROW: usize = 32;
+/// A table with the rank of up to this many possible pairs stays in a cache.
+const MAX_TABLE_PAIRS: usize = 1 << 16;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum CombiningError {
@@ -43,7 +47,7 @@ impl Key {
         let parts = parts_for(&self.labels, || found.pairs().map(|(group, _)| group));
         let groups = rewrite_rows(self.groups, threads, |_, piece| {
             for element in piece {
-                *element = f64::from(found.rank((*element as u32 as usize, 0)));
+                *element = f64::from(found.rank((whole(*element), 0)));
             }
         })?;
         Ok(Self { groups, labels: Arc::new(Labels { parts }) })
@@ -57,11 +61,15 @@ impl Key {
         let seconds = &other.groups[..];
         let pair_in =
             |row: usize| Some((group_of(firsts[row], counts.0)?, group_of(seconds[row], counts.1)?));
-        if counts.0.saturating_mul(counts.1) <= rows.saturating_mul(PAIRS_PER_ROW) {
-            let found = PairBitmap::new(rows, counts, pair_in, threads)?;
-            self.numbered_by(&found, other, threads)
+        let possible = counts.0.saturating_mul(counts.1);
+        if possible > rows.saturating_mul(PAIRS_PER_ROW) {
+            let found = SortedPairs::new(rows, counts.0, pair_in, threads)?;
+            return self.numbered_by(&found, other, threads);
+        }
+        let found = PairBitmap::new(rows, counts, pair_in, threads)?;
+        if possible <= MAX_TABLE_PAIRS {
+            self.numbered_by(&PairTable::new(found), other, threads)
         } else {
-            let found = SortedPairs::new(rows, counts.0, pair_in)?;
             self.numbered_by(&found, other, threads)
         }
     }
@@ -72,7 +80,7 @@ impl Key {
         let seconds = &other.groups[..];
         let groups = rewrite_rows(self.groups, threads, |first_row, piece| {
             for (element, &second) in piece.iter_mut().zip(&seconds[first_row..]) {
-                *element = f64::from(found.rank((*element as u32 as usize, second as u32 as usize)));
+                *element = f64::from(found.rank((whole(*element), whole(second))));
             }
         })?;
         Ok(Self { groups, labels: Arc::new(Labels { parts }) })
@@ -159,57 +167,77 @@ impl PairSet for PairBitmap {
     }
 }
 
+/// A bitmap with each pair's rank written out, which spares counting bits for each row.
+struct PairTable {
+    bitmap: PairBitmap,
+    ranks: Vec<u32>,
+}
+
+impl PairTable {
+    fn new(bitmap: PairBitmap) -> Self {
+        let mut ranks = vec![0; bitmap.words.len() * 64];
+        for ((first, second), rank) in bitmap.pairs().zip(0..) {
+            ranks[first * bitmap.second_count + second] = rank;
+        }
+        Self { bitmap, ranks }
+    }
+}
+
+impl PairSet for PairTable {
+    fn pairs(&self) -> impl Iterator<Item = Pair> {
+        self.bitmap.pairs()
+    }
+
+    #[inline(always)]
+    fn rank(&self, (first, second): Pair) -> u32 {
+        self.ranks[first * self.bitmap.second_count + second]
+    }
+}
+
 /// For each group of the first key, the groups of the second that occur with it, in ascending order.
 struct SortedPairs {
     /// Where each group of the first key starts in `seconds`, and then where the last one ends.
-    starts: Vec<usize>,
+    starts: Vec<u32>,
     seconds: Vec<u32>,
 }
 
 impl SortedPairs {
-    /// Sorts the rows by their first group with a counting sort, and then each group's rows by their second.
+    /// Each thread hashes the pairs of its share of the rows, so only the distinct ones are sorted.
     fn new(
         rows: usize,
         first_count: usize,
-        pair_in: impl Fn(usize) -> Option<Pair>,
+        pair_in: impl Fn(usize) -> Option<Pair> + Sync,
+        threads: usize,
     ) -> Result<Self, CombiningError> {
-        let pairs = || (0..rows).map(|row| pair_in(row).ok_or(CombiningError::Unlabelled { row }));
-        let mut starts = vec![0; first_count + 1];
-        for pair in pairs() {
-            starts[pair?.0] += 1;
-        }
-        // Each entry is now moved to the end of its group, and filling the group brings it back to the start.
-        for first in 1..starts.len() {
-            starts[first] += starts[first - 1];
-        }
-        let mut seconds: Vec<u32> = Vec::new();
-        memory::grow(&mut seconds, rows)?;
-        for pair in pairs() {
-            let (first, second) = pair?;
-            starts[first] -= 1;
-            seconds[starts[first]] = second as u32;
-        }
-
-        let mut kept = 0;
-        for first in 0..first_count {
-            let of_group = starts[first]..starts[first + 1];
-            seconds[of_group.clone()].sort_unstable();
-            starts[first] = kept;
-            for position in of_group {
-                if kept == starts[first] || seconds[kept - 1] != seconds[position] {
-                    seconds[kept] = seconds[position];
-                    kept += 1;
-                }
+        let share = rows.div_ceil(threads).max(PIECE_ROWS);
+        let shares = parallel::try_map(threads, (0..rows).step_by(share), |first_row| {
+            let mut distinct = FxHashSet::default();
+            for row in first_row..rows.min(first_row + share) {
+                let (first, second) = pair_in(row).ok_or(CombiningError::Unlabelled { row })?;
+                distinct.try_reserve(1).map_err(|_| OutOfMemory { elements: 2 * distinct.len() as u64 })?;
+                distinct.insert((first as u64) << 32 | second as u64);
             }
+            let mut sorted: Vec<u64> = distinct.into_iter().collect();
+            sorted.sort_unstable();
+            Ok::<_, CombiningError>(sorted)
+        })?;
+        let mut pairs: Vec<u64> = shares.into_iter().flatten().collect();
+        // The stable sort finds the sorted shares, and only merges them.
+        pairs.sort();
+        pairs.dedup();
+
+        let mut starts = vec![0; first_count + 1];
+        for pair in &pairs {
+            starts[(pair >> 32) as usize + 1] += 1;
         }
-        starts[first_count] = kept;
-        seconds.truncate(kept);
-        seconds.shrink_to_fit();
-        Ok(Self { starts, seconds })
+        for first in 0..first_count {
+            starts[first + 1] += starts[first];
+        }
+        Ok(Self { starts, seconds: pairs.iter().map(|&pair| pair as u32).collect() })
     }
 
     fn seconds_of(&self, first: usize) -> &[u32] {
-        &self.seconds[self.starts[first]..self.starts[first + 1]]
+        &self.seconds[self.starts[first] as usize..self.starts[first + 1] as usize]
     }
 }
 
@@ -222,7 +250,7 @@ impl PairSet for SortedPairs {
     #[inline]
     fn rank(&self, (first, second): Pair) -> u32 {
         let within = self.seconds_of(first).partition_point(|&other| (other as usize) < second);
-        (self.starts[first] + within) as u32
+        self.starts[first] + within as u32
     }
 }
 
@@ -241,7 +269,7 @@ mod tests {
 
     #[test]
     fn few_and_many_possible_pairs_are_numbered_in_order_across_pieces() {
-        for count in [70, 5000] {
+        for count in [70, 1000, 5000] {
             let firsts: Vec<usize> = (0..PIECE_ROWS + 999).map(|row| row * row % 1013 % count).collect();
             let seconds: Vec<usize> = (0..firsts.len()).map(|row| row / 10_000 * 37 % count).collect();
             let rows = || firsts.iter().copied().zip(seconds.iter().copied());

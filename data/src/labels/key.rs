@@ -41,9 +41,17 @@ impl Key {
 /// The group that an element of a key stands for, if it is one of `count`.
 #[inline(always)]
 pub(super) fn group_of(element: f64, count: usize) -> Option<usize> {
-    // The cast saturates and turns NaN into 0, so only a whole number survives the round trip.
-    let group = element as u32;
-    (f64::from(group) == element && (group as usize) < count).then_some(group as usize)
+    let group = whole(element);
+    ((element + SHIFT) - SHIFT == element && group < count).then_some(group)
+}
+
+/// Adding this to a whole number from 0 to 2^52 leaves that number in the lowest bits of the sum.
+const SHIFT: f64 = (1u64 << 52) as f64;
+
+/// A group's number as an index. A cast would also saturate, which takes several times as long.
+#[inline(always)]
+pub(super) fn whole(element: f64) -> usize {
+    (element + SHIFT).to_bits().wrapping_sub(SHIFT.to_bits()) as usize
 }
 
 /// The column after `rewrite` has changed each piece of it, given the piece's first row. A column that nobody

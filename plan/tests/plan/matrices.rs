@@ -72,6 +72,11 @@ fn a_rearranged_key_has_no_groups() {
     };
     assert!(plans("k").is_ok());
     for key in ["transpose(k)", "transpose(transpose(k))", "reshape(k, width: 1)"] {
-        assert_eq!(plans(key).err().as_deref(), Some("`groups` needs a source that is read with `as: key`."));
+        assert_eq!(
+            plans(key).err().as_deref(),
+            Some(
+                "`groups` needs a key: the result of `key`, a source that is read with `as: key`, or an argument of texts."
+            )
+        );
     }
 }
