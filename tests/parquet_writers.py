@@ -65,7 +65,7 @@ def sample():
 
 
 def writers(table):
-    def with_duckdb(options, table=table):
+    def with_duckdb(options):
         return lambda path: duckdb.from_arrow(table).query("t", f"copy t to '{path}' (format parquet{options})")
 
     def with_pyarrow(**options):
@@ -92,8 +92,7 @@ def writers(table):
         "polars_snappy": lambda path: pl.from_arrow(table).write_parquet(path, compression="snappy", row_group_size=99),
         "duckdb": with_duckdb(""),
         "duckdb_zstd": with_duckdb(", compression zstd"),
-        # PyArrow cannot read the column of nulls that DuckDB writes in this version.
-        "duckdb_v2": with_duckdb(", parquet_version v2", table.drop_columns("nothing")),
+        "duckdb_v2": with_duckdb(", parquet_version v2"),
     }
 
 
@@ -122,9 +121,9 @@ def label(value):
 
 
 def check(path):
-    table = pq.read_table(path)
+    # PyArrow cannot read the 33-bit deltas that DuckDB writes in version 2, so its other file stands in.
+    table = pq.read_table(path.replace("duckdb_v2", "duckdb"))
     labelled = ["flag", "whole", "discount", "price", "wide", "day", "mode", "name", "category", "nothing"]
-    labelled = [name for name in labelled if name in table.column_names]
     numeric = [name for name in table.column_names if name not in ("mode", "name", "category")]
     outputs = {f"number_{name}": f"t.{name}" for name in numeric}
     outputs |= {f"group_{name}": f"key(t.{name})" for name in labelled}

@@ -9,7 +9,7 @@ use parquet::column::page::{Page, PageMetadata, PageReader};
 use parquet::column::reader::{ColumnReader, ColumnReaderImpl, get_column_reader};
 use parquet::data_type::DataType;
 use parquet::errors::Result;
-use parquet::schema::types::ColumnDescriptor;
+use parquet::schema::types::{ColumnDescriptor, Type, TypePtr};
 
 use super::guard::guarded;
 use super::hybrid::read_varint;
@@ -104,7 +104,8 @@ pub(super) fn decode(
         _ => {}
     }
     // The levels are already taken off, so the crate is shown a page of a required column.
-    let required = Arc::new(ColumnDescriptor::new(column.self_type_ptr(), 0, 0, column.path().clone()));
+    let required =
+        Arc::new(ColumnDescriptor::new(decoded_type(column, encoding), 0, 0, column.path().clone()));
     let page = Page::DataPage {
         buf,
         num_values: count as u32,
@@ -116,13 +117,23 @@ pub(super) fn decode(
     let mut reader = get_column_reader(required, Box::new(OnePage(Some(page))));
     for start in (0..count).step_by(BATCH) {
         let length = BATCH.min(count - start);
-        let plain = guarded(Damage::Page, || next_as_plain(&mut reader, length))?;
+        let plain = guarded(Damage::Page, || next_as_plain(&mut reader, column.physical_type(), length))?;
         visit(start, &Values::plain(column, plain.into(), length)?)?;
     }
     Ok(())
 }
 
-fn next_as_plain(reader: &mut ColumnReader, count: usize) -> Result<Vec<u8>> {
+/// DuckDB gives 32-bit integers deltas of 33 bits, which the crate refuses. Sums that are taken in 64 bits have the
+/// same low half, so all such pages are decoded that way.
+fn decoded_type(column: &ColumnDescriptor, encoding: Encoding) -> TypePtr {
+    if column.physical_type() == PhysicalType::INT32 && encoding == Encoding::DELTA_BINARY_PACKED {
+        let wide = Type::primitive_type_builder(column.name(), PhysicalType::INT64).build();
+        return Arc::new(wide.expect("a type without annotations is valid"));
+    }
+    column.self_type_ptr()
+}
+
+fn next_as_plain(reader: &mut ColumnReader, stored: PhysicalType, count: usize) -> Result<Vec<u8>> {
     fn next<T: DataType>(reader: &mut ColumnReaderImpl<T>, count: usize) -> Result<Vec<T::T>> {
         let mut values = Vec::new();
         reader.read_records(count, None, None, &mut values)?;
@@ -137,6 +148,9 @@ fn next_as_plain(reader: &mut ColumnReader, count: usize) -> Result<Vec<u8>> {
         }
         ColumnReader::Int32ColumnReader(reader) => {
             plain.extend(next(reader, count)?.into_iter().flat_map(i32::to_le_bytes));
+        }
+        ColumnReader::Int64ColumnReader(reader) if stored == PhysicalType::INT32 => {
+            plain.extend(next(reader, count)?.into_iter().flat_map(|wide| (wide as i32).to_le_bytes()));
         }
         ColumnReader::Int64ColumnReader(reader) => {
             plain.extend(next(reader, count)?.into_iter().flat_map(i64::to_le_bytes));
