@@ -209,6 +209,9 @@ fn a_table_is_blessed_once_with_the_bytes_of_its_file() {
     assert_eq!(project.read("p.lane"), program(&blessed));
     project.lane("run p.lane").exits(0).prints("5\n");
 
+    let project = project.with("t.csv", "x,renamed\n1,2\n");
+    project.lane("run p.lane").exits(4).says("has changed since it was blessed");
+
     // The numbers are the same, but the bytes are not.
     let project = project.with("t.csv", "x,y\n1.0,2\n");
     project.lane("run p.lane").exits(4).prints("").says("has changed since it was blessed");

@@ -3,15 +3,18 @@
 use lanekeeper_base::control::Control;
 use lanekeeper_data::hashing::{self, FileHashError};
 use lanekeeper_lattice::graph::Blessing;
+use lanekeeper_plan::entry::Entry;
 use rustc_hash::FxHashMap;
 
-use super::Job;
-use crate::failure::Failure;
+use crate::failure::{ChecksumMismatch, Failure};
 
 /// Each is compared even if nothing reads its table. A file that several tables name is hashed once.
-pub(crate) fn verify(job: &Job, control: &Control) -> Result<(), Failure> {
+///
+/// Call this after the tables are read, so that a change during the read is noticed. Call it even if the read has
+/// failed, since data that has changed is then the likelier cause.
+pub(crate) fn verify(entry: &Entry, world: u64, control: &Control) -> Result<(), Failure> {
     let mut by_path = FxHashMap::default();
-    for table in &job.entry.checked.graph.tables {
+    for table in &entry.checked.graph.tables {
         let Some(Blessing { site, checksum: Some(blessed) }) = table.blessing else { continue };
         let path = &table.source.path;
         if !by_path.contains_key(path) {
@@ -23,7 +26,9 @@ pub(crate) fn verify(job: &Job, control: &Control) -> Result<(), Failure> {
         }
         let found = by_path[path];
         if found != blessed {
-            return Err(job.checksum_mismatch(table.site, site, blessed, found));
+            let blessed_in = entry.location(site).file.path.clone();
+            let mismatch = ChecksumMismatch { site: table.site, blessed, found, blessed_in, world };
+            return Err(Failure::ChecksumMismatch(Box::new(mismatch)));
         }
     }
     Ok(())

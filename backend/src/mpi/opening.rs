@@ -37,14 +37,14 @@ pub fn open(ranks: &Ranks, entry: Entry, request: &Request, options: Options) ->
     require_same(ranks, &choices, RankDifference::Options)?;
 
     let request = Request { workers: options.schedule.workers, ..request.clone() };
-    let job = open_own_rows(ranks, entry, &request)?;
-    let tables = job.entry.checked.graph.tables.iter();
-    let of_tables: Vec<_> =
-        tables.map(|table| table.blessing.and_then(|blessing| blessing.checksum)).collect();
-    require_same(ranks, &(&job.program.blessed, of_tables), RankDifference::Blessings)?;
-    require_same_data(ranks, &job)?;
+    let of_tables: Vec<_> = checked.graph.tables.iter().map(|table| table.blessing?.checksum).collect();
+    require_same(ranks, &of_tables, RankDifference::Blessings)?;
+    let opened = open_own_rows(ranks, entry.clone(), &request);
     // Each rank has read its own copy of a table's file, so each hashes that.
-    ranks.agree(table_checksums::verify(&job, &Control::default()))?;
+    ranks.agree(table_checksums::verify(&entry, request.world, &Control::default()))?;
+    let job = opened?;
+    require_same(ranks, &job.program.blessed, RankDifference::Blessings)?;
+    require_same_data(ranks, &job)?;
     for blessed in &job.program.blessed {
         ranks.agree(verify_checksum(ranks, &job, blessed))?;
     }
