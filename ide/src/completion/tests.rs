@@ -206,7 +206,10 @@ fn a_long_list_is_cut_to_the_closest() {
 fn a_path_names_the_folder_to_list() {
     let wanted = |text: &str| offered(text)?.wanted_files.map(|it| (it.folder, it.extensions.join(" ")));
     assert_eq!(wanted("package p\nimport \"lib/st$0"), Some(("lib/".into(), "lane".into())));
-    assert_eq!(wanted(&in_main("return source(file: \"$0\")")), Some((String::new(), "csv npy".into())));
+    assert_eq!(
+        wanted(&in_main("return source(file: \"$0\")")),
+        Some((String::new(), "csv npy parquet".into()))
+    );
     assert_eq!(wanted("package p\nimport \"a.lane\"$0"), None);
 }
 
