@@ -90,7 +90,7 @@ fn every_lens_carries_a_command_that_works() {
     let run =
         |command| client.request("workspace/executeCommand", command)["text"].as_str().unwrap().to_owned();
     let texts: Vec<_> = each(&lenses, "/command").into_iter().map(run).collect();
-    assert_eq!(texts[0], "result  exact  6\n");
+    assert_eq!(texts[0], "result  replay  6\n");
     assert!(texts[3].contains("digraph"), "{}", texts[3]);
     assert!(texts[4].contains(titles[4].as_str().unwrap()), "{}", texts[4]);
 }
