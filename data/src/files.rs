@@ -58,7 +58,7 @@ pub(crate) fn as_clause(error: &io::Error) -> String {
 /// Text from a file, as an error keeps it. It displays in backquotes, cut short and safe for a terminal.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Quoted {
-    start: String,
+    start: Box<str>,
     is_cut_short: bool,
 }
 
