@@ -87,7 +87,9 @@ pub fn read_rows(sources: &[FileSource], rows: Rows, context: ReadContext) -> Re
     let mut warnings = Vec::new();
     let files = group_by_file(sources);
     let tables = files.iter().map(|indices| &sources[indices[0]]).filter(|source| is_table(source));
-    context.control.expect(tables.map(|source| source.path.metadata().map_or(0, |file| file.len())).sum());
+    context
+        .control
+        .expect_reading(tables.map(|source| source.path.metadata().map_or(0, |file| file.len())).sum());
     for indices in files {
         let of_file: Vec<&FileSource> = indices.iter().map(|&index| &sources[index]).collect();
         let columns = read_file(&of_file, rows, context, &mut warnings)
