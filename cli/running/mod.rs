@@ -42,8 +42,12 @@ impl Running {
         let inputs = Inputs::new();
         let file = inputs.load_one(&program.file, console)?;
         let (entry, _) = checked_entry(inputs, file, &program.entry, Verdict::Accepted, console)?;
-        let request =
-            Request { arguments: program.arguments.clone(), show: show.to_vec(), world: program.world, workers: schedule.workers.map_or(usize::MAX, NonZero::get) };
+        let request = Request {
+            arguments: program.arguments.clone(),
+            show: show.to_vec(),
+            world: program.world,
+            workers: schedule.workers.map_or(usize::MAX, NonZero::get),
+        };
         Ok(Self { inputs, file, entry, request })
     }
 
