@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::format::{Golden, Invocation};
 use super::labelled;
 use super::mismatch::Mismatch;
-use crate::verify::Verification;
+use crate::job::Output;
 
 #[derive(Clone, Debug)]
 pub struct Comparison {
@@ -23,8 +23,8 @@ pub struct Comparison {
 }
 
 impl Comparison {
-    /// `now` is what would be stored of the outputs in `verification`.
-    pub(super) fn new(stored: &Golden, now: &Golden, verification: &Verification) -> Self {
+    /// `now` is what would be stored of `outputs`.
+    pub(super) fn new<'a>(stored: &Golden, now: &Golden, outputs: impl Iterator<Item = &'a Output>) -> Self {
         let program_changed = stored.program != now.program;
         // An input that only one of the two reads is a change of the program.
         let has_changed =
@@ -34,8 +34,7 @@ impl Comparison {
             changed_inputs.push("world".to_owned());
         }
         let names: BTreeSet<&String> = stored.outputs.keys().chain(now.outputs.keys()).collect();
-        let outputs: BTreeMap<_, _> =
-            verification.findings.iter().map(|finding| (&finding.output.name, &finding.output)).collect();
+        let outputs: BTreeMap<_, _> = outputs.map(|output| (&output.name, output)).collect();
         let mut mismatches = Vec::new();
         for name in names {
             let found = match (stored.outputs.get(name), now.outputs.get(name)) {

@@ -1,14 +1,42 @@
-//! Gets the bytes at a golden file's path, without waiting for what may never come.
+//! Reads and writes the file at a path, without waiting for what may never come.
 
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, ErrorKind, Read};
 use std::path::Path;
+
+use lanekeeper_data::atomic;
+
+use super::{Golden, GoldenError, GoldenFormatError};
 
 /// Room for 50,000 long outputs. It keeps a data file that is named by mistake from filling memory.
 const MAX_BYTES: u64 = 64 << 20;
 
+/// Gives what the file holds or, if it is to be updated and may be, `None`.
+pub(super) fn open(path: &Path, update: bool) -> Result<Option<Golden>, GoldenError> {
+    let bytes = match read(path, update) {
+        Ok(bytes) => bytes,
+        Err(error) if error.kind() != ErrorKind::NotFound => {
+            return Err(GoldenError::Unreadable { path: path.to_owned(), error });
+        }
+        Err(_) if update => Vec::new(),
+        Err(_) => return Err(GoldenError::Missing { path: path.to_owned() }),
+    };
+    match (Golden::read(&bytes), update) {
+        (Ok(stored), false) => Ok(Some(stored)),
+        // A merge may have damaged it. But a file of another kind, or of a later release, is not ours to replace.
+        (Ok(_) | Err(GoldenFormatError::Damaged { .. }), true) => Ok(None),
+        (Err(_), true) if bytes.trim_ascii().is_empty() => Ok(None),
+        (Err(error), _) => Err(GoldenError::Malformed { path: path.to_owned(), error }),
+    }
+}
+
+pub(super) fn write(path: &Path, golden: &Golden) -> Result<(), GoldenError> {
+    atomic::replace(path, |file| write!(file, "{golden}"))
+        .map_err(|error| GoldenError::Unwritable { path: path.to_owned(), error })
+}
+
 /// A file that is only compared may also be a pipe, as in `--golden <(git show main:model.golden)`.
-pub(super) fn read(path: &Path, is_to_be_replaced: bool) -> io::Result<Vec<u8>> {
+fn read(path: &Path, is_to_be_replaced: bool) -> io::Result<Vec<u8>> {
     let kind = path.metadata()?.file_type();
     if kind.is_file() {
         return read_limited(File::open(path)?);

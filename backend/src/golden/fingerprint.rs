@@ -139,7 +139,14 @@ pub(super) fn of_job(job: &Job, version: Version) -> Golden {
         listing.update(line.as_bytes()).update(b"\n");
         listed += 1;
     }
-    Golden { version, program: listing.finalize(), invocation: None, inputs, world, outputs: BTreeMap::new() }
+    Golden {
+        version,
+        program: Some(listing.finalize()),
+        invocation: None,
+        inputs,
+        world,
+        outputs: BTreeMap::new(),
+    }
 }
 
 fn label_words(op: LabelOp, texts: &[Arc<str>]) -> String {

@@ -8,6 +8,7 @@ use blake3::Hash;
 use lanekeeper_lattice::Class;
 use serde_json::Value;
 
+use super::array::ArrayType;
 use crate::printing::{escaped_json, number};
 
 pub(super) const HEADER: &str = "lanekeeper golden";
@@ -15,6 +16,8 @@ pub(super) const HEADER: &str = "lanekeeper golden";
 const MAX_SAMPLES: u64 = 32;
 /// An output with labels is written out whole up to here, since only then can a group that is new be named.
 const MAX_WHOLE_LABELLED: u64 = 1000;
+/// The same for a value without a program, of which a failing test should name the element that moved.
+const MAX_WHOLE_VALUE: u64 = 10_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Version {
@@ -30,7 +33,8 @@ impl Version {
 #[derive(Clone, Debug)]
 pub struct Golden {
     pub(super) version: Version,
-    pub(super) program: Hash,
+    /// `None` in a file of [values](super::settle_values).
+    pub(super) program: Option<Hash>,
     pub(super) invocation: Option<Invocation>,
     pub(super) inputs: BTreeMap<String, InputHash>,
     /// `None` if the outputs read no `source(count:)`.
@@ -59,6 +63,8 @@ pub(super) struct Stored {
     pub(super) length: u64,
     /// A column has width 1. The length times the width fits in 64 bits.
     pub(super) width: u64,
+    /// If the value is an array, this is what its rows and its width stand for.
+    pub(super) array: Option<ArrayType>,
     pub(super) hash: Hash,
     /// The hash of every row's label, if the rows have labels.
     pub(super) labels_hash: Option<Hash>,
@@ -81,23 +87,37 @@ pub(super) struct Sample {
     pub(super) label: Vec<String>,
 }
 
-/// A short output is written out whole. Of a long one, evenly spaced elements are, from the first to the last.
-pub(super) fn sampled_indices(elements: u64, has_labels: bool) -> impl Iterator<Item = u64> {
-    let is_whole = elements <= if has_labels { MAX_WHOLE_LABELLED } else { MAX_SAMPLES };
-    let samples = if is_whole { elements } else { MAX_SAMPLES };
-    (0..samples).map(move |sample| {
-        if is_whole {
-            sample
-        } else {
-            (u128::from(sample) * u128::from(elements - 1) / u128::from(MAX_SAMPLES - 1)) as u64
-        }
-    })
+impl Golden {
+    /// A short output is written out whole. Of a long one, evenly spaced elements are, from the first to the last.
+    pub(super) fn sampled_indices(
+        &self,
+        elements: u64,
+        has_labels: bool,
+    ) -> impl Iterator<Item = u64> + use<> {
+        let max_whole = match self.program {
+            None => MAX_WHOLE_VALUE,
+            Some(_) if has_labels => MAX_WHOLE_LABELLED,
+            Some(_) => MAX_SAMPLES,
+        };
+        let is_whole = elements <= max_whole;
+        let samples = if is_whole { elements } else { MAX_SAMPLES };
+        (0..samples).map(move |sample| {
+            if is_whole {
+                sample
+            } else {
+                (u128::from(sample) * u128::from(elements - 1) / u128::from(MAX_SAMPLES - 1)) as u64
+            }
+        })
+    }
 }
 
 impl fmt::Display for Golden {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(out, "{HEADER} {}", self.version as u8)?;
-        writeln!(out, "program blake3:{}", self.program)?;
+        match self.program {
+            Some(program) => writeln!(out, "program blake3:{program}")?,
+            None => writeln!(out, "values")?,
+        }
         if let Some(invocation) = &self.invocation {
             writeln!(out, "entry {}", invocation.entry)?;
             for argument in &invocation.arguments {
@@ -118,10 +138,23 @@ impl fmt::Display for Golden {
     }
 }
 
+/// Whether a name is written without quotes.
+pub(super) fn is_plain_name(name: &str) -> bool {
+    name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_.#".contains(&byte))
+}
+
 fn write_output(name: &str, output: &Stored, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-    write!(out, "output {name} {} {}", output.class, output.length)?;
-    if output.width != 1 {
-        write!(out, "x{}", output.width)?;
+    if is_plain_name(name) {
+        write!(out, "output {name}")?;
+    } else {
+        // With its blanks escaped too, the name stays one word.
+        write!(out, "output {}", escaped_json(&Value::from(name)).replace(' ', "\\u0020"))?;
+    }
+    write!(out, " {} ", output.class)?;
+    match &output.array {
+        Some(array) => write!(out, "{array}")?,
+        None if output.width == 1 => write!(out, "{}", output.length)?,
+        None => write!(out, "{}x{}", output.length, output.width)?,
     }
     write!(out, " blake3:{}", output.hash)?;
     if let Some(hash) = output.labels_hash {

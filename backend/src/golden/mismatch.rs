@@ -2,6 +2,7 @@
 
 use lanekeeper_base::number::canonical_bits;
 
+use super::array::{ArrayType, Precision};
 use super::format::{Sample, Stored};
 use crate::verify::{ElementPosition, Spread};
 
@@ -21,6 +22,11 @@ pub enum Mismatch {
     Shape {
         stored: OutputShape,
         now: OutputShape,
+    },
+    /// Both are arrays, with different shapes or element types.
+    Array {
+        stored: ArrayType,
+        now: ArrayType,
     },
     /// Groups have gone or come. Unless all rows are stored, more may be lost, and none is known to be gained.
     Groups {
@@ -43,6 +49,8 @@ pub enum Mismatch {
     /// `position` is that of the first stored element that differs. Unless all are stored, the spread may be wider.
     Bits {
         position: ElementPosition,
+        /// The same position, if the value is an array.
+        subscripts: Option<Vec<u64>>,
         /// The label of that element's row, if the file has one.
         label: Option<Vec<String>>,
         stored: f64,
@@ -69,11 +77,14 @@ impl Mismatch {
         let pair =
             |stored: &'a Sample| Pair { stored, index: stored.index, now: elements[stored.index as usize] };
         let pairs: Vec<Pair> = stored.samples.iter().map(pair).collect();
-        let unsampled = Self::Unsampled { is_matrix: now.width != 1 };
+        let unsampled = Self::Unsampled { is_matrix: now.width != 1 || now.array.is_some() };
         Self::in_bits(stored, &pairs).or((stored.hash != now.hash).then_some(unsampled))
     }
 
     pub(super) fn in_shape(stored: &Stored, now: &Stored) -> Option<Self> {
+        if let (Some(stored), Some(now)) = (&stored.array, &now.array) {
+            return (stored != now).then(|| Self::Array { stored: stored.clone(), now: now.clone() });
+        }
         let [stored, now] =
             [stored, now].map(|output| OutputShape { rows: output.length, width: output.width });
         (stored != now).then_some(Self::Shape { stored, now })
@@ -82,9 +93,14 @@ impl Mismatch {
     pub(super) fn in_bits(stored: &Stored, pairs: &[Pair]) -> Option<Self> {
         let first =
             pairs.iter().find(|pair| canonical_bits(pair.stored.value) != canonical_bits(pair.now))?;
-        let spreads = pairs.iter().map(|pair| Spread::between(pair.stored.value, pair.now));
+        let spread = |pair: &Pair| match stored.array.as_ref().map(|array| array.precision) {
+            Some(Precision::Single) => Spread::between_singles(pair.stored.value as f32, pair.now as f32),
+            Some(Precision::Double) | None => Spread::between(pair.stored.value, pair.now),
+        };
+        let spreads = pairs.iter().map(spread);
         Some(Self::Bits {
             position: ElementPosition::new(first.index, stored.width),
+            subscripts: stored.array.as_ref().map(|array| array.subscripts(first.stored.index)),
             label: stored.labels_hash.map(|_| first.stored.label.clone()),
             stored: first.stored.value,
             now: first.now,

@@ -1,5 +1,6 @@
 //! Golden files: pinned outputs, stored to be compared on another day or another machine.
 
+mod array;
 mod comparison;
 mod error;
 mod file;
@@ -8,22 +9,24 @@ mod format;
 mod labelled;
 mod mismatch;
 mod reader;
+mod values;
 
-use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use lanekeeper_data::labels::Labels;
-use lanekeeper_data::{atomic, mapping};
+use lanekeeper_data::mapping;
 use lanekeeper_lattice::check::blame::Fault;
 use lanekeeper_lattice::{Class, NodeId};
 use lanekeeper_plan::entry::Entry;
 
+pub use self::array::{ArrayType, Precision};
 pub use self::comparison::Comparison;
 pub use self::error::GoldenError;
 pub use self::format::{Golden, Invocation};
-use self::format::{Sample, Stored, Version, sampled_indices};
+use self::format::{Sample, Stored, Version};
 pub use self::mismatch::{Mismatch, OutputShape};
 pub use self::reader::{Damage, GoldenFormatError};
+pub use self::values::{GoldenValuesError, NamedValue, settle_values};
 use crate::job::{Job, Output, Request};
 use crate::verify::{Conclusion, Verification};
 
@@ -31,14 +34,16 @@ impl Golden {
     fn new(job: &Job, verification: &Verification, invocation: Invocation, version: Version) -> Self {
         let mut golden = Self { invocation: Some(invocation), ..fingerprint::of_job(job, version) };
         for finding in &verification.findings {
-            golden.outputs.insert(finding.output.name.clone(), Stored::new(&finding.output));
+            let stored = Stored::new(&finding.output, &golden);
+            golden.outputs.insert(finding.output.name.clone(), stored);
         }
         golden
     }
 }
 
 impl Stored {
-    fn new(output: &Output) -> Self {
+    /// What `golden` would hold of an output.
+    fn new(output: &Output, golden: &Golden) -> Self {
         let labels = output.labels.as_deref();
         let elements = output.elements.len() as u64;
         let width = output.elements.width() as u64;
@@ -51,9 +56,10 @@ impl Stored {
             class: output.class,
             length: elements / width,
             width,
+            array: None,
             hash: fingerprint::of_output(&output.elements),
             labels_hash: labels.map(|labels| fingerprint::of_labels(&texts_by_row(labels))),
-            samples: sampled_indices(elements, labels.is_some()).map(sample).collect(),
+            samples: golden.sampled_indices(elements, labels.is_some()).map(sample).collect(),
         }
     }
 }
@@ -95,21 +101,7 @@ pub enum GoldenAction {
 impl GoldenFile {
     pub fn open(path: &Path, update: bool, entry: &Entry, request: &Request) -> Result<Self, GoldenError> {
         refuse_approx(entry)?;
-        let bytes = match file::read(path, update) {
-            Ok(bytes) => bytes,
-            Err(error) if error.kind() != ErrorKind::NotFound => {
-                return Err(GoldenError::Unreadable { path: path.to_owned(), error });
-            }
-            Err(_) if update => Vec::new(),
-            Err(_) => return Err(GoldenError::Missing { path: path.to_owned() }),
-        };
-        let stored = match (Golden::read(&bytes), update) {
-            (Ok(stored), false) => Some(stored),
-            // A merge may have damaged it. But a file of another kind, or of a later release, is not ours to replace.
-            (Ok(_) | Err(GoldenFormatError::Damaged { .. }), true) => None,
-            (Err(_), true) if bytes.trim_ascii().is_empty() => None,
-            (Err(error), _) => return Err(GoldenError::Malformed { path: path.to_owned(), error }),
-        };
+        let stored = file::open(path, update)?;
         Ok(Self { path: path.to_owned(), invocation: Invocation::new(entry, request), stored })
     }
 
@@ -120,11 +112,13 @@ impl GoldenFile {
         let now = Golden::new(job, verification, self.invocation, version);
         mapping::check_unchanged()?;
         let action = match self.stored {
-            Some(stored) => GoldenAction::Compared(Comparison::new(&stored, &now, verification)),
+            Some(stored) => {
+                let outputs = verification.findings.iter().map(|finding| &finding.output);
+                GoldenAction::Compared(Comparison::new(&stored, &now, outputs))
+            }
             None if verification.conclusion() != Conclusion::Verified => GoldenAction::NotWritten,
             None => {
-                atomic::replace(&self.path, |file| write!(file, "{now}"))
-                    .map_err(|error| GoldenError::Unwritable { path: self.path.clone(), error })?;
+                file::write(&self.path, &now)?;
                 GoldenAction::Written
             }
         };

@@ -8,7 +8,9 @@ use blake3::Hash;
 use lanekeeper_base::spelling::shorten;
 use lanekeeper_lattice::Class;
 
-use super::format::{Golden, HEADER, InputHash, Invocation, Sample, Stored, Version, sampled_indices};
+use super::array::ArrayType;
+use super::format::{Golden, HEADER, InputHash, Invocation, Sample, Stored, Version, is_plain_name};
+use super::values::is_value_name;
 
 /// Why some bytes cannot be read as a golden file. The words follow the file's name.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -90,10 +92,14 @@ impl<'a> Lines<'a> {
 }
 
 fn read_body(version: Version, lines: &mut Lines) -> Result<Golden, Damage> {
-    let ["program", program] = lines.next()[..] else { return Err(Damage::Expected("`program HASH`")) };
+    let program = match lines.next()[..] {
+        ["program", program] => Some(hash(program)?),
+        ["values"] if version != Version::One => None,
+        _ => return Err(Damage::Expected("`program HASH`")),
+    };
     let mut golden = Golden {
         version,
-        program: hash(program)?,
+        program,
         invocation: None,
         inputs: BTreeMap::new(),
         world: None,
@@ -116,7 +122,9 @@ fn read_body(version: Version, lines: &mut Lines) -> Result<Golden, Damage> {
             ["input", input, digits] => golden.inputs.insert(name(input)?, input_hash(digits)?).is_some(),
             ["output", output, ..] if golden.outputs.contains_key(output) => true,
             ["output", output, ref details @ ..] => {
-                golden.outputs.insert(name(output)?, read_output(details, lines)?).is_some()
+                let name = output_name(output)?;
+                let stored = read_output(&golden, details, lines)?;
+                golden.outputs.insert(name, stored).is_some()
             }
             ["end"] if golden.outputs.is_empty() => return Err(Damage::Expected("an output before `end`")),
             ["end"] if lines.next().is_empty() => return Ok(golden),
@@ -135,7 +143,7 @@ fn read_body(version: Version, lines: &mut Lines) -> Result<Golden, Damage> {
 }
 
 /// `details` are the words after the output's name.
-fn read_output(details: &[&str], lines: &mut Lines) -> Result<Stored, Damage> {
+fn read_output(golden: &Golden, details: &[&str], lines: &mut Lines) -> Result<Stored, Damage> {
     let (class, shape, digits, labels_hash) = match *details {
         [class, shape, digits] => (class, shape, digits, None),
         [class, shape, digits, "labels", labels] => (class, shape, digits, Some(hash(labels)?)),
@@ -143,16 +151,26 @@ fn read_output(details: &[&str], lines: &mut Lines) -> Result<Stored, Damage> {
     };
     let pinned = [Class::Exact, Class::Replay].into_iter().find(|pinned| pinned.name() == class);
     let class = pinned.ok_or_else(|| unexpected(class, "`exact` or `replay`"))?;
-    let (length, width) = shape.split_once('x').unwrap_or((shape, "1"));
-    let length = parsed::<NonZeroU64>(length, "a length of at least 1")?.get();
-    let width = parsed::<NonZeroU64>(width, "a width of at least 1")?.get();
-    let elements = length.checked_mul(width).ok_or_else(|| unexpected(shape, "fewer than 2^64 elements"))?;
+    let array = ArrayType::parse(shape);
+    let too_many = || unexpected(shape, "fewer than 2^64 elements");
+    let (length, width) = match &array {
+        Some(array) => (array.element_count().ok_or_else(too_many)? / array.width(), array.width()),
+        None => rows_and_width(shape)?,
+    };
+    let elements = length.checked_mul(width).ok_or_else(too_many)?;
     let hash = hash(digits)?;
     let mut samples = Vec::new();
-    for index in sampled_indices(elements, labels_hash.is_some()) {
+    for index in golden.sampled_indices(elements, labels_hash.is_some()) {
         samples.push(read_sample(index, labels_hash.is_some(), lines)?);
     }
-    Ok(Stored { class, length, width, hash, labels_hash, samples })
+    Ok(Stored { class, length, width, array, hash, labels_hash, samples })
+}
+
+fn rows_and_width(word: &str) -> Result<(u64, u64), Damage> {
+    let (length, width) = word.split_once('x').unwrap_or((word, "1"));
+    let length = parsed::<NonZeroU64>(length, "a length of at least 1")?;
+    let width = parsed::<NonZeroU64>(width, "a width of at least 1")?;
+    Ok((length.get(), width.get()))
 }
 
 fn read_sample(index: u64, has_label: bool, lines: &mut Lines) -> Result<Sample, Damage> {
@@ -172,8 +190,14 @@ fn read_sample(index: u64, has_label: bool, lines: &mut Lines) -> Result<Sample,
 }
 
 fn name(word: &str) -> Result<String, Damage> {
-    let is_name = word.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_.#".contains(&byte));
-    if is_name { Ok(word.to_owned()) } else { Err(unexpected(word, "a name")) }
+    if is_plain_name(word) { Ok(word.to_owned()) } else { Err(unexpected(word, "a name")) }
+}
+
+fn output_name(word: &str) -> Result<String, Damage> {
+    match serde_json::from_str::<String>(word) {
+        Ok(quoted) if is_value_name(&quoted) => Ok(quoted),
+        _ => name(word),
+    }
 }
 
 fn hash(word: &str) -> Result<Hash, Damage> {

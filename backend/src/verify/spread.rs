@@ -27,6 +27,13 @@ impl Spread {
         Self { ulps, nan: a.is_nan() != b.is_nan() }
     }
 
+    /// The distance in steps from one binary32 number to the next.
+    pub(crate) fn between_singles(a: f32, b: f32) -> Self {
+        let rank = |value: f32| i64::from(value.abs().to_bits()) * if value < 0.0 { -1 } else { 1 };
+        let ulps = if a.is_nan() || b.is_nan() { 0 } else { rank(a).abs_diff(rank(b)) };
+        Self { ulps, nan: a.is_nan() != b.is_nan() }
+    }
+
     pub(crate) fn widest(self, other: Self) -> Self {
         Self { ulps: self.ulps.max(other.ulps), nan: self.nan || other.nan }
     }

@@ -11,3 +11,4 @@ pub(crate) use self::failure::is_about_options;
 pub use self::failure::{command_to_accept, failure_message, message_from_rank};
 pub use self::verify::VerifyReport;
 pub use self::verify_command::RunCommand;
+pub use self::verify_golden::mismatch_sentences;

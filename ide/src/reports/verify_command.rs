@@ -1,4 +1,4 @@
-//! The `lane run` command that repeats one of the runs of a verification.
+//! The `lane run` command, or the line of Python, that repeats one of the runs of a verification.
 
 use std::path::Path;
 
@@ -6,9 +6,14 @@ use lanekeeper_backend::target::Target;
 use lanekeeper_backend::{Request, cpu, device};
 use lanekeeper_plan::planner;
 
-/// The `lane run` command for a job, quoted for a POSIX shell, still without a schedule.
+/// What runs a job, still without a schedule.
 #[derive(Clone, Debug)]
-pub struct RunCommand(String);
+pub enum RunCommand {
+    /// A `lane run` command, quoted for a POSIX shell.
+    Shell(String),
+    /// A call of the loaded function that has this name.
+    Python(String),
+}
 
 impl RunCommand {
     pub fn new(file: &Path, entry: &str, request: &Request) -> Self {
@@ -26,12 +31,41 @@ impl RunCommand {
         }
         // No path that could be opened holds a NUL, so there is none to refuse.
         let quoted = shlex::Quoter::new().allow_nul(true).join(words.iter().map(String::as_str));
-        Self(format!("lane run {}", quoted.expect("only a NUL cannot be quoted")))
+        Self::Shell(format!("lane run {}", quoted.expect("only a NUL cannot be quoted")))
     }
 
     pub(super) fn under(&self, schedule: Target) -> String {
-        format!("{} {}", self.0, options(schedule))
+        match self {
+            Self::Shell(command) => format!("{command} {}", options(schedule)),
+            Self::Python(function) => {
+                format!("with lk.schedule({}): {function}(...){}", keywords(schedule), remark(schedule))
+            }
+        }
     }
+}
+
+/// The arguments of `lk.schedule` that pick a schedule.
+fn keywords(schedule: Target) -> String {
+    match schedule {
+        Target::Oracle => r#"target="oracle""#.to_owned(),
+        Target::Cpu(cpu::Schedule { workers, simd, tile, .. }, _) => {
+            let tile = if tile == cpu::Schedule::TILE { String::new() } else { format!(", tile={tile}") };
+            format!(r#"workers={workers}, simd="{}"{tile}"#, simd.name())
+        }
+        Target::Device(options) => {
+            format!(r#"target="device", workers={}, seed={}"#, options.cores, options.seed)
+        }
+    }
+}
+
+/// A comment for a schedule that `lk.schedule` cannot spell in full.
+fn remark(schedule: Target) -> String {
+    let is_spelled = match schedule {
+        Target::Oracle => true,
+        Target::Cpu(_, options) => options.rewrite,
+        Target::Device(options) => options.rewrite && options.reduce_fan_in,
+    };
+    if is_spelled { String::new() } else { format!("  # in full, `lane run {}`", options(schedule)) }
 }
 
 /// The options that pick a schedule. What the machine would otherwise decide is always among them.

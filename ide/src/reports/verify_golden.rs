@@ -60,8 +60,8 @@ fn write_comparison(comparison: &Comparison, path: &str, out: &mut dyn Write) ->
             writeln!(out, "The outputs differ from {path}: neither the program nor the input changed.")?
         }
     }
-    for (name, mismatch) in &comparison.mismatches {
-        writeln!(out, "  `{name}` {}", words(mismatch))?;
+    for sentence in mismatch_sentences(comparison) {
+        writeln!(out, "  {sentence}")?;
     }
     match changes {
         Some(_) => writeln!(out, "If that was meant, store the new outputs with `--update`."),
@@ -69,6 +69,11 @@ fn write_comparison(comparison: &Comparison, path: &str, out: &mut dyn Write) ->
             writeln!(out, "Unless the file was edited, this is a fault in Lanekeeper or in a machine.")
         }
     }
+}
+
+/// One sentence for each way in which an output differs from the stored one.
+pub fn mismatch_sentences(comparison: &Comparison) -> Vec<String> {
+    comparison.mismatches.iter().map(|(name, mismatch)| format!("`{name}` {}", words(mismatch))).collect()
 }
 
 /// Sentences on what differs without being a mismatch, or could not be compared.
@@ -132,6 +137,7 @@ fn words(mismatch: &Mismatch) -> String {
         Mismatch::Shape { stored, now } => {
             format!("had {}, and has {}", shown_shape(stored), shown_shape(now))
         }
+        Mismatch::Array { ref stored, ref now } => format!("was {stored}, and is {now}"),
         Mismatch::Groups { ref lost, ref gained, all_rows } => {
             let mut changes = Vec::new();
             if !lost.is_empty() {
@@ -156,15 +162,20 @@ fn words(mismatch: &Mismatch) -> String {
                 sampled_parts(is_matrix)
             )
         }
-        Mismatch::Bits { position, ref label, stored, now, spread, all_rows } => {
+        Mismatch::Bits { position, ref subscripts, ref label, stored, now, spread, all_rows } => {
             let among = if all_rows {
                 String::new()
             } else {
-                format!(" in the {} that the file holds", sampled_parts(position.column.is_some()))
+                format!(
+                    " in the {} that the file holds",
+                    sampled_parts(position.column.is_some() || subscripts.is_some())
+                )
             };
-            let place = match label {
-                Some(label) => format!("{} in {position}", quoted_label(label)),
-                None => position.to_string(),
+            let place = match (label, subscripts.as_deref()) {
+                (Some(label), _) => format!("{} in {position}", quoted_label(label)),
+                (None, Some([])) => "it".to_owned(),
+                (None, Some(subscripts)) => format!("element {subscripts:?}"),
+                (None, None) => position.to_string(),
             };
             format!("differs by {spread}{among}: {place} was {}, and is {}", number(stored), number(now))
         }
@@ -177,6 +188,7 @@ fn mismatch_json(mismatch: &Mismatch, name: &str) -> Value {
         Mismatch::Removed => ("removed", None),
         Mismatch::Shape { stored, now } if stored.width == now.width => ("length", None),
         Mismatch::Shape { .. } => ("width", None),
+        Mismatch::Array { .. } => ("array", None),
         Mismatch::Groups { .. } | Mismatch::Order { .. } | Mismatch::UnsampledLabel => ("labels", None),
         Mismatch::Unsampled { .. } => ("unsampled", None),
         Mismatch::Bits { spread, all_rows, .. } => {
