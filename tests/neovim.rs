@@ -22,6 +22,8 @@ fn run(script: &str) {
         .current_dir(&home)
         .envs(folders)
         .env("PATH", path)
+        .env_remove("VIRTUAL_ENV")
+        .env_remove("CONDA_PREFIX")
         .stdin(Stdio::null())
         .output()
         .expect("these tests need Neovim 0.11 or later: put `nvim` on the path, or set LANE_NVIM");
@@ -71,6 +73,12 @@ fn the_recipes_for_installing() {
 #[test]
 fn file_type_colours_and_indentation() {
     run("filetype.lua");
+}
+
+#[cfg(unix)]
+#[test]
+fn the_server_comes_from_a_python_environment() {
+    run("environments.lua");
 }
 
 #[test]

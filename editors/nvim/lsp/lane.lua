@@ -1,6 +1,6 @@
 ---@type vim.lsp.Config
 return {
-  cmd = { 'lane', 'lsp' },
+  cmd = require('lane.executable').cmd,
   filetypes = { 'lane' },
   root_markers = { '.git', '.hg', '.jj' },
   handlers = {

@@ -2,13 +2,13 @@
 
 import { execFile } from 'node:child_process';
 import { homedir } from 'node:os';
-import { basename, delimiter, isAbsolute, join, resolve } from 'node:path';
+import { basename, delimiter, dirname, isAbsolute, join, resolve } from 'node:path';
 import { promisify } from 'node:util';
 import which from 'which';
 import { messageOf } from './errors';
 
 const INSTALL =
-  "Install it with `cargo install --locked --path .` in Lanekeeper's source, or set `lane.path`.";
+  "Install it with `pip install .` or `cargo install --locked --path .` in Lanekeeper's source, or set `lane.path`.";
 const PATIENCE_MS = 10_000;
 
 export interface Executable {
@@ -17,9 +17,24 @@ export interface Executable {
   version: string;
 }
 
-/** `setting` is `lane.path`. Fails with a message that says what to do. */
-export async function findLane(setting: string, workspaceFolder: string | undefined): Promise<Executable> {
-  const wanted = expand(setting.trim() || 'lane', workspaceFolder);
+export interface Project {
+  /** The workspace's folders. A relative `lane.path` starts from the first. */
+  folders: string[];
+  /** The Python interpreters that are selected for them. */
+  interpreters: string[];
+}
+
+/**
+ * `setting` is `lane.path`. Fails with a message that says what to do.
+ *
+ * This runs programs that the project holds, so the project must be trusted.
+ */
+export async function findLane(setting: string, project: Project): Promise<Executable> {
+  if (setting.trim() === '') {
+    const installed = await inEnvironments(project);
+    if (installed) return installed;
+  }
+  const wanted = expand(setting.trim() || 'lane', project.folders[0]);
   // An editor that a desktop started often lacks the shell's PATH.
   const cargoBin = join(process.env.CARGO_HOME ?? join(homedir(), '.cargo'), 'bin');
   const folders = [...(process.env.PATH ?? '').split(delimiter), cargoBin].filter(isAbsolute);
@@ -28,9 +43,35 @@ export async function findLane(setting: string, workspaceFolder: string | undefi
     throw new Error(
       isAbsolute(wanted)
         ? `\`lane.path\` names ${wanted}, but there is no program there.`
-        : `\`${wanted}\` is not on the PATH or in ${cargoBin}. ${INSTALL}`,
+        : `\`${wanted}\` is not on the PATH, in the project's Python environment or in ${cargoBin}. ${INSTALL}`,
     );
   }
+  return identify(path);
+}
+
+/** A `lane` that does not work, as in an environment that was moved, gives way to the next. */
+async function inEnvironments({ folders, interpreters }: Project): Promise<Executable | undefined> {
+  const programFolders = (environment: string): string[] => [
+    join(environment, 'bin'),
+    join(environment, 'Scripts'),
+  ];
+  const active = [process.env.VIRTUAL_ENV ?? '', process.env.CONDA_PREFIX ?? ''];
+  const local = folders.flatMap((folder) => [join(folder, '.venv'), join(folder, 'venv')]);
+  const places = [
+    ...active.flatMap(programFolders),
+    // On Windows, conda keeps the interpreter one folder above its scripts.
+    ...interpreters.flatMap((python) => [dirname(python), join(dirname(python), 'Scripts')]),
+    ...local.flatMap(programFolders),
+  ];
+  for (const place of places.filter(isAbsolute)) {
+    const path = await which(join(place, 'lane'), { nothrow: true });
+    const lane = path === null ? undefined : await identify(path).catch(() => undefined);
+    if (lane) return lane;
+  }
+  return undefined;
+}
+
+async function identify(path: string): Promise<Executable> {
   const { stdout } = await promisify(execFile)(path, ['--version'], { timeout: PATIENCE_MS }).catch(
     (error: unknown) => {
       throw new Error(`${path} does not run: ${messageOf(error)}`);

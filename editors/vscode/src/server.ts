@@ -12,6 +12,7 @@ import {
 import type { Answer, Options, Subject } from './answers';
 import { messageOf } from './errors';
 import { findLane, type Executable } from './executable';
+import { selectedInterpreters } from './python';
 
 const DOCUMENTS = ['file', 'untitled'].map((scheme) => ({ language: 'lane', scheme }));
 const SERVER_SETTINGS = ['inlayHints', 'codeLens', 'originHints', 'warnings'];
@@ -23,7 +24,8 @@ export async function trustedLane(): Promise<Executable> {
   if (!vscode.workspace.isTrusted) throw new Error(UNTRUSTED);
   const setting = vscode.workspace.getConfiguration('lane').get<unknown>('path') ?? '';
   if (typeof setting !== 'string') throw new Error('`lane.path` must be a string.');
-  return findLane(setting, vscode.workspace.workspaceFolders?.[0]?.uri.fsPath);
+  const folders = (vscode.workspace.workspaceFolders ?? []).map((folder) => folder.uri.fsPath);
+  return findLane(setting, { folders, interpreters: selectedInterpreters() });
 }
 
 function serverSettings(): Record<string, unknown> {

@@ -2,13 +2,10 @@
 local server = require('lane.server')
 local M = {}
 
-local PATIENCE_MS = 5000
-
 local function check_program(program)
-  local started, process = pcall(vim.system, { program, '--version' }, { text = true, timeout = PATIENCE_MS })
-  local version = started and process:wait().stdout or ''
-  if version:find('^lane %d') then
-    vim.health.ok(('%s, at %s'):format(vim.trim(version), vim.fn.exepath(program)))
+  local version = require('lane.executable').version(program)
+  if version then
+    vim.health.ok(('%s, at %s'):format(version, vim.fn.exepath(program)))
   else
     vim.health.warn(('`%s --version` does not answer as `lane` does.'):format(program))
   end

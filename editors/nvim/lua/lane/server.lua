@@ -28,6 +28,10 @@ function M.obstacle()
   end
   local program = M.program()
   if program and vim.fn.executable(program) == 0 then
+    local untrusted = next(require('lane.executable').untrusted)
+    if untrusted and program == 'lane' then
+      return ('%s is not trusted, so its `lane` was not run. See `:help lane-environment`.'):format(untrusted)
+    end
     local example = "vim.lsp.config('lane', { cmd = { '/path/to/lane', 'lsp' } })"
     return ('`%s` was not found. Put it on PATH, or call %s.'):format(program, example)
   end
