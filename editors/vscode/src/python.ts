@@ -7,9 +7,22 @@ interface PythonApi {
   environments?: { getActiveEnvironmentPath(resource?: vscode.Uri): { path: string } };
 }
 
-/** Starting that extension takes seconds, so it is asked only if it is running already. */
+const pythonExtension = (): vscode.Extension<PythonApi | undefined> | undefined =>
+  vscode.extensions.getExtension<PythonApi | undefined>('ms-python.python');
+
+/** Starts that extension, which takes seconds. Gives false if it is absent, runs already or fails. */
+export async function startPythonExtension(): Promise<boolean> {
+  const extension = pythonExtension();
+  if (!extension || extension.isActive) return false;
+  return extension.activate().then(
+    () => true,
+    () => false,
+  );
+}
+
+/** There are none unless that extension is running. */
 export function selectedInterpreters(): string[] {
-  const extension = vscode.extensions.getExtension<PythonApi | undefined>('ms-python.python');
+  const extension = pythonExtension();
   const environments = extension?.isActive ? extension.exports?.environments : undefined;
   if (!environments) return [];
   const folders = vscode.workspace.workspaceFolders?.map((folder) => folder.uri) ?? [undefined];

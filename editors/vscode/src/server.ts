@@ -12,7 +12,7 @@ import {
 import type { Answer, Options, Subject } from './answers';
 import { messageOf } from './errors';
 import { findLane, type Executable } from './executable';
-import { selectedInterpreters } from './python';
+import { selectedInterpreters, startPythonExtension } from './python';
 
 const DOCUMENTS = ['file', 'untitled'].map((scheme) => ({ language: 'lane', scheme }));
 const SERVER_SETTINGS = ['inlayHints', 'codeLens', 'originHints', 'warnings'];
@@ -25,7 +25,12 @@ export async function trustedLane(): Promise<Executable> {
   const setting = vscode.workspace.getConfiguration('lane').get<unknown>('path') ?? '';
   if (typeof setting !== 'string') throw new Error('`lane.path` must be a string.');
   const folders = (vscode.workspace.workspaceFolders ?? []).map((folder) => folder.uri.fsPath);
-  return findLane(setting, { folders, interpreters: selectedInterpreters() });
+  const find = (): Promise<Executable> =>
+    findLane(setting, { folders, interpreters: selectedInterpreters() });
+  return find().catch(async (error: unknown) => {
+    if (setting.trim() === '' && (await startPythonExtension())) return find();
+    throw error;
+  });
 }
 
 function serverSettings(): Record<string, unknown> {
