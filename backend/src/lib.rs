@@ -10,6 +10,7 @@ pub mod c;
 pub mod checksum;
 pub mod cpu;
 pub mod device;
+mod exact_sum;
 pub mod failure;
 mod generators;
 pub mod golden;
@@ -23,6 +24,7 @@ mod threads;
 mod true_sum;
 pub mod verify;
 
+pub use exact_sum::{ExactSum, ExactSumError};
 pub use failure::{Cause, Failure};
-pub use job::{Argument, ArgumentValue, Job, Output, Request};
+pub use job::{Argument, ArgumentValue, Job, JobTemplate, Output, Request, Use, parameter_uses};
 pub use lanekeeper_base::control::Control;

@@ -8,7 +8,7 @@ use crate::failure::Fault;
 
 /// Every finite binary64 is a whole multiple of 2^-1074 below 2^1024. These digits hold that range,
 /// and the carries of 2^53 additions.
-const DIGITS: usize = 69;
+pub(crate) const DIGITS: usize = 69;
 const DIGIT_BITS: usize = 32;
 const DIGIT_MASK: i64 = (1 << DIGIT_BITS) - 1;
 /// The last digit counts in units of two to this power.
@@ -89,6 +89,24 @@ impl LongSum {
             self.carry();
         }
         is_negative
+    }
+
+    /// Returns the sum of the infinities and NaNs, if there were any.
+    pub(crate) fn non_finite(&self) -> Option<f64> {
+        (self.non_finite != 0.0).then_some(self.non_finite)
+    }
+
+    /// Returns whether the finite terms' sum is negative, and the digits of its magnitude, unless those overflow.
+    pub(crate) fn sign_and_digits(&self) -> Option<(bool, [u32; DIGITS])> {
+        let mut magnitude = self.clone();
+        let is_negative = magnitude.take_sign();
+        let fits = magnitude.digits[DIGITS - 1] <= DIGIT_MASK;
+        fits.then(|| (is_negative, magnitude.digits.map(|digit| digit as u32)))
+    }
+
+    pub(crate) fn from_sign_and_digits(is_negative: bool, digits: [u32; DIGITS]) -> Self {
+        let sign = if is_negative { -1 } else { 1 };
+        Self { digits: digits.map(|digit| sign * i64::from(digit)), ..Self::default() }
     }
 
     /// Returns the nearest binary64 number. A tie goes to the even one.
@@ -201,11 +219,15 @@ impl TrueSum {
         }
     }
 
+    pub(crate) fn into_long(self) -> LongSum {
+        let mut sum = self.rest.map_or_else(LongSum::default, |rest| *rest);
+        sum.add(self.high);
+        sum.add(self.low);
+        sum
+    }
+
     pub(crate) fn rounded(self) -> f64 {
-        let Some(mut rest) = self.rest else { return self.high + self.low };
-        rest.add(self.high);
-        rest.add(self.low);
-        rest.rounded()
+        if self.rest.is_none() { self.high + self.low } else { self.into_long().rounded() }
     }
 
     /// Returns the true sum over `count`, rounded once, or NaN if `count` is 0.
@@ -218,10 +240,7 @@ impl TrueSum {
         {
             return quotient;
         }
-        let mut sum = self.rest.map_or_else(LongSum::default, |rest| *rest);
-        sum.add(self.high);
-        sum.add(self.low);
-        sum.rounded_quotient(count)
+        self.into_long().rounded_quotient(count)
     }
 }
 
