@@ -67,6 +67,10 @@ codes! {
     BadImport "bad-import" Malformed "An import cannot be used",
     LimitExceeded "limit-exceeded" Malformed "The program passes a limit",
     CommentAsDivisor "comment-as-divisor" Accepted "A comment reads as Python's floor division",
+    UncheckedDemand "unchecked-demand" Accepted "A demand in Python depends on a call that is not known",
+    UnstableOrder "unstable-order" Accepted "An arbitrary order in Python reaches a sum, a numbering or an array",
+    DataRace "data-race" Accepted "Iterations of a `prange` can write one element",
+    BadContract "bad-contract" Malformed "A `# lane:` comment is not a contract",
 }
 
 impl Code {

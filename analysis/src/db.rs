@@ -1,12 +1,12 @@
 //! The database and its one kind of input, a file.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::panic::AssertUnwindSafe;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use lanekeeper_base::lines::LineColumn;
+use lanekeeper_base::lines::{IndexedText, LineColumn, LineIndex};
 use lanekeeper_syntax::{Parse, TextRange, TextSize};
 use salsa::Setter;
 
@@ -44,10 +44,37 @@ pub(crate) struct Importers {
 #[derive(PartialOrd, Ord)]
 pub struct File {
     pub path: PathBuf,
+    pub language: Language,
+    pub source: Arc<IndexedText>,
+    /// The tree of a `.lane` file. In any other language it is the tree of an empty text.
     pub parse: Arc<Parse>,
     pub defect: Option<Defect>,
     /// The file that each `import` line names, in order; `None` for a line without a usable path.
     pub imports: Vec<Option<File>>,
+    /// The project's own modules that a Python file imports. These may form cycles.
+    pub modules: Modules,
+    /// Other Python files of the project that may seed a global generator. Only a file with contracts has any.
+    pub seeders: Vec<File>,
+}
+
+/// Modules by the dotted name that an import gives them, leading dots included, such as `a.b`, `.c` or `..`.
+///
+/// Each package on the way has an entry, and so has a name after `from … import` that is itself a module. A folder
+/// without `__init__.py` has no file, and so no entry.
+pub type Modules = BTreeMap<String, File>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Language {
+    Lane,
+    Python,
+}
+
+impl Language {
+    /// A file is Python if its name ends in `.py`, and `.lane` whatever else it is called.
+    pub fn of_path(path: &Path) -> Self {
+        let is_python = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("py"));
+        if is_python { Self::Python } else { Self::Lane }
+    }
 }
 
 /// Why a file's bytes cannot be taken as a program.
@@ -85,15 +112,15 @@ pub struct Span {
 
 impl Span {
     pub fn start(self, db: &Database) -> LineColumn {
-        self.file.parse(db).lines().line_column(self.range.start())
+        self.file.lines(db).line_column(self.range.start())
     }
 
     pub fn end(self, db: &Database) -> LineColumn {
-        self.file.parse(db).lines().line_column(self.range.end())
+        self.file.lines(db).line_column(self.range.end())
     }
 
     pub fn text(self, db: &Database) -> &str {
-        &self.file.parse(db).text()[self.range]
+        &self.file.text(db)[self.range]
     }
 
     /// Gives "line 5", or "line 5 of stats.lane" for a reader of another file.
@@ -108,6 +135,18 @@ impl Span {
 }
 
 impl File {
+    pub fn text(self, db: &Db) -> &str {
+        self.source(db).text()
+    }
+
+    pub fn lines(self, db: &Db) -> &LineIndex {
+        self.source(db).lines()
+    }
+
+    pub fn is_python(self, db: &Db) -> bool {
+        *self.language(db) == Language::Python
+    }
+
     /// The last part of the path.
     pub fn name(self, db: &Database) -> String {
         self.path(db).file_name().unwrap_or_default().to_string_lossy().into_owned()
@@ -138,15 +177,28 @@ impl Database {
         db
     }
 
-    /// A file that has not been read yet.
+    /// A file that has not been read yet, in the language that its name shows.
     pub fn add_file(&self, path: &Path) -> File {
+        let empty = Arc::new(Parse::new(String::new()));
         File::new(
             self,
             path.to_owned(),
-            Arc::new(Parse::new(String::new())),
+            Language::of_path(path),
+            empty.indexed_text().clone(),
+            empty,
             Some(Defect::unread()),
             Vec::new(),
+            Modules::new(),
+            Vec::new(),
         )
+    }
+
+    /// Has a file read in this language from now on. If that is a change, its text is dropped.
+    pub fn assign_language(&mut self, file: File, language: Language) {
+        if language != *file.language(self) {
+            self.forget_contents(file);
+            file.set_language(self).to(language);
+        }
     }
 
     /// Gives a file its bytes, or the reason why it has none.
@@ -161,11 +213,18 @@ impl Database {
     }
 
     fn set_text(&mut self, file: File, text: String, defect: Option<Defect>) {
-        if text != file.parse(self).text() {
+        if text != file.text(self) {
             // Running work is about to be stale, and should not compete with the parser.
             salsa::Database::trigger_cancellation(self);
-            let parse = file.parse(self).reparse(text);
-            file.set_parse(self).to(Arc::new(parse));
+            let source = match *file.language(self) {
+                Language::Lane => {
+                    let parse = Arc::new(file.parse(self).reparse(text));
+                    file.set_parse(self).to(parse.clone());
+                    parse.indexed_text().clone()
+                }
+                Language::Python => Arc::new(IndexedText::new(text)),
+            };
+            file.set_source(self).to(source);
         }
         if defect != *file.defect(self) {
             file.set_defect(self).to(defect);
@@ -187,6 +246,19 @@ impl Database {
         }
         importers.set_files(self).to(files);
         file.set_imports(self).to(imports);
+    }
+
+    /// Says which of the project's files the imports of a Python file name.
+    pub fn link_modules(&mut self, file: File, modules: Modules) {
+        if modules != *file.modules(self) {
+            file.set_modules(self).to(modules);
+        }
+    }
+
+    pub fn link_seeders(&mut self, file: File, seeders: Vec<File>) {
+        if seeders != *file.seeders(self) {
+            file.set_seeders(self).to(seeders);
+        }
     }
 
     /// Cancels the work of this snapshot alone.

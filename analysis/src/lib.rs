@@ -15,8 +15,8 @@ mod root;
 
 pub use body::{called_builtin, called_function, field_identity, source_map, tables};
 pub use code::{Code, Severity, Verdict};
-pub use db::{Database, Defect, File, Interrupted, MAX_SOURCE_BYTES, Span};
-pub use diagnostics::{Checker, Diagnostic, Link, LinkRole, Report, check};
+pub use db::{Database, Defect, File, Interrupted, Language, MAX_SOURCE_BYTES, Modules, Span};
+pub use diagnostics::{Cause, Checker, Diagnostic, Link, LinkRole, Report, check, defect_diagnostic};
 pub use facts::binding_classes::{BindingClass, local_classes, values};
 pub use facts::callers::{CallerView, caller_views};
 pub use facts::describe::{

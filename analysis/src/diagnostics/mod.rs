@@ -11,14 +11,17 @@ mod text;
 
 use lanekeeper_lattice::Class;
 use lanekeeper_plan::program::KeyMismatch;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 pub use self::report::{Checker, check};
+pub use self::text::defect_diagnostic;
 
 use crate::code::{Code, Severity, Verdict};
 use crate::db::Span;
 use crate::names::items::FunctionKey;
 use crate::root::summary::Finding;
+
+const MAX_PER_SEVERITY: usize = 200;
 
 /// What checking one file found.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -41,6 +44,32 @@ pub struct Report {
     pub(crate) is_expanded: bool,
 }
 
+impl Report {
+    /// The report on a file in a language that has no `main` and no healing. It sorts the diagnostics by their
+    /// anchors, and caps the list.
+    pub fn new(mut diagnostics: Vec<Diagnostic>, demands: usize) -> Self {
+        let verdict = diagnostics.iter().map(|found| found.code.verdict()).max().unwrap_or(Verdict::Accepted);
+        diagnostics.sort_by_key(|found| found.anchor.range.start());
+        let (mut errors, mut warnings): (Vec<_>, Vec<_>) =
+            diagnostics.into_iter().partition(|found| found.severity() == Severity::Error);
+        let omitted_errors = errors.len().saturating_sub(MAX_PER_SEVERITY);
+        let omitted_warnings = warnings.len().saturating_sub(MAX_PER_SEVERITY);
+        errors.truncate(MAX_PER_SEVERITY);
+        warnings.truncate(MAX_PER_SEVERITY);
+        errors.append(&mut warnings);
+        Self {
+            verdict,
+            result_class: None,
+            diagnostics: errors,
+            omitted_errors,
+            omitted_warnings,
+            demands,
+            healed: 0,
+            is_expanded: false,
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Diagnostic {
     pub code: Code,
@@ -53,11 +82,37 @@ pub struct Diagnostic {
     /// The class that the value has, for a failing demand or an unstable decision.
     pub computed: Option<Class>,
     pub demanded: Option<Class>,
+    /// Every cause that reaches a demand or a warning in Python, in order. It is empty in a `.lane` file.
+    pub causes: Vec<Cause>,
     /// The chain leads from the demand back to the origin, and then says why that was not healed.
     pub chain: Vec<Link>,
     /// What to do about it.
     pub help: Option<String>,
     pub(crate) remedy: Remedy,
+}
+
+/// What makes the bits of a Python value change.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Cause {
+    /// They change from one run to the next.
+    Run,
+    /// They change with the number of threads, ranks or chunks.
+    Workers,
+    /// They change with the instruction set.
+    Cpu,
+}
+
+impl Cause {
+    pub const ALL: [Self; 3] = [Self::Run, Self::Workers, Self::Cpu];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Run => "run",
+            Self::Workers => "workers",
+            Self::Cpu => "cpu",
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -111,7 +166,7 @@ pub(crate) enum Remedy {
 
 impl Diagnostic {
     /// A diagnostic with no chain and no fix.
-    pub(crate) fn new(code: Code, span: Span, message: impl Into<String>) -> Self {
+    pub fn new(code: Code, span: Span, message: impl Into<String>) -> Self {
         Self {
             code,
             message: message.into(),
@@ -119,6 +174,7 @@ impl Diagnostic {
             anchor: span,
             computed: None,
             demanded: None,
+            causes: Vec::new(),
             chain: Vec::new(),
             help: None,
             remedy: Remedy::None,

@@ -10,7 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::chain::Blamer;
 use super::pending::{PendingDiagnostic, PendingDiagnostics};
-use super::{Diagnostic, Report, phrases, text};
+use super::{Diagnostic, MAX_PER_SEVERITY, Report, phrases, text};
 use crate::body::source_map;
 use crate::code::{Code, Severity, Verdict};
 use crate::db::{Database, File, MAX_SOURCE_BYTES, Span};
@@ -20,8 +20,6 @@ use crate::names::signatures::signature;
 use crate::root::limits::{ImportedExpansion, MAX_TOTAL_SIZE, own_expansion};
 use crate::root::roots_in;
 use crate::root::summary::{FindingKind, summary};
-
-const MAX_PER_SEVERITY: usize = 200;
 
 /// Checks a file, with all that it imports.
 pub fn check(db: &Database, file: File) -> Report {

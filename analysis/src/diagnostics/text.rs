@@ -27,35 +27,46 @@ pub(super) fn check_bytes(
     is_imported: bool,
     found: &mut PendingDiagnostics,
 ) -> bool {
-    let text = file.parse(db).text();
+    // This is reported at the line that imports it.
+    if is_imported && matches!(file.defect(db), Some(Defect::Unreadable(_))) {
+        return false;
+    }
+    if let Some(diagnostic) = defect_diagnostic(db, file) {
+        found.add(diagnostic);
+        return false;
+    }
+    let is_empty = file.text(db).trim_start_matches('\u{feff}').trim().is_empty();
+    if is_empty {
+        let message = "This file is empty. A file starts with `package` and a name.";
+        found.add(Diagnostic::new(Code::InvalidText, Span { file, range: TextRange::default() }, message));
+    }
+    !is_empty
+}
+
+/// Says why the bytes of a file are not source text, in any language.
+pub fn defect_diagnostic(db: &Database, file: File) -> Option<Diagnostic> {
+    let text = file.text(db);
     let character =
         |at: TextSize| TextRange::at(at, text[at.into()..].chars().next().map_or(0.into(), TextSize::of));
-    let (code, range, message) = match file.defect(db) {
-        // This is reported at the line that imports it.
-        Some(Defect::Unreadable(_)) if is_imported => return false,
-        Some(Defect::Unreadable(reason)) => {
+    let (code, range, message) = match file.defect(db).as_ref()? {
+        Defect::Unreadable(reason) => {
             (Code::InvalidText, TextRange::default(), format!("This file cannot be read: {reason}."))
         }
-        Some(Defect::TooLarge) => (Code::LimitExceeded, TextRange::default(), TOO_MUCH_SOURCE.to_owned()),
-        Some(Defect::NotUtf8(at)) => {
-            let message =
-                "This is not UTF-8 text: the file may be saved as Latin-1 or UTF-16. Save it as UTF-8.";
-            (Code::InvalidText, character(*at), message.to_owned())
+        Defect::TooLarge => (Code::LimitExceeded, TextRange::default(), TOO_MUCH_SOURCE.to_owned()),
+        Defect::NotUtf8(at) => {
+            let mut message =
+                "This is not UTF-8 text: the file may be saved as Latin-1 or UTF-16. Save it as UTF-8"
+                    .to_owned();
+            message += if file.is_python(db) { ", and drop any `coding:` line." } else { "." };
+            (Code::InvalidText, character(*at), message)
         }
-        Some(Defect::Nul(at)) => {
+        Defect::Nul(at) => {
             let message =
                 "This is a NUL byte: the file may be binary, or saved as UTF-16. Save it as UTF-8 text.";
             (Code::InvalidText, character(*at), message.to_owned())
         }
-        None if text.trim_start_matches('\u{feff}').trim().is_empty() => (
-            Code::InvalidText,
-            TextRange::default(),
-            "This file is empty. A file starts with `package` and a name.".to_owned(),
-        ),
-        None => return true,
     };
-    found.add(Diagnostic::new(code, Span { file, range }, message));
-    false
+    Some(Diagnostic::new(code, Span { file, range }, message))
 }
 
 pub(super) fn check_syntax(db: &Database, file: File, found: &mut PendingDiagnostics) {

@@ -46,7 +46,7 @@ pub struct Fix {
 const CHECKSUM_GAP: &str = "\0";
 
 impl Fix {
-    fn new(title: impl Into<String>, edits: Vec<Edit>) -> Self {
+    pub fn new(title: impl Into<String>, edits: Vec<Edit>) -> Self {
         Self { title: title.into(), edits, preferred: false, needs_checksums: Vec::new() }
     }
 
@@ -62,24 +62,24 @@ impl Fix {
 }
 
 impl Edit {
-    fn replace(file: File, range: TextRange, text: impl Into<String>) -> Self {
+    pub fn replace(file: File, range: TextRange, text: impl Into<String>) -> Self {
         Self { span: Span { file, range }, text: text.into() }
     }
 
-    fn insert(file: File, at: TextSize, text: impl Into<String>) -> Self {
+    pub fn insert(file: File, at: TextSize, text: impl Into<String>) -> Self {
         Self::replace(file, TextRange::empty(at), text)
     }
 }
 
 /// The text of `file` after those of `edits` that are in it.
 pub fn apply_edits(db: &Database, file: File, edits: &[Edit]) -> String {
-    let whole = Span { file, range: TextRange::up_to(TextSize::of(file.parse(db).text())) };
+    let whole = Span { file, range: TextRange::up_to(TextSize::of(file.text(db))) };
     edited(db, whole, edits.iter().filter(|edit| edit.span.file == file))
 }
 
 /// The text of `span` after these edits, which must be inside it.
 fn edited<'a>(db: &Database, span: Span, edits: impl Iterator<Item = &'a Edit>) -> String {
-    let text = span.file.parse(db).text();
+    let text = span.file.text(db);
     let mut edits: Vec<_> = edits.collect();
     edits.sort_by_key(|edit| (edit.span.range.start(), edit.span.range.end()));
     let mut edited = String::with_capacity(span.range.len().into());
