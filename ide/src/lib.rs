@@ -53,7 +53,7 @@ pub use hints::{Hint, HintKind, hints};
 pub use hover::{Hover, hover};
 pub use lenses::{LENS_ENTRY, lenses};
 pub use links::{DocumentLink, links};
-pub use loader::Loader;
+pub use loader::{Loader, belongs_to_a_tool, read_source, with_dependencies};
 pub use lowerings::{LoweringOffer, entry_at, lowerings};
 pub use quick_fixes::{Assist, quick_fixes};
 pub use references::{highlights, is_visible_to_importers, references};

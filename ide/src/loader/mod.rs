@@ -1,18 +1,27 @@
 //! Supplies the database with text: open buffers first, then the disk. The server and the command line share it.
 
-use std::io::{self, Read};
-use std::path::{Component, Path, PathBuf};
-use std::time::{Duration, SystemTime};
+mod disk;
+mod import_lines;
+mod projects;
 
-use lanekeeper_analysis::{Database, File, MAX_SOURCE_BYTES, imports_first};
+use std::path::{Path, PathBuf};
+
+use lanekeeper_analysis::{Database, File, Language, Modules};
 use rustc_hash::{FxHashMap, FxHashSet};
 use salsa::Setter;
+
+use self::disk::{FileStamp, real_path, stamp};
+pub use self::disk::{belongs_to_a_tool, read_source};
+use self::projects::Projects;
 
 /// How many paths may be known, beyond twice those in use, before [`Loader::recycle`] looks for unused ones.
 const RECYCLING_SLACK: usize = 32;
 
 /// About how much text [`Loader::load_batch`] holds at once.
 const BATCH_BYTES: usize = 1 << 20;
+
+/// A batch holds this many times more Python, since nothing in it is expanded and its files share most imports.
+const PYTHON_BATCH_FACTOR: usize = 16;
 
 #[derive(Default)]
 pub struct Loader {
@@ -24,6 +33,9 @@ pub struct Loader {
     spare: Vec<File>,
     /// How many files were in use when the others were last recycled.
     in_use: usize,
+    projects: Projects,
+    /// The Python files whose modules were looked up for their present text, in the present folders.
+    linked: FxHashSet<File>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -31,13 +43,6 @@ enum TextOrigin {
     Buffer,
     /// The text was read from disk. The stamp is `None` if it could fail to reveal a later change.
     Disk(Option<FileStamp>),
-}
-
-/// What a file's metadata said when it was read. While that stays the same, the file is not read again.
-#[derive(Clone, Copy, PartialEq)]
-struct FileStamp {
-    size: u64,
-    modified: SystemTime,
 }
 
 impl Loader {
@@ -50,12 +55,22 @@ impl Loader {
         let file = match self.spare.pop() {
             Some(file) => {
                 file.set_path(db).to(path.clone());
+                db.assign_language(file, Language::of_path(&path));
                 file
             }
             None => db.add_file(&path),
         };
         self.files.insert(path, file);
         file
+    }
+
+    /// Has a file read in this language whatever its name is, until it is closed. Load or open it next.
+    pub fn set_language(&mut self, db: &mut Database, file: File, language: Language) {
+        if language != *file.language(db) {
+            self.origins.remove(&file);
+            self.forget(db, file);
+            db.assign_language(file, language);
+        }
     }
 
     /// The input that has this real path, if there is one.
@@ -75,12 +90,15 @@ impl Loader {
         let file = self.file(db, path);
         self.origins.insert(file, TextOrigin::Buffer);
         db.set_contents(file, Ok(contents));
-        self.refresh(db, [file]);
+        self.linked.remove(&file);
+        self.read_all(db, [file]);
         file
     }
 
     /// Goes back to the disk's text where an open buffer imports the file, and drops the text otherwise.
     pub fn close(&mut self, db: &mut Database, file: File) {
+        let language = Language::of_path(file.path(db));
+        self.set_language(db, file, language);
         self.origins.insert(file, TextOrigin::Disk(None));
         let buffers: Vec<_> = self.buffers().collect();
         self.refresh(db, buffers);
@@ -89,13 +107,30 @@ impl Loader {
 
     /// Drops the text of every file but open buffers, `wanted`, and what those import.
     pub fn keep_only(&mut self, db: &mut Database, wanted: impl IntoIterator<Item = File>) {
-        let kept: FxHashSet<_> =
-            imports_first(db, self.buffers().chain(wanted), |_| true).into_iter().collect();
-        for (file, _) in self.origins.extract_if(|file, _| !kept.contains(file)) {
-            db.forget_contents(file);
-            db.link_imports(file, Vec::new());
-            // Asking again is what frees the functions that the old text declared, and all that hangs on them.
-            lanekeeper_analysis::functions(db, file);
+        let kept: FxHashSet<_> = with_dependencies(db, self.buffers().chain(wanted)).into_iter().collect();
+        let dropped: Vec<_> = self.origins.extract_if(|file, _| !kept.contains(file)).collect();
+        for (file, _) in dropped {
+            self.forget(db, file);
+        }
+        if self.linked.is_empty() {
+            self.projects = Projects::default();
+        }
+    }
+
+    fn forget(&mut self, db: &mut Database, file: File) {
+        db.forget_contents(file);
+        db.link_imports(file, Vec::new());
+        db.link_modules(file, Modules::new());
+        db.link_seeders(file, Vec::new());
+        self.linked.remove(&file);
+        // Asking again is what frees the functions that the old text declared, and all that hangs on them.
+        match file.language(db) {
+            Language::Lane => {
+                lanekeeper_analysis::functions(db, file);
+            }
+            Language::Python => {
+                //FREE
+            }
         }
     }
 
@@ -113,7 +148,18 @@ impl Loader {
 
     /// Reads again what has changed on disk among `files` and their imports.
     pub fn refresh(&mut self, db: &mut Database, files: impl IntoIterator<Item = File>) {
+        if self.projects.refresh_seeders() {
+            self.linked.clear();
+        }
+        self.read_all(db, files);
+    }
+
+    /// Like [`Loader::refresh`], but quick enough for each keystroke, since it searches no project for seeds.
+    fn read_all(&mut self, db: &mut Database, files: impl IntoIterator<Item = File>) {
         let _span = tracing::debug_span!("load_files").entered();
+        if self.projects.refresh_listings() {
+            self.linked.clear();
+        }
         let mut seen = FxHashSet::default();
         for file in files {
             self.read_with_imports(db, file, &mut seen);
@@ -140,7 +186,7 @@ impl Loader {
         count
     }
 
-    /// Reads `file` and its imports, apart from those in `seen`, and returns the size of their text.
+    /// Reads `file` and its imports, apart from those in `seen`, and returns how much of a batch they fill.
     fn read_with_imports(&mut self, db: &mut Database, file: File, seen: &mut FxHashSet<File>) -> usize {
         let mut pending = vec![file];
         let mut bytes = 0;
@@ -149,17 +195,50 @@ impl Loader {
                 continue;
             }
             self.read(db, file);
-            bytes += file.parse(db).text().len();
-            let folder = file.path(db).parent().unwrap_or(Path::new("")).to_owned();
-            let mut imports = Vec::new();
-            for import in file.parse(db).file().imports() {
-                let path = import.path().filter(|path| path.ends_with(".lane"));
-                imports.push(path.map(|path| self.file(db, &folder.join(path))));
+            match *file.language(db) {
+                Language::Lane => {
+                    bytes += file.text(db).len();
+                    self.link_lane(db, file);
+                }
+                Language::Python => {
+                    bytes += file.text(db).len() / PYTHON_BATCH_FACTOR;
+                    self.link_python(db, file);
+                }
             }
-            pending.extend(imports.iter().flatten());
-            db.link_imports(file, imports);
+            pending.extend(dependencies(db, file).filter(|dependency| !seen.contains(dependency)));
         }
         bytes
+    }
+
+    fn link_lane(&mut self, db: &mut Database, file: File) {
+        let folder = file.path(db).parent().unwrap_or(Path::new("")).to_owned();
+        let mut imports = Vec::new();
+        for import in file.parse(db).file().imports() {
+            let path = import.path().filter(|path| path.ends_with(".lane"));
+            imports.push(path.map(|path| self.file(db, &folder.join(path))));
+        }
+        db.link_imports(file, imports);
+    }
+
+    fn link_python(&mut self, db: &mut Database, file: File) {
+        if !self.linked.insert(file) {
+            return;
+        }
+        let module_paths = self.projects.modules(file.path(db), file.text(db));
+        let may_have_contracts = file.text(db).contains("lane:");
+        let seeder_paths = if may_have_contracts { self.projects.seeders(file.path(db)) } else { Vec::new() };
+
+        // These paths start from a real one, so most are known without following their links.
+        let mut python_file = |path: PathBuf| {
+            let found = self.known_file(&path).unwrap_or_else(|| self.file(db, &path));
+            found.is_python(db).then_some(found)
+        };
+        let modules =
+            module_paths.into_iter().filter_map(|(name, path)| Some((name, python_file(path)?))).collect();
+        let seeders =
+            seeder_paths.into_iter().filter_map(python_file).filter(|&other| other != file).collect();
+        db.link_modules(file, modules);
+        db.link_seeders(file, seeders);
     }
 
     fn buffers(&self) -> impl Iterator<Item = File> {
@@ -180,44 +259,23 @@ impl Loader {
         let contents =
             read_source(path).inspect_err(|error| tracing::debug!(?path, %error, "cannot read a source"));
         db.set_contents(file, contents);
+        self.linked.remove(&file);
     }
 }
 
-/// Returns `None` for a file that was written just now, since a coarse clock could give its next version the same
-/// time.
-fn stamp(path: &Path) -> Option<FileStamp> {
-    const COARSEST_CLOCK: Duration = Duration::from_secs(2);
-    let metadata = path.metadata().ok()?;
-    let modified = metadata.modified().ok()?;
-    (modified.elapsed().ok()? > COARSEST_CLOCK).then_some(FileStamp { size: metadata.len(), modified })
+/// The files that a check of `file` reads directly.
+fn dependencies(db: &Database, file: File) -> impl Iterator<Item = File> {
+    file.imports(db).iter().flatten().chain(file.modules(db).values()).chain(file.seeders(db)).copied()
 }
 
-fn read_source(path: &Path) -> io::Result<Vec<u8>> {
-    // Opening a named pipe would wait for ever.
-    let metadata = path.metadata()?;
-    if !metadata.is_file() {
-        return Err(io::Error::other("it is not a regular file"));
+/// Gives `files`, and then all that a check of them may read, each once.
+pub fn with_dependencies(db: &Database, files: impl IntoIterator<Item = File>) -> Vec<File> {
+    let mut seen = FxHashSet::default();
+    let mut found: Vec<_> = files.into_iter().filter(|&file| seen.insert(file)).collect();
+    let mut next = 0;
+    while let Some(&file) = found.get(next) {
+        found.extend(dependencies(db, file).filter(|&dependency| seen.insert(dependency)));
+        next += 1;
     }
-    // One byte past the limit is enough to refuse the file.
-    let limit = MAX_SOURCE_BYTES as u64 + 1;
-    let mut bytes = Vec::with_capacity(metadata.len().min(limit) as usize);
-    std::fs::File::open(path)?.take(limit).read_to_end(&mut bytes)?;
-    Ok(bytes)
-}
-
-/// The path with its links followed, as far as it exists.
-fn real_path(path: &Path) -> PathBuf {
-    let path = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
-    let existing = path
-        .ancestors()
-        .find_map(|ancestor| Some((dunce::canonicalize(ancestor).ok()?, path.strip_prefix(ancestor).ok()?)));
-    let Some((mut real, missing)) = existing else { return path };
-    for component in missing.components() {
-        if component == Component::ParentDir {
-            real.pop();
-        } else {
-            real.push(component);
-        }
-    }
-    real
+    found
 }
