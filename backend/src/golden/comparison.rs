@@ -9,6 +9,8 @@ use crate::job::Output;
 
 #[derive(Clone, Debug)]
 pub struct Comparison {
+    /// A file of values says nothing of a program or an input, so neither is known to have changed.
+    pub knows_program: bool,
     pub program_changed: bool,
     /// The inputs have the names that the file gives them, and the seed is called `world`.
     pub changed_inputs: Vec<String>,
@@ -25,7 +27,8 @@ pub struct Comparison {
 impl Comparison {
     /// `now` is what would be stored of `outputs`.
     pub(super) fn new<'a>(stored: &Golden, now: &Golden, outputs: impl Iterator<Item = &'a Output>) -> Self {
-        let program_changed = stored.program != now.program;
+        let knows_program = stored.program.is_some() && now.program.is_some();
+        let program_changed = knows_program && stored.program != now.program;
         // An input that only one of the two reads is a change of the program.
         let has_changed =
             |name: &&String| now.inputs.get(*name).is_some_and(|hash| *hash != stored.inputs[*name]);
@@ -54,6 +57,7 @@ impl Comparison {
         let other_invocation =
             if stored.invocation == now.invocation { None } else { stored.invocation.clone() };
         Self {
+            knows_program,
             program_changed,
             changed_inputs,
             mismatches,

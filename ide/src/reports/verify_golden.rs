@@ -56,6 +56,7 @@ fn write_comparison(comparison: &Comparison, path: &str, out: &mut dyn Write) ->
         (None, true) => return writeln!(out, "The outputs match {path}."),
         (Some(changes), true) => return writeln!(out, "The outputs match {path}, although {changes}."),
         (Some(changes), false) => writeln!(out, "The outputs differ from {path}: {changes}.")?,
+        (None, false) if !comparison.knows_program => writeln!(out, "The outputs differ from {path}.")?,
         (None, false) => {
             writeln!(out, "The outputs differ from {path}: neither the program nor the input changed.")?
         }
@@ -63,11 +64,10 @@ fn write_comparison(comparison: &Comparison, path: &str, out: &mut dyn Write) ->
     for sentence in mismatch_sentences(comparison) {
         writeln!(out, "  {sentence}")?;
     }
-    match changes {
-        Some(_) => writeln!(out, "If that was meant, store the new outputs with `--update`."),
-        None => {
-            writeln!(out, "Unless the file was edited, this is a fault in Lanekeeper or in a machine.")
-        }
+    if changes.is_none() && comparison.knows_program {
+        writeln!(out, "Unless the file was edited, this is a fault in Lanekeeper or in a machine.")
+    } else {
+        writeln!(out, "If that was meant, store the new outputs with `--update`.")
     }
 }
 
