@@ -50,12 +50,12 @@ pub(crate) fn has_parquet_name(path: &Path) -> bool {
     has_extension(path, "parquet")
 }
 
-/// Whether a file is Parquet by its name or by its contents, since `.pq`, `.parq` and no extension are common too.
-pub(crate) fn is_parquet(path: &Path) -> bool {
+/// Whether a file is Parquet by its contents, since `.pq`, `.parq` and no extension are common too.
+pub(crate) fn starts_as_parquet(path: &Path) -> bool {
     // A CSV column may be named `PAR1`, so the byte that starts the first page or the footer counts too.
     let has_magic =
         |start: Vec<u8>| matches!(start[..], [b'P', b'A', b'R', b'1' | b'E', 0..=8 | 0x0e..=0x1f, ..]);
-    has_parquet_name(path) || first_bytes(path).is_ok_and(has_magic)
+    first_bytes(path).is_ok_and(has_magic)
 }
 
 fn first_bytes(path: &Path) -> io::Result<Vec<u8>> {

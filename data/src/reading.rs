@@ -14,7 +14,7 @@ use crate::column::Column;
 use crate::context::ReadContext;
 use crate::csv::{self, TableError, Warning};
 use crate::files::{has_extension, shown};
-use crate::format::{ForeignFormat, has_parquet_name, is_parquet};
+use crate::format::{ForeignFormat, has_parquet_name, starts_as_parquet};
 use crate::npy::{Npy, NpyError};
 use crate::parquet::{self, ParquetError};
 
@@ -103,10 +103,24 @@ pub fn read_rows(sources: &[FileSource], rows: Rows, context: ReadContext) -> Re
 /// The names of a table's columns, from the top of the file or from its footer. `source.column` is ignored.
 pub fn column_names(source: &FileSource) -> Result<Vec<String>, ReadError> {
     refuse_foreign_format(&source.path)?;
-    if is_parquet(&source.path) {
-        return parquet::column_names(&source.path).map_err(|error| ReadError::new(0, error));
+    by_format(
+        &source.path,
+        || csv::column_names(source).map_err(|error| ReadError::new(0, error)),
+        || parquet::column_names(&source.path).map_err(|error| ReadError::new(0, error)),
+    )
+}
+
+/// Reads a table as its contents say, so CSV may have any name. But a `.parquet` file that is neither is more likely
+/// a spoilt Parquet file than bad CSV, and is refused as one.
+fn by_format<T>(
+    path: &Path,
+    as_csv: impl FnOnce() -> Result<T, ReadError>,
+    as_parquet: impl FnOnce() -> Result<T, ReadError>,
+) -> Result<T, ReadError> {
+    if starts_as_parquet(path) {
+        return as_parquet();
     }
-    csv::column_names(source).map_err(|error| ReadError::new(0, error))
+    as_csv().or_else(|error| if has_parquet_name(path) { as_parquet() } else { Err(error) })
 }
 
 /// Whether the source is read as CSV or Parquet, and not as `.npy`.
@@ -140,7 +154,7 @@ fn read_file(
     let path = &sources[0].path;
     let _span = tracing::debug_span!("read_file", ?path, sources = sources.len()).entered();
     refuse_foreign_format(path)?;
-    if is_table(sources[0]) || is_parquet(path) {
+    if is_table(sources[0]) || starts_as_parquet(path) {
         read_table(sources, rows, context, warnings)
     } else {
         read_array(sources, rows)
@@ -161,11 +175,11 @@ fn read_table(
     context: ReadContext,
     warnings: &mut Vec<Warning>,
 ) -> Result<Vec<(Column, u64)>, ReadError> {
-    let columns = if is_parquet(&sources[0].path) {
-        parquet::read(sources, context).map_err(|error| ReadError::new(error.source_index, error))?
-    } else {
-        csv::read(sources, context, warnings).map_err(|error| ReadError::new(error.source_index, error))?
-    };
+    let columns = by_format(
+        &sources[0].path,
+        || csv::read(sources, context, warnings).map_err(|error| ReadError::new(error.source_index, error)),
+        || parquet::read(sources, context).map_err(|error| ReadError::new(error.source_index, error)),
+    )?;
     let mut parts = Vec::new();
     for column in columns {
         let length = column.len() as u64;

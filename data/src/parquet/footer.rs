@@ -11,6 +11,7 @@ use parquet::file::metadata::{
 };
 
 use super::guard::guarded;
+use super::nesting;
 use super::problem::{Damage, ParquetProblem};
 use crate::files::open_regular;
 use crate::{mapping, memory};
@@ -45,6 +46,7 @@ impl ParquetFile {
         let length = u32::from_le_bytes(*length);
         let footer_start = tail_start.checked_sub(length.into()).ok_or(Damage::Footer)?;
         let footer = read_at(&file, footer_start, length as usize)?;
+        nesting::check(&footer)?;
 
         let options = ParquetMetaDataOptions::new()
             .with_column_stats_policy(ParquetStatisticsPolicy::SkipAll)

@@ -10,6 +10,7 @@ mod footer;
 mod guard;
 mod hybrid;
 mod labels;
+mod nesting;
 mod numbers;
 mod pages;
 mod problem;

@@ -6,6 +6,7 @@ use std::{fmt, io};
 
 use parquet::basic::Encoding;
 
+use super::nesting::MAX_DEPTH;
 use crate::files::{Quoted, as_clause, shown};
 use crate::names::{ColumnNames, NameProblem};
 
@@ -77,6 +78,8 @@ pub(super) enum ParquetProblem {
     CutShort,
     #[error("it is encrypted; save it without encryption")]
     Encrypted,
+    #[error("a column is nested more than {MAX_DEPTH} levels deep; save the file without it")]
+    TooDeep,
     #[error("the file is damaged: {0}")]
     Damaged(#[from] Damage),
     #[error("it changed while it was being read")]

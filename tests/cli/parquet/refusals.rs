@@ -52,7 +52,7 @@ fn a_refused_file_is_named_with_the_cause() {
         }
     };
     let files = [
-        b"x\n1\n".to_vec(),
+        [b"\0\0\0\0", &good[4..]].concat(),
         good[..good.len() - 1].to_vec(),
         [b"PARE", &good[4..good.len() - 4], b"PARE"].concat(),
         [&good[..good.len() - 8], b"\xff\xff\xff\x7fPAR1"].concat(),
@@ -79,6 +79,32 @@ fn a_refused_file_is_named_with_the_cause() {
         messages.push(read_all(&[source], ReadContext::default()).unwrap_err());
     }
     assert_snapshot!(messages.join("\n"));
+}
+
+#[test]
+fn csv_under_a_parquet_name_is_read() {
+    let project = saved(b"x,y\n1,2\n3,4\n")
+        .with("a.lane", program("return fsum(source(file: \"t.parquet\", column: \"y\"))"));
+    assert_eq!(project.lane("run a.lane").exits(0).stdout, "6\n");
+}
+
+#[test]
+fn a_schema_that_is_too_deep_to_decode_is_refused() {
+    // In Thrift's compact encoding, these are an optional group `g` of one child, and an optional double `x`.
+    let group = b"\x35\x02\x18\x01g\x15\x02\x00";
+    let leaf = b"\x15\x0a\x25\x02\x18\x01x\x00";
+    // The format's version comes first, then the header of a list of 2^17 elements.
+    let start = b"\x15\x02\x19\xfc\x80\x80\x08";
+    let footer = [&start[..], &group.repeat((1 << 17) - 1), leaf, b"\x16\x00\x19\x0c\x00"].concat();
+    let file = [&b"PAR1"[..], &footer, &(footer.len() as u32).to_le_bytes(), b"PAR1"].concat();
+    let project = saved(&file).with("a.lane", program("return fsum(table(file: \"t.parquet\").x)"));
+    project.lane("run a.lane").exits(4).says("nested more than 128 levels");
+
+    // Groups side by side are not deep.
+    let groups: String = (0..200).map(|n| format!("optional group g{n} {{ optional int32 a; }}")).collect();
+    let wide =
+        writing::file(&format!("{groups} required double x;"), &["1"; 201], 1, WriterProperties::builder());
+    assert_eq!(read_x(&wide, ReadAs::Field, None).unwrap().len(), 1);
 }
 
 #[test]
