@@ -7,6 +7,7 @@ use lanekeeper_analysis::{
     CannotBless, Edit, File, Fix, MAX_SOURCE_BYTES, SourceToBless, Verdict, apply_edits, check,
     sources_to_bless,
 };
+use lanekeeper_backend::Control;
 use lanekeeper_backend::checksum::{ChecksumError, Today};
 use lanekeeper_base::checksum::Checksum;
 use lanekeeper_base::source::Data;
@@ -17,6 +18,7 @@ use lanekeeper_syntax::{Parse, format};
 use crate::console::{Console, ERROR, WARNING, printable};
 use crate::inputs::Inputs;
 use crate::report::{CheckedFile, Seen, human};
+use crate::running::with_progress;
 use crate::status::{CommandOutcome, Status};
 
 #[derive(clap::Args)]
@@ -91,21 +93,28 @@ pub(crate) fn run(arguments: Arguments, console: &mut Console) -> CommandOutcome
     }
 
     let sources = sources_to_bless(&inputs.db, file);
-    let all_data = sources.iter().filter_map(|source| source.fix.as_ref().ok().map(data_of));
-    let today = Today::read(all_data, arguments.world);
-    console.warn_of_data(&today.warnings);
+    let control = Control::default();
+    let (outcomes, warnings) = with_progress(&control, || {
+        let all_data = sources.iter().filter_map(|source| source.fix.as_ref().ok().map(data_of));
+        let today = Today::read(all_data, arguments.world, &control);
+        let mut outcomes = Vec::new();
+        for source in sources {
+            let span = source.span;
+            let import = (span.file != file).then(|| inputs.label(span.file, file));
+            outcomes.push((span, blessing(source, import.as_deref(), &today, &arguments)));
+        }
+        (outcomes, today.warnings)
+    });
+    console.warn_of_data(&warnings);
 
     let mut blessings: Vec<Vec<Edit>> = Vec::new();
     let mut worst = Gravity::Note;
-    for source in sources {
-        let span = source.span;
-        let label = inputs.label(span.file, file);
-        let import = (span.file != file).then_some(label.as_str());
-        match blessing(source, import, &today, &arguments) {
+    for (span, outcome) in outcomes {
+        match outcome {
             Ok(Some(edits)) => blessings.push(edits),
             Ok(None) => {}
             Err(obstacle) => {
-                obstacle.report(&label, span.start(&inputs.db).line, console);
+                obstacle.report(&inputs.label(span.file, file), span.start(&inputs.db).line, console);
                 worst = worst.max(obstacle.gravity());
             }
         }

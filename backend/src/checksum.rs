@@ -9,7 +9,7 @@ use lanekeeper_base::control::Control;
 use lanekeeper_base::source::{Data, FileSource, NeededChecksum};
 use lanekeeper_data::hashing::{self, FileHashError, Hasher};
 use lanekeeper_data::mapping::{self, ChangedFile};
-use lanekeeper_data::{Column, ReadError, Warning};
+use lanekeeper_data::{Column, ReadContext, ReadError, Warning};
 use lanekeeper_lattice::operation::Generator;
 use rustc_hash::FxHashMap;
 
@@ -55,16 +55,23 @@ pub(crate) fn of_counted(
 }
 
 /// The data of a program's sources as it is today, for taking checksums outside a run.
-pub struct Today {
+pub struct Today<'a> {
     world: u64,
+    context: ReadContext<'a>,
     /// The columns of CSV files, or why each cannot be read. Other data is read when it is hashed.
     tables: FxHashMap<FileSource, Result<Column, ReadError>>,
     pub warnings: Vec<Warning>,
 }
 
-impl Today {
+impl<'a> Today<'a> {
     /// Reads the sources of each CSV file together, as a run does, so that both refuse the same files.
-    pub fn read<'a>(all_data: impl IntoIterator<Item = &'a Data>, world: u64) -> Self {
+    ///
+    /// `control` counts the progress of this and of each checksum. It must not be stopped.
+    pub fn read<'data>(
+        all_data: impl IntoIterator<Item = &'data Data>,
+        world: u64,
+        control: &'a Control,
+    ) -> Self {
         let mut by_file: BTreeMap<&Path, Vec<FileSource>> = BTreeMap::new();
         for data in all_data {
             if let Data::File(source) = data
@@ -73,7 +80,8 @@ impl Today {
                 by_file.entry(&source.path).or_default().push(source.clone());
             }
         }
-        let mut today = Self { world, tables: FxHashMap::default(), warnings: Vec::new() };
+        let context = ReadContext { control, ..ReadContext::default() };
+        let mut today = Self { world, context, tables: FxHashMap::default(), warnings: Vec::new() };
         for sources in by_file.into_values() {
             today.read_table(sources);
         }
@@ -83,7 +91,7 @@ impl Today {
     /// A source that is refused does not keep the others from being read.
     fn read_table(&mut self, mut sources: Vec<FileSource>) {
         while !sources.is_empty() {
-            match lanekeeper_data::read(&sources, Default::default()) {
+            match lanekeeper_data::read(&sources, self.context) {
                 Ok(reading) => {
                     let columns = reading.columns.into_iter().map(|(column, _)| Ok(column));
                     self.tables.extend(sources.into_iter().zip(columns));
@@ -126,7 +134,7 @@ impl Today {
                 mapping::check_unchanged()?;
                 Ok(checksum)
             }
-            Data::Table(path) => Ok(hashing::of_file(path, &Control::default())?),
+            Data::Table(path) => Ok(hashing::of_file(path, self.context.control)?),
             Data::Counted(count) => {
                 let checksum = of_counted(hasher_for(None), *count, self.world, &Control::default());
                 Ok(checksum.expect("nothing can stop it"))
@@ -138,14 +146,15 @@ impl Today {
         if let Some(column) = self.tables.get(source) {
             return column.clone();
         }
-        let mut reading = lanekeeper_data::read(std::slice::from_ref(source), Default::default())?;
+        let mut reading = lanekeeper_data::read(std::slice::from_ref(source), self.context)?;
         Ok(reading.columns.remove(0).0)
     }
 }
 
 /// The checksums that a fix waits for. An upgrade never blesses data that has changed.
 pub fn for_fix(needed: &[NeededChecksum], world: u64) -> Result<Vec<Checksum>, ChecksumError> {
-    let today = Today::read(needed.iter().map(|needed| &needed.data), world);
+    let unwatched = Control::default();
+    let today = Today::read(needed.iter().map(|needed| &needed.data), world, &unwatched);
     let mut checksums = Vec::new();
     for NeededChecksum { data, upgrades } in needed {
         if let (Data::File(source), Some(older)) = (data, upgrades)

@@ -65,9 +65,7 @@ impl Running {
         stop_on_interrupt(control.clone());
         let control = &*control;
         let mut warnings = Vec::new();
-        let result = std::thread::scope(|scope| {
-            let (_running, finished) = mpsc::channel::<()>();
-            scope.spawn(move || show_progress(control, &finished));
+        let result = with_progress(control, || {
             let job = Job::new(self.entry.clone(), &self.request, control)?;
             warnings.clone_from(&job.warnings);
             work(job, control)
@@ -117,6 +115,15 @@ fn stop_on_interrupt(control: Arc<Control>) {
     if let Err(error) = installed {
         tracing::debug!(%error, "Ctrl-C has no handler, so it ends the process less tidily");
     }
+}
+
+/// Does `work`, while a terminal shows the progress that `control` counts. Nothing else may print meanwhile.
+pub(crate) fn with_progress<T>(control: &Control, work: impl FnOnce() -> T) -> T {
+    std::thread::scope(|scope| {
+        let (_running, finished) = mpsc::channel::<()>();
+        scope.spawn(move || show_progress(control, &finished));
+        work()
+    })
 }
 
 /// Draws on a terminal only, and only once the run has taken long enough to wonder about.

@@ -109,7 +109,7 @@ pub fn of_file(path: &Path, control: &Control) -> Result<Checksum, FileHashError
     let _span = tracing::debug_span!("hash_file", ?path).entered();
     let unreadable = |error| FileHashError::Unreadable { path: path.to_owned(), error };
     let file = open_regular(path).map_err(unreadable)?;
-    control.expect(file.metadata().map_err(unreadable)?.len());
+    control.expect_reading(file.metadata().map_err(unreadable)?.len());
     let mut hasher = Hasher::blake3();
     let mut batch = Vec::with_capacity(FILE_BATCH as usize);
     while (&file).take(FILE_BATCH).read_to_end(&mut batch).map_err(unreadable)? > 0 {

@@ -45,7 +45,8 @@ fn the_data_is_read_when_the_action_is_picked() {
     buffer.apply(&mut client, &resolved["edit"]["changes"][&uri]);
     let path = folder.path("t.csv");
     let data = Data::File(FileSource::new(path, Some("x")));
-    let blessed = format!("@bless({})\n    x :=", Today::read([&data], 1).checksum(&data).unwrap());
+    let checksum = Today::read([&data], 1, &Default::default()).checksum(&data).unwrap();
+    let blessed = format!("@bless({checksum})\n    x :=");
     assert_eq!(buffer.text, UNBLESSED.replace("x :=", &blessed));
     assert!(buffer.diagnostics(&mut client).is_empty());
     assert_eq!(client.try_request("codeAction/resolve", action), Err(CONTENT_MODIFIED));
