@@ -75,7 +75,7 @@ impl Column {
     }
 
     /// The elements, if no other column shares them and they are neither mapped nor borrowed.
-    pub(crate) fn into_unshared(mut self) -> Result<Vec<f64>, Self> {
+    pub fn into_unshared(mut self) -> Result<Vec<f64>, Self> {
         match Arc::get_mut(&mut self.storage) {
             Some(ColumnStorage::Owned(elements)) => Ok(std::mem::take(elements)),
             _ => Err(self),

@@ -25,6 +25,7 @@ pub use column::Column;
 pub use context::ReadContext;
 pub use csv::{Warning, WarningKind};
 pub use files::shown;
+pub use names::{NoSuchColumn, column_positions};
 pub use npy::{Npy, NpyError};
 pub use output::{Destination, Named, WriteError, array_path, column_name, destination, write};
 pub use reading::{ALL_ROWS, ReadError, Reading, Rows, column_names, is_table, read, read_rows};

@@ -25,6 +25,17 @@ pub(crate) enum NameProblem {
     Ambiguous { wanted: Quoted, first: Quoted, second: Quoted },
 }
 
+/// A field's name picks none of a table's columns, or several.
+#[derive(Debug, thiserror::Error)]
+#[error(transparent)]
+pub struct NoSuchColumn(NameProblem);
+
+/// The position of each field among the columns of a table in memory, by the rule for a file's.
+pub fn column_positions(names: &[String], fields: &[String]) -> Result<Vec<usize>, NoSuchColumn> {
+    let index = ColumnIndex::new(names);
+    fields.iter().map(|field| index.position(field).map_err(NoSuchColumn)).collect()
+}
+
 impl<'a> ColumnIndex<'a> {
     pub(crate) fn new(names: &'a [String]) -> Self {
         let mut index = Self { names, exact: HashMap::new(), loose: HashMap::new() };

@@ -10,6 +10,7 @@ use lanekeeper_plan::planner::{Plan, SlotId, TaskId};
 
 use super::Run;
 use super::array_tasks::run_array;
+use super::clocks::Clocks;
 use super::flat_loops::RegisterFile;
 use super::loops::run_loop;
 use super::passes::run_pass;
@@ -18,7 +19,7 @@ use super::store::Store;
 use super::tasks::{PreparedGroup, PreparedPlan, PreparedWork, ScalarStep};
 use crate::failure::Failure;
 use crate::job::Job;
-use crate::kernels::{CompileOptions, Lanes, Partials, Registers};
+use crate::kernels::{Lanes, Partials, Registers};
 use crate::threads::Threads;
 
 /// Nested loops recurse. When less stack than this is left, the next loop gets a new segment.
@@ -29,12 +30,14 @@ const STACK_SEGMENT: usize = 1 << 20;
 pub(super) struct Engine<'a> {
     pub(super) job: &'a Job,
     pub(super) plan: &'a Plan,
-    pub(super) prepared: PreparedPlan,
+    pub(super) prepared: &'a PreparedPlan,
     pub(super) control: &'a Control,
     pub(super) store: Store<'a>,
     pub(super) lanes: Lanes,
     pub(super) threads: Threads,
     pub(super) peers: Option<&'a dyn Peers>,
+    /// There are none if nobody wants the timings.
+    pub(super) clocks: Option<Clocks>,
 }
 
 /// What a thread uses again from task to task, so that a tick allocates nothing.
@@ -48,21 +51,7 @@ pub(super) struct Scratch {
     pub(super) register_file: Option<Box<RegisterFile>>,
 }
 
-impl<'a> Engine<'a> {
-    pub(super) fn new(
-        job: &'a Job,
-        plan: &'a Plan,
-        options: CompileOptions,
-        threads: Threads,
-        peers: Option<&'a dyn Peers>,
-        control: &'a Control,
-    ) -> Self {
-        let _span = tracing::debug_span!("prepare", tasks = plan.tasks.len()).entered();
-        let prepared = PreparedPlan::new(plan, options, threads.count(), peers);
-        let store = Store::new(job, plan, peers);
-        Self { job, plan, prepared, control, store, lanes: options.lanes, threads, peers }
-    }
-
+impl Engine<'_> {
     pub(super) fn run(self) -> Result<Run, Failure> {
         self.control.expect(self.prepared.watched_cost(self.plan));
         let scratch = &mut Scratch::default();
@@ -73,7 +62,8 @@ impl<'a> Engine<'a> {
                 self.store.release(slot);
             }
         }
-        Ok(Run { outputs: self.job.outputs(self.store.take_outputs()), timings: self.prepared.timings() })
+        let timings = self.clocks.as_ref().map(|clocks| clocks.timings(self.prepared)).unwrap_or_default();
+        Ok(Run { outputs: self.job.outputs(self.store.take_outputs()), timings })
     }
 
     /// Returns, for each group that runs once, the slots that nothing needs after it.
@@ -121,7 +111,8 @@ impl<'a> Engine<'a> {
         let task = self.prepared.task(id);
         let is_watched = task.is_watched();
         // Reading the clock would take longer than a small task of a tick does.
-        let started = (is_watched || !task.is_in_loop).then(Instant::now);
+        let clocks = self.clocks.as_ref().filter(|_| is_watched || !task.is_in_loop);
+        let started = clocks.map(|clocks| (clocks, Instant::now()));
         match &task.work {
             PreparedWork::Scalars(steps) => {
                 self.run_scalars(steps);
@@ -142,8 +133,8 @@ impl<'a> Engine<'a> {
                 })?;
             }
         }
-        if let Some(started) = started {
-            task.record_run(started.elapsed());
+        if let Some((clocks, started)) = started {
+            clocks.record_run(id, started.elapsed());
         }
         Ok(())
     }

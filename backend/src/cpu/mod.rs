@@ -1,6 +1,7 @@
 //! The CPU target: runs a plan's groups in turn, on tiles, with SIMD and a pool of threads.
 
 mod array_tasks;
+mod clocks;
 mod engine;
 mod flat_loops;
 mod histories;
@@ -18,9 +19,12 @@ use lanekeeper_base::control::Control;
 use lanekeeper_data::machine::usable_cores;
 use lanekeeper_plan::planner::{Plan, TaskId};
 
+use self::clocks::Clocks;
 use self::engine::Engine;
 pub(crate) use self::peers::{Allocate, PassRun, Peers};
 pub(crate) use self::ranges::RangeInFlight;
+use self::store::Store;
+use self::tasks::PreparedPlan;
 use crate::failure::Failure;
 use crate::job::{Job, Output};
 use crate::kernels::CompileOptions;
@@ -77,11 +81,69 @@ pub(crate) fn run_among(
     schedule: Schedule,
     control: &Control,
 ) -> Result<Run, Failure> {
-    let _span = tracing::debug_span!("cpu", ?schedule).entered();
-    let lanes = schedule.simd.lanes()?;
-    let own_workers = schedule.workers.max(1);
-    // Free kernels group by the workers of all the ranks.
-    let workers = own_workers.saturating_mul(peers.map_or(1, Peers::count)) as u64;
-    let options = CompileOptions { lanes, tile: schedule.tile, workers, world: job.world };
-    Engine::new(job, plan, options, Threads::new(own_workers), peers, control).run()
+    Compiled::new(peers, plan, schedule, job.world)?.run(peers, job, plan, Timed::Yes, control)
+}
+
+/// Whether a run reads the clock, which a very small one would notice.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Timed {
+    Yes,
+    No,
+}
+
+/// A plan's tasks, compiled for one schedule and one world. Any number of runs may use it at once.
+pub(crate) struct Compiled {
+    schedule: Schedule,
+    options: CompileOptions,
+    prepared: PreparedPlan,
+}
+
+impl Compiled {
+    pub(crate) fn new(
+        peers: Option<&dyn Peers>,
+        plan: &Plan,
+        schedule: Schedule,
+        world: u64,
+    ) -> Result<Self, Failure> {
+        let _span = tracing::debug_span!("prepare", tasks = plan.tasks.len()).entered();
+        let lanes = schedule.simd.lanes()?;
+        let schedule = Schedule { workers: schedule.workers.max(1), ..schedule };
+        // Free kernels group by the workers of all the ranks.
+        let workers = schedule.workers.saturating_mul(peers.map_or(1, Peers::count)) as u64;
+        let options = CompileOptions { lanes, tile: schedule.tile, workers, world };
+        let prepared = PreparedPlan::new(plan, options, Threads::new(schedule.workers).count(), peers);
+        Ok(Self { schedule, options, prepared })
+    }
+
+    /// Roughly how many additions of a vectorised loop take as long as a run.
+    pub(crate) fn cost(&self, plan: &Plan) -> u64 {
+        self.prepared.cost(plan)
+    }
+
+    /// `peers` and `plan` must be those that it was compiled for.
+    pub(crate) fn run(
+        &self,
+        peers: Option<&dyn Peers>,
+        job: &Job,
+        plan: &Plan,
+        timed: Timed,
+        control: &Control,
+    ) -> Result<Run, Failure> {
+        if job.world != self.options.world {
+            return Self::new(peers, plan, self.schedule, job.world)?.run(peers, job, plan, timed, control);
+        }
+        let _span = tracing::debug_span!("cpu", schedule = ?self.schedule).entered();
+        let engine = Engine {
+            job,
+            plan,
+            prepared: &self.prepared,
+            control,
+            store: Store::new(job, plan, peers),
+            lanes: self.options.lanes,
+            threads: Threads::new(self.schedule.workers),
+            peers,
+            clocks: (timed == Timed::Yes).then(|| Clocks::new(plan)),
+        };
+        engine.run()
+    }
 }

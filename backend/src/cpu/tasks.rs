@@ -2,15 +2,10 @@
 //!
 //! Costs are roughly in additions of a vectorised loop.
 
-use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::Relaxed;
-use std::time::Duration;
-
 use lanekeeper_lattice::scalar::Elementwise;
 use lanekeeper_plan::planner::{Plan, Task, TaskId, Work};
 use lanekeeper_plan::program::{LoopId, Operation, ValueId};
 
-use super::Timing;
 use super::array_tasks::PreparedArray;
 use super::loops::PreparedLoop;
 use super::passes::PreparedPass;
@@ -38,8 +33,6 @@ pub(super) struct PreparedTask {
     /// The cost of running it once.
     pub(super) cost: u64,
     pub(super) is_in_loop: bool,
-    nanoseconds: AtomicU64,
-    runs: AtomicU64,
 }
 
 pub(super) enum PreparedWork {
@@ -108,17 +101,9 @@ impl PreparedPlan {
         self.block_cost(plan, None, PreparedTask::is_watched)
     }
 
-    /// Returns the timing of each task that has been timed.
-    pub(super) fn timings(&self) -> Vec<Timing> {
-        let mut timings = Vec::new();
-        for (id, task) in (0..).zip(&self.tasks) {
-            let runs = task.runs.load(Relaxed);
-            if runs > 0 {
-                let time = Duration::from_nanos(task.nanoseconds.load(Relaxed));
-                timings.push(Timing { task: TaskId(id), time, runs, threads: task.threads() });
-            }
-        }
-        timings
+    /// Returns the cost of a whole run.
+    pub(super) fn cost(&self, plan: &Plan) -> u64 {
+        self.block_cost(plan, None, |_| true)
     }
 
     /// Returns the cost of one run of a block, counting only the tasks that pass the test.
@@ -189,13 +174,7 @@ impl PreparedTask {
                 (PreparedWork::Array(array), cost)
             }
         };
-        Self {
-            work,
-            cost,
-            is_in_loop: task.scope.is_some(),
-            nanoseconds: AtomicU64::new(0),
-            runs: AtomicU64::new(0),
-        }
+        Self { work, cost, is_in_loop: task.scope.is_some() }
     }
 
     /// See [`MIN_WATCHED_COST`].
@@ -204,12 +183,7 @@ impl PreparedTask {
         self.cost >= MIN_WATCHED_COST
     }
 
-    pub(super) fn record_run(&self, time: Duration) {
-        self.nanoseconds.fetch_add(time.as_nanos() as u64, Relaxed);
-        self.runs.fetch_add(1, Relaxed);
-    }
-
-    fn threads(&self) -> usize {
+    pub(super) fn threads(&self) -> usize {
         match &self.work {
             PreparedWork::Pass(pass) => pass.threads,
             PreparedWork::Array(array) => array.threads,

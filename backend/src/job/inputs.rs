@@ -73,6 +73,20 @@ impl Opener<'_> {
                             self.add_array(&mut inputs, node, parameter, array);
                             continue;
                         }
+                        ArgumentValue::Cells { numbers, labels } => {
+                            let length = numbers.len() as u64;
+                            let rows = (self.rows)(length);
+                            let labels = in_field_order(labels.clone()).part(rows.clone());
+                            self.add(&mut inputs, node, Purpose::Labels, labels, length);
+                            self.add(
+                                &mut inputs,
+                                node,
+                                Purpose::Elements,
+                                numbers.clone().part(rows),
+                                length,
+                            );
+                            continue;
+                        }
                     }
                 }
                 Input::Labelled(_) => continue,

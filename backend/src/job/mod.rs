@@ -6,6 +6,7 @@ pub(crate) mod needs;
 mod positional_labels;
 mod request;
 pub(crate) mod table_checksums;
+mod template;
 mod uses;
 
 use std::sync::Arc;
@@ -26,7 +27,9 @@ use self::inputs::{OpenInputs, Opener};
 use self::labelling::Labelling;
 pub use self::request::{Argument, ArgumentValue, Request};
 use self::request::{match_arguments, requested_outputs};
+pub use self::template::JobTemplate;
 use self::uses::Uses;
+pub use self::uses::{Use, parameter_uses};
 use crate::checksum;
 use crate::failure::{Cause, ChecksumMismatch, Failure, Fault};
 

@@ -44,6 +44,12 @@ pub enum ArgumentValue {
     /// Elements that are already in memory. A job shares them, and never writes them. If they have texts they are
     /// a key, which is copied only if its labels must be put in order.
     Array(Column),
+    /// A record's field whose labels are not the spellings of its numbers, such as one of dates. `labels` is a key
+    /// with one element for each number.
+    Cells {
+        numbers: Column,
+        labels: Column,
+    },
 }
 
 impl Argument {
@@ -51,11 +57,21 @@ impl Argument {
         Self { name: name.to_owned(), text: number.to_string(), value: ArgumentValue::Number(number) }
     }
 
+    /// An argument that no user has written down.
+    pub fn from_value(name: &str, value: ArgumentValue) -> Self {
+        match value {
+            ArgumentValue::Number(number) => Self::from_number(name, number),
+            ArgumentValue::File(_) | ArgumentValue::Array(_) | ArgumentValue::Cells { .. } => {
+                Self { name: name.to_owned(), text: "<array>".to_owned(), value }
+            }
+        }
+    }
+
     /// An argument from an array, such as [`Column::borrowed`] and
     /// [`keys_from_texts`](lanekeeper_data::labels::keys_from_texts) give.
     /// [`Column::with_width`] makes it a matrix.
     pub fn from_array(name: &str, array: Column) -> Self {
-        Self { name: name.to_owned(), text: "<array>".to_owned(), value: ArgumentValue::Array(array) }
+        Self::from_value(name, ArgumentValue::Array(array))
     }
 
     pub fn file(&self) -> Option<&FileSource> {
@@ -173,7 +189,7 @@ fn check_argument(entry: &Entry, argument: &Argument) -> Result<(), RequestError
         }
         return Err(RequestError::UnknownParameter { entry: entry.name().to_owned(), name, known });
     }
-    if let ArgumentValue::Array(array) = &argument.value {
+    if let ArgumentValue::Array(array) | ArgumentValue::Cells { numbers: array, .. } = &argument.value {
         if array.is_empty() {
             return Err(RequestError::EmptyArgument { name });
         }

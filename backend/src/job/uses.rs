@@ -3,19 +3,33 @@
 use lanekeeper_lattice::NodeId;
 use lanekeeper_lattice::graph::{Graph, Node};
 use lanekeeper_lattice::operation::{Access, LabelOp, Op, Role};
+use lanekeeper_plan::entry::Entry;
 
 use super::needs::{self, Need};
 
 /// The ways in which a node is read, directly or through demands and calls.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Use {
+pub struct Use {
     /// Its labels are read or counted.
-    pub(super) for_labels: bool,
+    pub for_labels: bool,
     /// It is the `key:` of a reduction whose `groups:` does not count its labels.
-    pub(super) as_numbered_key: bool,
-    pub(super) as_index: bool,
+    pub as_numbered_key: bool,
+    pub as_index: bool,
     /// Its elements are computed with or delivered.
-    pub(super) as_number: bool,
+    pub as_number: bool,
+}
+
+/// How an entry's outputs use each of its [parameter names](Entry::parameter_names).
+pub fn parameter_uses(entry: &Entry) -> Vec<Use> {
+    let graph = &entry.checked.graph;
+    let uses = Uses::new(graph, &entry.outputs());
+    let mut by_parameter = vec![Use::default(); entry.parameter_names().len()];
+    for &node in &uses.nodes {
+        if let Op::Parameter(index) = graph[node].op {
+            by_parameter[index as usize] = uses.of(node);
+        }
+    }
+    by_parameter
 }
 
 pub(super) struct Uses {

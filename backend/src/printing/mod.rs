@@ -1,5 +1,6 @@
 //! Results as text, as tables and as JSON.
 
+mod html;
 mod label;
 mod table;
 
@@ -7,8 +8,9 @@ use std::io::{self, Write};
 
 use lanekeeper_base::number::canonical_bits;
 
+pub use self::html::html;
 pub use self::label::{escaped_json, quoted_label};
-pub use self::table::table;
+pub use self::table::{table, table_text};
 use crate::job::Output;
 
 /// Formats a number as C's `%.17g` does.

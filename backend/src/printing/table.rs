@@ -20,24 +20,26 @@ const LEFT_OUT: &str = "…";
 ///
 /// A table that is wider than `line_width` is continued below, with its labels repeated.
 pub fn table(outputs: &[Output], line_width: Option<usize>, out: &mut dyn Write) -> io::Result<()> {
+    writeln!(out, "{}", table_text(outputs, line_width))?;
+    if with_same_rows(outputs).iter().any(|outputs| !shortening_notes(outputs).is_empty()) {
+        writeln!(out, "\nTo see everything, give `lane run` `--output F.csv` or `--format text`.")?;
+    }
+    Ok(())
+}
+
+/// The same tables, without the advice that only suits the command line.
+pub fn table_text(outputs: &[Output], line_width: Option<usize>) -> String {
     let mut blocks = Vec::new();
-    let mut is_shortened = false;
     for outputs in with_same_rows(outputs) {
         if outputs.iter().all(|output| is_scalar(output)) {
             blocks.push(scalar_lines(&outputs));
             continue;
         }
-        let notes = shortening_notes(&outputs);
-        is_shortened |= !notes.is_empty();
         blocks.extend(table_blocks(&outputs, line_width));
-        blocks.last_mut().expect("a table has a block").extend(notes);
-    }
-    if is_shortened {
-        blocks
-            .push(vec!["To see everything, give `lane run` `--output F.csv` or `--format text`.".to_owned()]);
+        blocks.last_mut().expect("a table has a block").extend(shortening_notes(&outputs));
     }
     let blocks: Vec<String> = blocks.iter().map(|lines| lines.join("\n")).collect();
-    writeln!(out, "{}", blocks.join("\n\n"))
+    blocks.join("\n\n")
 }
 
 /// How many rows or columns are shown.
@@ -67,12 +69,12 @@ fn row_count(output: &Output) -> usize {
     output.elements.len() / output.elements.width()
 }
 
-fn is_scalar(output: &Output) -> bool {
+pub(super) fn is_scalar(output: &Output) -> bool {
     output.elements.len() == 1 && output.labels.is_none()
 }
 
 /// Sorts the outputs into tables. One without labels never stands beside labels, which would seem to be its own.
-fn with_same_rows(outputs: &[Output]) -> Vec<Vec<&Output>> {
+pub(super) fn with_same_rows(outputs: &[Output]) -> Vec<Vec<&Output>> {
     let mut tables: Vec<Vec<&Output>> = Vec::new();
     for output in outputs {
         let belongs_with = |first: &Output| match (&first.labels, &output.labels) {
@@ -97,15 +99,19 @@ fn scalar_lines(outputs: &[&Output]) -> Vec<String> {
     lines(columns.iter())
 }
 
-/// The lines of one table, in as many blocks as the line width calls for.
-fn table_blocks(outputs: &[&Output], line_width: Option<usize>) -> Vec<Vec<String>> {
+/// The columns of one table: those that name its rows, and those of its values.
+pub(super) fn columns(outputs: &[&Output]) -> (Vec<Padded>, Vec<Padded>) {
     let rows = ROW_LIMIT.shown(row_count(outputs[0]));
     let row_names = match outputs[0].labels.as_deref() {
         Some(Labels { parts }) => parts.iter().map(|part| label_column(part, &rows)).collect(),
         None => vec![Padded::headed("row", "", cells(&rows, |row| row.to_string()), Side::Right)],
     };
-    let values: Vec<Padded> = outputs.iter().flat_map(|output| value_columns(output, &rows)).collect();
+    (row_names, outputs.iter().flat_map(|output| value_columns(output, &rows)).collect())
+}
 
+/// The lines of one table, in as many blocks as the line width calls for.
+fn table_blocks(outputs: &[&Output], line_width: Option<usize>) -> Vec<Vec<String>> {
+    let (row_names, values) = columns(outputs);
     let mut blocks = Vec::new();
     let mut rest = &values[..];
     while !rest.is_empty() {
@@ -141,7 +147,7 @@ fn value_columns(output: &Output, rows: &[Option<usize>]) -> Vec<Padded> {
     columns
 }
 
-fn shortening_notes(outputs: &[&Output]) -> Vec<String> {
+pub(super) fn shortening_notes(outputs: &[&Output]) -> Vec<String> {
     let mut notes = Vec::new();
     let rows = row_count(outputs[0]);
     if let Some(left_out) = ROW_LIMIT.left_out(rows) {
@@ -161,7 +167,7 @@ fn cells(rows: &[Option<usize>], cell: impl Fn(usize) -> String) -> Vec<String> 
 }
 
 /// The fewest digits that read back to the same bits. NaN is spelt as a program spells it.
-fn shortest(value: f64) -> String {
+pub(super) fn shortest(value: f64) -> String {
     if value.is_nan() { "nan".to_owned() } else { number::show(value) }
 }
 
@@ -184,12 +190,15 @@ enum Side {
 }
 
 /// A column of cells that all take the same room on a terminal, where some characters are two cells wide.
-struct Padded {
-    cells: Vec<String>,
+pub(super) struct Padded {
+    pub(super) cells: Vec<String>,
     width: usize,
 }
 
 impl Padded {
+    /// The index of the rule in a column that has a heading.
+    pub(super) const RULE: usize = 2;
+
     fn new(texts: Vec<String>, side: Side) -> Self {
         let width = texts.iter().map(|text| text.width()).max().unwrap_or(0);
         let pad = |text: String| {
@@ -206,7 +215,7 @@ impl Padded {
     fn headed(name: &str, class: &str, texts: Vec<String>, side: Side) -> Self {
         let heading = [name.to_owned(), class.to_owned()];
         let mut column = Self::new(heading.into_iter().chain(texts).collect(), side);
-        column.cells.insert(2, "─".repeat(column.width));
+        column.cells.insert(Self::RULE, "─".repeat(column.width));
         column
     }
 }

@@ -1,7 +1,8 @@
 //! The one interface to the targets that run in this process.
 //!
 //! Open a [`Job`] from files or from borrowed arrays, and give it to [`Target::run`]. For timings, or to run one
-//! plan on many inputs, use [`Target::plan`]. [`lower`] shows what an entry becomes without running it.
+//! plan on many inputs, use [`Target::plan`], and a [`JobTemplate`](crate::JobTemplate) to open them cheaply.
+//! [`lower`] shows what an entry becomes without running it.
 
 mod lowering;
 mod planned;
@@ -42,7 +43,10 @@ impl Target {
         let _span = tracing::debug_span!("plan_for_target", entry = %job.entry.name()).entered();
         let work = match self {
             Self::Oracle => PlannedWork::Oracle,
-            Self::Cpu(schedule, options) => PlannedWork::Cpu(schedule, Box::new(job.plan(options)?)),
+            Self::Cpu(schedule, options) => {
+                let plan = Box::new(job.plan(options)?);
+                PlannedWork::Cpu(cpu::Compiled::new(None, &plan, schedule, job.world)?, plan)
+            }
             Self::Device(options) => PlannedWork::Device(options),
         };
         Ok(TargetPlan { program: job.program.clone(), work })

@@ -6,6 +6,7 @@ use lanekeeper_base::control::Control;
 use lanekeeper_plan::planner::Plan;
 use lanekeeper_plan::program::Program;
 
+use crate::cpu::Timed;
 use crate::failure::{Failure, RequestError};
 use crate::job::{Job, Output};
 use crate::{cpu, device, oracle};
@@ -19,7 +20,7 @@ pub struct TargetPlan {
 
 pub(super) enum PlannedWork {
     Oracle,
-    Cpu(cpu::Schedule, Box<Plan>),
+    Cpu(cpu::Compiled, Box<Plan>),
     /// The device's host submits its tasks anew in each run.
     Device(device::Options),
 }
@@ -45,13 +46,30 @@ impl TargetPlan {
 
     /// Runs a job, which is refused unless the plan [serves](Self::serves) it.
     pub fn run(&self, job: &Job, control: &Control) -> Result<TargetRun, Failure> {
+        self.run_with(job, Timed::Yes, control)
+    }
+
+    /// Runs a job as [`Self::run`] does, but reads no clock.
+    pub fn outputs(&self, job: &Job, control: &Control) -> Result<Vec<Output>, Failure> {
+        Ok(self.run_with(job, Timed::No, control)?.outputs)
+    }
+
+    /// Roughly how many additions of a vectorised loop take as long as a run. Only the CPU can tell.
+    pub fn cost(&self) -> Option<u64> {
+        match &self.work {
+            PlannedWork::Cpu(compiled, plan) => Some(compiled.cost(plan)),
+            PlannedWork::Oracle | PlannedWork::Device(_) => None,
+        }
+    }
+
+    fn run_with(&self, job: &Job, timed: Timed, control: &Control) -> Result<TargetRun, Failure> {
         if !self.serves(job) {
             return Err(RequestError::OtherShapes { entry: job.entry.name().to_owned() }.into());
         }
         Ok(match &self.work {
             PlannedWork::Oracle => TargetRun { outputs: oracle::run(job, control)?, ..TargetRun::default() },
-            PlannedWork::Cpu(schedule, plan) => {
-                let cpu::Run { outputs, timings } = cpu::run(job, plan, *schedule, control)?;
+            PlannedWork::Cpu(compiled, plan) => {
+                let cpu::Run { outputs, timings } = compiled.run(None, job, plan, timed, control)?;
                 TargetRun { outputs, timings, ..TargetRun::default() }
             }
             PlannedWork::Device(options) => {

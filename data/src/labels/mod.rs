@@ -127,8 +127,19 @@ fn ranks_of_texts(texts: &[impl AsRef<str>]) -> Vec<u128> {
 }
 
 /// The label of a stored number: its shortest spelling, with `0` for -0.
-pub(crate) fn number_label(value: f64) -> String {
+pub fn number_label(value: f64) -> String {
     if value.is_nan() { "nan".to_owned() } else { number::show(value + 0.0) }
+}
+
+/// The label of the decimal `magnitude / 10^scale`, with no zeros at the end of its fraction.
+pub fn decimal_label(is_negative: bool, magnitude: impl std::fmt::Display, scale: u32) -> String {
+    let sign = if is_negative { "-" } else { "" };
+    let scale = scale as usize;
+    let digits = format!("{magnitude:0width$}", width = scale + 1);
+    let (whole, fraction) = digits.split_at(digits.len() - scale);
+    let fraction = fraction.trim_end_matches('0');
+    let point = if fraction.is_empty() { "" } else { "." };
+    format!("{sign}{whole}{point}{fraction}")
 }
 
 /// The value of a plain decimal number. The empty label counts as less than all of them.

@@ -109,13 +109,7 @@ pub(super) fn decimal_text(stored: &[u8], scale: u32, is_big_endian: bool) -> Re
     }
     let integer =
         if is_big_endian { num_bigint::BigInt::from_signed_bytes_be(stored) } else { signed(stored).into() };
-    let sign = if integer.sign() == num_bigint::Sign::Minus { "-" } else { "" };
-    let scale = scale as usize;
-    let digits = format!("{:0width$}", integer.magnitude(), width = scale + 1);
-    let (whole, fraction) = digits.split_at(digits.len() - scale);
-    let fraction = fraction.trim_end_matches('0');
-    let point = if fraction.is_empty() { "" } else { "." };
-    Ok([sign, whole, point, fraction].concat())
+    Ok(crate::labels::decimal_label(integer.sign() == num_bigint::Sign::Minus, integer.magnitude(), scale))
 }
 
 pub(super) fn trimmed_text(stored: &[u8]) -> Result<&str, ParquetProblem> {
