@@ -28,14 +28,12 @@ pub(crate) struct Inputs {
 impl Inputs {
     /// The inputs are leaked, because freeing a large database takes a good part of the time that filling it did.
     pub(crate) fn new() -> &'static mut Self {
+        Box::leak(Box::new(Self::empty()))
+    }
+
+    pub(crate) fn empty() -> Self {
         let working_folder = dunce::canonicalize(".").ok();
-        let inputs = Self {
-            db: Database::default(),
-            loader: Loader::default(),
-            given: HashMap::new(),
-            working_folder,
-        };
-        Box::leak(Box::new(inputs))
+        Self { db: Database::default(), loader: Loader::default(), given: HashMap::new(), working_folder }
     }
 
     /// The files that `paths` name or hold, each once and in order. None of them is read yet.
@@ -102,6 +100,16 @@ impl Inputs {
         self.load(&[file]);
         self.require_text(file, console)?;
         Ok(file)
+    }
+
+    /// Reads one program with its imports. A file that is among `texts` is not read from the disk.
+    pub(crate) fn load_with_texts(&mut self, path: &Path, texts: Vec<(PathBuf, String)>) -> File {
+        for (path, text) in texts {
+            self.loader.open(&mut self.db, &path, text.into_bytes());
+        }
+        let file = self.loader.load(&mut self.db, path);
+        self.given.insert(file, path.to_owned());
+        file
     }
 
     /// Changes the file in the database alone.

@@ -1,7 +1,5 @@
 //! `lane lsp`: the language server, on standard input and output.
 
-use std::process::ExitCode;
-
 use lanekeeper_server::Ending;
 
 #[derive(clap::Args)]
@@ -15,13 +13,13 @@ pub(crate) struct Arguments {
 }
 
 /// The protocol sets the status: 0 after `shutdown`, else 1.
-pub(crate) fn run(arguments: Arguments) -> ExitCode {
+pub(crate) fn run(arguments: Arguments) -> u8 {
     match lanekeeper_server::serve(std::io::stdin(), std::io::stdout(), arguments.client_process_id) {
-        Ok(Ending::AfterShutdown) => ExitCode::SUCCESS,
-        Ok(Ending::WithoutShutdown) => ExitCode::FAILURE,
+        Ok(Ending::AfterShutdown) => 0,
+        Ok(Ending::WithoutShutdown) => 1,
         Err(error) => {
             eprintln!("error: the language server could not start: {error}");
-            ExitCode::FAILURE
+            1
         }
     }
 }

@@ -1,7 +1,5 @@
 //! Exit statuses. Scripts rely on the numbers.
 
-use std::process::ExitCode;
-
 use lanekeeper_analysis::Verdict;
 
 pub(crate) const HELP: &str = "Exit status: 0 fine, 1 rejected, 2 malformed, 3 usage or a file that cannot be read or written, \
@@ -35,11 +33,5 @@ impl From<Verdict> for Status {
             Verdict::Rejected => Self::Rejected,
             Verdict::Malformed => Self::Malformed,
         }
-    }
-}
-
-impl From<Status> for ExitCode {
-    fn from(status: Status) -> Self {
-        Self::from(status as u8)
     }
 }

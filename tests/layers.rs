@@ -18,6 +18,7 @@ const DATABASE: &[&str] = &["salsa"];
 const TREE: &[&str] = &["rowan"];
 const PROTOCOL: &[&str] = &["tokio", "tower-lsp", "lsp-types"];
 const TERMINAL: &[&str] = &["clap", "ariadne", "anstream", "indicatif", "tracing-subscriber"];
+const PYTHON: &[&str] = &["pyo3", "numpy"];
 const PLAIN: &[&[&str]] = &[DATABASE, TREE, PROTOCOL, TERMINAL];
 
 const LAYERS: &[Layer] = &[
@@ -62,10 +63,10 @@ fn root() -> &'static Path {
 }
 
 /// The names of all that a crate links, its own among them.
-fn linked_by(layer: &Layer) -> BTreeSet<String> {
+fn linked_by(package: &str) -> BTreeSet<String> {
     let output = Command::new(env!("CARGO"))
         .args(["tree", "--frozen", "--edges", "normal", "--prefix", "none", "--package"])
-        .arg(format!("lanekeeper-{}", layer.name))
+        .arg(package)
         .current_dir(root())
         .output()
         .unwrap();
@@ -77,7 +78,7 @@ fn linked_by(layer: &Layer) -> BTreeSet<String> {
 #[test]
 fn each_crate_links_only_what_it_may_know() {
     for layer in LAYERS {
-        let linked = linked_by(layer);
+        let linked = linked_by(&format!("lanekeeper-{}", layer.name));
         assert!(linked.contains(&format!("lanekeeper-{}", layer.name)));
         for name in &linked {
             let is_allowed = match name.strip_prefix("lanekeeper-") {
@@ -86,6 +87,16 @@ fn each_crate_links_only_what_it_may_know() {
             };
             assert!(is_allowed, "`{}` must not depend on `{name}`", layer.name);
         }
+    }
+}
+
+/// The command links every crate but the Python package, which in turn links the command.
+#[test]
+fn the_command_needs_no_python() {
+    let linked = linked_by("lanekeeper");
+    assert!(linked.contains("lanekeeper-backend"));
+    for name in PYTHON {
+        assert!(!linked.contains(*name), "the command must not depend on `{name}`");
     }
 }
 
@@ -140,7 +151,8 @@ fn named_after<'a>(code: &'a str, prefix: &str) -> Vec<&'a str> {
 /// For each top-level module of a crate, the others that it names, even by way of a re-export.
 fn module_graph(folder: &Path) -> BTreeMap<String, BTreeSet<String>> {
     let mut sources = sources(folder);
-    let crate_root = ["lib.rs", "main.rs"].iter().find_map(|name| sources.remove(Path::new(name))).unwrap();
+    sources.remove(Path::new("main.rs"));
+    let crate_root = sources.remove(Path::new("lib.rs")).unwrap();
     let module_of =
         |path: &Path| Path::new(path.iter().next().unwrap()).with_extension("").display().to_string();
     let mut homes: BTreeMap<String, String> =
@@ -181,7 +193,7 @@ fn entangled(mut graph: BTreeMap<String, BTreeSet<String>>) -> Vec<String> {
 #[test]
 fn no_top_level_modules_import_each_other() {
     let folders = LAYERS.iter().map(|layer| root().join(layer.name).join("src"));
-    for folder in folders.chain([root().join("cli")]) {
+    for folder in folders.chain([root().join("cli"), root().join("python/package/src")]) {
         let modules = entangled(module_graph(&folder));
         assert!(modules.is_empty(), "{} has a cycle among {modules:?}", folder.display());
     }

@@ -15,6 +15,14 @@ const BOLD: Style = Style::new().bold();
 
 /// Prints the diagnostics that have not been shown yet.
 pub(crate) fn print(checked: &CheckedFile, seen: &mut Seen, console: &mut Console) {
+    for message in messages(checked, seen) {
+        console.message(message);
+    }
+}
+
+/// Draws the diagnostics that have not been shown yet, and says how many are past the cap.
+pub(crate) fn messages(checked: &CheckedFile, seen: &mut Seen) -> Vec<String> {
+    let mut messages = Vec::new();
     let mut painter = Painter::new(checked);
     for diagnostic in checked.unseen(seen) {
         let heading = Heading {
@@ -22,11 +30,10 @@ pub(crate) fn print(checked: &CheckedFile, seen: &mut Seen, console: &mut Consol
             colour: severity_colour(diagnostic.severity()),
             message: format!("{BOLD}{}{BOLD:#}", printable(&diagnostic.message)),
         };
-        console.message(painter.draw(heading, annotations(diagnostic), diagnostic.help.as_deref()));
+        messages.push(painter.draw(heading, annotations(diagnostic), diagnostic.help.as_deref()));
     }
-    for omission in checked.omissions() {
-        console.message(omission);
-    }
+    messages.extend(checked.omissions());
+    messages
 }
 
 /// Points at the operation that failed, then at the calls that led to it.

@@ -84,16 +84,21 @@ pub(crate) fn write(checked: &CheckedFile, out: &mut dyn Write) -> io::Result<()
         healed: report.healed,
         values: values.iter().map(|binding| value_object(checked, binding)).collect(),
         kernels: kernels(checked),
-        diagnostics: report
-            .diagnostics
-            .iter()
-            .map(|diagnostic| diagnostic_object(checked, diagnostic))
-            .collect(),
+        diagnostics: diagnostic_objects(checked),
         omitted_errors: report.omitted_errors,
         omitted_warnings: report.omitted_warnings,
     };
     serde_json::to_writer(&mut *out, &object)?;
     writeln!(out)
+}
+
+/// The array that a file's object has as `diagnostics`.
+pub(crate) fn diagnostics(checked: &CheckedFile) -> String {
+    serde_json::to_string(&diagnostic_objects(checked)).expect("every key is a text")
+}
+
+fn diagnostic_objects<'a>(checked: &'a CheckedFile) -> Vec<DiagnosticObject<'a>> {
+    checked.report.diagnostics.iter().map(|diagnostic| diagnostic_object(checked, diagnostic)).collect()
 }
 
 fn path(checked: &CheckedFile, file: File) -> String {

@@ -80,7 +80,7 @@ fn constant_page<'db>(db: &'db Database, constant: Function<'db>) -> String {
             None => shown += &format!("{line}\n"),
         }
     }
-    let mut paragraphs = vec![format!("```lane\n{shown}```"), comment_above(db, span)];
+    let mut paragraphs = vec![format!("```lane\n{shown}```"), markdown_of(&comment_above(db, span))];
     if let Some(shape) = constant_facts(db, constant).as_ref().and_then(part) {
         paragraphs.push(shape);
     }
@@ -89,8 +89,17 @@ fn constant_page<'db>(db: &'db Database, constant: Function<'db>) -> String {
 }
 
 fn function_page<'db>(db: &'db Database, function: Function<'db>) -> String {
-    let comment = comment_above(db, function_span(db, function));
-    format!("```lane\n{}\n```\n\n{comment}", header(&function.syntax(db))).trim_end().to_owned()
+    let (header, comment) = header_and_comment(db, function);
+    format!("```lane\n{header}\n```\n\n{}", markdown_of(&comment)).trim_end().to_owned()
+}
+
+/// A function's header and the comment above it, as plain text.
+pub fn header_and_comment<'db>(db: &'db Database, function: Function<'db>) -> (String, String) {
+    (header(&function.syntax(db)), comment_above(db, function_span(db, function)))
+}
+
+fn markdown_of(comment: &str) -> String {
+    comment.split('\n').map(markdown::escape).collect::<Vec<_>>().join("\n")
 }
 
 /// The function's header on one line and without comments, however it is laid out.
@@ -125,7 +134,7 @@ fn comment_above(db: &Database, span: Span) -> String {
     for number in (1..own_line).rev() {
         let line = text[parse.lines().line_range(number)].trim_start_matches('\u{feff}').trim();
         let Some(comment) = line.strip_prefix("//") else { break };
-        comments.push(markdown::escape(comment.trim_start_matches('/').trim()));
+        comments.push(comment.trim_start_matches('/').trim());
     }
     comments.reverse();
     comments.join("\n")

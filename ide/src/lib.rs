@@ -50,7 +50,7 @@ pub use fix_all::fix_all;
 pub use folding::{Fold, FoldKind, folds};
 pub use formatting::formatting;
 pub use hints::{Hint, HintKind, hints};
-pub use hover::{Hover, hover};
+pub use hover::{Hover, header_and_comment, hover};
 pub use lenses::{LENS_ENTRY, lenses};
 pub use links::{DocumentLink, links};
 pub use loader::Loader;
