@@ -132,7 +132,7 @@ def _stacked(lines: list[tuple[str, Any]], name: str, axis: int) -> Floats:
     if not lines:
         raise _empty_error(name)
     if isinstance(lines[0][1], (int, float)):
-        raise ValueError(f"`{name}` is a flat list, but must be a 2-D array or a list of rows, since it is a Matrix")
+        raise TypeError(f"`{name}` is a flat list, but must be a 2-D array or a list of rows, since it is a Matrix")
     arrays = [_numbers(_containers.chunks_of(cells, line, False), line) for line, cells in lines]
     for (line, _), array in zip(lines, arrays, strict=True):
         if len(array) != len(arrays[0]):

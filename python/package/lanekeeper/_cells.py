@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import datetime
 import decimal
+import math
 import sys
 from numbers import Rational
 from typing import Any, TypeAlias
@@ -61,7 +62,7 @@ def number(value: object, name: str) -> float:
         widened = float(value)
     except OverflowError:
         raise ValueError(f"`{name}` holds a number that is too large for float64") from None
-    if value != widened and value == value:
+    if value != widened and not math.isnan(widened):
         raise _rounding_error(name, value)
     return widened
 
@@ -139,7 +140,7 @@ def from_objects(cells: list[Any], name: str, as_labels: bool) -> Array | Key:
 
     has_texts = any(issubclass(kind, str) for kind in types)
     for row, cell in enumerate(cells):
-        if _is_null(cell) or (has_texts and isinstance(cell, float) and cell != cell):
+        if _is_null(cell) or (has_texts and isinstance(cell, float) and math.isnan(cell)):
             raise null_error(name, row)
     if all(issubclass(kind, (datetime.date, np.datetime64)) for kind in types):
         return np.array([_time(cell) for cell in cells])

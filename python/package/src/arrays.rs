@@ -4,7 +4,6 @@ use std::ptr::NonNull;
 use std::sync::Arc;
 
 use lanekeeper_base::number::canonical_bits;
-use lanekeeper_base::number::canonical_bits;
 use lanekeeper_data::{Column, memory};
 use numpy::{PyArray1, PyArrayDyn, PyArrayMethods, PyUntypedArrayMethods};
 use pyo3::prelude::*;
@@ -70,12 +69,6 @@ pub(crate) fn to_numpy(py: Python<'_>, column: Column) -> PyResult<Bound<'_, PyA
             copy
         }
     };
-    // Every NaN leaves a program with the same bits. A search that never ends early is one that vectorises.
-    if elements.iter().fold(false, |found, element| found | element.is_nan()) {
-        for element in &mut elements {
-            *element = f64::from_bits(canonical_bits(*element));
-        }
-    }
     // The search has no early exit, so that it is vectorised, and it writes nothing.
     if elements.iter().fold(false, |found, element| found | element.is_nan()) {
         elements.iter_mut().for_each(|element| *element = canonical(*element));

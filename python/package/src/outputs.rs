@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use lanekeeper_backend::{Output, printing};
-use lanekeeper_base::number::canonical_bits;
 use lanekeeper_data::Column;
 use lanekeeper_data::labels::{LabelPart, Labels};
 use lanekeeper_lattice::Class;
@@ -21,7 +20,7 @@ use crate::errors::guard;
 pub(crate) fn value(py: Python<'_>, elements: Column, written: ValueType) -> PyResult<Bound<'_, PyAny>> {
     let (length, width) = (elements.len(), elements.width());
     if written == ValueType::Float && length == 1 {
-        return Ok(PyFloat::new(py, f64::from_bits(canonical_bits(elements[0]))).into_any());
+        return Ok(PyFloat::new(py, canonical(elements[0])).into_any());
     }
     let array = to_numpy(py, elements)?;
     if written == ValueType::Matrix || width > 1 {
