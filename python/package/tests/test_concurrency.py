@@ -12,7 +12,7 @@ import numpy as np
 
 TEXT = """package p
 func total(x Column) replay Float { return sum(x) }
-func main() Float { return sum(sin(indices(count: 1e13))) }
+func main() Float { return iterate(times: 2147483647, from: 1, with: (x, tick) => sin(x) + cos(x)) }
 """
 PROGRAM = lk.compile(TEXT)
 # This many rows are shared among threads.

@@ -143,7 +143,7 @@ def test_outputs_have_classes_labels_and_tables():
 def test_a_function_is_planned_once_for_each_set_of_shapes():
     counted = pickle.loads(pickle.dumps(PROGRAM.counted))
     for n, step in [(3, 1), (3, 2), (4, 2), (3, 5), (4, 7)]:
-        assert np.array_equal(counted(n, step), PROGRAM.counted(4, 1)[:n] * step)
+        assert np.array_equal(counted(n, step), PROGRAM.counted(n, 1) * step)
     assert counted._native.plan_count() == 2
     for n in range(1, 80):
         assert len(counted(n, 1)) == n
