@@ -14,6 +14,13 @@ struct Layer {
     may_touch_files: bool,
 }
 
+impl Layer {
+    /// Where its source is. The crate `python-checker` is in `python/checker`.
+    fn source_folder(&self) -> PathBuf {
+        root().join(self.name.replace('-', "/")).join("src")
+    }
+}
+
 const DATABASE: &[&str] = &["salsa"];
 const TREE: &[&str] = &["rowan"];
 const PROTOCOL: &[&str] = &["tokio", "tower-lsp", "lsp-types"];
@@ -37,6 +44,12 @@ const LAYERS: &[Layer] = &[
         must_not_use: &[PROTOCOL, TERMINAL],
         may_touch_files: false,
     },
+    Layer {
+        name: "python-checker",
+        may_use: &["base", "syntax", "lattice", "plan", "analysis"],
+        must_not_use: &[PROTOCOL, TERMINAL],
+        may_touch_files: false,
+    },
     Layer { name: "data", may_use: &["base"], must_not_use: PLAIN, may_touch_files: true },
     Layer {
         name: "backend",
@@ -46,13 +59,23 @@ const LAYERS: &[Layer] = &[
     },
     Layer {
         name: "ide",
-        may_use: &["base", "syntax", "lattice", "plan", "analysis", "data", "backend"],
+        may_use: &["base", "syntax", "lattice", "plan", "analysis", "python-checker", "data", "backend"],
         must_not_use: &[PROTOCOL, TERMINAL],
         may_touch_files: true,
     },
     Layer {
         name: "server",
-        may_use: &["base", "syntax", "lattice", "plan", "analysis", "data", "backend", "ide"],
+        may_use: &[
+            "base",
+            "syntax",
+            "lattice",
+            "plan",
+            "analysis",
+            "python-checker",
+            "data",
+            "backend",
+            "ide",
+        ],
         must_not_use: &[TERMINAL],
         may_touch_files: true,
     },
@@ -120,7 +143,7 @@ fn sources(folder: &Path) -> BTreeMap<PathBuf, String> {
 #[test]
 fn only_the_outer_crates_touch_files_and_only_the_command_prints() {
     for layer in LAYERS {
-        for (path, code) in sources(&root().join(layer.name).join("src")) {
+        for (path, code) in sources(&layer.source_folder()) {
             let place = format!("{}/src/{}", layer.name, path.display());
             assert!(layer.may_touch_files || !code.contains("std::fs"), "{place} must not touch files");
             assert!(!code.contains("println!"), "{place} must not print");
@@ -192,7 +215,7 @@ fn entangled(mut graph: BTreeMap<String, BTreeSet<String>>) -> Vec<String> {
 
 #[test]
 fn no_top_level_modules_import_each_other() {
-    let folders = LAYERS.iter().map(|layer| root().join(layer.name).join("src"));
+    let folders = LAYERS.iter().map(Layer::source_folder);
     for folder in folders.chain([root().join("cli"), root().join("python/package/src")]) {
         let modules = entangled(module_graph(&folder));
         assert!(modules.is_empty(), "{} has a cycle among {modules:?}", folder.display());
