@@ -10,6 +10,9 @@ use crate::table_options::TableOptions;
 pub struct FileSource {
     pub path: PathBuf,
     pub column: Option<String>,
+    /// Whether the program also spells this field otherwise. All the spellings are one value, so the file must then
+    /// have only one column that they match.
+    pub has_other_spellings: bool,
     pub read_as: ReadAs,
     pub options: TableOptions,
 }
@@ -42,7 +45,13 @@ impl FileSource {
     /// A column of numbers, read with no options.
     pub fn new(path: impl Into<PathBuf>, column: Option<&str>) -> Self {
         let column = column.map(str::to_owned);
-        Self { path: path.into(), column, read_as: ReadAs::Numbers, options: TableOptions::default() }
+        Self {
+            path: path.into(),
+            column,
+            has_other_spellings: false,
+            read_as: ReadAs::Numbers,
+            options: TableOptions::default(),
+        }
     }
 
     /// Whether the source is written with `as: key`.

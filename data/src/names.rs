@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::fmt;
 
+use lanekeeper_base::source::FileSource;
 use lanekeeper_base::spelling::closest;
 
 use crate::files::Quoted;
@@ -23,6 +24,11 @@ pub(crate) enum NameProblem {
     Repeated { first: usize, second: usize, name: Quoted },
     #[error("{wanted} matches both {first} and {second}; spell it as one of them is spelt, or rename one")]
     Ambiguous { wanted: Quoted, first: Quoted, second: Quoted },
+    #[error(
+        "it has both {first} and {second}, and a table takes all spellings of a name for one field; read one of \
+         them with `source`, or rename it"
+    )]
+    OneFieldForTwo { first: Quoted, second: Quoted },
 }
 
 /// A field's name picks none of a table's columns, or several.
@@ -44,6 +50,18 @@ impl<'a> ColumnIndex<'a> {
             index.loose.entry(folded(name)).or_default().push(position);
         }
         index
+    }
+
+    /// The position of the column that `source` names as `wanted`.
+    pub(crate) fn position_for(&self, source: &FileSource, wanted: &str) -> Result<usize, NameProblem> {
+        let position = self.position(wanted)?;
+        if source.has_other_spellings
+            && let [first, second, ..] = self.loose[&folded(wanted)][..]
+        {
+            let [first, second] = [first, second].map(|position| Quoted::new(&self.names[position]));
+            return Err(NameProblem::OneFieldForTwo { first, second });
+        }
+        Ok(position)
     }
 
     /// The position of the column that has exactly this name, or else of the one whose name differs only in

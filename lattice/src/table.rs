@@ -22,6 +22,7 @@ pub struct WrittenTable {
 pub struct WrittenField {
     /// The spelling in which it is first read.
     pub name: Name,
+    pub has_other_spellings: bool,
     pub slot: u32,
     /// The instruction that first reads it.
     pub first_read: u32,

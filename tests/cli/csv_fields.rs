@@ -3,7 +3,7 @@
 use lanekeeper_base::source::{FileSource, ReadAs};
 use lanekeeper_data::Column;
 
-use crate::harness::Project;
+use crate::harness::{Project, program};
 
 /// Reads some fields of a file that holds `text`. An error is given from the file's name on.
 fn read(text: &str, fields: &[(&str, ReadAs)]) -> Result<Vec<Column>, String> {
@@ -102,4 +102,18 @@ fn the_names_for_completion_are_those_of_the_header() {
     let project = Project::new().with("t.csv", "Sales, 2024\n\n;Region;Unit Price\n0;a;1,5\n");
     let names = lanekeeper_data::column_names(&FileSource::new(project.path("t.csv"), None));
     assert_eq!(names.unwrap(), ["Region", "Unit Price"]);
+}
+
+#[test]
+fn two_spellings_of_a_field_never_stand_for_one_of_two_columns() {
+    let run = |text: &str, result: &str| {
+        let body = format!("t := table(file: \"t.csv\")\n    return {result}");
+        Project::new().with("t.csv", text).with("p.lane", program(&body)).lane("run p.lane")
+    };
+    assert_eq!(run("Price,size\n1,20\n", "t.Price + t.price").exits(0).stdout, "2\n");
+    let both = "Price,price\n1,20\n";
+    assert_eq!(run(both, "t.price + t.price").exits(0).stdout, "40\n");
+    for result in ["t.Price + t.price", "t.price + t.Price"] {
+        run(both, result).exits(4).says("`Price` and `price`").says("`source`");
+    }
 }

@@ -277,6 +277,7 @@ impl MatchedArguments {
         let source = FileSource {
             path: folder.join(&path),
             column: self.named("column").and_then(text),
+            has_other_spellings: false,
             read_as: match read_as.as_deref() {
                 Some("key") => ReadAs::Key,
                 Some("matrix") => ReadAs::Matrix(columns),

@@ -33,8 +33,8 @@ pub(super) struct Lowering<'db> {
     pub(super) problems: Vec<Problem>,
     has_broken_statement: bool,
     pub(super) callee_indices: FxHashMap<FunctionKey, u32>,
-    /// The slot of each field that is read, by its table and its [`field_identity`](super::field_identity).
-    pub(super) field_slots: FxHashMap<(u32, String), u32>,
+    /// The position of each field among its table's, by that table and its [`field_identity`](super::field_identity).
+    pub(super) field_positions: FxHashMap<(u32, String), usize>,
     /// What each name means here.
     visible: FxHashMap<Name, Visible>,
     /// Open scopes, innermost last. Closing one undoes its changes to `visible`, so none is ever copied.
@@ -81,7 +81,7 @@ pub(super) fn function<'db>(db: &'db Db, function: Function<'db>) -> Lowered {
         problems: Vec::new(),
         has_broken_statement: signature.broken,
         callee_indices: FxHashMap::default(),
-        field_slots: FxHashMap::default(),
+        field_positions: FxHashMap::default(),
         visible: FxHashMap::default(),
         scopes: Vec::new(),
         quiet: signature.broken,

@@ -30,13 +30,22 @@ impl Lowering<'_> {
     /// Pushes a field of the table with this index in the body.
     pub(super) fn table_field(&mut self, table: u32, name: &str, range: TextRange) -> Layout {
         let identity = (table, field_identity(name));
-        let slot = self.field_slots.get(&identity).copied().unwrap_or_else(|| {
+        let position = self.field_positions.get(&identity).copied().unwrap_or_else(|| {
             let slot = self.allocate(1).first;
-            let field = WrittenField { name: name.into(), slot, first_read: self.body.code.len() as u32 };
-            self.body.tables[table as usize].fields.push(field);
-            self.field_slots.insert(identity, slot);
-            slot
+            let field = WrittenField {
+                name: name.into(),
+                has_other_spellings: false,
+                slot,
+                first_read: self.body.code.len() as u32,
+            };
+            let fields = &mut self.body.tables[table as usize].fields;
+            fields.push(field);
+            self.field_positions.insert(identity, fields.len() - 1);
+            fields.len() - 1
         });
+        let field = &mut self.body.tables[table as usize].fields[position];
+        field.has_other_spellings |= *field.name != *name;
+        let slot = field.slot;
         self.emit(Instruction::Load(Slots { first: slot, count: 1 }), range);
         Layout::Value
     }

@@ -210,7 +210,7 @@ fn find_positions(names: &[String], sources: &[&FileSource]) -> Result<Vec<usize
     let mut positions = Vec::new();
     for (index, source) in sources.iter().enumerate() {
         let wanted = source.column.as_deref().expect("a source with a header names its column");
-        let position = columns.position(wanted).map_err(TableProblem::Name);
+        let position = columns.position_for(source, wanted).map_err(TableProblem::Name);
         positions.push(position.map_err(|problem| Refusal::from(problem).of_source(index))?);
     }
     Ok(positions)

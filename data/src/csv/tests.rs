@@ -144,10 +144,9 @@ fn small_blocks_on_several_threads_give_what_one_block_gives() {
                 _ => dice.pick(&[ReadAs::Numbers, ReadAs::Field, ReadAs::Field, ReadAs::FieldLabels]),
             };
             sources.push(FileSource {
-                path: path.clone(),
-                column: Some(name.into()),
                 read_as,
                 options: options.clone(),
+                ..FileSource::new(path.clone(), Some(name))
             });
         }
         if names == ["x", "y"] && dice.one_in(3) {

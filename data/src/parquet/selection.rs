@@ -68,8 +68,8 @@ fn positions(
     }
     let Some(range) = source.matrix_columns() else {
         let wanted = source.column.as_deref();
-        let position =
-            index.position(wanted.ok_or_else(|| ParquetProblem::NoColumnGiven(ColumnNames::new(names)))?)?;
+        let wanted = wanted.ok_or_else(|| ParquetProblem::NoColumnGiven(ColumnNames::new(names)))?;
+        let position = index.position_for(source, wanted)?;
         return Ok(position..=position);
     };
     let first = range.from.as_deref().map_or(Ok(0), |name| index.position(name))?;

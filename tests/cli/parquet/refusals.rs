@@ -108,6 +108,14 @@ fn a_schema_that_is_too_deep_to_decode_is_refused() {
 }
 
 #[test]
+fn two_spellings_of_a_field_never_stand_for_one_of_two_columns() {
+    let file =
+        writing::file("required double t; required double T;", &["1", "20"], 1, WriterProperties::builder());
+    let body = "log := table(file: \"t.parquet\")\n    return log.t + log.T";
+    saved(&file).with("a.lane", program(body)).lane("run a.lane").exits(4).says("both `t` and `T`");
+}
+
+#[test]
 fn a_panic_in_the_decoder_is_not_printed() {
     let file = writing::with_footer(&one_column("required double x;", "1"), 1, |chunk| {
         chunk.set_total_compressed_size(-1)

@@ -302,7 +302,11 @@ impl Builder {
         let table = &body.tables[written as usize];
         let first = self.next_id().0;
         for field in &table.fields {
-            self.file_source(FileSource { column: Some(field.name.to_string()), ..table.source.clone() });
+            self.file_source(FileSource {
+                column: Some(field.name.to_string()),
+                has_other_spellings: field.has_other_spellings,
+                ..table.source.clone()
+            });
             self.store(Slots { first: field.slot, count: 1 });
         }
         self.tables.insert((self.site.frame, written), self.graph.tables.len());
