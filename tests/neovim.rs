@@ -1,6 +1,6 @@
 //! Runs the scripts in `editors/nvim/tests` in a real, headless Neovim with the real server.
 //!
-//! Neovim is `LANE_NVIM`, or else `nvim` on the path.
+//! Neovim is `LANE_NVIM`, or else `nvim` on the path. The tests of Python buffers need `python3` there too.
 
 use std::env;
 use std::path::Path;
@@ -42,6 +42,18 @@ fn the_editing_loop() {
 #[test]
 fn renaming_across_files() {
     run("rename.lua");
+}
+
+#[cfg(unix)]
+#[test]
+fn the_loop_in_a_python_buffer() {
+    run("python.lua");
+}
+
+#[cfg(unix)]
+#[test]
+fn python_buffers_cost_nothing_visible() {
+    run("python_quiet.lua");
 }
 
 #[test]

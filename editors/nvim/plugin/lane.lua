@@ -28,11 +28,22 @@ vim.api.nvim_create_autocmd('LspAttach', {
   group = group,
   callback = function(event)
     local client = vim.lsp.get_client_by_id(event.data.client_id)
-    if server.is_supported and client and client.name == 'lane' then
+    if server.is_supported and client and server.is_ours(client) then
       require('lane.workspace').add_root(client, event.buf)
     end
   end,
 })
+
+if server.is_supported then
+  local python = require('lane.python')
+  vim.api.nvim_create_autocmd('FileType', {
+    group = group,
+    callback = function(event)
+      python.update(event.buf)
+    end,
+  })
+  vim.iter(vim.api.nvim_list_bufs()):filter(vim.api.nvim_buf_is_loaded):each(python.update)
+end
 
 -- Neovim itself only writes to its log when a server cannot start.
 vim.api.nvim_create_autocmd('FileType', {

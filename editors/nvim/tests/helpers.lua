@@ -77,4 +77,17 @@ function M.move_to(text)
   vim.api.nvim_win_set_cursor(0, { row + 1, column })
 end
 
+--- Waits until the window beside the source shows this text, and gives all of its text.
+function M.wait_for_listing(part)
+  return M.wait_for(('a listing with %q'):format(part), function()
+    for _, window in ipairs(vim.api.nvim_list_wins()) do
+      local buffer = vim.api.nvim_win_get_buf(window)
+      local text = table.concat(vim.api.nvim_buf_get_lines(buffer, 0, -1, true), '\n')
+      if vim.b[buffer].lane_generated and text:find(part, 1, true) then
+        return text
+      end
+    end
+  end)
+end
+
 return M

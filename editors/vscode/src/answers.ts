@@ -23,6 +23,9 @@ export interface Subject {
 export interface Options {
   target?: 'cpu' | 'device';
   emit?: 'json' | 'c' | 'timeline';
+  /** The interpreter of a Python script, and the script's arguments. */
+  pythonPath?: string;
+  args?: string[];
 }
 
 export interface Answer {

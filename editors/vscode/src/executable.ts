@@ -34,7 +34,7 @@ export async function findLane(setting: string, project: Project): Promise<Execu
     const installed = await inEnvironments(project);
     if (installed) return installed;
   }
-  const wanted = expand(setting.trim() || 'lane', project.folders[0]);
+  const wanted = expand('lane.path', setting.trim() || 'lane', project.folders[0]);
   // An editor that a desktop started often lacks the shell's PATH.
   const cargoBin = join(process.env.CARGO_HOME ?? join(homedir(), '.cargo'), 'bin');
   const folders = [...(process.env.PATH ?? '').split(delimiter), cargoBin].filter(isAbsolute);
@@ -81,13 +81,13 @@ async function identify(path: string): Promise<Executable> {
   return { path, version: stdout.trim() };
 }
 
-/** Gives a bare name or an absolute path. */
-function expand(setting: string, workspaceFolder: string | undefined): string {
+/** Gives a bare name or an absolute path, for the setting that is called `name`. */
+export function expand(name: string, setting: string, workspaceFolder: string | undefined): string {
   const path = setting.replace(/^~(?=[/\\])/, homedir).replace(/^\$\{workspaceFolder\}/, '.');
   if (isAbsolute(path) || basename(path) === path) return path;
   if (workspaceFolder === undefined) {
     throw new Error(
-      `\`lane.path\` is ${setting}, which starts from the workspace folder, but no folder is open.`,
+      `\`${name}\` is ${setting}, which starts from the workspace folder, but no folder is open.`,
     );
   }
   return resolve(workspaceFolder, path);

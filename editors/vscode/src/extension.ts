@@ -7,6 +7,8 @@ import { ClassColours } from './colours';
 import { messageOf } from './errors';
 import { Listings } from './listings';
 import { Panel } from './panel';
+import { isServedPython } from './python-documents';
+import { verifyScript } from './scripts';
 import { Server } from './server';
 import { taskProvider } from './tasks';
 
@@ -23,6 +25,13 @@ export async function activate({ subscriptions, extensionUri }: vscode.Extension
     (command: string, options: Options = {}) =>
     async (subject: Subject) =>
       listings.show(await server.execute(command, { ...subject, ...options }));
+  const verify = async (subject: Subject): Promise<void> => {
+    const script = vscode.workspace.textDocuments.find(
+      (document) =>
+        isServedPython(document) && document.uri.toString() === vscode.Uri.parse(subject.uri).toString(),
+    );
+    await (script ? listings.show(await verifyScript(server, script.uri)) : list('lane.verify')(subject));
+  };
   // The language client registers the server's `lane.*` commands, so those of the palette have another prefix.
   const atCursor: Record<string, (subject: Subject) => Promise<void>> = {
     showGraph: (subject) => panel.show(subject, 'graph'),
@@ -30,7 +39,7 @@ export async function activate({ subscriptions, extensionUri }: vscode.Extension
     showTimeline: (subject) => panel.show(subject, 'timeline'),
     run: list('lane.run'),
     runOnDevice: list('lane.run', { target: 'device' }),
-    verify: list('lane.verify'),
+    verify,
     lowerForCpu: list('lane.lower'),
     lowerForDevice: list('lane.lower', { target: 'device' }),
     lowerToC: list('lane.lower', { emit: 'c' }),
@@ -48,22 +57,22 @@ export async function activate({ subscriptions, extensionUri }: vscode.Extension
   subscriptions.push(
     ...Object.entries(atCursor).map(([name, work]) =>
       vscode.commands.registerCommand(`lanekeeper.${name}`, (clicked: unknown) =>
-        reportingFailure(() => work(subjectAtCursor(clicked))),
+        reportingFailure(() => work(subjectAtCursor(clicked, { orPython: work === verify }))),
       ),
     ),
-    vscode.commands.registerCommand('lanekeeper.restart', () => server.restart()),
+    vscode.commands.registerCommand('lanekeeper.restart', () => server.restartAloud()),
     vscode.commands.registerCommand('lanekeeper.showLog', () => server.log.show(true)),
     vscode.tasks.registerTaskProvider('lane', taskProvider),
   );
   await server.start({
     ...colours.middleware,
     // Lenses and code actions arrive here.
-    executeCommand: (command, [subject]: Subject[]) =>
-      reportingFailure(() =>
-        command === 'lane.graph'
-          ? panel.show(subject ?? subjectAtCursor(), 'graph')
-          : list(command)(subject ?? subjectAtCursor()),
-      ),
+    executeCommand: (command, [given]: Subject[]) =>
+      reportingFailure(() => {
+        const subject = given ?? subjectAtCursor(undefined, { orPython: command === 'lane.verify' });
+        if (command === 'lane.graph') return panel.show(subject, 'graph');
+        return command === 'lane.verify' ? verify(subject) : list(command)(subject);
+      }),
   });
 }
 
@@ -72,14 +81,14 @@ export async function deactivate(): Promise<void> {
 }
 
 /** A button in an editor's title passes that editor's URI, and the editor need not be the active one. */
-function subjectAtCursor(clicked?: unknown): Subject {
+function subjectAtCursor(clicked: unknown, { orPython }: { orPython: boolean }): Subject {
   const isWanted = ({ document }: vscode.TextEditor): boolean =>
-    document.languageId === 'lane' &&
+    (document.languageId === 'lane' || (orPython && isServedPython(document))) &&
     (!(clicked instanceof vscode.Uri) || clicked.toString() === document.uri.toString());
   const editor = [vscode.window.activeTextEditor, ...vscode.window.visibleTextEditors].find(
     (it) => it && isWanted(it),
   );
-  if (!editor) throw new Error('Open a .lane file first.');
+  if (!editor) throw new Error(`Open a .lane ${orPython ? 'or Python ' : ''}file first.`);
   const { line, character } = editor.selection.active;
   return { uri: editor.document.uri.toString(), position: { line, character } };
 }

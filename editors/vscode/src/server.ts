@@ -1,5 +1,6 @@
 // The life of `lane lsp`: starting it, its settings, its status, and its commands.
 
+import { randomUUID } from 'node:crypto';
 import * as vscode from 'vscode';
 import {
   DidChangeConfigurationNotification,
@@ -7,16 +8,19 @@ import {
   LanguageClient,
   RevealOutputChannelOn,
   State,
+  WorkDoneProgress,
   type Middleware,
 } from 'vscode-languageclient/node';
 import type { Answer, Options, Subject } from './answers';
 import { messageOf } from './errors';
 import { findLane, type Executable } from './executable';
 import { selectedInterpreters, startPythonExtension } from './python';
+import { hasContracts, isPythonEnabled, PythonDocuments, readsPython } from './python-documents';
 
 const DOCUMENTS = ['file', 'untitled'].map((scheme) => ({ language: 'lane', scheme }));
 const SERVER_SETTINGS = ['inlayHints', 'codeLens', 'originHints', 'warnings'];
 const UNTRUSTED = '`lane` does not run in Restricted Mode. Trust the workspace to use it.';
+const TOO_OLD = 'This `lane` is too old to check Python. Update it.';
 const SHOW_LOG: vscode.Command = { title: 'Show Log', command: 'lanekeeper.showLog' };
 
 /** Every `lane` that the extension starts comes from here, so none runs in an untrusted workspace. */
@@ -48,6 +52,10 @@ export class Server {
   /** Starts and stops take turns, so that two restarts never leave two servers. */
   private settled = Promise.resolve();
   private restarts = 0;
+  /** A fault that the user has not heard of, since no document in sight had contracts. */
+  private unexplained: string | undefined;
+  /** Whether the start waits for a `.lane` document, because Python is turned off. */
+  private isDeferred = false;
 
   constructor(subscriptions: vscode.ExtensionContext['subscriptions']) {
     this.status.name = 'Lanekeeper';
@@ -57,6 +65,11 @@ export class Server {
       this.stopped,
       vscode.workspace.onDidGrantWorkspaceTrust(() => this.restart()),
       vscode.workspace.onDidChangeConfiguration((change) => this.reconfigure(change)),
+      vscode.workspace.onDidOpenTextDocument((document) => {
+        if (this.isDeferred && hasContracts(document)) void this.restart();
+      }),
+      vscode.window.onDidChangeVisibleTextEditors(() => this.explainIfNeeded()),
+      vscode.workspace.onDidSaveTextDocument(() => this.explainIfNeeded()),
     );
   }
 
@@ -70,6 +83,12 @@ export class Server {
     const turn = ++this.restarts;
     this.settled = this.stop().then(() => (turn === this.restarts ? this.launch() : undefined));
     return this.settled;
+  }
+
+  /** The user asked for this restart, and so hears of a fault whatever is open. */
+  async restartAloud(): Promise<void> {
+    await this.restart();
+    void this.explain();
   }
 
   stop(): Promise<void> {
@@ -87,15 +106,30 @@ export class Server {
     command: string,
     argument: Subject & Options,
     token?: vscode.CancellationToken,
+    onProgress?: (percentage: number) => void,
   ): Promise<Answer> {
     await this.settled;
     if (!vscode.workspace.isTrusted) throw new Error(UNTRUSTED);
-    if (!this.client?.isRunning()) throw new Error('The server is not running. Try "Lane: Restart Server".');
-    const params = { command, arguments: [{ ...argument, show: false }] };
-    return (await this.client.sendRequest(ExecuteCommandRequest.type, params, token)) as Answer;
+    const { client } = this;
+    if (!client?.isRunning()) throw new Error('The server is not running. Try "Lane: Restart Server".');
+    const workDoneToken = onProgress && randomUUID();
+    const listener =
+      workDoneToken &&
+      client.onProgress(WorkDoneProgress.type, workDoneToken, (step) => {
+        if (step.kind === 'report' && step.percentage !== undefined) onProgress(step.percentage);
+      });
+    const params = { command, arguments: [{ ...argument, show: false }], workDoneToken };
+    try {
+      return (await client.sendRequest(ExecuteCommandRequest.type, params, token)) as Answer;
+    } finally {
+      listener?.dispose();
+    }
   }
 
   private async launch(): Promise<void> {
+    this.unexplained = undefined;
+    this.isDeferred = !isPythonEnabled() && !vscode.workspace.textDocuments.some(hasContracts);
+    if (this.isDeferred) return;
     if (!vscode.workspace.isTrusted) {
       this.showStatus('lane is off in Restricted Mode', vscode.LanguageStatusSeverity.Warning, {
         title: 'Manage Trust',
@@ -108,9 +142,21 @@ export class Server {
       this.log.info(`Starting ${lane.path} (${lane.version}).`);
       this.client = this.createClient(lane);
       await this.client.start();
+      if (!readsPython(this.client.initializeResult?.capabilities)) this.unexplained = TOO_OLD;
     } catch (error) {
-      void this.explain(messageOf(error));
+      this.log.error(messageOf(error));
+      this.showStatus('lane did not start', vscode.LanguageStatusSeverity.Error);
+      this.unexplained = `Lanekeeper cannot start. ${messageOf(error)}`;
     }
+    this.explainIfNeeded();
+  }
+
+  /** Any Python file wakes the extension, and most of them have nothing to do with Lanekeeper. */
+  private explainIfNeeded(): void {
+    if (this.unexplained === undefined) return;
+    const isAffected = ({ document }: vscode.TextEditor): boolean =>
+      (this.unexplained !== TOO_OLD || document.languageId === 'python') && hasContracts(document);
+    if (vscode.window.visibleTextEditors.some(isAffected)) void this.explain();
   }
 
   private createClient(lane: Executable): LanguageClient {
@@ -127,6 +173,7 @@ export class Server {
         middleware: this.middleware,
       },
     );
+    client.registerFeature(new PythonDocuments(client));
     client.onDidChangeState(({ newState }) => {
       if (newState === State.Running)
         this.showStatus(lane.version, vscode.LanguageStatusSeverity.Information);
@@ -144,7 +191,8 @@ export class Server {
   }
 
   private async reconfigure(change: vscode.ConfigurationChangeEvent): Promise<void> {
-    if (change.affectsConfiguration('lane.path')) return this.restart();
+    if (['lane.path', 'lane.python.enable'].some((key) => change.affectsConfiguration(key)))
+      return this.restart();
     await this.settled;
     if (
       this.client?.isRunning() &&
@@ -159,16 +207,13 @@ export class Server {
     Object.assign(this.status, { text, severity, command });
   }
 
-  private async explain(reason: string): Promise<void> {
-    this.log.error(reason);
-    this.showStatus('lane did not start', vscode.LanguageStatusSeverity.Error);
-    const choice = await vscode.window.showErrorMessage(
-      `Lanekeeper cannot start. ${reason}`,
-      'Set Path',
-      'Try Again',
-    );
+  private async explain(): Promise<void> {
+    const fault = this.unexplained;
+    if (fault === undefined) return;
+    this.unexplained = undefined;
+    const choice = await vscode.window.showErrorMessage(fault, 'Set Path', 'Try Again');
     if (choice === 'Set Path')
       await vscode.commands.executeCommand('workbench.action.openSettings', 'lane.path');
-    if (choice === 'Try Again') await this.restart();
+    if (choice === 'Try Again') await this.restartAloud();
   }
 }

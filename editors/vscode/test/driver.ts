@@ -93,7 +93,10 @@ export class Editor {
 
   /** The editor on the left. */
   get source(): Locator {
-    return this.page.locator('.editor-group-container').first().locator('.monaco-editor[data-uri$=".lane"]');
+    return this.page
+      .locator('.editor-group-container')
+      .first()
+      .locator('.monaco-editor:is([data-uri$=".lane"], [data-uri$=".py"])');
   }
 
   get panel(): FrameLocator {

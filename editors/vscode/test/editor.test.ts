@@ -11,7 +11,25 @@ import { Editor, eventually, LANE } from './driver';
 const example = (name: string): string => readFileSync(join('../../examples', name), 'utf8');
 const MARKUP = '<img src=x>.csv';
 const chain = Array.from({ length: 2500 }, (_, index) => `    v${index + 1} := v${index} + v0\n`).join('');
+const RISK = `import numpy as np
+
+
+def risk(returns, weights):
+    pnl = returns @ weights
+    scaled = pnl * 100
+    return np.quantile(scaled, 0.01)  # lane: replay
+`;
+const WORDS = `import sys
+import time
+
+if sys.argv[1:] == ["for ever"]:
+    time.sleep(600)
+words = list(set("abcdefghijklmnopqrstuvwxyz"))
+text = "".join(words)  # lane: replay
+`;
 const FILES = {
+  'plain.py': 'x = 1\n',
+  'own-python': '#!/bin/sh\n: > "$0.ran"\nexec python3 "$@"\n',
   'mix.lane': example('mix.lane'),
   'drawn.lane': example('mix.lane'),
   'closed.lane': 'package closed\nfunc main() Float {\n    return nowhere\n}\n',
@@ -24,8 +42,9 @@ const FILES = {
 let editor: Editor;
 
 before(async () => {
-  editor = await Editor.start({ files: FILES, viewport: { width: 1400, height: 900 } });
-  chmodSync(inWorkspace('own-lane'), 0o755);
+  const settings = { 'lane.python.path': './own-python', 'lane.python.args': ['for ever'] };
+  editor = await Editor.start({ files: FILES, settings, viewport: { width: 1400, height: 900 } });
+  for (const program of ['own-lane', 'own-python']) chmodSync(inWorkspace(program), 0o755);
 });
 after(() => editor.close());
 
@@ -67,6 +86,7 @@ function step(name: string, body: () => Promise<void>): void {
 }
 
 step('nothing runs until the workspace is trusted', async () => {
+  await editor.open('plain.py');
   await editor.open('mix.lane');
   await eventually(async () => {
     const status = editor.page.locator('[id="status.languageStatus"] a');
@@ -217,4 +237,65 @@ step('the server restarts, and a missing one is explained', async () => {
   await editor.goTo(2, 7);
   await editor.hover('main');
   assert.equal(serversStarted(), earlier + 1);
+});
+
+step('a Python demand has its chain, its hover, and a fix that adds the import', async () => {
+  // These come late, since the check task would count their errors.
+  writeWithFolders(inWorkspace('risk.py'), RISK);
+  writeWithFolders(inWorkspace('words.py'), WORDS);
+  await editor.open('risk.py');
+  await squiggle().waitFor();
+  await editor.goTo(7, 14);
+  const hover = await editor.hover('demands replay');
+  await hover.getByText('risk.py(5, ').first().click();
+  await shows(editor.page.locator('.statusbar'), 'Ln 5,');
+  await editor.goTo(6, 6);
+  await editor.hover('approx scaled');
+  await editor.goTo(7, 14);
+  await editor.applyAction(/matmul/);
+  await editor.line('lk.matmul(returns, weights)').waitFor();
+  await editor.line('import lanekeeper as lk').waitFor();
+  await squiggle().waitFor({ state: 'detached' });
+  await editor.save();
+});
+
+step('Verify runs a script only when asked, can be cancelled, and names the line', async () => {
+  await editor.open('words.py');
+  const lens = editor.source.locator('.codelens-decoration a:visible', { hasText: 'Verify' });
+  await lens.waitFor();
+  assert.equal(existsSync(inWorkspace('own-python.ran')), false);
+  await lens.click();
+  await eventually(() => assert.ok(existsSync(inWorkspace('own-python.ran'))));
+  const progress = editor.notification('Verifying words.py');
+  await progress.getByRole('button', { name: 'Cancel' }).click();
+  await progress.waitFor({ state: 'detached' });
+
+  // The lens goes when the editor has read both settings.
+  configure({ 'lane.python.args': [], 'lane.codeLens': false });
+  await lens.waitFor({ state: 'detached' });
+  await editor.command('Lane: Verify');
+  await shows(editor.listing('words.verify.txt'), /words\.py:6/);
+});
+
+step('a setting turns Python off', async () => {
+  await squiggle().waitFor();
+  configure({ 'lane.python.enable': false });
+  await squiggle().waitFor({ state: 'detached' });
+  // Once a `.lane` file shows that the server is back, Python is still left alone.
+  await editor.open('closed.lane');
+  await squiggle().waitFor();
+  await editor.open('words.py');
+  await editor.goTo(7, 1);
+  assert.equal(await squiggle().count(), 0);
+});
+
+step('a missing server is no news for a Python file without contracts', async () => {
+  await editor.open('plain.py');
+  await editor.command('Notifications: Clear All Notifications');
+  await editor.command('Lane: Show Log');
+  configure({ 'lane.path': './gone' });
+  await shows(editor.page.locator('.output-view .view-lines'), /gone,\sbut/);
+  assert.equal(await editor.notification(/Lanekeeper/).count(), 0);
+  await editor.open('words.py');
+  await editor.notification(/gone, but there is no program there/).waitFor();
 });

@@ -5,6 +5,7 @@ local M = {}
 local targets = { cpu = { target = 'cpu' }, device = { target = 'device' } }
 
 -- `words` are what a command may be given, each with the fields that it sends.
+-- A command that `takes_scripts` works in a Python buffer too, where its words are the script's arguments.
 -- Functions with parameters cannot run without arguments, so running and verifying always take `main`.
 local commands = {
   LaneLower = {
@@ -15,7 +16,7 @@ local commands = {
   },
   LaneGraph = { name = 'lane.graph', desc = 'Draw the function at the cursor as DOT', at_cursor = true },
   LaneRun = { name = 'lane.run', desc = 'Run main', words = targets },
-  LaneVerify = { name = 'lane.verify', desc = 'Verify main under many schedules' },
+  LaneVerify = { name = 'lane.verify', desc = 'Verify main, or the Python script', takes_scripts = true },
 }
 
 local function words_of(command, typed)
@@ -26,12 +27,23 @@ local function words_of(command, typed)
   return words
 end
 
-local function start(command, call)
+--- The fields that the call's words stand for, or else nil and what is wrong with them.
+local function fields_of(command, call)
   local word = vim.trim(call.args)
-  local fields = word == '' and {} or command.words[word]
+  if vim.bo.filetype == 'python' then
+    return command.takes_scripts and { args = call.fargs } or nil, 'is for .lane files.'
+  elseif word == '' then
+    return {}
+  elseif not command.words then
+    return nil, 'takes arguments only for a Python script.'
+  end
+  return command.words[word], ('takes one of %s, not `%s`.'):format(table.concat(words_of(command, ''), ', '), word)
+end
+
+local function start(command, call)
+  local fields, mistake = fields_of(command, call)
   if not fields then
-    local words = table.concat(words_of(command, ''), ', ')
-    return server.complain((':%s takes one of %s, not `%s`.'):format(call.name, words, word))
+    return server.complain((':%s %s'):format(call.name, mistake))
   end
   local client = server.client()
   if not client then
@@ -46,7 +58,7 @@ local function start(command, call)
 end
 
 local function cancel()
-  for _, client in ipairs(vim.lsp.get_clients({ name = 'lane' })) do
+  for _, client in ipairs(server.clients()) do
     for id, request in pairs(client.requests) do
       if request.type == 'pending' and request.method == 'workspace/executeCommand' then
         client:cancel_request(id)
@@ -62,7 +74,7 @@ function M.define()
     end, {
       bar = true,
       desc = command.desc,
-      nargs = command.words and '?' or 0,
+      nargs = command.words and '?' or command.takes_scripts and '*' or 0,
       complete = command.words and function(typed)
         return words_of(command, typed)
       end,

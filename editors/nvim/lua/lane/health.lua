@@ -28,6 +28,18 @@ local function check_clients()
   end
 end
 
+local function check_python()
+  local python = require('lane.python')
+  local client = vim.lsp.get_clients({ name = server.PYTHON_CLIENT })[1]
+  if not python.is_wanted() then
+    vim.health.info('Python files are not checked.')
+  elseif client then
+    vim.health.ok(('Python buffers attached: %d.'):format(vim.tbl_count(client.attached_buffers)))
+  elseif python.obstacle then
+    vim.health.warn('A Python file was not checked: ' .. python.obstacle)
+  end
+end
+
 function M.check()
   vim.health.start('Lanekeeper')
   if vim.g.loaded_lane then
@@ -38,6 +50,7 @@ function M.check()
   if not server.is_wanted() then
     return vim.health.info('The language server is turned off.')
   end
+  check_python()
   local obstacle = server.obstacle()
   if obstacle then
     return vim.health.error((obstacle:gsub('^%l', string.upper)))

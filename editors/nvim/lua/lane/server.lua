@@ -3,6 +3,9 @@ local M = {}
 
 M.is_supported = vim.fn.has('nvim-0.11') == 1
 
+--- The name of the client for Python buffers. That for `.lane` buffers is `lane`.
+M.PYTHON_CLIENT = 'lane_python'
+
 function M.complain(message)
   vim.notify('Lanekeeper: ' .. message, vim.log.levels.WARN)
 end
@@ -16,17 +19,17 @@ function M.is_wanted()
 end
 
 --- The program that the configuration starts, or nil if it connects through a function of its own.
-function M.program()
-  local cmd = vim.lsp.config.lane.cmd
+function M.program(config)
+  local cmd = (config or vim.lsp.config.lane).cmd
   return type(cmd) == 'table' and cmd[1] or nil
 end
 
 --- Why the server cannot start, or nil.
-function M.obstacle()
+function M.obstacle(config)
   if not M.is_supported then
     return 'the language server needs Neovim 0.11 or later.'
   end
-  local program = M.program()
+  local program = M.program(config)
   if program and vim.fn.executable(program) == 0 then
     local untrusted = next(require('lane.executable').untrusted)
     if untrusted and program == 'lane' then
@@ -37,9 +40,18 @@ function M.obstacle()
   end
 end
 
+function M.is_ours(client)
+  return client.name == 'lane' or client.name == M.PYTHON_CLIENT
+end
+
+--- The plugin's clients, among those that pass the filter of `vim.lsp.get_clients`.
+function M.clients(filter)
+  return vim.tbl_filter(M.is_ours, vim.lsp.get_clients(filter))
+end
+
 --- The current buffer's client. Without one it complains and returns nil.
 function M.client()
-  local client = M.is_supported and vim.lsp.get_clients({ name = 'lane', bufnr = 0 })[1]
+  local client = M.is_supported and M.clients({ bufnr = 0 })[1]
   if not client then
     M.complain('the language server is not attached to this buffer. See `:checkhealth lane`.')
   end
