@@ -1,13 +1,18 @@
-//! `lane verify`: runs a program under many schedules, and compares the bits.
+//! `lane verify`: runs a program under many schedules, or a Python script under several, and compares the bits.
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use lanekeeper_backend::golden::{GoldenError, GoldenFile};
+use lanekeeper_backend::Control;
+use lanekeeper_backend::golden::{GoldenError, GoldenFile, GoldenValuesError};
 use lanekeeper_backend::verify::{self, Conclusion};
-use lanekeeper_ide::reports::{RunCommand, VerifyReport};
+use lanekeeper_ide::reports::{RunCommand, ScriptReport, VerifyReport};
+use lanekeeper_ide::scripts::{self, GoldenRequest, Script, ScriptError};
 
 use crate::console::Console;
-use crate::running::{ProgramOptions, Running, ScheduleOptions};
+use crate::report;
+use crate::running::{ProgramOptions, Running, ScheduleOptions, stop_on_interrupt, with_progress};
 use crate::status::{CommandOutcome, Status};
 
 #[derive(clap::Args)]
@@ -23,6 +28,12 @@ pub(crate) struct Arguments {
     /// How to print the report
     #[arg(long, value_enum, default_value_t)]
     format: Format,
+    /// The Python that runs a .py script [default: the active environment's, the project's .venv, or python3]
+    #[arg(long, value_name = "EXE")]
+    python_path: Option<PathBuf>,
+    /// The arguments of a .py script
+    #[arg(last = true, value_name = "ARGS")]
+    script_arguments: Vec<OsString>,
     #[command(flatten, next_help_heading = "The first schedule, which the others vary")]
     schedule: ScheduleOptions,
 }
@@ -37,7 +48,13 @@ enum Format {
 }
 
 pub(crate) fn run(arguments: Arguments, console: &mut Console) -> CommandOutcome {
-    let Arguments { program, golden, update, format, schedule } = arguments;
+    if arguments.program.file.extension().is_some_and(|extension| extension == "py") {
+        return run_script(arguments, console);
+    }
+    let Arguments { program, golden, update, format, python_path, script_arguments, schedule } = arguments;
+    if python_path.is_some() || !script_arguments.is_empty() {
+        return Err(console.error("`--python-path` and arguments after `--` are for a .py script"));
+    }
     let Some(given) = schedule.local_target() else {
         return Err(console.error(
             "`verify` runs in one process; compare `lane run --target mpi --format json` with `lane run`",
@@ -60,11 +77,60 @@ pub(crate) fn run(arguments: Arguments, console: &mut Console) -> CommandOutcome
         Format::Human => report.write_human(out),
         Format::Json => report.write_json(out),
     });
-    Ok(match report.conclusion() {
+    Ok(status_of(report.conclusion()))
+}
+
+fn run_script(arguments: Arguments, console: &mut Console) -> CommandOutcome {
+    let Arguments { program, golden, update, format, python_path, script_arguments, schedule } = arguments;
+    if program.is_any_given() || schedule.is_any_given() {
+        return Err(console.error(
+            "a script takes only `--python-path`, `--golden`, `--update` and `--format`; its own arguments follow `--`",
+        ));
+    }
+    let script = Script {
+        path: program.file,
+        python: python_path,
+        arguments: script_arguments,
+        working_folder: None,
+        golden: golden.map(|path| GoldenRequest { path, update }),
+    };
+    let control = Arc::<Control>::default();
+    stop_on_interrupt(control.clone());
+    let verification = with_progress(&control, || scripts::verify(&script, &control))
+        .map_err(|error| report_script_error(&error, console))?;
+    let report = ScriptReport { verification: &verification };
+    match format {
+        Format::Human => {
+            report::script::print(&report, console);
+            console.result(|out| report.write_human(out));
+        }
+        Format::Json => console.result(|out| report.write_json(out)),
+    }
+    Ok(status_of(report.conclusion()))
+}
+
+fn report_script_error(error: &ScriptError, console: &mut Console) -> Status {
+    match error {
+        ScriptError::Stopped => {
+            console.message(error);
+            Status::Interrupted
+        }
+        ScriptError::NoPython { .. } => console.error(format_args!("{error}; name one with `--python-path`")),
+        ScriptError::Golden(GoldenValuesError::File(GoldenError::Missing { .. })) => {
+            console.error(format_args!("{error}; add `--update` to write it"))
+        }
+        ScriptError::Golden(_) | ScriptError::Unreadable { .. } | ScriptError::TemporaryFolder(_) => {
+            console.error(error)
+        }
+    }
+}
+
+fn status_of(conclusion: Conclusion) -> Status {
+    match conclusion {
         Conclusion::Verified => Status::Fine,
         Conclusion::Failed => Status::RunFailed,
         Conclusion::Differs => Status::Difference,
-    })
+    }
 }
 
 fn open_golden(

@@ -105,7 +105,7 @@ impl Running {
     }
 }
 
-fn stop_on_interrupt(control: Arc<Control>) {
+pub(crate) fn stop_on_interrupt(control: Arc<Control>) {
     let installed = ctrlc::set_handler(move || {
         control.stop();
         // Reading a `.npy` file, or writing to a full pipe, does not look at the flag.

@@ -102,7 +102,26 @@ pub(crate) enum TargetName {
     Mpi,
 }
 
+impl ProgramOptions {
+    /// Whether any option is not at its default.
+    pub(crate) fn is_any_given(&self) -> bool {
+        self.entry != "main" || !self.arguments.is_empty() || self.world != 1
+    }
+}
+
 impl ScheduleOptions {
+    /// Whether any option is not at its default.
+    pub(crate) fn is_any_given(&self) -> bool {
+        let Self { target, workers, simd, tile, seed, memory, no_rewrites, fan_in } = self;
+        *target != TargetName::default()
+            || workers.or(*tile).is_some()
+            || simd.is_some()
+            || seed.or(*memory).is_some()
+            || *no_rewrites
+            || fan_in.no_fan_in_reduction
+            || fan_in.window.is_some()
+    }
+
     /// The target with all its options. MPI has none, since its ranks are other processes.
     pub(crate) fn local_target(&self) -> Option<Target> {
         match self.target {
