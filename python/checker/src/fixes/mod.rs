@@ -141,6 +141,7 @@ fn requests(origin: &Origin) -> Vec<Request> {
             // `math` gives Python's floats, and raises where a stand-in would give NaN.
             has_numpy_operands: origin.is_numpy && receiver != "math",
             is_compiled: origin.in_numba,
+            is_set: !is_listing,
             is_totally_ordered: is_listing || origin.members_are_texts,
         };
         Some(Request { file: span.file, fix, subject })

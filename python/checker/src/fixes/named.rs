@@ -28,13 +28,15 @@ pub(super) enum NamedFix<'a> {
 }
 
 /// The place to be fixed, and what the analysis knows of it.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 pub(super) struct Subject {
     pub(super) range: TextRange,
     pub(super) is_method: bool,
     pub(super) has_numpy_operands: bool,
     /// Whether Numba compiles it.
     pub(super) is_compiled: bool,
+    /// Whether it is a set, which other code may go on using as one.
+    pub(super) is_set: bool,
     /// Whether no two members can tie or fail to compare, so that sorting gives one order.
     pub(super) is_totally_ordered: bool,
 }
@@ -68,7 +70,8 @@ impl<'a> NamedFix<'a> {
         imports: &Imports<'_, '_>,
         subject: Subject,
     ) -> Option<Rewrite> {
-        let Subject { range, is_method, has_numpy_operands, is_compiled, is_totally_ordered } = subject;
+        let Subject { range, is_method, has_numpy_operands, is_compiled, is_set, is_totally_ordered } =
+            subject;
         match self {
             // Numba can compile neither our package nor a thread limit, and keeps generators of its own.
             Self::StandIn(_) | Self::LimitThreads | Self::Setup(_) if is_compiled => None,
@@ -85,6 +88,7 @@ impl<'a> NamedFix<'a> {
                     && ["torch", "jax"].into_iter().any(|library| imports.has(library));
                 Some(Rewrite { preferred: rewrite.preferred && !may_be_foreign, ..rewrite })
             }
+            Self::Sorted if is_set && !order::is_only_walked(source, range) => None,
             Self::Sorted => Some(order::sorted(source, imports, range)?.preferred_if(is_totally_ordered)),
             Self::KeepOrder(name, value) => {
                 let call = source.call_at(range)?;

@@ -1,6 +1,6 @@
 //! Fixes for an arbitrary order: of ties, of a listing or a set, and of futures.
 
-use ruff_python_ast::{AnyNodeRef, Expr, ExprCall, ExprContext, ExprName};
+use ruff_python_ast::{AnyNodeRef, Expr, ExprCall, ExprContext, ExprName, Operator};
 use ruff_text_size::{Ranged, TextRange};
 
 use super::arguments::{has_unpacking, set_keyword, set_value};
@@ -68,6 +68,38 @@ pub(super) fn sorted(source: &Source<'_>, imports: &Imports<'_, '_>, range: Text
     let (open, close) = if is_stepped { ("iter(sorted(", "))") } else { ("sorted(", ")") };
     let opening = source.replace_with_word(TextRange::empty(range.start()), open);
     Some(Rewrite::offered(TITLE, vec![opening, TextEdit::insert(range.end(), close)]))
+}
+
+/// Whether the expression at `range` is a set that is only being walked, so that a list can stand in for it.
+pub(super) fn is_only_walked(source: &Source<'_>, range: TextRange) -> bool {
+    let Some(covering) = source.covering(range) else { return false };
+    let may_be_set = match covering.node() {
+        // These walk a set that is among their own arguments.
+        AnyNodeRef::ExprCall(call) => {
+            let callee = source.text[call.func.range()].rsplit('.').next();
+            !matches!(callee, Some("pop" | "chain" | "from_iterable" | "zip" | "product"))
+        }
+        AnyNodeRef::ExprBinOp(binary) => {
+            matches!(binary.op, Operator::BitAnd | Operator::BitOr | Operator::BitXor | Operator::Sub)
+        }
+        AnyNodeRef::ExprFString(_) | AnyNodeRef::ExprList(_) | AnyNodeRef::ExprTuple(_) => false,
+        _ => true,
+    };
+    may_be_set
+        && match covering.parent() {
+            Some(AnyNodeRef::StmtFor(each)) => each.iter.range() == range,
+            Some(AnyNodeRef::Comprehension(each)) => each.iter.range() == range,
+            Some(AnyNodeRef::StmtAssign(assignment)) => {
+                assignment.targets.iter().all(|target| matches!(target, Expr::Tuple(_) | Expr::List(_)))
+            }
+            Some(
+                AnyNodeRef::Arguments(_)
+                | AnyNodeRef::Keyword(_)
+                | AnyNodeRef::ExprStarred(_)
+                | AnyNodeRef::ExprYieldFrom(_),
+            ) => true,
+            _ => false,
+        }
 }
 
 fn calls(call: &ExprCall, name: &str) -> bool {

@@ -14,8 +14,10 @@ const FUNCTION: Subject = Subject {
     is_method: false,
     has_numpy_operands: true,
     is_compiled: false,
+    is_set: false,
     is_totally_ordered: true,
 };
+const SET: Subject = Subject { is_set: true, ..FUNCTION };
 const METHOD: Subject = Subject { is_method: true, ..FUNCTION };
 
 /// The rewrite, and the text after it.
@@ -150,9 +152,12 @@ fn orders() {
         ("sorted", FUNCTION, "paths = «folder.iterdir()»\nfirst = next(paths)"),
         ("sorted", FUNCTION, "names = sorted(«os.listdir()», key=len)"),
         ("sorted", FUNCTION, "names = sorted(«os.listdir()»)"),
-        ("sorted", FUNCTION, "rows = [x for x in«{'a'} | b»]"),
+        ("sorted", SET, "rows = [x for x in«{'a'} | b»]"),
         ("sorted", FUNCTION, "sorted = True\nnames = «os.listdir()»"),
-        ("sorted", Subject { is_totally_ordered: false, ..FUNCTION }, "numbered = enumerate(«members»)"),
+        ("sorted", Subject { is_totally_ordered: false, ..SET }, "numbered = enumerate(«members»)"),
+        ("sorted", SET, "first = «names».pop()"),
+        ("sorted", SET, "print(«names.pop()»)"),
+        ("sorted", SET, "first, second = «names»"),
         (
             "executor-map",
             FUNCTION,
