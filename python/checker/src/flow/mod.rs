@@ -1,0 +1,337 @@
+//! The flow analysis: an abstract interpreter that follows each call with its own arguments.
+
+mod calls;
+mod classes;
+mod containers;
+mod expressions;
+mod heap;
+mod library;
+mod loops;
+mod names;
+mod numba;
+mod operators;
+mod order;
+mod rules;
+mod statements;
+mod stores;
+mod summaries;
+mod tables;
+
+use std::rc::Rc;
+
+use lanekeeper_analysis::File;
+use rustc_hash::FxHashMap;
+
+use self::classes::Lineage;
+use self::heap::{Changes, Checkpoint, Heap};
+use self::loops::{LoopExits, Walk};
+use self::numba::ParallelLoop;
+pub(crate) use self::summaries::{Fault, Finding, Reach, marks_at, summary};
+use self::summaries::{Summary, top_level_modes};
+use crate::causes::Causes;
+use crate::contracts::ContractKind;
+use crate::ir::{Name, Node, Site, Unit, UnitId, UnitKey, UnitKind};
+use crate::source::{self, Db};
+use crate::values::{Aspect, Cell, FrameId, Jit, Kind, Mark, Marks, Source, Value};
+
+/// The variables of one call. They outlive it, for its closures.
+#[derive(Clone, Copy)]
+struct Frame<'db> {
+    key: UnitKey,
+    unit: &'db Unit,
+    /// The cell of its first variable.
+    base: Cell,
+    parent: Option<FrameId>,
+    jit: Option<Jit>,
+}
+
+/// A call that is in progress.
+struct Activation {
+    frame: FrameId,
+    call: Option<Site>,
+    statement: Site,
+    /// The marks of the tests that decide whether the current statement runs.
+    control: Marks,
+    /// The same for the callers. It reaches only what outlives this call.
+    inherited: Marks,
+    /// The marks of the tests under which it may have returned already.
+    returned_under: Marks,
+    start: Checkpoint,
+    returns: Vec<Changes>,
+    result: Value,
+    loops: Vec<LoopExits>,
+    /// What the open comprehensions are building.
+    comprehensions: Vec<Value>,
+    /// The list of what it yields.
+    yielded: Value,
+    /// How many walks its callers have open.
+    outer_walks: usize,
+    /// The contract of the current statement, if that is a bare call.
+    call_contract: Option<ContractKind>,
+}
+
+struct Flow<'db> {
+    db: &'db Db,
+    root: UnitKey,
+    reach: Reach,
+    /// The work after which calls and loops are no longer followed, and count as unseen.
+    budget: usize,
+    heap: Heap,
+    frames: Vec<Frame<'db>>,
+    /// The calls in progress, innermost last.
+    stack: Vec<Activation>,
+    units: FxHashMap<UnitKey, Option<&'db Unit>>,
+    globals: FxHashMap<(File, Name), Cell>,
+    lineages: FxHashMap<UnitKey, Rc<Lineage>>,
+    /// How many imports, bases and class members are being resolved, one for another.
+    lookups: u32,
+    /// How many bound methods and callbacks are being called, one by another.
+    wrappers: usize,
+    walks: Vec<Walk>,
+    parallel: Option<ParallelLoop>,
+    /// The modes that have been turned on or off, each with the marks of its setting, such as a seed's.
+    modes: FxHashMap<&'static str, Option<Marks>>,
+    /// How many statements with `approx` or `assume` are in progress.
+    muted: u32,
+    findings: Vec<Finding>,
+    finding_index: FxHashMap<(Fault, Site), usize>,
+    probe: Option<Site>,
+    probed: Marks,
+}
+
+impl<'db> Flow<'db> {
+    fn new(db: &'db Db, root: UnitKey, reach: Reach) -> Self {
+        let mut heap = Heap::default();
+        heap.time = 1;
+        Self {
+            db,
+            root,
+            reach,
+            budget: 0,
+            heap,
+            frames: Vec::new(),
+            stack: Vec::new(),
+            units: FxHashMap::default(),
+            globals: FxHashMap::default(),
+            lineages: FxHashMap::default(),
+            lookups: 0,
+            wrappers: 0,
+            walks: Vec::new(),
+            parallel: None,
+            modes: FxHashMap::default(),
+            muted: 0,
+            findings: Vec::new(),
+            finding_index: FxHashMap::default(),
+            probe: None,
+            probed: Marks::default(),
+        }
+    }
+
+    fn summarise(&mut self) -> Summary {
+        let Some(unit) = self.unit(self.root) else { return Summary::default() };
+        let (allowance, per_node) = match self.reach.is_thorough {
+            true if unit.has_contract || unit.kind == UnitKind::Module => (2_000_000, 400),
+            true => (20_000, 100),
+            false => (2_000, 40),
+        };
+        self.budget = allowance + per_node * unit.size as usize;
+        let receiver = self.run_alone(self.root, None);
+        let mut stores = FxHashMap::default();
+        if unit.kind == UnitKind::Module {
+            for ((_, name), cell) in self.globals.iter().filter(|((file, _), _)| *file == self.root.file) {
+                let value = self.heap.get(*cell);
+                if !value.is_never() && !matches!(value.kind, Kind::Class(..) | Kind::Module { .. }) {
+                    stores.insert(name.clone(), self.export(value));
+                }
+            }
+        } else {
+            let receiver = self.heap.read(&receiver);
+            for name in &unit.stored_fields {
+                stores.extend(receiver.field(name).map(|field| (name.clone(), self.export(field))));
+            }
+        }
+        let mut modes: Vec<_> =
+            self.modes.iter().filter(|(_, on)| on.is_some()).map(|(mode, _)| *mode).collect();
+        modes.sort_unstable();
+        Summary { findings: std::mem::take(&mut self.findings), stores, modes }
+    }
+
+    /// A copy of a value that means the same in another run.
+    fn export(&self, value: &Value) -> Value {
+        let mut copy = self.heap.copy(value, &Marks::clone);
+        self.detach(&mut copy);
+        copy
+    }
+
+    fn detach(&self, value: &mut Value) {
+        let captures = |frame: &Option<FrameId>| {
+            frame.is_some_and(|frame| {
+                !matches!(self.frames[frame].unit.kind, UnitKind::Module | UnitKind::Class)
+            })
+        };
+        let detached = |kind: &Kind| match kind {
+            Kind::Function(closure) if captures(&closure.frame) => Kind::Unknown,
+            Kind::Class(_, frame) | Kind::Instance { frame, .. } if captures(frame) => Kind::Unknown,
+            Kind::Function(closure) => {
+                Kind::Function(crate::values::Closure { frame: None, ..(**closure).clone() }.into())
+            }
+            Kind::Class(class, _) => Kind::Class(*class, None),
+            Kind::Instance { class, .. } => Kind::Instance { class: *class, frame: None, is_open: true },
+            _ => kind.clone(),
+        };
+        value.kind =
+            value.kind.alternatives().iter().fold(Kind::Never, |all, kind| all.join(&detached(kind)));
+        value.children_mut().for_each(|child| self.detach(child));
+        // Other code may fill it.
+        if value.kind.is_container() && value.item().is_never() {
+            value.add_item(&Value::unknown());
+        }
+    }
+
+    fn unit(&mut self, key: UnitKey) -> Option<&'db Unit> {
+        let db = self.db;
+        *self.units.entry(key).or_insert_with(|| source::unit(db, key.file, key.id).as_deref())
+    }
+
+    fn now(&self) -> &Activation {
+        self.stack.last().expect("code runs in an activation")
+    }
+
+    fn now_mut(&mut self) -> &mut Activation {
+        self.stack.last_mut().expect("code runs in an activation")
+    }
+
+    fn frame(&self) -> Frame<'db> {
+        self.frames[self.now().frame]
+    }
+
+    fn site(&self, node: Node) -> Site {
+        self.frame().key.site(node)
+    }
+
+    /// Starts a call of `unit`, which the caller ends by popping the stack.
+    fn enter(&mut self, key: UnitKey, unit: &'db Unit, parent: Option<FrameId>, call: Option<Site>) {
+        let base = self.heap.reserve(unit.variables.len());
+        self.frames.push(Frame { key, unit, base, parent, jit: None });
+        let inherited = if self.stack.is_empty() { Marks::default() } else { self.lasting_control() };
+        self.stack.push(Activation {
+            frame: self.frames.len() - 1,
+            call,
+            statement: key.site(0),
+            control: Marks::default(),
+            inherited,
+            returned_under: Marks::default(),
+            start: self.heap.checkpoint(),
+            returns: Vec::new(),
+            result: Value::default(),
+            loops: Vec::new(),
+            comprehensions: Vec::new(),
+            yielded: Value::default(),
+            outer_walks: self.walks.len(),
+            call_contract: None,
+        });
+    }
+
+    /// Evaluates something that belongs to a unit's header, such as a decorator or a base.
+    fn within<T>(
+        &mut self,
+        key: UnitKey,
+        unit: &'db Unit,
+        parent: Option<FrameId>,
+        work: impl FnOnce(&mut Self) -> T,
+    ) -> T {
+        self.enter(key, unit, parent, None);
+        let result = work(self);
+        self.stack.pop();
+        result
+    }
+
+    fn is_over_budget(&self) -> bool {
+        self.heap.work() > self.budget
+    }
+
+    /// The marks of all that decides whether the current statement runs, within its function.
+    fn control(&self) -> Marks {
+        let now = self.now();
+        now.loops
+            .iter()
+            .fold(now.control.clone().and(&now.returned_under), |all, exits| all.and(&exits.left_under))
+    }
+
+    /// The same for a write that outlives the call.
+    fn lasting_control(&self) -> Marks {
+        self.control().and(&self.now().inherited)
+    }
+
+    /// The marks of a value that comes from code which cannot be seen. `why` completes "it depends on …".
+    fn unseen(&self, site: Site, why: impl FnOnce() -> String) -> Marks {
+        if !self.reach.is_thorough {
+            return Marks::default();
+        }
+        Mark::new(Source::new(site, None, why().into()), Aspect::Unseen, Causes::NONE).into()
+    }
+
+    fn beyond_limits(&self, site: Site) -> Marks {
+        self.unseen(site, || "code that is too deep or too large to follow".to_owned())
+    }
+
+    fn report(&mut self, fault: Fault, marks: Marks) {
+        if marks.is_empty() || self.muted > 0 && !matches!(fault, Fault::Demand(_)) {
+            return;
+        }
+        let statement = self.now().statement;
+        let calls: Vec<_> = self.stack.iter().filter_map(|activation| activation.call).collect();
+        let index = *self.finding_index.entry((fault, statement)).or_insert(self.findings.len());
+        match self.findings.get_mut(index) {
+            Some(finding) => {
+                let fails = |marks: &Marks| match fault {
+                    Fault::Demand(demand) => {
+                        marks.iter().any(|mark| mark.causes.intersects(demand.forbidden()))
+                    }
+                    _ => true,
+                };
+                if !fails(&finding.marks) && fails(&marks) {
+                    finding.calls = calls;
+                }
+                finding.marks.extend(&marks);
+            }
+            None => self.findings.push(Finding { fault, statement, marks, calls }),
+        }
+    }
+
+    /// Warns of those marks that are not quiet.
+    fn warn(&mut self, fault: Fault, marks: &Marks) {
+        self.report(fault, marks.filter_map(|mark| (!mark.is_quiet).then(|| mark.clone())));
+    }
+
+    fn observe(&mut self, node: Node, value: &Value) {
+        if self.probe.is_some_and(|probe| probe == self.site(node)) {
+            let marks = self.heap.all_marks(value);
+            self.probed.extend(&marks);
+        }
+    }
+
+    /// The marks of a mode's setting, if it is on.
+    fn mode(&self, name: &str) -> Option<Marks> {
+        if let Some(setting) = self.modes.get(name) {
+            return setting.clone();
+        }
+        let (db, file) = (self.db, self.root.file);
+        let is_alone = self.root.id != UnitId::MODULE;
+        let is_seed = name.starts_with("seed:");
+        let imported = || file.modules(db).values().copied();
+        let seeds = |file| source::seeds(db, file).contains(&name);
+        // The top levels of the imports have run by now, and for a function so has that of its own file.
+        let has_run = |other| {
+            let Some(modules) = self.reach.modules.checked_sub(1) else { return false };
+            top_level_modes(db, other, Reach { modules, ..self.reach }).contains(&name)
+        };
+        let is_on = self.reach.is_thorough
+            && match (is_alone, is_seed) {
+                (true, true) => seeds(file) || imported().chain(file.seeders(db).iter().copied()).any(seeds),
+                (true, false) => has_run(file),
+                (false, _) => imported().any(|other| (!is_seed || seeds(other)) && has_run(other)),
+            };
+        is_on.then(Marks::default)
+    }
+}

@@ -1,0 +1,404 @@
+//! The calls whose behaviour is written here and not in their rows: mostly builtins that keep structure.
+
+use super::Flow;
+use super::calls::{Actual, Call};
+use super::library::last_word;
+use super::order::{Members, rejoined};
+use crate::catalogue::{Row, Rule};
+use crate::ir::{Operator, Passing};
+use crate::values::{Aspect, Dtype, Kind, Marks, Turn, Value};
+
+impl Flow<'_> {
+    /// Gives `None` if the row's data describes this call well enough.
+    pub(super) fn apply_rule(
+        &mut self,
+        rule: Rule,
+        row: &'static Row,
+        name: &str,
+        call: &Call,
+    ) -> Option<Value> {
+        // The function or the data comes after the pool, if the row names one.
+        let skipped = usize::from(row.parameters.first().is_some_and(|first| first == "self"));
+        let (first, site) = (call.at(0), call.site);
+        let contents = self.heap.read(&first.value);
+        Some(match rule {
+            Rule::Decorator => {
+                let is_function = contents.kind.may_be(|kind| {
+                    matches!(kind, Kind::Function(_) | Kind::Partial | Kind::Class(..) | Kind::Unknown)
+                });
+                // `wraps(f)` makes a decorator, though it is given a function.
+                if is_function && !name.ends_with(".wraps") {
+                    first.value
+                } else {
+                    Value::of(Kind::Path("functools.cache".into()))
+                }
+            }
+            Rule::Apply => {
+                let function = call
+                    .values()
+                    .find(|value| matches!(self.heap.read(value).kind, Kind::Function(_) | Kind::Partial))?;
+                let input = Value::unknown().marked(&self.argument_marks(call).without(&[Aspect::Order]));
+                let result = self.call(function, &Call { spread: Some(input), ..Call::new(site, []) });
+                result.marked(&self.argument_marks(call))
+            }
+            Rule::Map | Rule::StarMap => self.map(&call.after(skipped), rule == Rule::StarMap),
+            Rule::Submit => {
+                let mut inner = call.after(skipped + 1);
+                if name.contains(".apply") {
+                    inner = Call::new(site, []);
+                    let arguments = call.keyword("args").or(call.positional.get(skipped + 1));
+                    arguments
+                        .into_iter()
+                        .for_each(|arguments| self.pass(&mut inner, &Passing::Star, arguments.clone()));
+                }
+                let result = self.call(&call.at(skipped).value, &inner);
+                if row.result.is_empty() {
+                    result
+                } else {
+                    self.container(Kind::Library(&row.result), result, &Marks::default())
+                }
+            }
+            Rule::Member => self.members(&first.value, site).item.marked(&contents.marks),
+            Rule::Collect => self.collect(row, name, call),
+            Rule::Column => self.column_expression(row, name, call),
+            Rule::Group => self.group(row, name, call),
+            Rule::Table => self.table(row, name, call),
+            Rule::Jit => self.jit(call),
+            Rule::Range | Rule::Prange => {
+                let marks = self.argument_marks(call);
+                // With a start or a step from a worker count, it is one worker's share of the indices.
+                let counts = marks.only(&[Aspect::Count]);
+                let item =
+                    Value::int().marked(&if call.positional.len() > 1 { Marks::default() } else { counts });
+                let kind = if rule == Rule::Prange { Kind::Prange(site) } else { Kind::List };
+                self.container(kind, item, &marks.turned(&[Aspect::Count], Aspect::Split))
+            }
+            Rule::Enumerate => {
+                let members = self.members(&first.value, first.site);
+                let index = Value::int()
+                    .marked(&self.numbered(&members.order, site).and(&self.argument_marks(&call.after(1))));
+                let pair = self.tuple(vec![index, Value { turn: Turn::Distinct, ..members.item.clone() }]);
+                let order = members.order.filter_map(|mark| Some(mark.quiet()));
+                self.container(Kind::List, pair, &order.and(&members.others))
+            }
+            Rule::Zip => {
+                let members = self.zip(call, name.ends_with("product"));
+                self.container(Kind::List, members.item.clone(), &members.container_marks())
+            }
+            Rule::Chain => self.chain(name, call),
+            Rule::Sorted => {
+                let members = self.sorted(&first, call);
+                self.container(Kind::List, members.item.clone(), &members.container_marks())
+            }
+            Rule::Sort => {
+                let members = self.sorted(&first, call);
+                let marks = self.vouch_marks(&members.container_marks().and(&self.lasting_control()));
+                let is_whole = first.value.owner.is_none();
+                self.mutate(&first.value, |list| {
+                    list.add_item(&Value::default());
+                    if is_whole { list.marks = marks.clone() } else { list.marks.extend(&marks) }
+                });
+                Value::none()
+            }
+            Rule::Extreme => self.extreme(call),
+            Rule::Len => self.len(&first, site),
+            Rule::Next => {
+                let members = self.members(&first.value, first.site);
+                let mut item = members.item.clone().marked(&members.container_marks().positioned(site));
+                call.positional.iter().skip(1).for_each(|default| item.join(&default.value));
+                item
+            }
+            Rule::Reduce => self.reduce(name, call),
+            Rule::Partial => {
+                let positions = call.positional.iter().skip(1).map(|actual| actual.value.clone()).collect();
+                let fields =
+                    call.keywords.iter().map(|(name, actual)| (name.clone(), actual.value.clone())).collect();
+                self.partial(first.value, positions, fields)
+            }
+            Rule::Super => {
+                let frame = self.frame();
+                let (class, receiver) = (frame.unit.class?, frame.unit.parameters.first()?);
+                let mut parent = Value::of(Kind::Super(frame.key.sibling(class)));
+                parent.parts_mut().key = self.heap.get(frame.base + receiver.slot).clone();
+                parent
+            }
+            Rule::Copy if name.ends_with("deepcopy") => self.heap.copy(&first.value, &Marks::clone),
+            Rule::Copy => Value { turn: Turn::Shared, ..contents },
+            Rule::Dict => self.dict(call, name.ends_with("Counter")),
+            Rule::DefaultDict => {
+                let mut dict = self.dict(&call.after(1), false);
+                if !matches!(contents.kind, Kind::Never | Kind::None) {
+                    let default = self.call(&first.value, &Call::new(site, []));
+                    dict.add_item(&self.heap.share(default));
+                }
+                dict
+            }
+            Rule::FromKeys => {
+                let members = self.members(&first.value, first.site);
+                let value = call.positional.get(1).map_or_else(Value::none, |value| value.value.clone());
+                let mut dict = self.container(Kind::Dict, value, &members.container_marks());
+                dict.parts_mut().key = self.heap.share(members.item);
+                dict
+            }
+            Rule::Get => self.get(call),
+            Rule::SetDefault => {
+                let default = self.heap.share(call.at(2).value);
+                let key = Value { literal: None, ..call.at(1).value };
+                self.store_element(&first.value, &key, default, site);
+                let mut value = self.subscript(&first.value, &key, site);
+                value.owner = first.value.cells.first().copied().or(first.value.owner);
+                value
+            }
+            Rule::Keys | Rule::Values | Rule::Items => {
+                let members = self.members(&first.value, first.site);
+                let (kind, item) = match rule {
+                    Rule::Keys => (Kind::Keys, members.item.clone()),
+                    Rule::Values => (Kind::List, self.values_of(&contents)),
+                    _ => {
+                        let key = Value { turn: Turn::Distinct, ..members.item.clone() };
+                        (
+                            Kind::Keys,
+                            self.tuple(vec![key, Value { turn: Turn::Own, ..self.values_of(&contents) }]),
+                        )
+                    }
+                };
+                self.container(kind, item, &members.container_marks())
+            }
+            Rule::Append => {
+                call.values().skip(1).for_each(|item| self.append(&first.value, item.clone()));
+                Value::none()
+            }
+            Rule::Extend => {
+                self.update(&first.value, &call.after(1));
+                Value::none()
+            }
+            Rule::Remove => {
+                self.remove(&first.value, &self.argument_marks(&call.after(1)));
+                Value::none()
+            }
+            Rule::Pop => self.pop(name, call),
+            Rule::Index => {
+                let order = self.members(&first.value, first.site).order;
+                Value::int().marked(
+                    &self.numbered(&order, site).and(&self.argument_marks(call).without(&[Aspect::Order])),
+                )
+            }
+            Rule::SetAlgebra => {
+                self.set_algebra(call, matches!(&*last_word(name), "intersection" | "difference"))
+            }
+        })
+    }
+
+    fn collect(&mut self, row: &'static Row, name: &str, call: &Call) -> Value {
+        let position = row.parameters.iter().position(|parameter| parameter == "iterable").unwrap_or(0);
+        let source = call.at(position);
+        let mut members = if source.value.is_never() {
+            Members::default()
+        } else {
+            self.members(&source.value, source.site)
+        };
+        for (index, other) in call
+            .positional
+            .iter()
+            .enumerate()
+            .filter(|(index, _)| *index != position && row.ignores.is_empty())
+        {
+            let is_predicate = index < position && other.value.kind != Kind::None;
+            let value = if is_predicate {
+                self.call(&other.value, &Call::new(call.site, [members.item.clone()]))
+            } else {
+                other.value.clone()
+            };
+            members.others.extend(&self.heap.all_marks(&value).without(&[Aspect::Order]));
+        }
+        if row.result == "set" {
+            return self.container(Kind::Set(Some(call.site)), members.item, &members.others);
+        }
+        if name.ends_with("islice") {
+            members.order = members.order.positioned(call.site);
+        }
+        let contents = self.heap.read(&source.value);
+        if matches!(&*last_word(name), "list" | "tuple") && matches!(contents.kind, Kind::List | Kind::Tuple)
+        {
+            return Value { kind: Kind::List, turn: Turn::Shared, ..contents };
+        }
+        self.container(Kind::List, members.item.clone(), &members.container_marks())
+    }
+
+    /// The tuples of a `zip`, or of a product, which pairs each member with every other.
+    fn zip(&mut self, call: &Call, is_product: bool) -> Members {
+        if let Some(spread) = &call.spread {
+            // `zip(*pairs)` gives one sequence for each position of a pair.
+            let pair = self.heap.read(spread);
+            let mut columns: Vec<_> = pair.positions().to_vec();
+            if columns.is_empty() || is_product {
+                let item = self.members(spread, call.site).item;
+                let item =
+                    self.container(Kind::Tuple, item, &self.argument_marks(call).without(&[Aspect::Order]));
+                return Members { item, ..Members::default() };
+            }
+            let mut item = Value::default();
+            columns.drain(..).for_each(|column| item.join(&self.container(Kind::Tuple, column, &pair.marks)));
+            return Members { item, ..Members::default() };
+        }
+        let all: Vec<_> =
+            call.positional.iter().map(|actual| self.members(&actual.value, actual.site)).collect();
+        let mut zipped = Members::default();
+        let is_numbers = |index: usize| {
+            self.heap.read(&call.positional[index].value).kind == Kind::List
+                && all[index].item.kind == Kind::Number
+                && all[index].item.dtype == Dtype::Int
+        };
+        let has_numbers = (0..all.len()).any(|index| all[index].order.is_empty() && is_numbers(index));
+        let mut mismatched = Marks::default();
+        for members in &all {
+            zipped.order.extend(&members.order);
+            zipped.others.extend(&members.others);
+            for mark in members.order.iter().filter(|mark| mark.aspect == Aspect::Order && !is_product) {
+                if !all.iter().all(|other| other.order.has_from(Aspect::Order, mark.origin())) {
+                    mismatched.add(mark.clone());
+                }
+            }
+        }
+        // What a member is paired with depends on its position.
+        let paired = if has_numbers {
+            self.numbered(&mismatched, call.site)
+        } else {
+            mismatched.positioned(call.site)
+        };
+        let parts = all.into_iter().map(|members| {
+            if members.order.has(Aspect::Order) && members.order.covers(&mismatched) {
+                members.item
+            } else {
+                members.item.marked(&paired)
+            }
+        });
+        zipped.item = self.tuple(parts.collect());
+        zipped
+    }
+
+    fn chain(&mut self, name: &str, call: &Call) -> Value {
+        let (mut item, mut marks) = (Value::default(), Marks::default());
+        for source in call.values() {
+            let mut members = self.members(source, call.site);
+            if name.ends_with("from_iterable") {
+                marks.extend(&members.container_marks());
+                members = self.members(&members.item, call.site);
+            }
+            marks.extend(&members.container_marks());
+            item.join(&members.item);
+        }
+        self.container(Kind::List, item, &rejoined(&marks))
+    }
+
+    fn map(&mut self, call: &Call, is_starred: bool) -> Value {
+        let (function, site) = (call.at(0).value, call.site);
+        let sources = Call { keywords: Vec::new(), ..call.after(1) };
+        let is_single = sources.positional.len() == 1;
+        let members = if is_single {
+            self.members(&sources.at(0).value, sources.at(0).site)
+        } else {
+            self.zip(&sources, false)
+        };
+        let results = self.heap.share(Value::of(Kind::List));
+        self.walk(members, site, true, &mut |flow, value| {
+            let mut inner = Call::new(site, []);
+            flow.pass(
+                &mut inner,
+                if is_starred || !is_single { &Passing::Star } else { &Passing::Position },
+                Actual { value, site },
+            );
+            let result = flow.call(&function, &inner);
+            flow.append(&results, result);
+            true
+        });
+        self.heap.read(&results)
+    }
+
+    /// The members in sorted order. With a key they can tie, and then keep the order that they had.
+    fn sorted(&mut self, source: &Actual, call: &Call) -> Members {
+        let mut members = self.members(&source.value, source.site);
+        members.others.extend(&self.heap.all_marks(&members.item).without(&[Aspect::Order, Aspect::Piece]));
+        match call.keyword("key").filter(|key| key.value.kind != Kind::None) {
+            Some(key) => {
+                let rank = self.call(&key.value, &Call::new(call.site, [members.item.clone()]));
+                members.others.extend(&self.heap.all_marks(&rank).without(&[Aspect::Order]));
+            }
+            None => members.order = members.order.without(&[Aspect::Order]),
+        }
+        call.keyword("reverse").iter().for_each(|reverse| members.others.extend(&reverse.value.marks));
+        members.others = members.others.turned(&[Aspect::Piece], Aspect::Bits);
+        members
+    }
+
+    fn extreme(&mut self, call: &Call) -> Value {
+        let mut source = call.at(0);
+        if call.positional.len() > 1 {
+            source.value = self.tuple(call.positional.iter().map(|actual| actual.value.clone()).collect());
+        }
+        let pieces = self.heap.all_marks(&source.value).only(&[Aspect::Split, Aspect::Piece]);
+        let members = self.sorted(&source, call);
+        let marks = members.container_marks().positioned(call.site);
+        let mut extreme = Value { turn: Turn::Shared, owner: None, ..members.item }.marked(&marks);
+        if !pieces.is_empty() {
+            let is_other = |mark: &crate::values::Mark| {
+                !pieces.iter().any(|piece| piece.origin() == mark.origin()) || mark.aspect == Aspect::Count
+            };
+            let moved = self.heap.all_marks(&source.value).only(&[Aspect::Bits]);
+            extreme = self
+                .heap
+                .copy(&extreme, &|marks| marks.filter_map(|mark| is_other(mark).then(|| mark.clone())));
+            extreme.marks.extend(&rejoined(&pieces).and(&moved));
+        }
+        call.keyword("default").iter().for_each(|default| extreme.join(&default.value));
+        extreme
+    }
+
+    fn len(&mut self, source: &Actual, site: crate::ir::Site) -> Value {
+        if let Some(length) = self.call_special(&source.value, "__len__", &[], site) {
+            return Value::int().marked(&self.heap.all_marks(&length));
+        }
+        let contents = self.heap.read(&source.value);
+        let mut marks = contents.marks.without(&[Aspect::Order]).turned(&[Aspect::Split], Aspect::Count);
+        if contents.kind.may_be_set() {
+            marks.extend(&self.heap.inner_marks(&contents));
+        }
+        // The length of what a walk is filling counts its iterations so far.
+        let birth = self.heap.birth_of(&source.value);
+        for walk in self.walks.iter().filter(|walk| walk.time > birth && source.value.turn == Turn::Shared) {
+            if source.value.cells.iter().any(|cell| walk.grown.contains(cell)) {
+                marks.extend(&walk.marks.only(&[Aspect::Order]).turned(&[Aspect::Order], Aspect::Position));
+            }
+        }
+        Value::int().marked(&marks)
+    }
+
+    /// `functools.reduce`, and `sum`.
+    fn reduce(&mut self, name: &str, call: &Call) -> Value {
+        let is_sum = name == "builtins.sum";
+        let (source, site) = (call.at(usize::from(!is_sum)), call.site);
+        let start = call
+            .keyword("start")
+            .or(call.positional.get(if is_sum { 1 } else { 2 }))
+            .map(|start| start.value.clone());
+        let members = self.members(&source.value, source.site);
+        let start = start.unwrap_or_else(|| if is_sum { Value::int() } else { members.item.clone() });
+        let total = if is_sum {
+            self.binary(Operator::Add, &start, &members.item, site)
+        } else {
+            let once = self.call(&call.at(0).value, &Call::new(site, [start, members.item.clone()]));
+            self.call(&call.at(0).value, &Call::new(site, [once, members.item.clone()]))
+        };
+        let mut total = self.heap.read(&total);
+        if total.kind.is_container() {
+            let marks = if total.kind.may_be_set() { members.others } else { members.container_marks() };
+            total.marks = rejoined(&total.marks.and(&marks));
+            return total;
+        }
+        let inner_order = total.marks.only(&[Aspect::Order]);
+        let marks = total.marks.without(&[Aspect::Order]).and(&members.container_marks());
+        total.marks = self.summed(&marks, total.dtype, site).and(&inner_order);
+        total.literal = None;
+        total
+    }
+}

@@ -1,0 +1,86 @@
+//! The queries that run the analysis: one summary for each function, class body and top level.
+
+use lanekeeper_analysis::File;
+use rustc_hash::FxHashMap;
+
+use super::Flow;
+use crate::contracts::ContractKind;
+use crate::ir::{Name, Site, UnitId, UnitKey};
+use crate::source::Db;
+use crate::values::{Marks, Value};
+
+/// How far a summary looks. A summary asks only for others of a smaller reach, so the queries form no cycle.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Reach {
+    /// Whether every cause is followed. Where there are no contracts, only order and races can give a diagnostic.
+    pub(crate) is_thorough: bool,
+    /// Through how many more top levels a computed global is followed.
+    pub(super) modules: u8,
+    /// Through how many more methods a field of `self` is followed.
+    pub(super) methods: u8,
+}
+
+impl Reach {
+    pub(crate) const THOROUGH: Self = Self { is_thorough: true, modules: 8, methods: 3 };
+    pub(crate) const ORDER: Self = Self { is_thorough: false, modules: 1, methods: 1 };
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Fault {
+    Demand(ContractKind),
+    OrderInSum,
+    OrderInNumbering,
+    OrderInRows,
+    Race,
+    Decision,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Finding {
+    pub(crate) fault: Fault,
+    pub(crate) statement: Site,
+    pub(crate) marks: Marks,
+    /// The calls that led to the statement, outermost first.
+    pub(crate) calls: Vec<Site>,
+}
+
+#[derive(Debug, Default, PartialEq)]
+pub(crate) struct Summary {
+    pub(crate) findings: Vec<Finding>,
+    /// What it leaves behind: a top level's globals, or a method's fields of `self`.
+    pub(super) stores: FxHashMap<Name, Value>,
+    /// The modes that are on at the end.
+    pub(super) modes: Vec<&'static str>,
+}
+
+/// Follows a unit alone, with its parameters as inputs.
+#[salsa::tracked]
+pub(crate) fn summary(db: &dyn salsa::Database, file: File, id: UnitId, reach: Reach) -> Summary {
+    let _span = tracing::debug_span!("python_summary").entered();
+    Flow::new(db, UnitKey { file, id }, reach).summarise()
+}
+
+/// One of a summary's stores, so that a reader is not redone when another changes.
+#[salsa::tracked]
+pub(super) fn stored(
+    db: &dyn salsa::Database,
+    file: File,
+    id: UnitId,
+    reach: Reach,
+    name: Name,
+) -> Option<Value> {
+    summary(db, file, id, reach).stores.get(&name).cloned()
+}
+
+#[salsa::tracked]
+pub(super) fn top_level_modes(db: &dyn salsa::Database, file: File, reach: Reach) -> Vec<&'static str> {
+    summary(db, file, UnitId::MODULE, reach).modes.clone()
+}
+
+/// What the expression or the target at `site` depends on, whenever `root` reaches it.
+pub(crate) fn marks_at(db: &Db, root: UnitKey, site: Site) -> Marks {
+    let mut flow = Flow::new(db, root, Reach::THOROUGH);
+    flow.probe = Some(site);
+    flow.summarise();
+    flow.probed
+}

@@ -1,0 +1,223 @@
+//! What a value depends on, and the way that it came.
+
+use std::sync::Arc;
+
+use crate::catalogue::Row;
+use crate::causes::Causes;
+use crate::ir::{Name, Site};
+
+/// How many origins of one sort a value remembers. More would change no verdict.
+const MAX_ALIKE: usize = 8;
+/// How many steps of the way from an origin are remembered.
+pub(crate) const MAX_STEPS: u32 = 48;
+
+/// Where something starts to move, or to be unknown.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Source {
+    pub(crate) site: Site,
+    /// There is none for what cannot be seen.
+    pub(crate) row: Option<&'static Row>,
+    /// The qualified name of what is called. Without a row, why it cannot be seen.
+    pub(crate) callee: Name,
+    pub(crate) is_numpy: bool,
+    pub(crate) in_numba: bool,
+    pub(crate) members_are_texts: bool,
+    /// The expression that a set is walked through.
+    pub(crate) walked: Option<Site>,
+}
+
+impl Source {
+    pub(crate) fn new(site: Site, row: Option<&'static Row>, callee: Name) -> Self {
+        Self { site, row, callee, is_numpy: false, in_numba: false, members_are_texts: false, walked: None }
+    }
+}
+
+/// What about a value depends on an origin.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Aspect {
+    /// Its bits move.
+    Bits,
+    /// It has the right members, in an arbitrary order.
+    Order,
+    /// It comes from the current member of a loop in an arbitrary order. That matters if it outlives the iteration.
+    Member,
+    /// It counts the iterations so far of a loop in an arbitrary order.
+    Position,
+    /// It is a number of workers, or a rank.
+    Count,
+    /// It has one member for each worker.
+    Split,
+    /// It is one worker's share of the data, or an exact result for that share.
+    Piece,
+    /// It comes from code that cannot be seen.
+    Unseen,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum StepKind {
+    Assigned,
+    Stored,
+    Passed,
+    Returned,
+    Tested,
+    Summed,
+    Positioned,
+}
+
+#[derive(Debug, PartialEq)]
+pub(crate) struct Step {
+    pub(crate) kind: StepKind,
+    pub(crate) site: Site,
+    /// The step before, which is nearer to the origin.
+    pub(crate) earlier: Option<Arc<Step>>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Mark {
+    pub(crate) source: Arc<Source>,
+    pub(crate) aspect: Aspect,
+    pub(crate) causes: Causes,
+    /// Whether it gives no more warnings, as it has given one or has passed an `approx`.
+    pub(crate) is_quiet: bool,
+    /// How many steps and other origins lie between the origin and here.
+    pub(crate) distance: u32,
+    pub(crate) trail: Option<Arc<Step>>,
+}
+
+impl Mark {
+    pub(crate) fn new(source: Source, aspect: Aspect, causes: Causes) -> Self {
+        Self { source: Arc::new(source), aspect, causes, is_quiet: false, distance: 0, trail: None }
+    }
+
+    pub(crate) fn origin(&self) -> Site {
+        self.source.site
+    }
+
+    pub(crate) fn turned(&self, aspect: Aspect) -> Self {
+        Self { aspect, ..self.clone() }
+    }
+
+    pub(crate) fn quiet(&self) -> Self {
+        Self { is_quiet: true, ..self.clone() }
+    }
+
+    pub(crate) fn stepped(&self, kind: StepKind, site: Site) -> Self {
+        let mut mark = self.clone();
+        mark.distance += 1;
+        if self.distance < MAX_STEPS {
+            mark.trail = Some(Arc::new(Step { kind, site, earlier: self.trail.clone() }));
+        }
+        mark
+    }
+
+    fn is_alike(&self, other: &Self) -> bool {
+        (self.aspect, self.causes, self.is_quiet) == (other.aspect, other.causes, other.is_quiet)
+    }
+}
+
+/// A set of marks, which is cheap to copy.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Marks(Option<Arc<Vec<Mark>>>);
+
+impl Marks {
+    pub(crate) fn is_empty(&self) -> bool {
+        self.0.is_none()
+    }
+
+    pub(crate) fn iter(&self) -> std::slice::Iter<'_, Mark> {
+        self.0.as_ref().map_or(&[][..], |marks| &marks[..]).iter()
+    }
+
+    pub(crate) fn has(&self, aspect: Aspect) -> bool {
+        self.iter().any(|mark| mark.aspect == aspect)
+    }
+
+    pub(crate) fn has_from(&self, aspect: Aspect, origin: Site) -> bool {
+        self.iter().any(|mark| mark.aspect == aspect && mark.origin() == origin)
+    }
+
+    /// Whether adding `other` would tell nothing new.
+    pub(crate) fn covers(&self, other: &Self) -> bool {
+        other.iter().all(|new| {
+            let alike = || self.iter().filter(|mark| mark.is_alike(new));
+            alike().any(|mark| mark.origin() == new.origin()) || alike().count() >= MAX_ALIKE
+        })
+    }
+
+    /// Of two ways from one origin the shorter is kept, and of too many origins the nearest.
+    pub(crate) fn add(&mut self, new: Mark) {
+        let alike = || self.iter().enumerate().filter(|(_, mark)| mark.is_alike(&new));
+        let rival = alike().find(|(_, mark)| mark.origin() == new.origin()).or_else(|| {
+            alike().max_by_key(|(_, mark)| mark.distance).filter(|_| alike().count() >= MAX_ALIKE)
+        });
+        match rival.map(|(index, mark)| (index, mark.distance)) {
+            Some((_, distance)) if distance <= new.distance => {}
+            Some((index, _)) => Arc::make_mut(self.0.get_or_insert_default())[index] = new,
+            None => Arc::make_mut(self.0.get_or_insert_default()).push(new),
+        }
+    }
+
+    pub(crate) fn extend(&mut self, other: &Self) {
+        match (&self.0, &other.0) {
+            (None, _) => self.0.clone_from(&other.0),
+            (Some(own), Some(others)) if Arc::ptr_eq(own, others) => {}
+            _ => other.iter().for_each(|mark| self.add(mark.clone())),
+        }
+    }
+
+    pub(crate) fn and(mut self, other: &Self) -> Self {
+        self.extend(other);
+        self
+    }
+
+    pub(crate) fn filter_map(&self, change: impl FnMut(&Mark) -> Option<Mark>) -> Self {
+        self.iter().filter_map(change).collect()
+    }
+
+    pub(crate) fn only(&self, aspects: &[Aspect]) -> Self {
+        self.filter_map(|mark| aspects.contains(&mark.aspect).then(|| mark.clone()))
+    }
+
+    pub(crate) fn without(&self, aspects: &[Aspect]) -> Self {
+        if !self.iter().any(|mark| aspects.contains(&mark.aspect)) {
+            return self.clone();
+        }
+        self.filter_map(|mark| (!aspects.contains(&mark.aspect)).then(|| mark.clone()))
+    }
+
+    pub(crate) fn turned(&self, from: &[Aspect], to: Aspect) -> Self {
+        if !self.iter().any(|mark| from.contains(&mark.aspect)) {
+            return self.clone();
+        }
+        self.filter_map(|mark| Some(if from.contains(&mark.aspect) { mark.turned(to) } else { mark.clone() }))
+    }
+
+    pub(crate) fn stepped(&self, kind: StepKind, site: Site) -> Self {
+        self.filter_map(|mark| Some(mark.stepped(kind, site)))
+    }
+
+    /// The marks of something that is picked by its position.
+    pub(crate) fn positioned(&self, site: Site) -> Self {
+        self.filter_map(|mark| {
+            Some(match mark.aspect {
+                Aspect::Order => mark.turned(Aspect::Bits).stepped(StepKind::Positioned, site),
+                Aspect::Split => mark.turned(Aspect::Piece),
+                _ => mark.clone(),
+            })
+        })
+    }
+}
+
+impl FromIterator<Mark> for Marks {
+    fn from_iter<I: IntoIterator<Item = Mark>>(all: I) -> Self {
+        let mut marks = Self::default();
+        all.into_iter().for_each(|mark| marks.add(mark));
+        marks
+    }
+}
+
+impl From<Mark> for Marks {
+    fn from(mark: Mark) -> Self {
+        Self(Some(Arc::new(vec![mark])))
+    }
+}
