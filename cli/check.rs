@@ -2,20 +2,24 @@
 
 use std::path::PathBuf;
 
-use lanekeeper_analysis::{Checker, Severity, Verdict};
+use lanekeeper_analysis::{Severity, Verdict};
 use lanekeeper_base::spelling::counted;
+use lanekeeper_ide::Checker;
 
 use crate::console::{Console, ERROR};
-use crate::folders::Purpose;
+use crate::folders::{Purpose, PythonFiles};
 use crate::inputs::Inputs;
 use crate::report::{CheckedFile, Seen, human, json, sarif, short};
 use crate::status::{CommandOutcome, Status};
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
-    /// Files, or folders to search for .lane files; `-` is standard input
+    /// Files, or folders to search for .lane files and .py files with a `# lane:` comment; `-` is standard input
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
+    /// Take every .py file in a folder, and read standard input as Python
+    #[arg(long)]
+    python: bool,
     /// How to report
     #[arg(long, value_enum, default_value_t)]
     format: Format,
@@ -39,7 +43,8 @@ enum Format {
 
 pub(crate) fn run(arguments: Arguments, console: &mut Console) -> CommandOutcome {
     let inputs = Inputs::new();
-    let files = inputs.collect(&arguments.paths, Purpose::Read, console);
+    let python = PythonFiles::for_flag(arguments.python);
+    let files = inputs.collect(&arguments.paths, Purpose::Read, python, console);
     let is_named = files.len() > 1 || arguments.paths.iter().any(|path| path.is_dir());
     let mut status = Status::Fine;
     let mut warnings = 0;
@@ -47,7 +52,7 @@ pub(crate) fn run(arguments: Arguments, console: &mut Console) -> CommandOutcome
     let mut log = sarif::Log::default();
     let mut remaining = &files[..];
     while let Some(batch) = inputs.load_batch(&mut remaining) {
-        let mut checker = Checker::default();
+        let mut checker = Checker::prepared_for(&inputs.db, batch);
         for &file in batch {
             if inputs.require_text(file, console).is_err() {
                 continue;

@@ -5,21 +5,25 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use lanekeeper_analysis::{Checker, File, MAX_SOURCE_BYTES, Verdict, apply_edits, pin_all};
+use lanekeeper_analysis::{File, MAX_SOURCE_BYTES, Verdict, apply_edits};
 use lanekeeper_base::spelling::counted;
+use lanekeeper_ide::{Checker, MAX_PYTHON_FIX_ROUNDS, preferred_edits};
 use similar::{Algorithm, TextDiff};
 
 use crate::console::Console;
-use crate::folders::Purpose;
+use crate::folders::{Purpose, PythonFiles};
 use crate::inputs::Inputs;
 use crate::report::{CheckedFile, Seen, human};
 use crate::status::{CommandOutcome, Status};
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
-    /// Files, or folders to search for .lane files; `-` reads standard input and prints the fixed text
+    /// Files, or folders to search for .lane files and .py files with a `# lane:` comment; `-` reads standard input and prints the fixed text
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
+    /// Take every .py file in a folder, and read standard input as Python
+    #[arg(long)]
+    python: bool,
     /// Print the changes as a unified diff, and write nothing
     #[arg(long)]
     diff: bool,
@@ -33,7 +37,8 @@ struct FileChange {
 
 pub(crate) fn run(arguments: Arguments, console: &mut Console) -> CommandOutcome {
     let inputs = Inputs::new();
-    let mut files = inputs.collect(&arguments.paths, Purpose::Rewrite, console);
+    let python = PythonFiles::for_flag(arguments.python);
+    let mut files = inputs.collect(&arguments.paths, Purpose::Rewrite, python, console);
     inputs.load(&files);
     files.retain(|&file| inputs.require_text(file, console).is_ok());
     let changes = pin_until_settled(inputs, &files, console)?;
@@ -77,7 +82,7 @@ fn write_fixed(
 fn report_what_is_left(inputs: &Inputs, files: &[File], console: &mut Console) -> Status {
     let mut status = Status::Fine;
     let mut seen = Seen::default();
-    let mut checker = Checker::default();
+    let mut checker = Checker::prepared_for(&inputs.db, files);
     for &file in files {
         let checked = CheckedFile::with_checker(inputs, file, &mut checker);
         human::print(&checked, &mut seen, console);
@@ -95,8 +100,9 @@ fn report_what_is_left(inputs: &Inputs, files: &[File], console: &mut Console) -
 /// Says which imports of `file` would have been edited, had they been named too.
 fn name_imports_to_edit(inputs: &Inputs, file: File, console: &mut Console) {
     let argument = if inputs.is_standard_input(file) { "-".to_owned() } else { inputs.label(file, file) };
-    let remaining = pin_all(&inputs.db, file, |_| true);
-    for edits in remaining.chunk_by(|one, next| one.span.file == next.span.file) {
+    let remaining = preferred_edits(&inputs.db, file, |_| true);
+    let by_file = remaining.chunk_by(|one, next| one.span.file == next.span.file);
+    for edits in by_file.filter(|edits| edits[0].span.file != file) {
         let import = inputs.label(edits[0].span.file, file);
         console.message(format_args!(
             "{import} needs an edit, but only the files named are changed; run `lane fix {argument} {import}`"
@@ -105,13 +111,13 @@ fn name_imports_to_edit(inputs: &Inputs, file: File, console: &mut Console) {
 }
 
 /// Pinning an import for one file can matter to another, so all are asked again until none has an edit.
-/// That ends, because an edit only ever strengthens a reduction.
+/// That ends, because an edit only ever strengthens a reduction, and Python has a limit on its rounds.
 fn pin_until_settled(
     inputs: &mut Inputs,
     files: &[File],
     console: &mut Console,
 ) -> CommandOutcome<HashMap<File, FileChange>> {
-    let mut checker = Checker::default();
+    let mut checker = Checker::prepared_for(&inputs.db, files);
     let mut editable = HashSet::new();
     let mut reported = Vec::new();
     for &file in files {
@@ -125,12 +131,17 @@ fn pin_until_settled(
     }
     let mut changes = HashMap::new();
     let mut is_settled = false;
+    let mut rounds = 0;
     while !is_settled {
         is_settled = true;
+        rounds += 1;
         // An edit to an import can matter to a file that had nothing to report.
         let asked = if changes.is_empty() { &reported } else { files };
         for &file in asked.iter().filter(|file| editable.contains(file)) {
-            let edits = pin_all(&inputs.db, file, |file| editable.contains(&file));
+            if file.is_python(&inputs.db) && rounds > MAX_PYTHON_FIX_ROUNDS {
+                continue;
+            }
+            let edits = preferred_edits(&inputs.db, file, |file| editable.contains(&file));
             for edits in edits.chunk_by(|one, next| one.span.file == next.span.file) {
                 let edited = edits[0].span.file;
                 let text = apply_edits(&inputs.db, edited, edits);

@@ -6,7 +6,7 @@ use lanekeeper_analysis::{File, MAX_SOURCE_BYTES};
 use lanekeeper_syntax::format;
 
 use crate::console::Console;
-use crate::folders::Purpose;
+use crate::folders::{Purpose, PythonFiles};
 use crate::inputs::Inputs;
 use crate::report::{CheckedFile, Seen, human};
 use crate::status::{CommandOutcome, Status};
@@ -25,7 +25,7 @@ pub(crate) fn run(arguments: Arguments, console: &mut Console) -> CommandOutcome
     let inputs = Inputs::new();
     let mut status = Status::Fine;
     let mut seen = Seen::default();
-    let files = inputs.collect(&arguments.paths, Purpose::Rewrite, console);
+    let files = inputs.collect(&arguments.paths, Purpose::Rewrite, PythonFiles::None, console);
     let mut remaining = &files[..];
     while let Some(batch) = inputs.load_batch(&mut remaining) {
         for &file in batch {

@@ -5,13 +5,13 @@ use std::collections::hash_map::Entry;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use lanekeeper_analysis::{Database, Defect, File, MAX_SOURCE_BYTES, Span};
+use lanekeeper_analysis::{Database, Defect, File, Language, MAX_SOURCE_BYTES, Span};
 use lanekeeper_data::atomic;
 use lanekeeper_ide::Loader;
 use lanekeeper_plan::entry::Location;
 
 use crate::console::{Console, cannot_write, printable, reason};
-use crate::folders::{Purpose, lane_files_under};
+use crate::folders::{Purpose, PythonFiles, sources_under};
 use crate::status::{CommandOutcome, Status};
 
 const STANDARD_INPUT: &str = "-";
@@ -41,18 +41,31 @@ impl Inputs {
         &mut self,
         paths: &[PathBuf],
         purpose: Purpose,
+        python: PythonFiles,
         console: &mut Console,
     ) -> Vec<File> {
         let mut files = Vec::new();
         for path in paths {
-            let found =
-                if is_folder(path) { lane_files_under(path, purpose, console) } else { vec![path.clone()] };
+            let found = if is_folder(path) {
+                sources_under(path, purpose, python, console)
+            } else {
+                vec![path.clone()]
+            };
             for path in found {
                 // Standard input gets a place in the working folder, where its imports are looked for.
                 let place =
                     if path == Path::new(STANDARD_INPUT) { Path::new(STANDARD_INPUT_LABEL) } else { &path };
+                let language = language_of(&path, python);
+                if language == Language::Python && python == PythonFiles::None {
+                    console.error(format_args!(
+                        "{} is Python, which only `lane check`, `lane fix` and `lane verify` take",
+                        path.display()
+                    ));
+                    continue;
+                }
                 let file = self.loader.file(&mut self.db, place);
                 if let Entry::Vacant(slot) = self.given.entry(file) {
+                    self.loader.set_language(&mut self.db, file, language);
                     slot.insert(path);
                     files.push(file);
                 }
@@ -96,7 +109,17 @@ impl Inputs {
         if is_folder(path) {
             return Err(console.error(format_args!("{} is a folder; name one .lane file", path.display())));
         }
-        let file = self.collect(&[path.to_owned()], Purpose::Read, console).pop().ok_or(Status::Usage)?;
+        let mut files = self.collect(&[path.to_owned()], Purpose::Read, PythonFiles::None, console);
+        let file = files.pop().ok_or(Status::Usage)?;
+        self.load(&[file]);
+        self.require_text(file, console)?;
+        Ok(file)
+    }
+
+    /// Reads a Python file that a report is about to quote.
+    pub(crate) fn load_python(&mut self, path: &Path, console: &mut Console) -> CommandOutcome<File> {
+        let mut files = self.collect(&[path.to_owned()], Purpose::Read, PythonFiles::All, console);
+        let file = files.pop().unwrap_or_else(|| self.loader.file(&mut self.db, path));
         self.load(&[file]);
         self.require_text(file, console)?;
         Ok(file)
@@ -104,10 +127,12 @@ impl Inputs {
 
     /// Reads one program with its imports. A file that is among `texts` is not read from the disk.
     pub(crate) fn load_with_texts(&mut self, path: &Path, texts: Vec<(PathBuf, String)>) -> File {
+        let file = self.loader.file(&mut self.db, path);
+        self.loader.set_language(&mut self.db, file, Language::Lane);
         for (path, text) in texts {
             self.loader.open(&mut self.db, &path, text.into_bytes());
         }
-        let file = self.loader.load(&mut self.db, path);
+        self.load(&[file]);
         self.given.insert(file, path.to_owned());
         file
     }
@@ -143,7 +168,7 @@ impl Inputs {
     }
 
     pub(crate) fn text(&self, file: File) -> &str {
-        file.parse(&self.db).text()
+        file.text(&self.db)
     }
 
     pub(crate) fn is_standard_input(&self, file: File) -> bool {
@@ -172,6 +197,14 @@ impl Inputs {
         }
         printable(&self.path(file, checked).to_string_lossy()).into_owned()
     }
+}
+
+/// With `--python`, standard input and a script without an extension are Python too.
+fn language_of(path: &Path, python: PythonFiles) -> Language {
+    if python == PythonFiles::All && path.extension().is_none_or(|extension| extension != "lane") {
+        return Language::Python;
+    }
+    Language::of_path(path)
 }
 
 fn is_folder(path: &Path) -> bool {

@@ -80,10 +80,10 @@ impl<'db> Excerpt<'db> {
 
 /// The start of each line of a file, safe to print, with LF for every line end and no byte-order mark.
 pub(super) fn displayed_text(db: &Database, file: File) -> String {
-    let parse = file.parse(db);
-    let end_of_file = parse.lines().line_range(u32::MAX).end();
+    let lines = file.lines(db);
+    let end_of_file = lines.line_range(u32::MAX).end();
     let mut text = String::new();
-    for line in 1..=parse.lines().line_column(end_of_file).line {
+    for line in 1..=lines.line_column(end_of_file).line {
         text += &LineWindow::at_line_start(db, file, line).text();
     }
     text
@@ -99,9 +99,8 @@ struct LineWindow<'db> {
 
 impl<'db> LineWindow<'db> {
     fn at_line_start(db: &'db Database, file: File, line: u32) -> Self {
-        let parse = file.parse(db);
-        let file_text = parse.text();
-        let with_line_end = parse.lines().line_range(line);
+        let file_text = file.text(db);
+        let with_line_end = file.lines(db).line_range(line);
         let start = usize::from(with_line_end.start());
         let end = start + file_text[with_line_end].trim_end_matches(['\r', '\n']).len();
         let mut window = Self { file_text, whole: start..end, shown: start..end };

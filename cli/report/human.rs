@@ -77,6 +77,7 @@ fn annotations(diagnostic: &Diagnostic) -> Vec<SourceAnnotation> {
 /// What the arrow at the diagnostic's own span says.
 fn subject_message(diagnostic: &Diagnostic) -> String {
     match (diagnostic.demanded, diagnostic.code) {
+        (_, Code::UnstableOrder) => "the order matters here".to_owned(),
         (Some(demanded), _) => format!("{demanded} is demanded here"),
         (None, Code::UnstableDecision) => "the decision is made here".to_owned(),
         (None, Code::InvalidText) => "the first such byte".to_owned(),

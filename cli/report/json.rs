@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use lanekeeper_analysis::{
-    BindingClass, Diagnostic, File, Link, LinkRole, Severity, Span, Verdict, entry_named, values,
+    BindingClass, Cause, Diagnostic, File, Link, LinkRole, Severity, Span, Verdict, entry_named, values,
 };
 use lanekeeper_lattice::Class;
 use serde::Serialize;
@@ -52,6 +52,9 @@ struct DiagnosticObject<'a> {
     span: SpanObject,
     computed: Option<Class>,
     demanded: Option<Class>,
+    /// Only a diagnostic in Python has causes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    causes: Option<&'a [Cause]>,
     chain: Vec<LinkObject<'a>>,
     help: Option<&'a str>,
 }
@@ -161,6 +164,7 @@ fn diagnostic_object<'a>(checked: &CheckedFile, diagnostic: &'a Diagnostic) -> D
         span: span_object(checked, diagnostic.span),
         computed: diagnostic.computed,
         demanded: diagnostic.demanded,
+        causes: checked.file.is_python(checked.db()).then_some(diagnostic.causes.as_slice()),
         chain: diagnostic.chain.iter().map(|link| link_object(checked, link)).collect(),
         help: diagnostic.help.as_deref(),
     }

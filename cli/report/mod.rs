@@ -5,15 +5,15 @@ mod excerpt;
 pub(crate) mod human;
 pub(crate) mod json;
 pub(crate) mod sarif;
+pub(crate) mod script;
 pub(crate) mod short;
 
 use std::collections::HashSet;
 
-use lanekeeper_analysis::{
-    Checker, Code, Database, Diagnostic, File, Report, Severity, Span, Verdict, entry_named,
-};
+use lanekeeper_analysis::{Code, Database, Diagnostic, File, Report, Severity, Span, Verdict, entry_named};
 use lanekeeper_base::lines::LineColumn;
 use lanekeeper_base::spelling::counted;
+use lanekeeper_ide::Checker;
 use lanekeeper_plan::entry::Entry;
 
 use crate::console::Console;
@@ -61,7 +61,14 @@ impl<'a> CheckedFile<'a> {
     pub(crate) fn summary(&self, is_named: bool) -> String {
         let Report { verdict, demands, healed, result_class, .. } = self.report;
         let mut parts = Vec::new();
-        if verdict == Verdict::Accepted {
+        if verdict == Verdict::Accepted && self.file.is_python(self.db()) {
+            // In Python the checker searches for known causes, which proves nothing.
+            parts.push(format!("no known cause in {}", counted(demands, "demand")));
+            let warnings = self.count(Severity::Warning);
+            if warnings > 0 {
+                parts.push(counted(warnings, "warning"));
+            }
+        } else if verdict == Verdict::Accepted {
             parts.push(format!("{} checked", counted(demands, "declaration")));
             parts.push(format!("{} healed", counted(healed, "producer")));
             if let Some(class) = result_class {

@@ -33,7 +33,7 @@ impl Log {
     fn fingerprint(&mut self, checked: &CheckedFile, diagnostic: &Diagnostic) -> String {
         let db = checked.db();
         let file = diagnostic.span.file;
-        let line = Span { file, range: file.parse(db).lines().line_range(diagnostic.span.start(db).line) };
+        let line = Span { file, range: file.lines(db).line_range(diagnostic.span.start(db).line) };
         let words: String = line.text(db).split_whitespace().collect();
         let hash = blake3::hash(format!("{} {} {words}", file.name(db), diagnostic.code.name()).as_bytes());
         let occurrence = self.occurrences.entry((file, hash)).or_default();
@@ -91,6 +91,9 @@ fn result(checked: &CheckedFile, diagnostic: &Diagnostic, fingerprint: &str) -> 
         "partialFingerprints": {"primaryLocationLineHash": fingerprint},
         "locations": [{"physicalLocation": location(checked, diagnostic.span)}],
     });
+    if !diagnostic.causes.is_empty() {
+        result["properties"] = json!({"causes": diagnostic.causes});
+    }
     if !diagnostic.chain.is_empty() {
         let mut flow = Vec::new();
         let mut related_locations = Vec::new();

@@ -1,8 +1,11 @@
 //! What is underlined in a file: its diagnostics, and a hint at the origin of each.
 
-use lanekeeper_analysis::{Code, Database, Diagnostic, File, LinkRole, Report, Severity, Span, check};
+use lanekeeper_analysis::{Code, Database, Diagnostic, File, LinkRole, Report, Severity, Span, Verdict};
 use lanekeeper_base::spelling::counted;
+use lanekeeper_python_checker::has_contracts;
 use lanekeeper_syntax::TextRange;
+
+use crate::languages::check;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum EditorSeverity {
@@ -25,17 +28,33 @@ pub struct EditorDiagnostic {
     pub related: Vec<(Span, String)>,
     /// The checker's diagnostics whose fixes are offered here: the one that this shows, or all that blame this
     /// origin.
-    pub(crate) causes: Vec<Diagnostic>,
+    pub(crate) underlying: Vec<Diagnostic>,
 }
 
 pub fn diagnostics(db: &Database, file: File) -> Vec<EditorDiagnostic> {
-    let report = check(db, file);
+    let mut report = check(db, file);
+    if file.is_python(db) && report.verdict == Verdict::Malformed {
+        leave_to_the_python_server(db, file, &mut report);
+    }
     let mut shown: Vec<_> = report.diagnostics.iter().map(|diagnostic| for_editor(db, diagnostic)).collect();
     shown.extend(origin_hints(db, &report.diagnostics));
     if let Some(note) = omissions(file, &report) {
         shown.push(note);
     }
     shown
+}
+
+/// Drops syntax errors, which the user's Python server shows. A file without contracts has asked for nothing, so it
+/// is not told that it passes a limit either.
+fn leave_to_the_python_server(db: &Database, file: File, report: &mut Report) {
+    let is_asked = has_contracts(file.text(db));
+    let count = report.diagnostics.len();
+    report.diagnostics.retain(|diagnostic| {
+        diagnostic.code != Code::SyntaxError && (is_asked || diagnostic.code.verdict() != Verdict::Malformed)
+    });
+    if report.diagnostics.len() < count {
+        report.omitted_errors = 0;
+    }
 }
 
 fn for_editor(db: &Database, diagnostic: &Diagnostic) -> EditorDiagnostic {
@@ -58,7 +77,7 @@ fn for_editor(db: &Database, diagnostic: &Diagnostic) -> EditorDiagnostic {
         code: Some(diagnostic.code),
         message,
         related,
-        causes: vec![diagnostic.clone()],
+        underlying: vec![diagnostic.clone()],
     }
 }
 
@@ -77,18 +96,18 @@ fn origin_hints(db: &Database, diagnostics: &[Diagnostic]) -> Vec<EditorDiagnost
                     code: None,
                     message: cause,
                     related: Vec::new(),
-                    causes: Vec::new(),
+                    underlying: Vec::new(),
                 });
                 hints.len() - 1
             }
         };
         hints[index].related.push((diagnostic.anchor, diagnostic.message.clone()));
-        hints[index].causes.push(diagnostic.clone());
+        hints[index].underlying.push(diagnostic.clone());
     }
     for hint in &mut hints {
-        let first = &hint.causes[0];
+        let first = &hint.underlying[0];
         let noun = if first.severity() == Severity::Error { "error" } else { "warning" };
-        let others = match hint.causes.len() - 1 {
+        let others = match hint.underlying.len() - 1 {
             0 => String::new(),
             count => format!(" and {count} more"),
         };
@@ -126,7 +145,7 @@ fn omissions(file: File, report: &Report) -> Option<EditorDiagnostic> {
         code: None,
         message: format!("Not shown: {}.", omitted.join(" and ")),
         related: Vec::new(),
-        causes: Vec::new(),
+        underlying: Vec::new(),
     })
 }
 

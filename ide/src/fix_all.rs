@@ -2,17 +2,19 @@
 
 use std::sync::Mutex;
 
-use lanekeeper_analysis::{Database, Edit, File, Span, Verdict, apply_edits, check, pin_all, with_imports};
+use lanekeeper_analysis::{Database, Edit, File, Span, Verdict, apply_edits};
 use lanekeeper_syntax::{TextRange, TextSize};
 use rustc_hash::FxHashMap;
 
+use crate::languages::{MAX_PYTHON_FIX_ROUNDS, check, preferred_edits};
+use crate::loader::with_dependencies;
 use crate::quick_fixes::Assist;
 
 /// Returns `None` if there is nothing to fix, and for a malformed file, whose graph may not be the one that was
 /// meant.
 pub fn fix_all(db: &Database, file: File) -> Option<Assist> {
     let _span = tracing::debug_span!("fix_all").entered();
-    let round = |db: &Database, file: File| pin_all(db, file, |edited| edited == file);
+    let round = |db: &Database, file: File| preferred_edits(db, file, |edited| edited == file);
     if check(db, file).verdict == Verdict::Malformed {
         return None;
     }
@@ -24,7 +26,8 @@ pub fn fix_all(db: &Database, file: File) -> Option<Assist> {
     // A round can uncover more to fix. A snapshot cannot be written to, so the rest run on a copy.
     let (mut scratch, copy) = copy_with_imports(db, file);
     let mut text = apply_edits(db, file, &edits);
-    loop {
+    let rounds = if file.is_python(db) { MAX_PYTHON_FIX_ROUNDS } else { usize::MAX };
+    for _ in 1..rounds {
         scratch.set_contents(copy, Ok(text.into_bytes()));
         let more = round(&scratch, copy);
         if more.is_empty() {
@@ -51,12 +54,16 @@ fn copy_with_imports(db: &Database, file: File) -> (Database, File) {
             salsa::Database::unwind_if_revision_cancelled(&*original);
         }
     });
-    let files = with_imports(db, file);
+    let files = with_dependencies(db, [file]);
     let copies: FxHashMap<_, _> = files.iter().map(|&file| (file, scratch.add_file(file.path(db)))).collect();
     for file in files {
-        scratch.set_contents(copies[&file], Ok(file.parse(db).text().into()));
+        scratch.assign_language(copies[&file], *file.language(db));
+        scratch.set_contents(copies[&file], Ok(file.text(db).into()));
         let imports = file.imports(db).iter().map(|import| import.map(|import| copies[&import]));
         scratch.link_imports(copies[&file], imports.collect());
+        let modules = file.modules(db).iter().map(|(name, module)| (name.clone(), copies[module]));
+        scratch.link_modules(copies[&file], modules.collect());
+        scratch.link_seeders(copies[&file], file.seeders(db).iter().map(|seeder| copies[seeder]).collect());
     }
     (scratch, copies[&file])
 }
@@ -66,7 +73,7 @@ fn difference(db: &Database, file: File, new: &str) -> Edit {
     fn common_prefix_bytes(one: impl Iterator<Item = char>, other: impl Iterator<Item = char>) -> usize {
         one.zip(other).take_while(|(one, other)| one == other).map(|(same, _)| same.len_utf8()).sum()
     }
-    let old = file.parse(db).text();
+    let old = file.text(db);
     let start = common_prefix_bytes(old.chars(), new.chars());
     let kept_end = common_prefix_bytes(old[start..].chars().rev(), new[start..].chars().rev());
     let range = TextRange::new(TextSize::new(start as u32), TextSize::new((old.len() - kept_end) as u32));

@@ -16,7 +16,7 @@ use lanekeeper_syntax::{SyntaxKind, SyntaxToken, TextRange, TextSize};
 use crate::names::{Definition, resolve};
 use crate::tables::Table;
 use crate::tree::{function_span, span_of};
-use crate::{markdown, table_hover};
+use crate::{markdown, python_hover, table_hover};
 
 /// One hover lists at most this many kernels, and as many fields.
 const MAX_LISTED: usize = 12;
@@ -32,6 +32,10 @@ pub struct Hover {
 
 pub fn hover(db: &Database, file: File, offset: TextSize) -> Option<Hover> {
     let _span = tracing::debug_span!("hover").entered();
+    if file.is_python(db) {
+        let value = lanekeeper_python_checker::value_at(db, file, offset)?;
+        return Some(Hover { span: value.span, markdown: python_hover::describe(db, file, &value) });
+    }
     let writer = HoverWriter { db, file };
     if let Some(value) = value_at(db, file, offset) {
         if let Some(table) = Table::named_at(db, value.span) {

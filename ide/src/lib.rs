@@ -17,6 +17,7 @@ mod formatting;
 mod hidden_uses;
 mod hints;
 mod hover;
+mod languages;
 mod lenses;
 mod links;
 mod loader;
@@ -24,6 +25,7 @@ mod lowerings;
 mod markdown;
 mod matching;
 mod names;
+mod python_hover;
 mod quick_fixes;
 mod records;
 mod references;
@@ -41,7 +43,7 @@ mod tokens;
 mod tree;
 
 pub use commands::{
-    CommandError, CommandOutput, EditorCommand, EditorTarget, Emit, ShownGraph, UnusableEntry,
+    CommandError, CommandOutput, EditorCommand, EditorTarget, Emit, ShownGraph, UnusableEntry, verify_script,
 };
 pub use completion::{Completion, CompletionKind, WantedColumns, WantedFiles, completions};
 pub use definition::definition;
@@ -51,7 +53,10 @@ pub use folding::{Fold, FoldKind, folds};
 pub use formatting::formatting;
 pub use hints::{Hint, HintKind, hints};
 pub use hover::{Hover, header_and_comment, hover};
-pub use lenses::{LENS_ENTRY, lenses};
+pub use lanekeeper_python_checker::first_demand as first_python_demand;
+pub use lanekeeper_python_verify as scripts;
+pub use languages::{Checker, MAX_PYTHON_FIX_ROUNDS, preferred_edits};
+pub use lenses::{LENS_ENTRY, PlanSize, lenses};
 pub use links::{DocumentLink, links};
 pub use loader::{Loader, belongs_to_a_tool, read_source, with_dependencies};
 pub use lowerings::{LoweringOffer, entry_at, lowerings};

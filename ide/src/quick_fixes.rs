@@ -1,11 +1,12 @@
 //! The fixes at the cursor, which may be at a diagnostic or at its origin.
 
-use lanekeeper_analysis::{Database, Edit, File, fixes};
+use lanekeeper_analysis::{Database, Edit, File};
 use lanekeeper_base::lines::LineIndex;
 use lanekeeper_base::source::NeededChecksum;
 use lanekeeper_syntax::TextRange;
 
 use crate::diagnostics::{EditorDiagnostic, diagnostics};
+use crate::languages::fixes;
 
 /// Trying a fix runs the checker, so a large selection gets those of its first diagnostics only.
 const MAX_DIAGNOSTICS: usize = 8;
@@ -27,10 +28,10 @@ pub struct Assist {
 pub fn quick_fixes(db: &Database, file: File, selection: TextRange) -> Vec<Assist> {
     let _span = tracing::debug_span!("quick_fixes").entered();
     let all = diagnostics(db, file);
-    let near = diagnostics_near(&all, file.parse(db).lines(), selection);
+    let near = diagnostics_near(&all, file.lines(db), selection);
 
     let mut assists: Vec<Assist> = Vec::new();
-    let causes = near.iter().flat_map(|&shown| shown.causes.iter().map(move |cause| (shown, cause)));
+    let causes = near.iter().flat_map(|&shown| shown.underlying.iter().map(move |cause| (shown, cause)));
     for (shown, cause) in causes.take(MAX_DIAGNOSTICS) {
         for fix in fixes(db, cause) {
             match assists.iter_mut().find(|assist| assist.edits == fix.edits) {

@@ -12,7 +12,7 @@ use tower_lsp::lsp_types::{
 use crate::blessing::ActionOrigin;
 use crate::capabilities::ClientCapabilities;
 use crate::snapshot::Snapshot;
-use crate::worker::Worker;
+use crate::worker::{OnEdit, Worker};
 use crate::{commands, convert};
 
 const FIX_ALL: CodeActionKind = CodeActionKind::new("source.fixAll.lane");
@@ -32,7 +32,7 @@ pub(crate) fn options(capabilities: ClientCapabilities) -> CodeActionProviderCap
 pub(crate) async fn list(worker: &Worker, params: CodeActionParams) -> Result<CodeActionResponse> {
     let only = params.context.only.unwrap_or_default();
     let origin = ActionOrigin { uri: params.text_document.uri, range: params.range };
-    let answer = worker.ask(origin.uri.clone(), move |snapshot, file| {
+    let answer = worker.ask_in_any_language(origin.uri.clone(), OnEdit::Fail, move |snapshot, file| {
         let actions = literals(snapshot, file, &origin, &only).into_iter();
         actions.filter_map(|action| in_declared_form(action, snapshot.capabilities)).collect()
     });
@@ -61,7 +61,7 @@ fn literals(
     {
         actions.push(action);
     }
-    if only.is_empty() {
+    if only.is_empty() && !file.is_python(&snapshot.db) {
         actions.extend(commands::actions(snapshot, file, &origin.uri, origin.range.start));
     }
     actions

@@ -23,7 +23,7 @@ impl ClientRequests {
     }
 
     pub(crate) fn watch_files(&mut self) {
-        let options = json!({"watchers": [{"globPattern": "**/*.lane"}]});
+        let options = json!({"watchers": [{"globPattern": "**/*.lane"}, {"globPattern": "**/*.py"}]});
         let registration =
             json!({"id": "lane/files", "method": DidChangeWatchedFiles::METHOD, "registerOptions": options});
         self.send(RegisterCapability::METHOD, Some(json!({"registrations": [registration]})));

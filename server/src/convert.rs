@@ -12,6 +12,9 @@ use crate::snapshot::Snapshot;
 const SOURCE: &str = "lane";
 
 pub(crate) fn diagnostics(snapshot: &Snapshot, file: File, settings: &Settings) -> Vec<Diagnostic> {
+    if !settings.covers(&snapshot.db, file) {
+        return Vec::new();
+    }
     let all = lanekeeper_ide::diagnostics(&snapshot.db, file)
         .into_iter()
         .filter_map(|shown| settings.adjust(shown));

@@ -4,7 +4,7 @@
 
 use lanekeeper_analysis::{File, Span};
 use lanekeeper_base::{TextRange, TextSize};
-use lanekeeper_ide::{Hint, HintKind, TokenKind};
+use lanekeeper_ide::{Hint, HintKind, PlanSize, TokenKind};
 use tokio::task::spawn_blocking;
 use tower_lsp::jsonrpc::Result;
 use tower_lsp::lsp_types::*;
@@ -12,7 +12,7 @@ use tower_lsp::lsp_types::*;
 use crate::commands;
 use crate::snapshot::Snapshot;
 use crate::transport::internal_error;
-use crate::worker::Worker;
+use crate::worker::{OnEdit, Worker};
 
 const TOKEN_TYPES: [(TokenKind, SemanticTokenType); 7] = [
     (TokenKind::Package, SemanticTokenType::NAMESPACE),
@@ -50,7 +50,7 @@ pub(crate) async fn tokens(
     range: Option<Range>,
 ) -> Result<Option<SemanticTokens>> {
     let answer = worker.ask_giving_way(uri, move |snapshot, file| {
-        let whole = TextRange::up_to(TextSize::of(file.parse(&snapshot.db).text()));
+        let whole = TextRange::up_to(TextSize::of(file.text(&snapshot.db)));
         let range = range.map_or(whole, |range| snapshot.text_range(file, range));
         let mut data = Vec::new();
         // The protocol gives each token's position relative to that of the token before.
@@ -117,18 +117,34 @@ fn inlay_hint(snapshot: &Snapshot, file: File, hint: Hint) -> InlayHint {
     }
 }
 
+/// What a document's lenses act on.
+enum LensSubject {
+    Script,
+    Main(Option<Box<PlanSize>>),
+}
+
 pub(crate) async fn lenses(worker: &Worker, uri: Url) -> Result<Option<Vec<CodeLens>>> {
     if !worker.settings().lenses {
         return Ok(Some(Vec::new()));
     }
-    let answer = worker.ask_giving_way(uri.clone(), |snapshot, file| {
-        lanekeeper_ide::lenses(&snapshot.db, file).map(|lenses| (snapshot.range(lenses.span), lenses.plan))
+    let answer = worker.ask_in_any_language(uri.clone(), OnEdit::GiveWay, |snapshot, file| {
+        if file.is_python(&snapshot.db) {
+            let demand = lanekeeper_ide::first_python_demand(&snapshot.db, file)?;
+            return Some((snapshot.range(demand), LensSubject::Script));
+        }
+        let lenses = lanekeeper_ide::lenses(&snapshot.db, file)?;
+        Some((snapshot.range(lenses.span), LensSubject::Main(lenses.plan.map(Box::new))))
     });
-    let Some((range, plan)) = answer.await?.flatten() else { return Ok(Some(Vec::new())) };
-    let size =
-        spawn_blocking(move || plan.map(|plan| plan.in_words())).await.map_err(|_| internal_error())?;
+    let Some((range, subject)) = answer.await?.flatten() else { return Ok(Some(Vec::new())) };
+    let commands = match subject {
+        LensSubject::Script => vec![commands::for_script_lens(&uri)],
+        LensSubject::Main(plan) => {
+            let size = spawn_blocking(move || plan.map(|plan| plan.in_words()));
+            commands::for_lenses(&uri, size.await.map_err(|_| internal_error())?.as_deref())
+        }
+    };
     let lens = |command| CodeLens { range, command: Some(command), data: None };
-    Ok(Some(commands::for_lenses(&uri, size.as_deref()).into_iter().map(lens).collect()))
+    Ok(Some(commands.into_iter().map(lens).collect()))
 }
 
 pub(crate) async fn links(worker: &Worker, uri: Url) -> Result<Option<Vec<DocumentLink>>> {

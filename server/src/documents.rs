@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use lanekeeper_analysis::{Database, Defect, File, with_imports};
+use lanekeeper_analysis::{Database, Defect, File, Language};
 use lanekeeper_base::lines::IndexedText;
-use lanekeeper_ide::Loader;
+use lanekeeper_ide::{Loader, with_dependencies};
 use tower_lsp::lsp_types::{DidChangeTextDocumentParams, TextDocumentItem, Url};
 
 use crate::capabilities::ClientCapabilities;
@@ -27,6 +27,7 @@ pub(crate) struct Documents {
 
 struct Document {
     opened: OpenDocument,
+    language: Language,
     text: String,
     /// Whether the database has `text`. A burst of edits is stored, and so parsed, once.
     is_stored: bool,
@@ -39,7 +40,7 @@ struct Document {
 /// One state of a file that a document's diagnostics depend on.
 struct Dependency {
     file: File,
-    /// Each parse has a text of its own, so comparing the pointers tells whether the file was parsed again.
+    /// Each version has a text of its own, so comparing the pointers tells whether the file has changed.
     text: Arc<IndexedText>,
     defect: Option<Defect>,
 }
@@ -54,10 +55,12 @@ impl Documents {
     pub(crate) fn open(&mut self, item: TextDocumentItem) {
         self.close(&item.uri);
         let file = self.free_file(&item.uri);
+        let language = language_of(&item);
         let edited = self.tick();
         let opened = OpenDocument { uri: item.uri, version: item.version, file, edited };
         self.open.push(Document {
             opened,
+            language,
             text: item.text,
             is_stored: false,
             dependencies: Vec::new(),
@@ -111,7 +114,9 @@ impl Documents {
             document.is_stored = true;
             let before = document.opened.file;
             let path = before.path(&self.db).clone();
-            let file = self.loader.open(&mut self.db, &path, document.text.clone().into_bytes());
+            let file = self.loader.file(&mut self.db, &path);
+            self.loader.set_language(&mut self.db, file, document.language);
+            self.loader.open(&mut self.db, &path, document.text.clone().into_bytes());
             // The path leads elsewhere once a link takes its place on disk.
             if file != before {
                 document.opened.file = file;
@@ -124,8 +129,11 @@ impl Documents {
         }
     }
 
-    pub(crate) fn has_imports(&self) -> bool {
-        self.open.iter().any(|document| document.dependencies.len() > 1)
+    /// Whether a change on disk could matter. Any import of a Python document may come to name a new file.
+    pub(crate) fn depends_on_disk(&self) -> bool {
+        self.open
+            .iter()
+            .any(|document| document.dependencies.len() > 1 || document.language == Language::Python)
     }
 
     /// Interrupts the work on every snapshot, if an import has changed on disk.
@@ -155,16 +163,15 @@ impl Documents {
     fn invalidate_importers_of(&mut self, written: Option<File>) {
         let now = self.tick();
         let db = &self.db;
-        let dependency = |file: File| Dependency {
-            file,
-            text: file.parse(db).indexed_text().clone(),
-            defect: file.defect(db).clone(),
-        };
+        let dependency =
+            |file: File| Dependency { file, text: file.source(db).clone(), defect: file.defect(db).clone() };
         for document in &mut self.open {
             let dependencies: Vec<_> =
-                with_imports(db, document.opened.file).into_iter().map(dependency).collect();
+                with_dependencies(db, [document.opened.file]).into_iter().map(dependency).collect();
             let has_changed = dependencies != document.dependencies;
-            self.has_stale_decorations |= has_changed && written != Some(document.opened.file);
+            // The one lens of a Python document rests on its own text alone.
+            self.has_stale_decorations |=
+                has_changed && written != Some(document.opened.file) && document.language == Language::Lane;
             if has_changed || dependencies.iter().any(|dependency| Some(dependency.file) == written) {
                 document.dependencies = dependencies;
                 document.invalidated_at = Some(now);
@@ -209,6 +216,13 @@ impl Documents {
         self.clock += 1;
         self.clock
     }
+}
+
+fn language_of(item: &TextDocumentItem) -> Language {
+    if item.language_id == "python" {
+        return Language::Python;
+    }
+    uri::to_path(&item.uri).map_or(Language::Lane, |path| Language::of_path(&path))
 }
 
 #[cfg(test)]

@@ -9,7 +9,7 @@ use crate::capabilities::ClientCapabilities;
 use crate::commands::Commands;
 use crate::folders::Folders;
 use crate::outbox::Outbox;
-use crate::worker::{Worker, WorkerMessage};
+use crate::worker::{OnEdit, Worker, WorkerMessage};
 use crate::workspace::Workspace;
 use crate::{actions, blessing, completion, convert, decorations, navigation, positions, ranges, rename};
 
@@ -70,6 +70,8 @@ impl LanguageServer for Handlers {
                 document_formatting_provider: Some(OneOf::Left(true)),
                 code_action_provider: Some(actions::options(capabilities)),
                 execute_command_provider: Some(Commands::options(capabilities)),
+                // A plugin may meet an older server, which would read Python as Lane.
+                experimental: Some(serde_json::json!({"python": true})),
                 ..Default::default()
             },
             server_info: Some(ServerInfo {
@@ -108,10 +110,13 @@ impl LanguageServer for Handlers {
     }
 
     async fn hover(&self, params: HoverParams) -> Result<Option<Hover>> {
-        let answer = self.worker.ask_at(params.text_document_position_params, |snapshot, file, offset| {
-            Some(convert::hover(snapshot, lanekeeper_ide::hover(&snapshot.db, file, offset)?))
-        });
-        answer.await
+        let TextDocumentPositionParams { text_document, position } = params.text_document_position_params;
+        let answer =
+            self.worker.ask_in_any_language(text_document.uri, OnEdit::Replay, move |snapshot, file| {
+                let hover = lanekeeper_ide::hover(&snapshot.db, file, snapshot.offset(file, position))?;
+                Some(convert::hover(snapshot, hover))
+            });
+        Ok(answer.await?.flatten())
     }
 
     async fn semantic_tokens_full(

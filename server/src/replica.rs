@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use lanekeeper_analysis::Database;
+use lanekeeper_analysis::{Database, Language};
 use lanekeeper_base::lines::IndexedText;
 use lanekeeper_ide::Loader;
 
@@ -21,6 +21,7 @@ pub(crate) struct ClientState {
 struct BufferCopy {
     opened: OpenDocument,
     path: PathBuf,
+    language: Language,
     text: Arc<IndexedText>,
 }
 
@@ -29,7 +30,8 @@ impl ClientState {
         let buffer = |opened: &OpenDocument| BufferCopy {
             opened: opened.clone(),
             path: opened.file.path(&snapshot.db).clone(),
-            text: opened.file.parse(&snapshot.db).indexed_text().clone(),
+            language: *opened.file.language(&snapshot.db),
+            text: opened.file.source(&snapshot.db).clone(),
         };
         Self {
             capabilities: snapshot.capabilities,
@@ -54,7 +56,9 @@ impl Replica {
         self.capabilities = state.capabilities;
         self.folders = state.folders;
         let before = std::mem::take(&mut self.open);
-        for BufferCopy { opened, path, text } in state.buffers {
+        for BufferCopy { opened, path, language, text } in state.buffers {
+            let file = self.loader.file(&mut self.db, &path);
+            self.loader.set_language(&mut self.db, file, language);
             let file = self.loader.open(&mut self.db, &path, text.text().into());
             self.open.push(OpenDocument { file, ..opened });
         }

@@ -8,8 +8,17 @@ use lanekeeper_ide::{EditorSeverity, Settings};
 use serde_json::Value;
 
 const SECTION: &str = "lane";
-const NAMES: [&str; 6] =
-    ["inlayHints", "inlayHints.classes", "inlayHints.kernels", "codeLens", "originHints", "warnings"];
+const NAMES: [&str; 9] = [
+    "inlayHints",
+    "inlayHints.classes",
+    "inlayHints.kernels",
+    "codeLens",
+    "originHints",
+    "warnings",
+    "python",
+    "python.enable",
+    "python.path",
+];
 
 /// Why a setting was skipped.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
@@ -18,6 +27,8 @@ pub(crate) enum SettingError {
     NotAnObject { name: String, value: Value },
     #[error("`{name}` must be true or false, not {value}.")]
     NotABoolean { name: String, value: Value },
+    #[error("`{name}` must be a string, not {value}.")]
+    NotAString { name: String, value: Value },
     #[error("There is no setting `{name}`; did you mean `{meant}`?")]
     Misspelt { name: String, meant: String },
     #[error("There is no setting `{0}`.")]
@@ -68,7 +79,9 @@ impl SettingsReader {
             "codeLens" => &mut self.settings.lenses,
             "originHints" => &mut self.settings.origin_hints,
             "warnings" => return self.set_warnings(value),
-            "inlayHints" => {
+            "python.enable" => &mut self.settings.python,
+            "python.path" => return self.set_python_path(name, value),
+            "inlayHints" | "python" => {
                 for (part, value) in self.entries(name, value) {
                     self.set(&format!("{name}.{part}"), value);
                 }
@@ -92,6 +105,16 @@ impl SettingsReader {
             self.problems.push(SettingError::Unknown(name.to_owned()));
         } else {
             tracing::debug!(name, "an unknown setting is ignored");
+        }
+    }
+
+    /// An empty text is how a settings form says that there is no path.
+    fn set_python_path(&mut self, name: &str, value: &Value) {
+        match value.as_str() {
+            Some(path) => self.settings.python_path = (!path.is_empty()).then(|| path.into()),
+            None => {
+                self.problems.push(SettingError::NotAString { name: name.to_owned(), value: value.clone() })
+            }
         }
     }
 

@@ -99,7 +99,7 @@ impl Snapshot {
             return Err(UnsafeEdit::NotUtf8(path()));
         }
         if self.capabilities.keeps_lone_cr {
-            let text = file.parse(&self.db).text();
+            let text = file.text(&self.db);
             let has_lone_cr = text.match_indices('\r').any(|(at, _)| !text[at..].starts_with("\r\n"));
             // A buffer that comes with no LF at all was loaded with CR as its line end.
             let is_split_at_cr = self.is_open(file) && !text.contains('\n');
@@ -111,17 +111,17 @@ impl Snapshot {
     }
 
     fn positions(&self, file: File) -> Positions<'_> {
-        Positions::new(file.parse(&self.db).lines(), self.is_open(file), self.capabilities.encoding)
+        Positions::new(file.lines(&self.db), self.is_open(file), self.capabilities.encoding)
     }
 
     pub(crate) fn offset(&self, file: File, position: Position) -> TextSize {
         self.positions(file).offset(position)
     }
 
-    /// The file and the offset that `at` names, or `None` if the document is not open.
+    /// The file and the offset that `at` names, or `None` if that is not in an open `.lane` document.
     pub(crate) fn cursor(&self, at: &TextDocumentPositionParams) -> Option<(File, TextSize)> {
         let file = self.document(&at.text_document.uri)?.file;
-        Some((file, self.offset(file, at.position)))
+        (!file.is_python(&self.db)).then(|| (file, self.offset(file, at.position)))
     }
 
     pub(crate) fn text_range(&self, file: File, range: Range) -> TextRange {

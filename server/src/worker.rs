@@ -62,7 +62,7 @@ pub(crate) struct Worker {
 
 /// What a later edit of its document does to a request that is still at work.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum OnEdit {
+pub(crate) enum OnEdit {
     /// The edit waits a moment, and then the request starts again on a copy of the old text.
     Replay,
     /// The edit waits a moment, and then the request fails.
@@ -142,7 +142,7 @@ impl Worker {
         let _ = self.sender.send(message);
     }
 
-    /// Answers from the document as it was when the request came, or `None` if it was not open.
+    /// Answers from the document as it was when the request came, or `None` if it was not an open `.lane` document.
     ///
     /// Work that a write interrupts starts again, unless the document itself has changed by then. Then the request
     /// fails with `ContentModified`, so this is for answers that hold edits, which would damage the new text.
@@ -152,7 +152,7 @@ impl Worker {
         uri: Url,
         question: impl Fn(&Snapshot, File) -> T + Clone + Send + 'static,
     ) -> jsonrpc::Result<Option<T>> {
-        self.answer(uri, OnEdit::Fail, question).await
+        self.answer_for_lane(uri, OnEdit::Fail, question).await
     }
 
     /// Like [`Worker::ask`], but it answers from the old text even if the document has changed. The protocol leaves
@@ -162,7 +162,7 @@ impl Worker {
         uri: Url,
         question: impl Fn(&Snapshot, File) -> T + Clone + Send + 'static,
     ) -> jsonrpc::Result<Option<T>> {
-        self.answer(uri, OnEdit::Replay, question).await
+        self.answer_for_lane(uri, OnEdit::Replay, question).await
     }
 
     /// Like [`Worker::ask_as_sent`], about one place in the document.
@@ -182,7 +182,34 @@ impl Worker {
         uri: Url,
         question: impl Fn(&Snapshot, File) -> T + Clone + Send + 'static,
     ) -> jsonrpc::Result<Option<T>> {
-        self.answer(uri, OnEdit::GiveWay, question).await
+        self.answer_for_lane(uri, OnEdit::GiveWay, question).await
+    }
+
+    /// Like [`Worker::ask`], for the few requests that a Python document gets too, unless the user has turned that off.
+    pub(crate) async fn ask_in_any_language<T: Send + 'static>(
+        &self,
+        uri: Url,
+        on_edit: OnEdit,
+        question: impl Fn(&Snapshot, File) -> T + Clone + Send + 'static,
+    ) -> jsonrpc::Result<Option<T>> {
+        let settings = self.settings();
+        let guarded = move |snapshot: &Snapshot, file: File| {
+            settings.covers(&snapshot.db, file).then(|| question(snapshot, file))
+        };
+        Ok(self.answer(uri, on_edit, guarded).await?.flatten())
+    }
+
+    /// A Python document has another server for these requests, so it gets nothing.
+    async fn answer_for_lane<T: Send + 'static>(
+        &self,
+        uri: Url,
+        on_edit: OnEdit,
+        question: impl Fn(&Snapshot, File) -> T + Clone + Send + 'static,
+    ) -> jsonrpc::Result<Option<T>> {
+        let guarded = move |snapshot: &Snapshot, file: File| {
+            (!file.is_python(&snapshot.db)).then(|| question(snapshot, file))
+        };
+        Ok(self.answer(uri, on_edit, guarded).await?.flatten())
     }
 
     async fn answer<T: Send + 'static>(

@@ -83,9 +83,10 @@ impl Workspace {
 /// Loads the files of `scope` into the replica, and lists them with all that they import.
 fn find(replica: &mut Replica, scope: &SearchScope) -> SearchResult {
     let mut found = SearchResult::default();
-    let mut files: Vec<_> = replica.open.iter().map(|document| document.file).collect();
+    let open: Vec<_> = replica.open.iter().filter(|document| !document.file.is_python(&replica.db)).collect();
+    let mut files: Vec<_> = open.iter().map(|document| document.file).collect();
     if !matches!(scope, SearchScope::Buffers) {
-        let saved = replica.open.iter().filter(|document| uri::to_path(&document.uri).is_some());
+        let saved = open.iter().filter(|document| uri::to_path(&document.uri).is_some());
         let documents: Vec<_> = saved.map(|document| document.file.path(&replica.db).clone()).collect();
         let FoundSources { mut paths, stopped_in, .. } = search::workspace(&replica.folders, &documents);
         found.is_partial = stopped_in.is_some();

@@ -13,6 +13,7 @@ use lanekeeper_plan::entry::Entry;
 use serde::{Deserialize, Serialize};
 
 pub use self::error::{CommandError, UnusableEntry};
+pub use self::run::verify_script;
 use crate::reports::is_about_options;
 
 /// A refusal quotes this many errors. The buffer's diagnostics have them all.

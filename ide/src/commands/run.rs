@@ -5,9 +5,10 @@ use std::io::{self, Write};
 use lanekeeper_backend::target::Target;
 use lanekeeper_backend::{Control, Failure, Job, Request, device, printing, verify};
 use lanekeeper_plan::entry::Entry;
+use lanekeeper_python_verify::{Script, ScriptError};
 
 use super::{CommandOutput, EditorTarget};
-use crate::reports::{RunCommand, VerifyReport};
+use crate::reports::{RunCommand, ScriptReport, VerifyReport};
 
 pub(super) fn run(entry: &Entry, target: EditorTarget, control: &Control) -> Result<CommandOutput, Failure> {
     let job = Job::new(entry.clone(), &Request::default(), control)?;
@@ -26,6 +27,13 @@ pub(super) fn verify(entry: &Entry, control: &Control) -> Result<CommandOutput, 
     let command = RunCommand::new(&entry.file().path, entry.name(), &request);
     let report = VerifyReport { verification: &verification, golden: None, command };
     Ok(CommandOutput::new(data_warnings(&job) + &printed(|out| report.write_human(out)), "verify.txt"))
+}
+
+/// Runs a Python script as `lane verify` does.
+pub fn verify_script(script: &Script, control: &Control) -> Result<CommandOutput, ScriptError> {
+    let verification = lanekeeper_python_verify::verify(script, control)?;
+    let report = ScriptReport { verification: &verification };
+    Ok(CommandOutput::new(printed(|out| report.write_human(out)), "verify.txt"))
 }
 
 /// What the command line prints on standard error, as lines to put above a result.

@@ -129,7 +129,7 @@ impl Loader {
                 lanekeeper_analysis::functions(db, file);
             }
             Language::Python => {
-                //FREE
+                lanekeeper_python_checker::check(db, file);
             }
         }
     }

@@ -1,5 +1,7 @@
 //! The commands' names, and their one argument.
 
+use std::path::PathBuf;
+
 use lanekeeper_base::spelling::list;
 use lanekeeper_ide::{EditorCommand, EditorTarget, Emit};
 use serde::Deserialize;
@@ -33,10 +35,13 @@ pub(super) struct Call {
     /// If no entry is named, the function around this position is meant.
     pub(super) position: Option<Position>,
     pub(super) show: bool,
+    /// The interpreter for a Python document, in place of that in the settings.
+    pub(super) python_path: Option<PathBuf>,
+    pub(super) script_arguments: Vec<String>,
 }
 
 #[derive(Deserialize)]
-#[serde(expecting = "an object with a `uri`")]
+#[serde(expecting = "an object with a `uri`", rename_all = "camelCase")]
 struct CallArgument {
     #[serde(deserialize_with = "uri::deserialize")]
     uri: Url,
@@ -45,6 +50,8 @@ struct CallArgument {
     target: Option<EditorTarget>,
     emit: Option<Emit>,
     show: Option<bool>,
+    python_path: Option<PathBuf>,
+    args: Option<Vec<String>>,
 }
 
 impl Call {
@@ -59,7 +66,7 @@ impl Call {
         let Ok([argument]) = <[Value; 1]>::try_from(arguments) else {
             return Err(InvalidCall::NotOneArgument { command: command.to_owned() });
         };
-        let CallArgument { uri, entry, position, target, emit, show } =
+        let CallArgument { uri, entry, position, target, emit, show, python_path, args } =
             CallArgument::deserialize(argument)
                 .map_err(|error| InvalidCall::MalformedArgument { command: command.to_owned(), error })?;
         Ok(Self {
@@ -68,6 +75,8 @@ impl Call {
             entry,
             position,
             show: show.unwrap_or(true),
+            python_path: python_path.filter(|path| !path.as_os_str().is_empty()),
+            script_arguments: args.unwrap_or_default(),
         })
     }
 }

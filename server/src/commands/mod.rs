@@ -7,12 +7,14 @@ mod arguments;
 mod cache;
 mod places;
 mod progress;
+mod script;
 
 use std::sync::Arc;
 
 use lanekeeper_analysis::File;
 use lanekeeper_backend::Control;
-use lanekeeper_ide::{EditorTarget, LENS_ENTRY, LoweringOffer, UnusableEntry};
+use lanekeeper_ide::scripts::Script;
+use lanekeeper_ide::{EditorTarget, LENS_ENTRY, LoweringOffer, Settings};
 use lanekeeper_plan::entry::Entry;
 use serde_json::{Value, json};
 use tokio::task::spawn_blocking;
@@ -31,7 +33,7 @@ use crate::outbox::Outbox;
 use crate::snapshot::Snapshot;
 use crate::transport::{internal_error, request_failed};
 use crate::uri;
-use crate::worker::{Worker, WorkerMessage};
+use crate::worker::{OnEdit, Worker, WorkerMessage};
 
 /// The command that carries a fix for a client without code action literals. Its one argument is the edit.
 pub(crate) const APPLY_EDIT: &str = "lane.applyEdit";
@@ -43,9 +45,14 @@ pub(crate) struct Commands {
 
 /// All that a command needs from a snapshot.
 struct PreparedCall {
-    entry: Entry,
-    places: Places,
+    subject: Subject,
     capabilities: ClientCapabilities,
+}
+
+/// What a command works on.
+enum Subject {
+    Entry(Box<Entry>, Places),
+    Script(Script),
 }
 
 struct StopOnDrop(Arc<Control>);
@@ -80,19 +87,23 @@ impl Commands {
         let call = Call::parse(&params.command, params.arguments)
             .map_err(|error| Error::invalid_params(error.to_string()))?;
         let asked = call.clone();
-        let prepared = worker
-            .ask_as_sent(call.uri.clone(), move |snapshot, file| PreparedCall::of(&asked, snapshot, file));
+        let settings = worker.settings();
+        let prepared = worker.ask_in_any_language(call.uri.clone(), OnEdit::Replay, move |snapshot, file| {
+            PreparedCall::of(&asked, &settings, snapshot, file)
+        });
         let not_open = || Error::invalid_params(format!("{} is not open", uri::spelling(call.uri.as_str())));
-        let prepared =
-            prepared.await?.ok_or_else(not_open)?.map_err(|error| request_failed(error.to_string()))?;
+        let prepared = prepared.await?.ok_or_else(not_open)??;
 
         let control = Arc::<Control>::default();
         let _stop = StopOnDrop(control.clone());
-        let title = call.command.title(&prepared.entry);
+        let (title, is_measured) = match &prepared.subject {
+            Subject::Entry(entry, _) => (call.command.title(entry), call.command.is_measured()),
+            Subject::Script(script) => (format!("Verifying {}", script::name(script)), true),
+        };
         let capabilities = prepared.capabilities;
         let show = call.show;
         let token = params.work_done_progress_params.work_done_token;
-        let measure = call.command.is_measured().then(|| control.clone());
+        let measure = is_measured.then(|| control.clone());
         let progress = self.reporter.report(title, token, capabilities.shows_progress, measure);
         let (uri, answer) = tokio::select! {
             biased;
@@ -114,32 +125,46 @@ impl Commands {
 }
 
 impl PreparedCall {
-    fn of(call: &Call, snapshot: &Snapshot, file: File) -> std::result::Result<Self, UnusableEntry> {
-        let around = |position| lanekeeper_ide::entry_at(&snapshot.db, file, snapshot.offset(file, position));
-        let name = call.entry.as_deref().map(Into::into).or_else(|| around(call.position?));
-        let entry = call.command.entry(&snapshot.db, file, name.as_deref().unwrap_or("main"))?;
-        Ok(Self { entry, places: Places::of(snapshot, file), capabilities: snapshot.capabilities })
+    fn of(call: &Call, settings: &Settings, snapshot: &Snapshot, file: File) -> Result<Self> {
+        let db = &snapshot.db;
+        let subject = if file.is_python(db) {
+            let script = script::prepare(call, settings.python_path.as_deref(), snapshot, file);
+            Subject::Script(script.map_err(|error| request_failed(error.to_string()))?)
+        } else {
+            let around = |position| lanekeeper_ide::entry_at(db, file, snapshot.offset(file, position));
+            let name = call.entry.as_deref().map(Into::into).or_else(|| around(call.position?));
+            let entry = call.command.entry(db, file, name.as_deref().unwrap_or("main"));
+            let entry = entry.map_err(|error| request_failed(error.to_string()))?;
+            Subject::Entry(Box::new(entry), Places::of(snapshot, file))
+        };
+        Ok(Self { subject, capabilities: snapshot.capabilities })
     }
 
     /// Does the work, and gives the file that it wrote and the answer.
     fn answer(self, call: &Call, control: &Control) -> Result<(Url, Value)> {
-        let output = call.command.perform(&self.entry, control).map_err(|error| {
-            if error.is_stopped() {
-                Error::request_cancelled()
-            } else {
-                request_failed(call.command.explain(&self.entry, &error))
+        let (name, output) = match &self.subject {
+            Subject::Entry(entry, _) => {
+                let output = call.command.perform(entry, control).map_err(|error| {
+                    if error.is_stopped() {
+                        Error::request_cancelled()
+                    } else {
+                        request_failed(call.command.explain(entry, &error))
+                    }
+                })?;
+                (entry.name().to_owned(), output)
             }
-        })?;
+            Subject::Script(script) => (script::name(script), script::verify(script, control)?),
+        };
         // Planning does not look at the flag, and its late result must not replace a newer file.
         if control.is_stopped() {
             return Err(Error::request_cancelled());
         }
-        let path = cache::store(&call.uri, self.entry.name(), &output)
+        let path = cache::store(&call.uri, name.trim_end_matches(".py"), &output)
             .map_err(|error| request_failed(error.to_string()))?;
         let uri = uri::from_path(&path).ok_or_else(internal_error)?;
-        let mut answer = json!({"uri": uri, "entry": self.entry.name()});
-        if let Some(graph) = &output.graph {
-            answer["graph"] = self.places.graph(graph);
+        let mut answer = json!({"uri": uri, "entry": name});
+        if let (Some(graph), Subject::Entry(_, places)) = (&output.graph, &self.subject) {
+            answer["graph"] = places.graph(graph);
         }
         answer["text"] = output.text.into();
         Ok((uri, answer))
@@ -174,4 +199,8 @@ pub(crate) fn for_lenses(uri: &Url, plan_size: Option<&str>) -> Vec<Command> {
     };
     let always = [("Run", RUN), ("Verify", VERIFY), ("Lower", LOWER), ("Graph", GRAPH)];
     always.into_iter().chain(plan_size.map(|size| (size, LOWER))).map(command).collect()
+}
+
+pub(crate) fn for_script_lens(uri: &Url) -> Command {
+    Command::new("Verify".to_owned(), VERIFY.to_owned(), Some(vec![json!({"uri": uri})]))
 }

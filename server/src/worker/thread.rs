@@ -104,7 +104,7 @@ impl AnalysisThread {
 
     /// Waits for the next message. When a poll of the disk is due first, that is the message.
     fn next_message(&self, inbox: &Receiver<WorkerMessage>) -> Option<WorkerMessage> {
-        if !self.documents.has_imports() {
+        if !self.documents.depends_on_disk() {
             return inbox.recv().ok();
         }
         let period = if self.documents.capabilities.watches_files {
@@ -126,12 +126,13 @@ impl AnalysisThread {
 
     fn change_settings(&mut self, new: Arc<Settings>) {
         let old = &self.settings;
-        if old.origin_hints != new.origin_hints || old.warnings != new.warnings {
+        if old.origin_hints != new.origin_hints || old.warnings != new.warnings || old.python != new.python {
             self.documents.invalidate_all();
         }
         if old.class_hints != new.class_hints
             || old.kernel_hints != new.kernel_hints
             || old.lenses != new.lenses
+            || old.python != new.python
         {
             self.documents.mark_decorations_stale();
         }
