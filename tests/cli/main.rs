@@ -2,6 +2,7 @@
 
 mod bless;
 mod builtins_page;
+mod catalogue_page;
 mod check;
 mod csv_fields;
 mod data;
@@ -23,6 +24,7 @@ mod matrix_outputs;
 mod overwriting;
 mod parquet;
 mod per_group;
+mod python;
 mod report;
 mod run;
 mod streams;
