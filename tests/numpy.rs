@@ -1,4 +1,4 @@
-//! `.npy` files between the real NumPy and the real `lane`, both ways, and our CSV and Parquet files in other readers.
+//! What needs a real Python: `.npy` files both ways, our CSV and Parquet files in other readers, and `verify` on scripts.
 
 use std::process::Command;
 
@@ -44,4 +44,40 @@ fn pyarrow_polars_pandas_and_duckdb_read_our_parquet_back_to_its_bits() {
 #[test]
 fn parquet_from_pyarrow_polars_pandas_and_duckdb_gives_pyarrows_values() {
     run_script("parquet_writers.py", &[]);
+}
+
+#[test]
+fn verify_follows_a_difference_through_fields_calls_mutation_control_and_long_loops() {
+    run_script("verify_scripts.py", &["origins"]);
+}
+
+#[test]
+fn verify_varies_the_workers_and_its_commands_reproduce_the_difference() {
+    run_script("verify_scripts.py", &["workers_and_commands"]);
+}
+
+#[test]
+fn verify_holds_demands_in_threads_and_spawned_workers() {
+    run_script("verify_scripts.py", &["no_false_alarms"]);
+}
+
+#[test]
+fn verify_fails_on_what_it_cannot_compare() {
+    run_script("verify_scripts.py", &["failures"]);
+}
+
+#[test]
+fn verify_stores_a_scripts_values_in_a_golden_file() {
+    run_script("verify_scripts.py", &["golden_files"]);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn verify_leaves_nothing_behind_when_it_is_interrupted_or_killed() {
+    run_script("verify_scripts.py", &["cleanup"]);
+}
+
+#[test]
+fn a_digest_follows_the_bits_and_not_the_layout() {
+    run_script("verify_scripts.py", &["digests"]);
 }

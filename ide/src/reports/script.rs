@@ -146,6 +146,11 @@ impl ScriptReport<'_> {
 
     fn notes(&self) -> Vec<String> {
         let mut notes: Vec<String> = self.verification.unvaried.iter().map(unvaried_words).collect();
+        for name in &self.verification.untested_assumptions {
+            notes.push(format!(
+                "The assumption on `{name}` was not tested: it never ran, or cannot be compared."
+            ));
+        }
         if let [only] = &self.verification.outputs[..]
             && only.promise == Promise::Printed
             && only.evaluations == 0

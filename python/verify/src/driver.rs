@@ -71,6 +71,7 @@ pub fn verify(script: &Script, control: &Control) -> Result<ScriptVerification, 
         unvaried: if runs.is_empty() { Vec::new() } else { unvaried(&runner.used, wants_cpu) },
         outputs: outputs.into_iter().map(|(_, output)| output).collect(),
         failures,
+        untested_assumptions: untested_assumptions(&runs),
         golden,
     })
 }
@@ -100,15 +101,25 @@ fn contract_failures(runs: &[Run]) -> Vec<ScriptFailure> {
     let malformed: BTreeSet<_> = runs.iter().flat_map(|run| &run.observation.bad_contracts).collect();
     let mut failures: Vec<_> =
         malformed.into_iter().map(|place| ScriptFailure::BadContract { place: place.clone() }).collect();
-    for contract in contracts(runs) {
-        let Contract { site, place, name, kind, is_compiled } = contract.clone();
+    for contract in contracts(runs).into_iter().filter(|contract| contract.kind.is_demand()) {
+        let Contract { site, place, name, is_compiled, .. } = contract.clone();
         if let Some(kind) = uncomparable_kind(runs, site) {
             failures.push(ScriptFailure::Uncomparable { name, place, kind: kind.clone() });
-        } else if kind.is_demand() && !has_run(runs, site) {
+        } else if !has_run(runs, site) {
             failures.push(ScriptFailure::NeverRan { name, place, is_compiled });
         }
     }
     failures
+}
+
+fn untested_assumptions(runs: &[Run]) -> Vec<String> {
+    let untested =
+        contracts(runs).into_iter().filter(|it| !it.kind.is_demand() && !is_comparable(runs, it.site));
+    untested.map(|contract| contract.name.clone()).collect()
+}
+
+fn is_comparable(runs: &[Run], site: u64) -> bool {
+    has_run(runs, site) && uncomparable_kind(runs, site).is_none()
 }
 
 /// Compares all that can be compared. Each output comes with its site.
@@ -116,7 +127,7 @@ fn outputs(runs: &[Run]) -> Vec<(u64, ScriptOutput)> {
     let contracts = contracts(runs);
     let mut outputs = Vec::new();
     for contract in &contracts {
-        if has_run(runs, contract.site) && uncomparable_kind(runs, contract.site).is_none() {
+        if is_comparable(runs, contract.site) {
             let output = compare(runs, contract.site, &contract.name, contract.kind);
             outputs.push((contract.site, ScriptOutput { place: Some(contract.place.clone()), ..output }));
         }

@@ -15,6 +15,8 @@ pub struct ScriptVerification {
     pub runs: usize,
     pub outputs: Vec<ScriptOutput>,
     pub failures: Vec<ScriptFailure>,
+    /// The names of the assumed values that never ran or cannot be compared. Unlike demands, they fail nothing.
+    pub untested_assumptions: Vec<String>,
     pub unvaried: Vec<Unvaried>,
     pub golden: Option<GoldenOutcome>,
 }
