@@ -254,7 +254,7 @@ impl<'db> Flow<'db> {
         let mut value = Value::default();
         for kind in contents.kind.alternatives() {
             value.join(&match kind {
-                Kind::None => continue,
+                Kind::None | Kind::Optional => continue,
                 Kind::Class(..) | Kind::Path(_) => Value::of(kind.clone()).marked(&contents.marks),
                 Kind::Dict => self.entry(&contents, &key),
                 Kind::List | Kind::Tuple | Kind::Keys => self.element(&contents, kind, &key, site),

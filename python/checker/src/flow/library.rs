@@ -184,7 +184,13 @@ impl Flow<'_> {
                 Kind::Unknown => self.imported_arrays() == [NUMPY_ARRAY],
                 _ => matches!(
                     kind,
-                    Kind::Number | Kind::List | Kind::Tuple | Kind::None | Kind::Text | Kind::Path(_)
+                    Kind::Number
+                        | Kind::List
+                        | Kind::Tuple
+                        | Kind::None
+                        | Kind::Optional
+                        | Kind::Text
+                        | Kind::Path(_)
                 ),
             })
     }
@@ -269,7 +275,7 @@ impl Flow<'_> {
             }
         }
         result.marks = marks;
-        self.inherit_columns(row, call, &first, &mut result);
+        self.inherit_columns(row, &last_word(name), call, &first, &mut result);
         if row.view {
             let base = call.at(0).value;
             result.owner = base.cells.first().copied().or(base.owner);
@@ -341,8 +347,16 @@ impl Flow<'_> {
         if !row.splits.is_empty() {
             return marks.turned(&[Aspect::Order], Aspect::Bits);
         }
+        // A communicator brings the other ranks' pieces.
+        let is_collective = first.kind.library().is_some_and(|kind| kind.ends_with(".Comm"));
+        if is_collective && row.result == "list" {
+            return marks.clone().and(&marks.only(&[Aspect::Piece]).turned(&[Aspect::Piece], Aspect::Split));
+        }
+        if is_collective && row.joins && (row.order != OrderEffect::Sum || !self.holds(row, call)) {
+            return rejoined(&marks).without(&[Aspect::Piece]);
+        }
         let pieces_move = |marks: &Marks| marks.turned(&[Aspect::Split, Aspect::Piece], Aspect::Bits);
-        let mut marks = match row.order {
+        let marks = match row.order {
             OrderEffect::Position if row.joins => marks.turned(&[Aspect::Order], Aspect::Bits),
             OrderEffect::Position => pieces_move(&marks.positioned(site)),
             OrderEffect::Keeps | OrderEffect::Arbitrary => marks,
@@ -370,18 +384,7 @@ impl Flow<'_> {
                 })
             }
         };
-        if row.joins {
-            marks = if row.result == "list" {
-                // Gathering gives one member for each rank.
-                marks.clone().and(&marks.only(&[Aspect::Piece]).turned(&[Aspect::Piece], Aspect::Split))
-            } else if first.kind.library().is_some() && first.dtype == Dtype::Empty {
-                // A communicator brings the other ranks' pieces.
-                rejoined(&marks).without(&[Aspect::Piece])
-            } else {
-                rejoined(&marks)
-            };
-        }
-        marks
+        if row.joins { rejoined(&marks) } else { marks }
     }
 }
 

@@ -227,7 +227,7 @@ impl<'db> Flow<'db> {
         let mut value = Value::default();
         for kind in contents.kind.alternatives() {
             value.join(&match kind {
-                Kind::None => continue,
+                Kind::None | Kind::Optional => continue,
                 Kind::Module { importer, name: module } => self.module_member(*importer, module, name, site),
                 Kind::Path(path) => self.path_member(path, name, site),
                 Kind::Class(class, frame) => self.class_attribute(*class, *frame, name),
@@ -294,7 +294,10 @@ impl<'db> Flow<'db> {
             method.parts_mut().key = self.heap.share(base.clone());
             return method;
         }
-        if known.is_some_and(catalogue::is_table) {
+        // What has keys for its groups is a table's `groupby`.
+        if known.is_some_and(catalogue::is_table)
+            || kind.library().is_some() && !contents.positions().is_empty()
+        {
             return self.column(contents, name);
         }
         let marks = contents.marks.clone().and(&self.heap.inner_marks(contents));

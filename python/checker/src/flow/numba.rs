@@ -27,10 +27,24 @@ impl Flow<'_> {
         };
         let first = call.at(0).value;
         if first.kind.may_be(|kind| matches!(kind, Kind::Function(_))) {
-            self.compile(jit, &first)
+            self.compile_and_check(jit, &first)
         } else {
             Value::of(Kind::Jit(jit))
         }
+    }
+
+    /// Alone, a function without decorators is not parallel. So if a call compiles it, it is checked again here.
+    pub(super) fn compile_and_check(&mut self, jit: Jit, function: &Value) -> Value {
+        let compiled = self.compile(jit, function);
+        if let Kind::Function(closure) = &compiled.kind
+            && self.unit(closure.unit).is_some_and(|unit| unit.mentions_prange && unit.decorators.is_empty())
+        {
+            self.call(
+                &compiled,
+                &Call { spread: Some(Value::unknown()), ..Call::new(self.now().statement, []) },
+            );
+        }
+        compiled
     }
 
     pub(super) fn compile(&self, jit: Jit, function: &Value) -> Value {

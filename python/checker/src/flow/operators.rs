@@ -148,7 +148,10 @@ impl Flow<'_> {
             Comparison::Is | Comparison::IsNot if sides[1].kind == Kind::None => {
                 let is_none = match &sides[0].kind {
                     Kind::None => Some(true),
-                    kind if kind.may_be(|it| matches!(it, Kind::None | Kind::Unknown | Kind::Path(_))) => {
+                    kind if kind.may_be(|it| {
+                        matches!(it, Kind::None | Kind::Optional | Kind::Unknown | Kind::Path(_))
+                    }) =>
+                    {
                         None
                     }
                     _ => Some(false),

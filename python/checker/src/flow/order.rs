@@ -86,7 +86,7 @@ impl Flow<'_> {
         let mut item = Value::default();
         for kind in contents.kind.alternatives() {
             item.join(&match kind {
-                Kind::None => continue,
+                Kind::None | Kind::Optional => continue,
                 Kind::Dict => contents.key(),
                 Kind::List | Kind::Tuple | Kind::Set(_) | Kind::Keys | Kind::Prange(_) => contents.item(),
                 Kind::Text => Value::text(),

@@ -5,8 +5,11 @@ use super::calls::{Actual, Call};
 use super::library::last_word;
 use super::order::{Members, rejoined};
 use crate::catalogue::{Row, Rule};
-use crate::ir::{Operator, Passing};
+use crate::ir::{Name, Operator, Passing, Site};
 use crate::values::{Aspect, Dtype, Kind, Marks, Turn, Value};
+
+/// The literal of a `range`, which numbers what it is zipped with.
+const RANGE: &str = "range";
 
 impl Flow<'_> {
     /// Gives `None` if the row's data describes this call well enough.
@@ -71,7 +74,8 @@ impl Flow<'_> {
                 let item =
                     Value::int().marked(&if call.positional.len() > 1 { Marks::default() } else { counts });
                 let kind = if rule == Rule::Prange { Kind::Prange(site) } else { Kind::List };
-                self.container(kind, item, &marks.turned(&[Aspect::Count], Aspect::Split))
+                let numbers = self.container(kind, item, &marks.turned(&[Aspect::Count], Aspect::Split));
+                Value { literal: Some(Name::new_static(RANGE)), ..numbers }
             }
             Rule::Enumerate => {
                 let members = self.members(&first.value, first.site);
@@ -80,6 +84,19 @@ impl Flow<'_> {
                 let pair = self.tuple(vec![index, Value { turn: Turn::Distinct, ..members.item.clone() }]);
                 let order = members.order.filter_map(|mark| Some(mark.quiet()));
                 self.container(Kind::List, pair, &order.and(&members.others))
+            }
+            // `zip(*pairs)` gives one sequence for each position of a pair.
+            Rule::Zip
+                if name == "builtins.zip"
+                    && call.positional.is_empty()
+                    && !contents.positions().is_empty() =>
+            {
+                let columns = contents
+                    .positions()
+                    .iter()
+                    .map(|part| self.container(Kind::Tuple, part.clone(), &contents.marks))
+                    .collect();
+                self.tuple(columns)
             }
             Rule::Zip => {
                 let members = self.zip(call, name.ends_with("product"));
@@ -228,28 +245,19 @@ impl Flow<'_> {
     /// The tuples of a `zip`, or of a product, which pairs each member with every other.
     fn zip(&mut self, call: &Call, is_product: bool) -> Members {
         if let Some(spread) = &call.spread {
-            // `zip(*pairs)` gives one sequence for each position of a pair.
-            let pair = self.heap.read(spread);
-            let mut columns: Vec<_> = pair.positions().to_vec();
-            if columns.is_empty() || is_product {
-                let item = self.members(spread, call.site).item;
-                let item =
-                    self.container(Kind::Tuple, item, &self.argument_marks(call).without(&[Aspect::Order]));
-                return Members { item, ..Members::default() };
-            }
-            let mut item = Value::default();
-            columns.drain(..).for_each(|column| item.join(&self.container(Kind::Tuple, column, &pair.marks)));
+            let item = self.members(spread, call.site).item;
+            let item =
+                self.container(Kind::Tuple, item, &self.argument_marks(call).without(&[Aspect::Order]));
             return Members { item, ..Members::default() };
         }
         let all: Vec<_> =
             call.positional.iter().map(|actual| self.members(&actual.value, actual.site)).collect();
         let mut zipped = Members::default();
-        let is_numbers = |index: usize| {
-            self.heap.read(&call.positional[index].value).kind == Kind::List
-                && all[index].item.kind == Kind::Number
-                && all[index].item.dtype == Dtype::Int
-        };
-        let has_numbers = (0..all.len()).any(|index| all[index].order.is_empty() && is_numbers(index));
+        let has_numbers = call.values().map(|value| self.heap.read(value)).any(|source| {
+            let is_int_array = source.kind.library().is_some() && source.dtype == Dtype::Int;
+            source.kind == Kind::List && source.literal.as_deref() == Some(RANGE)
+                || is_int_array && source.marks.is_empty()
+        });
         let mut mismatched = Marks::default();
         for members in &all {
             zipped.order.extend(&members.order);
@@ -354,7 +362,7 @@ impl Flow<'_> {
         extreme
     }
 
-    fn len(&mut self, source: &Actual, site: crate::ir::Site) -> Value {
+    fn len(&mut self, source: &Actual, site: Site) -> Value {
         if let Some(length) = self.call_special(&source.value, "__len__", &[], site) {
             return Value::int().marked(&self.heap.all_marks(&length));
         }

@@ -334,7 +334,11 @@ impl<'db> Flow<'db> {
             added.has_from(aspect, walk.origin()).then(|| walk.clone())
         });
         let is_bitwise = matches!(operator, Operator::BitOr | Operator::BitAnd | Operator::BitXor);
-        let dtype = if is_bitwise { Dtype::Int } else { total.dtype };
+        // Whatever a total starts from, counting into it is taken to be exact.
+        let is_counting = total.dtype == Dtype::Unknown
+            && operator != Operator::Div
+            && self.heap.dtype(operand) == Dtype::Int;
+        let dtype = if is_bitwise || is_counting { Dtype::Int } else { total.dtype };
         let is_commutative =
             is_bitwise || matches!(operator, Operator::Add | Operator::Sub | Operator::Mult | Operator::Div);
         if !is_commutative {

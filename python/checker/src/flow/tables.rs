@@ -21,7 +21,11 @@ impl Flow<'_> {
 
     /// The arguments after the receiver, with lists of them written out.
     fn listed(&self, call: &Call) -> Vec<Value> {
-        let arguments = call.values().skip(1).map(|value| self.heap.read(value));
+        let options =
+            call.keywords.iter().filter(|(name, _)| !["keep", "how", "kind"].contains(&name.as_str()));
+        let actuals = call.positional.iter().skip(1).chain(options.map(|(_, actual)| actual));
+        let arguments =
+            actuals.map(|actual| &actual.value).chain(&call.spread).map(|value| self.heap.read(value));
         let flatten = |argument: Value| match argument.kind {
             Kind::List | Kind::Tuple if argument.positions().is_empty() => {
                 vec![self.heap.read(&argument.item())]
@@ -95,7 +99,14 @@ impl Flow<'_> {
     }
 
     /// Hands on to the result of a method what is known of its receiver's columns.
-    pub(super) fn inherit_columns(&self, row: &Row, call: &Call, receiver: &Value, result: &mut Value) {
+    pub(super) fn inherit_columns(
+        &self,
+        row: &Row,
+        method: &str,
+        call: &Call,
+        receiver: &Value,
+        result: &mut Value,
+    ) {
         if let Kind::Column { is_summed } = &mut result.kind {
             *is_summed = row.order == OrderEffect::Sum || *is_summed && row.order != OrderEffect::Forgets;
             result.literal =
@@ -104,7 +115,10 @@ impl Flow<'_> {
         }
         let is_tabular =
             |value: &Value| value.kind.library().is_some_and(|kind| kind != crate::values::NUMPY_ARRAY);
-        if !is_tabular(result) || !is_tabular(receiver) || receiver.parts.is_none() {
+        if !is_tabular(result)
+            || !is_tabular(receiver)
+            || !catalogue::is_table(receiver.kind.library().unwrap_or_default()) && receiver.parts.is_none()
+        {
             return;
         }
         let keeps_dtypes = matches!(row.dtype, catalogue::ResultDtype::Same | catalogue::ResultDtype::First)
@@ -121,8 +135,22 @@ impl Flow<'_> {
         };
         let parts = result.parts_mut();
         parts.fields = receiver.fields().iter().filter(|(name, _)| is_kept(name)).cloned().collect();
-        // A join or an explosion repeats the keys, and so brings an order of its own.
-        if row.order != OrderEffect::Arbitrary {
+        let named = self.column_names(call);
+        if method == "select"
+            && !named.is_empty()
+            && named.iter().all(Option::is_some)
+            && computed.is_empty()
+            && call.keywords.is_empty()
+        {
+            let dtype_of =
+                |name: Name| (name.clone(), Value::new(Kind::Unknown, self.column(receiver, &name).dtype));
+            parts.fields = named.iter().flatten().cloned().map(dtype_of).collect();
+        }
+        // Rows are distinct in the columns that `unique` names. After a join, no key is known to be.
+        if method == "unique" {
+            parts.positions =
+                named.into_iter().map(|literal| Value { literal, ..Value::of(Kind::Text) }).collect();
+        } else if row.order != OrderEffect::Arbitrary {
             parts.positions = receiver.positions().to_vec();
         }
     }

@@ -1,7 +1,7 @@
 //! The words of a diagnostic, and its chain.
 
 use lanekeeper_analysis::{Cause, Code, Database, Diagnostic, Link, LinkRole, Span};
-use lanekeeper_base::spelling::{counted, list, shorten};
+use lanekeeper_base::spelling::{counted, shorten};
 use lanekeeper_base::{TextRange, TextSize};
 use lanekeeper_lattice::Class;
 
@@ -26,7 +26,11 @@ fn changes(causes: Causes) -> String {
         Cause::Workers => "with the number of workers",
         Cause::Cpu => "with the CPU",
     };
-    list(causes.list().into_iter().map(phrase), "and")
+    let phrases: Vec<_> = causes.list().into_iter().map(phrase).collect();
+    match phrases.split_last() {
+        Some((last, others)) if !others.is_empty() => format!("{} and {last}", others.join(", ")),
+        _ => phrases.concat(),
+    }
 }
 
 /// Where an origin is shown. In a chain of methods over several lines, that is from the method's own name.

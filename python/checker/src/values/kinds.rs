@@ -21,6 +21,8 @@ pub(crate) enum Kind {
     Never,
     Unknown,
     None,
+    /// The `None` that an annotation allows. It is an input, and so is no missing seed.
+    Optional,
     Number,
     Text,
     Slice,
