@@ -14,6 +14,8 @@ import time
 from pathlib import Path
 
 LANE = sys.argv[1]
+# With this set, no test could see a stray `__pycache__`.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 
 def write(text, name="main.py"):
