@@ -48,7 +48,11 @@ pub(crate) struct Buffer {
 impl Buffer {
     /// Opens a buffer, and leaves its first diagnostics unread.
     pub(crate) fn open(client: &mut Client, uri: &str, text: &str) -> Self {
-        let document = json!({"uri": uri, "languageId": "lane", "version": 1, "text": text});
+        Self::open_as(client, uri, "lane", text)
+    }
+
+    pub(crate) fn open_as(client: &mut Client, uri: &str, language: &str, text: &str) -> Self {
+        let document = json!({"uri": uri, "languageId": language, "version": 1, "text": text});
         client.notify("textDocument/didOpen", json!({"textDocument": document}));
         Self { uri: uri.to_owned(), text: text.to_owned(), version: 1, width: char::len_utf16 }
     }

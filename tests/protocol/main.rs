@@ -18,6 +18,7 @@ mod imports;
 mod lifecycle;
 mod malformed;
 mod navigation;
+mod python;
 mod rename;
 mod requests;
 mod settings;
