@@ -19,6 +19,7 @@ def shell(command, folder):
     return subprocess.run(
         command,
         shell=True,
+        check=False,
         cwd=folder,
         env={**os.environ, "PATH": path},
         stdout=subprocess.PIPE,
