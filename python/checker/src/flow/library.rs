@@ -98,8 +98,10 @@ impl Flow<'_> {
     }
 
     fn operand_dtype(&self, row: &Row, call: &Call) -> Dtype {
+        // The probabilities of a draw are no part of what is drawn.
+        let is_operand = |name: &str| !(OPTIONS.contains(&name) || row.draws && name == "p");
         let operands =
-            inputs(row, call).filter(|(name, _)| !OPTIONS.contains(name)).map(|(_, actual)| &actual.value);
+            inputs(row, call).filter(|(name, _)| is_operand(name)).map(|(_, actual)| &actual.value);
         let dtypes = operands.chain(&call.spread).map(|value| match self.heap.read(value).kind {
             // A library's constant, such as `pi`.
             Kind::Path(path) if Dtype::named(&path) == Dtype::Unknown => Dtype::Unknown,
@@ -218,7 +220,11 @@ impl Flow<'_> {
         let marks = self.vouch_marks(&marks).stepped(crate::values::StepKind::Stored, statement);
         // Only a write to the whole of an object replaces what it held.
         let is_whole = target.value.owner.is_none() && call.keyword("where").is_none();
+        // A setting may change the kind of an estimator.
+        let new_kind =
+            result.kind.library().filter(|kind| row.mutates == "self" && !catalogue::is_array(kind));
         self.mutate(&target.value, |object| {
+            new_kind.into_iter().for_each(|kind| object.kind = Kind::Library(kind));
             if is_whole { object.marks = marks.clone() } else { object.marks.extend(&marks) }
         });
         if (out.is_some() || first.is_some()) && !target.value.cells.is_empty() {

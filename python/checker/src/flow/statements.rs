@@ -185,10 +185,7 @@ impl<'db> Flow<'db> {
             flow.escape_walks(value)
         };
         let on_def = self.frame().unit.contract.filter(|on_def| Some(*on_def) != contract);
-        let value = self.under(on_def, |flow| flow.under(contract, compute));
-        // The marks of a mutable value are in its cell. Those on the alias carry the way that it took.
-        let marks = self.heap.read(&value).marks.without(&[Aspect::Order, Aspect::Split]);
-        value.marked(&marks)
+        self.under(on_def, |flow| flow.under(contract, compute))
     }
 
     pub(super) fn yield_value(&mut self, value: &'db Expr, is_from: bool, contract: Option<ContractKind>) {
