@@ -190,7 +190,7 @@ impl Heap {
     }
 
     pub(super) fn written(&self, since: Checkpoint) -> Vec<Cell> {
-        self.spend((self.log.len() - since.0) / 4);
+        self.spend((self.log.len() - since.0) / 2);
         let mut cells: Vec<_> = self.log[since.0..].iter().map(|(cell, _)| *cell).collect();
         cells.sort_unstable();
         cells.dedup();

@@ -132,8 +132,8 @@ impl<'db> Flow<'db> {
     fn summarise(&mut self) -> Summary {
         let Some(unit) = self.unit(self.root) else { return Summary::default() };
         let (allowance, per_node) = match self.reach.is_thorough {
-            true if unit.has_contract || unit.kind == UnitKind::Module => (2_000_000, 400),
-            true => (20_000, 100),
+            true if unit.has_contract || unit.kind == UnitKind::Module => (300_000, 60),
+            true => (10_000, 60),
             false => (2_000, 40),
         };
         self.budget = allowance + per_node * unit.size as usize;

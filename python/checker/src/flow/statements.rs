@@ -7,7 +7,7 @@ use crate::syntax::with_stack;
 use crate::values::{Aspect, Kind, Marks, StepKind, Value};
 
 /// How many times its budget a run may spend on code without calls, before it stops.
-const OVERDRAFT: usize = 8;
+const OVERDRAFT: usize = 3;
 
 fn vouched(contract: Option<ContractKind>, marks: &Marks) -> Marks {
     match contract {

@@ -153,6 +153,11 @@ fn what_is_too_deep_to_follow_is_unchecked() {
         codes(&format!("{chain}def f110(x):\n    return x\ny = f0(1)  # lane: replay\n")),
         [Code::UncheckedDemand]
     );
+    let doubling: String =
+        (0..20).map(|n| format!("    def f{n}():\n        return f{0}() + f{0}()\n", n + 1)).collect();
+    let text =
+        format!("def f():\n{doubling}    def f20():\n        return 1\n    return f0()  # lane: replay\n");
+    assert_eq!(codes(&text), [Code::UncheckedDemand]);
     let shifts: String = (0..30).map(|n| format!("    x{n} = x{}\n", n + 1)).collect();
     let names: String = (0..30).map(|n| format!("x{n} = ")).collect();
     let text = format!(
