@@ -162,6 +162,7 @@ fn blames(db: &dyn salsa::Database, file: File) -> Vec<Blame> {
         }
     }
     let mut seen = FxHashSet::default();
+    let mut warned_elsewhere = FxHashSet::default();
     let blame = |finding: Finding| {
         let (code, mut blamed) = at_fault(&finding)?;
         let statement = first_line(db, span(db, finding.statement));
@@ -177,6 +178,10 @@ fn blames(db: &dyn salsa::Database, file: File) -> Vec<Blame> {
                 || code == Code::UnstableDecision && !has_comment(db, statement.file)
                 || !is_own && is_theirs()
             {
+                return None;
+            }
+            // An order that is handed to another file may reach many of its lines, and the first one says enough.
+            if !is_own && !warned_elsewhere.insert((code, blamed[0].origin())) {
                 return None;
             }
         }
