@@ -81,7 +81,7 @@ fn a_parquet_table_completes_from_its_footer() {
 
 #[test]
 fn a_table_that_cannot_be_read_completes_the_fields_in_use() {
-    let folder = Folder::with(&[("cut.parquet", "PAR1"), ("folder.csv/a", "")]);
+    let folder = Folder::with(&[("cut.parquet", "PAR1\x15"), ("folder.csv/a", "")]);
     for name in ["missing.csv", "cut.parquet", "folder.csv"] {
         assert_eq!(fields(&folder, &format!("file: \"{name}\"")), json!([["known", null]]), "{name}");
     }
