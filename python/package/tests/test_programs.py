@@ -37,7 +37,9 @@ SALES = {"region": ["west", "<i>", "west"], "kind": ["a", "b", "a"], "price": [1
 
 
 def lane(*words, **options):
-    return subprocess.run([*LANE, *words], capture_output=True, encoding="utf-8", errors="replace", check=False, **options)
+    return subprocess.run(
+        [*LANE, *words], capture_output=True, encoding="utf-8", errors="replace", check=False, **options
+    )
 
 
 def test_a_loaded_program_finds_its_files_beside_it_and_has_the_commands_bits(tmp_path):
