@@ -72,6 +72,8 @@ pub(crate) struct Unit {
     pub(crate) annotated: Vec<Name>,
     /// The fields of its first parameter that it may assign or mutate.
     pub(crate) stored_fields: Vec<Name>,
+    /// The globals that it may assign or mutate.
+    pub(crate) stored_globals: Vec<Name>,
     pub(crate) is_generator: bool,
     pub(crate) has_contract: bool,
     /// Whether it has a set, or names something that may give an arbitrary order.
@@ -144,6 +146,8 @@ pub(crate) enum StmtKind {
         body: Vec<Stmt>,
         otherwise: Vec<Stmt>,
         is_comprehension: bool,
+        /// Whether it walks an `enumerate`, and at most tests or prints the index.
+        is_index_idle: bool,
     },
     While {
         test: Expr,

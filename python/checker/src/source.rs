@@ -90,3 +90,9 @@ pub(crate) fn writers(
     }
     writers
 }
+
+/// The functions that may write a global.
+#[salsa::tracked]
+pub(crate) fn global_writers(db: &dyn salsa::Database, file: File, name: Name) -> Vec<UnitId> {
+    module(db, file).global_writers.get(&name).cloned().unwrap_or_default()
+}

@@ -63,6 +63,8 @@ pub struct Row {
     pub device: Option<Device>,
     /// Whether the result shares its memory with the first argument.
     pub view: bool,
+    /// Whether only the shape of the first argument reaches the result.
+    pub shape_only: bool,
     pub order: OrderEffect,
     /// The parameter that the result is written into. `out=` always is.
     pub mutates: String,
@@ -126,6 +128,8 @@ pub struct Condition {
     pub float: Option<bool>,
     /// Whether some operand is known to be complex.
     pub complex: Option<bool>,
+    /// Whether all the arguments are known to be arrays with one axis.
+    pub vectors: Option<bool>,
     /// Whether some argument is an expression that sums a column which may be floating point.
     pub sums_floats: Option<bool>,
     pub device: Option<Device>,
@@ -211,6 +215,8 @@ pub enum Rule {
     StarMap,
     /// It calls a function, and gives a future of the kind `result`.
     Submit,
+    /// It calls its `target` with its `args`, beside other threads.
+    Thread,
     /// It gives the member of its first argument, as `Future.result` does.
     Member,
     /// It gives the members of its first argument, as `list`, `tqdm` and `as_completed` do.
@@ -221,6 +227,8 @@ pub enum Rule {
     Group,
     /// It makes a table, whose columns have the dtypes of a dictionary's entries.
     Table,
+    /// It gives a text of its first argument, with the keys of each dictionary sorted.
+    SortedText,
     Jit,
     Prange,
     Range,

@@ -220,7 +220,7 @@ impl Flow<'_> {
                 .only(&[Aspect::Order, Aspect::Split])
                 .filter_map(|mark| Some(mark.quiet())),
         );
-        marks.extend(&self.call_back(call));
+        let marks = marks.and(&self.call_back(call)).shaping();
         let vouched = self.vouch_marks(&marks).without(&[Aspect::Order, Aspect::Split, Aspect::Member]);
         if name == "exec" {
             // It may assign to any variable, so all that follows in this function depends on it.

@@ -7,7 +7,7 @@ use super::summaries::stored;
 use super::{Flow, Reach};
 use crate::catalogue;
 use crate::ir::{Expr, ExprKind, Name, Scope, Site, Slot, Stmt, StmtKind, UnitKey, UnitKind};
-use crate::values::{Dtype, FrameId, Kind, Value};
+use crate::values::{Dtype, FrameId, Kind, Marks, Value};
 
 const MAX_ANCESTORS: usize = 32;
 
@@ -68,8 +68,28 @@ impl Flow<'_> {
         lineage
     }
 
-    /// What the body of this very class binds the name to.
+    /// What this very class may have under the name.
     pub(super) fn own_member(&mut self, class: UnitKey, frame: Option<FrameId>, name: &str) -> Option<Value> {
+        let mut member = self.declared_member(class, frame, name);
+        // A container in the body of a class is one object, which all who change it share.
+        if let Some(container) = member
+            .take_if(|it| self.reach.is_thorough && matches!(it.kind, Kind::List | Kind::Set(_) | Kind::Dict))
+        {
+            self.class_fields.entry((class, Name::new(name))).or_insert_with(|| {
+                let contents = self.heap.copy(&container, &Marks::clone);
+                let object = self.heap.preexisting(contents);
+                self.heap.preexisting(Value { cells: [object].into_iter().collect(), ..Value::default() })
+            });
+        }
+        let assigned = self.class_fields.get(&(class, Name::new(name))).map(|cell| self.heap.get(*cell));
+        if let Some(assigned) = assigned.filter(|assigned| !assigned.is_never()) {
+            member.get_or_insert_default().join(assigned);
+        }
+        member
+    }
+
+    /// What the body of a class binds the name to.
+    fn declared_member(&mut self, class: UnitKey, frame: Option<FrameId>, name: &str) -> Option<Value> {
         let unit = self.unit(class)?;
         let slot = unit.variables.iter().position(|it| it.scope == Scope::Local && it.name == name)?;
         let mut values = Vec::new();

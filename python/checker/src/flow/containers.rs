@@ -138,7 +138,7 @@ impl Flow<'_> {
         if dict.kind != Kind::Dict || key.known_text().is_none_or(|name| dict.field(name).is_none()) {
             value.join(&default);
         }
-        value.marked(&self.heap.all_marks(&key))
+        value.marked(&self.heap.all_marks(&key).shaping())
     }
 
     pub(super) fn pop(&mut self, name: &str, call: &Call) -> Value {

@@ -250,7 +250,7 @@ impl<'db> Flow<'db> {
 
     pub(super) fn subscript(&mut self, base: &Value, index: &Value, site: Site) -> Value {
         let (contents, key) = (self.heap.read(base), self.heap.read(index));
-        let key_marks = self.operand_marks(&key, site);
+        let key_marks = self.operand_marks(&key, site).shaping();
         let mut value = Value::default();
         for kind in contents.kind.alternatives() {
             value.join(&match kind {

@@ -53,9 +53,18 @@ impl Flow<'_> {
         self.enter(closure.unit, unit, closure.frame, Some(call.site));
         self.frames.last_mut().expect("just entered").jit = jit;
         self.bind_arguments(call);
-        let mut result = self.run_body();
+        let mut result = self.run_body_in(closure.mode);
         self.stack.pop();
         result.marks = result.marks.stepped(StepKind::Returned, call.site);
+        result
+    }
+
+    fn run_body_in(&mut self, mode: Option<&'static str>) -> Value {
+        let Some(mode) = mode else { return self.run_body() };
+        let outer = self.modes.insert(mode, Some(Marks::default()));
+        let result = self.run_body();
+        self.modes.remove(mode);
+        self.modes.extend(outer.map(|setting| (mode, setting)));
         result
     }
 
@@ -92,9 +101,13 @@ impl Flow<'_> {
         let Some(unit) = self.unit(key) else { return Value::default() };
         self.enter(key, unit, parent, None);
         let id = self.now().frame;
+        let mut mode = None;
         if !unit.decorators.is_empty() && (self.reach.is_thorough || unit.mentions_prange) {
-            let decorated = self.decorate(Closure { unit: key, frame: parent, jit: None });
+            let decorated = self.decorate(Closure { unit: key, frame: parent, jit: None, mode: None });
             self.frames[id].jit = self.jit_of(&decorated, key);
+            if let Kind::Function(closure) = &decorated.kind {
+                mode = closure.mode;
+            }
         }
         let mut receiver = Value::default();
         for (index, parameter) in unit.parameters.iter().enumerate() {
@@ -114,7 +127,7 @@ impl Flow<'_> {
             };
             self.bind_parameter(parameter, value);
         }
-        self.run_body();
+        self.run_body_in(mode);
         self.stack.pop();
         if parent.is_some() || !matches!(unit.kind, UnitKind::Module | UnitKind::Class) {
             let scope = if unit.kind == UnitKind::Class { parent } else { Some(id) };
@@ -142,14 +155,20 @@ impl Flow<'_> {
         }
         self.within(key, unit, parent, |flow| {
             for written in unit.decorators.iter().rev() {
+                let outer = std::mem::take(&mut flow.modes);
                 let (decorator, site) = (flow.evaluate(written), key.site(written.node));
+                let set = std::mem::replace(&mut flow.modes, outer);
+                let mode = set.into_iter().find_map(|(mode, setting)| setting.and(Some(mode)));
                 let is_known = |kind: &Kind| match kind {
                     Kind::Path(path) => catalogue::call(path).is_some(),
                     _ => *kind != Kind::Unknown,
                 };
                 let contents = flow.heap.read(&decorator);
                 if let Kind::Library(_) = contents.kind {
-                    // A context manager, such as `torch.no_grad()`, leaves the function as it is.
+                    // A context manager, such as `torch.no_grad()`, is entered for each call.
+                    if let Kind::Function(closure) = &mut function.kind {
+                        Arc::make_mut(closure).mode = mode.or(closure.mode);
+                    }
                 } else if contents.kind.may_be(is_known) {
                     function = flow.call(&decorator, &Call::new(site, [function.clone()]));
                 } else {

@@ -21,6 +21,8 @@ pub(super) struct Heap {
     cells: Vec<Value>,
     /// The time at which each object was made, or each variable last bound.
     births: Vec<u32>,
+    /// The cells that have been there from the start, in rising order.
+    preexisting: Vec<Cell>,
     /// Each write, with the value that it replaced.
     log: Vec<(Cell, Value)>,
     /// It advances when a loop starts.
@@ -54,9 +56,15 @@ impl Heap {
 
     /// Makes a cell that has held `value` from the start, on every path.
     pub(super) fn preexisting(&mut self, value: Value) -> Cell {
+        self.preexisting.push(self.end());
         self.cells.push(value);
         self.births.push(0);
         self.cells.len() as Cell - 1
+    }
+
+    /// Whether a cell was there before `first` was made. That of a global is made only when it is first named.
+    pub(super) fn predates(&self, cell: Cell, first: Cell) -> bool {
+        cell < first || self.preexisting.binary_search(&cell).is_ok()
     }
 
     pub(super) fn get(&self, cell: Cell) -> &Value {

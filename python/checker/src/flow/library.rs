@@ -2,6 +2,7 @@
 
 use super::calls::{Actual, Call};
 use super::order::rejoined;
+use super::threads::without_tasks;
 use super::{Fault, Flow};
 use crate::catalogue::{self, Device, Entry, OrderEffect, ResultDtype, Row};
 use crate::causes::Causes;
@@ -87,6 +88,7 @@ impl Flow<'_> {
             && !when.differs.iter().any(is_among)
             && when.float.is_none_or(|float| float == self.operand_dtype(row, call).may_be_float())
             && when.complex.is_none_or(|complex| complex == (self.operand_dtype(row, call) == Dtype::Complex))
+            && when.vectors.is_none_or(|all| all == call.values().all(|it| self.heap.read(it).is_vector))
             && when.sums_floats.is_none_or(|sums| sums == self.sums_floats(call))
             && when.device.is_none_or(|device| (device == Device::Gpu) == self.is_on_gpu(row, call))
             && (when.mode.is_empty() || self.mode(self.mode_name(&when.mode)).is_some())
@@ -140,8 +142,10 @@ impl Flow<'_> {
             let generator = call.positional.first().filter(|first| {
                 self.heap.read(&first.value).kind.library().is_some_and(|kind| name.starts_with(kind))
             });
-            let walks = generator
-                .map_or_else(|| self.walks_over(0), |generator| self.walks_sharing(&generator.value));
+            let walks = generator.map_or_else(
+                || without_tasks(&self.walks_over(0)),
+                |generator| self.walks_sharing(&generator.value),
+            );
             result.marks.extend(&walks.positioned(call.site).turned(&[Aspect::Piece], Aspect::Bits));
             result.marks.extend(&self.parallel_draw(call.site));
         }
@@ -171,11 +175,9 @@ impl Flow<'_> {
         };
         result.marks =
             result.marks.filter_map(|mark| Some(Mark { distance: mark.distance + 1, ..mark.clone() }));
-        result.marks.add(Mark::new(
-            source,
-            if row.counts_workers { Aspect::Count } else { Aspect::Bits },
-            causes,
-        ));
+        let aspect = if row.counts_workers { Aspect::Count } else { Aspect::Bits };
+        let spares_shape = !row.counts_workers && row.rule.is_none() && result.kind != Kind::Unknown;
+        result.marks.add(Mark { spares_shape, ..Mark::new(source, aspect, causes) });
     }
 
     /// Whether a value is known to be one that NumPy treats as its own.
@@ -205,7 +207,7 @@ impl Flow<'_> {
         let Some(target) = out.or_else(|| call.named(row, &row.mutates)).or(first) else { return result };
         let statement = self.now().statement;
         let mut marks = self.heap.all_marks(&result).and(&self.lasting_control());
-        let walks = self.walks_sharing(&target.value);
+        let walks = without_tasks(&self.walks_sharing(&target.value));
         if !walks.is_empty() && row.order == OrderEffect::Sum {
             let varying = walks.filter_map(|walk| {
                 let aspect = if walk.aspect == Aspect::Order { Aspect::Member } else { Aspect::Piece };
@@ -256,7 +258,7 @@ impl Flow<'_> {
             }
             other => kind_named(other, call),
         };
-        let mut marks = self.result_marks(row, call, &first, dtype);
+        let mut marks = self.result_marks(row, name, call, &first, dtype);
         marks.extend(&self.call_back(call).positioned(call.site));
         let is_on_gpu = row.device.map_or_else(|| self.is_on_gpu(row, call), |device| device == Device::Gpu);
         let dtype = match kind {
@@ -266,7 +268,8 @@ impl Flow<'_> {
             _ if dtype == Dtype::Empty => Dtype::Unknown,
             _ => dtype,
         };
-        let mut result = Value { is_on_gpu, ..Value::new(kind, dtype) };
+        let is_vector = kind.library().is_some() && self.gives_vector(row, name, call, &first);
+        let mut result = Value { is_on_gpu, is_vector, ..Value::new(kind, dtype) };
         if result.kind.is_container() || !row.item.is_empty() {
             let kind = if row.item == "same" { first.kind.clone() } else { kind_named(&row.item, call) };
             let dtype = if kind == Kind::Text { Dtype::Text } else { dtype };
@@ -322,12 +325,25 @@ impl Flow<'_> {
         })
     }
 
-    fn result_marks(&mut self, row: &'static Row, call: &Call, first: &Value, dtype: Dtype) -> Marks {
+    fn result_marks(
+        &mut self,
+        row: &'static Row,
+        callee: &str,
+        call: &Call,
+        first: &Value,
+        dtype: Dtype,
+    ) -> Marks {
         let site = call.site;
-        let mut marks = call.spread.as_ref().map(|spread| self.heap.all_marks(spread)).unwrap_or_default();
-        for (name, actual) in inputs(row, call) {
+        let mut marks =
+            call.spread.as_ref().map(|spread| self.heap.all_marks(spread).shaping()).unwrap_or_default();
+        for (index, (name, actual)) in inputs(row, call).enumerate() {
             let contents = self.heap.read(&actual.value);
             let mut own = self.operand_marks(&contents, actual.site);
+            if row.shape_only && index == 0 && !contents.kind.is_container() {
+                own = own.of_shape();
+            } else if !self.spares_shape(row, callee, &contents) {
+                own = own.shaping();
+            }
             if !name.is_empty() && name == row.splits {
                 let counts = own.only(&[Aspect::Count]);
                 own = own

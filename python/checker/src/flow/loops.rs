@@ -30,12 +30,12 @@ pub(super) struct Walk {
     first_cell: Cell,
 }
 
-fn change_marks(value: &mut Value, change: &dyn Fn(&Marks) -> Marks) {
+pub(super) fn change_marks(value: &mut Value, change: &dyn Fn(&Marks) -> Marks) {
     value.marks = change(&value.marks);
     value.children_mut().for_each(|child| change_marks(child, change));
 }
 
-fn has_marks(value: &Value) -> bool {
+pub(super) fn has_marks(value: &Value) -> bool {
     !value.marks.is_empty() || value.children().any(has_marks)
 }
 
@@ -58,8 +58,7 @@ impl<'db> Flow<'db> {
             }
             self.heap.undo(start);
             let written = exits.paths.iter().flatten().map(|(cell, _)| *cell);
-            let mut carried: Vec<_> =
-                written.filter(|cell| *cell < first_cell || self.heap.birth(*cell) == 0).collect();
+            let mut carried: Vec<_> = written.filter(|cell| self.heap.predates(*cell, first_cell)).collect();
             carried.sort_unstable();
             carried.dedup();
             let before: Vec<_> = carried.iter().map(|cell| self.heap.outline(*cell)).collect();
@@ -129,7 +128,7 @@ impl<'db> Flow<'db> {
         let Members { mut item, order, others } = members;
         let outer = self.now().control.clone();
         let shares = order.only(&[Aspect::Split]).turned(&[Aspect::Split], Aspect::Piece);
-        self.now_mut().control.extend(&others.without(&[Aspect::Member]).and(&shares));
+        self.now_mut().control.extend(&others.without(&[Aspect::Member]).shaping().and(&shares));
         item.marks.extend(
             &others.and(&shares).and(&order.only(&[Aspect::Order]).turned(&[Aspect::Order], Aspect::Member)),
         );
@@ -164,11 +163,8 @@ impl<'db> Flow<'db> {
         let is_own = |mark: &crate::values::Mark| {
             mark.aspect == Aspect::Member && order.has_from(Aspect::Order, mark.origin())
         };
-        let (old, young): (Vec<_>, Vec<_>) = self
-            .heap
-            .written(start)
-            .into_iter()
-            .partition(|cell| *cell < first_cell || self.heap.birth(*cell) == 0);
+        let (old, young): (Vec<_>, Vec<_>) =
+            self.heap.written(start).into_iter().partition(|cell| self.heap.predates(*cell, first_cell));
         for cell in old {
             let held = self.heap.get(cell);
             let aliased = if held.cells.is_empty() { Marks::default() } else { self.heap.all_marks(held) };

@@ -14,10 +14,12 @@ mod operators;
 mod order;
 mod parameters;
 mod rules;
+mod shapes;
 mod statements;
 mod stores;
 mod summaries;
 mod tables;
+mod threads;
 
 use std::rc::Rc;
 
@@ -84,6 +86,8 @@ struct Flow<'db> {
     stack: Vec<Activation>,
     units: FxHashMap<UnitKey, Option<&'db Unit>>,
     globals: FxHashMap<(File, Name), Cell>,
+    /// The fields of classes that hold a container, or have been assigned outside the class's body.
+    class_fields: FxHashMap<(UnitKey, Name), Cell>,
     lineages: FxHashMap<UnitKey, Rc<Lineage>>,
     /// How many imports, bases and class members are being resolved, one for another.
     lookups: u32,
@@ -95,6 +99,10 @@ struct Flow<'db> {
     modes: FxHashMap<&'static str, Option<Marks>>,
     /// How many statements with `approx` or `assume` are in progress.
     muted: u32,
+    /// The call of `enumerate` in the latest loop that makes nothing of its index.
+    idle_index: Option<Site>,
+    /// How many operations that may round have been followed.
+    roundings: usize,
     findings: Vec<Finding>,
     finding_index: FxHashMap<(Fault, Site), usize>,
     probe: Option<Site>,
@@ -115,6 +123,7 @@ impl<'db> Flow<'db> {
             stack: Vec::new(),
             units: FxHashMap::default(),
             globals: FxHashMap::default(),
+            class_fields: FxHashMap::default(),
             lineages: FxHashMap::default(),
             lookups: 0,
             wrappers: 0,
@@ -122,6 +131,8 @@ impl<'db> Flow<'db> {
             parallel: None,
             modes: FxHashMap::default(),
             muted: 0,
+            idle_index: None,
+            roundings: 0,
             findings: Vec::new(),
             finding_index: FxHashMap::default(),
             probe: None,
@@ -152,10 +163,15 @@ impl<'db> Flow<'db> {
                 stores.extend(receiver.field(name).map(|field| (name.clone(), self.export(field))));
             }
         }
+        let written = unit.stored_globals.iter().filter(|_| self.reach.is_thorough).filter_map(|name| {
+            let cell = self.globals.get(&(self.root.file, name.clone()))?;
+            Some((name.clone(), self.export(self.heap.get(*cell))))
+        });
+        let globals = written.collect();
         let mut modes: Vec<_> =
             self.modes.iter().filter(|(_, on)| on.is_some()).map(|(mode, _)| *mode).collect();
         modes.sort_unstable();
-        Summary { findings: std::mem::take(&mut self.findings), stores, modes }
+        Summary { findings: std::mem::take(&mut self.findings), stores, globals, modes }
     }
 
     /// A copy of a value that means the same in another run.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use lanekeeper_analysis::File;
 
 use super::calls::Call;
-use super::summaries::stored;
+use super::summaries::{stored, stored_global};
 use super::{Flow, Reach};
 use crate::catalogue;
 use crate::ir::{Definition, Name, Scope, Site, Slot, UnitId, UnitKey, UnitKind};
@@ -111,6 +111,7 @@ impl<'db> Flow<'db> {
             if *binding == Binding::Shared {
                 value.join(&Value::unknown());
             }
+            value.join(&self.written_by_functions(file, name));
             if value.kind.is_mutable() {
                 value =
                     Value { cells: [self.heap.preexisting(value)].into_iter().collect(), ..Value::default() };
@@ -119,6 +120,19 @@ impl<'db> Flow<'db> {
         let cell = self.heap.preexisting(value);
         self.globals.insert((file, name.clone()), cell);
         cell
+    }
+
+    /// What functions may have left in a global, before one that is checked alone is called.
+    fn written_by_functions(&self, file: File, name: &Name) -> Value {
+        let mut value = Value::default();
+        let is_alone = self.reach.is_thorough && self.root.id != UnitId::MODULE;
+        let Some(methods) = self.reach.methods.checked_sub(1).filter(|_| is_alone) else { return value };
+        let reach = Reach { methods, ..self.reach };
+        for id in source::global_writers(self.db, file, name.clone()) {
+            self.heap.spend(1);
+            stored_global(self.db, file, *id, reach, name.clone()).iter().for_each(|left| value.join(left));
+        }
+        value
     }
 
     /// The value of a module's name, which it binds itself or imports with `*`.
@@ -175,8 +189,12 @@ impl<'db> Flow<'db> {
             }
             Definition::Class(id) => Value::of(Kind::Class(UnitKey { file, id: *id }, self.capturing(frame))),
             Definition::Function { id, is_decorated } => {
-                let closure =
-                    Closure { unit: UnitKey { file, id: *id }, frame: self.capturing(frame), jit: None };
+                let closure = Closure {
+                    unit: UnitKey { file, id: *id },
+                    frame: self.capturing(frame),
+                    jit: None,
+                    mode: None,
+                };
                 if *is_decorated {
                     self.decorate(closure)
                 } else {

@@ -91,6 +91,8 @@ impl Flow<'_> {
     }
 
     fn elementwise(&mut self, operator: Operator, sides: &[Value; 2], site: Site) -> Value {
+        self.roundings +=
+            usize::from(matches!(operator, Operator::Add | Operator::Sub | Operator::Mult | Operator::Div));
         let mut result = self.paired(sides, site);
         let dtype = |side: &Value| {
             if matches!(side.kind, Kind::Path(_)) { Dtype::Unknown } else { self.heap.dtype(side) }
@@ -117,6 +119,8 @@ impl Flow<'_> {
         let Some(widest) = sides.iter().rev().max_by_key(rank) else { return Value::unknown() };
         let mut result = Value::of(if rank(&widest) == 1 { Kind::Unknown } else { widest.kind.clone() });
         result.is_on_gpu = sides.iter().any(|side| side.is_on_gpu);
+        result.is_vector = sides.iter().any(|side| side.is_vector)
+            && sides.iter().all(|side| side.is_vector || side.kind == Kind::Number);
         if rank(&widest) >= 4 && sides.iter().filter(|side| side.kind != Kind::Number).count() == 1 {
             result.literal = widest.literal.clone();
         }

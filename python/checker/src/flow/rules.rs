@@ -4,12 +4,17 @@ use super::Flow;
 use super::calls::{Actual, Call};
 use super::library::last_word;
 use super::order::{Members, rejoined};
-use crate::catalogue::{Row, Rule};
+use crate::catalogue::{self, Row, Rule};
 use crate::ir::{Name, Operator, Passing, Site};
 use crate::values::{Aspect, Dtype, Kind, Marks, Turn, Value};
 
 /// The literal of a `range`, which numbers what it is zipped with.
 const RANGE: &str = "range";
+/// Library functions that round, so that a `reduce` with one is a sum.
+const ARITHMETIC: [&str; 10] =
+    ["add", "iadd", "sub", "subtract", "mul", "imul", "multiply", "truediv", "logaddexp", "hypot"];
+/// Library functions with which a `reduce` gives one result in any order.
+const COMMUTING: [&str; 9] = ["min", "max", "minimum", "maximum", "and_", "or_", "xor", "gcd", "lcm"];
 
 impl Flow<'_> {
     /// Gives `None` if the row's data describes this call well enough.
@@ -44,7 +49,7 @@ impl Flow<'_> {
                 let result = self.call(function, &Call { spread: Some(input), ..Call::new(site, []) });
                 result.marked(&self.argument_marks(call))
             }
-            Rule::Map | Rule::StarMap => self.map(&call.after(skipped), rule == Rule::StarMap),
+            Rule::Map | Rule::StarMap => self.map(&call.after(skipped), rule == Rule::StarMap, skipped > 0),
             Rule::Submit => {
                 let mut inner = call.after(skipped + 1);
                 if name.contains(".apply") {
@@ -54,18 +59,29 @@ impl Flow<'_> {
                         .into_iter()
                         .for_each(|arguments| self.pass(&mut inner, &Passing::Star, arguments.clone()));
                 }
-                let result = self.call(&call.at(skipped).value, &inner);
+                let result = self.call_as_task(&call.at(skipped).value, &inner);
                 if row.result.is_empty() {
                     result
                 } else {
                     self.container(Kind::Library(&row.result), result, &Marks::default())
                 }
             }
+            Rule::Thread => {
+                let mut inner = Call::new(site, []);
+                for (name, passing) in [("args", Passing::Star), ("kwargs", Passing::DoubleStar)] {
+                    call.named(row, name)
+                        .into_iter()
+                        .for_each(|it| self.pass(&mut inner, &passing, it.clone()));
+                }
+                self.call_as_task(&call.named(row, "target")?.value, &inner);
+                Value::of(Kind::Library(&row.result))
+            }
             Rule::Member => self.members(&first.value, site).item.marked(&contents.marks),
             Rule::Collect => self.collect(row, name, call),
             Rule::Column => self.column_expression(row, name, call),
             Rule::Group => self.group(row, name, call),
             Rule::Table => self.table(row, name, call),
+            Rule::SortedText => Value::text().marked(&self.argument_marks(call).positioned(site)),
             Rule::Jit => self.jit(call),
             Rule::Range | Rule::Prange => {
                 let marks = self.argument_marks(call);
@@ -79,10 +95,13 @@ impl Flow<'_> {
             }
             Rule::Enumerate => {
                 let members = self.members(&first.value, first.site);
-                let index = Value::int()
-                    .marked(&self.numbered(&members.order, site).and(&self.argument_marks(&call.after(1))));
+                let (numbers, order) = if self.idle_index == Some(site) {
+                    (members.order.only(&[Aspect::Order]).positioned(site), members.order.clone())
+                } else {
+                    (self.numbered(&members.order, site), members.order.filter_map(|mark| Some(mark.quiet())))
+                };
+                let index = Value::int().marked(&numbers.and(&self.argument_marks(&call.after(1))));
                 let pair = self.tuple(vec![index, Value { turn: Turn::Distinct, ..members.item.clone() }]);
-                let order = members.order.filter_map(|mark| Some(mark.quiet()));
                 self.container(Kind::List, pair, &order.and(&members.others))
             }
             // `zip(*pairs)` gives one sequence for each position of a pair.
@@ -299,7 +318,7 @@ impl Flow<'_> {
         self.container(Kind::List, item, &rejoined(&marks))
     }
 
-    fn map(&mut self, call: &Call, is_starred: bool) -> Value {
+    fn map(&mut self, call: &Call, is_starred: bool, is_pooled: bool) -> Value {
         let (function, site) = (call.at(0).value, call.site);
         let sources = Call { keywords: Vec::new(), ..call.after(1) };
         let is_single = sources.positional.len() == 1;
@@ -316,7 +335,8 @@ impl Flow<'_> {
                 if is_starred || !is_single { &Passing::Star } else { &Passing::Position },
                 Actual { value, site },
             );
-            let result = flow.call(&function, &inner);
+            let result =
+                if is_pooled { flow.call_as_task(&function, &inner) } else { flow.call(&function, &inner) };
             flow.append(&results, result);
             true
         });
@@ -335,7 +355,7 @@ impl Flow<'_> {
             None => members.order = members.order.without(&[Aspect::Order]),
         }
         call.keyword("reverse").iter().for_each(|reverse| members.others.extend(&reverse.value.marks));
-        members.others = members.others.turned(&[Aspect::Piece], Aspect::Bits);
+        members.others = members.others.turned(&[Aspect::Piece], Aspect::Bits).shaping();
         members
     }
 
@@ -368,6 +388,9 @@ impl Flow<'_> {
         }
         let contents = self.heap.read(&source.value);
         let mut marks = contents.marks.without(&[Aspect::Order]).turned(&[Aspect::Split], Aspect::Count);
+        if contents.kind.alternatives().iter().all(|kind| kind.library().is_some_and(catalogue::is_array)) {
+            marks = marks.of_shape();
+        }
         if contents.kind.may_be_set() {
             marks.extend(&self.heap.inner_marks(&contents));
         }
@@ -391,6 +414,7 @@ impl Flow<'_> {
             .map(|start| start.value.clone());
         let members = self.members(&source.value, source.site);
         let start = start.unwrap_or_else(|| if is_sum { Value::int() } else { members.item.clone() });
+        let roundings = self.roundings;
         let total = if is_sum {
             self.binary(Operator::Add, &start, &members.item, site)
         } else {
@@ -405,7 +429,16 @@ impl Flow<'_> {
         }
         let inner_order = total.marks.only(&[Aspect::Order]);
         let marks = total.marks.without(&[Aspect::Order]).and(&members.container_marks());
-        total.marks = self.summed(&marks, total.dtype, site).and(&inner_order);
+        let function = match self.heap.read(&call.at(0).value).kind {
+            Kind::Path(path) if !is_sum => last_word(&path),
+            _ => Name::default(),
+        };
+        let is_arithmetic = is_sum || self.roundings > roundings || ARITHMETIC.contains(&function.as_str());
+        let dtype = if COMMUTING.contains(&function.as_str()) { Dtype::Int } else { total.dtype };
+        // Another function may depend on the order too, but it is no sum to warn of.
+        self.muted += u32::from(!is_arithmetic);
+        total.marks = self.summed(&marks, dtype, site).and(&inner_order);
+        self.muted -= u32::from(!is_arithmetic);
         total.literal = None;
         total
     }

@@ -74,7 +74,8 @@ impl<'db> Flow<'db> {
                 }
             }
             StmtKind::If(arms) => return self.branch(arms),
-            StmtKind::For { target, iterable, body, otherwise, is_comprehension } => {
+            StmtKind::For { target, iterable, body, otherwise, is_comprehension, is_index_idle } => {
+                self.idle_index = is_index_idle.then(|| self.site(iterable.node));
                 self.for_loop(statement, target, iterable, body, *is_comprehension);
                 self.optionally(otherwise);
             }
@@ -172,10 +173,10 @@ impl<'db> Flow<'db> {
         self.now_mut().call_contract = None;
         self.muted -= is_vouched;
         if let Some(demand) = contract.filter(|kind| kind.is_demand()) {
-            self.demand(
-                demand,
-                &self.heap.all_marks(&result).without(&[Aspect::Unseen]).and(&self.control()),
-            );
+            // The order of each argument has been judged, and that of a set or a dictionary does not count.
+            let judged: &[_] =
+                if result.kind == Kind::None { &[Aspect::Unseen, Aspect::Order] } else { &[Aspect::Unseen] };
+            self.demand(demand, &self.heap.all_marks(&result).without(judged).and(&self.control()));
         }
     }
 
@@ -206,7 +207,7 @@ impl<'db> Flow<'db> {
 
     /// What the truth of a value depends on.
     pub(super) fn truth_marks(&self, contents: &Value) -> Marks {
-        contents.marks.without(&[Aspect::Order, Aspect::Split, Aspect::Member])
+        contents.marks.without(&[Aspect::Order, Aspect::Split, Aspect::Member]).shaping()
     }
 
     fn branch(&mut self, arms: &'db [Arm]) -> bool {

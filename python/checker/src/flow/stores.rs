@@ -2,6 +2,7 @@
 
 use super::Flow;
 use super::calls::Call;
+use super::threads::is_of_tasks;
 use crate::catalogue;
 use crate::contracts::ContractKind;
 use crate::ir::{Accumulation, Expr, ExprKind, Name, Operator, Site};
@@ -131,6 +132,14 @@ impl<'db> Flow<'db> {
             return;
         }
         value.marks.extend(&self.now().inherited);
+        if let Kind::Class(class, _) = base.kind {
+            let cell = *self
+                .class_fields
+                .entry((class, name.clone()))
+                .or_insert_with(|| self.heap.preexisting(Value::default()));
+            let value = self.heap.share(value);
+            return self.heap.set(cell, value);
+        }
         if !self.walks.is_empty() {
             self.stored_number_in_own(base, &mut value);
             let (all, shared) = (self.walks_over(0), self.walks_sharing(base));
@@ -217,7 +226,12 @@ impl<'db> Flow<'db> {
                 .then(|| it.clone())
         });
         let (marks, dtype) = (marks.positioned(site), self.heap.dtype(&stored));
+        // `a[:] = …` replaces every element.
+        let is_whole = key.kind == Kind::Slice && key.literal.is_some() && base.owner.is_none();
         self.mutate(base, |object| {
+            if is_whole && object.kind.library().is_some() {
+                object.marks = object.marks.of_shape();
+            }
             object.marks.extend(&marks);
             if object.kind.library().is_some_and(catalogue::is_table) {
                 object.dtype = object.dtype.max(dtype);
@@ -263,7 +277,8 @@ impl<'db> Flow<'db> {
                 let own = if self.has_turn(&index, Turn::Distinct) {
                     self.heap.all_marks(&index)
                 } else {
-                    Marks::default()
+                    // A task's own part of an array is often a slice or a computed index.
+                    self.heap.all_marks(&index).filter_map(|mark| is_of_tasks(mark).then(|| mark.clone()))
                 };
                 let walks = self.walks_sharing(&base);
                 (

@@ -16,7 +16,7 @@ pub(crate) struct Reach {
     pub(crate) is_thorough: bool,
     /// Through how many more top levels a computed global is followed.
     pub(super) modules: u8,
-    /// Through how many more methods a field of `self` is followed.
+    /// Through how many more functions a field of `self`, or a global that they write, is followed.
     pub(super) methods: u8,
 }
 
@@ -49,6 +49,8 @@ pub(crate) struct Summary {
     pub(crate) findings: Vec<Finding>,
     /// What it leaves behind: a top level's globals, or a method's fields of `self`.
     pub(super) stores: FxHashMap<Name, Value>,
+    /// What a function leaves in the globals that it writes.
+    pub(super) globals: FxHashMap<Name, Value>,
     /// The modes that are on at the end.
     pub(super) modes: Vec<&'static str>,
 }
@@ -70,6 +72,18 @@ pub(super) fn stored(
     name: Name,
 ) -> Option<Value> {
     summary(db, file, id, reach).stores.get(&name).cloned()
+}
+
+/// What a function leaves in a global.
+#[salsa::tracked]
+pub(super) fn stored_global(
+    db: &dyn salsa::Database,
+    file: File,
+    id: UnitId,
+    reach: Reach,
+    name: Name,
+) -> Option<Value> {
+    summary(db, file, id, reach).globals.get(&name).cloned()
 }
 
 #[salsa::tracked]

@@ -215,8 +215,14 @@ impl Lowerer<'_> {
                 let kind = StmtKind::If(vec![Arm { node, contract: None, test, body }]);
                 body = vec![Stmt { node, contract: None, kind }];
             }
-            let kind =
-                StmtKind::For { target, iterable, body, otherwise: Vec::new(), is_comprehension: true };
+            let kind = StmtKind::For {
+                target,
+                iterable,
+                body,
+                otherwise: Vec::new(),
+                is_comprehension: true,
+                is_index_idle: false,
+            };
             body = vec![Stmt { node, contract: None, kind }];
         }
         ExprKind::Comprehension(collection, body)

@@ -2,6 +2,7 @@
 
 mod expressions;
 mod statements;
+mod uses;
 
 use std::collections::BTreeSet;
 use std::hash::BuildHasher;
@@ -27,6 +28,8 @@ pub(crate) struct Module {
     /// The units that no function encloses. The others are checked with the one that does.
     pub(crate) roots: Vec<UnitId>,
     pub(crate) bindings: FxHashMap<Name, Binding>,
+    /// The functions that may assign or mutate each global.
+    pub(crate) global_writers: FxHashMap<Name, Vec<UnitId>>,
     pub(crate) star_imports: Vec<Name>,
     /// The top-level names of the modules that it imports, at any depth.
     pub(crate) imported: BTreeSet<Name>,
@@ -115,6 +118,8 @@ struct Builder {
     /// The variables of the comprehensions that are open, innermost last.
     shadows: Vec<(Name, Slot)>,
     is_in_function: bool,
+    /// The variables that it may assign or mutate.
+    written: BTreeSet<Slot>,
 }
 
 struct Lowerer<'a> {
@@ -165,6 +170,7 @@ impl<'a> Lowerer<'a> {
     /// The slot of a name that is being bound, by `definition` if there is one.
     fn bind(&mut self, name: &Name, definition: Option<&Definition>) -> Slot {
         let slot = self.slot(name);
+        self.current.written.insert(slot);
         let scope = &mut self.current.unit.variables[slot as usize].scope;
         if *scope == Scope::Free {
             *scope = Scope::Local;
@@ -209,7 +215,16 @@ impl<'a> Lowerer<'a> {
         id
     }
 
-    fn store(&mut self, Builder { id, root, mut unit, ranges, .. }: Builder) {
+    fn store(&mut self, Builder { id, root, mut unit, ranges, written, is_in_function, .. }: Builder) {
+        for variable in written.into_iter().map(|slot| &unit.variables[slot as usize]) {
+            // In a nested function, a free name is more likely to be the enclosing function's.
+            if is_in_function
+                && (variable.scope == Scope::Global || variable.scope == Scope::Free && root == id)
+            {
+                unit.stored_globals.push(variable.name.clone());
+                self.module.global_writers.entry(variable.name.clone()).or_default().push(id);
+            }
+        }
         unit.size = ranges.len() as u32;
         if root == id {
             self.module.roots.push(id);
@@ -243,16 +258,16 @@ impl<'a> Lowerer<'a> {
         }
     }
 
-    /// Notes that `self.field`, or something in it, may be written through this expression.
+    /// Notes that a variable or `self.field`, or something in it, may be written through this expression.
     fn note_store(&mut self, mut written: &ast::Expr) {
         let unit = &mut self.current.unit;
-        let Some(receiver) = unit.parameters.first().filter(|_| unit.class.is_some()) else { return };
-        let Some(receiver) = unit.variables.get(receiver.slot as usize) else { return };
+        let receiver = unit.parameters.first().filter(|_| unit.class.is_some());
+        let receiver = receiver.and_then(|it| unit.variables.get(it.slot as usize)).map(|it| &it.name);
         loop {
             written = match written {
                 ast::Expr::Subscript(subscript) => &subscript.value,
                 ast::Expr::Attribute(attribute) => match &*attribute.value {
-                    ast::Expr::Name(base) if base.id == receiver.name => {
+                    ast::Expr::Name(base) if Some(&base.id) == receiver => {
                         if !unit.stored_fields.contains(&attribute.attr.id) {
                             unit.stored_fields.push(attribute.attr.id.clone());
                         }
@@ -260,6 +275,11 @@ impl<'a> Lowerer<'a> {
                     }
                     base => base,
                 },
+                ast::Expr::Name(variable) => {
+                    let slot = self.slot(&variable.id);
+                    self.current.written.insert(slot);
+                    return;
+                }
                 _ => return,
             };
         }

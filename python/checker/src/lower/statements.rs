@@ -87,6 +87,11 @@ impl<'a> Lowerer<'a> {
                 if let ast::Expr::Attribute(method) = named {
                     self.note_store(&method.value);
                 }
+                if let Some(out) =
+                    statement.value.as_call_expr().and_then(|call| call.arguments.find_keyword("out"))
+                {
+                    self.note_store(&out.value);
+                }
                 (
                     self.claim(written, self.source(named)),
                     StmtKind::Evaluate(self.expression(&statement.value)),
@@ -110,6 +115,7 @@ impl<'a> Lowerer<'a> {
                     body: self.block(&each.body),
                     otherwise: self.block(&each.orelse),
                     is_comprehension: false,
+                    is_index_idle: super::uses::is_index_idle(each),
                 },
             ),
             ast::Stmt::While(repeat) => (
@@ -170,12 +176,11 @@ impl<'a> Lowerer<'a> {
                             .iter()
                             .all(|operand| is_target(operand) || operand.is_compare_expr())
                 }
-                _ => {
-                    let sides = [self.source(target), self.source(value)];
-                    self.compared
-                        .is_some_and(|[left, right]| sides == [left, right] || sides == [right, left])
-                }
+                _ => false,
             };
+            let sides = [self.source(target), self.source(value)];
+            is_extreme |=
+                self.compared.is_some_and(|[left, right]| sides == [left, right] || sides == [right, left]);
         }
         let value = self.expression(value);
         StmtKind::Assign {

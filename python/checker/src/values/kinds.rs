@@ -74,6 +74,8 @@ pub(crate) struct Closure {
     /// The frame that it was defined in.
     pub(crate) frame: Option<FrameId>,
     pub(crate) jit: Option<Jit>,
+    /// The mode that a decorator turns on for each call, such as a thread limit.
+    pub(crate) mode: Option<&'static str>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -79,6 +79,8 @@ pub(crate) struct Mark {
     pub(crate) causes: Causes,
     /// Whether it gives no more warnings, as it has given one or has passed an `approx`.
     pub(crate) is_quiet: bool,
+    /// Whether it is known to move only the elements of an array that has it, and not the shape.
+    pub(crate) spares_shape: bool,
     /// How many steps and other origins lie between the origin and here.
     pub(crate) distance: u32,
     pub(crate) trail: Option<Arc<Step>>,
@@ -86,7 +88,15 @@ pub(crate) struct Mark {
 
 impl Mark {
     pub(crate) fn new(source: Source, aspect: Aspect, causes: Causes) -> Self {
-        Self { source: Arc::new(source), aspect, causes, is_quiet: false, distance: 0, trail: None }
+        Self {
+            source: Arc::new(source),
+            aspect,
+            causes,
+            is_quiet: false,
+            spares_shape: false,
+            distance: 0,
+            trail: None,
+        }
     }
 
     pub(crate) fn origin(&self) -> Site {
@@ -112,6 +122,7 @@ impl Mark {
 
     fn is_alike(&self, other: &Self) -> bool {
         (self.aspect, self.causes, self.is_quiet) == (other.aspect, other.causes, other.is_quiet)
+            && self.spares_shape == other.spares_shape
     }
 }
 
@@ -194,6 +205,19 @@ impl Marks {
 
     pub(crate) fn stepped(&self, kind: StepKind, site: Site) -> Self {
         self.filter_map(|mark| Some(mark.stepped(kind, site)))
+    }
+
+    /// The marks that a value gives to what it may choose or size, as a test, a mask or a count does.
+    pub(crate) fn shaping(&self) -> Self {
+        if !self.iter().any(|mark| mark.spares_shape) {
+            return self.clone();
+        }
+        self.filter_map(|mark| Some(Mark { spares_shape: false, ..mark.clone() }))
+    }
+
+    /// The marks of the shape of an array that has these.
+    pub(crate) fn of_shape(&self) -> Self {
+        self.filter_map(|mark| (!mark.spares_shape).then(|| mark.clone()))
     }
 
     /// The marks of something that is picked by its position.

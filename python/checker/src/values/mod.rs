@@ -20,6 +20,8 @@ pub(crate) struct Value {
     pub(crate) kind: Kind,
     pub(crate) dtype: Dtype,
     pub(crate) is_on_gpu: bool,
+    /// Whether it may be an array that is known to have one axis.
+    pub(crate) is_vector: bool,
     pub(crate) turn: Turn,
     /// The text of the literal that it is known to be.
     pub(crate) literal: Option<Name>,
@@ -204,6 +206,7 @@ impl Value {
         self.kind = self.kind.join(&other.kind);
         self.dtype = self.dtype.max(other.dtype);
         self.is_on_gpu |= other.is_on_gpu;
+        self.is_vector |= other.is_vector;
         match (&mut self.parts, &other.parts) {
             (_, None) => {}
             (None, parts) => self.parts.clone_from(parts),
