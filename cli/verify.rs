@@ -31,8 +31,9 @@ pub(crate) struct Arguments {
     /// The Python that runs a .py script [default: the active environment's, the project's .venv, or python3]
     #[arg(long, value_name = "EXE")]
     python_path: Option<PathBuf>,
-    /// The arguments of a .py script
-    #[arg(last = true, value_name = "ARGS")]
+    /// The arguments of a .py script, after `--`
+    // This is not `last`, since the program itself may stand after `--`.
+    #[arg(value_name = "ARGS")]
     script_arguments: Vec<OsString>,
     #[command(flatten, next_help_heading = "The first schedule, which the others vary")]
     schedule: ScheduleOptions,

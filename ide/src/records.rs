@@ -12,7 +12,6 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::builtins::{is_loop, is_loop_seed, is_loop_step};
 use crate::names::builtin_name;
-use crate::tables::Table;
 use crate::tree::{node_at, placed_syntax, span_of};
 
 /// Follows the records of one function. Its nodes must come from the tree of the whole file.
@@ -45,8 +44,8 @@ impl<'db> RecordResolver<'db> {
         record
     }
 
-    /// The table that `value` is.
-    pub(crate) fn table(&self, value: Expr) -> Option<Table<'db>> {
+    /// Which of the function's tables `value` is.
+    pub(crate) fn table_index(&self, value: Expr) -> Option<u32> {
         let index = match value.without_parens() {
             Expr::NameRef(name) => {
                 let Layout::Table(index) = self.map.locals[self.local_read_by(&name)?].layout else {
@@ -61,7 +60,7 @@ impl<'db> RecordResolver<'db> {
             }
             _ => return None,
         };
-        Some(Table { function: self.function, index })
+        Some(index)
     }
 
     /// Follows `value` back to a literal or a type, and notes in `passed` each local on the way.
@@ -196,7 +195,7 @@ pub(crate) fn related_records(db: &Database, files: &[File], record: Span) -> Re
             }
             let Some(value) = node.children().find_map(Expr::cast) else { continue };
             if node.kind() == SyntaxKind::Arg
-                && resolver.table(value.clone()).is_some()
+                && resolver.table_index(value.clone()).is_some()
                 && let Some(wanted) = resolver.wanted(value.syntax())
             {
                 passed_tables.push((wanted, Span { file: resolver.file, range: value.range() }));

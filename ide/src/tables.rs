@@ -28,7 +28,13 @@ impl<'db> Table<'db> {
     /// The table that the field at `field` is read from.
     pub(crate) fn of_field(db: &'db Database, field: Span) -> Option<Self> {
         let access = ast::FieldAccess::cast(node_at(db, field)?)?;
-        RecordResolver::of(db, function_at(db, field.file, field.range.start())?).table(access.value()?)
+        Self::of_value(db, function_at(db, field.file, field.range.start())?, access.value()?)
+    }
+
+    /// The table that an expression of `function` is.
+    pub(crate) fn of_value(db: &'db Database, function: Function<'db>, value: ast::Expr) -> Option<Self> {
+        let index = RecordResolver::of(db, function).table_index(value)?;
+        Some(Self { function, index })
     }
 
     pub(crate) fn written(self, db: &'db Database) -> &'db WrittenTable {
@@ -54,7 +60,7 @@ impl<'db> Table<'db> {
         let resolver = RecordResolver::of(db, self.function);
         let read = |access: ast::FieldAccess| {
             let name = access.name().filter(|name| field_identity(name.text()) == identity)?;
-            (resolver.table(access.value()?) == Some(self))
+            (resolver.table_index(access.value()?) == Some(self.index))
                 .then(|| span_of(self.function.key(db).file, &name))
         };
         let nodes = placed_syntax(db, self.function).into_iter().flat_map(|it| it.syntax().descendants());

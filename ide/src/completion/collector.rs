@@ -49,11 +49,12 @@ impl<'db> Collector<'db> {
             CompletionContext::AfterLabel(open) => self.after_label(&open),
             CompletionContext::Package(package) => self.package_functions(package.text()),
             CompletionContext::Member(value) => {
-                let mut resolver = self.function.map(|function| RecordResolver::of(self.db, function));
-                let table = resolver.as_ref().and_then(|resolver| resolver.table(value.clone()));
+                let table =
+                    self.function.and_then(|function| Table::of_value(self.db, function, value.clone()));
                 if let Some(table) = table {
                     self.table_fields(table);
                 }
+                let mut resolver = self.function.map(|function| RecordResolver::of(self.db, function));
                 let record = resolver.as_mut().and_then(|resolver| resolver.given(value.clone()));
                 self.fields(record, &FxHashSet::default(), "");
                 if let Expr::NameRef(name) = value {

@@ -265,7 +265,7 @@ impl<'db> Flow<'db> {
                 }
                 Kind::Library(name)
                     if key.kind == Kind::Text
-                        && !(catalogue::is_array(name) && !catalogue::is_table(name)) =>
+                        && (catalogue::is_table(name) || !catalogue::is_array(name)) =>
                 {
                     self.column(&contents, key.known_text().map_or("", Name::as_str))
                 }
