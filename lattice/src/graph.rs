@@ -13,7 +13,6 @@ use rustc_hash::FxHashMap;
 use crate::body::{Body, Instruction, Slots};
 use crate::operation::{Access, Op, Operand, Role};
 use crate::signature::{Declared, Signature};
-pub use crate::table::Table;
 use crate::{Class, Kernel, NodeId, Operands};
 
 /// An instruction in one expansion of its function.
@@ -118,6 +117,26 @@ pub struct Blessing {
     pub checksum: Option<Checksum>,
 }
 
+/// One expansion of a `table` call.
+#[derive(Clone, Debug)]
+pub struct Table {
+    /// The file and its options, with no column.
+    pub source: FileSource,
+    pub site: Site,
+    /// A checksum here is over the file's bytes. Each field has the blessing too, without the checksum.
+    pub blessing: Option<Blessing>,
+    /// The nodes of the fields, which stand side by side.
+    pub fields: Range<u32>,
+    /// An index into the [`Body::tables`](crate::body::Body::tables) of its function.
+    pub(crate) written: u32,
+}
+
+impl Table {
+    pub fn field_nodes(&self) -> impl Iterator<Item = NodeId> + use<> {
+        self.fields.clone().map(NodeId)
+    }
+}
+
 /// Why an `@bless` cannot stand where it is written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum BadBlessing {
@@ -196,6 +215,20 @@ impl Index<NodeId> for Graph {
 }
 
 impl Graph {
+    /// The table that a node is a field of.
+    pub fn table_of(&self, node: NodeId) -> Option<&Table> {
+        let index = self.tables.partition_point(|table| table.fields.end <= node.0);
+        self.tables.get(index).filter(|table| table.fields.contains(&node.0))
+    }
+
+    /// Where a table's field is first read. Its node sits at the `table` call.
+    pub fn field_site(&self, node: NodeId) -> Option<Site> {
+        let table = self.table_of(node)?;
+        let written = &self.function_of(table.site).body.tables[table.written as usize];
+        let field = &written.fields[(node.0 - table.fields.start) as usize];
+        Some(Site { instruction: field.first_read, ..table.site })
+    }
+
     pub fn ids(&self) -> impl DoubleEndedIterator<Item = NodeId> + use<> {
         (0..self.nodes.len() as u32).map(NodeId)
     }

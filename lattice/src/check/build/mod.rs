@@ -14,9 +14,8 @@ use super::expansions;
 use super::labels::{self, KnownLabels};
 use super::sharing::Interner;
 use crate::body::{Body, ColumnLiteral, Instruction, Slots};
-use crate::graph::{Blessing, Context, Frame, Graph, Node, Reached, Site, WrittenReduction};
+use crate::graph::{Blessing, Context, Frame, Graph, Node, Reached, Site, Table, WrittenReduction};
 use crate::operation::{Arrangement, Op};
-use crate::table::Table;
 use crate::{Class, Family, Kernel, NodeId, Operands, Poll};
 
 /// Runs the code of the root, which is the first of `functions`, and of each call in it.
