@@ -1,5 +1,7 @@
 //! What is underlined in a file: its diagnostics, and a hint at the origin of each.
 
+use std::cell::LazyCell;
+
 use lanekeeper_analysis::{Code, Database, Diagnostic, File, LinkRole, Report, Severity, Span, Verdict};
 use lanekeeper_base::spelling::counted;
 use lanekeeper_python_checker::has_contracts;
@@ -47,10 +49,11 @@ pub fn diagnostics(db: &Database, file: File) -> Vec<EditorDiagnostic> {
 /// Drops syntax errors, which the user's Python server shows. A file without contracts has asked for nothing, so it
 /// is not told that it passes a limit either.
 fn leave_to_the_python_server(db: &Database, file: File, report: &mut Report) {
-    let is_asked = has_contracts(file.text(db));
+    // This parses the file again, which a syntax error in the middle of typing should not cost.
+    let is_asked = LazyCell::new(|| has_contracts(file.text(db)));
     let count = report.diagnostics.len();
     report.diagnostics.retain(|diagnostic| {
-        diagnostic.code != Code::SyntaxError && (is_asked || diagnostic.code.verdict() != Verdict::Malformed)
+        diagnostic.code != Code::SyntaxError && (diagnostic.code.verdict() != Verdict::Malformed || *is_asked)
     });
     if report.diagnostics.len() < count {
         report.omitted_errors = 0;

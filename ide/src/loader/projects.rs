@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use lanekeeper_python_checker::may_seed;
 use rustc_hash::FxHashMap;
 
 use super::disk::{FileStamp, belongs_to_a_tool, read_source, stamp};
@@ -22,7 +23,7 @@ pub(super) struct Projects {
     listings: FxHashMap<PathBuf, (Option<FileStamp>, Arc<Listing>)>,
     layouts: FxHashMap<PathBuf, Arc<Layout>>,
     seeders: FxHashMap<Extent, Vec<PathBuf>>,
-    /// Whether each file that was searched mentions a seed.
+    /// Whether each file that was searched may seed a generator.
     searched: FxHashMap<PathBuf, (Option<FileStamp>, bool)>,
 }
 
@@ -87,7 +88,7 @@ impl Projects {
         modules
     }
 
-    /// The files of the project around `path` that mention a seed.
+    /// The files of the project around `path` that may seed a generator.
     pub(super) fn seeders(&mut self, path: &Path) -> Vec<PathBuf> {
         let Some(folder) = path.parent() else { return Vec::new() };
         let extent = self.layout(folder).extent.clone();
@@ -236,7 +237,7 @@ impl Projects {
             let listing = self.listing(&folder);
             for module in listing.modules.iter().take(budget) {
                 let path = module_path(&folder, module);
-                if self.mentions_seed(&path) {
+                if self.is_seeder(&path) {
                     found.push(path);
                 }
             }
@@ -261,17 +262,17 @@ impl Projects {
         found
     }
 
-    fn mentions_seed(&mut self, path: &Path) -> bool {
+    fn is_seeder(&mut self, path: &Path) -> bool {
         let now = stamp(path);
-        if let Some(&(searched_at, mentions)) = self.searched.get(path)
+        if let Some(&(searched_at, is_seeder)) = self.searched.get(path)
             && now.is_some()
             && now == searched_at
         {
-            return mentions;
+            return is_seeder;
         }
-        let mentions = read_source(path).is_ok_and(|bytes| String::from_utf8_lossy(&bytes).contains("seed"));
-        self.searched.insert(path.to_owned(), (now, mentions));
-        mentions
+        let is_seeder = read_source(path).is_ok_and(|bytes| may_seed(&String::from_utf8_lossy(&bytes)));
+        self.searched.insert(path.to_owned(), (now, is_seeder));
+        is_seeder
     }
 }
 

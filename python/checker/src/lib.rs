@@ -11,6 +11,7 @@ mod ir;
 mod lower;
 mod report;
 mod source;
+mod stars;
 mod syntax;
 #[cfg(test)]
 mod tests;
@@ -20,4 +21,5 @@ pub use causes::Causes;
 pub use contracts::{Contract, ContractKind, has_contracts};
 pub use fixes::{fix_all, fixes};
 pub use report::{Origin, ValueFacts, check, contracts, first_demand, origins, value_at};
+pub use source::may_seed;
 pub use syntax::{MAX_BYTES, MAX_NESTING, Refusal, parse};

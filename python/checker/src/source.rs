@@ -52,9 +52,23 @@ pub(crate) fn imports(db: &dyn salsa::Database, file: File) -> Imports {
     Imports { stars: module.star_imports.clone(), arrays }
 }
 
+/// Whether the text may call something with `seed` in its name. Far more files only hand a seed on, and this
+/// spares reading and parsing those.
+pub fn may_seed(text: &str) -> bool {
+    let mut after = text.split("seed").skip(1);
+    after.any(|rest| {
+        let rest = rest.trim_start_matches(|letter: char| letter.is_alphanumeric() || letter == '_');
+        rest.trim_start_matches(|sign: char| sign.is_whitespace() || matches!(sign, '\\' | ')'))
+            .starts_with('(')
+    })
+}
+
 /// The global generators that the file seeds anywhere, as the names of their modes.
 #[salsa::tracked]
 pub(crate) fn seeds(db: &dyn salsa::Database, file: File) -> Vec<&'static str> {
+    if !may_seed(file.text(db)) {
+        return Vec::new();
+    }
     let entries = module(db, file).seed_calls.iter().filter_map(|name| catalogue::call(name));
     entries.flat_map(|entry| entry.rows).map(|row| row.sets.as_str()).collect()
 }

@@ -35,6 +35,7 @@ use self::summaries::{Summary, top_level_modes};
 use crate::causes::Causes;
 use crate::contracts::ContractKind;
 use crate::ir::{Name, Node, Site, Unit, UnitId, UnitKey, UnitKind};
+use crate::lower::Binding;
 use crate::source::{self, Db};
 use crate::values::{Aspect, Cell, FrameId, Jit, Kind, Mark, Marks, Source, Value};
 
@@ -84,7 +85,9 @@ struct Flow<'db> {
     frames: Vec<Frame<'db>>,
     /// The calls in progress, innermost last.
     stack: Vec<Activation>,
+    /// The answers of the queries that are asked most often, since asking the database again costs more.
     units: FxHashMap<UnitKey, Option<&'db Unit>>,
+    bindings: FxHashMap<(File, Name), Option<&'db Binding>>,
     globals: FxHashMap<(File, Name), Cell>,
     /// The fields of classes that hold a container, or have been assigned outside the class's body.
     class_fields: FxHashMap<(UnitKey, Name), Cell>,
@@ -122,6 +125,7 @@ impl<'db> Flow<'db> {
             frames: Vec::new(),
             stack: Vec::new(),
             units: FxHashMap::default(),
+            bindings: FxHashMap::default(),
             globals: FxHashMap::default(),
             class_fields: FxHashMap::default(),
             lineages: FxHashMap::default(),

@@ -11,6 +11,7 @@ use crate::catalogue;
 use crate::ir::{Definition, Name, Scope, Site, Slot, UnitId, UnitKey, UnitKind};
 use crate::lower::Binding;
 use crate::source;
+use crate::stars::{self, Provider};
 use crate::values::{Aspect, Cell, Closure, FrameId, Kind, Turn, Value};
 
 /// How many re-exports, bases or class members may be resolved one for another.
@@ -89,15 +90,19 @@ impl<'db> Flow<'db> {
         })
     }
 
+    fn binding(&mut self, file: File, name: &Name) -> Option<&'db Binding> {
+        let db = self.db;
+        let known = self.bindings.entry((file, name.clone()));
+        *known.or_insert_with(|| source::binding(db, file, name.clone()).as_ref())
+    }
+
     pub(super) fn global_cell(&mut self, file: File, name: &Name, site: Site) -> Cell {
         if let Some(cell) = self.globals.get(&(file, name.clone())) {
             return *cell;
         }
         let is_running = self.root == UnitKey { file, id: UnitId::MODULE };
         let mut value = Value::default();
-        if !is_running
-            && let Some(binding @ (Binding::Computed | Binding::Shared)) =
-                source::binding(self.db, file, name.clone())
+        if !is_running && let Some(binding @ (Binding::Computed | Binding::Shared)) = self.binding(file, name)
         {
             value = match self.reach.modules.checked_sub(1) {
                 Some(modules) => {
@@ -142,7 +147,7 @@ impl<'db> Flow<'db> {
             return Some(self.heap.get(cell).clone());
         }
         let db = self.db;
-        self.nested_lookup(|flow| match source::binding(db, file, name.clone()) {
+        self.nested_lookup(|flow| match flow.binding(file, name) {
             Some(Binding::Defined(definitions)) => {
                 let mut value = Value::default();
                 definitions
@@ -158,15 +163,11 @@ impl<'db> Flow<'db> {
                 Some(value)
             }
             Some(Binding::Computed | Binding::Shared) => None,
-            None => source::imports(db, file).stars.iter().rev().find_map(|star| {
-                match file.modules(db).get(star.as_str()) {
-                    Some(other) => flow.global(*other, name, site),
-                    None => {
-                        let path = dotted(star, name);
-                        catalogue::call(&path).map(|_| Value::of(Kind::Path(path)))
-                    }
-                }
-            }),
+            None if source::imports(db, file).stars.is_empty() => None,
+            None => match stars::provider(db, file, name.clone()).as_ref()? {
+                Provider::Module(other) => flow.global(*other, name, site),
+                Provider::Library(path) => Some(Value::of(Kind::Path(path.clone()))),
+            },
         })
     }
 
