@@ -64,6 +64,8 @@ pub(crate) struct Unit {
     pub(crate) variables: Vec<Variable>,
     pub(crate) parameters: Vec<Parameter>,
     pub(crate) decorators: Vec<Expr>,
+    /// How many of its variables, from the first, are those of its decorators.
+    pub(crate) decorator_variables: usize,
     pub(crate) bases: Vec<Expr>,
     pub(crate) body: Vec<Stmt>,
     /// The units that are defined in it directly.
@@ -81,6 +83,12 @@ pub(crate) struct Unit {
     pub(crate) mentions_prange: bool,
     /// How many nodes it has.
     pub(crate) size: u32,
+}
+
+impl Unit {
+    pub(crate) fn decorator_names(&self) -> impl Iterator<Item = &Name> {
+        self.variables[..self.decorator_variables].iter().map(|variable| &variable.name)
+    }
 }
 
 #[derive(Debug, PartialEq)]

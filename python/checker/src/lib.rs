@@ -2,6 +2,7 @@
 //!
 //! This crate is internal to Lanekeeper: its items may change in any release.
 
+mod callers;
 pub mod catalogue;
 mod causes;
 mod contracts;

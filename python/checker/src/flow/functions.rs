@@ -75,7 +75,10 @@ impl Flow<'_> {
             self.now_mut().yielded = self.heap.share(Value::of(Kind::List));
         }
         self.now_mut().start = self.heap.checkpoint();
-        let falls_through = self.block(&frame.unit.body);
+        let falls_through = match frame.unit.kind {
+            UnitKind::Module => self.top_level(&frame.unit.body),
+            _ => self.block(&frame.unit.body),
+        };
         let start = self.now().start;
         let mut paths = std::mem::take(&mut self.now_mut().returns);
         if !paths.is_empty() {

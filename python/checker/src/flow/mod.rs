@@ -20,6 +20,7 @@ mod stores;
 mod summaries;
 mod tables;
 mod threads;
+mod top_level;
 
 use std::rc::Rc;
 
@@ -32,6 +33,7 @@ use self::loops::{LoopExits, Walk};
 use self::numba::ParallelLoop;
 pub(crate) use self::summaries::{Fault, Finding, Reach, marks_at, summary};
 use self::summaries::{Summary, top_level_modes};
+use self::top_level::Definitions;
 use crate::causes::Causes;
 use crate::contracts::ContractKind;
 use crate::ir::{Name, Node, Site, Unit, UnitId, UnitKey, UnitKind};
@@ -81,6 +83,7 @@ struct Flow<'db> {
     reach: Reach,
     /// The work after which calls and loops are no longer followed, and count as unseen.
     budget: usize,
+    definitions: Definitions,
     heap: Heap,
     frames: Vec<Frame<'db>>,
     /// The calls in progress, innermost last.
@@ -121,6 +124,7 @@ impl<'db> Flow<'db> {
             root,
             reach,
             budget: 0,
+            definitions: Definitions::Followed,
             heap,
             frames: Vec::new(),
             stack: Vec::new(),
@@ -233,6 +237,9 @@ impl<'db> Flow<'db> {
 
     /// Starts a call of `unit`, which the caller ends by popping the stack.
     fn enter(&mut self, key: UnitKey, unit: &'db Unit, parent: Option<FrameId>, call: Option<Site>) {
+        if !self.stack.is_empty() {
+            self.need_definitions();
+        }
         let base = self.heap.reserve(unit.variables.len());
         self.frames.push(Frame { key, unit, base, parent, jit: None });
         let inherited = if self.stack.is_empty() { Marks::default() } else { self.lasting_control() };

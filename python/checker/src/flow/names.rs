@@ -90,7 +90,7 @@ impl<'db> Flow<'db> {
         })
     }
 
-    fn binding(&mut self, file: File, name: &Name) -> Option<&'db Binding> {
+    pub(super) fn binding(&mut self, file: File, name: &Name) -> Option<&'db Binding> {
         let db = self.db;
         let known = self.bindings.entry((file, name.clone()));
         *known.or_insert_with(|| source::binding(db, file, name.clone()).as_ref())
@@ -104,6 +104,7 @@ impl<'db> Flow<'db> {
         let mut value = Value::default();
         if !is_running && let Some(binding @ (Binding::Computed | Binding::Shared)) = self.binding(file, name)
         {
+            self.need_definitions();
             value = match self.reach.modules.checked_sub(1) {
                 Some(modules) => {
                     let reach = Reach { modules, ..self.reach };
@@ -153,6 +154,9 @@ impl<'db> Flow<'db> {
                 definitions
                     .iter()
                     .for_each(|definition| value.join(&flow.define(file, None, definition, site)));
+                if !value.marks.is_empty() {
+                    flow.need_definitions();
+                }
                 if value.cells.is_empty()
                     && value.parts.is_none()
                     && !matches!(&value.kind, Kind::Function(it) if it.frame.is_some())

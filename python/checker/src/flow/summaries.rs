@@ -4,6 +4,7 @@ use lanekeeper_analysis::File;
 use rustc_hash::FxHashMap;
 
 use super::Flow;
+use super::top_level::Definitions;
 use crate::contracts::ContractKind;
 use crate::ir::{Name, Site, UnitId, UnitKey};
 use crate::source::Db;
@@ -59,7 +60,15 @@ pub(crate) struct Summary {
 #[salsa::tracked]
 pub(crate) fn summary(db: &dyn salsa::Database, file: File, id: UnitId, reach: Reach) -> Summary {
     let _span = tracing::debug_span!("python_summary").entered();
-    Flow::new(db, UnitKey { file, id }, reach).summarise()
+    let root = UnitKey { file, id };
+    if id == UnitId::MODULE && reach.is_thorough {
+        let mut attempt = Flow { definitions: Definitions::Optional, ..Flow::new(db, root, reach) };
+        let summary = attempt.summarise();
+        if attempt.definitions != Definitions::Missed {
+            return summary;
+        }
+    }
+    Flow::new(db, root, reach).summarise()
 }
 
 /// One of a summary's stores, so that a reader is not redone when another changes.

@@ -57,7 +57,7 @@ impl Lowerer<'_> {
         match written {
             ast::Expr::Name(name) if name.id.is_empty() => ExprKind::Broken,
             ast::Expr::IpyEscapeCommand(_) => ExprKind::Broken,
-            ast::Expr::Name(name) => ExprKind::Variable(self.slot(&name.id)),
+            ast::Expr::Name(name) => ExprKind::Variable(self.read(&name.id)),
             ast::Expr::NoneLiteral(_) => literal(Literal::None, "None"),
             ast::Expr::EllipsisLiteral(_) => ExprKind::Slice(Vec::new()),
             ast::Expr::BooleanLiteral(_) => literal(Literal::Int, self.source(written)),
@@ -74,7 +74,10 @@ impl Lowerer<'_> {
             }
             ast::Expr::FString(text) => self.format(text.value.elements()),
             ast::Expr::TString(text) => self.format(text.value.elements()),
-            ast::Expr::Attribute(read) => ExprKind::Attribute(self.boxed(&read.value), read.attr.id.clone()),
+            ast::Expr::Attribute(read) => {
+                self.current.mentions.push(read.attr.id.clone());
+                ExprKind::Attribute(self.boxed(&read.value), read.attr.id.clone())
+            }
             ast::Expr::Subscript(read) => {
                 ExprKind::Subscript(self.boxed(&read.value), self.boxed(&read.slice))
             }

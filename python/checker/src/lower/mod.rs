@@ -46,6 +46,8 @@ pub(crate) struct Placed {
     /// The range of each node.
     pub(crate) ranges: Vec<TextRange>,
     pub(crate) root: UnitId,
+    /// The attributes, the imported members and the variables of other scopes that it reads.
+    pub(crate) mentions: Vec<Name>,
 }
 
 /// How a module gives one of its names a value.
@@ -120,6 +122,7 @@ struct Builder {
     is_in_function: bool,
     /// The variables that it may assign or mutate.
     written: BTreeSet<Slot>,
+    mentions: Vec<Name>,
 }
 
 struct Lowerer<'a> {
@@ -164,6 +167,15 @@ impl<'a> Lowerer<'a> {
         let scope = if self.current.unit.kind == UnitKind::Module { Scope::Global } else { Scope::Free };
         let slot = self.new_slot(name, scope);
         self.current.slots.insert(name.clone(), slot);
+        slot
+    }
+
+    /// The slot of a name that is being read.
+    fn read(&mut self, name: &Name) -> Slot {
+        let slot = self.slot(name);
+        if self.current.unit.variables[slot as usize].scope != Scope::Local {
+            self.current.mentions.push(name.clone());
+        }
         slot
     }
 
@@ -215,7 +227,10 @@ impl<'a> Lowerer<'a> {
         id
     }
 
-    fn store(&mut self, Builder { id, root, mut unit, ranges, written, is_in_function, .. }: Builder) {
+    fn store(
+        &mut self,
+        Builder { id, root, mut unit, ranges, written, is_in_function, mentions, .. }: Builder,
+    ) {
         for variable in written.into_iter().map(|slot| &unit.variables[slot as usize]) {
             // In a nested function, a free name is more likely to be the enclosing function's.
             if is_in_function
@@ -229,7 +244,7 @@ impl<'a> Lowerer<'a> {
         if root == id {
             self.module.roots.push(id);
         }
-        self.module.units.insert(id, Placed { unit: Arc::new(unit), ranges, root });
+        self.module.units.insert(id, Placed { unit: Arc::new(unit), ranges, root, mentions });
     }
 
     fn parameters(&mut self, written: &ast::Parameters) {

@@ -311,6 +311,7 @@ impl<'a> Lowerer<'a> {
             lowerer.current.unit.contract = contract;
             lowerer.current.unit.has_contract = contract.is_some();
             lowerer.current.unit.decorators = decorators.iter().map(|it| lowerer.expression(it)).collect();
+            lowerer.current.unit.decorator_variables = lowerer.current.unit.variables.len();
             lowerer.parameters(&written.parameters);
             lowerer.current.unit.body = lowerer.block(&written.body);
         });
@@ -356,6 +357,10 @@ impl<'a> Lowerer<'a> {
             }
             let name = alias.asname.as_ref().map_or(member, |name| &name.id);
             self.aliases.insert(name.clone(), format!("{module}.{member}"));
+            // The top level reads what it imports only where it uses the name.
+            if self.current.unit.kind != UnitKind::Module || name != member {
+                self.current.mentions.push(member.clone());
+            }
             let definition = Definition::Import { module: module.clone(), member: Some(member.clone()) };
             block.push(self.define(alias, name, definition));
         }

@@ -8,6 +8,7 @@ use lanekeeper_base::{TextRange, TextSize};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use self::hover::{ValueFacts, value_at};
+use crate::callers::leading_units;
 use crate::catalogue::Row;
 use crate::contracts::Contract;
 use crate::flow::{Fault, Finding, Reach, summary};
@@ -96,23 +97,28 @@ fn first_line(db: &Db, Span { file, range }: Span) -> Span {
     Span { file, range: TextRange::at(range.start(), TextSize::of(line)) }
 }
 
-fn reach(db: &Db, file: File) -> Reach {
+fn is_near_contracts(db: &Db, file: File) -> bool {
     let mut seen = FxHashSet::from_iter([file]);
     let mut level = vec![file];
     for depth in 0..=IMPORT_DEPTH {
         if level.iter().any(|file| has_comment(db, *file)) {
-            return Reach::THOROUGH;
+            return true;
         }
         let imports =
             level.iter().filter(|_| depth < IMPORT_DEPTH).flat_map(|file| file.modules(db).values());
         level = imports.copied().filter(|file| seen.insert(*file)).collect();
     }
-    Reach::ORDER
+    false
 }
 
 fn findings(db: &Db, file: File) -> impl Iterator<Item = &Finding> {
-    let reach = reach(db, file);
-    module(db, file).roots.iter().flat_map(move |id| &summary(db, file, *id, reach).findings)
+    let has_own = has_comment(db, file);
+    let leading =
+        if !has_own && is_near_contracts(db, file) { leading_units(db, file) } else { FxHashSet::default() };
+    module(db, file).roots.iter().flat_map(move |id| {
+        let reach = if has_own || leading.contains(id) { Reach::THOROUGH } else { Reach::ORDER };
+        &summary(db, file, *id, reach).findings
+    })
 }
 
 /// The marks that are at fault in a finding, nearest first, and the code that they give.

@@ -157,22 +157,55 @@ impl Marks {
 
     /// Of two ways from one origin the shorter is kept, and of too many origins the nearest.
     pub(crate) fn add(&mut self, new: Mark) {
-        let alike = || self.iter().enumerate().filter(|(_, mark)| mark.is_alike(&new));
-        let rival = alike().find(|(_, mark)| mark.origin() == new.origin()).or_else(|| {
-            alike().max_by_key(|(_, mark)| mark.distance).filter(|_| alike().count() >= MAX_ALIKE)
-        });
-        match rival.map(|(index, mark)| (index, mark.distance)) {
-            Some((_, distance)) if distance <= new.distance => {}
-            Some((index, _)) => Arc::make_mut(self.0.get_or_insert_default())[index] = new,
-            None => Arc::make_mut(self.0.get_or_insert_default()).push(new),
+        if let Some(index) = self.place_for(&new) {
+            self.put(index, new);
         }
+    }
+
+    /// The index of the mark that `new` would replace, or else the end. There is none if it is not worth keeping.
+    fn place_for(&self, new: &Mark) -> Option<usize> {
+        let (mut alike, mut farthest) = (0, (0, 0));
+        for (index, mark) in self.iter().enumerate().filter(|(_, mark)| mark.is_alike(new)) {
+            // The nodes are compared first, since they nearly always settle it.
+            if mark.source.site.node == new.source.site.node && mark.origin() == new.origin() {
+                return (mark.distance > new.distance).then_some(index);
+            }
+            alike += 1;
+            farthest = farthest.max((mark.distance, index));
+        }
+        let (distance, index) = farthest;
+        if alike < MAX_ALIKE { Some(self.iter().len()) } else { (distance > new.distance).then_some(index) }
+    }
+
+    fn put(&mut self, index: usize, new: Mark) {
+        let marks = Arc::make_mut(self.0.get_or_insert_default());
+        if index < marks.len() { marks[index] = new } else { marks.push(new) }
+    }
+
+    /// A set of marks among which there are no rivals, as those of another set are.
+    fn of_distinct(marks: impl Iterator<Item = Mark>) -> Self {
+        let marks: Vec<_> = marks.collect();
+        Self((!marks.is_empty()).then(|| Arc::new(marks)))
+    }
+
+    fn filter(&self, keep: impl Fn(&Mark) -> bool) -> Self {
+        if self.iter().all(&keep) {
+            return self.clone();
+        }
+        Self::of_distinct(self.iter().filter(|mark| keep(mark)).cloned())
     }
 
     pub(crate) fn extend(&mut self, other: &Self) {
         match (&self.0, &other.0) {
             (None, _) => self.0.clone_from(&other.0),
             (Some(own), Some(others)) if Arc::ptr_eq(own, others) => {}
-            _ => other.iter().for_each(|mark| self.add(mark.clone())),
+            _ => {
+                for mark in other.iter() {
+                    if let Some(index) = self.place_for(mark) {
+                        self.put(index, mark.clone());
+                    }
+                }
+            }
         }
     }
 
@@ -186,14 +219,11 @@ impl Marks {
     }
 
     pub(crate) fn only(&self, aspects: &[Aspect]) -> Self {
-        self.filter_map(|mark| aspects.contains(&mark.aspect).then(|| mark.clone()))
+        self.filter(|mark| aspects.contains(&mark.aspect))
     }
 
     pub(crate) fn without(&self, aspects: &[Aspect]) -> Self {
-        if !self.iter().any(|mark| aspects.contains(&mark.aspect)) {
-            return self.clone();
-        }
-        self.filter_map(|mark| (!aspects.contains(&mark.aspect)).then(|| mark.clone()))
+        self.filter(|mark| !aspects.contains(&mark.aspect))
     }
 
     pub(crate) fn turned(&self, from: &[Aspect], to: Aspect) -> Self {
@@ -204,7 +234,7 @@ impl Marks {
     }
 
     pub(crate) fn stepped(&self, kind: StepKind, site: Site) -> Self {
-        self.filter_map(|mark| Some(mark.stepped(kind, site)))
+        Self::of_distinct(self.iter().map(|mark| mark.stepped(kind, site)))
     }
 
     /// The marks that a value gives to what it may choose or size, as a test, a mask or a count does.
@@ -217,11 +247,14 @@ impl Marks {
 
     /// The marks of the shape of an array that has these.
     pub(crate) fn of_shape(&self) -> Self {
-        self.filter_map(|mark| (!mark.spares_shape).then(|| mark.clone()))
+        self.filter(|mark| !mark.spares_shape)
     }
 
     /// The marks of something that is picked by its position.
     pub(crate) fn positioned(&self, site: Site) -> Self {
+        if !self.has(Aspect::Order) && !self.has(Aspect::Split) {
+            return self.clone();
+        }
         self.filter_map(|mark| {
             Some(match mark.aspect {
                 Aspect::Order => mark.turned(Aspect::Bits).stepped(StepKind::Positioned, site),
