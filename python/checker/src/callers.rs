@@ -26,7 +26,10 @@ impl Item {
     fn add(&mut self, module: &Module, id: UnitId) {
         let placed = &module.units[&id];
         self.units.push(id);
-        self.gives.extend(placed.unit.stored_globals.iter().cloned());
+        // A bare call such as `np.save(…)` counts as a write, but nothing is kept in an imported module's name.
+        let is_variable =
+            |name: &&Name| matches!(module.bindings.get(*name), Some(Binding::Computed | Binding::Shared));
+        self.gives.extend(placed.unit.stored_globals.iter().filter(is_variable).cloned());
         self.mentions.extend(placed.mentions.iter().cloned());
     }
 

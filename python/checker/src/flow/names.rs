@@ -104,7 +104,6 @@ impl<'db> Flow<'db> {
         let mut value = Value::default();
         if !is_running && let Some(binding @ (Binding::Computed | Binding::Shared)) = self.binding(file, name)
         {
-            self.need_definitions();
             value = match self.reach.modules.checked_sub(1) {
                 Some(modules) => {
                     let reach = Reach { modules, ..self.reach };
@@ -145,7 +144,11 @@ impl<'db> Flow<'db> {
     fn global(&mut self, file: File, name: &Name, site: Site) -> Option<Value> {
         let cell = self.global_cell(file, name, site);
         if !self.heap.get(cell).is_never() {
-            return Some(self.heap.get(cell).clone());
+            let value = self.heap.get(cell).clone();
+            if file != self.root.file && !(value.cells.is_empty() && value.marks.is_empty()) {
+                self.need_definitions();
+            }
+            return Some(value);
         }
         let db = self.db;
         self.nested_lookup(|flow| match flow.binding(file, name) {
@@ -154,7 +157,7 @@ impl<'db> Flow<'db> {
                 definitions
                     .iter()
                     .for_each(|definition| value.join(&flow.define(file, None, definition, site)));
-                if !value.marks.is_empty() {
+                if !value.marks.is_empty() && matches!(definitions[..], [Definition::Import { .. }]) {
                     flow.need_definitions();
                 }
                 if value.cells.is_empty()
@@ -201,7 +204,7 @@ impl<'db> Flow<'db> {
                     mode: None,
                 };
                 if *is_decorated {
-                    self.decorate(closure)
+                    self.apart_from_definitions(|flow| flow.decorate(closure))
                 } else {
                     Value::of(Kind::Function(Arc::new(closure)))
                 }

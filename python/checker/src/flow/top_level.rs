@@ -39,6 +39,14 @@ impl<'db> Flow<'db> {
         }
     }
 
+    /// Applies decorators without voiding the attempt. What they give matters only once it is called.
+    pub(super) fn apart_from_definitions<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = std::mem::replace(&mut self.definitions, Definitions::Followed);
+        let result = work(self);
+        self.definitions = outer;
+        result
+    }
+
     /// Whether this is the one definition of a name, and can change none of this file's other globals.
     fn can_skip(&mut self, statement: &Stmt) -> bool {
         let StmtKind::Assign { targets, value, .. } = &statement.kind else { return false };
