@@ -99,7 +99,9 @@ impl<'a> CheckedFile<'a> {
     fn unseen(&self, seen: &mut Seen) -> Vec<&Diagnostic> {
         let mut unseen = Vec::new();
         for diagnostic in &self.report.diagnostics {
-            let origin = diagnostic.origin().map(|origin| origin.span);
+            // A warning about a line of Python says the same, whichever caller's value reaches it.
+            let is_repeated = diagnostic.severity() == Severity::Warning && self.file.is_python(self.db());
+            let origin = diagnostic.origin().filter(|_| !is_repeated).map(|origin| origin.span);
             if seen.0.insert(DiagnosticKey { code: diagnostic.code, span: diagnostic.span, origin }) {
                 unseen.push(diagnostic);
             }

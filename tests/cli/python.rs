@@ -181,6 +181,15 @@ fn a_diagnostic_in_an_imported_file_is_shown_once() {
 }
 
 #[test]
+fn a_warning_that_several_callers_cause_is_shown_once() {
+    let caller = "from lib import total\n\ndef mass(words, w):\n    return total(set(words), w)\n";
+    let lib = "def total(names, w):\n    return sum(w[name] for name in names)\n";
+    let project = Project::new().with("lib.py", lib).with("a.py", caller).with("z.py", caller);
+    let ran = project.lane("check --python --format short .").exits(0);
+    assert_eq!(ran.stdout.matches("unstable-order").count(), 1, "{}", ran.stdout);
+}
+
+#[test]
 fn many_files_are_reported_in_order() {
     let names: Vec<_> = (10..40).map(|index| format!("./m{index}.py")).collect();
     let mut project = Project::new();

@@ -11,6 +11,14 @@ pub(crate) type Node = u32;
 /// An index into a unit's variables.
 pub(crate) type Slot = u32;
 
+/// Stands among a method's stored fields if it hands `self` to code that may store to any of them.
+pub(crate) const ANY_FIELD: &str = "*";
+
+/// The name under which those who assign to an attribute are listed among the writers of globals.
+pub(crate) fn attribute_key(attribute: &str) -> Name {
+    Name::concat(&[".", attribute])
+}
+
 /// A hash of a unit's qualified name, which names it across revisions.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct UnitId(pub(crate) u64);
@@ -63,6 +71,7 @@ pub(crate) struct Unit {
     pub(crate) contract: Option<ContractKind>,
     pub(crate) variables: Vec<Variable>,
     pub(crate) parameters: Vec<Parameter>,
+    /// A class's metaclass counts among these.
     pub(crate) decorators: Vec<Expr>,
     /// How many of its variables, from the first, are those of its decorators.
     pub(crate) decorator_variables: usize,

@@ -215,6 +215,8 @@ pub enum Rule {
     StarMap,
     /// It calls a function, and gives a future of the kind `result`.
     Submit,
+    /// It gives a function whose calls are tasks, as `delayed` does.
+    Delay,
     /// It calls its `target` with its `args`, beside other threads.
     Thread,
     /// It gives the member of its first argument, as `Future.result` does.
@@ -242,6 +244,7 @@ pub enum Rule {
     Reduce,
     Partial,
     Super,
+    Type,
     Copy,
     Dict,
     DefaultDict,

@@ -68,6 +68,25 @@ impl Call {
     }
 }
 
+/// Whether this library function never calls a function that it is given. Decorators use many of these.
+pub(super) fn only_inspects(name: &str) -> bool {
+    const BUILTINS: [&str; 12] = [
+        "hasattr",
+        "getattr",
+        "setattr",
+        "callable",
+        "isinstance",
+        "issubclass",
+        "type",
+        "id",
+        "repr",
+        "str",
+        "dir",
+        "vars",
+    ];
+    name.starts_with("inspect.") || BUILTINS.contains(&name.trim_start_matches("builtins."))
+}
+
 impl Flow<'_> {
     pub(super) fn partial(
         &mut self,
@@ -103,6 +122,9 @@ impl Flow<'_> {
                     whole
                         .keywords
                         .extend(contents.fields().iter().map(|(name, value)| (name.clone(), actual(value))));
+                    if let Some(parts) = contents.parts.as_ref().filter(|parts| !parts.item.is_never()) {
+                        whole.spread.get_or_insert_default().join(&parts.item);
+                    }
                     Some(flow.call(&contents.key(), &whole))
                 }),
                 Kind::Method(name) => self.nested_call(|flow| {
@@ -145,6 +167,14 @@ impl Flow<'_> {
 
     pub(super) fn call_method(&mut self, receiver: Actual, name: &Name, call: &Call) -> Value {
         let contents = self.heap.read(&receiver.value);
+        if name == "start"
+            && let Some(started) = self.start_thread(&receiver.value, call.site)
+        {
+            return started;
+        }
+        if let Some(assigned) = self.assigned_attribute(&receiver.value, name).cloned() {
+            return self.call(&assigned, call);
+        }
         let whole = call.with_receiver(receiver.clone());
         let mut result = Value::default();
         let mut has_members = false;
@@ -172,6 +202,9 @@ impl Flow<'_> {
         }
         if has_members {
             let method = self.attribute(&receiver.value, name, call.site);
+            if call.is_discarded && self.reach.is_thorough {
+                self.note_inherited_call(&receiver.value, &method, call.site);
+            }
             result.join(&self.call(&method, call));
         }
         if result.is_never() {
@@ -192,7 +225,7 @@ impl Flow<'_> {
         };
         let is_preferred = match own.rows[0].rule {
             Some(Rule::Append | Rule::Extend | Rule::Remove | Rule::Sort) => call.is_discarded,
-            Some(Rule::SetAlgebra) => false,
+            Some(Rule::SetAlgebra) => call.values().any(|value| self.heap.read(value).kind.may_be_set()),
             Some(_) => true,
             None => false,
         };
@@ -220,14 +253,33 @@ impl Flow<'_> {
                 .only(&[Aspect::Order, Aspect::Split])
                 .filter_map(|mark| Some(mark.quiet())),
         );
-        let marks = marks.and(&self.call_back(call)).shaping();
+        self.may_raise(&unseen);
+        // It decides whether its callbacks run, and how often.
+        let (outer, deciding) =
+            (self.now().inherited.clone(), if self.muted > 0 { Marks::default() } else { unseen });
+        self.now_mut().inherited.extend(&deciding);
+        if !only_inspects(name) {
+            marks.extend(&self.call_back(call));
+        }
+        let marks = marks.shaping();
+        self.now_mut().inherited = outer;
         let vouched = self.vouch_marks(&marks).without(&[Aspect::Order, Aspect::Split, Aspect::Member]);
-        if name == "exec" {
-            // It may assign to any variable, so all that follows in this function depends on it.
-            self.now_mut().returned_under.extend(&vouched);
+        let is_namespace =
+            |kind: &Kind| matches!(kind, Kind::Class(..) | Kind::Module { .. } | Kind::Path(_));
+        if matches!(name, "exec" | "globals")
+            || name == "setattr" && call.at(0).value.kind.may_be(is_namespace)
+        {
+            // It may assign to any variable, so all that follows depends on it.
+            self.stack.iter_mut().for_each(|activation| activation.returned_under.extend(&vouched));
+        }
+        if name == "vars" {
+            return self.namespace(&call.at(0).value).marked(&marks);
         }
         if call.is_discarded {
-            call.values().for_each(|value| self.mutate(value, |object| object.marks.extend(&vouched)));
+            // An argument may be a list or a dictionary that is written out round the objects.
+            for value in call.values().flat_map(|value| value.children().chain([value])) {
+                self.mutate(value, |object| object.marks.extend(&vouched));
+            }
         } else if let Some(out) = call.keyword("out") {
             self.mutate(&out.value, |object| object.marks.extend(&vouched));
         }

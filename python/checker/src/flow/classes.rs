@@ -2,39 +2,44 @@
 
 use std::rc::Rc;
 
-use super::calls::Call;
+use super::calls::{Actual, Call};
 use super::summaries::stored;
 use super::{Flow, Reach};
 use crate::catalogue;
-use crate::ir::{Expr, ExprKind, Name, Scope, Site, Slot, Stmt, StmtKind, UnitKey, UnitKind};
+use crate::ir::{ANY_FIELD, Name, Site, UnitKey, UnitKind};
 use crate::values::{Dtype, FrameId, Kind, Marks, Value};
 
 const MAX_ANCESTORS: usize = 32;
+/// The modules whose classes, as bases and metaclasses, add nothing that could move.
+const PLAIN_MODULES: [&str; 5] = ["builtins.", "abc.", "typing.", "enum.", "collections."];
+
+fn is_plain(path: &str) -> bool {
+    PLAIN_MODULES.iter().any(|module| path.starts_with(module))
+}
 
 /// A class and its bases, in the order in which members are looked for.
 #[derive(Default)]
 pub(super) struct Lineage {
-    classes: Vec<(UnitKey, Option<FrameId>)>,
-    /// The qualified names of its bases outside the project.
+    pub(super) classes: Vec<(UnitKey, Option<FrameId>)>,
+    /// The qualified names of its bases outside the project. One that is not known has an empty name.
     foreign: Vec<Name>,
+    /// The marks of the decorators and metaclasses that cannot be seen, which may have replaced any member.
+    altered: Marks,
 }
 
-/// Collects the values that a block assigns to a variable.
-fn assigned<'a>(block: &'a [Stmt], slot: Slot, values: &mut Vec<&'a Expr>) {
-    for statement in block {
-        match &statement.kind {
-            StmtKind::Assign { targets, value, .. } => {
-                if targets.iter().any(|target| target.kind == ExprKind::Variable(slot)) {
-                    values.push(value);
-                }
-            }
-            other => other.blocks().into_iter().for_each(|block| assigned(block, slot, values)),
-        }
+impl Lineage {
+    fn of_foreign(path: Name) -> Rc<Self> {
+        Rc::new(Self { foreign: vec![path], ..Self::default() })
+    }
+
+    /// A base that may have members which cannot be seen.
+    pub(super) fn unseen_base(&self) -> Option<&Name> {
+        self.foreign.iter().find(|base| !is_plain(base))
     }
 }
 
 impl Flow<'_> {
-    fn lineage(&mut self, class: UnitKey, frame: Option<FrameId>) -> Rc<Lineage> {
+    pub(super) fn lineage(&mut self, class: UnitKey, frame: Option<FrameId>) -> Rc<Lineage> {
         if let Some(lineage) =
             self.lineages.get(&class).filter(|it| it.classes.first().is_none_or(|own| own.1 == frame))
         {
@@ -42,7 +47,7 @@ impl Flow<'_> {
         }
         // A class that is among its own bases finds this.
         self.lineages.insert(class, Rc::default());
-        let mut lineage = Lineage { classes: vec![(class, frame)], foreign: Vec::new() };
+        let mut lineage = Lineage { classes: vec![(class, frame)], ..Lineage::default() };
         let bases = self.nested_lookup(|flow| {
             let unit = flow.unit(class)?;
             let bases: Vec<_> = flow
@@ -50,8 +55,8 @@ impl Flow<'_> {
             let kinds: Vec<_> = bases.iter().flat_map(|base| base.kind.alternatives()).cloned().collect();
             let of_kind = |kind| match kind {
                 Kind::Class(base, frame) => flow.lineage(base, frame),
-                Kind::Path(path) => Rc::new(Lineage { classes: Vec::new(), foreign: vec![path] }),
-                _ => Rc::default(),
+                Kind::Path(path) => Lineage::of_foreign(path),
+                _ => Lineage::of_foreign(Name::empty()),
             };
             Some(kinds.into_iter().map(of_kind).collect::<Vec<_>>())
         });
@@ -60,7 +65,11 @@ impl Flow<'_> {
             lineage.classes.retain(|own| own.0 == class || !base.classes.contains(own));
             lineage.classes.extend(&base.classes);
             lineage.foreign.extend(base.foreign.iter().cloned());
+            lineage.altered.extend(&base.altered);
         }
+        lineage
+            .altered
+            .extend(&self.nested_lookup(|flow| flow.alterations(class, frame)).unwrap_or_default());
         lineage.classes.truncate(MAX_ANCESTORS);
         lineage.foreign.truncate(MAX_ANCESTORS);
         let lineage = Rc::new(lineage);
@@ -68,43 +77,41 @@ impl Flow<'_> {
         lineage
     }
 
-    /// What this very class may have under the name.
-    pub(super) fn own_member(&mut self, class: UnitKey, frame: Option<FrameId>, name: &str) -> Option<Value> {
-        let mut member = self.declared_member(class, frame, name);
-        // A container in the body of a class is one object, which all who change it share.
-        if let Some(container) = member
-            .take_if(|it| self.reach.is_thorough && matches!(it.kind, Kind::List | Kind::Set(_) | Kind::Dict))
-        {
-            self.class_fields.entry((class, Name::new(name))).or_insert_with(|| {
-                let contents = self.heap.copy(&container, &Marks::clone);
-                let object = self.heap.preexisting(contents);
-                self.heap.preexisting(Value { cells: [object].into_iter().collect(), ..Value::default() })
-            });
-        }
-        let assigned = self.class_fields.get(&(class, Name::new(name))).map(|cell| self.heap.get(*cell));
-        if let Some(assigned) = assigned.filter(|assigned| !assigned.is_never()) {
-            member.get_or_insert_default().join(assigned);
-        }
-        member
+    /// The marks of a class's own decorators and metaclass, unless they are seen to hand the class back.
+    fn alterations(&mut self, class: UnitKey, frame: Option<FrameId>) -> Option<Marks> {
+        let unit = self.unit(class).filter(|unit| self.reach.is_thorough && !unit.decorators.is_empty())?;
+        let mut marks = Marks::default();
+        self.within(class, unit, frame, |flow| {
+            for written in &unit.decorators {
+                let (decorator, site) = (flow.evaluate(written), class.site(written.node));
+                let itself = Kind::Class(class, frame);
+                let is_seen = match &decorator.kind {
+                    Kind::Path(path) => is_plain(path) || catalogue::call(path).is_some(),
+                    Kind::Function(_) => {
+                        flow.call(&decorator, &Call::new(site, [Value::of(itself.clone())])).kind == itself
+                    }
+                    _ => false,
+                };
+                if !is_seen {
+                    marks.extend(
+                        &flow.unseen(site, || "what a decorator or a metaclass does to a class".to_owned()),
+                    );
+                }
+            }
+        });
+        Some(marks)
     }
 
-    /// What the body of a class binds the name to.
-    fn declared_member(&mut self, class: UnitKey, frame: Option<FrameId>, name: &str) -> Option<Value> {
-        let unit = self.unit(class)?;
-        let slot = unit.variables.iter().position(|it| it.scope == Scope::Local && it.name == name)?;
-        let mut values = Vec::new();
-        assigned(&unit.body, slot as Slot, &mut values);
-        if values.is_empty() || self.stack.iter().filter(|it| self.frames[it.frame].key == class).count() > 3
-        {
-            return None;
+    /// The marks of a member that the project does not define, if a base that cannot be seen may.
+    pub(super) fn inherited_marks(&self, lineage: &Lineage, name: &str, site: Site) -> Marks {
+        let is_known = |base: &Name| {
+            let path = Name::concat(&[base, ".", name]);
+            catalogue::call(&path).or_else(|| catalogue::attribute(&path)).is_some()
+        };
+        if lineage.unseen_base().is_none() || lineage.foreign.iter().any(is_known) {
+            return Marks::default();
         }
-        self.nested_lookup(|flow| {
-            let mut member = Value::default();
-            flow.within(class, unit, frame, |flow| {
-                values.iter().for_each(|value| member.join(&flow.evaluate(value)))
-            });
-            Some(member)
-        })
+        self.unseen(site, || format!("`.{name}`, which may come from a base class outside the project"))
     }
 
     /// A member of one of these classes, bound to the instance or the class that it is read from.
@@ -137,8 +144,17 @@ impl Flow<'_> {
 
     pub(super) fn class_attribute(&mut self, class: UnitKey, frame: Option<FrameId>, name: &Name) -> Value {
         let lineage = self.lineage(class, frame);
-        self.member(&lineage.classes, name, &Value::of(Kind::Class(class, frame)), None)
-            .unwrap_or_else(Value::unknown)
+        let member = self.member(&lineage.classes, name, &Value::of(Kind::Class(class, frame)), None);
+        let inherited = || {
+            let is_pythons = name.starts_with("__");
+            let marks = if is_pythons {
+                Marks::default()
+            } else {
+                self.inherited_marks(&lineage, name, self.now().statement)
+            };
+            Value::unknown().marked(&marks)
+        };
+        member.unwrap_or_else(inherited).marked(&lineage.altered)
     }
 
     /// A method of an instance, such as `__call__`, if its class defines it in the project.
@@ -178,11 +194,26 @@ impl Flow<'_> {
             Some(field) if !field.kind.is_mutable() => return field.clone(),
             Some(field) => field.clone(),
             None if name == "__class__" => return Value::of(Kind::Class(class, frame)),
+            None if name == "__dict__" => return self.namespace(instance),
             None => match self.member(&lineage.classes, name, instance, Some(site)) {
                 Some(member) if member.kind == Kind::Partial => return member,
                 Some(member) if self.is_property(&lineage, name) => return member,
+                Some(member) if self.special_method(&member, "__get__", site).is_some() => {
+                    return self
+                        .call_special(&member, "__get__", &[instance, instance], site)
+                        .unwrap_or(member);
+                }
                 member => {
+                    let is_missing = member.is_none() && !(is_open && self.is_stored(&lineage, name));
                     let mut field = member.unwrap_or_default();
+                    if is_missing && self.reach.is_thorough {
+                        if let Some(value) =
+                            self.call_special(instance, "__getattr__", &[&Value::text()], site)
+                        {
+                            return value;
+                        }
+                        field.marks = self.inherited_marks(&lineage, name, site);
+                    }
                     if is_open {
                         field.join(&self.stored_field(&lineage, name));
                     }
@@ -213,7 +244,13 @@ impl Flow<'_> {
         field
     }
 
-    fn is_property(&mut self, lineage: &Lineage, name: &Name) -> bool {
+    fn is_stored(&self, lineage: &Lineage, name: &Name) -> bool {
+        let stores =
+            |class: &UnitKey| crate::source::writers(self.db, class.file, class.id).contains_key(name);
+        self.reach.is_thorough && lineage.classes.iter().any(|(class, _)| stores(class))
+    }
+
+    pub(super) fn is_property(&mut self, lineage: &Lineage, name: &Name) -> bool {
         lineage.classes.iter().any(|(class, _)| {
             let children = self.unit(*class).map_or(&[][..], |unit| &unit.children);
             children.iter().any(|id| {
@@ -230,6 +267,16 @@ impl Flow<'_> {
         let reach = Reach { methods, ..self.reach };
         for (class, _) in &lineage.classes {
             let writers = crate::source::writers(self.db, class.file, class.id);
+            let any = writers.get(ANY_FIELD).filter(|_| reach.is_thorough);
+            for (id, _) in any.into_iter().flatten() {
+                if let Some(object) = stored(self.db, class.file, *id, reach, Name::new_static(ANY_FIELD)) {
+                    field.marks.extend(&object.marks);
+                    object
+                        .field(name)
+                        .iter()
+                        .for_each(|value| field.marks.extend(&self.heap.all_marks(value)));
+                }
+            }
             for (id, mentions_order) in writers.get(name).into_iter().flatten() {
                 if !reach.is_thorough && !mentions_order {
                     continue;
@@ -275,6 +322,19 @@ impl Flow<'_> {
     }
 
     pub(super) fn instantiate(&mut self, class: UnitKey, frame: Option<FrameId>, call: &Call) -> Value {
+        let lineage = self.lineage(class, frame);
+        let mut marks = lineage.altered.clone();
+        let itself = Value::of(Kind::Class(class, frame));
+        if self.reach.is_thorough
+            && let Some(allocator) = self.member(&lineage.classes, "__new__", &itself, None)
+        {
+            let made = self.call(&allocator, &call.with_receiver(Actual { value: itself, site: call.site }));
+            marks.extend(&self.heap.all_marks(&made));
+        }
+        self.initialise(class, frame, call).marked(&marks)
+    }
+
+    fn initialise(&mut self, class: UnitKey, frame: Option<FrameId>, call: &Call) -> Value {
         // Where only order matters, a constructor may not be followed, and its fields are then looked up.
         let is_open = !self.reach.is_thorough;
         let instance = self.heap.share(Value::of(Kind::Instance { class, frame, is_open }));
@@ -301,6 +361,16 @@ impl Flow<'_> {
         }
         if let Some(spread) = &call.spread {
             object.parts_mut().item.join(spread);
+        }
+        if self.reach.is_thorough {
+            for name in names {
+                if object.field(name).is_none()
+                    && call.spread.is_none()
+                    && let Some(default) = self.member(&lineage.classes, name, &instance, None)
+                {
+                    object.set_field(name, self.heap.share(default));
+                }
+            }
         }
         self.heap.set(instance.cells[0], object);
         self.call_special(&instance, "__post_init__", &[], call.site);

@@ -6,6 +6,9 @@ use super::stores::without_members;
 use crate::ir::Site;
 use crate::values::{Aspect, Dtype, Kind, Marks, StepKind, Turn, Value};
 
+/// The literal of a `Counter`, whose `update` counts.
+const COUNTER: &str = "Counter";
+
 impl Flow<'_> {
     pub(super) fn container(&mut self, kind: Kind, item: Value, marks: &Marks) -> Value {
         let mut container = Value::of(kind).marked(marks);
@@ -80,6 +83,9 @@ impl Flow<'_> {
         let (key, value) = match (&contents.kind, pair.positions()) {
             (Kind::Dict, _) => {
                 (contents.key(), contents.parts.as_ref().map(|parts| parts.item.clone()).unwrap_or_default())
+            }
+            _ if target.literal.as_deref() == Some(COUNTER) => {
+                (members.item.clone(), Value::int().marked(&self.heap.all_marks(&members.item)))
             }
             (_, [key, value]) => (key.clone().marked(&pair.marks), value.clone().marked(&pair.marks)),
             _ => (
@@ -185,8 +191,9 @@ impl Flow<'_> {
 
     /// `dict(…)`, and a `Counter` if `counts`.
     pub(super) fn dict(&mut self, call: &Call, counts: bool) -> Value {
-        let dict = self.heap.share(Value::of(Kind::Dict));
-        if counts {
+        let dict =
+            self.heap.share(Value { literal: counts.then(|| COUNTER.into()), ..Value::of(Kind::Dict) });
+        if counts && self.heap.read(&call.at(0).value).kind != Kind::Dict {
             let members = self.members(&call.at(0).value, call.at(0).site);
             let count = Value::new(Kind::Number, Dtype::Int).marked(&self.heap.all_marks(&members.item));
             self.put(&dict, members.item.clone(), count);

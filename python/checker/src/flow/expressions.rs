@@ -2,6 +2,7 @@
 
 use super::Flow;
 use super::calls::{Actual, Call};
+use super::implicit::{TEXT_METHODS, comparison_methods};
 use crate::catalogue;
 use crate::ir::{Argument, Collection, Expr, ExprKind, Literal, Name, Passing, Site};
 use crate::syntax::with_stack;
@@ -33,6 +34,17 @@ fn empty(collection: Collection, site: Site) -> Value {
     })
 }
 
+/// Whether a function, or the method of a receiver, runs coroutines side by side.
+fn is_scheduler(head: &Value, method: Option<&Name>) -> bool {
+    let word = match (method, &head.kind) {
+        (Some(name), _) => name.as_str(),
+        (None, Kind::Path(path)) => path.strip_prefix("asyncio.").unwrap_or_default(),
+        _ => "",
+    };
+    matches!(word, "create_task" | "ensure_future")
+        || word == "gather" && matches!(&head.kind, Kind::Path(path) if path.starts_with("asyncio"))
+}
+
 impl<'db> Flow<'db> {
     pub(super) fn evaluate(&mut self, expression: &'db Expr) -> Value {
         self.heap.spend(1);
@@ -57,7 +69,9 @@ impl<'db> Flow<'db> {
             }
             ExprKind::Attribute(base, name) => {
                 let base = self.evaluate(base);
-                self.attribute(&base, name, site)
+                let mut value = self.attribute(&base, name, site);
+                self.assigned_attribute(&base, name).iter().for_each(|assigned| value.join(assigned));
+                value
             }
             ExprKind::Subscript(base, index) => {
                 let (base, index) = (self.evaluate(base), self.evaluate(index));
@@ -65,7 +79,7 @@ impl<'db> Flow<'db> {
             }
             ExprKind::Slice(bounds) => {
                 // Bounds that come from a worker count cut out one worker's share.
-                let marks = self.marks_of_all(bounds).turned(&[Aspect::Count], Aspect::Piece);
+                let marks = self.marks_of_all(bounds, &["__index__"]).turned(&[Aspect::Count], Aspect::Piece);
                 Value {
                     literal: bounds.is_empty().then(|| Name::new_static(":")),
                     ..Value::of(Kind::Slice).marked(&marks)
@@ -79,16 +93,22 @@ impl<'db> Flow<'db> {
             ExprKind::Not(operand) => {
                 let operand = self.evaluate(operand);
                 let contents = self.heap.read(&operand);
-                let marks = contents.marks.without(&[Aspect::Order, Aspect::Split]);
+                let marks = self.implicit_marks(&operand, &["__bool__", "__len__"], site);
+                let marks = marks.and(&contents.marks).without(&[Aspect::Order, Aspect::Split]);
                 contents.truth().map_or_else(Value::int, |truth| Value::boolean(!truth)).marked(&marks)
             }
             ExprKind::Sign(operand) => {
                 let operand = self.evaluate(operand);
-                Value { literal: None, turn: Turn::Shared, ..self.heap.read(&operand) }
+                let marks = self.implicit_marks(&operand, &["__neg__", "__pos__", "__invert__"], site);
+                Value { literal: None, turn: Turn::Shared, ..self.heap.read(&operand) }.marked(&marks)
             }
             ExprKind::Compare(comparison, operands) => {
                 let operands: Vec<_> = operands.iter().map(|operand| self.evaluate(operand)).collect();
-                self.compare(*comparison, &operands)
+                let mut result = self.compare(*comparison, &operands);
+                for operand in &operands {
+                    result.marks.extend(&self.implicit_marks(operand, comparison_methods(*comparison), site));
+                }
+                result
             }
             ExprKind::Logical { is_and, operands } => self.logical(*is_and, operands),
             ExprKind::Conditional(parts) => {
@@ -123,9 +143,15 @@ impl<'db> Flow<'db> {
                 self.now_mut().comprehensions.pop();
                 self.heap.read(&result)
             }
-            ExprKind::Format(parts) => Value::text().marked(&self.marks_of_all(parts).positioned(site)),
+            ExprKind::Format(parts) => {
+                Value::text().marked(&self.marks_of_all(parts, TEXT_METHODS).positioned(site))
+            }
+            // Only the variable of a handler comes from nothing.
+            ExprKind::Derived(sources) if sources.is_empty() => {
+                Value::unknown().marked(&self.unseen(site, || "what an exception carries".to_owned()))
+            }
             ExprKind::Derived(sources) => {
-                Value::unknown().marked(&self.marks_of_all(sources).positioned(site))
+                Value::unknown().marked(&self.marks_of_all(sources, &[]).positioned(site))
             }
             ExprKind::Named(target, value) => {
                 let value = self.evaluate(value).marked(&self.control());
@@ -136,23 +162,30 @@ impl<'db> Flow<'db> {
             ExprKind::Yield { value, is_from } => {
                 self.yield_value(value, *is_from, None);
                 Value::unknown()
+                    .marked(&self.unseen(site, || "what is sent or returned to a generator".to_owned()))
             }
         }
     }
 
-    fn marks_of_all(&mut self, expressions: &'db [Expr]) -> Marks {
+    /// The marks of these values, where an object of the project is read through `methods`.
+    fn marks_of_all(&mut self, expressions: &'db [Expr], methods: &[&str]) -> Marks {
         expressions.iter().fold(Marks::default(), |all, expression| {
             let value = self.evaluate(expression);
-            all.and(&self.operand_marks(&self.heap.read(&value), self.site(expression.node)))
+            let site = self.site(expression.node);
+            all.and(&self.implicit_marks(&value, methods, site))
+                .and(&self.operand_marks(&self.heap.read(&value), site))
         })
     }
 
     fn logical(&mut self, is_and: bool, operands: &'db [Expr]) -> Value {
         let mut result = Value::default();
+        let outer = self.now().control.clone();
         for (index, operand) in operands.iter().enumerate() {
             let value = self.evaluate(operand);
             let contents = self.heap.read(&value);
-            result.marks.extend(&self.truth_marks(&contents));
+            let tested = self.truth_marks(&contents);
+            result.marks.extend(&tested);
+            self.now_mut().control.extend(&tested);
             let truth = contents.truth();
             if truth == Some(is_and) && index + 1 < operands.len() {
                 continue;
@@ -162,6 +195,7 @@ impl<'db> Flow<'db> {
                 break;
             }
         }
+        self.now_mut().control = outer;
         result
     }
 
@@ -205,10 +239,22 @@ impl<'db> Flow<'db> {
         let head = Actual { value: self.evaluate(head), site: self.site(head.node) };
         let contract = self.now().call_contract.filter(|_| is_discarded);
         let mut call = Call { is_discarded, ..Call::new(site, []) };
+        // A coroutine is followed where it is called, so what it writes has to depend on the event loop from there.
+        let outer = self.now().inherited.clone();
+        if is_scheduler(&head.value, method) && self.muted == 0 {
+            let unseen = self.unseen(site, || "the order in which an event loop runs its tasks".to_owned());
+            self.now_mut().inherited.extend(&unseen);
+        }
         for argument in arguments {
             let is_written = matches!(&argument.passing, Passing::Keyword(name) if name == "out");
             let value = self.under(contract.filter(|_| !is_written), |flow| flow.evaluate(&argument.value));
             self.pass(&mut call, &argument.passing, Actual { value, site: self.site(argument.node) });
+        }
+        self.now_mut().inherited = outer;
+        if self.raised_under.is_some()
+            && call.keyword("timeout").is_some_and(|it| it.value.kind != Kind::None)
+        {
+            self.may_raise(&self.unseen(site, || "whether a call times out".to_owned()));
         }
         match method {
             Some(name) => self.call_method(head, name, &call),
@@ -250,7 +296,10 @@ impl<'db> Flow<'db> {
 
     pub(super) fn subscript(&mut self, base: &Value, index: &Value, site: Site) -> Value {
         let (contents, key) = (self.heap.read(base), self.heap.read(index));
-        let key_marks = self.operand_marks(&key, site).shaping();
+        // Only a table or an array walks a set that it is indexed by. For anything else the set is one key.
+        let is_one_key = key.kind.may_be_set() && contents.kind.library().is_none();
+        let key_marks =
+            if is_one_key { self.heap.all_marks(&key) } else { self.operand_marks(&key, site) }.shaping();
         let mut value = Value::default();
         for kind in contents.kind.alternatives() {
             value.join(&match kind {
@@ -260,7 +309,9 @@ impl<'db> Flow<'db> {
                 Kind::List | Kind::Tuple | Kind::Keys => self.element(&contents, kind, &key, site),
                 Kind::Instance { .. } => {
                     self.call_special(base, "__getitem__", &[index], site).unwrap_or_else(|| {
-                        Value::unknown().marked(&self.heap.all_marks(&contents).positioned(site))
+                        let inherited = self.missing_method_marks(&contents, "__getitem__", site);
+                        Value::unknown()
+                            .marked(&self.heap.all_marks(&contents).positioned(site).and(&inherited))
                     })
                 }
                 Kind::Library(name)
@@ -289,6 +340,9 @@ impl<'db> Flow<'db> {
         value.turn = if is_own { Turn::Own } else { Turn::Shared };
         if value.cells.is_empty() && key.kind.library().is_none() {
             value.owner = base.cells.first().copied().or(base.owner);
+        }
+        if key.literal.is_none() && key.kind != Kind::Slice {
+            self.note_picked(&value);
         }
         value
     }

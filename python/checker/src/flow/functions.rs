@@ -105,7 +105,10 @@ impl Flow<'_> {
         self.enter(key, unit, parent, None);
         let id = self.now().frame;
         let mut mode = None;
-        if !unit.decorators.is_empty() && (self.reach.is_thorough || unit.mentions_prange) {
+        if unit.kind != UnitKind::Class
+            && !unit.decorators.is_empty()
+            && (self.reach.is_thorough || unit.mentions_prange)
+        {
             let decorated = self.decorate(Closure { unit: key, frame: parent, jit: None, mode: None });
             self.frames[id].jit = self.jit_of(&decorated, key);
             if let Kind::Function(closure) = &decorated.kind {

@@ -136,6 +136,13 @@ impl Heap {
         }
     }
 
+    /// Whether a value is, or holds, the object in this cell.
+    pub(super) fn reaches(&self, value: &Value, cell: Cell) -> bool {
+        let mut is_found = value.cells.contains(&cell);
+        self.visit_parts(&self.read(value), |part| is_found |= part.cells.contains(&cell));
+        is_found
+    }
+
     /// The marks of all that `contents` holds. The order of a dictionary among that does not count.
     pub(super) fn inner_marks(&self, contents: &Value) -> Marks {
         let mut marks = Marks::default();

@@ -1,6 +1,7 @@
 //! Applies a row of the catalogue to a call.
 
-use super::calls::{Actual, Call};
+use super::calls::{Actual, Call, only_inspects};
+use super::implicit::conversion_methods;
 use super::order::rejoined;
 use super::threads::without_tasks;
 use super::{Fault, Flow};
@@ -148,6 +149,7 @@ impl Flow<'_> {
             );
             result.marks.extend(&walks.positioned(call.site).turned(&[Aspect::Piece], Aspect::Bits));
             result.marks.extend(&self.parallel_draw(call.site));
+            self.advance(row, generator, call);
         }
         if row.when.not_mode.starts_with("seed:") {
             result.marks.extend(&self.mode(self.mode_name(&row.when.not_mode)).unwrap_or_default());
@@ -156,6 +158,26 @@ impl Flow<'_> {
             self.add_origin(row, name, call, &mut result);
         }
         self.write_result(row, entry, call, result)
+    }
+
+    /// Later draws depend on whether this one was made, and on how many numbers it took.
+    fn advance(&mut self, row: &'static Row, generator: Option<&Actual>, call: &Call) {
+        let arguments = call.values().skip(usize::from(generator.is_some()));
+        let sizes = arguments.filter(|argument| {
+            self.heap.dtype(argument) == Dtype::Int && self.heap.read(argument).kind.library().is_none()
+        });
+        let marks = sizes.fold(self.lasting_control(), |all, size| all.and(&self.heap.all_marks(size)));
+        let marks = marks.only(&[Aspect::Bits, Aspect::Count, Aspect::Unseen]);
+        if marks.is_empty() || self.muted > 0 {
+            return;
+        }
+        let mode = self.mode_name(&row.when.not_mode);
+        if let Some(generator) = generator {
+            self.mutate(&generator.value, |state| state.marks.extend(&marks));
+        } else if let Some(seed) = Some(mode).filter(|mode| !mode.is_empty()).and_then(|mode| self.mode(mode))
+        {
+            self.modes.insert(mode, Some(seed.and(&marks)));
+        }
     }
 
     fn add_origin(&mut self, row: &'static Row, name: &str, call: &Call, result: &mut Value) {
@@ -259,7 +281,12 @@ impl Flow<'_> {
             other => kind_named(other, call),
         };
         let mut marks = self.result_marks(row, name, call, &first, dtype);
-        marks.extend(&self.call_back(call).positioned(call.site));
+        if !only_inspects(name) {
+            marks.extend(&self.call_back(call).positioned(call.site));
+        }
+        for argument in call.values() {
+            marks.extend(&self.implicit_marks(argument, conversion_methods(name), call.site));
+        }
         let is_on_gpu = row.device.map_or_else(|| self.is_on_gpu(row, call), |device| device == Device::Gpu);
         let dtype = match kind {
             Kind::Text => Dtype::Text,
@@ -388,10 +415,16 @@ impl Flow<'_> {
                     .iter()
                     .filter_map(|name| call.named(row, name))
                     .any(|it| !matches!(it.value.literal.as_deref(), Some("0" | "None")));
+                if !has_axis && row.result != "none" {
+                    self.withdraw_rows_warning(&marks, false);
+                }
                 let marks = rejoined(&if has_axis { marks } else { marks.without(&[Aspect::Order]) });
                 if row.dtype == ResultDtype::Float { pieces_move(&marks) } else { marks }
             }
-            OrderEffect::Sorts => pieces_move(&marks.without(&[Aspect::Order])),
+            OrderEffect::Sorts => {
+                self.withdraw_rows_warning(&marks, !row.mutates.is_empty());
+                pieces_move(&marks.without(&[Aspect::Order]))
+            }
             OrderEffect::SortsByKeys if self.names_all_keys(first, call) => {
                 pieces_move(&marks.without(&[Aspect::Order]))
             }
@@ -400,10 +433,11 @@ impl Flow<'_> {
             OrderEffect::Scan if dtype.may_be_float() => self.summed(&marks, dtype, site),
             OrderEffect::Scan => pieces_move(&marks.positioned(site)),
             OrderEffect::Rows => {
-                self.warn(Fault::OrderInRows, &marks.only(&[Aspect::Order]));
-                marks.filter_map(|mark| {
-                    Some(if mark.aspect == Aspect::Order { mark.quiet() } else { mark.clone() })
-                })
+                // A set that is read as integers is taken to hold integers.
+                if !(first.kind.may_be_set() && dtype == Dtype::Int) {
+                    self.warn(Fault::OrderInRows, &marks.only(&[Aspect::Order]));
+                }
+                marks.with_quiet_order()
             }
         };
         if row.joins { rejoined(&marks) } else { marks }

@@ -40,11 +40,20 @@ pub(super) fn has_marks(value: &Value) -> bool {
 }
 
 impl<'db> Flow<'db> {
-    pub(super) fn repeat(&mut self, site: Site, pass: &mut dyn FnMut(&mut Self) -> bool) {
-        self.repeat_and_settle(site, false, pass);
+    /// Runs a `while`. Like the other loops, it gives the marks of the tests under which it may be left early.
+    pub(super) fn repeat(&mut self, site: Site, pass: &mut dyn FnMut(&mut Self) -> bool) -> Marks {
+        let outer = self.sharing.enter_loop(self.heap.end());
+        let left_under = self.repeat_and_settle(site, false, pass);
+        self.sharing.leave_loop(outer);
+        left_under
     }
 
-    fn repeat_and_settle(&mut self, site: Site, is_walk: bool, pass: &mut dyn FnMut(&mut Self) -> bool) {
+    fn repeat_and_settle(
+        &mut self,
+        site: Site,
+        is_walk: bool,
+        pass: &mut dyn FnMut(&mut Self) -> bool,
+    ) -> Marks {
         let first_cell = self.heap.end();
         let mut left_under = Marks::default();
         for passes in 1.. {
@@ -81,6 +90,7 @@ impl<'db> Flow<'db> {
                 break;
             }
         }
+        left_under
     }
 
     /// Ends the current pass, for a `break` or a `continue`.
@@ -99,7 +109,7 @@ impl<'db> Flow<'db> {
         iterable: &'db Expr,
         body: &'db [Stmt],
         is_once: bool,
-    ) {
+    ) -> Marks {
         let site = self.site(iterable.node);
         let value = self.under(statement.contract, |flow| flow.evaluate(iterable));
         let outer = self.parallel;
@@ -109,12 +119,13 @@ impl<'db> Flow<'db> {
         if is_parallel {
             members.item.turn = Turn::Parallel;
         }
-        self.walk(members, site, is_once, &mut |flow, member| {
+        let left_under = self.walk(members, site, is_once, &mut |flow, member| {
             flow.arrive(statement.node);
             flow.assign(target, member);
             flow.block(body)
         });
         self.parallel = outer;
+        left_under
     }
 
     /// Runs `pass` for the members of something. If `is_once`, no pass can affect the next.
@@ -124,7 +135,7 @@ impl<'db> Flow<'db> {
         site: Site,
         is_once: bool,
         pass: &mut dyn FnMut(&mut Self, Value) -> bool,
-    ) {
+    ) -> Marks {
         let Members { mut item, order, others } = members;
         let outer = self.now().control.clone();
         let shares = order.only(&[Aspect::Split]).turned(&[Aspect::Split], Aspect::Piece);
@@ -142,18 +153,23 @@ impl<'db> Flow<'db> {
             let (time, first_cell) = (self.heap.time, self.heap.end());
             self.walks.push(Walk { marks: order, time, grown: Vec::new(), counters: Vec::new(), first_cell });
         }
+        let outer_loop = self.sharing.enter_loop(self.heap.end());
+        self.note_picked(&item);
+        let mut left_under = Marks::default();
         if is_once {
             pass(self, item);
             if is_walk {
                 self.end_iteration(start, site);
             }
         } else {
-            self.repeat_and_settle(site, is_walk, &mut |flow| pass(flow, item.clone()));
+            left_under = self.repeat_and_settle(site, is_walk, &mut |flow| pass(flow, item.clone()));
         }
         if is_walk {
             self.end_walk(start);
         }
+        self.sharing.leave_loop(outer_loop);
         self.now_mut().control = outer;
+        left_under
     }
 
     /// What an iteration leaves behind of its member depends on which member came last.

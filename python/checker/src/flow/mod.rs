@@ -1,11 +1,14 @@
 //! The flow analysis: an abstract interpreter that follows each call with its own arguments.
 
 mod calls;
+mod class_fields;
 mod classes;
 mod containers;
+mod exceptions;
 mod expressions;
 mod functions;
 mod heap;
+mod implicit;
 mod library;
 mod loops;
 mod names;
@@ -33,10 +36,11 @@ use self::loops::{LoopExits, Walk};
 use self::numba::ParallelLoop;
 pub(crate) use self::summaries::{Fault, Finding, Reach, marks_at, summary};
 use self::summaries::{Summary, top_level_modes};
+use self::threads::Sharing;
 use self::top_level::Definitions;
 use crate::causes::Causes;
 use crate::contracts::ContractKind;
-use crate::ir::{Name, Node, Site, Unit, UnitId, UnitKey, UnitKind};
+use crate::ir::{ANY_FIELD, Name, Node, Site, Unit, UnitId, UnitKey, UnitKind};
 use crate::lower::Binding;
 use crate::source::{self, Db};
 use crate::values::{Aspect, Cell, FrameId, Jit, Kind, Mark, Marks, Source, Value};
@@ -101,6 +105,9 @@ struct Flow<'db> {
     wrappers: usize,
     walks: Vec<Walk>,
     parallel: Option<ParallelLoop>,
+    sharing: Sharing,
+    /// Within a `try` that has handlers, the marks of all that decides whether it raises.
+    raised_under: Option<Marks>,
     /// The modes that have been turned on or off, each with the marks of its setting, such as a seed's.
     modes: FxHashMap<&'static str, Option<Marks>>,
     /// How many statements with `approx` or `assume` are in progress.
@@ -137,6 +144,8 @@ impl<'db> Flow<'db> {
             wrappers: 0,
             walks: Vec::new(),
             parallel: None,
+            sharing: Sharing::default(),
+            raised_under: None,
             modes: FxHashMap::default(),
             muted: 0,
             idle_index: None,
@@ -168,14 +177,15 @@ impl<'db> Flow<'db> {
         } else {
             let receiver = self.heap.read(&receiver);
             for name in &unit.stored_fields {
-                stores.extend(receiver.field(name).map(|field| (name.clone(), self.export(field))));
+                let field = if name == ANY_FIELD { Some(&receiver) } else { receiver.field(name) };
+                stores.extend(field.map(|field| (name.clone(), self.export(field))));
             }
         }
         let written = unit.stored_globals.iter().filter(|_| self.reach.is_thorough).filter_map(|name| {
             let cell = self.globals.get(&(self.root.file, name.clone()))?;
             Some((name.clone(), self.export(self.heap.get(*cell))))
         });
-        let globals = written.collect();
+        let globals = written.chain(self.exported_class_fields()).collect();
         let mut modes: Vec<_> =
             self.modes.iter().filter(|(_, on)| on.is_some()).map(|(mode, _)| *mode).collect();
         modes.sort_unstable();

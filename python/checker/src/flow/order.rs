@@ -70,13 +70,25 @@ impl Flow<'_> {
         let contents = self.heap.read(value);
         if matches!(contents.kind, Kind::Instance { .. })
             && let Some(members) = self.nested_lookup(|flow| {
-                let iterator = flow.call_special(value, "__iter__", &[], site)?;
+                let Some(iterator) = ["__iter__", "__aiter__"]
+                    .iter()
+                    .find_map(|name| flow.call_special(value, name, &[], site))
+                else {
+                    let item = flow.call_special(value, "__getitem__", &[&Value::int()], site)?;
+                    return Some(Members {
+                        item,
+                        others: flow.implicit_marks(value, &["__len__"], site),
+                        ..Members::default()
+                    });
+                };
                 let is_itself = matches!(flow.heap.read(&iterator).kind, Kind::Instance { .. });
                 if !is_itself {
                     return Some(flow.members(&iterator, site));
                 }
                 Some(Members {
-                    item: flow.call_special(&iterator, "__next__", &[], site)?,
+                    item: ["__next__", "__anext__"]
+                        .iter()
+                        .find_map(|name| flow.call_special(&iterator, name, &[], site))?,
                     ..Members::default()
                 })
             })
@@ -109,7 +121,12 @@ impl Flow<'_> {
         }
         let order =
             contents.marks.only(&[Aspect::Order, Aspect::Split]).and(&self.set_order(&contents, site));
-        Members { item, order, others: contents.marks.without(&[Aspect::Order, Aspect::Split]) }
+        let inherited = self.missing_method_marks(&contents, "__iter__", site);
+        Members {
+            item,
+            order,
+            others: contents.marks.without(&[Aspect::Order, Aspect::Split]).and(&inherited),
+        }
     }
 
     /// The marks of a value that is used whole, with the order of a set or a dictionary.
@@ -146,8 +163,11 @@ impl Flow<'_> {
             return;
         }
         let contents = self.heap.read(value);
-        let positions =
-            contents.positions().iter().fold(contents.marks.clone(), |all, part| all.and(&part.marks));
+        // An object that was merely made with the count is no number.
+        let is_number =
+            matches!(contents.dtype, Dtype::Int | Dtype::Text | Dtype::Float) || contents.kind.is_container();
+        let own = if is_number { contents.marks.clone() } else { Marks::default() };
+        let positions = contents.positions().iter().fold(own, |all, part| all.and(&part.marks));
         let positions = positions.only(&[Aspect::Position]);
         if !positions.is_empty() {
             self.warn(Fault::OrderInNumbering, &positions);
@@ -160,6 +180,20 @@ impl Flow<'_> {
                     })
                 })
             });
+        }
+    }
+
+    /// Takes back the warning about an array whose order is forgotten before anything can read it: in the statement
+    /// that makes it or, if `is_in_place`, straight from its variable.
+    pub(super) fn withdraw_rows_warning(&mut self, marks: &Marks, is_in_place: bool) {
+        for mark in marks.iter().filter(|mark| mark.aspect == Aspect::Order && mark.is_quiet) {
+            let assigned = mark.trail.as_ref().filter(|_| is_in_place).map(|step| step.site);
+            for statement in assigned.into_iter().chain([self.now().statement]) {
+                if let Some(&index) = self.finding_index.get(&(Fault::OrderInRows, statement)) {
+                    let warned = &mut self.findings[index].marks;
+                    *warned = warned.filter_map(|it| (it.origin() != mark.origin()).then(|| it.clone()));
+                }
+            }
         }
     }
 

@@ -7,6 +7,10 @@ use crate::ir::{Expr, ExprKind, Literal, Operator, Parameter, ParameterKind};
 use crate::syntax::with_stack;
 use crate::values::{Dtype, Kind, Marks, NUMPY_ARRAY, StepKind, Value};
 
+fn is_single(parameter: &Parameter) -> bool {
+    matches!(parameter.kind, ParameterKind::Positional | ParameterKind::KeywordOnly)
+}
+
 impl<'db> Flow<'db> {
     pub(super) fn bind_arguments(&mut self, call: &Call) {
         let unit = self.frame().unit;
@@ -33,7 +37,7 @@ impl<'db> Flow<'db> {
                     let mut rest = Value::of(Kind::Dict);
                     rest.parts_mut().key = Value::text();
                     for (name, actual) in &call.keywords {
-                        if unit.parameters.iter().all(|parameter| name_of(parameter) != name) {
+                        if !unit.parameters.iter().any(|it| is_single(it) && name_of(it) == name) {
                             rest.set_field(name, self.heap.share(actual.value.clone()));
                         }
                     }
@@ -41,20 +45,28 @@ impl<'db> Flow<'db> {
                     rest
                 }
                 (_, None) => {
-                    let default = parameter.default.as_ref().filter(|_| call.spread.is_none());
-                    default
-                        .map(|it| self.evaluate(it))
-                        .or_else(|| call.spread.clone())
-                        .unwrap_or_else(Value::unknown)
+                    let default = parameter.default.as_ref().map(|it| self.default(it, name_of(parameter)));
+                    match (call.spread.clone(), default) {
+                        (Some(spread), Some(default)) => spread.marked(&self.heap.all_marks(&default)),
+                        (spread, default) => spread.or(default).unwrap_or_else(Value::unknown),
+                    }
                 }
             };
             self.bind_parameter(parameter, value);
         }
     }
 
+    /// A default that is a container is made once, so each call sees what the earlier ones left in it.
+    fn default(&mut self, written: &'db Expr, name: &str) -> Value {
+        let value = self.evaluate(written);
+        if self.reach.is_thorough && matches!(value.kind, Kind::List | Kind::Set(_) | Kind::Dict) {
+            return self.lasting_container(self.frame().key, name, &value);
+        }
+        value
+    }
+
     pub(super) fn bind_parameter(&mut self, parameter: &'db Parameter, mut value: Value) {
-        let is_single = matches!(parameter.kind, ParameterKind::Positional | ParameterKind::KeywordOnly);
-        if let Some(annotation) = parameter.annotation.as_ref().filter(|_| is_single) {
+        if let Some(annotation) = parameter.annotation.as_ref().filter(|_| is_single(parameter)) {
             let contents = self.heap.read(&value);
             // An alias keeps its cells, so that writes to it reach the caller.
             if contents.kind == Kind::Unknown && value.cells.is_empty() {

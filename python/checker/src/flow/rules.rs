@@ -4,6 +4,7 @@ use super::Flow;
 use super::calls::{Actual, Call};
 use super::library::last_word;
 use super::order::{Members, rejoined};
+use super::threads::Handover;
 use crate::catalogue::{self, Row, Rule};
 use crate::ir::{Name, Operator, Passing, Site};
 use crate::values::{Aspect, Dtype, Kind, Marks, Turn, Value};
@@ -52,14 +53,16 @@ impl Flow<'_> {
             Rule::Map | Rule::StarMap => self.map(&call.after(skipped), rule == Rule::StarMap, skipped > 0),
             Rule::Submit => {
                 let mut inner = call.after(skipped + 1);
-                if name.contains(".apply") {
-                    inner = Call::new(site, []);
-                    let arguments = call.keyword("args").or(call.positional.get(skipped + 1));
-                    arguments
-                        .into_iter()
-                        .for_each(|arguments| self.pass(&mut inner, &Passing::Star, arguments.clone()));
+                if row.parameters.iter().any(|parameter| parameter == "args") {
+                    inner = self.packed_call(row, call, "kwds");
                 }
-                let result = self.call_as_task(&call.at(skipped).value, &inner);
+                let handover = if name.contains(".Process") { Handover::Copied } else { Handover::Shared };
+                let function = call.named(row, "func").cloned().unwrap_or_else(|| call.at(skipped));
+                let result = self.call_as_task(&function.value, &inner, handover);
+                if let Some(callback) = call.named(row, "callback").filter(|_| name.ends_with(".apply_async"))
+                {
+                    self.call_as_task(&callback.value, &Call::new(site, [result.clone()]), Handover::Copied);
+                }
                 if row.result.is_empty() {
                     result
                 } else {
@@ -67,14 +70,12 @@ impl Flow<'_> {
                 }
             }
             Rule::Thread => {
-                let mut inner = Call::new(site, []);
-                for (name, passing) in [("args", Passing::Star), ("kwargs", Passing::DoubleStar)] {
-                    call.named(row, name)
-                        .into_iter()
-                        .for_each(|it| self.pass(&mut inner, &passing, it.clone()));
-                }
-                self.call_as_task(&call.named(row, "target")?.value, &inner);
+                let inner = self.packed_call(row, call, "kwargs");
+                self.call_as_task(&call.named(row, "target")?.value, &inner, Handover::Shared);
                 Value::of(Kind::Library(&row.result))
+            }
+            Rule::Delay => {
+                self.partial(Value::of(Kind::Path("python:task".into())), vec![first.value], Vec::new())
             }
             Rule::Member => self.members(&first.value, site).item.marked(&contents.marks),
             Rule::Collect => self.collect(row, name, call),
@@ -134,6 +135,12 @@ impl Flow<'_> {
                     list.add_item(&Value::default());
                     if is_whole { list.marks = marks.clone() } else { list.marks.extend(&marks) }
                 });
+                // Of several lists that it may be, each keeps its order for a demand, but gives no more warnings.
+                if is_whole && first.value.cells.len() > 1 && !marks.has(Aspect::Order) {
+                    for cell in &first.value.cells {
+                        self.heap.update(*cell, |list| list.marks = list.marks.with_quiet_order());
+                    }
+                }
                 Value::none()
             }
             Rule::Extreme => self.extreme(call),
@@ -142,6 +149,11 @@ impl Flow<'_> {
                 let members = self.members(&first.value, first.site);
                 let mut item = members.item.clone().marked(&members.container_marks().positioned(site));
                 call.positional.iter().skip(1).for_each(|default| item.join(&default.value));
+                // What is left of an iterator depends on whether this ran.
+                let control = self.lasting_control().only(&[Aspect::Bits, Aspect::Count, Aspect::Unseen]);
+                if !control.is_empty() {
+                    self.mutate(&first.value, |iterator| iterator.marks.extend(&control));
+                }
                 item
             }
             Rule::Reduce => self.reduce(name, call),
@@ -149,7 +161,9 @@ impl Flow<'_> {
                 let positions = call.positional.iter().skip(1).map(|actual| actual.value.clone()).collect();
                 let fields =
                     call.keywords.iter().map(|(name, actual)| (name.clone(), actual.value.clone())).collect();
-                self.partial(first.value, positions, fields)
+                let mut partial = self.partial(first.value, positions, fields);
+                partial.parts_mut().item = call.spread.clone().unwrap_or_default();
+                partial
             }
             Rule::Super => {
                 let frame = self.frame();
@@ -158,6 +172,10 @@ impl Flow<'_> {
                 parent.parts_mut().key = self.heap.get(frame.base + receiver.slot).clone();
                 parent
             }
+            Rule::Type => match contents.kind {
+                Kind::Instance { class, frame, .. } => Value::of(Kind::Class(class, frame)),
+                _ => return None,
+            },
             Rule::Copy if name.ends_with("deepcopy") => self.heap.copy(&first.value, &Marks::clone),
             Rule::Copy => Value { turn: Turn::Shared, ..contents },
             Rule::Dict => self.dict(call, name.ends_with("Counter")),
@@ -225,6 +243,15 @@ impl Flow<'_> {
         })
     }
 
+    /// The call whose arguments are packed in the parameters `args` and `keywords` of another.
+    fn packed_call(&mut self, row: &Row, call: &Call, keywords: &str) -> Call {
+        let mut inner = Call::new(call.site, []);
+        for (name, passing) in [("args", Passing::Star), (keywords, Passing::DoubleStar)] {
+            call.named(row, name).into_iter().for_each(|it| self.pass(&mut inner, &passing, it.clone()));
+        }
+        inner
+    }
+
     fn collect(&mut self, row: &'static Row, name: &str, call: &Call) -> Value {
         let position = row.parameters.iter().position(|parameter| parameter == "iterable").unwrap_or(0);
         let source = call.at(position);
@@ -246,6 +273,9 @@ impl Flow<'_> {
                 other.value.clone()
             };
             members.others.extend(&self.heap.all_marks(&value).without(&[Aspect::Order]));
+        }
+        if name == "builtins.iter" && call.positional.len() > 1 {
+            members.others.extend(&self.call_back(call));
         }
         if row.result == "set" {
             return self.container(Kind::Set(Some(call.site)), members.item, &members.others);
@@ -335,8 +365,11 @@ impl Flow<'_> {
                 if is_starred || !is_single { &Passing::Star } else { &Passing::Position },
                 Actual { value, site },
             );
-            let result =
-                if is_pooled { flow.call_as_task(&function, &inner) } else { flow.call(&function, &inner) };
+            let result = if is_pooled {
+                flow.call_as_task(&function, &inner, Handover::Copied)
+            } else {
+                flow.call(&function, &inner)
+            };
             flow.append(&results, result);
             true
         });
@@ -352,7 +385,10 @@ impl Flow<'_> {
                 let rank = self.call(&key.value, &Call::new(call.site, [members.item.clone()]));
                 members.others.extend(&self.heap.all_marks(&rank).without(&[Aspect::Order]));
             }
-            None => members.order = members.order.without(&[Aspect::Order]),
+            None => {
+                self.withdraw_rows_warning(&members.order, false);
+                members.order = members.order.without(&[Aspect::Order]);
+            }
         }
         call.keyword("reverse").iter().for_each(|reverse| members.others.extend(&reverse.value.marks));
         members.others = members.others.turned(&[Aspect::Piece], Aspect::Bits).shaping();
@@ -388,6 +424,7 @@ impl Flow<'_> {
         }
         let contents = self.heap.read(&source.value);
         let mut marks = contents.marks.without(&[Aspect::Order]).turned(&[Aspect::Split], Aspect::Count);
+        marks.extend(&self.missing_method_marks(&contents, "__len__", site));
         if contents.kind.alternatives().iter().all(|kind| kind.library().is_some_and(catalogue::is_array)) {
             marks = marks.of_shape();
         }

@@ -76,24 +76,27 @@ impl<'db> Flow<'db> {
             StmtKind::If(arms) => return self.branch(arms),
             StmtKind::For { target, iterable, body, otherwise, is_comprehension, is_index_idle } => {
                 self.idle_index = is_index_idle.then(|| self.site(iterable.node));
-                self.for_loop(statement, target, iterable, body, *is_comprehension);
-                self.optionally(otherwise);
+                let left_under = self.for_loop(statement, target, iterable, body, *is_comprehension);
+                self.after_loop(otherwise, &left_under);
             }
             StmtKind::While { test, body, otherwise } => {
                 let outer = self.now().control.clone();
-                self.repeat(site, &mut |flow| {
+                let left_under = self.repeat(site, &mut |flow| {
                     flow.arrive(statement.node);
                     flow.test(test, contract) == Some(false) || flow.block(body)
                 });
                 self.now_mut().control = outer;
-                self.optionally(otherwise);
+                self.after_loop(otherwise, &left_under);
             }
             StmtKind::With(items, body) => return self.with(items, body, contract),
             StmtKind::Try { body, handlers, otherwise, finally } => {
                 let is_live = self.attempt(body, handlers, otherwise);
                 return self.block(finally) && is_live;
             }
-            StmtKind::Raise => return false,
+            StmtKind::Raise => {
+                self.may_raise(&self.lasting_control());
+                return false;
+            }
             StmtKind::Break | StmtKind::Continue => {
                 self.leave_pass();
                 return false;
@@ -162,7 +165,11 @@ impl<'db> Flow<'db> {
         let ExprKind::Call(callee, arguments) = &expression.kind else {
             match &expression.kind {
                 ExprKind::Yield { value, is_from } => self.yield_value(value, *is_from, contract),
-                _ => drop(self.under(contract, |flow| flow.evaluate(expression))),
+                // It may be the test of an `assert`.
+                _ => {
+                    let value = self.under(contract, |flow| flow.evaluate(expression));
+                    self.may_raise(&self.heap.read(&value).marks);
+                }
             }
             return;
         };
@@ -200,7 +207,10 @@ impl<'db> Flow<'db> {
     pub(super) fn test(&mut self, test: &'db Expr, contract: Option<ContractKind>) -> Option<bool> {
         let value = self.under(contract, |flow| flow.evaluate(test));
         let contents = self.heap.read(&value);
-        let marks = self.truth_marks(&contents).stepped(StepKind::Tested, self.site(test.node));
+        let site = self.site(test.node);
+        let marks =
+            self.implicit_marks(&value, &["__bool__", "__len__"], site).and(&self.truth_marks(&contents));
+        let marks = marks.stepped(StepKind::Tested, site);
         self.now_mut().control.extend(&marks);
         contents.truth().filter(|_| marks.is_empty())
     }
@@ -241,39 +251,18 @@ impl<'db> Flow<'db> {
         is_live
     }
 
-    /// Runs a block that may be skipped.
-    fn optionally(&mut self, block: &'db [Stmt]) {
+    /// Runs a loop's `else`, which a `break` under tests with these marks may have skipped.
+    fn after_loop(&mut self, block: &'db [Stmt], left_under: &Marks) {
         if block.is_empty() {
             return;
         }
         let start = self.heap.checkpoint();
+        let outer = self.now().control.clone();
+        self.now_mut().control.extend(left_under);
         let changes = if self.block(block) { self.heap.changes(start) } else { Vec::new() };
+        self.now_mut().control = outer;
         self.heap.undo(start);
         self.heap.merge(vec![changes, Vec::new()]);
-    }
-
-    fn attempt(&mut self, body: &'db [Stmt], handlers: &'db [Vec<Stmt>], otherwise: &'db [Stmt]) -> bool {
-        let start = self.heap.checkpoint();
-        let mut paths = Vec::new();
-        let is_live = self.block(body);
-        if handlers.is_empty() {
-            return is_live;
-        }
-        let interrupted = self.heap.history(start);
-        if is_live && self.block(otherwise) {
-            paths.push(self.heap.changes(start));
-        }
-        for handler in handlers {
-            self.heap.undo(start);
-            self.heap.merge(vec![interrupted.clone()]);
-            if self.block(handler) {
-                paths.push(self.heap.changes(start));
-            }
-        }
-        self.heap.undo(start);
-        let is_live = !paths.is_empty();
-        self.heap.merge(paths);
-        is_live
     }
 
     fn with(
@@ -283,10 +272,15 @@ impl<'db> Flow<'db> {
         contract: Option<ContractKind>,
     ) -> bool {
         let outer = self.modes.clone();
+        let mut managers = Vec::new();
         for (context, target) in items {
             let value = self.under(contract, |flow| flow.evaluate(context));
             let value = self.heap.share(value);
-            let entered = self.call_special(&value, "__enter__", &[], self.site(context.node));
+            let site = self.site(context.node);
+            let entered = ["__enter__", "__aenter__"]
+                .iter()
+                .find_map(|name| self.call_special(&value, name, &[], site));
+            managers.push((value.clone(), site));
             let contents = self.heap.read(&value);
             // A generator that `contextmanager` wraps gives what it yields.
             let value =
@@ -296,6 +290,9 @@ impl<'db> Flow<'db> {
         let is_new = |(mode, setting): &(&&'static str, &Option<Marks>)| outer.get(*mode) != Some(*setting);
         let scoped: Vec<_> = self.modes.iter().filter(is_new).map(|(mode, _)| *mode).collect();
         let is_live = self.block(body);
+        for (manager, site) in managers.iter().rev() {
+            self.implicit_marks(manager, &["__exit__", "__aexit__"], *site);
+        }
         for mode in scoped.into_iter().filter(|mode| !mode.starts_with("seed:")) {
             self.modes.remove(mode);
             self.modes.extend(outer.get(mode).map(|setting| (mode, setting.clone())));

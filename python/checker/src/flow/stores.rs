@@ -121,6 +121,8 @@ impl<'db> Flow<'db> {
                 let mut call = Call::new(site, [value.clone()]);
                 call.keywords.push((Name::new_static("value"), call.at(0)));
                 self.call_library(&path, entry, &call);
+            } else if self.reach.is_thorough {
+                self.assign_foreign_attribute(path, value);
             }
             return;
         }
@@ -132,13 +134,11 @@ impl<'db> Flow<'db> {
             return;
         }
         value.marks.extend(&self.now().inherited);
-        if let Kind::Class(class, _) = base.kind {
-            let cell = *self
-                .class_fields
-                .entry((class, name.clone()))
-                .or_insert_with(|| self.heap.preexisting(Value::default()));
-            let value = self.heap.share(value);
-            return self.heap.set(cell, value);
+        match &base.kind {
+            Kind::Class(class, _) => return self.store_class_field(*class, name, value),
+            Kind::Function(closure) => return self.store_class_field(closure.unit, name, value),
+            _ if self.call_setter(base, name, &value, site) => return,
+            _ => {}
         }
         if !self.walks.is_empty() {
             self.stored_number_in_own(base, &mut value);
@@ -291,6 +291,20 @@ impl<'db> Flow<'db> {
             }
             _ => (Marks::default(), None, Vec::new()),
         };
+        // One warning is enough for a total that several statements add to.
+        let has_warned = |mark: &crate::values::Mark| {
+            let is_order = mark.source.row.is_some_and(|row| row.order == catalogue::OrderEffect::Arbitrary);
+            let mut steps = std::iter::successors(mark.trail.as_deref(), |step| step.earlier.as_deref());
+            is_order
+                && mark.is_quiet
+                && !walks.is_empty()
+                && steps
+                    .find(|step| step.kind != StepKind::Assigned)
+                    .is_some_and(|step| step.kind == StepKind::Summed)
+        };
+        let is_warned = matches!(written.target.kind, ExprKind::Variable(_))
+            && self.heap.read(&current).marks.iter().any(has_warned);
+        self.muted += u32::from(is_warned);
         let total = self.under(contract, |flow| {
             let operand = flow.evaluate(&written.operand);
             let mut total =
@@ -303,6 +317,7 @@ impl<'db> Flow<'db> {
             }
             total
         });
+        self.muted -= u32::from(is_warned);
         let total = self.stepped(total, StepKind::Assigned);
         let contents = self.heap.read(&total);
         if written.is_in_place && (is_object || contents.kind == Kind::Unknown) {

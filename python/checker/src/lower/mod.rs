@@ -2,6 +2,7 @@
 
 mod expressions;
 mod statements;
+mod stores;
 mod uses;
 
 use std::collections::BTreeSet;
@@ -14,6 +15,7 @@ use ruff_python_ast as ast;
 use ruff_text_size::Ranged;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
+use self::stores::Place;
 use crate::contracts::{Comments, Contract, Mistake, range_of};
 use crate::ir::{
     Definition, Expr, ExprKind, Name, Node, Parameter, ParameterKind, Scope, Slot, Unit, UnitId, UnitKind,
@@ -122,6 +124,8 @@ struct Builder {
     is_in_function: bool,
     /// The variables that it may assign or mutate.
     written: BTreeSet<Slot>,
+    /// The places that its variables may be other names for, or for a part of.
+    aliased: FxHashMap<Name, Vec<Place>>,
     mentions: Vec<Name>,
 }
 
@@ -270,33 +274,6 @@ impl<'a> Lowerer<'a> {
         self.current.slots.clear();
         for (index, (parameter, ..)) in all.into_iter().enumerate() {
             self.current.unit.parameters[index].slot = self.bind(&parameter.name.id, None);
-        }
-    }
-
-    /// Notes that a variable or `self.field`, or something in it, may be written through this expression.
-    fn note_store(&mut self, mut written: &ast::Expr) {
-        let unit = &mut self.current.unit;
-        let receiver = unit.parameters.first().filter(|_| unit.class.is_some());
-        let receiver = receiver.and_then(|it| unit.variables.get(it.slot as usize)).map(|it| &it.name);
-        loop {
-            written = match written {
-                ast::Expr::Subscript(subscript) => &subscript.value,
-                ast::Expr::Attribute(attribute) => match &*attribute.value {
-                    ast::Expr::Name(base) if Some(&base.id) == receiver => {
-                        if !unit.stored_fields.contains(&attribute.attr.id) {
-                            unit.stored_fields.push(attribute.attr.id.clone());
-                        }
-                        return;
-                    }
-                    base => base,
-                },
-                ast::Expr::Name(variable) => {
-                    let slot = self.slot(&variable.id);
-                    self.current.written.insert(slot);
-                    return;
-                }
-                _ => return,
-            };
         }
     }
 }

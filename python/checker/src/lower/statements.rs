@@ -32,6 +32,9 @@ impl<'a> Lowerer<'a> {
     }
 
     fn statement(&mut self, written: &ast::Stmt, block: &mut Vec<Stmt>) {
+        if let ast::Stmt::For(each) = written {
+            self.note_alias(&each.target, &each.iter);
+        }
         let (contract, kind) = match written {
             ast::Stmt::FunctionDef(function) => return self.function(function, block),
             ast::Stmt::ClassDef(class) => return self.class(class, block),
@@ -66,6 +69,7 @@ impl<'a> Lowerer<'a> {
                 (contract, self.assignment(std::slice::from_ref(&assign.target), value))
             }
             ast::Stmt::AugAssign(assign) => {
+                self.note_store(&assign.target);
                 let accumulation = Accumulation {
                     node: self.node(written),
                     current: self.expression(&assign.target),
@@ -87,10 +91,8 @@ impl<'a> Lowerer<'a> {
                 if let ast::Expr::Attribute(method) = named {
                     self.note_store(&method.value);
                 }
-                if let Some(out) =
-                    statement.value.as_call_expr().and_then(|call| call.arguments.find_keyword("out"))
-                {
-                    self.note_store(&out.value);
+                if let Some(call) = statement.value.as_call_expr() {
+                    self.note_arguments(call);
                 }
                 (
                     self.claim(written, self.source(named)),
@@ -158,6 +160,7 @@ impl<'a> Lowerer<'a> {
     fn assignment(&mut self, targets: &[ast::Expr], value: &ast::Expr) -> StmtKind {
         let mut is_extreme = false;
         if let [target] = targets {
+            self.note_alias(target, value);
             if let Some(accumulation) = self.accumulation(target, value) {
                 return StmtKind::Accumulate(Box::new(accumulation));
             }
@@ -328,6 +331,10 @@ impl<'a> Lowerer<'a> {
             // `Base[T]` is `Base`.
             let bases = bases.map(|base| base.as_subscript_expr().map_or(base, |generic| &generic.value));
             lowerer.current.unit.bases = bases.map(|base| lowerer.expression(base)).collect();
+            let metaclass = written.arguments.iter().filter_map(|it| it.find_keyword("metaclass"));
+            let decorators = written.decorator_list.iter().map(|decorator| &decorator.expression);
+            lowerer.current.unit.decorators =
+                decorators.chain(metaclass.map(|it| &it.value)).map(|it| lowerer.expression(it)).collect();
             lowerer.current.slots.clear();
             lowerer.current.unit.body = lowerer.block(&written.body);
         });

@@ -110,6 +110,16 @@ fn order() {
 }
 
 #[test]
+fn tasks() {
+    hold(include_str!("tasks.txt"));
+}
+
+#[test]
+fn indirect() {
+    hold(include_str!("indirect.txt"));
+}
+
+#[test]
 fn libraries() {
     hold(include_str!("libraries.txt"));
 }

@@ -237,6 +237,11 @@ impl Marks {
         Self::of_distinct(self.iter().map(|mark| mark.stepped(kind, site)))
     }
 
+    /// The same marks, but with no more warnings about order.
+    pub(crate) fn with_quiet_order(&self) -> Self {
+        self.filter_map(|mark| Some(if mark.aspect == Aspect::Order { mark.quiet() } else { mark.clone() }))
+    }
+
     /// The marks that a value gives to what it may choose or size, as a test, a mask or a count does.
     pub(crate) fn shaping(&self) -> Self {
         if !self.iter().any(|mark| mark.spares_shape) {
