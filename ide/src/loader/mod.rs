@@ -170,6 +170,10 @@ impl Loader {
     /// Returns how many. Files that share imports then share the work, and a large folder needs little more
     /// memory than its largest program.
     pub fn load_batch(&mut self, db: &mut Database, files: &[File]) -> usize {
+        // Freeing the last batch would only delay the end of the command.
+        if files.is_empty() {
+            return 0;
+        }
         let mut seen = FxHashSet::default();
         let mut bytes = 0;
         let mut budget = BATCH_BYTES;

@@ -4,7 +4,7 @@
 //! instance is reached only through its class or through something that mentions it.
 
 use lanekeeper_analysis::File;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::ir::{Definition, Name, UnitId};
 use crate::lower::{Binding, Module};
@@ -89,13 +89,17 @@ fn leading_names(db: &dyn salsa::Database, file: File, depth: u8) -> FxHashSet<N
     if has_comment(db, file) {
         names.extend(items(db, file).iter().flat_map(|item| &item.gives).cloned());
     } else if !names.is_empty() {
-        let mut others: Vec<_> = items(db, file).iter().collect();
-        loop {
-            let leading: Vec<_> = others.extract_if(.., |item| !item.mentions.is_disjoint(&names)).collect();
-            if leading.is_empty() {
-                break;
+        let (mut pending, others): (Vec<_>, Vec<_>) =
+            items(db, file).iter().partition(|item| !item.mentions.is_disjoint(&names));
+        let mut readers: FxHashMap<&Name, Vec<&Item>> = FxHashMap::default();
+        for item in others.into_iter().filter(|_| !pending.is_empty()) {
+            item.mentions.iter().for_each(|name| readers.entry(name).or_default().push(item));
+        }
+        while let Some(item) = pending.pop() {
+            for name in &item.gives {
+                names.insert(name.clone());
+                pending.extend(readers.remove(name).into_iter().flatten());
             }
-            names.extend(leading.iter().flat_map(|item| &item.gives).cloned());
         }
     }
     names

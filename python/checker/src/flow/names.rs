@@ -145,7 +145,7 @@ impl<'db> Flow<'db> {
         let cell = self.global_cell(file, name, site);
         if !self.heap.get(cell).is_never() {
             let value = self.heap.get(cell).clone();
-            if file != self.root.file && !(value.cells.is_empty() && value.marks.is_empty()) {
+            if file != self.root.file && !value.cells.is_empty() {
                 self.need_definitions();
             }
             return Some(value);
@@ -157,9 +157,6 @@ impl<'db> Flow<'db> {
                 definitions
                     .iter()
                     .for_each(|definition| value.join(&flow.define(file, None, definition, site)));
-                if !value.marks.is_empty() && matches!(definitions[..], [Definition::Import { .. }]) {
-                    flow.need_definitions();
-                }
                 if value.cells.is_empty()
                     && value.parts.is_none()
                     && !matches!(&value.kind, Kind::Function(it) if it.frame.is_some())

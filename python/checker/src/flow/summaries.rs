@@ -8,7 +8,7 @@ use super::top_level::Definitions;
 use crate::contracts::ContractKind;
 use crate::ir::{Name, Site, UnitId, UnitKey};
 use crate::source::Db;
-use crate::values::{Marks, Value};
+use crate::values::{Aspect, Marks, Value};
 
 /// How far a summary looks. A summary asks only for others of a smaller reach, so the queries form no cycle.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -64,7 +64,14 @@ pub(crate) fn summary(db: &dyn salsa::Database, file: File, id: UnitId, reach: R
     if id == UnitId::MODULE && reach.is_thorough {
         let mut attempt = Flow { definitions: Definitions::Optional, ..Flow::new(db, root, reach) };
         let summary = attempt.summarise();
-        if attempt.definitions != Definitions::Missed {
+        // The chain of a finding should show the import or the definition that its origin came through.
+        let comes_through_definition = attempt.definitions == Definitions::Skipped
+            && summary
+                .findings
+                .iter()
+                .flat_map(|finding| finding.marks.iter())
+                .any(|mark| mark.aspect == Aspect::Unseen || mark.origin().unit != root);
+        if attempt.definitions != Definitions::Missed && !comes_through_definition {
             return summary;
         }
     }
