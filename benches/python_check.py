@@ -5,6 +5,7 @@ The project is generated at two sizes, or named with --project and then taken wh
 """
 
 import argparse
+import ast
 import os
 import random
 import shutil
@@ -18,6 +19,9 @@ from editing import Client, percentile
 
 MODULE_LINES = 2000
 DEMAND = "  # lane: replay"
+
+# The number of a line, from 0, and a line to put before it.
+Insertion = tuple[int, str]
 
 # A class, a loop, a set that is sorted, a product that moves, and a call to another module.
 UNIT = '''
@@ -106,16 +110,50 @@ def print_cold_check(binary: str, ruff: str, files: list[Path], runs: int, statu
     print(f"| {' | '.join(cells)} | {seconds / lines * 1e6:.1f} | {memory} |", flush=True)
 
 
-def print_edits(binary: str, path: Path, edits: int, pause: float) -> None:
-    """Each edit adds a demand that fails, before some top-level definition, and the next takes it away."""
-    text = path.read_text()
+def functions_of(text: str) -> list[ast.FunctionDef]:
+    """The functions whose last statement has its lines to itself, from the top of the file down."""
     lines = text.splitlines()
-    places = [
-        number
+    functions = [node for node in ast.walk(ast.parse(text)) if isinstance(node, ast.FunctionDef)]
+    functions = [it for it in functions if not lines[it.body[-1].lineno - 1][: it.body[-1].col_offset].strip()]
+    return sorted(functions, key=lambda function: function.lineno)
+
+
+def before_last_statement(function: ast.FunctionDef, line: str) -> Insertion:
+    last = function.body[-1]
+    return last.lineno - 1, f"{' ' * last.col_offset}{line}\n"
+
+
+def with_demands(text: str) -> str:
+    """The text with a demand on every fifth function that ends in a `return`, unless it has one already."""
+    if DEMAND in text:
+        return text
+    lines = text.splitlines(keepends=True)
+    returning = [function for function in functions_of(text) if isinstance(function.body[-1], ast.Return)]
+    for number, line in sorted((before_last_statement(it, DEMAND.strip()) for it in returning[::5]), reverse=True):
+        lines.insert(number, line)
+    return "".join(lines)
+
+
+def demands_at_top_level(text: str) -> list[Insertion]:
+    lines = text.splitlines()
+    return [
+        (number, f"import time; stamp = time.time(){DEMAND}\n")
         for number, line in enumerate(lines)
-        if line.startswith(("def ", "class ")) and not lines[number - 1].strip()
+        if line.startswith(("def ", "class ", "@")) and not lines[number - 1].strip()
     ]
-    failing = f"import time; stamp = time.time(){DEMAND}\n"
+
+
+def statements_in_bodies(text: str) -> list[Insertion]:
+    lines = text.splitlines()
+    insertions = [before_last_statement(function, "added = 1") for function in functions_of(text)]
+    # A demand that stands above its statement must stay there.
+    return [(number - (lines[number - 1].strip() == DEMAND.strip()), line) for number, line in insertions]
+
+
+def time_edits(
+    binary: str, path: Path, text: str, insertions: list[Insertion], added_errors: int, edits: int, pause: float
+) -> list[str]:
+    """Each edit makes one of the insertions, and the next takes it away. Gives the cells of a row."""
     document = {"uri": path.resolve().as_uri(), "version": 0}
     client = Client(binary)
     start = time.perf_counter()
@@ -125,29 +163,39 @@ def print_edits(binary: str, path: Path, edits: int, pause: float) -> None:
 
     draw = random.Random(1)
     times = []
-    line = 0
+    line, inserted = 0, ""
     for version in range(1, edits + 1):
-        is_breaking = version % 2 == 1
-        if is_breaking:
-            line = draw.choice(places)
-        end = {"line": line if is_breaking else line + 1, "character": 0}
+        is_adding = version % 2 == 1
+        if is_adding:
+            line, inserted = draw.choice(insertions)
+        end = {"line": line if is_adding else line + 1, "character": 0}
         change = {
             "range": {"start": {"line": line, "character": 0}, "end": end},
-            "text": failing if is_breaking else "",
+            "text": inserted if is_adding else "",
         }
         changed = {"textDocument": {**document, "version": version}, "contentChanges": [change]}
         start = time.perf_counter()
         errors = client.errors_after("textDocument/didChange", changed)
         times.append((time.perf_counter() - start) * 1e3)
-        if errors != errors_before + is_breaking:
+        if errors != errors_before + is_adding * added_errors:
             sys.exit(f"error: {errors} errors after the edit on line {line + 1} of {path}")
         time.sleep(pause)
     memory = client.peak_mebibytes()
     client.close()
-    print("\n| edited file | lines | open (ms) | edit p50 (ms) | edit p95 (ms) | peak MiB |")
+    return [f"{opening:.0f}", percentile(times, 0.5), percentile(times, 0.95), f"{max(times):.0f}", str(memory)]
+
+
+def print_edits(binary: str, path: Path, edits: int, pause: float) -> None:
+    plain = path.read_text()
+    demanding = with_demands(plain)
+    print(f"\n| edit in {path.name}, of {line_count([path]):,} lines | open (ms) | p50 | p95 | slowest | peak MiB |")
     print("|---" + "|--:" * 5 + "|")
-    cells = [path.name, f"{len(lines):,}", f"{opening:.0f}", percentile(times, 0.5), percentile(times, 0.95)]
-    print(f"| {' | '.join(cells)} | {memory} |")
+    for name, text, insertions, added_errors in (
+        ("a failing demand, at the top level", plain, demands_at_top_level(plain), 1),
+        ("a statement in a function, among demands", demanding, statements_in_bodies(demanding), 0),
+    ):
+        cells = time_edits(binary, path, text, insertions, added_errors, edits, pause)
+        print(f"| {name} | {' | '.join(cells)} |", flush=True)
 
 
 def main() -> None:
@@ -159,6 +207,7 @@ def main() -> None:
     )
     parser.add_argument("--ruff", default=shutil.which("ruff"), help="the baseline; by default the one on PATH")
     parser.add_argument("--runs", type=int, default=3, help="how often to check each size; the best counts")
+    parser.add_argument("--edited", type=Path, help="the file to edit; by default the one nearest to 2,000 lines")
     parser.add_argument("--edits", type=int, default=200)
     parser.add_argument("--pause", type=float, default=0.03, help="seconds between edits")
     arguments = parser.parse_args()
@@ -182,7 +231,7 @@ def main() -> None:
         print("|--:" * 7 + "|")
         for files in (small, large):
             print_cold_check(arguments.binary, arguments.ruff, files, arguments.runs, statuses)
-        edited = min(large, key=lambda file: abs(line_count([file]) - MODULE_LINES))
+        edited = arguments.edited or min(large, key=lambda file: abs(line_count([file]) - MODULE_LINES))
         print_edits(arguments.binary, edited, arguments.edits, arguments.pause)
 
 
