@@ -25,6 +25,8 @@ pub(crate) struct UnitId(pub(crate) u64);
 
 impl UnitId {
     pub(crate) const MODULE: Self = Self(0);
+    /// Stands for whichever function of a file has made a call. The id of a real function is odd.
+    pub(crate) const CALLER: Self = Self(2);
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -38,6 +38,8 @@ impl PartialEq for Row {
     }
 }
 
+impl Eq for Row {}
+
 fn expand(name: &str) -> Vec<String> {
     let Some((before, rest)) = name.split_once('{') else { return vec![name.to_owned()] };
     let (choices, after) = rest.split_once('}').expect("a brace in the catalogue is closed");

@@ -8,6 +8,8 @@ use crate::values::{Aspect, Kind, Marks, Value};
 
 /// How many bound methods, partial functions and callbacks may be in progress.
 const MAX_WRAPPERS: usize = 200;
+/// An argument that may be of more kinds is seldom a library's method, and trying each on each receiver is slow.
+const MAX_CALLBACK_KINDS: usize = 3;
 
 #[derive(Clone)]
 pub(super) struct Actual {
@@ -227,7 +229,8 @@ impl Flow<'_> {
             Some(Rule::Append | Rule::Extend | Rule::Remove | Rule::Sort) => call.is_discarded,
             Some(Rule::SetAlgebra) => call.values().any(|value| self.heap.read(value).kind.may_be_set()),
             Some(_) => true,
-            None => false,
+            // `key.partition("_")` is not NumPy's.
+            None => prefix == "builtins.str" && call.at(0).value.kind == Kind::Text,
         };
         if arrays.is_empty() || is_preferred { vec![prefix] } else { arrays }
     }
@@ -246,13 +249,9 @@ impl Flow<'_> {
             _ => format!("`{name}`, which is neither in the catalogue nor in the project"),
         });
         // Whether the call would keep an order or a split, or forget it, is as unknown as the rest.
-        let mut marks = self.argument_marks(call).without(&[Aspect::Order, Aspect::Split]).and(&unseen);
-        marks.extend(
-            &self
-                .argument_marks(call)
-                .only(&[Aspect::Order, Aspect::Split])
-                .filter_map(|mark| Some(mark.quiet())),
-        );
+        let given = self.argument_marks(call);
+        let mut marks = given.without(&[Aspect::Order, Aspect::Split]).and(&unseen);
+        marks.extend(&given.only(&[Aspect::Order, Aspect::Split]).filter_map(|mark| Some(mark.quiet())));
         self.may_raise(&unseen);
         // It decides whether its callbacks run, and how often.
         let (outer, deciding) =
@@ -269,8 +268,7 @@ impl Flow<'_> {
         if matches!(name, "exec" | "globals")
             || name == "setattr" && call.at(0).value.kind.may_be(is_namespace)
         {
-            // It may assign to any variable, so all that follows depends on it.
-            self.stack.iter_mut().for_each(|activation| activation.returned_under.extend(&vouched));
+            self.upset(&vouched);
         }
         if name == "vars" {
             return self.namespace(&call.at(0).value).marked(&marks);
@@ -286,6 +284,12 @@ impl Flow<'_> {
         Value::unknown().marked(&marks)
     }
 
+    /// Notes a call that may assign to any variable, so that all that follows depends on it.
+    pub(super) fn upset(&mut self, marks: &Marks) {
+        self.stack.iter_mut().for_each(|activation| activation.returned_under.extend(marks));
+        self.upset_by.extend(marks);
+    }
+
     /// Calls the functions among the arguments, as a library may, and gives the marks of their results.
     pub(super) fn call_back(&mut self, call: &Call) -> Marks {
         let mut marks = Marks::default();
@@ -297,11 +301,23 @@ impl Flow<'_> {
                 }
                 _ => matches!(kind, Kind::Function(_) | Kind::Partial | Kind::Method(_)),
             };
-            if self.heap.read(value).kind.may_be(is_callable) {
+            let kind = self.heap.read(value).kind;
+            if kind.may_be(is_callable) {
+                let is_own = kind.may_be(|kind| matches!(kind, Kind::Function(_) | Kind::Partial));
+                if !is_own && kind.alternatives().len() > MAX_CALLBACK_KINDS {
+                    marks.extend(&self.beyond_limits(call.site));
+                    continue;
+                }
                 let input = Value::unknown()
                     .marked(&self.argument_marks(call).without(&[Aspect::Order, Aspect::Split]));
                 let result = self.nested_call(|flow| {
-                    Some(flow.call(value, &Call { spread: Some(input), ..Call::new(call.site, []) }))
+                    // The receiver of a method may be that method, which would then be called back without end.
+                    if std::mem::replace(&mut flow.now_mut().is_calling_back, true) {
+                        return None;
+                    }
+                    let result = flow.call(value, &Call { spread: Some(input), ..Call::new(call.site, []) });
+                    flow.now_mut().is_calling_back = false;
+                    Some(result)
                 });
                 marks.extend(
                     &result

@@ -114,7 +114,7 @@ impl Flow<'_> {
         let cell = *self.class_fields.entry((owner, Name::new(name))).or_insert_with(|| {
             let contents = self.heap.copy(container, &Marks::clone);
             let object = self.heap.preexisting(contents);
-            self.heap.preexisting(Value { cells: [object].into_iter().collect(), ..Value::default() })
+            self.heap.preexisting(Value::alias(object))
         });
         self.heap.get(cell).clone()
     }

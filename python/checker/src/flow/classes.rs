@@ -6,7 +6,7 @@ use super::calls::{Actual, Call};
 use super::summaries::stored;
 use super::{Flow, Reach};
 use crate::catalogue;
-use crate::ir::{ANY_FIELD, Name, Site, UnitKey, UnitKind};
+use crate::ir::{ANY_FIELD, Name, Scope, Site, UnitKey, UnitKind};
 use crate::values::{Dtype, FrameId, Kind, Marks, Value};
 
 const MAX_ANCESTORS: usize = 32;
@@ -112,6 +112,16 @@ impl Flow<'_> {
             return Marks::default();
         }
         self.unseen(site, || format!("`.{name}`, which may come from a base class outside the project"))
+    }
+
+    /// Whether a class has one of these methods, or may get its text from a decorator or one of Python's own bases.
+    pub(super) fn has_own_text(&mut self, lineage: &Lineage, methods: &[&str]) -> bool {
+        let is_bare = |base: &Name| matches!(base.as_str(), "builtins.object" | "abc.ABC" | "typing.Generic");
+        lineage.foreign.iter().any(|base| is_plain(base) && !is_bare(base))
+            || lineage.classes.iter().filter_map(|(class, _)| self.unit(*class)).any(|class| {
+                let mut own = class.variables.iter().filter(|variable| variable.scope == Scope::Local);
+                !class.decorators.is_empty() || own.any(|variable| methods.contains(&variable.name.as_str()))
+            })
     }
 
     /// A member of one of these classes, bound to the instance or the class that it is read from.

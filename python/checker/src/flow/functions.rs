@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::Flow;
 use super::calls::Call;
 use crate::catalogue;
-use crate::ir::{ParameterKind, UnitKey, UnitKind};
+use crate::ir::{ParameterKind, UnitId, UnitKey, UnitKind};
 use crate::syntax::with_stack;
 use crate::values::{Aspect, Closure, Dtype, FrameId, Jit, Kind, Marks, StepKind, Value};
 
@@ -35,8 +35,12 @@ impl Flow<'_> {
                 return unfollowed(self);
             }
         }
-        if self.stack.len() > MAX_CALL_DEPTH || self.is_over_budget() {
-            return unfollowed(self).marked(&self.beyond_limits(call.site));
+        // A function with a contract is entered even so, or its demands would pass this call in silence.
+        if self.stack.len() > MAX_CALL_DEPTH
+            || self.is_over_budget() && (!unit.has_contract || self.is_overdrawn())
+        {
+            let marks = self.pass_over(closure, call);
+            return unfollowed(self).marked(&marks);
         }
         // Two levels of a recursion have shown its origins, so the third only hands on its arguments.
         let levels = self
@@ -53,13 +57,33 @@ impl Flow<'_> {
         self.enter(closure.unit, unit, closure.frame, Some(call.site));
         self.frames.last_mut().expect("just entered").jit = jit;
         self.bind_arguments(call);
-        let mut result = self.run_body_in(closure.mode);
+        let mut result = self.run_or_recall(closure.mode);
         self.stack.pop();
+        if self.is_overdrawn() {
+            // The rest of its body has been abandoned.
+            self.pass_over(closure, call);
+        }
         result.marks = result.marks.stepped(StepKind::Returned, call.site);
         result
     }
 
-    fn run_body_in(&mut self, mode: Option<&'static str>) -> Value {
+    /// Notes that a function is not followed, and so may have written to anything that it can reach.
+    fn pass_over(&mut self, closure: &Closure, call: &Call) -> Marks {
+        let marks = self.beyond_limits(call.site);
+        if self.reach.is_thorough && self.muted == 0 {
+            for value in call.values().flat_map(|value| value.children().chain([value])) {
+                self.mutate(value, |object| object.marks.extend(&marks));
+            }
+            // A function that is checked alone already sees what any other may leave in a global.
+            let shares_variables = closure.frame.is_some() && closure.unit.file == self.root.file;
+            if shares_variables || self.root.id == UnitId::MODULE {
+                self.unfollowed.extend(&marks);
+            }
+        }
+        marks
+    }
+
+    pub(super) fn run_body_in(&mut self, mode: Option<&'static str>) -> Value {
         let Some(mode) = mode else { return self.run_body() };
         let outer = self.modes.insert(mode, Some(Marks::default()));
         let result = self.run_body();

@@ -21,6 +21,8 @@ pub(super) struct Heap {
     cells: Vec<Value>,
     /// The time at which each object was made, or each variable last bound.
     births: Vec<u32>,
+    /// Whether each cell has been written, on any path.
+    is_written: Vec<bool>,
     /// The cells that have been there from the start, in rising order.
     preexisting: Vec<Cell>,
     /// Each write, with the value that it replaced.
@@ -50,6 +52,7 @@ impl Heap {
         let first = self.cells.len();
         self.cells.resize(first + count, Value::default());
         self.births.resize(first + count, self.time);
+        self.is_written.resize(first + count, false);
         self.spend(count / 4);
         first as Cell
     }
@@ -59,6 +62,7 @@ impl Heap {
         self.preexisting.push(self.end());
         self.cells.push(value);
         self.births.push(0);
+        self.is_written.push(false);
         self.cells.len() as Cell - 1
     }
 
@@ -74,6 +78,11 @@ impl Heap {
     pub(super) fn set(&mut self, cell: Cell, value: Value) {
         let old = std::mem::replace(&mut self.cells[cell as usize], value);
         self.log.push((cell, old));
+        self.is_written[cell as usize] = true;
+    }
+
+    pub(super) fn was_written(&self, cell: Cell) -> bool {
+        self.is_written[cell as usize]
     }
 
     pub(super) fn update(&mut self, cell: Cell, change: impl FnOnce(&mut Value)) {
@@ -214,6 +223,11 @@ impl Heap {
 
     pub(super) fn changes(&self, since: Checkpoint) -> Changes {
         self.written(since).into_iter().map(|cell| (cell, self.get(cell).clone())).collect()
+    }
+
+    /// What each cell that has been written since then held before.
+    pub(super) fn replaced(&self, since: Checkpoint) -> FxHashMap<Cell, &Value> {
+        self.log[since.0..].iter().rev().map(|(cell, old)| (*cell, old)).collect()
     }
 
     /// Everything that each cell has held since then, for a handler that may be entered at any point.

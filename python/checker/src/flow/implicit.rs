@@ -6,9 +6,15 @@ use super::Flow;
 use super::calls::Call;
 use crate::catalogue;
 use crate::ir::{Comparison, Name, Site, UnitKind};
-use crate::values::{Aspect, Closure, Kind, Marks, Value};
+use crate::values::{Aspect, Closure, Kind, Mark, Marks, Source, Value};
 
 pub(super) const TEXT_METHODS: &[&str] = &["__str__", "__repr__", "__format__"];
+
+/// The literal of what `object()` gives.
+pub(super) const BARE_OBJECT: &str = "object()";
+const ADDRESS: &str = "python:address";
+/// Through how many containers an object is looked for that shows its address. A list may hold itself.
+const MAX_TEXT_DEPTH: u8 = 4;
 
 pub(super) fn comparison_methods(comparison: Comparison) -> &'static [&'static str] {
     match comparison {
@@ -22,7 +28,8 @@ pub(super) fn comparison_methods(comparison: Comparison) -> &'static [&'static s
 /// The methods through which a library's function reads an object of the project.
 pub(super) fn conversion_methods(function: &str) -> &'static [&'static str] {
     match function.strip_prefix("builtins.") {
-        Some("str" | "repr" | "format" | "print" | "str.format") => TEXT_METHODS,
+        Some("repr" | "ascii") => &["__repr__"],
+        Some("str" | "format" | "print" | "str.format") => TEXT_METHODS,
         Some("bool") => &["__bool__", "__len__"],
         Some("abs") => &["__abs__"],
         Some("round") => &["__round__"],
@@ -41,6 +48,9 @@ impl Flow<'_> {
     /// The marks of what an object's methods of these names give.
     pub(super) fn implicit_marks(&mut self, object: &Value, names: &[&str], site: Site) -> Marks {
         let mut marks = Marks::default();
+        if names.contains(&"__repr__") {
+            marks = self.address_marks(object, names, site);
+        }
         if self.reach.is_thorough && self.may_be_instance(object) {
             for name in names {
                 if let Some(method) = self.special_method(object, name, site) {
@@ -48,6 +58,43 @@ impl Flow<'_> {
                     let result = self.call(&method, &call);
                     marks.extend(&self.heap.all_marks(&result));
                 }
+            }
+        }
+        marks
+    }
+
+    /// The marks of the addresses in a value's text, which an object shows if it has none of these methods.
+    pub(super) fn address_marks(&mut self, value: &Value, methods: &[&str], site: Site) -> Marks {
+        let mut marks = Marks::default();
+        if !self.reach.is_thorough {
+            return marks;
+        }
+        let mut pending = vec![(self.heap.read(value), methods, 0)];
+        while let Some((contents, methods, depth)) = pending.pop() {
+            let mut shows_address =
+                contents.kind == Kind::Unknown && contents.literal.as_deref() == Some(BARE_OBJECT);
+            for kind in contents.kind.alternatives() {
+                shows_address |= matches!(kind, Kind::Function(_));
+                let Kind::Instance { class, frame, is_open } = *kind else { continue };
+                let lineage = self.lineage(class, frame);
+                if self.has_own_text(&lineage, methods) {
+                    continue;
+                }
+                // One that was made elsewhere may be of a subclass.
+                if is_open || lineage.unseen_base().is_some() {
+                    marks
+                        .extend(&self.unseen(site, || "the text of an object with no `__repr__`".to_owned()));
+                } else {
+                    shows_address = true;
+                }
+            }
+            if shows_address {
+                let row = catalogue::construct(ADDRESS);
+                marks.add(Mark::new(Source::new(site, Some(row), ADDRESS.into()), Aspect::Bits, row.causes));
+            }
+            if contents.kind.is_container() && depth < MAX_TEXT_DEPTH {
+                let members = [contents.item(), contents.key()];
+                pending.extend(members.iter().map(|it| (self.heap.read(it), &["__repr__"][..], depth + 1)));
             }
         }
         marks

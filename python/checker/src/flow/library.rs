@@ -1,7 +1,7 @@
 //! Applies a row of the catalogue to a call.
 
 use super::calls::{Actual, Call, only_inspects};
-use super::implicit::conversion_methods;
+use super::implicit::{BARE_OBJECT, conversion_methods};
 use super::order::rejoined;
 use super::threads::without_tasks;
 use super::{Fault, Flow};
@@ -128,7 +128,7 @@ impl Flow<'_> {
         for setter in entry.rows.iter().filter(|row| !row.sets.is_empty()) {
             let setting = self.holds(setter, call).then(|| self.argument_marks(call));
             if setting.is_some() || matched.is_none_or(|row| row.sets != setter.sets) {
-                self.modes.insert(self.mode_name(&setter.sets), setting);
+                self.set_mode(self.mode_name(&setter.sets), setting);
             }
         }
         let mut result = match row.rule.and_then(|rule| self.apply_rule(rule, row, name, call)) {
@@ -311,6 +311,9 @@ impl Flow<'_> {
             }
         }
         result.marks = marks;
+        if name == "builtins.object" {
+            result.literal = Some(Name::new_static(BARE_OBJECT));
+        }
         self.inherit_columns(row, &last_word(name), call, &first, &mut result);
         if row.view {
             let base = call.at(0).value;

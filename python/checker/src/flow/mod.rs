@@ -11,13 +11,16 @@ mod heap;
 mod implicit;
 mod library;
 mod loops;
+mod modes;
 mod names;
 mod numba;
 mod operators;
 mod order;
+mod outcomes;
 mod parameters;
 mod rules;
 mod shapes;
+mod snapshot;
 mod statements;
 mod stores;
 mod summaries;
@@ -25,6 +28,7 @@ mod tables;
 mod threads;
 mod top_level;
 
+use std::cell::Cell as Counter;
 use std::rc::Rc;
 
 use lanekeeper_analysis::File;
@@ -34,13 +38,13 @@ use self::classes::Lineage;
 use self::heap::{Changes, Checkpoint, Heap};
 use self::loops::{LoopExits, Walk};
 use self::numba::ParallelLoop;
+use self::summaries::Summary;
 pub(crate) use self::summaries::{Fault, Finding, Reach, marks_at, summary};
-use self::summaries::{Summary, top_level_modes};
 use self::threads::Sharing;
 use self::top_level::Definitions;
 use crate::causes::Causes;
 use crate::contracts::ContractKind;
-use crate::ir::{ANY_FIELD, Name, Node, Site, Unit, UnitId, UnitKey, UnitKind};
+use crate::ir::{ANY_FIELD, Name, Node, Site, Unit, UnitKey, UnitKind};
 use crate::lower::Binding;
 use crate::source::{self, Db};
 use crate::values::{Aspect, Cell, FrameId, Jit, Kind, Mark, Marks, Source, Value};
@@ -79,6 +83,8 @@ struct Activation {
     outer_walks: usize,
     /// The contract of the current statement, if that is a bare call.
     call_contract: Option<ContractKind>,
+    /// Whether a library call that it has made is calling one of its arguments.
+    is_calling_back: bool,
 }
 
 struct Flow<'db> {
@@ -87,6 +93,16 @@ struct Flow<'db> {
     reach: Reach,
     /// The work after which calls and loops are no longer followed, and count as unseen.
     budget: usize,
+    /// The part of the budget that does not depend on the root's size.
+    allowance: usize,
+    /// Whether even calls into other files are followed in this run, and not as queries.
+    is_in_place: bool,
+    /// How many things it has met that cannot be seen.
+    unseen_count: Counter<usize>,
+    /// The marks of the code that was not followed and may have written to any variable. Every later demand has them.
+    unfollowed: Marks,
+    /// The marks of the calls, such as `exec`, on which all that follows depends.
+    upset_by: Marks,
     definitions: Definitions,
     heap: Heap,
     frames: Vec<Frame<'db>>,
@@ -131,6 +147,11 @@ impl<'db> Flow<'db> {
             root,
             reach,
             budget: 0,
+            allowance: 0,
+            is_in_place: false,
+            unseen_count: Counter::new(0),
+            unfollowed: Marks::default(),
+            upset_by: Marks::default(),
             definitions: Definitions::Followed,
             heap,
             frames: Vec::new(),
@@ -159,12 +180,14 @@ impl<'db> Flow<'db> {
 
     fn summarise(&mut self) -> Summary {
         let Some(unit) = self.unit(self.root) else { return Summary::default() };
+        // A summary of a smaller reach is asked only for what it stores, so its demands earn it no more work.
+        let is_demanding = unit.has_contract && self.reach == Reach::THOROUGH;
         let (allowance, per_node) = match self.reach.is_thorough {
-            true if unit.has_contract || unit.kind == UnitKind::Module => (300_000, 60),
+            true if is_demanding || unit.kind == UnitKind::Module => (300_000, 60),
             true => (10_000, 60),
             false => (2_000, 40),
         };
-        self.budget = allowance + per_node * unit.size as usize;
+        (self.allowance, self.budget) = (allowance, allowance + per_node * unit.size as usize);
         let receiver = self.run_alone(self.root, None);
         let mut stores = FxHashMap::default();
         if unit.kind == UnitKind::Module {
@@ -186,9 +209,7 @@ impl<'db> Flow<'db> {
             Some((name.clone(), self.export(self.heap.get(*cell))))
         });
         let globals = written.chain(self.exported_class_fields()).collect();
-        let mut modes: Vec<_> =
-            self.modes.iter().filter(|(_, on)| on.is_some()).map(|(mode, _)| *mode).collect();
-        modes.sort_unstable();
+        let modes = self.final_modes();
         Summary { findings: std::mem::take(&mut self.findings), stores, globals, modes }
     }
 
@@ -268,6 +289,7 @@ impl<'db> Flow<'db> {
             yielded: Value::default(),
             outer_walks: self.walks.len(),
             call_contract: None,
+            is_calling_back: false,
         });
     }
 
@@ -307,6 +329,7 @@ impl<'db> Flow<'db> {
         if !self.reach.is_thorough {
             return Marks::default();
         }
+        self.unseen_count.set(self.unseen_count.get() + 1);
         Mark::new(Source::new(site, None, why().into()), Aspect::Unseen, Causes::NONE).into()
     }
 
@@ -318,8 +341,16 @@ impl<'db> Flow<'db> {
         if marks.is_empty() || self.muted > 0 && !matches!(fault, Fault::Demand(_)) {
             return;
         }
-        let statement = self.now().statement;
-        let calls: Vec<_> = self.stack.iter().filter_map(|activation| activation.call).collect();
+        let (statement, calls) = (self.now().statement, self.open_calls().collect());
+        self.record(Finding { fault, statement, marks, calls });
+    }
+
+    /// The calls that have led to the current statement, outermost first.
+    fn open_calls(&self) -> impl Iterator<Item = Site> {
+        self.stack.iter().filter_map(|activation| activation.call)
+    }
+
+    fn record(&mut self, Finding { fault, statement, marks, calls }: Finding) {
         let index = *self.finding_index.entry((fault, statement)).or_insert(self.findings.len());
         match self.findings.get_mut(index) {
             Some(finding) => {
@@ -348,29 +379,5 @@ impl<'db> Flow<'db> {
             let marks = self.heap.all_marks(value);
             self.probed.extend(&marks);
         }
-    }
-
-    /// The marks of a mode's setting, if it is on.
-    fn mode(&self, name: &str) -> Option<Marks> {
-        if let Some(setting) = self.modes.get(name) {
-            return setting.clone();
-        }
-        let (db, file) = (self.db, self.root.file);
-        let is_alone = self.root.id != UnitId::MODULE;
-        let is_seed = name.starts_with("seed:");
-        let imported = || file.modules(db).values().copied();
-        let seeds = |file| source::seeds(db, file).contains(&name);
-        // The top levels of the imports have run by now, and for a function so has that of its own file.
-        let has_run = |other| {
-            let Some(modules) = self.reach.modules.checked_sub(1) else { return false };
-            top_level_modes(db, other, Reach { modules, ..self.reach }).contains(&name)
-        };
-        let is_on = self.reach.is_thorough
-            && match (is_alone, is_seed) {
-                (true, true) => seeds(file) || imported().chain(file.seeders(db).iter().copied()).any(seeds),
-                (true, false) => has_run(file),
-                (false, _) => imported().any(|other| (!is_seed || seeds(other)) && has_run(other)),
-            };
-        is_on.then(Marks::default)
     }
 }

@@ -118,8 +118,7 @@ impl<'db> Flow<'db> {
             }
             value.join(&self.written_by_functions(file, name));
             if value.kind.is_mutable() {
-                value =
-                    Value { cells: [self.heap.preexisting(value)].into_iter().collect(), ..Value::default() };
+                value = Value::alias(self.heap.preexisting(value));
             }
         }
         let cell = self.heap.preexisting(value);

@@ -2,6 +2,7 @@
 
 use super::Flow;
 use super::calls::Call;
+use super::implicit::TEXT_METHODS;
 use crate::catalogue;
 use crate::ir::{Comparison, Name, Operator, Site};
 use crate::values::{Aspect, Dtype, Kind, Marks, Value};
@@ -28,7 +29,10 @@ impl Flow<'_> {
                 return self.set_algebra(&Call::new(site, sides.clone()), is_subset);
             }
             if sides[0].kind == Kind::Text || operator == Operator::Add && sides[1].kind == Kind::Text {
-                let marks = self.operand_marks(&sides[0], site).and(&self.operand_marks(&sides[1], site));
+                let mut marks = self.operand_marks(&sides[0], site).and(&self.operand_marks(&sides[1], site));
+                if operator == Operator::Mod {
+                    marks.extend(&self.address_marks(&sides[1], TEXT_METHODS, site));
+                }
                 return Value { is_on_gpu: sides[0].is_on_gpu, ..Value::text() }
                     .marked(&marks.positioned(site));
             }

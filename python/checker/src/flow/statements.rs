@@ -30,10 +30,14 @@ impl<'db> Flow<'db> {
         }
     }
 
+    pub(super) fn is_overdrawn(&self) -> bool {
+        self.heap.work() > OVERDRAFT * self.budget
+    }
+
     fn statement(&mut self, statement: &'db Stmt) -> bool {
         self.arrive(statement.node);
         self.heap.spend(1);
-        if self.heap.work() > OVERDRAFT * self.budget {
+        if self.is_overdrawn() {
             self.abandon(statement);
             return true;
         }
@@ -152,7 +156,7 @@ impl<'db> Flow<'db> {
     }
 
     fn demand(&mut self, demand: ContractKind, marks: &Marks) {
-        self.report(Fault::Demand(demand), marks.without(&[Aspect::Member]));
+        self.report(Fault::Demand(demand), marks.without(&[Aspect::Member]).and(&self.unfollowed));
     }
 
     /// The marks that a bare call leaves on what it writes, given its contract.

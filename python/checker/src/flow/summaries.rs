@@ -53,7 +53,7 @@ pub(crate) struct Summary {
     /// What a function leaves in the globals that it writes.
     pub(super) globals: FxHashMap<Name, Value>,
     /// The modes that are on at the end.
-    pub(super) modes: Vec<&'static str>,
+    pub(super) modes: Vec<(&'static str, Marks)>,
 }
 
 /// Follows a unit alone, with its parameters as inputs.
@@ -103,7 +103,11 @@ pub(super) fn stored_global(
 }
 
 #[salsa::tracked]
-pub(super) fn top_level_modes(db: &dyn salsa::Database, file: File, reach: Reach) -> Vec<&'static str> {
+pub(super) fn top_level_modes(
+    db: &dyn salsa::Database,
+    file: File,
+    reach: Reach,
+) -> Vec<(&'static str, Marks)> {
     summary(db, file, UnitId::MODULE, reach).modes.clone()
 }
 
@@ -111,6 +115,8 @@ pub(super) fn top_level_modes(db: &dyn salsa::Database, file: File, reach: Reach
 pub(crate) fn marks_at(db: &Db, root: UnitKey, site: Site) -> Marks {
     let mut flow = Flow::new(db, root, Reach::THOROUGH);
     flow.probe = Some(site);
+    // The site may be in a function that another file calls back.
+    flow.is_in_place = true;
     flow.summarise();
     flow.probed
 }

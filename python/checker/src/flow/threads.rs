@@ -31,6 +31,7 @@ pub(super) struct Sharing {
     picked: Vec<Value>,
     /// The first call that gave each object to a task.
     given: FxHashMap<Cell, Site>,
+    has_tasks: bool,
 }
 
 /// What a loop restores when it ends.
@@ -42,6 +43,10 @@ pub(super) struct OuterLoop {
 impl Sharing {
     pub(super) fn enter_loop(&mut self, first_cell: Cell) -> OuterLoop {
         OuterLoop { start: self.loop_start.replace(first_cell), picked: self.picked.len() }
+    }
+
+    pub(super) fn has_tasks(&self) -> bool {
+        self.has_tasks
     }
 
     pub(super) fn leave_loop(&mut self, outer: OuterLoop) {
@@ -67,7 +72,7 @@ impl Flow<'_> {
 
     /// Whether other tasks are given this very object: by other iterations of a loop, or by an earlier call.
     fn is_given_to_others(&mut self, argument: &Value, site: Site) -> bool {
-        let Sharing { loop_start, picked, given } = &mut self.sharing;
+        let Sharing { loop_start, picked, given, .. } = &mut self.sharing;
         let is_shared = |cell: &Cell| {
             let is_older = loop_start.is_some_and(|start| self.heap.predates(*cell, start));
             (*given.entry(*cell).or_insert(site) != site || is_older)
@@ -93,6 +98,7 @@ impl Flow<'_> {
         if !self.reach.is_thorough {
             return self.call(function, call);
         }
+        self.sharing.has_tasks = true;
         let order = self.arbitrary_order(catalogue::construct(TASKS), TASKS, call.site);
         let forget = |marks: &Marks| without_members(marks, &order);
         let is_shared: Vec<_> = call

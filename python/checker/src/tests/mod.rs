@@ -4,6 +4,7 @@
 //! ends in `#: CODE` must have that diagnostic, and no other line may have any. `#: origin` marks the lines that may
 //! be blamed. Causes may follow a code, as in `#: class-violation workers cpu`.
 
+mod outcomes;
 mod reach;
 
 use std::path::Path;

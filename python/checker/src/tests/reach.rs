@@ -10,7 +10,7 @@ use crate::ir::UnitId;
 use crate::{check, may_seed};
 
 /// How often a check of `before`, and then one after its first file has become `after`, executes a query.
-fn executions(query: &'static str, before: &str, after: &str) -> [usize; 2] {
+pub(super) fn executions(query: &'static str, before: &str, after: &str) -> [usize; 2] {
     let count = Arc::new(Mutex::new(0));
     let counter = count.clone();
     let mut db = Database::observed(move |name| *counter.lock().unwrap() += usize::from(name == query));

@@ -14,7 +14,7 @@ pub(crate) const NUMPY_ARRAY: &str = "numpy.ndarray";
 /// An index into the frames of one run of the analysis.
 pub(crate) type FrameId = usize;
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) enum Kind {
     /// There is no value yet.
     #[default]
@@ -68,7 +68,7 @@ pub(crate) enum Kind {
     Either(Arc<[Kind]>),
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Closure {
     pub(crate) unit: UnitKey,
     /// The frame that it was defined in.
@@ -78,7 +78,7 @@ pub(crate) struct Closure {
     pub(crate) mode: Option<&'static str>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Jit {
     /// Whether it may be parallel.
     pub(crate) is_parallel: bool,
@@ -158,7 +158,7 @@ impl Kind {
 }
 
 /// What the numbers in a value are. Of two, the later one covers both.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Dtype {
     /// It has none.
     #[default]

@@ -1,5 +1,6 @@
 //! What a value depends on, and the way that it came.
 
+use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use crate::catalogue::Row;
@@ -12,7 +13,7 @@ const MAX_ALIKE: usize = 8;
 pub(crate) const MAX_STEPS: u32 = 48;
 
 /// Where something starts to move, or to be unknown.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Source {
     pub(crate) site: Site,
     /// There is none for what cannot be seen.
@@ -33,7 +34,7 @@ impl Source {
 }
 
 /// What about a value depends on an origin.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Aspect {
     /// Its bits move.
     Bits,
@@ -53,7 +54,7 @@ pub(crate) enum Aspect {
     Unseen,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum StepKind {
     Assigned,
     Stored,
@@ -64,7 +65,7 @@ pub(crate) enum StepKind {
     Positioned,
 }
 
-#[derive(Debug, PartialEq)]
+#[derive(Debug, PartialEq, Eq)]
 pub(crate) struct Step {
     pub(crate) kind: StepKind,
     pub(crate) site: Site,
@@ -72,7 +73,7 @@ pub(crate) struct Step {
     pub(crate) earlier: Option<Arc<Step>>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Mark {
     pub(crate) source: Arc<Source>,
     pub(crate) aspect: Aspect,
@@ -84,6 +85,13 @@ pub(crate) struct Mark {
     /// How many steps and other origins lie between the origin and here.
     pub(crate) distance: u32,
     pub(crate) trail: Option<Arc<Step>>,
+}
+
+/// The trail is left out, as it is long and seldom the only difference.
+impl Hash for Mark {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        (self.origin(), self.aspect, self.distance).hash(state);
+    }
 }
 
 impl Mark {
@@ -120,14 +128,14 @@ impl Mark {
         mark
     }
 
-    fn is_alike(&self, other: &Self) -> bool {
+    pub(crate) fn is_alike(&self, other: &Self) -> bool {
         (self.aspect, self.causes, self.is_quiet) == (other.aspect, other.causes, other.is_quiet)
             && self.spares_shape == other.spares_shape
     }
 }
 
 /// A set of marks, which is cheap to copy.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Marks(Option<Arc<Vec<Mark>>>);
 
 impl Marks {
@@ -162,6 +170,19 @@ impl Marks {
         }
     }
 
+    /// Adds `first` as it is once it has gone the way that `rest` went from its own origin.
+    pub(crate) fn add_continued(&mut self, first: &Mark, rest: &Mark) {
+        let (source, trail) = (first.source.clone(), first.trail.clone());
+        let mut mark = Mark { source, trail, distance: first.distance + rest.distance, ..rest.clone() };
+        let Some(index) = self.place_for(&mark) else { return };
+        let steps: Vec<_> =
+            std::iter::successors(rest.trail.as_deref(), |step| step.earlier.as_deref()).collect();
+        for step in steps.into_iter().rev().take(MAX_STEPS.saturating_sub(first.distance) as usize) {
+            mark.trail = Some(Arc::new(Step { earlier: mark.trail, ..*step }));
+        }
+        self.put(index, mark);
+    }
+
     /// The index of the mark that `new` would replace, or else the end. There is none if it is not worth keeping.
     fn place_for(&self, new: &Mark) -> Option<usize> {
         let (mut alike, mut farthest) = (0, (0, 0));
@@ -188,7 +209,7 @@ impl Marks {
         Self((!marks.is_empty()).then(|| Arc::new(marks)))
     }
 
-    fn filter(&self, keep: impl Fn(&Mark) -> bool) -> Self {
+    pub(crate) fn filter(&self, keep: impl Fn(&Mark) -> bool) -> Self {
         if self.iter().all(&keep) {
             return self.clone();
         }

@@ -15,7 +15,7 @@ use crate::ir::Name;
 pub(crate) type Cell = u32;
 
 /// A value is what its fields say, joined with the objects in `cells`. Aliases share those.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Value {
     pub(crate) kind: Kind,
     pub(crate) dtype: Dtype,
@@ -33,7 +33,7 @@ pub(crate) struct Value {
 }
 
 /// What a value is to the enclosing loop.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) enum Turn {
     #[default]
     Shared,
@@ -45,7 +45,7 @@ pub(crate) enum Turn {
     Own,
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Parts {
     /// Any member that is not in `positions` or `fields`.
     pub(crate) item: Value,
@@ -84,6 +84,11 @@ impl Value {
 
     pub(crate) fn boolean(truth: bool) -> Self {
         Self { literal: Some(Name::new_static(if truth { "True" } else { "False" })), ..Self::int() }
+    }
+
+    /// Another name for the object in this cell.
+    pub(crate) fn alias(cell: Cell) -> Self {
+        Self { cells: [cell].into_iter().collect(), ..Self::default() }
     }
 
     pub(crate) fn marked(mut self, marks: &Marks) -> Self {
@@ -172,6 +177,12 @@ impl Value {
             let Parts { item, key, positions, fields } = Arc::make_mut(parts);
             [item, key].into_iter().chain(positions).chain(fields.iter_mut().map(|it| &mut it.1))
         })
+    }
+
+    /// Visits this value and its parts, but not the objects that they are aliases of.
+    pub(crate) fn visit_mut(&mut self, visit: &mut impl FnMut(&mut Self)) {
+        visit(self);
+        self.children_mut().for_each(|child| child.visit_mut(visit));
     }
 
     /// Makes this a value that may be either.
