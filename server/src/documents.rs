@@ -88,7 +88,9 @@ impl Documents {
         };
         let now = self.tick();
         let document = &mut self.open[index];
-        positions::apply(&mut document.text, change.content_changes, self.capabilities.encoding);
+        let stored = document.opened.file.source(&self.db);
+        let index = (stored.text() == document.text).then(|| stored.lines());
+        positions::apply(&mut document.text, index, change.content_changes, self.capabilities.encoding);
         document.opened.version = change.text_document.version;
         document.opened.edited = now;
         document.is_stored = false;

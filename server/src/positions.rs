@@ -60,36 +60,31 @@ impl<'a> Positions<'a> {
     }
 }
 
-/// The index of a text that has been edited since, which still holds for the lines above the edit.
-struct StaleIndex {
-    lines: LineIndex,
-    first_changed_line: u32,
-}
-
-/// Applies the changes of one notification, each to the text that the one before it left.
+/// Applies the changes of one notification, each to the text that the one before it left. `index` is that of `text`,
+/// if the caller has one.
 pub(crate) fn apply(
     text: &mut String,
+    index: Option<&LineIndex>,
     changes: Vec<TextDocumentContentChangeEvent>,
     encoding: PositionEncoding,
 ) {
-    // Editors list a many-cursor edit from the bottom up, so one index serves all of its changes.
-    let mut previous: Option<StaleIndex> = None;
+    // An index still holds for the lines above an edit. Editors list a many-cursor edit from the bottom up, so one
+    // index serves all of its changes.
+    let mut first_stale_line = if index.is_some() { u32::MAX } else { 0 };
+    let mut newer_index = None;
     for change in changes {
         let Some(range) = change.range else {
             *text = change.text;
-            previous = None;
+            first_stale_line = 0;
             continue;
         };
-        let first_line = range.start.line.min(range.end.line);
-        let last_line = range.start.line.max(range.end.line);
-        let lines = match previous.take() {
-            Some(stale) if last_line < stale.first_changed_line => stale.lines,
-            _ => LineIndex::new(text),
-        };
-        let replaced = Positions::new(&lines, true, encoding).text_range(range);
+        if range.start.line.max(range.end.line) >= first_stale_line {
+            newer_index = Some(LineIndex::new(text));
+        }
+        let lines = newer_index.as_ref().or(index).expect("without an index, every line is stale");
+        let replaced = Positions::new(lines, true, encoding).text_range(range);
         text.replace_range(std::ops::Range::<usize>::from(replaced), &change.text);
-        let first_changed_line = first_line.min(lines.line_count() - 1);
-        previous = Some(StaleIndex { lines, first_changed_line });
+        first_stale_line = range.start.line.min(range.end.line).min(lines.line_count() - 1);
     }
 }
 
@@ -169,7 +164,11 @@ mod tests {
                 range_length: None,
                 text,
             });
-            apply(&mut text, changes.collect(), encoding);
+            let changes: Vec<_> = changes.collect();
+            let mut indexed = text.clone();
+            apply(&mut indexed, Some(&LineIndex::new(&text)), changes.clone(), encoding);
+            apply(&mut text, None, changes, encoding);
+            prop_assert_eq!(&indexed, &text);
             prop_assert_eq!(text, expected);
         }
     }

@@ -7,7 +7,7 @@
 
 use std::sync::Arc;
 
-use lanekeeper_base::lines::{IndexedText, LineIndex, line_starts};
+use lanekeeper_base::lines::{IndexedText, LineIndex};
 use rowan::{GreenNode, NodeCache, TextRange, TextSize};
 
 use crate::ast;
@@ -36,11 +36,12 @@ impl Parse {
     }
 
     fn reusing(text: String, old: Option<&Self>) -> Self {
-        let ranges = section_ranges(&text);
+        let text = Arc::new(IndexedText::new(text));
+        let ranges = section_ranges(text.text(), text.lines());
         let mut cache = NodeCache::default();
         let mut sections = Vec::with_capacity(ranges.len());
         for (index, &range) in ranges.iter().enumerate() {
-            let source = &text[range];
+            let source = &text.text()[range];
             let section = match old.and_then(|old| old.reusable_section(source, index, ranges.len())) {
                 Some(section) => section,
                 None => Arc::new(parser::section(source, index == 0, &mut cache)),
@@ -52,7 +53,7 @@ impl Parse {
             .flat_map(|(_, section)| section.green.children().map(|child| child.to_owned()))
             .collect();
         let green = GreenNode::new(SyntaxKind::File.into(), children);
-        Self { text: Arc::new(IndexedText::new(text)), green, sections }
+        Self { text, green, sections }
     }
 
     /// The section of this parse that can stand for `source`, which is section `index` of a text with `count`.
@@ -109,13 +110,11 @@ impl Parse {
 }
 
 /// The first range is the header, which may be empty.
-fn section_ranges(text: &str) -> Vec<TextRange> {
-    let starts = line_starts(text.as_bytes()).filter(|&start| starts_function(&text[start..]));
-    let bounds: Vec<_> = std::iter::once(0)
-        .chain(starts)
-        .chain([text.len()])
-        .map(|bound| TextSize::new(bound as u32))
-        .collect();
+fn section_ranges(text: &str, lines: &LineIndex) -> Vec<TextRange> {
+    let line_starts = (2..=lines.line_count()).map(|line| lines.line_range(line).start());
+    let starts = line_starts.filter(|&start| starts_function(&text[start.into()..]));
+    let bounds: Vec<_> =
+        std::iter::once(TextSize::new(0)).chain(starts).chain([TextSize::of(text)]).collect();
     bounds.windows(2).map(|pair| TextRange::new(pair[0], pair[1])).collect()
 }
 

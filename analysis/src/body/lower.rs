@@ -102,13 +102,25 @@ pub(super) fn function<'db>(db: &'db Db, function: Function<'db>) -> Lowered {
     }
     let promise = syntax.class().map(|class| class.text_range()).or(syntax.ty().map(|ty| ty.range()));
     lowering.emit(Instruction::Return, promise.unwrap_or_default());
+    let locals = &lowering.map.locals;
+    let unused_bindings = (0..locals.len()).filter(|&index| is_unused_binding(&locals[index])).collect();
+    let classes_on_locals = locals.iter().filter(|local| local.written_class.is_some()).count();
     Lowered {
+        unused_bindings,
+        written_classes: classes_on_locals + usize::from(signature.result.class.is_some()),
         body: Arc::new(lowering.body),
         callees: lowering.callees,
         map: Arc::new(lowering.map),
         problems: lowering.problems,
         has_broken_statement: lowering.has_broken_statement,
     }
+}
+
+/// A binding with a class or a checksum checks something, so it has a use even if nothing reads it.
+fn is_unused_binding(local: &Local) -> bool {
+    let is_binding = local.enter.is_some();
+    let is_used = local.is_read || local.has_checksum || local.written_class.is_some();
+    is_binding && !is_used && !local.name.starts_with('_')
 }
 
 /// What an instruction adds to the size that the limits count: names, literals, operators and calls.

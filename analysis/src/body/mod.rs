@@ -38,6 +38,11 @@ pub(crate) struct Lowered {
     pub(crate) problems: Vec<Problem>,
     /// Whether some statement has a syntax error.
     pub(crate) has_broken_statement: bool,
+    /// The bindings that have no use, as indices into the map's locals. These are listed here, and the classes below
+    /// are counted, so that a check need not go through every local of the file after each edit.
+    pub(crate) unused_bindings: Vec<usize>,
+    /// How many classes are written on its locals and its result.
+    pub(crate) written_classes: usize,
 }
 
 #[salsa::tracked]

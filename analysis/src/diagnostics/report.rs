@@ -11,13 +11,13 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::chain::Blamer;
 use super::pending::{PendingDiagnostic, PendingDiagnostics};
 use super::{Diagnostic, MAX_PER_SEVERITY, Report, phrases, text};
-use crate::body::source_map;
+use crate::body::lowered;
 use crate::code::{Code, Severity, Verdict};
 use crate::db::{Database, File, MAX_SOURCE_BYTES, Span};
 use crate::names::import_graph::{imports_by_line, imports_first};
 use crate::names::items::{Function, function_named};
-use crate::names::signatures::signature;
 use crate::root::limits::{ImportedExpansion, MAX_TOTAL_SIZE, own_expansion};
+use crate::root::overlap::summarise_during;
 use crate::root::roots_in;
 use crate::root::summary::{FindingKind, summary};
 
@@ -109,7 +109,7 @@ fn check_files(db: &Database, file: File, files: &[File], expansion: Option<&Imp
         diagnostics,
         omitted_errors,
         omitted_warnings,
-        demands: own_roots.iter().map(|&root| written_classes(db, root)).sum(),
+        demands: own_roots.iter().map(|&root| lowered(db, root).written_classes).sum(),
         healed,
     }
 }
@@ -130,18 +130,17 @@ fn find_diagnostics<'db>(
     if !text::check_bytes(db, file, false, found) {
         return Vec::new();
     }
-    for &other in files {
-        if other == file || text::check_bytes(db, other, true, found) {
-            text::check_syntax(db, other, found);
-            text::check_imports(db, other, found);
-            text::check_functions(db, other, other == file, found);
+    let roots = if expansion.is_within_limits() { roots_in(db, files.iter().copied()) } else { Vec::new() };
+    summarise_during(db, file, &roots, || {
+        for &other in files {
+            if other == file || text::check_bytes(db, other, true, found) {
+                text::check_syntax(db, other, found);
+                text::check_imports(db, other, found);
+                text::check_functions(db, other, other == file, found);
+            }
         }
-    }
-    text::check_limits(db, file, expansion, found);
-    if !expansion.is_within_limits() {
-        return Vec::new();
-    }
-    let roots = roots_in(db, files.iter().copied());
+        text::check_limits(db, file, expansion, found);
+    });
     for &root in &roots {
         check_root(db, file, root, found);
     }
@@ -190,12 +189,6 @@ fn sort_and_drop_repeats(found: &mut Vec<PendingDiagnostic>, file_order: &FileOr
         let kind = if is_failed_demand { Code::ClassViolation } else { found.code };
         seen.insert((found.span, kind))
     });
-}
-
-fn written_classes(db: &Database, function: Function) -> usize {
-    let on_locals =
-        source_map(db, function).locals.iter().filter(|local| local.written_class.is_some()).count();
-    on_locals + usize::from(signature(db, function).result.class.is_some())
 }
 
 fn check_root<'db>(db: &'db Database, file: File, root: Function<'db>, found: &mut PendingDiagnostics<'db>) {

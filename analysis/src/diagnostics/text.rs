@@ -115,7 +115,7 @@ pub(super) fn check_functions<'db>(
     found: &mut PendingDiagnostics<'db>,
 ) {
     for &function in declarations(db, file) {
-        let Lowered { map, problems, has_broken_statement, .. } = lowered(db, function);
+        let Lowered { map, problems, has_broken_statement, unused_bindings, .. } = lowered(db, function);
         for problem in problems {
             let start = function.range(db).start();
             let span = Span { file, range: problem.range + start };
@@ -125,28 +125,26 @@ pub(super) fn check_functions<'db>(
             check_divisors(db, function, found);
             // The line that is being typed, or the misspelt name, may be the missing reader.
             if !has_broken_statement && problems.is_empty() {
-                check_unused(db, function, found);
+                for &index in unused_bindings {
+                    report_unused(db, function, &map.locals[index], found);
+                }
             }
         }
     }
     check_recursion(db, file, found);
 }
 
-fn check_unused<'db>(db: &'db Database, function: Function<'db>, found: &mut PendingDiagnostics<'db>) {
-    for local in source_map(db, function).locals.iter().filter(|local| is_unused_binding(local)) {
-        let span = Span { file: function.key(db).file, range: local.range + function.range(db).start() };
-        found.add_later(Code::UnusedBinding, span, move || {
-            let message = format!("Nothing reads `{0}`. Remove it, or name it `_{0}`.", shorten(&local.name));
-            Diagnostic { remedy: Remedy::MarkUnused, ..Diagnostic::new(Code::UnusedBinding, span, message) }
-        });
-    }
-}
-
-/// A binding with a class or a checksum checks something, so it has a use even if nothing reads it.
-fn is_unused_binding(local: &Local) -> bool {
-    let is_binding = local.enter.is_some();
-    let is_used = local.is_read || local.has_checksum || local.written_class.is_some();
-    is_binding && !is_used && !local.name.starts_with('_')
+fn report_unused<'db>(
+    db: &'db Database,
+    function: Function<'db>,
+    local: &'db Local,
+    found: &mut PendingDiagnostics<'db>,
+) {
+    let span = Span { file: function.key(db).file, range: local.range + function.range(db).start() };
+    found.add_later(Code::UnusedBinding, span, move || {
+        let message = format!("Nothing reads `{0}`. Remove it, or name it `_{0}`.", shorten(&local.name));
+        Diagnostic { remedy: Remedy::MarkUnused, ..Diagnostic::new(Code::UnusedBinding, span, message) }
+    });
 }
 
 /// Reports each cycle once, at its first call.

@@ -92,13 +92,13 @@ pub fn value_at(db: &Database, file: File, offset: TextSize) -> Option<ValueFact
     let (index, range) = map.local_at(offset - start)?;
     let root = positioned(db, function)?;
     let local = &map.locals[index];
-    Some(value_facts(&root, local, Span { file, range: range + start }, local.declaration + start))
+    Some(value_facts(db, &root, local, Span { file, range: range + start }, local.declaration + start))
 }
 
 /// The class and the shape of a constant.
 pub fn constant_facts<'db>(db: &'db Database, constant: Function<'db>) -> Option<PartFacts> {
     let root = positioned(db, constant)?;
-    Some(part_facts(&root, None, *root.checked().graph.result.first()?))
+    Some(part_facts(db, &root, None, *root.checked().graph.result.first()?))
 }
 
 /// The reductions written inside `range` of one function, with that function as the root.
@@ -138,10 +138,10 @@ fn mention_origin(root: &Positioned, start: NodeId, fault: Fault) -> Option<Ment
     Some(Mention { span: root.span_of(origin), words: root.entry.describe_origin(origin) })
 }
 
-fn part_facts(root: &Positioned, field: Option<Name>, node: NodeId) -> PartFacts {
+fn part_facts(db: &Database, root: &Positioned, field: Option<Name>, node: NodeId) -> PartFacts {
     let class = root.checked().class(node);
-    let length = root.graph.lengths.of(node);
-    let width = root.graph.lengths.width_of(node);
+    let length = root.graph.lengths(db).of(node);
+    let width = root.graph.lengths(db).width_of(node);
     let value_type = match (length, width) {
         (Some(1), Some(1)) => ValueType::Float,
         (_, Some(1)) => ValueType::Column,
@@ -153,17 +153,23 @@ fn part_facts(root: &Positioned, field: Option<Name>, node: NodeId) -> PartFacts
     let op = graph[graph.passed_through(node)].op;
     let is_key = op == Op::Labels(LabelOp::Key)
         || matches!(op, Op::FileSource(index) if graph.files[index as usize].is_key());
-    let is_per_group = root.graph.lengths.per_group.key_of(node).is_some();
+    let is_per_group = root.graph.lengths(db).per_group.key_of(node).is_some();
     PartFacts { field, class, length, width, value_type, is_key, is_per_group }
 }
 
 /// `local` belongs to the root, and is declared in the range `declaration` of its file.
-fn value_facts(root: &Positioned, local: &Local, span: Span, declaration: TextRange) -> ValueFacts {
+fn value_facts(
+    db: &Database,
+    root: &Positioned,
+    local: &Local,
+    span: Span,
+    declaration: TextRange,
+) -> ValueFacts {
     let checked = root.checked();
     let nodes = checked.graph.slots(0, local.slots);
     let mut parts = Vec::new();
     for (index, &node) in nodes.iter().enumerate() {
-        parts.push(part_facts(root, local.layout.fields().get(index).cloned(), node));
+        parts.push(part_facts(db, root, local.layout.fields().get(index).cloned(), node));
     }
     let types: Vec<_> = parts.iter().map(|part| part.value_type).collect();
     let class = if local.layout == Layout::Unknown { None } else { checked.joined_class(nodes) };

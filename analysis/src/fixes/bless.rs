@@ -29,7 +29,7 @@ pub(super) fn fixes(blamed: &Blamed) -> Vec<Fix> {
         let title = format!("Bless this `{}`{elsewhere}: vouch that its data stays the same", span.text(db));
         fixes.push(Fix::new(title, edits));
     }
-    if let Some(data) = data(&blamed.root, blamed.origin)
+    if let Some(data) = data(db, &blamed.root, blamed.origin)
         && let Some(mut fix) = with_checksum(db, span, None, data, &mut FreshNames::default())
     {
         fix.title += &elsewhere;
@@ -49,7 +49,7 @@ fn has_blessed_sibling(root: &Positioned, node: NodeId) -> bool {
 
 /// What the checksum of a source is taken of, if the text says. For a field, that is its table's file, unless the
 /// field is blessed by itself.
-pub(super) fn data(root: &Positioned, source: NodeId) -> Option<Data> {
+pub(super) fn data(db: &Database, root: &Positioned, source: NodeId) -> Option<Data> {
     let graph = &root.checked().graph;
     if let Some(table) = graph.table_of(source)
         && (table.blessing.is_some() || !graph.blessings.contains_key(&source))
@@ -58,7 +58,7 @@ pub(super) fn data(root: &Positioned, source: NodeId) -> Option<Data> {
     } else if let Op::FileSource(index) = graph[source].op {
         Some(Data::File(graph.files[index as usize].clone()))
     } else if graph[source].op == Op::CountedSource {
-        root.graph.lengths.of(source).map(Data::Counted)
+        root.graph.lengths(db).of(source).map(Data::Counted)
     } else {
         None
     }

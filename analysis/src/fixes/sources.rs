@@ -68,7 +68,7 @@ pub fn sources_to_bless(db: &Database, file: File) -> Vec<SourceToBless> {
     let _span = tracing::debug_span!("sources_to_bless", path = %file.path(db).display()).entered();
     let mut found = FxHashMap::default();
     for root in roots(db, file) {
-        add_sources(&Positioned::new(db, graph(db, root)), &mut found);
+        add_sources(db, &Positioned::new(db, graph(db, root)), &mut found);
     }
     // Blessing a source where it is written would bless it twice for a caller that does so itself.
     let blessed: FxHashSet<_> =
@@ -105,7 +105,7 @@ pub fn sources_to_bless(db: &Database, file: File) -> Vec<SourceToBless> {
 }
 
 /// Adds the sources of one root that a demand needs, or that have a checksum.
-fn add_sources(root: &Positioned, found: &mut FxHashMap<WrittenSource, SourceFacts>) {
+fn add_sources(db: &Database, root: &Positioned, found: &mut FxHashMap<WrittenSource, SourceFacts>) {
     let graph = &root.checked().graph;
     let needs_grounding =
         |node: &NodeId| graph[*node].op.demand().is_some_and(|demand| demand.class != Class::Approx);
@@ -130,7 +130,7 @@ fn add_sources(root: &Positioned, found: &mut FxHashMap<WrittenSource, SourceFac
             blessing: blessing.map(|blessing| root.span(blessing.site)),
         };
         let facts = found.entry(source).or_default();
-        if let Some(data) = data(root, node) {
+        if let Some(data) = data(db, root, node) {
             facts.data.insert(data);
         }
         if let Some(blessing) = blessing {

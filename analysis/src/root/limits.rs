@@ -17,7 +17,10 @@ const MAX_ROOT_SIZE: u64 = 5_000_000;
 pub(crate) const MAX_TOTAL_SIZE: u64 = 20_000_000;
 
 /// The functions of a file in strongly connected components, callees first.
-fn components<'db>(db: &'db Db, file: File) -> Vec<Vec<Function<'db>>> {
+///
+/// This is a query of its own, because most edits change a body's size and none of its calls.
+#[salsa::tracked]
+fn components(db: &dyn salsa::Database, file: File) -> Vec<Vec<Function<'_>>> {
     let mut calls = DiGraph::<Function, ()>::new();
     let vertices: FxHashMap<Function, NodeIndex> =
         declarations(db, file).iter().map(|&function| (function, calls.add_node(function))).collect();
@@ -37,9 +40,7 @@ fn components<'db>(db: &'db Db, file: File) -> Vec<Vec<Function<'db>>> {
 #[salsa::tracked]
 pub(crate) fn recursive(db: &dyn salsa::Database, file: File) -> FxHashMap<FunctionKey, usize> {
     let mut cycles = FxHashMap::default();
-    for (number, members) in
-        components(db, file).into_iter().filter(|members| is_cycle(db, members)).enumerate()
-    {
+    for (number, members) in components(db, file).iter().filter(|members| is_cycle(db, members)).enumerate() {
         for member in members {
             cycles.insert(member.key(db).clone(), number);
         }
@@ -108,6 +109,8 @@ pub(crate) struct Expansion {
     pub(crate) too_large: FxHashSet<FunctionKey>,
     /// The expanded size of all the file's functions together.
     pub(crate) size: u64,
+    /// The function with the greatest expanded size, and that size.
+    pub(crate) largest: Option<(FunctionKey, u64)>,
     /// The functions that the file's own functions call.
     pub(crate) called: FxHashSet<FunctionKey>,
 }
@@ -117,7 +120,10 @@ pub(crate) struct Expansion {
 #[salsa::tracked]
 pub(crate) fn own_expansion(db: &dyn salsa::Database, file: File) -> Expansion {
     let mut expansion = Expansion::default();
-    for function in components(db, file).into_iter().flatten() {
+    let components = components(db, file);
+    expansion.costs.reserve(components.len());
+    expansion.called.reserve(components.len());
+    for &function in components.iter().flatten() {
         let key = function.key(db);
         let body = body(db, function);
         let mut cost = RootCost { size: body.size, ..RootCost::default() };
@@ -150,6 +156,9 @@ pub(crate) fn own_expansion(db: &dyn salsa::Database, file: File) -> Expansion {
             expansion.culprits.push((key.clone(), limit));
         }
         expansion.size = expansion.size.saturating_add(cost.size);
+        if expansion.largest.as_ref().is_none_or(|&(_, size)| cost.size > size) {
+            expansion.largest = Some((key.clone(), cost.size));
+        }
         expansion.costs.insert(key.clone(), cost);
     }
     expansion

@@ -6,10 +6,12 @@
 
 pub(crate) mod entry;
 pub(crate) mod limits;
+pub(crate) mod overlap;
+mod plain_lengths;
 pub(crate) mod positions;
 pub(crate) mod summary;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use lanekeeper_lattice::check::Checked;
 use lanekeeper_lattice::graph::{Reached, Site};
@@ -76,17 +78,20 @@ pub(crate) struct RootGraph {
     pub(crate) checked: Arc<Checked>,
     /// The key of each of the graph's functions. The root's comes first.
     pub(crate) keys: Vec<FunctionKey>,
-    pub(crate) lengths: Lengths,
+    lengths: OnceLock<Lengths>,
 }
 
 impl RootGraph {
     pub(crate) fn new(db: &Db, functions: ReachedFunctions) -> Self {
         let _span = tracing::debug_span!("check_root", root = &*functions.keys[0].name).entered();
         let cancellation = cancellation(db);
-        let poll = Poll::new(&cancellation);
-        let checked = Checked::new(functions.bodies, poll);
-        let lengths = Lengths::from_text(&checked.graph, poll);
-        Self { checked: Arc::new(checked), keys: functions.keys, lengths }
+        let checked = Checked::new(functions.bodies, Poll::new(&cancellation));
+        Self { checked: Arc::new(checked), keys: functions.keys, lengths: OnceLock::new() }
+    }
+
+    /// The lengths that the text gives. Most checks do without them, so they are worked out on first use.
+    pub(crate) fn lengths(&self, db: &Db) -> &Lengths {
+        self.lengths.get_or_init(|| Lengths::from_text(&self.checked.graph, Poll::new(&cancellation(db))))
     }
 
     /// The function that was checked as the root.

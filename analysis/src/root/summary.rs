@@ -5,11 +5,12 @@ use lanekeeper_lattice::check::blame::Fault;
 use lanekeeper_lattice::check::{Checked, Decision, Failure};
 use lanekeeper_lattice::graph::{BadBlessing, Site, TypeClaim, WrittenReduction};
 use lanekeeper_lattice::signature::{Name, ValueType};
-use lanekeeper_lattice::{Class, Kernel, NodeId};
-use lanekeeper_plan::program::{KeyFault, KeyMismatch, LengthFaultKind, NotAKey};
+use lanekeeper_lattice::{Class, Kernel, NodeId, Poll};
+use lanekeeper_plan::program::{KeyFault, KeyMismatch, LengthFaultKind, Lengths, NotAKey};
 use rustc_hash::FxHashSet;
 
-use super::{InstructionKey, RootGraph, graph, reached};
+use super::{InstructionKey, RootGraph, graph, plain_lengths, reached};
+use crate::db::{Db, cancellation};
 use crate::names::items::Function;
 
 #[derive(Debug, PartialEq, Eq)]
@@ -97,13 +98,13 @@ impl Finding {
 pub(crate) fn summary<'db>(db: &'db dyn salsa::Database, root: Function<'db>) -> Summary {
     // The plan asks for the graph of `main` next. Any other would only push a useful one out of the cache.
     if &*root.key(db).name == "main" {
-        summarise(&graph(db, root))
+        summarise(db, &graph(db, root))
     } else {
-        summarise(&RootGraph::new(db, reached(db, root)))
+        summarise(db, &RootGraph::new(db, reached(db, root)))
     }
 }
 
-fn summarise(root: &RootGraph) -> Summary {
+fn summarise(db: &Db, root: &RootGraph) -> Summary {
     let checked = &*root.checked;
     let graph = &checked.graph;
     let mut reductions = Vec::new();
@@ -123,14 +124,14 @@ fn summarise(root: &RootGraph) -> Summary {
     Summary {
         classes: graph.slots(0, own_slots).iter().map(|&node| checked.class(node)).collect(),
         result_class: checked.joined_class(&graph.result),
-        findings: findings(root),
+        findings: findings(db, root),
         healed: checked.healed_by.len(),
         reductions,
         serial,
     }
 }
 
-fn findings(root: &RootGraph) -> Vec<Finding> {
+fn findings(db: &Db, root: &RootGraph) -> Vec<Finding> {
     let checked = &*root.checked;
     let graph = &checked.graph;
     let mut findings = Vec::new();
@@ -154,17 +155,21 @@ fn findings(root: &RootGraph) -> Vec<Finding> {
     for &decision in &checked.unstable.decisions {
         add(decision.site, FindingKind::Unstable(decision));
     }
-    for fault in &root.lengths.faults {
+    if plain_lengths::surely_agree(graph, Poll::new(&cancellation(db))) {
+        return findings;
+    }
+    let lengths = root.lengths(db);
+    for fault in &lengths.faults {
         add(fault.site, FindingKind::LengthMismatch(fault.kind));
     }
-    for &fault in &root.lengths.per_group.faults {
+    for &fault in &lengths.per_group.faults {
         match fault {
             KeyFault::Mismatch(fault) => add(graph[fault.node].site, FindingKind::KeyMismatch(fault)),
             KeyFault::NotAKey(fault) => add(graph[fault.node].site, FindingKind::NotAKey(fault)),
         }
     }
     for claim in &graph.type_claims {
-        if let Some((site, mismatch)) = type_mismatch(root, claim) {
+        if let Some((site, mismatch)) = type_mismatch(root, lengths, claim) {
             add(site, FindingKind::TypeMismatch(mismatch));
         }
     }
@@ -172,12 +177,12 @@ fn findings(root: &RootGraph) -> Vec<Finding> {
 }
 
 /// If the claim is false, gives the mismatch and where to report it: at the result's type, or at the call.
-fn type_mismatch(root: &RootGraph, claim: &TypeClaim) -> Option<(Site, TypeMismatch)> {
+fn type_mismatch(root: &RootGraph, lengths: &Lengths, claim: &TypeClaim) -> Option<(Site, TypeMismatch)> {
     let graph = &root.checked.graph;
     let declared = graph.declared_at(claim.site)?;
     let part = claim.part as usize;
     let written = declared.types[part];
-    let found = match (root.lengths.of(claim.node), root.lengths.width_of(claim.node)) {
+    let found = match (lengths.of(claim.node), lengths.width_of(claim.node)) {
         (rows, Some(width)) if width > 1 => Oversized::Matrix { rows, width },
         (Some(rows), _) if rows > 1 && written == ValueType::Float => Oversized::Column { rows },
         _ => return None,

@@ -6,6 +6,7 @@ mod fixes;
 mod imports;
 mod incremental;
 mod keys;
+mod lengths;
 mod limits;
 mod messages;
 mod model;

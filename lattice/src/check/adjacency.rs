@@ -3,6 +3,7 @@
 /// A list of numbers for each row, such as the successors of each vertex of a graph.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Adjacency {
+    /// Where each row starts in `entries`. The rows after the last of these are empty.
     starts: Vec<u32>,
     entries: Vec<u32>,
 }
@@ -27,7 +28,22 @@ impl Adjacency {
         Self { starts, entries }
     }
 
+    /// Empty lists, for [`Adjacency::push`] to fill.
+    pub(super) fn with_capacity(rows: usize, entries: usize) -> Self {
+        Self { starts: Vec::with_capacity(rows), entries: Vec::with_capacity(entries) }
+    }
+
+    /// Adds an entry to a row. No later row may have an entry yet.
+    #[inline]
+    pub(super) fn push(&mut self, row: usize, entry: u32) {
+        debug_assert!(self.starts.len() <= row + 1, "rows are filled in order");
+        self.starts.resize(row + 1, self.entries.len() as u32);
+        self.entries.push(entry);
+    }
+
+    #[inline]
     pub fn row(&self, row: usize) -> &[u32] {
-        &self.entries[self.starts[row] as usize..self.starts[row + 1] as usize]
+        let start = |row: usize| self.starts.get(row).map_or(self.entries.len(), |&start| start as usize);
+        &self.entries[start(row)..start(row + 1)]
     }
 }

@@ -7,8 +7,10 @@ use std::rc::Rc;
 use rustc_hash::FxHashSet;
 
 use super::decisions::undecided_reads;
-use super::heal::{is_barrier, read_edges, result_vertex, vertex};
+use super::heal::is_barrier;
 use super::{Adjacency, Checked};
+use crate::graph::Graph;
+use crate::operation::{Demand, Op};
 use crate::{Class, NodeId, Operands};
 
 /// What a walk is looking for.
@@ -216,6 +218,32 @@ impl Tracer {
             way_out.into_iter().find(|&node| !behind.contains(node) && !before_trail.contains(&node))?;
         Some(if outside == result { Observer::Result } else { Observer::Node(NodeId(outside)) })
     }
+}
+
+/// A node's vertex in [`read_edges`]. The demands of one qualifier on a record count as one, the first of them.
+fn vertex(graph: &Graph, node: NodeId) -> u32 {
+    if let Op::Demand(Demand { record: Some(first), .. }) = graph[node].op { first.0 } else { node.0 }
+}
+
+/// The extra vertex, after those of all the nodes, that reads the root's result.
+fn result_vertex(graph: &Graph) -> u32 {
+    graph.nodes.len() as u32
+}
+
+/// For each vertex, the vertices that it reads. Leaves are left out, since none lies on a way to a reduction.
+fn read_edges(graph: &Graph) -> Adjacency {
+    let mut edges = Adjacency::with_capacity(graph.nodes.len() + 1, 2 * graph.nodes.len());
+    let mut add = |reader: u32, reads: &[NodeId]| {
+        for &read in reads.iter().filter(|&&read| !graph[read].operands.is_empty()) {
+            edges.push(reader as usize, vertex(graph, read));
+        }
+    };
+    // The demands on a record stand side by side, so the readers come in order.
+    for node in graph.ids() {
+        add(vertex(graph, node), &graph.reads(node));
+    }
+    add(result_vertex(graph), &graph.result);
+    edges
 }
 
 /// The vertices that a breadth-first search meets.

@@ -1,5 +1,7 @@
 //! Classes, grounding, and the demands that fail.
 
+use std::ops::Range;
+
 use super::{Adjacency, Failure, FailureKind};
 use crate::graph::Graph;
 use crate::operation::Access;
@@ -14,12 +16,27 @@ pub(super) fn fixed_point<T: Copy + PartialEq>(
     rule: impl Fn(NodeId, &[T]) -> T,
 ) -> Vec<T> {
     let mut facts = vec![least; graph.nodes.len()];
-    for node in graph.ids() {
-        poll.at(node.index());
-        facts[node.index()] = rule(node, &facts);
+    let mut sweep = |nodes: Range<u32>| {
+        for node in nodes.map(NodeId) {
+            poll.at(node.index());
+            facts[node.index()] = rule(node, &facts);
+        }
+    };
+    // Each outermost loop is swept twice, so that what comes after it sees what its carried edges bring.
+    let mut swept = 0;
+    for each in &graph.loops {
+        let start = each.recurrences.start;
+        if start >= swept {
+            let carried = each.carried.iter().copied().chain(each.until.map(|(test, _)| test));
+            let end = carried.map(|node| node.0 + 1).fold(each.recurrences.end, u32::max);
+            sweep(swept..end);
+            sweep(start..end);
+            swept = end;
+        }
     }
-    // That sweep saw every edge but the carried ones. Another sweep might get just one loop further,
-    // so what they change spreads by worklist.
+    sweep(swept..graph.nodes.len() as u32);
+    // That settles most loops. In the others, each further sweep might get just one carried edge further,
+    // so what is left spreads by worklist.
     let recurrences = graph.loops.iter().flat_map(|each| each.recurrences.clone());
     let mut pending: Vec<_> =
         recurrences.filter(|&node| rule(NodeId(node), &facts) != facts[node as usize]).collect();

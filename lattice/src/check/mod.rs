@@ -11,6 +11,7 @@ mod expansions;
 mod heal;
 mod labels;
 mod sharing;
+mod skeleton;
 
 use std::ops::Index;
 

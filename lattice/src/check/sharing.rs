@@ -19,8 +19,14 @@ pub(super) struct Interner {
 }
 
 impl Interner {
+    /// Makes room for about this many nodes.
+    pub(super) fn reserve(&mut self, nodes: usize) {
+        self.first_reader.reserve(nodes);
+        self.table.reserve(nodes / 4, |&(_, hash)| widen(hash));
+    }
+
     /// Adds a node that is never shared.
-    #[inline]
+    #[inline(always)]
     pub(super) fn add(&mut self, nodes: &mut Vec<Node>, node: Node) -> NodeId {
         let id = NodeId(nodes.len() as u32);
         nodes.push(node);
@@ -29,11 +35,9 @@ impl Interner {
     }
 
     /// Returns an equal node that was interned before, or else adds this one.
-    #[inline]
+    #[inline(always)]
     pub(super) fn intern(&mut self, nodes: &mut Vec<Node>, node: Node) -> NodeId {
         let id = NodeId(nodes.len() as u32);
-        let is_equal = |other: NodeId| identity(&nodes[other.index()]) == identity(&node);
-
         // Most nodes are the first to read their newest operand, and so can be found from it. That
         // keeps them out of the table, whose cache misses would make a large graph slower than linear.
         if let Some(newest) = node.operands.iter().max() {
@@ -41,11 +45,16 @@ impl Interner {
                 self.first_reader[newest.index()] = Some(id);
                 return self.add(nodes, node);
             };
-            if is_equal(first_reader) {
+            if identity(&nodes[first_reader.index()]) == identity(&node) {
                 return first_reader;
             }
         }
+        self.intern_by_hash(nodes, node)
+    }
 
+    fn intern_by_hash(&mut self, nodes: &mut Vec<Node>, node: Node) -> NodeId {
+        let id = NodeId(nodes.len() as u32);
+        let is_equal = |other: NodeId| identity(&nodes[other.index()]) == identity(&node);
         let hash = FxBuildHasher.hash_one(identity(&node)) as u32;
         let is_match = |&(other, other_hash): &(NodeId, u32)| other_hash == hash && is_equal(other);
         match self.table.entry(widen(hash), is_match, |&(_, hash)| widen(hash)) {

@@ -25,6 +25,10 @@ use crate::{STACK_BYTES, convert};
 /// How long an edit waits for the requests before it, so that quick ones are answered and not interrupted.
 const READER_GRACE: Duration = Duration::from_millis(20);
 
+/// How long the client must be silent before plans are prepared. While someone types, the next key would only throw a
+/// large plan away, and would have to wait for that.
+const PAUSE_BEFORE_PLANS: Duration = Duration::from_millis(300);
+
 /// How often imports are compared with the disk.
 const POLL_INTERVAL: Duration = Duration::from_secs(1);
 /// Polling goes on more slowly beside a client's watcher, which misses the files outside its workspace.
@@ -42,6 +46,7 @@ pub(super) fn start(outbox: Outbox) -> Sender<WorkerMessage> {
         to_self: sender.clone(),
         readers: None,
         is_checking: false,
+        unplanned: Vec::new(),
     };
     let runtime = tokio::runtime::Handle::current();
     let thread = std::thread::Builder::new().name("analysis".into()).stack_size(STACK_BYTES);
@@ -64,6 +69,8 @@ struct AnalysisThread {
     /// The requests that have started since the last write.
     readers: Option<ReadGuards>,
     is_checking: bool,
+    /// The open documents that have been checked since plans were last prepared.
+    unplanned: Vec<Url>,
 }
 
 /// A channel that carries nothing. Each [`ReadGuard`] holds a sender, so the channel closes when all are dropped.
@@ -102,8 +109,15 @@ impl AnalysisThread {
         }
     }
 
-    /// Waits for the next message. When a poll of the disk is due first, that is the message.
-    fn next_message(&self, inbox: &Receiver<WorkerMessage>) -> Option<WorkerMessage> {
+    /// Waits for the next message, and has plans prepared if that takes a while. When a poll of the disk is due first,
+    /// that is the message.
+    fn next_message(&mut self, inbox: &Receiver<WorkerMessage>) -> Option<WorkerMessage> {
+        if !self.is_checking && !self.unplanned.is_empty() {
+            if let Ok(message) = inbox.recv_timeout(PAUSE_BEFORE_PLANS) {
+                return Some(message);
+            }
+            self.catch_panic(Self::start_plans);
+        }
         if !self.documents.depends_on_disk() {
             return inbox.recv().ok();
         }
@@ -173,6 +187,7 @@ impl AnalysisThread {
             WorkerMessage::Change(change) => self.documents.change(change),
             WorkerMessage::Close(uri) => {
                 self.let_readers_finish();
+                self.unplanned.retain(|unplanned| *unplanned != uri);
                 if self.documents.close(&uri) {
                     self.publish(uri, Vec::new(), None);
                 }
@@ -184,6 +199,9 @@ impl AnalysisThread {
             }
             WorkerMessage::Checked { uri, stamp, diagnostics } => {
                 if let Some(version) = self.documents.mark_checked(&uri, stamp) {
+                    if !self.unplanned.contains(&uri) {
+                        self.unplanned.push(uri.clone());
+                    }
                     self.publish(uri, diagnostics, Some(version));
                 }
             }
@@ -216,10 +234,13 @@ impl AnalysisThread {
         let snapshot = self.documents.snapshot();
         let results = self.to_self.clone();
         let settings = self.settings.clone();
-        spawn_blocking(move || {
-            check_documents(&snapshot, &unchecked, &settings, &results);
-            prepare_plans(&snapshot, &unchecked);
-        });
+        spawn_blocking(move || check_documents(&snapshot, &unchecked, &settings, &results));
+    }
+
+    fn start_plans(&mut self) {
+        let snapshot = self.documents.snapshot();
+        let uris = std::mem::take(&mut self.unplanned);
+        spawn_blocking(move || prepare_plans(&snapshot, &uris));
     }
 
     fn publish(&self, uri: Url, diagnostics: Vec<Diagnostic>, version: Option<i32>) {
@@ -249,10 +270,10 @@ fn check_documents(
 }
 
 /// Plans each document's `main`, so that hovers find the plan ready. The next edit interrupts this like any other work.
-fn prepare_plans(snapshot: &Snapshot, documents: &[(OpenDocument, Stamp)]) {
+fn prepare_plans(snapshot: &Snapshot, uris: &[Url]) {
     let _span = tracing::debug_span!("prepare_plans").entered();
     let _ = snapshot.attempt(|Snapshot { db, .. }| {
-        for (document, _) in documents {
+        for document in uris.iter().filter_map(|uri| snapshot.document(uri)) {
             if let Some(main) = function_named(db, document.file, LENS_ENTRY.into()) {
                 plan_of(db, main);
             }

@@ -110,7 +110,7 @@ fn blank_after_word(db: &Database, file: File, at: TextSize) -> &'static str {
 
 /// Keeps the first operand that is per group, and looks up at its labels each one that has another key.
 fn align(db: &Database, checked_file: File, root: &Positioned, meeting: &Meeting) -> Option<Rewrite> {
-    let per_group = &root.graph.lengths.per_group;
+    let per_group = &root.graph.lengths(db).per_group;
     let file = root.span(meeting.site).file;
     let (kept, others) = meeting.operands.split_first()?;
     let moved: Vec<_> = others.iter().filter(|other| !per_group.is_same_key(kept.key, other.key)).collect();
@@ -189,7 +189,7 @@ fn own_groups(
     values: impl IntoIterator<Item = NodeId>,
 ) -> Vec<Edit> {
     let graph = &root.checked().graph;
-    let per_group = &root.graph.lengths.per_group;
+    let per_group = &root.graph.lengths(db).per_group;
     let mut edits = Vec::new();
     let mut pending: Vec<_> = values.into_iter().collect();
     let mut seen = FxHashSet::default();
@@ -227,7 +227,7 @@ fn upgrades(db: &Database, root: &Positioned, keys: &[NodeId]) -> Vec<(Edit, Nee
             && graph.files[index as usize].is_key()
             && let Some(blessing) = graph.blessings.get(&source)
             && let Some(older) = blessing.checksum.filter(|checksum| !checksum.covers_labels())
-            && let Some(data) = bless::data(root, source)
+            && let Some(data) = bless::data(db, root, source)
         {
             let edit = bless::replace_checksum(db, root.span(blessing.site), &data);
             upgrades.push((edit, NeededChecksum { data, upgrades: Some(older) }));

@@ -35,7 +35,7 @@ impl Meeting {
     pub(super) fn new(db: &Database, root: &Positioned, mismatch: KeyMismatch) -> Option<Self> {
         let finder = Finder { db, root };
         let graph = &root.checked().graph;
-        let per_group = &root.graph.lengths.per_group;
+        let per_group = &root.graph.lengths(db).per_group;
         let mut site = graph[mismatch.node].site;
         let mut operands = finder.of_operation(mismatch.node)?;
         while let Some(call) = graph.frames[site.frame as usize].called_at {
@@ -63,7 +63,7 @@ struct Finder<'a> {
 impl Finder<'_> {
     /// This is `None` for a value that is not per group.
     fn written(&self, node: NodeId, range: TextRange, syntax: &SyntaxNode) -> Option<WrittenOperand> {
-        let key = self.root.graph.lengths.per_group.numbered_by(node)?;
+        let key = self.root.graph.lengths(self.db).per_group.numbered_by(node)?;
         Some(WrittenOperand { node, key, range, syntax: syntax.clone() })
     }
 

@@ -23,15 +23,17 @@ pub(super) fn build(functions: Vec<Reached>, poll: Poll) -> Graph {
     let mut builder = Builder::default();
     let written: usize = functions.iter().map(|function| function.body.size as usize).sum();
     builder.graph.nodes.reserve(written / 2);
+    builder.interner.reserve(written / 2);
     builder.fresh(Op::Unknown, &[]);
     builder.enter(0, &functions[0].body, None);
+    let mut function = &functions[0];
     for step in 0.. {
         poll.at(step);
-        let function = &functions[builder.frame().function as usize];
         let instruction = function.body.code[builder.site.instruction as usize];
         if let Instruction::Call { callee, taken, given } = instruction {
             if let Some(callee) = function.callees[callee as usize] {
-                builder.call(callee, &functions[callee as usize].body, taken);
+                function = &functions[callee as usize];
+                builder.call(callee, &function.body, taken);
                 continue;
             }
             // A recursive call is not expanded.
@@ -41,6 +43,7 @@ pub(super) fn build(functions: Vec<Reached>, poll: Poll) -> Graph {
             builder.execute(instruction, &function.body);
         } else if builder.site.frame != 0 {
             builder.leave(&function.body);
+            function = &functions[builder.frame().function as usize];
         } else {
             builder.finish(&function.body);
             break;
@@ -89,6 +92,8 @@ impl Builder {
         NodeId(self.graph.nodes.len() as u32)
     }
 
+    // A node that is returned through memory is read back in other pieces than it was written in, which stalls.
+    #[inline(always)]
     fn node(&self, op: Op, operands: &[NodeId]) -> Node {
         let mut phases = 0;
         for &operand in operands {
