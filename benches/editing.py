@@ -105,6 +105,46 @@ def session(binary: str, path: Path, edits: int, pause: float) -> tuple[dict[str
     return times, memory
 
 
+# Each kind of edit rewrites the line of one binding, if it matches. The last two break a demand where the value is approx.
+CONTRACT_EDITS = {
+    "order": (r"^(    \w+ := .*\bsum\(\w+)\)", r"\1, order: tree)"),
+    "line": (r"^    (\w+) := (?!iterate).*", r"\g<0>\n    _doubled := \1 * 2"),
+    "demand": (r"^    (\w+ := (?!iterate))", r"    replay \1"),
+    "failure": (r"^    (\w+) := sum\(.*", r"\g<0>\n    exact _probe := \1 * 2"),
+}
+
+
+def contract_session(binary: str, path: Path, kind: str, edits: int, pause: float) -> tuple[list[float], int]:
+    """Makes edits of one kind all over the file, and takes each back. Also counts those that gave an error."""
+    lines, uri, client = path.read_text().splitlines(), path.as_uri(), Client(binary)
+    opened = {"textDocument": {"uri": uri, "languageId": "lane", "version": 0, "text": path.read_text()}}
+    assert client.errors_after("textDocument/didOpen", opened) == 0
+    pattern, replacement = CONTRACT_EDITS[kind]
+    numbers = [number for number, line in enumerate(lines) if re.match(pattern, line)]
+    draw, times, failures = random.Random(1), list[float](), 0
+
+    def replace(number: int, old: str, new: str) -> int:
+        whole_lines = {"start": {"line": number, "character": 0}, "end": {"line": number + old.count("\n") + 1, "character": 0}}
+        change = {"range": whole_lines, "text": new + "\n"}
+        changed = {"textDocument": {"uri": uri, "version": len(times) + 1}, "contentChanges": [change]}
+        time.sleep(pause)
+        return timed(times, lambda: client.errors_after("textDocument/didChange", changed))
+
+    for _ in range(edits // 2):
+        number = draw.choice(numbers)
+        edited = re.sub(pattern, replacement, lines[number])
+        errors = replace(number, lines[number], edited)
+        failures += errors > 0
+        # A cold check takes as long as many edits, so only the first edits are held to one.
+        if len(times) < 4:
+            copy = path.with_name("edited.lane")
+            copy.write_text("\n".join([*lines[:number], edited, *lines[number + 1 :]]))
+            assert subprocess.run([binary, "check", copy], capture_output=True, check=False).returncode == (errors > 0)
+        assert replace(number, edited, lines[number]) == 0
+    client.close()
+    return times, failures
+
+
 def percentile(times: list[float], share: float) -> str:
     return f"{sorted(times)[int(share * (len(times) - 1))]:.1f}"
 
@@ -117,7 +157,9 @@ def main() -> None:
     parser.add_argument("--lines", type=int, nargs="+", default=[1_000, 10_000, 100_000])
     parser.add_argument("--edits", type=int, default=200)
     parser.add_argument("--pause", type=float, default=0.03, help="seconds between keystrokes")
+    parser.add_argument("--kinds", nargs="+", default=[], choices=CONTRACT_EDITS, help="more kinds of edit to time")
     arguments = parser.parse_args()
+    kind_rows = []
     print("| lines | cold check | open | edit p50 | edit p95 | cold / edit p95 | hover p95 | completion p95 | peak MiB |")
     print("|--:" * 9 + "|")
     with tempfile.TemporaryDirectory() as folder:
@@ -131,6 +173,14 @@ def main() -> None:
             cells = [f"{size:,}", f"{min(cold):.0f}", f"{times['open'][0]:.0f}", *edit, f"{min(cold) / float(edit[1]):.1f}"]
             cells += [percentile(times["hover"], 0.95), percentile(times["completion"], 0.95), str(memory)]
             print(f"| {' | '.join(cells)} |", flush=True)
+            for kind in arguments.kinds:
+                taken, failures = contract_session(arguments.binary, path, kind, arguments.edits, arguments.pause)
+                edit = [percentile(taken, share) for share in (0.5, 0.95)]
+                cells = [f"{size:,}", kind, f"{failures} of {len(taken)}", *edit, f"{min(cold) / float(edit[1]):.1f}"]
+                kind_rows.append(f"| {' | '.join(cells)} |")
+    if kind_rows:
+        print("\n| lines | edit | with an error | edit p50 | edit p95 | cold / edit p95 |")
+        print("|--:|---" + "|--:" * 4 + "|", *kind_rows, sep="\n")
 
 
 if __name__ == "__main__":
