@@ -105,7 +105,7 @@ def session(binary: str, path: Path, edits: int, pause: float) -> tuple[dict[str
     return times, memory
 
 
-# Each kind of edit rewrites the line of one binding, if it matches. The last two break a demand where the value is approx.
+# Each kind of edit rewrites the line of one binding, if it matches. The last adds a demand that fails.
 CONTRACT_EDITS = {
     "order": (r"^(    \w+ := .*\bsum\(\w+)\)", r"\1, order: tree)"),
     "line": (r"^    (\w+) := (?!iterate).*", r"\g<0>\n    _doubled := \1 * 2"),
