@@ -26,7 +26,7 @@ fn a_remembered_call_has_its_effects() {
 #[test]
 fn an_edit_that_moves_an_origin_follows_no_other_file_again() {
     let main =
-        "import time, tools\ndef f():\n    stamp = time.time()\n    return tools.g(stamp)  # lane: replay\n";
+        "import tools, time\ndef f():\n    stamp = time.time()\n    return tools.g(stamp)  # lane: replay\n";
     let text = padded(&format!("{main}\n--- tools\ndef g(x):\n    WORK\n    return x\n"));
     let moved = main.replace("    stamp =", "    added = 1\n    stamp =");
     assert_eq!(executions("outcome", &text, &moved), [1, 0]);
@@ -34,7 +34,7 @@ fn an_edit_that_moves_an_origin_follows_no_other_file_again() {
 
 #[test]
 fn a_chain_goes_through_a_remembered_call() {
-    let text = "import time, tools\ndef f():\n    stamp = time.time()\n    return tools.g(stamp)  # lane: replay\n\
+    let text = "import tools, time\ndef f():\n    stamp = time.time()\n    return tools.g(stamp)  # lane: replay\n\
                 \n--- tools\ndef g(x):\n    WORK\n    y = x\n    return y\n";
     let chain = |text: &str| {
         let mut db = Database::default();
@@ -67,7 +67,7 @@ fn a_call_that_is_not_followed_may_have_written_anything() {
 
 #[test]
 fn a_demand_is_judged_at_a_call_after_the_budget_is_spent() {
-    let main = "import time, tools\ndef keep(x):\n    return x  # lane: replay\n\
+    let main = "import tools, time\ndef keep(x):\n    return x  # lane: replay\n\
                 def f():\n    tools.f0(1)\n    keep(time.time())\n";
     assert_eq!(codes(&format!("{main}\n--- tools\n{}", doubling(14, "pass"))), [Code::ClassViolation]);
 }
