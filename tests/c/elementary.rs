@@ -7,7 +7,9 @@ use lanekeeper_lattice::scalar::Elementwise;
 use lanekeeper_testing::arguments::{hard_arguments, hard_powers};
 use lanekeeper_testing::entry;
 
-use crate::harness::{BUILDS, caller, compile, execute, function, lowered, matches_the_engine, printed_bits};
+use crate::harness::{
+    BUILDS, caller, compile, execute, function, lowered, matches_the_engine, narrower_builds, printed_bits,
+};
 
 #[test]
 fn hard_arguments_give_the_scalar_forms_bits() {
@@ -30,7 +32,11 @@ fn hard_arguments_give_the_scalar_forms_bits() {
         (Elementwise::Log1p, &x),
         (Elementwise::Erf, &x),
     ];
-    for build in BUILDS.into_iter().chain(["clang -O1 -fsanitize=undefined -fsanitize-trap=all"]) {
+    for build in BUILDS
+        .into_iter()
+        .chain(["clang -O1 -fsanitize=undefined -fsanitize-trap=all"])
+        .chain(narrower_builds())
+    {
         compile(folder.path(), build).unwrap();
         let outputs = printed_bits(&execute(folder.path(), 3));
         assert_eq!(outputs.len(), cases.len());

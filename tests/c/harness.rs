@@ -16,6 +16,15 @@ use tempfile::TempDir;
 pub(crate) const BUILDS: [&str; 4] =
     ["gcc -O0", "gcc -O3 -march=native -fopenmp", "clang -O0 -fopenmp", "clang -O3 -march=native -fopenmp"];
 
+/// Returns builds for the SIMD registers that this machine can run besides its widest.
+pub(crate) fn narrower_builds() -> Vec<&'static str> {
+    #[cfg(target_arch = "x86_64")]
+    if is_x86_feature_detected!("avx2") {
+        return vec!["gcc -O2 -mavx2", "clang -O2 -msse4.1"];
+    }
+    Vec::new()
+}
+
 /// A driver is the C `main` that runs `call` and `print_outputs`. This one does nothing else.
 const PLAIN_DRIVER: &str =
     "int main(void) { int status = call(); if (status == LANE_OK) print_outputs(stdout); return status; }\n";
@@ -70,21 +79,25 @@ pub(crate) fn execute(folder: &Path, threads: u32) -> Output {
 /// Writes a program that calls the function as its header declares it, prints each output's bits, and exits with
 /// the status. Each input is its elements and its number of groups.
 pub(crate) fn caller(entry: &Entry, inputs: &[(&[f64], usize)]) -> TempDir {
-    caller_of_plan(entry, &Plan::from_text(entry, planner::Options::default()).unwrap(), inputs)
+    caller_with_options(entry, planner::Options::default(), inputs)
 }
 
-pub(crate) fn caller_of_plan(entry: &Entry, plan: &Plan, inputs: &[(&[f64], usize)]) -> TempDir {
+pub(crate) fn caller_with_options(
+    entry: &Entry,
+    options: planner::Options,
+    inputs: &[(&[f64], usize)],
+) -> TempDir {
     let columns: Vec<_> =
         inputs.iter().map(|&(elements, groups)| Argument { elements, width: 1, groups }).collect();
-    write_caller(entry, plan, &columns)
+    write_caller(entry, options, &columns)
 }
 
 pub(crate) fn caller_with_arguments(entry: &Entry, inputs: &[Argument]) -> TempDir {
-    write_caller(entry, &Plan::from_text(entry, planner::Options::default()).unwrap(), inputs)
+    write_caller(entry, planner::Options::default(), inputs)
 }
 
-fn write_caller(entry: &Entry, plan: &Plan, inputs: &[Argument]) -> TempDir {
-    let emitted = c::emit(entry, plan).unwrap();
+fn write_caller(entry: &Entry, options: planner::Options, inputs: &[Argument]) -> TempDir {
+    let emitted = c::emit(entry, &Plan::from_text(entry, options).unwrap(), options).unwrap();
     let (_, declaration) = emitted.header.rsplit_once("\nint ").unwrap();
     let (declaration, _) = declaration.split_once(");").unwrap();
     let (function, parameters) = declaration.split_once('(').unwrap();

@@ -2,6 +2,7 @@
 
 mod elementary;
 mod environment;
+mod fusion;
 mod harness;
 mod lengths;
 mod matrices;
@@ -19,7 +20,7 @@ use lanekeeper_plan::planner::{self, Plan};
 use lanekeeper_testing::{Style, entry, record_loop_program, runnable_program};
 
 use crate::harness::{
-    BUILDS, caller, caller_of_plan, compile, execute, function, lane, lowered, matches_the_engine,
+    BUILDS, caller, caller_with_options, compile, execute, function, lane, lowered, matches_the_engine,
     printed_bits,
 };
 
@@ -67,8 +68,9 @@ fn random_programs_over_matrices_give_the_engines_bits() {
 /// Returns each output's bits from emitted C, or `None` if it has no plan or returns a failure.
 fn outcome_in_c(text: &str, x: &[f64], rewrite: bool) -> Option<Vec<Vec<u64>>> {
     let entry = entry(text);
-    let plan = Plan::from_text(&entry, planner::Options { rewrite, memory: None }).ok()?;
-    let folder = caller_of_plan(&entry, &plan, &[(x, 0)]);
+    let options = planner::Options { rewrite, memory: None };
+    Plan::from_text(&entry, options).ok()?;
+    let folder = caller_with_options(&entry, options, &[(x, 0)]);
     compile(folder.path(), BUILDS[0]).unwrap_or_else(|error| panic!("{text}\n{}", error.messages));
     let output = execute(folder.path(), 1);
     assert!(output.status.code().is_some(), "{text}\n{:?}", output.status);

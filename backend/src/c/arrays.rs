@@ -10,8 +10,7 @@ use lanekeeper_plan::program::{ArrayKind, ArrayShapes, Length, MatrixView, Opera
 
 use super::emitter::Emitter;
 use super::expressions::{length, matrix};
-use super::passes::MIN_SHARED_ROWS;
-use super::routine::{Routine, RoutineKind};
+use super::sweep::MIN_SHARED_ROWS;
 
 /// A kernel goes along the rows with this many columns side by side, which is two cache lines of each row.
 const STRIP_COLUMNS: usize = 16;
@@ -78,11 +77,11 @@ fn write_sweep(emitter: &mut Emitter, task: TaskId, call: KernelCall) {
         arguments.push(format!("{scratch} + block * ({bytes})"));
     }
 
-    let mut tile_function = Routine::new(format!("lk_array{}", task.0), RoutineKind::Tile);
+    let mut tile_function = emitter.tile_function(&format!("array{}", task.0));
     tile_function.try_call(&format!("{function}({}, first, count)", arguments.join(", ")));
     let call_parts = max_parts.map_or_else(|| block_parts.clone(), |parts| parts.to_string());
     emitter.run.try_call(&format!(
-        "lk_sweep(s, &s->call, {}, (lk_layout){{{parts}, {block_parts}, {call_parts}}}, {block_parts} < {parts})",
+        "lk_sweep(s, &s->call, (lk_steps){{.compute = {}}}, (lk_layout){{{parts}, {block_parts}, {call_parts}}}, {block_parts} < {parts})",
         tile_function.name()
     ));
     emitter.tile_functions += &tile_function.finish();

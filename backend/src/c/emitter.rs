@@ -18,8 +18,10 @@ pub(super) struct Emitter<'a> {
     pub(super) plan: &'a Plan,
     pub(super) program: &'a Program,
     pub(super) interface: &'a Interface<'a>,
-    pub(super) frame: CallFrame,
-    /// This checks the sizes and allocates all memory, so that a loop of the program allocates nothing.
+    pub(super) frame: &'a mut CallFrame,
+    /// This keeps a plan's functions and arrays apart from those of the file's other plan.
+    prefix: &'static str,
+    /// This allocates all memory, so that a loop of the program allocates nothing.
     pub(super) prepare: Routine,
     /// This runs the plan's tasks and copies the results out.
     pub(super) run: Routine,
@@ -32,20 +34,41 @@ pub(super) struct Emitter<'a> {
 }
 
 impl<'a> Emitter<'a> {
-    pub(super) fn new(view: &'a PlanView<'a>, interface: &'a Interface<'a>) -> Self {
+    pub(super) fn new(
+        view: &'a PlanView<'a>,
+        interface: &'a Interface<'a>,
+        frame: &'a mut CallFrame,
+        prefix: &'static str,
+    ) -> Self {
         Self {
             view,
             plan: view.plan,
             program: &view.plan.program,
             interface,
-            frame: CallFrame::new(interface),
-            prepare: Routine::new("lk_prepare".to_owned(), RoutineKind::Frame),
-            run: Routine::new("lk_run".to_owned(), RoutineKind::Frame),
+            frame,
+            prefix,
+            prepare: Routine::new(format!("lk_{prefix}prepare"), RoutineKind::Frame),
+            run: Routine::new(format!("lk_{prefix}run"), RoutineKind::Frame),
             tile_functions: String::new(),
             work_elements: 0,
             uses_threads: false,
             uses_scratch: false,
         }
+    }
+
+    /// Starts a function that takes one tile.
+    pub(super) fn tile_function(&self, name: &str) -> Routine {
+        Routine::new(format!("lk_{}{name}", self.prefix), RoutineKind::Tile)
+    }
+
+    /// Allocates a reduction's partial results. In the other plan, the value with this number may have another kernel.
+    pub(super) fn allocate_partials(
+        &mut self,
+        element_type: &str,
+        reduction: ValueId,
+        count: &str,
+    ) -> String {
+        self.allocate(element_type, &format!("{}parts{}", self.prefix, reduction.0), count)
     }
 
     /// Gives the frame a field that points to `count` elements, and returns the expression for it.
@@ -56,11 +79,8 @@ impl<'a> Emitter<'a> {
     }
 
     pub(super) fn allocate_into(&mut self, pointer: &str, count: &str, element_size: &str) {
-        let owner = self.frame.new_owner();
-        self.prepare.fail_if(
-            &format!("({pointer} = {owner} = lk_allocate({count}, {element_size})) == NULL"),
-            "LANE_OUT_OF_MEMORY",
-        );
+        let fails = self.frame.failing_allocation(pointer, count, element_size);
+        self.prepare.fail_if(&fails, "LANE_OUT_OF_MEMORY");
     }
 
     /// Makes the scratch memory hold `count` pieces of `bytes` each, and returns a `char *` to it. Tasks run one at
@@ -158,6 +178,13 @@ impl<'a> Emitter<'a> {
     /// Returns a pointer for writing the elements of a stored value. A scalar must be declared first.
     pub(super) fn destination(&self, value: ValueId) -> String {
         if self.is_scalar(value) { format!("(&{})", self.variable(value)) } else { self.pointer(value) }
+    }
+
+    /// Whether a value is a column in memory with an element for each row of a pass, before that pass runs.
+    pub(super) fn is_whole_column(&self, pass: &Pass, value: ValueId) -> bool {
+        !self.is_scalar(value)
+            && self.program[value].length == pass.rows
+            && pass.steps.binary_search(&value).is_err()
     }
 
     /// Returns the value's element in row `i` of a pass.

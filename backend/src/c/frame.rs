@@ -30,10 +30,11 @@ impl CallFrame {
         format!("s->{name}")
     }
 
-    /// Returns the place that owns one more heap block.
-    pub(super) fn new_owner(&mut self) -> String {
+    /// Returns an expression that points `pointer` to one more heap block of the frame's, and is true if that fails.
+    pub(super) fn failing_allocation(&mut self, pointer: &str, count: &str, element_size: &str) -> String {
+        let owner = self.allocations;
         self.allocations += 1;
-        format!("s->memory[{}]", self.allocations - 1)
+        format!("({pointer} = s->memory[{owner}] = lk_allocate({count}, {element_size})) == NULL")
     }
 
     pub(super) fn definition(&self) -> String {
@@ -55,7 +56,7 @@ pub(super) fn declaration(c_type: &str, name: &str) -> String {
 
 /// Returns the public function. It owns the frame and the caller's floating-point environment, and does no
 /// arithmetic of its own, so that none can be moved outside the environment that it sets.
-pub(super) fn entry_point(interface: &Interface) -> String {
+pub(super) fn entry_point(interface: &Interface, has_two_plans: bool) -> String {
     let mut text = Text::indented();
     text.line("struct lk_frame *const s = calloc(1, sizeof *s);");
     text.line("if (s == NULL) return LANE_OUT_OF_MEMORY;");
@@ -64,8 +65,15 @@ pub(super) fn entry_point(interface: &Interface) -> String {
     }
     text.line("int status = LANE_UNSAFE_ARITHMETIC;");
     text.line("if (fegetenv(&s->call.caller) == 0) {");
-    text.line("if (lk_use_strict_arithmetic()) status = lk_prepare(s);");
-    text.line("if (status == LANE_OK) status = lk_run(s);");
+    text.line("if (lk_use_strict_arithmetic()) status = lk_measure(s);");
+    for step in ["prepare", "run"] {
+        let choice = if has_two_plans {
+            format!("s->broadcasts ? lk_broadcasting_{step}(s) : ")
+        } else {
+            String::new()
+        };
+        text.line(format!("if (status == LANE_OK) status = {choice}lk_{step}(s);"));
+    }
     text.line("fesetenv(&s->call.caller);");
     text.line("}");
     text.line("for (size_t k = 0; k < sizeof s->memory / sizeof s->memory[0]; k++) free(s->memory[k]);");

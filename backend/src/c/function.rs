@@ -3,38 +3,57 @@
 use std::collections::BTreeSet;
 
 use lanekeeper_base::checksum::Checksum;
+use lanekeeper_plan::planner::Options;
 use lanekeeper_plan::program::{Operation, Program, Source};
 use lanekeeper_plan::view::PlanView;
 
 use super::emitter::Emitter;
+use super::equal_lengths::EqualLengths;
 use super::expressions::length;
-use super::frame::entry_point;
+use super::frame::{CallFrame, entry_point};
 use super::interface::Interface;
+use super::routine::{Routine, RoutineKind};
 use super::text::Text;
-use super::{sizes, tasks};
+use super::{outputs, sizes, tasks};
 
 /// Returns the definitions of the public function and of all that it needs, except the runtime.
-pub(super) fn definitions(view: &PlanView, interface: &Interface) -> String {
-    let mut emitter = Emitter::new(view, interface);
-    sizes::write_sizes(&mut emitter);
-    write_room_checks(&mut emitter);
-    for (id, slot) in view.plan.slots.iter().enumerate() {
-        emitter.allocate("double", &format!("slot{id}"), &length(slot.length));
+pub(super) fn definitions(view: &PlanView, interface: &Interface, options: Options) -> String {
+    let mut frame = CallFrame::new(interface);
+    let equal_lengths = EqualLengths::new(view.plan, options);
+    let mut functions = measure(Emitter::new(view, interface, &mut frame, ""), equal_lengths.as_ref());
+    if let Some(EqualLengths { plan, .. }) = &equal_lengths {
+        functions +=
+            &prepare_and_run(Emitter::new(&PlanView::new(view.entry, plan), interface, &mut frame, ""));
+        functions += "/* The same program again, for a call that broadcasts a column of one element. */\n\n";
+        functions += &prepare_and_run(Emitter::new(view, interface, &mut frame, "broadcasting_"));
+    } else {
+        functions += &prepare_and_run(Emitter::new(view, interface, &mut frame, ""));
     }
+    let entry_point = entry_point(interface, equal_lengths.is_some());
+    [column_literals(&view.plan.program), frame.definition(), functions, entry_point].concat()
+}
+
+/// Returns the function that checks the lengths and the room, and chooses the plan.
+fn measure(mut emitter: Emitter, equal_lengths: Option<&EqualLengths>) -> String {
+    emitter.prepare = Routine::new("lk_measure".to_owned(), RoutineKind::Frame);
+    sizes::write_sizes(&mut emitter);
+    outputs::write_room_checks(&mut emitter);
+    for &(left, right) in equal_lengths.iter().flat_map(|equal| &equal.pairs) {
+        let broadcasts = emitter.frame.field("int", "broadcasts");
+        emitter.prepare.statement(format!("{broadcasts} |= {} != {};", length(left), length(right)));
+    }
+    emitter.prepare.finish()
+}
+
+/// Returns the functions that allocate a plan's memory and run it.
+fn prepare_and_run(mut emitter: Emitter) -> String {
+    outputs::allocate_slots(&mut emitter);
     write_checksum_checks(&mut emitter);
     tasks::write_block(&mut emitter, None);
-    write_results(&mut emitter);
+    outputs::write_deliveries(&mut emitter);
     allocate_work_areas(&mut emitter);
     emitter.allocate_scratch();
-    [
-        column_literals(emitter.program),
-        emitter.frame.definition(),
-        emitter.prepare.finish(),
-        emitter.tile_functions,
-        emitter.run.finish(),
-        entry_point(interface),
-    ]
-    .concat()
+    [emitter.prepare.finish(), emitter.tile_functions, emitter.run.finish()].concat()
 }
 
 fn column_literals(program: &Program) -> String {
@@ -50,30 +69,6 @@ fn column_literals(program: &Program) -> String {
         text.line("");
     }
     text.text
-}
-
-/// Every output's length is reported before a lack of room is, so that one call can ask for them all.
-fn write_room_checks(emitter: &mut Emitter) {
-    let columns: Vec<_> = emitter.interface.results.iter().filter(|result| !result.is_scalar).collect();
-    if columns.is_empty() {
-        return;
-    }
-    let lacks_room = emitter.frame.field("int", "lacks_room");
-    for column in &columns {
-        let name = &column.name;
-        let length = emitter.length_of(column.output.value);
-        let is_too_small = format!("s->out_{name} == NULL || *s->room_{name} < {length}");
-        emitter.prepare.statement(format!("{lacks_room} |= {is_too_small};"));
-    }
-    for column in &columns {
-        let elements = emitter.length_of(column.output.value);
-        emitter.prepare.statement(format!("*s->room_{} = {elements};", column.name));
-        if column.is_matrix {
-            let width = length(column.output.width);
-            emitter.prepare.statement(format!("*s->outwidth_{} = {width};", column.name));
-        }
-    }
-    emitter.prepare.fail_if(&lacks_room, "LANE_OUTPUT_TOO_SMALL");
 }
 
 fn write_checksum_checks(emitter: &mut Emitter) {
@@ -112,22 +107,15 @@ fn write_checksum_checks(emitter: &mut Emitter) {
     }
 }
 
-fn write_results(emitter: &mut Emitter) {
-    for result in &emitter.interface.results {
-        let elements = emitter.pointer(result.output.value);
-        let count = emitter.length_of(result.output.value);
-        emitter.run.statement(format!("lk_deliver(s->out_{}, {elements}, {count});", result.name));
-    }
-}
-
 /// This comes last, since the size of a work area is known only once every loop is written.
 fn allocate_work_areas(emitter: &mut Emitter) {
     if emitter.tile_functions.is_empty() {
         return;
     }
     let threads = if emitter.uses_threads { "lk_thread_limit()" } else { "1" };
-    // `malloc` may give no pointer for an empty block.
-    let elements = emitter.work_elements.max(1);
+    // A spare cache line lets the areas start at one, so that no SIMD register straddles two.
+    let elements = emitter.work_elements;
     emitter.prepare.statement(format!("s->call.work_elements = {elements};"));
-    emitter.allocate_into("s->call.work", threads, &format!("{elements} * sizeof(double)"));
+    emitter.allocate_into("s->call.work", threads, &format!("{elements} * sizeof(double) + 64"));
+    emitter.prepare.statement("s->call.work += (0 - (uintptr_t)s->call.work) % 64 / sizeof(double);");
 }

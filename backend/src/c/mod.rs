@@ -2,30 +2,36 @@
 //!
 //! `interface` decides the parameters and the header. `function` writes the body, with `sizes` for the lengths,
 //! `tasks` for the plan's tasks and loops, `passes` for each fused loop, and `arrays` for each array operation.
+//! `equal_lengths` gives it a second, faster plan for the calls that broadcast no column.
 //! `runtime` then adds the support code that the body uses.
 
 mod arrays;
 mod elementary;
 mod emitter;
+mod equal_lengths;
 mod executable;
 mod expressions;
 mod frame;
 mod function;
 mod interface;
+mod keyed;
 mod labels;
+mod outputs;
 mod passes;
 mod reductions;
 mod routine;
 mod rows;
 mod runtime;
 mod sizes;
+mod streams;
+mod sweep;
 mod tasks;
 #[cfg(test)]
 mod tests;
 mod text;
 
 use lanekeeper_plan::entry::Entry;
-use lanekeeper_plan::planner::Plan;
+use lanekeeper_plan::planner::{Options, Plan};
 use lanekeeper_plan::view::PlanView;
 
 use self::interface::Interface;
@@ -48,9 +54,10 @@ const PREAMBLE: &str = r#"
 #error "This file needs double arithmetic without excess precision."
 #endif
 
-/* No multiply and add may be fused. GCC ignores the standard pragma, and its SLP pass fuses regardless. */
+/* No multiply and add may be fused. GCC ignores the standard pragma, and its SLP pass fuses regardless.
+ * It vectorises a choice between two numbers only if it knows that nothing traps. */
 #if defined(__GNUC__) && !defined(__clang__)
-#pragma GCC optimize("fp-contract=off", "no-tree-slp-vectorize")
+#pragma GCC optimize("fp-contract=off", "no-tree-slp-vectorize", "no-trapping-math")
 #else
 #pragma STDC FP_CONTRACT OFF
 #endif
@@ -65,8 +72,8 @@ pub struct Emitted {
     pub unchecked_warning: Option<String>,
 }
 
-/// The plan must have been made from the text alone, with no input open.
-pub fn emit(entry: &Entry, plan: &Plan) -> Result<Emitted, Failure> {
+/// The plan must have been made from the text alone, with no input open, and with these `options`.
+pub fn emit(entry: &Entry, plan: &Plan, options: Options) -> Result<Emitted, Failure> {
     let _span = tracing::debug_span!("emit_c", entry = %entry.name()).entered();
     labels::check(&entry.checked.graph, &plan.program)?;
     let view = PlanView::new(entry, plan);
@@ -81,7 +88,7 @@ pub fn emit(entry: &Entry, plan: &Plan) -> Result<Emitted, Failure> {
         "C11. Link with -lm, and compile with -fopenmp for threads.".to_owned(),
     ]);
     let header = format!("{}\n{}", banner.text, interface.header());
-    let function = function::definitions(&view, &interface);
+    let function = function::definitions(&view, &interface, options);
     let main = executable::main_function(&interface);
     Ok(Emitted {
         source: [&header, PREAMBLE, &runtime_for(&function), &function, "\n", &main].concat(),

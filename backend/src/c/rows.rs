@@ -1,92 +1,98 @@
 //! What a fused loop does for each row of a tile.
 //!
-//! A long row is cut into stages, each a C loop of its own, so that no C function has many variables. A
-//! value that a later stage needs waits in a tile of the thread's work area.
+//! The work is cut into stages. Most are plain C loops, with no call and no way out, which compilers vectorise. A
+//! step that would prevent that, such as an `exp` or a `gather`, is a stage of its own, in which a kernel of the
+//! runtime takes the whole tile. A long loop is cut too, so that no C function has many variables. A value that a
+//! later stage needs waits in a tile of the thread's work area.
 
-use lanekeeper_lattice::operation::{Generator, Role};
+use lanekeeper_lattice::operation::{Access, Generator, Role};
 use lanekeeper_plan::planner::{Pass, TaskId};
 use lanekeeper_plan::program::{Length, Operation, ValueId};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::elementary::tile_kernel;
 use super::emitter::Emitter;
 use super::expressions::{elementwise, length, matrix};
 use super::routine::Routine;
+use super::streams::Streams;
 
-/// This is a power of two, so that a tile is a whole subtree of `fold_tree` and a whole number of blocks.
-pub(super) const MAX_TILE_ROWS: usize = 1024;
+/// This is a power of two, so that a tile is a whole subtree of `fold_tree` and a whole number of blocks. A few
+/// tiles fit the first-level cache together.
+pub(super) const MAX_TILE_ROWS: usize = 512;
 const MIN_TILE_ROWS: usize = 64;
 /// Tiles shrink to keep a thread's work area within this many elements, and so in its cache.
 const MAX_WORK_ELEMENTS: usize = 32 * 1024;
 const MAX_STAGE_ACTIONS: usize = 64;
 
 /// One thing that is done for row `i`.
-pub(super) enum RowAction {
+#[derive(Clone, Copy)]
+enum RowAction {
     Compute(ValueId),
     /// Copies an element that no step of the loop holds in a variable to its tile.
     Copy(ValueId),
     /// Writes a step's element to its slot.
     Store(ValueId),
-    /// Runs `code`, which reads the elements of `operands`.
-    Consume {
-        operands: Vec<ValueId>,
-        code: String,
-    },
 }
 
-/// The actions for one row, cut into stages.
+enum Stage {
+    Loop(Vec<RowAction>),
+    /// A kernel fills this step's tile.
+    Kernel(ValueId),
+}
+
+/// The work for one tile, cut into stages.
 pub(super) struct RowCode<'a> {
     task: TaskId,
     pass: &'a Pass,
-    actions: Vec<RowAction>,
-    /// This gives the stage that computes each step that is held in a C variable.
+    stages: Vec<Stage>,
+    /// This gives the stage that computes each step that is a column.
     stage_of: FxHashMap<ValueId, usize>,
+    /// The work area starts with this many tiles that the stages leave alone.
+    reserved_tiles: usize,
     /// This gives each tile's index in the work area.
     tiles: FxHashMap<ValueId, usize>,
 }
 
 impl<'a> RowCode<'a> {
-    /// Plans a row that fills the tiles of `tiled` and then takes `last_actions`, with the steps that those need.
+    /// Plans the stages that fill the tiles of `tiled` and write the steps in `stored` to their slots. Those tiles
+    /// follow the reserved ones, in order.
     pub(super) fn new(
         emitter: &Emitter,
         task: TaskId,
         pass: &'a Pass,
+        reserved_tiles: usize,
         tiled: &[ValueId],
-        last_actions: Vec<RowAction>,
+        stored: &[ValueId],
     ) -> Self {
         let mut code = Self {
             task,
             pass,
-            actions: Vec::new(),
+            stages: Vec::new(),
             stage_of: FxHashMap::default(),
+            reserved_tiles,
             tiles: FxHashMap::default(),
         };
-        let mut needed: FxHashSet<_> = tiled.iter().copied().collect();
-        for action in &last_actions {
-            needed.extend(action.operands(emitter));
+        for &value in tiled {
+            code.add_tile(value);
         }
+        let mut needed: FxHashSet<_> = tiled.iter().chain(stored).copied().collect();
         for step in pass.steps.iter().rev() {
             if needed.contains(step) {
                 needed.extend(emitter.program[*step].operands.iter());
             }
         }
+        let mut copied = FxHashSet::default();
         for &step in pass.steps.iter().filter(|step| needed.contains(step)) {
-            if emitter.program[step].length != Length::SCALAR {
-                code.stage_of.insert(step, code.actions.len() / MAX_STAGE_ACTIONS);
-            }
-            if is_reindexing(emitter, step) {
-                code.add_tile(step);
-            }
-            code.actions.push(RowAction::Compute(step));
+            code.add_step(emitter, step, &mut copied);
         }
         for &value in tiled {
-            if !code.has_tile(value) && !code.stage_of.contains_key(&value) {
-                code.actions.push(RowAction::Copy(value));
-            }
-            code.add_tile(value);
+            code.fill_tile(value, &mut copied);
         }
         // These come last because a store may overwrite a column that the others read.
-        code.actions.extend(last_actions);
-        for stage in 0..code.stage_count() {
+        for &step in stored {
+            code.add_action(RowAction::Store(step));
+        }
+        for stage in 0..code.stages.len() {
             for value in code.earlier_steps(emitter, stage) {
                 code.add_tile(value);
             }
@@ -94,14 +100,52 @@ impl<'a> RowCode<'a> {
         code
     }
 
+    fn add_step(&mut self, emitter: &Emitter, step: ValueId, copied: &mut FxHashSet<ValueId>) {
+        let value = &emitter.program[step];
+        if has_kernel(value.operation) {
+            for (described, operand) in value.described_operands() {
+                if described.access == Access::ByRow && !emitter.is_whole_column(self.pass, operand) {
+                    self.fill_tile(operand, copied);
+                }
+            }
+            self.add_tile(step);
+            self.stages.push(Stage::Kernel(step));
+        }
+        // A scalar has to reach the frame, wherever it is computed.
+        if !has_kernel(value.operation) || value.length == Length::SCALAR {
+            self.add_action(RowAction::Compute(step));
+        }
+        if value.length != Length::SCALAR {
+            self.stage_of.insert(step, self.stages.len() - 1);
+        }
+    }
+
+    /// Makes the stages so far leave a value in a tile. `copied` holds the values that a loop already copies to theirs.
+    fn fill_tile(&mut self, value: ValueId, copied: &mut FxHashSet<ValueId>) {
+        self.add_tile(value);
+        if !self.stage_of.contains_key(&value) && copied.insert(value) {
+            self.add_action(RowAction::Copy(value));
+        }
+    }
+
+    fn add_action(&mut self, action: RowAction) {
+        if let Some(Stage::Loop(actions)) = self.stages.last_mut()
+            && actions.len() < MAX_STAGE_ACTIONS
+        {
+            actions.push(action);
+        } else {
+            self.stages.push(Stage::Loop(vec![action]));
+        }
+    }
+
     pub(super) fn tile_rows(&self) -> usize {
-        let fitting = MAX_WORK_ELEMENTS / self.tiles.len().max(1);
+        let fitting = MAX_WORK_ELEMENTS / self.tile_count().max(1);
         1 << fitting.clamp(MIN_TILE_ROWS, MAX_TILE_ROWS).ilog2()
     }
 
     /// Returns how many elements of the work area the tiles take.
     pub(super) fn work_elements(&self) -> usize {
-        self.tiles.len() * self.tile_rows()
+        self.tile_count() * self.tile_rows()
     }
 
     /// Returns a pointer to the elements of `value` from row `first` on, once the stages have run.
@@ -113,52 +157,65 @@ impl<'a> RowCode<'a> {
         }
     }
 
-    pub(super) fn write(&self, emitter: &Emitter, routine: &mut Routine) {
-        self.write_reindexings(emitter, routine);
-        for stage in 0..self.stage_count() {
-            let mut lines = vec!["for (size_t i = first; i < first + count; i++) {".to_owned()];
-            for value in self.earlier_steps(emitter, stage) {
-                lines.push(format!(
-                    "const double {} = {};",
-                    emitter.variable(value),
-                    self.tile_element(value)
-                ));
-            }
-            for action in self.stage(stage) {
-                self.write_action(emitter, action, &mut lines);
-            }
-            lines.push("}".to_owned());
-            routine.compound_statement(&lines.join("\n"), lines.len());
-        }
-    }
-
-    /// A reindexing fills its tile before the stages run. They then divide no index, and so can be vectorised.
-    fn write_reindexings(&self, emitter: &Emitter, routine: &mut Routine) {
-        for action in &self.actions {
-            if let RowAction::Compute(step) = *action
-                && let Operation::Reindex(index) = emitter.program[step].operation
-            {
-                let reindexing = emitter.program.reindexings[index as usize];
-                let data = emitter.pointer(emitter.program[step].operand(Role::Data));
-                routine.statement(format!(
-                    "lk_reindex({}, {}, {}, first, count);",
-                    self.elements(emitter, step),
-                    matrix(&data, reindexing.from),
-                    length(reindexing.to.width)
-                ));
+    pub(super) fn write(&self, emitter: &Emitter, routine: &mut Routine, streams: &mut Streams) {
+        for (index, stage) in self.stages.iter().enumerate() {
+            match stage {
+                Stage::Loop(actions) => self.write_loop(emitter, index, actions, routine),
+                Stage::Kernel(step) => self.write_kernel(emitter, *step, routine, streams),
             }
         }
     }
 
-    fn write_action(&self, emitter: &Emitter, action: &RowAction, lines: &mut Vec<String>) {
+    fn write_loop(&self, emitter: &Emitter, stage: usize, actions: &[RowAction], routine: &mut Routine) {
+        let mut lines = vec!["LK_EACH_ROW (size_t i = first; i < first + count; i++) {".to_owned()];
+        for value in self.earlier_steps(emitter, stage) {
+            lines.push(format!("const double {} = {};", emitter.variable(value), self.tile_element(value)));
+        }
+        for &action in actions {
+            self.write_action(emitter, action, &mut lines);
+        }
+        lines.push("}".to_owned());
+        routine.compound_statement(&lines.join("\n"), lines.len());
+    }
+
+    fn write_kernel(&self, emitter: &Emitter, step: ValueId, routine: &mut Routine, streams: &mut Streams) {
+        let value = &emitter.program[step];
+        let out = self.elements(emitter, step);
+        if let Operation::Map(op) = value.operation {
+            let kernel = tile_kernel(op).expect("any other operation is part of a loop");
+            let operands: Vec<_> =
+                value.operands.iter().map(|&operand| self.elements(emitter, operand)).collect();
+            routine.statement(format!("{kernel}({out}, {}, count);", operands.join(", ")));
+            return;
+        }
+        let column = value.operand(Role::Data);
+        let data = emitter.pointer(column);
+        if let Operation::Reindex(index) = value.operation {
+            let reindexing = emitter.program.reindexings[index as usize];
+            let (from, width) = (matrix(&data, reindexing.from), length(reindexing.to.width));
+            routine.statement(format!("lk_reindex({out}, {from}, {width}, first, count);"));
+            return;
+        }
+        let indices = self.elements(emitter, value.operand(Role::Index));
+        let arguments =
+            format!("{out}, {data}, {}, {indices}, count, {}", emitter.length_of(column), streams.take());
+        match value.optional_operand(Role::Fill) {
+            Some(fill) => {
+                routine.statement(format!("lk_tile_gather_or_fill({arguments}, {});", emitter.scalar(fill)))
+            }
+            None => routine.try_call(&format!("lk_tile_gather({arguments})")),
+        }
+    }
+
+    fn write_action(&self, emitter: &Emitter, action: RowAction, lines: &mut Vec<String>) {
         let copy = |value| format!("{} = {};", self.tile_element(value), emitter.element(self.pass, value));
-        match *action {
+        match action {
             RowAction::Compute(step) => {
-                let expression = self.step_expression(emitter, step, lines);
+                let expression = self.step_expression(emitter, step);
                 let is_local = self.stage_of.contains_key(&step);
                 let declaration = if is_local { "const double " } else { "" };
                 lines.push(format!("{declaration}{} = {expression};", emitter.variable(step)));
-                if is_local && self.has_tile(step) && !is_reindexing(emitter, step) {
+                if is_local && self.has_tile(step) {
                     lines.push(copy(step));
                 }
             }
@@ -168,20 +225,18 @@ impl<'a> RowCode<'a> {
                     lines.push(format!("{}[i] = {};", emitter.pointer(step), emitter.variable(step)));
                 }
             }
-            RowAction::Consume { ref code, .. } => lines.push(code.clone()),
         }
     }
 
-    /// Returns the expression for a step's element, after adding to `lines` whatever must come before it.
-    fn step_expression(&self, emitter: &Emitter, step: ValueId, lines: &mut Vec<String>) -> String {
+    fn step_expression(&self, emitter: &Emitter, step: ValueId) -> String {
         let value = &emitter.program[step];
         let element = |operand: ValueId| emitter.element(self.pass, operand);
         match value.operation {
-            Operation::Map(op) => {
+            Operation::Map(op) if tile_kernel(op).is_none() => {
                 let operands: Vec<_> = value.operands.iter().copied().map(element).collect();
                 elementwise(op, &operands)
             }
-            Operation::Reindex(_) => self.tile_element(step),
+            Operation::Map(_) | Operation::Reindex(_) | Operation::Gather => self.tile_element(step),
             Operation::Copy => element(value.operand(Role::Data)),
             Operation::Generate(Generator::Range) => "(double)(int64_t)i".to_owned(),
             Operation::Generate(Generator::Integers) => "lk_integers(i)".to_owned(),
@@ -196,18 +251,6 @@ impl<'a> RowCode<'a> {
                 step.0,
                 emitter.scalar(value.operand(Role::Fill))
             ),
-            Operation::Gather => {
-                let column = value.operand(Role::Data);
-                let index = format!("at{}", step.0);
-                lines.push(format!("double {index} = {};", element(value.operand(Role::Index))));
-                let is_index = format!("lk_is_index({index}, {})", emitter.length_of(column));
-                let gathered = format!("{}[(int64_t){index}]", emitter.pointer(column));
-                if let Some(fill) = value.optional_operand(Role::Fill) {
-                    return format!("{is_index} ? {gathered} : {}", emitter.scalar(fill));
-                }
-                lines.push(format!("if (!{is_index}) return LANE_BAD_INDEX;"));
-                gathered
-            }
             Operation::Reduce(_)
             | Operation::Extreme(_)
             | Operation::Constant(_)
@@ -224,22 +267,18 @@ impl<'a> RowCode<'a> {
         }
     }
 
-    fn stage_count(&self) -> usize {
-        self.actions.len().div_ceil(MAX_STAGE_ACTIONS)
-    }
-
-    fn stage(&self, stage: usize) -> &[RowAction] {
-        self.actions.chunks(MAX_STAGE_ACTIONS).nth(stage).unwrap_or_default()
-    }
-
-    /// Returns the steps that a stage reads and an earlier stage computes.
+    /// Returns the steps that a loop reads and an earlier stage computes.
     fn earlier_steps(&self, emitter: &Emitter, stage: usize) -> Vec<ValueId> {
-        let mut steps: Vec<_> =
-            self.stage(stage).iter().flat_map(|action| action.operands(emitter)).collect();
+        let Stage::Loop(actions) = &self.stages[stage] else { return Vec::new() };
+        let mut steps: Vec<_> = actions.iter().flat_map(|action| action.operands(emitter)).collect();
         steps.retain(|step| self.stage_of.get(step).is_some_and(|&computed_in| computed_in < stage));
         steps.sort_unstable();
         steps.dedup();
         steps
+    }
+
+    fn tile_count(&self) -> usize {
+        self.reserved_tiles + self.tiles.len()
     }
 
     fn has_tile(&self, value: ValueId) -> bool {
@@ -247,7 +286,7 @@ impl<'a> RowCode<'a> {
     }
 
     fn add_tile(&mut self, value: ValueId) {
-        let next = self.tiles.len();
+        let next = self.tile_count();
         self.tiles.entry(value).or_insert(next);
     }
 
@@ -260,16 +299,17 @@ impl<'a> RowCode<'a> {
     }
 }
 
-fn is_reindexing(emitter: &Emitter, step: ValueId) -> bool {
-    matches!(emitter.program[step].operation, Operation::Reindex(_))
+/// Whether a kernel computes the operation for a whole tile.
+fn has_kernel(operation: Operation) -> bool {
+    matches!(operation, Operation::Reindex(_) | Operation::Gather)
+        || matches!(operation, Operation::Map(op) if tile_kernel(op).is_some())
 }
 
 impl RowAction {
-    fn operands(&self, emitter: &Emitter) -> Vec<ValueId> {
+    fn operands(self, emitter: &Emitter) -> Vec<ValueId> {
         match self {
-            Self::Compute(step) => emitter.program[*step].operands.to_vec(),
-            Self::Copy(value) | Self::Store(value) => vec![*value],
-            Self::Consume { operands, .. } => operands.clone(),
+            Self::Compute(step) => emitter.program[step].operands.to_vec(),
+            Self::Copy(value) | Self::Store(value) => vec![value],
         }
     }
 }

@@ -94,18 +94,44 @@ typedef struct {
     size_t rows, block_rows, tile_rows;
 } lk_layout;
 
-static int lk_sweep_block(struct lk_frame *s, double *work, lk_tile_function *function, const lk_layout *layout, size_t block) {
+/* Each tile is given to `compute`, and then to `finish`, if there is one. That takes the tiles of a block in order,
+ * and reads only the first `kept` elements of what `compute` left in the work area. A loop with a `merge` goes in
+ * rounds, and gives it all the rows of each, so that the next round can reuse the memory of their partial results. */
+typedef struct {
+    lk_tile_function *compute, *finish, *merge;
+    size_t kept;
+} lk_steps;
+
+#define LK_ROUND_ROWS ((size_t)1 << 21)
+
+/* A thread computes this many tiles before it waits for its turn to finish them. */
+#define LK_BATCH_TILES 32
+
+static int lk_sweep_block(struct lk_frame *s, double *work, const lk_steps *steps, const lk_layout *layout, size_t block) {
     const size_t end = lk_least(layout->rows, (block + 1) * layout->block_rows);
     int status = LANE_OK;
     for (size_t first = block * layout->block_rows; first < end && status == LANE_OK; first += layout->tile_rows) {
-        status = function(s, work, block, first, lk_least(layout->tile_rows, end - first));
+        const size_t count = lk_least(layout->tile_rows, end - first);
+        status = steps->compute(s, work, block, first, count);
+        if (status == LANE_OK && steps->finish != NULL) status = steps->finish(s, work, block, first, count);
     }
     return status;
 }
 
 #ifdef _OPENMP
-/* Which thread takes which block changes no bit. */
-static LK_NOINLINE int lk_sweep_shared(struct lk_frame *s, const lk_call *call, lk_tile_function *function, const lk_layout *layout) {
+/* Each tile's work area starts after what the tile before it keeps. */
+static int lk_sweep_batch(struct lk_frame *s, double *work, lk_tile_function *function, size_t kept, const lk_layout *layout, size_t batch) {
+    const size_t batch_rows = LK_BATCH_TILES * layout->tile_rows, end = lk_least(layout->rows, (batch + 1) * batch_rows);
+    int status = LANE_OK;
+    for (size_t first = batch * batch_rows; first < end && status == LANE_OK; first += layout->tile_rows, work += kept) {
+        status = function(s, work, 0, first, lk_least(layout->tile_rows, end - first));
+    }
+    return status;
+}
+
+/* Which thread takes which block changes no bit. Threads share a lone block by computing batches of its tiles side
+ * by side, and taking turns to finish them. */
+static LK_NOINLINE int lk_sweep_shared(struct lk_frame *s, const lk_call *call, const lk_steps *steps, const lk_layout *layout, size_t first_block) {
     const size_t blocks = lk_parts(layout->rows, layout->block_rows);
     int status = LANE_OK;
     /* Threads that OpenMP starts here inherit this thread's environment and outlive the call, so they must
@@ -117,9 +143,19 @@ static LK_NOINLINE int lk_sweep_shared(struct lk_frame *s, const lk_call *call, 
         fenv_t own;
         const int is_saved = fegetenv(&own) == 0;
         status = is_saved && lk_use_strict_arithmetic() ? LANE_OK : LANE_UNSAFE_ARITHMETIC;
+        if (blocks == 1 && steps->finish != NULL) {
+            const size_t batches = lk_parts(layout->rows, LK_BATCH_TILES * layout->tile_rows);
+#pragma omp for ordered schedule(static, 1) nowait
+            for (size_t batch = 0; batch < batches; batch++) {
+                if (status == LANE_OK) status = lk_sweep_batch(s, work, steps->compute, steps->kept, layout, batch);
+#pragma omp ordered
+                if (status == LANE_OK) status = lk_sweep_batch(s, work, steps->finish, steps->kept, layout, batch);
+            }
+        } else {
 #pragma omp for schedule(static) nowait
-        for (size_t block = 0; block < blocks; block++) {
-            if (status == LANE_OK) status = lk_sweep_block(s, work, function, layout, block);
+            for (size_t block = first_block; block < blocks; block++) {
+                if (status == LANE_OK) status = lk_sweep_block(s, work, steps, layout, block);
+            }
         }
         if (is_saved) fesetenv(&own);
     }
@@ -127,15 +163,27 @@ static LK_NOINLINE int lk_sweep_shared(struct lk_frame *s, const lk_call *call, 
 }
 #endif
 
-/* Calls `function` for every tile, on OpenMP's threads if the loop `is_shared`. */
-static inline int lk_sweep(struct lk_frame *s, const lk_call *call, lk_tile_function *function, lk_layout layout, int is_shared) {
+static int lk_sweep_round(struct lk_frame *s, const lk_call *call, const lk_steps *steps, const lk_layout *layout, size_t first_block, int is_shared) {
 #ifdef _OPENMP
-    if (is_shared) return lk_sweep_shared(s, call, function, &layout);
+    if (is_shared) return lk_sweep_shared(s, call, steps, layout, first_block);
 #endif
     (void)is_shared;
     int status = LANE_OK;
-    for (size_t block = 0; block * layout.block_rows < layout.rows && status == LANE_OK; block++) {
-        status = lk_sweep_block(s, call->work, function, &layout, block);
+    for (size_t block = first_block; block * layout->block_rows < layout->rows && status == LANE_OK; block++) {
+        status = lk_sweep_block(s, call->work, steps, layout, block);
+    }
+    return status;
+}
+
+/* Takes every tile through `steps`, on OpenMP's threads if the loop `is_shared`. */
+static inline int lk_sweep(struct lk_frame *s, const lk_call *call, lk_steps steps, lk_layout layout, int is_shared) {
+    if (steps.merge == NULL) return lk_sweep_round(s, call, &steps, &layout, 0, is_shared);
+    const size_t rows = layout.rows;
+    int status = LANE_OK;
+    for (size_t first = 0; first < rows && status == LANE_OK; first += LK_ROUND_ROWS) {
+        layout.rows = lk_least(rows, first + LK_ROUND_ROWS);
+        status = lk_sweep_round(s, call, &steps, &layout, first / layout.block_rows, is_shared);
+        if (status == LANE_OK) status = steps.merge(s, call->work, 0, first, layout.rows - first);
     }
     return status;
 }
@@ -156,10 +204,31 @@ static inline void lk_exchange(double **a, double **b) {
     *b = first;
 }
 
-//// lk_deliver
-static void lk_deliver(double *out, const double *x, size_t count) {
+//// lk_span
+/* The memory of an input or an output. */
+typedef struct {
+    const double *start;
+    size_t count;
+} lk_span;
+
+static int lk_span_is_apart(const lk_span *spans, size_t count, size_t index) {
+    const uintptr_t start = (uintptr_t)spans[index].start, end = start + spans[index].count * sizeof(double);
     for (size_t i = 0; i < count; i++) {
-        const uint64_t bits = lk_bits(x[i]);
+        const uintptr_t other = (uintptr_t)spans[i].start;
+        if (i != index && other < end && start < other + spans[i].count * sizeof(double)) return 0;
+    }
+    return 1;
+}
+
+//// lk_deliver
+/* `out` may be `x`, which is then written only if it has a NaN. */
+static LK_NOINLINE void lk_deliver(double *out, const double *x, size_t count) {
+    if (out != x) memmove(out, x, count * sizeof(double));
+    /* Only the magnitude of a NaN carries into the sign. */
+    uint64_t carries = 0;
+    for (size_t i = 0; i < count; i++) carries |= lk_to_word(fabs(out[i])) + ((UINT64_C(1) << 52) - 1);
+    for (size_t i = 0; carries >> 63 != 0 && i < count; i++) {
+        const uint64_t bits = lk_bits(out[i]);
         memcpy(&out[i], &bits, sizeof bits);
     }
 }
@@ -177,13 +246,15 @@ static inline int lk_is_index(double x, size_t bound) {
 //// lk_min
 /* Any NaN wins, and -0 is below +0. */
 static inline double lk_min(double a, double b) {
-    return a != a || a < b || (a == b && signbit(a)) ? a : b;
+    const double least = ((a != a) | (a < b)) ? a : b, tie = lk_from_word(lk_to_word(a) | lk_to_word(b));
+    return a == b ? tie : least;
 }
 
 //// lk_max
 /* Any NaN wins, and +0 is above -0. */
 static inline double lk_max(double a, double b) {
-    return a != a || a > b || (a == b && !signbit(a)) ? a : b;
+    const double greatest = ((a != a) | (a > b)) ? a : b, tie = lk_from_word(lk_to_word(a) & lk_to_word(b));
+    return a == b ? tie : greatest;
 }
 
 //// lk_offset
@@ -264,12 +335,13 @@ static inline double lk_fold_free(const double *x, size_t count) {
 
 //// lk_block_totals
 /* The total of each block of 64, left to right. Eight blocks go side by side, to hide the adder's latency. */
-static inline void lk_block_totals(double *totals, const double *x, size_t count) {
+static LK_NOINLINE void lk_block_totals(double *totals, const double *x, size_t count, const lk_streams *streams) {
     size_t first = 0;
     for (; first + 8 * 64 <= count; first += 8 * 64) {
         double lanes[8] = {0};
-        for (size_t i = 0; i < 64; i++) {
-            for (size_t lane = 0; lane < 8; lane++) lanes[lane] += x[first + lane * 64 + i];
+        for (size_t i = 0; i < 64; i += 8) {
+            lk_streams_prefetch(streams, count + first + 8 * i);
+            for (size_t lane = 0; lane < 8; lane++) lanes[lane] = lk_fold_strict(lanes[lane], &x[first + lane * 64 + i], 8);
         }
         memcpy(&totals[first / 64], lanes, sizeof lanes);
     }
@@ -279,6 +351,13 @@ static inline void lk_block_totals(double *totals, const double *x, size_t count
 //// lk_fold_tree
 /* Adds neighbours and passes an odd last element up, until one is left. `work` holds half of x, and may be x. */
 static inline double lk_fold_tree(double *work, const double *x, size_t count) {
+    for (; count % 8 == 0; count /= 8, x = work) {
+        for (size_t i = 0; i < count / 8; i++) {
+            const double *const y = &x[8 * i];
+            LK_PREFETCH(y, count);
+            work[i] = ((y[0] + y[1]) + (y[2] + y[3])) + ((y[4] + y[5]) + (y[6] + y[7]));
+        }
+    }
     for (; count > 1; count = (count + 1) / 2, x = work) {
         for (size_t i = 0; i < count / 2; i++) work[i] = x[2 * i] + x[2 * i + 1];
         if (count % 2 == 1) work[count / 2] = x[count - 1];
@@ -371,8 +450,39 @@ static LK_NOINLINE double lk_true_total(const lk_true_sum *parts, size_t count, 
 }
 
 //// lk_true_tile
-static inline void lk_true_tile(lk_true_sum *sum, const double *x, size_t count) {
-    memset(sum, 0, sizeof *sum);
+static inline double lk_true_tile_total(lk_lanes x) {
+    double lanes[LK_LANES];
+    LK_STORE(lanes, x);
+    return lk_fold_strict(0.0, lanes, LK_LANES);
+}
+
+/* Adding and subtracting a power of two above the total magnitude rounds every element to a multiple of one unit.
+ * Those multiples add up without error in any order, and what they leave, in `rests`, is about 40 bits smaller. */
+static LK_NOINLINE void lk_true_tile(lk_true_sum *sum, double *rests, const double *x, size_t count) {
+    for (; count % (2 * LK_LANES) != 0; count--) lk_true_add(sum, x[count - 1]);
+    const lk_lanes zero = LK_SPLAT(0.0);
+    lk_lanes magnitudes[2] = {zero, zero};
+    for (size_t i = 0; i < count; i += 2 * LK_LANES) {
+        for (size_t j = 0; j < 2; j++) magnitudes[j] += LK_ABS(LK_LOAD(&x[i + j * LK_LANES]));
+    }
+    for (int turn = 0; turn < 6; turn++, x = rests) {
+        const double magnitude = lk_true_tile_total(magnitudes[0] + magnitudes[1]);
+        if (magnitude == 0.0) return;
+        if (!(magnitude < 0x1p1000)) break;
+        const double power = lk_from_word(((lk_to_word(magnitude) >> 52) + 3) << 52);
+        lk_lanes totals[2] = {zero, zero};
+        magnitudes[0] = magnitudes[1] = zero;
+        for (size_t i = 0; i < count; i += 2 * LK_LANES) {
+            for (size_t j = 0; j < 2; j++) {
+                LK_PREFETCH(&x[i + j * LK_LANES], count);
+                const lk_lanes whole = LK_LOAD(&x[i + j * LK_LANES]), head = whole + power - power, rest = whole - head;
+                LK_STORE(&rests[i + j * LK_LANES], rest);
+                totals[j] += head;
+                magnitudes[j] += LK_ABS(rest);
+            }
+        }
+        lk_true_add(sum, lk_true_tile_total(totals[0] + totals[1]));
+    }
     for (size_t i = 0; i < count; i++) lk_true_add(sum, x[i]);
 }
 
@@ -421,19 +531,6 @@ static inline void lk_scan_bases(const double *totals, double *out, size_t first
     for (; first < end; first += 64) {
         const double base = first == 0 ? 0.0 : totals[first / 64 - 1];
         for (size_t i = first; i < lk_least(end, first + 64); i++) out[i] = base + out[i];
-    }
-}
-
-//// lk_keyed_block
-static inline size_t lk_keyed_block(size_t groups, size_t rows_a_group) {
-    return groups > 65536 / rows_a_group ? groups * rows_a_group : 65536;
-}
-
-//// lk_add_tables
-static void lk_add_tables(double *totals, const double *tables, size_t count, size_t groups) {
-    for (size_t group = 0; group < groups; group++) totals[group] = 0.0;
-    for (size_t table = 0; table < count; table++) {
-        for (size_t group = 0; group < groups; group++) totals[group] += tables[table * groups + group];
     }
 }
 

@@ -2,8 +2,13 @@
 
 use super::elementary;
 
-const RUNTIME_FILES: [&str; 3] =
-    [include_str!("runtime.c"), include_str!("arrays.c"), include_str!("columns.c")];
+const RUNTIME_FILES: [&str; 5] = [
+    include_str!("lanes.c"),
+    include_str!("runtime.c"),
+    include_str!("indexed.c"),
+    include_str!("arrays.c"),
+    include_str!("columns.c"),
+];
 
 /// A piece of support code. It uses only the sections that come before it.
 pub(super) struct RuntimeSection {

@@ -14,7 +14,7 @@ func centred(x Column[Float], scale Float) Column[Float] {
 ";
     let (database, file) = lanekeeper_testing::database(text);
     let entry = entry_named(&database, file, "centred").unwrap();
-    emit(&entry, &Plan::from_text(&entry, Options::default()).unwrap()).unwrap()
+    emit(&entry, &Plan::from_text(&entry, Options::default()).unwrap(), Options::default()).unwrap()
 }
 
 #[test]

@@ -49,7 +49,7 @@ pub fn lower(entry: &Entry, form: LoweredForm, control: &Control) -> Result<Lowe
         }
         LoweredForm::Tape(options) => PlanView::new(entry, &plan(options)?).tape_text(),
         LoweredForm::C(options) => {
-            let c::Emitted { source, header, unchecked_warning } = c::emit(entry, &plan(options)?)?;
+            let c::Emitted { source, header, unchecked_warning } = c::emit(entry, &plan(options)?, options)?;
             return Ok(LoweredText { text: source, header: Some(header), note: unchecked_warning });
         }
         LoweredForm::Device(request, options) => device::lower(entry, request, &options, control)?,

@@ -1,35 +1,29 @@
-//! The elementary functions as C. The engine's own definitions are run on a [`Lane`] that computes nothing
-//! and writes each operation as a line of C, so the two cannot drift apart.
+//! The [`Lane`] that writes each operation as a line of C.
 
 use std::cell::RefCell;
 use std::marker::PhantomData;
 use std::mem;
 use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Not, Shl, Shr, Sub};
 
-use lanekeeper_lattice::elementary::{self, Bits, Lane};
+use lanekeeper_lattice::elementary::{Bits, Lane};
 
-use super::runtime::RuntimeSection;
-use super::text::{Text, number};
+use crate::c::runtime::RuntimeSection;
+use crate::c::text::{Text, number};
 
-/// Returns a section for each function, after the sections for the functions that it calls.
-pub(super) fn sections() -> Vec<RuntimeSection> {
-    let recorder = LaneRecorder::default();
-    let x = recorder.atom("x".to_owned());
-    let y = recorder.atom("y".to_owned());
-    recorder.function("exp", "double x", || elementary::exp(x));
-    recorder.function("log", "double x", || elementary::log(x));
-    recorder.function("sin", "double x", || elementary::sin(x));
-    recorder.function("cos", "double x", || elementary::cos(x));
-    recorder.function("tanh", "double x", || elementary::tanh(x));
-    recorder.function("expm1", "double x", || elementary::expm1(x));
-    recorder.function("log1p", "double x", || elementary::log1p(x));
-    recorder.function("erf", "double x", || elementary::erf(x));
-    recorder.function("pow", "double x, double y", || elementary::pow(x, y));
-    recorder.sections.into_inner()
+/// A register computes an arm of this many lines without asking whether any element needs it, since a branch that is
+/// mispredicted costs more.
+const MAX_EAGER_LINES: usize = 8;
+
+/// What a variable of the C holds.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Form {
+    Scalar,
+    /// The types and operations are those of `lanes.c`. The function returns 0 instead of taking a cold path.
+    Register,
 }
 
-#[derive(Default)]
-struct LaneRecorder {
+pub(super) struct LaneRecorder {
+    form: Form,
     /// This is the function that is being written.
     text: RefCell<Text>,
     /// Each [`Term`] is an index into these variable names and literals.
@@ -38,11 +32,31 @@ struct LaneRecorder {
 }
 
 impl LaneRecorder {
-    fn line(&self, line: impl AsRef<str>) {
+    pub(super) fn new(form: Form) -> Self {
+        Self { form, text: RefCell::default(), atoms: RefCell::default(), sections: RefCell::default() }
+    }
+
+    pub(super) fn into_sections(self) -> Vec<RuntimeSection> {
+        self.sections.into_inner()
+    }
+
+    /// Returns what was written outside any section.
+    pub(super) fn into_text(self) -> String {
+        self.text.into_inner().text
+    }
+
+    /// Adds lines, and indents them anew.
+    pub(super) fn lines(&self, lines: &str) {
+        for line in lines.lines() {
+            self.line(line.trim_start());
+        }
+    }
+
+    pub(super) fn line(&self, line: impl AsRef<str>) {
         self.text.borrow_mut().line(line);
     }
 
-    fn atom<T>(&self, text: String) -> Term<'_, T> {
+    pub(super) fn atom<T>(&self, text: String) -> Term<'_, T> {
         let mut atoms = self.atoms.borrow_mut();
         atoms.push(text);
         Term { recorder: self, index: atoms.len() - 1, c_type: PhantomData }
@@ -55,15 +69,38 @@ impl LaneRecorder {
 
     fn define<T: CType>(&self, expression: String) -> Term<'_, T> {
         let variable = self.fresh_variable();
-        self.line(format!("const {} {variable} = {expression};", T::NAME));
+        self.line(format!("const {} {variable} = {expression};", self.in_form(T::SCALAR, T::REGISTER)));
         variable
+    }
+
+    fn in_form<T>(&self, scalar: T, register: T) -> T {
+        match self.form {
+            Form::Scalar => scalar,
+            Form::Register => register,
+        }
+    }
+
+    fn define_either<T: CType>(&self, scalar: String, register: String) -> Term<'_, T> {
+        self.define(self.in_form(scalar, register))
+    }
+
+    /// Writes one arm of a register's branch, which is skipped unless `is_needed`.
+    fn arm(&self, is_needed: &str, write_arm: impl FnOnce()) {
+        let before = self.text.take();
+        write_arm();
+        let arm = self.text.replace(before).text;
+        if arm.lines().count() <= MAX_EAGER_LINES && !arm.contains("return") {
+            self.lines(&arm);
+        } else {
+            self.lines(&format!("if ({is_needed}) {{\n{arm}}}"));
+        }
     }
 
     /// Declares variables that are assigned later.
     fn declare<const N: usize>(&self) -> [Float<'_>; N] {
         std::array::from_fn(|_| {
             let variable = self.fresh_variable();
-            self.line(format!("double {variable};"));
+            self.line(self.in_form(format!("double {variable};"), format!("lk_lanes {variable} = {{0}};")));
             variable
         })
     }
@@ -74,15 +111,8 @@ impl LaneRecorder {
         }
     }
 
-    fn function<'a>(&self, name: &str, parameters: &str, body: impl FnOnce() -> Float<'a>) {
-        self.section(name, &format!("double lk_{name}({parameters})"), || {
-            let result = body();
-            self.line(format!("return {result};"));
-        });
-    }
-
     /// Writes a C function, unless it is already written. Another may be under way.
-    fn section(&self, name: &str, signature: &str, write_body: impl FnOnce()) {
+    pub(super) fn section(&self, name: &str, signature: &str, write_body: impl FnOnce()) {
         let name = format!("lk_{name}(");
         if self.sections.borrow().iter().any(|section| section.name == name) {
             return;
@@ -97,30 +127,34 @@ impl LaneRecorder {
 }
 
 trait CType: Copy {
-    const NAME: &str;
+    const SCALAR: &str;
+    const REGISTER: &str;
 }
 
 impl CType for f64 {
-    const NAME: &str = "double";
+    const SCALAR: &str = "double";
+    const REGISTER: &str = "lk_lanes";
 }
 
 impl CType for u64 {
-    const NAME: &str = "uint64_t";
+    const SCALAR: &str = "uint64_t";
+    const REGISTER: &str = "lk_words";
 }
 
 impl CType for bool {
-    const NAME: &str = "int";
+    const SCALAR: &str = "int";
+    const REGISTER: &str = "lk_mask";
 }
 
 /// A C variable or literal whose type corresponds to `T`.
 #[derive(Clone, Copy)]
-struct Term<'a, T> {
+pub(super) struct Term<'a, T> {
     recorder: &'a LaneRecorder,
     index: usize,
     c_type: PhantomData<T>,
 }
 
-type Float<'a> = Term<'a, f64>;
+pub(super) type Float<'a> = Term<'a, f64>;
 type Word<'a> = Term<'a, u64>;
 type Condition<'a> = Term<'a, bool>;
 
@@ -165,7 +199,7 @@ impl Not for Condition<'_> {
     type Output = Self;
 
     fn not(self) -> Self {
-        self.recorder.define(format!("!{self}"))
+        self.recorder.define_either(format!("!{self}"), format!("(lk_mask)~{self}"))
     }
 }
 
@@ -176,54 +210,59 @@ impl<'a> Lane for Float<'a> {
     type Mask = Condition<'a>;
 
     fn splat(self, value: f64) -> Self {
-        self.recorder.atom(number(value))
+        self.recorder.atom(self.recorder.in_form(number(value), format!("LK_SPLAT({})", number(value))))
     }
 
     fn abs(self) -> Self {
-        self.recorder.define(format!("fabs({self})"))
+        self.recorder.define_either(format!("fabs({self})"), format!("LK_ABS({self})"))
     }
 
     fn sqrt(self) -> Self {
-        self.recorder.define(format!("sqrt({self})"))
+        self.recorder.define_either(format!("sqrt({self})"), format!("LK_SQRT({self})"))
     }
 
     fn truncate(self) -> Self {
-        self.recorder.define(format!("(double)(int32_t){self}"))
+        self.recorder.define_either(format!("(double)(int32_t){self}"), format!("LK_TRUNCATE({self})"))
     }
 
     fn less(self, other: Self) -> Condition<'a> {
-        self.recorder.define(format!("{self} < {other}"))
+        self.recorder.define_either(format!("{self} < {other}"), format!("LK_LESS({self}, {other})"))
     }
 
     fn less_equal(self, other: Self) -> Condition<'a> {
-        self.recorder.define(format!("{self} <= {other}"))
+        self.recorder.define_either(format!("{self} <= {other}"), format!("LK_LESS_EQUAL({self}, {other})"))
     }
 
     fn equal(self, other: Self) -> Condition<'a> {
-        self.recorder.define(format!("{self} == {other}"))
+        self.recorder.define_either(format!("{self} == {other}"), format!("LK_EQUAL({self}, {other})"))
     }
 
     fn to_bits(self) -> Word<'a> {
-        self.recorder.define(format!("lk_to_word({self})"))
+        self.recorder.define_either(format!("lk_to_word({self})"), format!("(lk_words){self}"))
     }
 
     fn from_bits(bits: Word<'a>) -> Self {
-        bits.recorder.define(format!("lk_from_word({bits})"))
+        bits.recorder.define_either(format!("lk_from_word({bits})"), format!("(lk_lanes){bits}"))
     }
 
     fn has_any(bits: Word<'a>, pattern: u64) -> Condition<'a> {
-        bits.recorder.define(format!("({bits} & {}) != 0", word_literal(pattern)))
+        let common = bits & pattern;
+        bits.recorder.define_either(format!("{common} != 0"), format!("LK_NONZERO({common})"))
     }
 
     fn look_up<const N: usize>(table: &'static [f64], first: Word<'a>) -> [Self; N] {
         let recorder = first.recorder;
+        assert!(recorder.form == Form::Scalar, "only cold paths read tables");
         let array: Float = recorder.fresh_variable();
         recorder.text.borrow_mut().array(&array.to_string(), table);
         std::array::from_fn(|offset| recorder.define(format!("{array}[{first} + {offset}]")))
     }
 
     fn select(mask: Condition<'a>, then: Self, otherwise: Self) -> Self {
-        mask.recorder.define(format!("{mask} ? {then} : {otherwise}"))
+        mask.recorder.define_either(
+            format!("{mask} ? {then} : {otherwise}"),
+            format!("LK_BLEND({mask}, {then}, {otherwise})"),
+        )
     }
 
     fn branch_many<const N: usize>(
@@ -233,6 +272,15 @@ impl<'a> Lane for Float<'a> {
     ) -> [Self; N] {
         let recorder = mask.recorder;
         let results = recorder.declare();
+        if recorder.form == Form::Register {
+            recorder.arm(&format!("LK_ANY({mask})"), || recorder.assign(results, then()));
+            recorder.arm(&format!("!LK_ALL({mask})"), || {
+                for (result, value) in results.into_iter().zip(otherwise()) {
+                    recorder.line(format!("{result} = LK_BLEND({mask}, {result}, {value});"));
+                }
+            });
+            return results;
+        }
         recorder.line(format!("if ({mask}) {{"));
         recorder.assign(results, then());
         recorder.line("} else {");
@@ -246,6 +294,7 @@ impl<'a> Lane for Float<'a> {
         step: impl Fn([Self; N]) -> ([Self; N], Condition<'a>),
     ) -> [Self; N] {
         let recorder = initial[0].recorder;
+        assert!(recorder.form == Form::Scalar, "only cold paths repeat");
         let state = recorder.declare();
         recorder.assign(state, initial);
         recorder.line("for (;;) {");
@@ -263,6 +312,10 @@ impl<'a> Lane for Float<'a> {
         function: impl FnOnce(Self) -> [Self; N],
     ) -> [Self; N] {
         let recorder = self.recorder;
+        if recorder.form == Form::Register {
+            recorder.line("return 0;");
+            return [self; N];
+        }
         recorder.section(name, &format!("void lk_{name}(double x, double results[{N}])"), || {
             let results = std::array::from_fn(|index| recorder.atom(format!("results[{index}]")));
             recorder.assign(results, function(recorder.atom("x".to_owned())));
