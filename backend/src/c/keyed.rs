@@ -10,7 +10,7 @@ use super::emitter::Emitter;
 use super::expressions::length;
 use super::rows::RowCode;
 use super::streams::Streams;
-use super::sweep::{Steps, Sweep};
+use super::sweep::{RowSweep, SweepSteps};
 
 /// This is the runtime's `LK_BATCH_TILES`.
 const BATCH_TILES: usize = 32;
@@ -56,8 +56,8 @@ pub(super) fn write_keyed_loop(
     } else {
         format!("lk_add_terms({table}, {groups}, work, {terms}, count, {});", streams.take())
     });
-    let sweep = Sweep { block_rows, ..Sweep::by_tiles(pass.rows, row_code.tile_rows()) };
-    sweep.write(emitter, Steps { finish: Some(add), kept, ..Steps::new(compute) });
+    let sweep = RowSweep { block_rows, ..RowSweep::by_tiles(pass.rows, row_code.tile_rows()) };
+    sweep.write(emitter, SweepSteps { finish: Some(add), kept, ..SweepSteps::new(compute) });
 
     emitter.run.statement(if is_rounded {
         let total = format!("lk_true_total(&{tables}[key], {blocks}, {groups})");

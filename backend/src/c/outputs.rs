@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::emitter::Emitter;
 use super::expressions::length;
 use super::rows::MAX_TILE_ROWS;
-use super::sweep::{self, Steps, Sweep};
+use super::sweep::{self, RowSweep, SweepSteps};
 
 /// Every output's length is reported before a lack of room is, so that one call can ask for them all.
 pub(super) fn write_room_checks(emitter: &mut Emitter) {
@@ -98,7 +98,7 @@ pub(super) fn write_deliveries(emitter: &mut Emitter) {
         if emitter.plan.slot_of(output.value).is_some() && sweep::may_share(rows) {
             let mut deliver = emitter.tile_function(&format!("output_{name}"));
             deliver.statement(format!("lk_deliver(&s->out_{name}[first], &{elements}[first], count);"));
-            Sweep::by_tiles(rows, MAX_TILE_ROWS).write(emitter, Steps::new(deliver));
+            RowSweep::by_tiles(rows, MAX_TILE_ROWS).write(emitter, SweepSteps::new(deliver));
         } else {
             emitter.run.statement(format!("lk_deliver(s->out_{name}, {elements}, {});", length(rows)));
         }

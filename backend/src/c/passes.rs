@@ -12,7 +12,7 @@ use super::keyed::write_keyed_loop;
 use super::reductions::{self, Afterwards, ROUNDED_BLOCK_ROWS};
 use super::rows::{MAX_TILE_ROWS, RowCode};
 use super::streams::Streams;
-use super::sweep::{Steps, Sweep};
+use super::sweep::{RowSweep, SweepSteps};
 
 pub(super) fn write_pass(emitter: &mut Emitter, task: TaskId, pass: &Pass) {
     let mut comment = vec![format!("Loop {}. Obligation: {}.", task.0, emitter.view.obligation(pass))];
@@ -104,7 +104,8 @@ fn write_tiled_loop(emitter: &mut Emitter, task: TaskId, pass: &Pass, results: &
     let row_code = RowCode::new(emitter, task, pass, 0, &tiled_operands, &stores);
     emitter.reserve_work_area(row_code.work_elements());
 
-    let mut sweep = Sweep { is_serial: pass.is_serial, ..Sweep::by_tiles(pass.rows, row_code.tile_rows()) };
+    let mut sweep =
+        RowSweep { is_serial: pass.is_serial, ..RowSweep::by_tiles(pass.rows, row_code.tile_rows()) };
     if reduced
         .iter()
         .any(|&result| emitter.program[result].operation == Operation::Reduce(Kernel::FoldRounded))
@@ -114,7 +115,7 @@ fn write_tiled_loop(emitter: &mut Emitter, task: TaskId, pass: &Pass, results: &
     let mut tile_function = emitter.tile_function(&format!("loop{}", task.0));
     let mut streams = Streams::new(emitter, pass, results);
     row_code.write(emitter, &mut tile_function, &mut streams);
-    let mut steps = Steps::new(tile_function);
+    let mut steps = SweepSteps::new(tile_function);
     let mut endings = Vec::new();
     for result in reduced {
         let reducer = reductions::reducer(emitter, pass, &row_code, &mut streams, result);
@@ -140,7 +141,7 @@ fn write_tiled_loop(emitter: &mut Emitter, task: TaskId, pass: &Pass, results: &
         }
     }
     if let Some(rescan) = rescan {
-        Sweep::by_tiles(pass.rows, MAX_TILE_ROWS).write(emitter, Steps::new(rescan));
+        RowSweep::by_tiles(pass.rows, MAX_TILE_ROWS).write(emitter, SweepSteps::new(rescan));
     }
 }
 

@@ -34,7 +34,7 @@ enum RowAction {
     Store(ValueId),
 }
 
-enum Stage {
+enum RowStage {
     Loop(Vec<RowAction>),
     /// A kernel fills this step's tile.
     Kernel(ValueId),
@@ -44,7 +44,7 @@ enum Stage {
 pub(super) struct RowCode<'a> {
     task: TaskId,
     pass: &'a Pass,
-    stages: Vec<Stage>,
+    stages: Vec<RowStage>,
     /// This gives the stage that computes each step that is a column.
     stage_of: FxHashMap<ValueId, usize>,
     /// The work area starts with this many tiles that the stages leave alone.
@@ -109,7 +109,7 @@ impl<'a> RowCode<'a> {
                 }
             }
             self.add_tile(step);
-            self.stages.push(Stage::Kernel(step));
+            self.stages.push(RowStage::Kernel(step));
         }
         // A scalar has to reach the frame, wherever it is computed.
         if !has_kernel(value.operation) || value.length == Length::SCALAR {
@@ -129,12 +129,12 @@ impl<'a> RowCode<'a> {
     }
 
     fn add_action(&mut self, action: RowAction) {
-        if let Some(Stage::Loop(actions)) = self.stages.last_mut()
+        if let Some(RowStage::Loop(actions)) = self.stages.last_mut()
             && actions.len() < MAX_STAGE_ACTIONS
         {
             actions.push(action);
         } else {
-            self.stages.push(Stage::Loop(vec![action]));
+            self.stages.push(RowStage::Loop(vec![action]));
         }
     }
 
@@ -160,8 +160,8 @@ impl<'a> RowCode<'a> {
     pub(super) fn write(&self, emitter: &Emitter, routine: &mut Routine, streams: &mut Streams) {
         for (index, stage) in self.stages.iter().enumerate() {
             match stage {
-                Stage::Loop(actions) => self.write_loop(emitter, index, actions, routine),
-                Stage::Kernel(step) => self.write_kernel(emitter, *step, routine, streams),
+                RowStage::Loop(actions) => self.write_loop(emitter, index, actions, routine),
+                RowStage::Kernel(step) => self.write_kernel(emitter, *step, routine, streams),
             }
         }
     }
@@ -269,7 +269,7 @@ impl<'a> RowCode<'a> {
 
     /// Returns the steps that a loop reads and an earlier stage computes.
     fn earlier_steps(&self, emitter: &Emitter, stage: usize) -> Vec<ValueId> {
-        let Stage::Loop(actions) = &self.stages[stage] else { return Vec::new() };
+        let RowStage::Loop(actions) = &self.stages[stage] else { return Vec::new() };
         let mut steps: Vec<_> = actions.iter().flat_map(|action| action.operands(emitter)).collect();
         steps.retain(|step| self.stage_of.get(step).is_some_and(|&computed_in| computed_in < stage));
         steps.sort_unstable();

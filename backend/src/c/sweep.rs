@@ -14,21 +14,21 @@ pub(super) fn may_share(rows: Length) -> bool {
 }
 
 /// The functions of a loop. The runtime's `lk_steps` says when each is called.
-pub(super) struct Steps {
+pub(super) struct SweepSteps {
     pub(super) compute: Routine,
     pub(super) finish: Option<Routine>,
     pub(super) merge: Option<Routine>,
     pub(super) kept: usize,
 }
 
-impl Steps {
+impl SweepSteps {
     pub(super) fn new(compute: Routine) -> Self {
         Self { compute, finish: None, merge: None, kept: 0 }
     }
 }
 
 /// How a loop goes through its rows.
-pub(super) struct Sweep {
+pub(super) struct RowSweep {
     pub(super) rows: Length,
     /// A block is what one thread takes, a tile at a time.
     pub(super) block_rows: String,
@@ -36,13 +36,13 @@ pub(super) struct Sweep {
     pub(super) is_serial: bool,
 }
 
-impl Sweep {
+impl RowSweep {
     pub(super) fn by_tiles(rows: Length, tile_rows: usize) -> Self {
         Self { rows, block_rows: tile_rows.to_string(), tile_rows, is_serial: false }
     }
 
     /// Defines the functions, and calls them for every tile.
-    pub(super) fn write(&self, emitter: &mut Emitter, steps: Steps) {
+    pub(super) fn write(&self, emitter: &mut Emitter, steps: SweepSteps) {
         let mut fields = Vec::new();
         for (field, routine) in
             [("compute", Some(steps.compute)), ("finish", steps.finish), ("merge", steps.merge)]

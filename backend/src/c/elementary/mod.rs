@@ -7,10 +7,10 @@ mod recorder;
 use lanekeeper_lattice::elementary::{self, Lane};
 use lanekeeper_lattice::scalar::Elementwise;
 
-use self::recorder::{Float, Form, LaneRecorder};
+use self::recorder::{Float, LaneForm, LaneRecorder};
 use super::runtime::RuntimeSection;
 
-struct Function {
+struct ElementaryFunction {
     op: Elementwise,
     name: &'static str,
     parameters: &'static [&'static str],
@@ -18,23 +18,63 @@ struct Function {
     body: for<'a> fn(Float<'a>, Float<'a>) -> Float<'a>,
 }
 
-const FUNCTIONS: [Function; 10] = [
-    Function { op: Elementwise::Exp, name: "exp", parameters: &["x"], body: |x, _| elementary::exp(x) },
-    Function { op: Elementwise::Log, name: "log", parameters: &["x"], body: |x, _| elementary::log(x) },
-    Function { op: Elementwise::Sin, name: "sin", parameters: &["x"], body: |x, _| elementary::sin(x) },
-    Function { op: Elementwise::Cos, name: "cos", parameters: &["x"], body: |x, _| elementary::cos(x) },
-    Function { op: Elementwise::Tanh, name: "tanh", parameters: &["x"], body: |x, _| elementary::tanh(x) },
-    Function { op: Elementwise::Expm1, name: "expm1", parameters: &["x"], body: |x, _| elementary::expm1(x) },
-    Function { op: Elementwise::Log1p, name: "log1p", parameters: &["x"], body: |x, _| elementary::log1p(x) },
-    Function { op: Elementwise::Erf, name: "erf", parameters: &["x"], body: |x, _| elementary::erf(x) },
-    Function {
+const FUNCTIONS: [ElementaryFunction; 10] = [
+    ElementaryFunction {
+        op: Elementwise::Exp,
+        name: "exp",
+        parameters: &["x"],
+        body: |x, _| elementary::exp(x),
+    },
+    ElementaryFunction {
+        op: Elementwise::Log,
+        name: "log",
+        parameters: &["x"],
+        body: |x, _| elementary::log(x),
+    },
+    ElementaryFunction {
+        op: Elementwise::Sin,
+        name: "sin",
+        parameters: &["x"],
+        body: |x, _| elementary::sin(x),
+    },
+    ElementaryFunction {
+        op: Elementwise::Cos,
+        name: "cos",
+        parameters: &["x"],
+        body: |x, _| elementary::cos(x),
+    },
+    ElementaryFunction {
+        op: Elementwise::Tanh,
+        name: "tanh",
+        parameters: &["x"],
+        body: |x, _| elementary::tanh(x),
+    },
+    ElementaryFunction {
+        op: Elementwise::Expm1,
+        name: "expm1",
+        parameters: &["x"],
+        body: |x, _| elementary::expm1(x),
+    },
+    ElementaryFunction {
+        op: Elementwise::Log1p,
+        name: "log1p",
+        parameters: &["x"],
+        body: |x, _| elementary::log1p(x),
+    },
+    ElementaryFunction {
+        op: Elementwise::Erf,
+        name: "erf",
+        parameters: &["x"],
+        body: |x, _| elementary::erf(x),
+    },
+    ElementaryFunction {
         op: Elementwise::Pow,
         name: "pow",
         parameters: &["x", "y"],
         body: |x, y| elementary::pow(x, y),
     },
     // C's own may set `errno`, so compilers do not vectorise it.
-    Function { op: Elementwise::Sqrt, name: "sqrt", parameters: &["x"], body: |x, _| x.sqrt() },
+    ElementaryFunction { op: Elementwise::Sqrt, name: "sqrt", parameters: &["x"], body: |x, _| x.sqrt() },
 ];
 
 /// Returns the C function that applies `op` to whole tiles, if it has one.
@@ -44,7 +84,7 @@ pub(super) fn tile_kernel(op: Elementwise) -> Option<String> {
 
 /// Returns a section for each function, after the sections for the functions that it calls.
 pub(super) fn sections() -> Vec<RuntimeSection> {
-    let recorder = LaneRecorder::new(Form::Scalar);
+    let recorder = LaneRecorder::new(LaneForm::Scalar);
     for function in &FUNCTIONS {
         let signature =
             format!("double lk_{}({})", function.name, function.list(|name| format!("double {name}")));
@@ -54,11 +94,11 @@ pub(super) fn sections() -> Vec<RuntimeSection> {
         });
     }
     let mut sections = recorder.into_sections();
-    sections.extend(FUNCTIONS.iter().map(Function::tile_section));
+    sections.extend(FUNCTIONS.iter().map(ElementaryFunction::tile_section));
     sections
 }
 
-impl Function {
+impl ElementaryFunction {
     fn record<'a>(&self, recorder: &'a LaneRecorder) -> Float<'a> {
         (self.body)(recorder.atom("x".to_owned()), recorder.atom("y".to_owned()))
     }
@@ -70,7 +110,7 @@ impl Function {
 
     fn tile_section(&self) -> RuntimeSection {
         let name = self.name;
-        let recorder = LaneRecorder::new(Form::Register);
+        let recorder = LaneRecorder::new(LaneForm::Register);
         recorder.line("#if LK_LANES > 1");
         recorder.line("/* Returns 0 if it leaves these arguments to the scalar form. */");
         let registers = self.list(|name| format!("lk_lanes {name}"));

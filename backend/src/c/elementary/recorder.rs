@@ -16,14 +16,14 @@ const MAX_EAGER_LINES: usize = 8;
 
 /// What a variable of the C holds.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Form {
+pub(super) enum LaneForm {
     Scalar,
     /// The types and operations are those of `lanes.c`. The function returns 0 instead of taking a cold path.
     Register,
 }
 
 pub(super) struct LaneRecorder {
-    form: Form,
+    form: LaneForm,
     /// This is the function that is being written.
     text: RefCell<Text>,
     /// Each [`Term`] is an index into these variable names and literals.
@@ -32,7 +32,7 @@ pub(super) struct LaneRecorder {
 }
 
 impl LaneRecorder {
-    pub(super) fn new(form: Form) -> Self {
+    pub(super) fn new(form: LaneForm) -> Self {
         Self { form, text: RefCell::default(), atoms: RefCell::default(), sections: RefCell::default() }
     }
 
@@ -75,8 +75,8 @@ impl LaneRecorder {
 
     fn in_form<T>(&self, scalar: T, register: T) -> T {
         match self.form {
-            Form::Scalar => scalar,
-            Form::Register => register,
+            LaneForm::Scalar => scalar,
+            LaneForm::Register => register,
         }
     }
 
@@ -252,7 +252,7 @@ impl<'a> Lane for Float<'a> {
 
     fn look_up<const N: usize>(table: &'static [f64], first: Word<'a>) -> [Self; N] {
         let recorder = first.recorder;
-        assert!(recorder.form == Form::Scalar, "only cold paths read tables");
+        assert!(recorder.form == LaneForm::Scalar, "only cold paths read tables");
         let array: Float = recorder.fresh_variable();
         recorder.text.borrow_mut().array(&array.to_string(), table);
         std::array::from_fn(|offset| recorder.define(format!("{array}[{first} + {offset}]")))
@@ -272,7 +272,7 @@ impl<'a> Lane for Float<'a> {
     ) -> [Self; N] {
         let recorder = mask.recorder;
         let results = recorder.declare();
-        if recorder.form == Form::Register {
+        if recorder.form == LaneForm::Register {
             recorder.arm(&format!("LK_ANY({mask})"), || recorder.assign(results, then()));
             recorder.arm(&format!("!LK_ALL({mask})"), || {
                 for (result, value) in results.into_iter().zip(otherwise()) {
@@ -294,7 +294,7 @@ impl<'a> Lane for Float<'a> {
         step: impl Fn([Self; N]) -> ([Self; N], Condition<'a>),
     ) -> [Self; N] {
         let recorder = initial[0].recorder;
-        assert!(recorder.form == Form::Scalar, "only cold paths repeat");
+        assert!(recorder.form == LaneForm::Scalar, "only cold paths repeat");
         let state = recorder.declare();
         recorder.assign(state, initial);
         recorder.line("for (;;) {");
@@ -312,7 +312,7 @@ impl<'a> Lane for Float<'a> {
         function: impl FnOnce(Self) -> [Self; N],
     ) -> [Self; N] {
         let recorder = self.recorder;
-        if recorder.form == Form::Register {
+        if recorder.form == LaneForm::Register {
             recorder.line("return 0;");
             return [self; N];
         }
