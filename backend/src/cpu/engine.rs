@@ -12,6 +12,7 @@ use super::Run;
 use super::array_tasks::run_array;
 use super::clocks::Clocks;
 use super::flat_loops::RegisterFile;
+use super::keyed::KeyIndexes;
 use super::loops::run_loop;
 use super::passes::run_pass;
 use super::peers::Peers;
@@ -36,6 +37,7 @@ pub(super) struct Engine<'a> {
     pub(super) lanes: Lanes,
     pub(super) threads: Threads,
     pub(super) peers: Option<&'a dyn Peers>,
+    pub(super) key_indexes: KeyIndexes,
     /// There are none if nobody wants the timings.
     pub(super) clocks: Option<Clocks>,
 }

@@ -182,5 +182,6 @@ fn run_as_tasks(
     for &slot in &prepared.released_slots {
         store.release(slot);
     }
+    engine.key_indexes.release(id);
     Ok(())
 }

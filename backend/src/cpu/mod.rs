@@ -5,6 +5,7 @@ mod clocks;
 mod engine;
 mod flat_loops;
 mod histories;
+mod keyed;
 mod loops;
 mod parallel;
 mod passes;
@@ -21,6 +22,7 @@ use lanekeeper_plan::planner::{Plan, TaskId};
 
 use self::clocks::Clocks;
 use self::engine::Engine;
+use self::keyed::KeyIndexes;
 pub(crate) use self::peers::{Allocate, PassRun, Peers};
 pub(crate) use self::ranges::RangeInFlight;
 use self::store::Store;
@@ -142,6 +144,7 @@ impl Compiled {
             lanes: self.options.lanes,
             threads: Threads::new(self.schedule.workers),
             peers,
+            key_indexes: KeyIndexes::default(),
             clocks: (timed == Timed::Yes).then(|| Clocks::new(plan)),
         };
         engine.run()

@@ -10,6 +10,7 @@ use smallvec::SmallVec;
 use lanekeeper_base::control::Control;
 
 use super::engine::{Engine, Scratch};
+use super::keyed::{KeyedPass, Resources};
 use super::parallel;
 use super::peers::PassRun;
 use super::ranges::{DestinationRows, Ranges};
@@ -30,12 +31,21 @@ pub(super) struct PreparedPass {
     /// These are all the rows of the pass, unless this is one rank of several.
     rows: Range<u64>,
     range_rows: u64,
-    pub(super) threads: usize,
+    /// How many threads share the ranges.
+    threads: usize,
+    /// If there is this other way to run the pass, it is tried first.
+    by_groups: Option<KeyedPass>,
 }
 
 impl PreparedPass {
     /// The ranges depend on `workers`, which the schedule gives, and not on how many threads the machine has.
-    pub(super) fn new(code: CompiledPass, rows: Range<u64>, workers: u64, max_threads: usize) -> Self {
+    pub(super) fn new(
+        code: CompiledPass,
+        by_groups: Option<KeyedPass>,
+        rows: Range<u64>,
+        workers: u64,
+        max_threads: usize,
+    ) -> Self {
         let count = rows.end - rows.start;
         let is_parallel =
             !code.is_serial && workers > 1 && count.saturating_mul(code.row_cost) >= MIN_PARALLEL_COST;
@@ -48,7 +58,11 @@ impl PreparedPass {
         let range_rows = wanted_rows.next_power_of_two().next_multiple_of(code.grain);
         let threads =
             if is_parallel { count.div_ceil(range_rows).min(max_threads as u64) as usize } else { 1 };
-        Self { code, rows, range_rows, threads }
+        Self { code, rows, range_rows, threads, by_groups }
+    }
+
+    pub(super) fn threads(&self) -> usize {
+        self.by_groups.as_ref().map_or(self.threads, KeyedPass::threads)
     }
 
     fn ranges<'a>(&self, destinations: DestinationRows<'a>) -> Ranges<'a> {
@@ -71,6 +85,14 @@ pub(super) fn run_pass(
         write_guards.push(engine.store.write(value)?);
     }
     let (results, destination_guards) = write_guards.split_at_mut(code.results.len());
+    if let Some(by_groups) = &pass.by_groups {
+        let Engine { store, threads: pool, lanes, control, key_indexes, .. } = engine;
+        let mut tables: Vec<_> = results.iter_mut().map(WriteGuard::elements).collect();
+        if by_groups.run(&Resources { store, pool, lanes: *lanes, control }, key_indexes, &mut tables)? {
+            return Ok(());
+        }
+    }
+
     let mut destinations = DestinationRows::new();
     for guard in destination_guards {
         destinations.push(guard.elements());

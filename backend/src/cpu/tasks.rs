@@ -7,6 +7,7 @@ use lanekeeper_plan::planner::{Plan, Task, TaskId, Work};
 use lanekeeper_plan::program::{LoopId, Operation, ValueId};
 
 use super::array_tasks::PreparedArray;
+use super::keyed::KeyedPass;
 use super::loops::PreparedLoop;
 use super::passes::PreparedPass;
 use super::peers::{Peers, own_rows};
@@ -166,7 +167,22 @@ impl PreparedTask {
                 let cost = code.rows.saturating_mul(code.row_cost).saturating_add(PASS_COST);
                 let rows = own_rows(peers, code.rows);
                 let own_workers = options.workers / peers.map_or(1, Peers::count) as u64;
-                (PreparedWork::Pass(Box::new(PreparedPass::new(code, rows, own_workers, threads))), cost)
+                // A rank holds some of the rows of every group, so it cannot share the work by groups.
+                let by_groups = if peers.is_none() && cost >= MIN_PARALLEL_COST {
+                    KeyedPass::new(plan, &code, options.workers, threads)
+                } else {
+                    None
+                };
+                (
+                    PreparedWork::Pass(Box::new(PreparedPass::new(
+                        code,
+                        by_groups,
+                        rows,
+                        own_workers,
+                        threads,
+                    ))),
+                    cost,
+                )
             }
             Work::Array(value) => {
                 let array = PreparedArray::new(&plan.program, *value, threads);
@@ -185,7 +201,7 @@ impl PreparedTask {
 
     pub(super) fn threads(&self) -> usize {
         match &self.work {
-            PreparedWork::Pass(pass) => pass.threads,
+            PreparedWork::Pass(pass) => pass.threads(),
             PreparedWork::Array(array) => array.threads,
             PreparedWork::Scalars(_) | PreparedWork::Loop(_) => 1,
         }

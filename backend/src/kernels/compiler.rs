@@ -38,14 +38,16 @@ pub(super) fn compile(plan: &Plan, pass: &Pass, options: CompileOptions) -> Comp
         first_fallible: None,
         options,
         tile_rows: options.tile,
+        fused_tile_rows: options.tile,
         instructions: Vec::new(),
+        fused_loops: Vec::new(),
         reductions: Vec::new(),
         prefetched_sources: Vec::new(),
         register_count: 0,
         generator_count: 0,
     };
     let mut code = Compiler::new(plan, pass, code).compile(pass);
-    tiling::fit_to_cache(&mut code);
+    tiling::fit_to_processor(&mut code);
     code
 }
 

@@ -3,10 +3,11 @@
 use lanekeeper_lattice::elementary;
 use lanekeeper_lattice::scalar::Elementwise;
 
-use super::simd::vectorized;
+use super::indices::{INDEX_BATCH, as_indices};
+use super::simd::{LINE, vectorized};
 use super::simd_lane::SimdLane;
 use super::{Lanes, View};
-use crate::failure::{Fault, as_index};
+use crate::failure::Fault;
 use crate::generators::Generated;
 
 /// The elementary functions use a [`SimdLane`] only if a register has at least this many elements.
@@ -118,20 +119,48 @@ vectorized! {
 }
 
 pub(super) fn gather(
+    lanes: Lanes,
     column: &[f64],
-    indices: &[f64],
+    at: &[f64],
     fill: Option<f64>,
     first: u64,
     out: &mut [f64],
 ) -> Result<(), Fault> {
-    for ((out, &index), row) in out.iter_mut().zip(indices).zip(first..) {
-        *out = match (as_index(index, column.len()), fill) {
-            (Some(index), _) => column[index],
-            (None, Some(fill)) => fill,
-            (None, None) => return Err(Fault::BadIndex { row, index, length: column.len() as u64 }),
-        };
+    let mut indices = [0; INDEX_BATCH];
+    for (batch, (out, at)) in out.chunks_mut(INDEX_BATCH).zip(at.chunks(INDEX_BATCH)).enumerate() {
+        as_indices(lanes, at, &mut indices);
+        let picked = pick_while_in_bounds(column, &indices, out);
+        for (offset, (out, &index)) in out.iter_mut().zip(&indices).enumerate().skip(picked) {
+            *out = match (element_at(column, index), fill) {
+                (Some(element), _) => element,
+                (None, Some(fill)) => fill,
+                (None, None) => {
+                    let row = first + (batch * INDEX_BATCH + offset) as u64;
+                    return Err(Fault::BadIndex { row, index: at[offset], length: column.len() as u64 });
+                }
+            };
+        }
     }
     Ok(())
+}
+
+#[inline(always)]
+fn element_at(column: &[f64], index: u64) -> Option<f64> {
+    column.get(usize::try_from(index).ok()?).copied()
+}
+
+/// Does the usual part of a gather in an unrolled loop, and returns how many rows that was.
+#[inline(always)]
+fn pick_while_in_bounds(column: &[f64], indices: &[u64], out: &mut [f64]) -> usize {
+    let mut picked = 0;
+    for (out, indices) in out.as_chunks_mut::<LINE>().0.iter_mut().zip(indices.as_chunks::<LINE>().0) {
+        for (out, &index) in out.iter_mut().zip(indices) {
+            let Some(element) = element_at(column, index) else { return picked };
+            *out = element;
+        }
+        picked += LINE;
+    }
+    picked
 }
 
 /// Copies consecutive rows of a column of this `length`, starting at row `from`. Rows that lie outside the
@@ -166,18 +195,30 @@ mod tests {
     /// Compares every instruction set with the scalar rule. An operand of one element is broadcast.
     fn assert_scalar_bits(op: Elementwise, x: &[f64], y: &[f64]) {
         let rows = x.len().max(y.len());
+        let operands = |row: usize| [x[row.min(x.len() - 1)], y[row.min(y.len() - 1)], 0.0];
+        let expected: Vec<u64> = (0..rows).map(|row| canonical_bits(op.apply(operands(row)))).collect();
         for simd in Simd::available() {
             let mut out = vec![0.0; rows];
             map(simd.lanes().unwrap(), op, &[x, y, &[]], &mut out);
             for (row, found) in out.into_iter().enumerate() {
-                let operands = [x[row % x.len()], y[row % y.len()], 0.0];
-                let expected = op.apply(operands);
-                assert_eq!(
-                    canonical_bits(found),
-                    canonical_bits(expected),
-                    "{op:?} of {operands:?} on {simd}"
-                );
+                assert_eq!(canonical_bits(found), expected[row], "{op:?} of {:?} on {simd}", operands(row));
             }
+        }
+    }
+
+    /// `LANE_RANDOM_CASES` asks for a longer run than CI has time for.
+    #[test]
+    fn random_arguments_give_the_scalar_bits() {
+        const CHUNK: usize = 1 << 14;
+        let cases = std::env::var("LANE_RANDOM_CASES").map_or(20_000, |cases| cases.parse().unwrap());
+        for x in hard_arguments(cases).chunks(CHUNK) {
+            for op in elementary_functions().filter(|op| op.arity() == 1) {
+                assert_scalar_bits(op, x, &[0.0]);
+            }
+        }
+        for pairs in hard_powers(cases).chunks(CHUNK) {
+            let (bases, powers): (Vec<_>, Vec<_>) = pairs.iter().copied().unzip();
+            assert_scalar_bits(Elementwise::Pow, &bases, &powers);
         }
     }
 
@@ -195,10 +236,8 @@ mod tests {
     }
 
     #[test]
-    fn pow_gives_the_scalar_bits_on_columns_and_on_a_broadcast_base() {
-        let (bases, powers): (Vec<_>, Vec<_>) = hard_powers(3_000).into_iter().unzip();
-        assert_scalar_bits(Elementwise::Pow, &bases, &powers);
-        assert_scalar_bits(Elementwise::Pow, &[-1.5], &powers[..500]);
+    fn pow_gives_the_scalar_bits_on_a_broadcast_base() {
+        assert_scalar_bits(Elementwise::Pow, &[-1.5], &hard_arguments(500));
     }
 
     #[test]

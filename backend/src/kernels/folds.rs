@@ -6,8 +6,9 @@ use lanekeeper_base::number::{LARGEST_WHOLE, is_whole};
 
 use super::BLOCK;
 use super::blocks::{left_to_right, product_totals, strict_totals, tree_totals};
+use super::fused::BATCH;
 use super::partials::{Accumulator, ChunkedSum, IntegerSum, PieceTotals, Subtree, Subtrees};
-use super::reduction::{NO_EMPTY_COLUMN, Reduction, Tile, pieces};
+use super::reduction::{Grouping, NO_EMPTY_COLUMN, Reduction, SummedTile, Tile, pieces};
 use super::simd::{LINE, vectorized};
 use crate::failure::Fault;
 
@@ -57,6 +58,14 @@ impl Reduction for ReplayFold {
         Ok(())
     }
 
+    fn grouping(&self) -> Option<Grouping> {
+        Some(Grouping::LeftToRight)
+    }
+
+    fn absorb_totals(&self, tile: SummedTile, blocks: &mut PieceTotals) {
+        blocks.totals.extend_from_slice(tile.totals);
+    }
+
     fn merge(&self, _: Range<u64>, blocks: &mut PieceTotals, total: &mut Self::Total) -> Result<(), Fault> {
         let accumulator = total.get_or_insert_default();
         accumulator.sum = left_to_right(accumulator.sum, &blocks.totals);
@@ -93,6 +102,14 @@ impl Reduction for TreeFold {
     fn absorb(&self, tile: Tile, blocks: &mut PieceTotals) -> Result<(), Fault> {
         tree_totals(tile.lanes, tile.elements, blocks.append(tile.elements.len().div_ceil(BLOCK)));
         Ok(())
+    }
+
+    fn grouping(&self) -> Option<Grouping> {
+        Some(Grouping::Tree)
+    }
+
+    fn absorb_totals(&self, tile: SummedTile, blocks: &mut PieceTotals) {
+        blocks.totals.extend_from_slice(tile.totals);
     }
 
     fn merge(&self, rows: Range<u64>, blocks: &mut PieceTotals, total: &mut Subtrees) -> Result<(), Fault> {
@@ -160,6 +177,20 @@ impl Reduction for FreeFold {
             partial.totals.push(before + any_order(tile.lanes, &tile.elements[piece.rows]));
         }
         Ok(())
+    }
+
+    fn grouping(&self) -> Option<Grouping> {
+        (self.chunk >= BATCH as u64).then_some(Grouping::Any)
+    }
+
+    /// A batch that straddles two chunks counts for the one that it ends in.
+    fn absorb_totals(&self, tile: SummedTile, partial: &mut PieceTotals) {
+        let totals_before = |row: usize| row / BATCH * (BATCH / BLOCK);
+        for piece in tile.pieces(self.chunk) {
+            let totals = &tile.totals[totals_before(piece.rows.start)..totals_before(piece.rows.end)];
+            let before = partial.start_piece(piece.continues_last);
+            partial.totals.push(before + any_order(tile.lanes, totals));
+        }
     }
 
     fn merge(

@@ -14,6 +14,7 @@ use super::reindex::Strides;
 /// An index into what a pass writes: first its destinations, and then its registers.
 pub(super) type WritableIndex = usize;
 
+#[derive(Clone)]
 pub(super) struct TileInstruction {
     pub(super) step: ValueId,
     pub(super) opcode: Opcode,
@@ -58,7 +59,7 @@ pub(super) enum Opcode {
     },
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum TileOperand {
     /// The tile's rows of the source with this index.
     Rows(usize),

@@ -2,24 +2,27 @@
 
 use std::ops::Range;
 
-use lanekeeper_base::number::LARGEST_WHOLE;
 use lanekeeper_data::memory;
 
 use super::BLOCK;
+use super::indices::{INDEX_BATCH, as_indices};
 use super::partials::{BlockTables, GroupSums, GroupTrueSums, KeyedRow, PieceTables};
 use super::reduction::{Reduction, Tile, pieces};
-use super::simd::{LINE, prefetch, vectorized};
+use super::simd::{LINE, prefetch};
 use crate::failure::Fault;
 
-/// The number of keys that are turned into indices at a time.
-const BATCH: usize = 128;
 /// How far ahead rows are prefetched. Keys and elements are read in turns, which the processor's own
 /// prefetching follows badly.
-const ROWS_AHEAD: usize = 4 * BATCH;
+const ROWS_AHEAD: usize = 4 * INDEX_BATCH;
 
 /// Returns the number of rows in a block of `keyed_replay`.
 pub(crate) fn block_rows(groups: usize) -> u64 {
     (groups as u64).saturating_mul(8).max(65536)
+}
+
+/// Returns the same for `keyed_free`. A table is not worth having for fewer rows than it has groups.
+pub(crate) fn free_block_rows(groups: usize, chunk: u64) -> u64 {
+    chunk.max(groups as u64)
 }
 
 /// Returns the least common multiple of the keyed block and [`BLOCK`]. Ranges of this length split neither.
@@ -30,22 +33,6 @@ pub(super) fn grain(groups: usize) -> u64 {
     block.saturating_mul(BLOCK as u64 >> common_twos)
 }
 
-vectorized! {
-    /// Turns keys into indices. A key that is negative, huge or not whole gets an index that no table has.
-    fn as_indices<S>(_simd: S, keys: &[f64], indices: &mut [u64]) {
-        // From here to twice this, a number's last bit is worth 1.
-        const WHOLE_BITS: f64 = LARGEST_WHOLE / 2.0;
-        for (index, &key) in indices.iter_mut().zip(keys) {
-            let moved = key + WHOLE_BITS;
-            *index = if moved - WHOLE_BITS == key {
-                moved.to_bits().wrapping_sub(WHOLE_BITS.to_bits())
-            } else {
-                u64::MAX
-            };
-        }
-    }
-}
-
 /// Calls `add` with the group and the element of each of these rows of the tile, in order.
 #[inline(always)]
 fn each_row(
@@ -54,9 +41,9 @@ fn each_row(
     groups: usize,
     mut add: impl FnMut(usize, f64),
 ) -> Result<(), Fault> {
-    let mut indices = [0; BATCH];
-    for first in rows.clone().step_by(BATCH) {
-        let batch = first..rows.end.min(first + BATCH);
+    let mut indices = [0; INDEX_BATCH];
+    for first in rows.clone().step_by(INDEX_BATCH) {
+        let batch = first..rows.end.min(first + INDEX_BATCH);
         for row in batch.clone().step_by(LINE) {
             prefetch(tile.second.as_ptr().wrapping_add(row + ROWS_AHEAD));
             prefetch(tile.elements.as_ptr().wrapping_add(row + ROWS_AHEAD));
@@ -130,8 +117,7 @@ impl BlockwiseKeyed {
     }
 
     pub(super) fn free(groups: usize, rows: u64, chunk: u64) -> Self {
-        // A table is not worth having for fewer rows than it has groups.
-        Self { groups, rows, block: chunk.max(groups as u64), is_pinned: false }
+        Self { groups, rows, block: free_block_rows(groups, chunk), is_pinned: false }
     }
 
     /// Whether `row` is in a pinned block that began before its range did.

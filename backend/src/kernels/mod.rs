@@ -18,6 +18,8 @@ mod compiler;
 mod elementwise;
 mod extremes;
 mod folds;
+mod fused;
+mod indices;
 mod instruction;
 mod keyed;
 mod partials;
@@ -28,15 +30,18 @@ mod rounded;
 mod scans;
 pub(crate) mod simd;
 mod simd_lane;
+mod terms;
 mod tiles;
 mod tiling;
 
-pub(crate) use self::keyed::block_rows as keyed_block_rows;
+pub(crate) use self::indices::{INDEX_BATCH, as_indices};
+pub(crate) use self::keyed::{block_rows as keyed_block_rows, free_block_rows as free_keyed_block_rows};
 pub(crate) use self::partials::{Partials, StepFault};
 pub(crate) use self::pass::{CompileOptions, CompiledPass};
 pub(crate) use self::rounded::add_exactly;
 pub(crate) use self::simd::Lanes;
 pub use self::simd::{Simd, SimdError};
+pub(crate) use self::terms::Keys;
 pub(crate) use self::tiles::Registers;
 
 /// The number of rows in a block of `fold_replay` and `scan_replay`.

@@ -7,6 +7,7 @@ use lanekeeper_lattice::operation::Merging;
 use lanekeeper_plan::planner::{Pass, Plan};
 use lanekeeper_plan::program::ValueId;
 
+use super::fused::FusedLoop;
 use super::instruction::{Opcode, ReductionStep, TileInstruction};
 use super::partials::{Partials, StepFault};
 use super::simd::Lanes;
@@ -43,7 +44,11 @@ pub(crate) struct CompiledPass {
     pub(crate) first_fallible: Option<ValueId>,
     pub(super) options: CompileOptions,
     pub(super) tile_rows: usize,
+    /// A pass that is one fused loop uses no registers there, so it takes longer tiles.
+    pub(super) fused_tile_rows: usize,
     pub(super) instructions: Vec<TileInstruction>,
+    /// These stand in for runs of the instructions, in order.
+    pub(super) fused_loops: Vec<FusedLoop>,
     /// The reductions of `results` come first, in the same order, and then the scans.
     pub(super) reductions: Vec<ReductionStep>,
     /// The sources that are prefetched a tile ahead.

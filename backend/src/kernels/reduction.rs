@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::BLOCK;
 use super::partials::{Partial, PartialKind};
 use super::simd::Lanes;
 use crate::failure::Fault;
@@ -33,13 +34,22 @@ pub(super) struct TilePiece {
 impl Tile<'_> {
     /// Cuts the tile wherever a row is a multiple of `size`.
     pub(super) fn pieces(&self, size: u64) -> impl Iterator<Item = TilePiece> + use<> {
-        let first = self.first;
-        let range_start = self.range_start;
-        pieces(first..first + self.elements.len() as u64, size).map(move |rows| TilePiece {
-            rows: (rows.start - first) as usize..(rows.end - first) as usize,
-            continues_last: rows.start == first && first != range_start && !first.is_multiple_of(size),
-        })
+        tile_pieces(self.range_start, self.first, self.elements.len(), size)
     }
+}
+
+impl SummedTile<'_> {
+    /// Cuts the tile wherever a row is a multiple of `size`.
+    pub(super) fn pieces(&self, size: u64) -> impl Iterator<Item = TilePiece> + use<> {
+        tile_pieces(self.range_start, self.first, self.totals.len() * BLOCK, size)
+    }
+}
+
+fn tile_pieces(range_start: u64, first: u64, count: usize, size: u64) -> impl Iterator<Item = TilePiece> {
+    pieces(first..first + count as u64, size).map(move |rows| TilePiece {
+        rows: (rows.start - first) as usize..(rows.end - first) as usize,
+        continues_last: rows.start == first && first != range_start && !first.is_multiple_of(size),
+    })
 }
 
 /// Cuts the rows wherever one is a multiple of `size`.
@@ -53,6 +63,24 @@ pub(super) fn pieces(mut rows: Range<u64>, size: u64) -> impl Iterator<Item = Ra
     })
 }
 
+/// How a sum adds the rows of one block.
+#[derive(Clone, Copy)]
+pub(super) enum Grouping {
+    Any,
+    LeftToRight,
+    Tree,
+}
+
+/// What a fused loop leaves of a tile: one total for each block. Under [`Grouping::Any`], only the sum of each
+/// batch is right.
+pub(super) struct SummedTile<'a> {
+    pub(super) lanes: Lanes,
+    /// The first row of the range that the tile is part of.
+    pub(super) range_start: u64,
+    pub(super) first: u64,
+    pub(super) totals: &'a [f64],
+}
+
 pub(super) trait Reduction: Send + Sync {
     /// What the reduction keeps of one range.
     type Partial: PartialKind;
@@ -61,6 +89,16 @@ pub(super) trait Reduction: Send + Sync {
 
     /// Takes in the next tile of a range.
     fn absorb(&self, tile: Tile, partial: &mut Self::Partial) -> Result<(), Fault>;
+
+    /// Returns how a fused loop must add each block, if one can stand in for [`Self::absorb`].
+    fn grouping(&self) -> Option<Grouping> {
+        None
+    }
+
+    /// Takes in the next tile of a range, which a fused loop has added.
+    fn absorb_totals(&self, _tile: SummedTile, _partial: &mut Self::Partial) {
+        unreachable!("only a reduction with a grouping is fused")
+    }
 
     /// Merges the `partial` of `rows` into the `total` of the rows before them.
     fn merge(
@@ -91,6 +129,10 @@ pub(super) trait Reduction: Send + Sync {
 pub(super) trait AnyReduction: Send + Sync {
     fn absorb(&self, tile: Tile, partial: &mut Partial) -> Result<(), Fault>;
 
+    fn grouping(&self) -> Option<Grouping>;
+
+    fn absorb_totals(&self, tile: SummedTile, partial: &mut Partial);
+
     fn merge(&self, rows: Range<u64>, partial: &mut Partial, total: &mut Partial) -> Result<(), Fault>;
 
     fn join(&self, total: &mut Partial, later: &mut Partial, seam: u64) -> Result<(), Fault>;
@@ -103,6 +145,14 @@ pub(super) trait AnyReduction: Send + Sync {
 impl<R: Reduction> AnyReduction for R {
     fn absorb(&self, tile: Tile, partial: &mut Partial) -> Result<(), Fault> {
         Reduction::absorb(self, tile, R::Partial::inside(partial))
+    }
+
+    fn grouping(&self) -> Option<Grouping> {
+        Reduction::grouping(self)
+    }
+
+    fn absorb_totals(&self, tile: SummedTile, partial: &mut Partial) {
+        Reduction::absorb_totals(self, tile, R::Partial::inside(partial));
     }
 
     fn merge(&self, rows: Range<u64>, partial: &mut Partial, total: &mut Partial) -> Result<(), Fault> {

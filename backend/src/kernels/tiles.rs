@@ -1,20 +1,25 @@
 //! Runs the instructions of a compiled pass over a range, a tile at a time.
 
+use std::cell::Cell;
 use std::ops::Range;
 
 use lanekeeper_data::memory;
 use smallvec::SmallVec;
 
-use super::View;
 use super::elementwise::{gather, generate, map, shift};
+use super::fused::{BATCH, FusedLoop, FusedScratch, FusedTile};
 use super::instruction::{Opcode, TileInstruction, TileOperand, WritableIndex};
 use super::partials::Partials;
 use super::pass::CompiledPass;
-use super::reduction::Tile;
+use super::reduction::{SummedTile, Tile};
 use super::reindex::reindex;
 use super::simd::{LINE, prefetch};
+use super::{BLOCK, View};
 use crate::failure::Fault;
 use crate::generators::Generated;
+
+/// A fused loop finds shorter columns in the nearest cache.
+const MIN_ROWS_FOR_FUSED_PREFETCH: u64 = 1 << 12;
 
 /// A worker's room for the values that are never stored. Any pass can use it, and it grows to fit.
 #[derive(Default)]
@@ -22,6 +27,7 @@ pub(crate) struct Registers {
     elements: Vec<f64>,
     /// A generator is started by the first tile of a range, since its stream is an operand.
     generators: Vec<Option<Generated>>,
+    fused: FusedScratch,
 }
 
 /// See [`CompiledPass::run`] for what the arguments must be.
@@ -57,22 +63,14 @@ pub(super) fn run_range(
         sources,
         writable: &mut writable,
         generators: &mut registers.generators,
+        fused_scratch: &mut registers.fused,
         range_start: rows.start,
         first: rows.start,
         count: 0,
     };
     while interpreter.first < rows.end && !code.is_decided(partials) {
-        interpreter.count = (rows.end - interpreter.first).min(code.tile_rows as u64) as usize;
-        for instruction in &code.instructions {
-            interpreter.prefetch_next_tile(&instruction.prefetched_lines);
-            // After a fault, the steps before it go on. One of them may yet fail in a later row, and that is
-            // the fault which the oracle reports.
-            if partials.fault.is_none_or(|(failed, _)| instruction.step < failed)
-                && let Err(fault) = interpreter.execute(instruction, partials)
-            {
-                partials.record(instruction.step, fault);
-            }
-        }
+        interpreter.count = interpreter.next_tile_rows(rows.end);
+        interpreter.run_tile(partials);
         interpreter.first += interpreter.count as u64;
     }
 }
@@ -84,6 +82,7 @@ struct Interpreter<'a, 'rows> {
     /// The range's rows of each destination, and then the registers.
     writable: &'a mut [&'rows mut [f64]],
     generators: &'a mut [Option<Generated>],
+    fused_scratch: &'a mut FusedScratch,
     range_start: u64,
     /// The first row of the current tile.
     first: u64,
@@ -92,6 +91,70 @@ struct Interpreter<'a, 'rows> {
 }
 
 impl Interpreter<'_, '_> {
+    /// Returns how many of the rows before `end` the next tile takes. It is whole batches if a loop can use them.
+    #[inline(always)]
+    fn next_tile_rows(&self, end: u64) -> usize {
+        let code = self.code;
+        let mut count = (end - self.first).min(code.tile_rows as u64) as usize;
+        let Some(fused) = code.fused_loops.first().filter(|_| count >= BATCH) else { return count };
+        if code.fused_tile_rows > code.tile_rows {
+            let reachable = fused.reachable(self.first..end, self.sources);
+            if reachable.start == self.first {
+                let longest = reachable.end.saturating_sub(self.first).min(code.fused_tile_rows as u64);
+                count = count.max(longest as usize);
+            }
+        }
+        count - count % BATCH
+    }
+
+    #[inline(always)]
+    fn run_tile(&mut self, partials: &mut Partials) {
+        let code = self.code;
+        let rows = self.first..self.first + self.count as u64;
+        let mut fused_loops = code.fused_loops.iter().peekable();
+        let mut index = 0;
+        while let Some(instruction) = code.instructions.get(index) {
+            if let Some(fused) = fused_loops.next_if(|fused| fused.replaces.start == index)
+                && self.count.is_multiple_of(BATCH)
+                && partials.fault.is_none()
+                && fused.reachable(rows.clone(), self.sources) == rows
+            {
+                self.run_fused(fused, partials);
+                index = fused.replaces.end;
+                continue;
+            }
+            self.prefetch_next_tile(&instruction.prefetched_lines);
+            // After a fault, the steps before it go on. One of them may yet fail in a later row, and that is
+            // the fault which the oracle reports.
+            if partials.fault.is_none_or(|(failed, _)| instruction.step < failed)
+                && let Err(fault) = self.execute(instruction, partials)
+            {
+                partials.record(instruction.step, fault);
+            }
+            index += 1;
+        }
+    }
+
+    #[inline(never)]
+    fn run_fused(&mut self, fused: &FusedLoop, partials: &mut Partials) {
+        let Self { code, sources, range_start, first, count, .. } = *self;
+        let lanes = code.options.lanes;
+        let destination_count = code.destinations.len();
+        let mut writable = SmallVec::<[&[Cell<f64>]; 8]>::new();
+        for (index, rows) in self.writable.iter_mut().enumerate() {
+            let start = if index < destination_count { (first - range_start) as usize } else { 0 };
+            writable.push(Cell::from_mut(&mut rows[start..]).as_slice_of_cells());
+        }
+        let prefetches = code.rows >= MIN_ROWS_FOR_FUSED_PREFETCH;
+        let tile =
+            FusedTile { lanes, first, count, sources, writable: &writable, destination_count, prefetches };
+        let all_totals = fused.run(&tile, self.fused_scratch);
+        for (&reduction, totals) in fused.sums.iter().zip(all_totals.chunks(count / BLOCK)) {
+            let tile = SummedTile { lanes, range_start, first, totals };
+            code.reductions[reduction].kernel.absorb_totals(tile, &mut partials.each[reduction]);
+        }
+    }
+
     /// Returns where the tile lies in a destination, which holds the whole range, or in a register.
     #[inline(always)]
     fn tile_within(&self, index: WritableIndex) -> Range<usize> {
@@ -166,7 +229,7 @@ impl Interpreter<'_, '_> {
             }
             Opcode::Gather { source } => {
                 let [indices, fill, _] = operands;
-                gather(self.sources[source].elements, indices, fill.first().copied(), first, out)?;
+                gather(lanes, self.sources[source].elements, indices, fill.first().copied(), first, out)?;
             }
             Opcode::Reindex { source, strides } => {
                 reindex(lanes, strides, self.sources[source].elements, first, out);

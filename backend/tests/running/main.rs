@@ -1,6 +1,9 @@
 mod batches;
 mod borrowed;
 mod device;
+mod fused;
+mod hot_loops;
+mod keyed;
 mod language;
 mod loops;
 mod matrices;

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use lanekeeper_backend::cpu::{self, Schedule, Simd};
-use lanekeeper_backend::{Cause, Control, Failure, Job, oracle};
+use lanekeeper_backend::{Cause, Control, Failure, Job, Output, oracle};
 use lanekeeper_lattice::{Class, Kernel};
 use lanekeeper_plan::planner::{Options, Work};
 use lanekeeper_testing::{Style, runnable_program};
@@ -61,17 +61,32 @@ pub(crate) fn model(kernel: Kernel, column: &[f64], keys: &[usize], out: &mut [f
 /// Holds each pinned output to its model, under these schedules and on every device and cluster. It returns how
 /// many `approx` outputs moved.
 fn compare(job: &Job, schedules: &[(Schedule, bool)], context: &str) -> usize {
-    let modelled = oracle::run_adding(job, &Control::default(), model).unwrap();
-    let serial = oracle::run(job, &Control::default()).unwrap();
-    let mut seen = vec![HashSet::new(); modelled.len()];
-    let on_cpus = schedules.iter().map(|&(schedule, rewrite)| {
-        (format!("{schedule:?}, rewrite: {rewrite}"), on_cpu(job, schedule, rewrite))
-    });
     let on_devices = devices().into_iter().map(|options| (format!("{options:?}"), on_device(job, options)));
     let on_clusters = clusters()
         .into_iter()
         .map(|cluster| (format!("{cluster:?}"), on_ranks(job, cluster).map(|run| run.outputs)));
-    for (schedule, outputs) in on_cpus.chain(on_devices).chain(on_clusters) {
+    compare_runs(job, on_cpus(job, schedules).chain(on_devices).chain(on_clusters), context)
+}
+
+/// Does the same under these schedules alone.
+pub(crate) fn compare_on_cpu(job: &Job, schedules: &[(Schedule, bool)], context: &str) {
+    compare_runs(job, on_cpus(job, schedules), context);
+}
+
+/// A schedule in words, and what the job gave under it.
+type Run = (String, Result<Vec<Output>, Failure>);
+
+fn on_cpus(job: &Job, schedules: &[(Schedule, bool)]) -> impl Iterator<Item = Run> {
+    schedules.iter().map(|&(schedule, rewrite)| {
+        (format!("{schedule:?}, rewrite: {rewrite}"), on_cpu(job, schedule, rewrite))
+    })
+}
+
+fn compare_runs(job: &Job, runs: impl Iterator<Item = Run>, context: &str) -> usize {
+    let modelled = oracle::run_adding(job, &Control::default(), model).unwrap();
+    let serial = oracle::run(job, &Control::default()).unwrap();
+    let mut seen = vec![HashSet::new(); modelled.len()];
+    for (schedule, outputs) in runs {
         let outputs = outputs.unwrap_or_else(|failure| panic!("{context}\n{schedule}: {failure:?}"));
         for (index, output) in outputs.iter().enumerate() {
             let expected = match output.class {
@@ -93,7 +108,7 @@ fn compare(job: &Job, schedules: &[(Schedule, bool)], context: &str) -> usize {
 }
 
 /// Opens a program with one output for each expression.
-fn outputs_of(bindings: &str, expressions: &[&str]) -> Job {
+pub(crate) fn outputs_of(bindings: &str, expressions: &[&str]) -> Job {
     let mut types = Vec::new();
     let mut values = Vec::new();
     for (index, expression) in expressions.iter().enumerate() {
@@ -232,7 +247,7 @@ fn serial_passes_and_loops_of_one_group_run_side_by_side() {
 }
 
 /// Returns all that a user sees of a run that must fail.
-fn reported<T>(run: Result<T, Failure>) -> String {
+pub(crate) fn reported<T>(run: Result<T, Failure>) -> String {
     let failure = run.err().expect("the run fails");
     format!("{:?} at {:?}: {failure}", failure.cause(), failure.site())
 }

@@ -134,7 +134,7 @@ impl Program {
     }
 
     /// The loop that `scope` names, if any, and then each loop around it.
-    pub(crate) fn enclosing(&self, scope: Option<LoopId>) -> impl Iterator<Item = LoopId> {
+    pub fn enclosing(&self, scope: Option<LoopId>) -> impl Iterator<Item = LoopId> {
         std::iter::successors(scope, |&id| self.outer(id))
     }
 

@@ -2,8 +2,11 @@
 //!
 //! Starting a task takes far longer than such a tick's arithmetic does. The program does what the loop's tasks
 //! would, in their order, so it has their bits and their faults. On ranks, each rank runs the whole loop.
+//!
+//! The program is interpreted at first, and compiled to machine code once it has run many ticks.
 
 mod compiler;
+mod native;
 
 use std::ops::Range;
 
@@ -12,6 +15,7 @@ use lanekeeper_plan::program::{LoopId, ValueId};
 use smallvec::SmallVec;
 
 pub(super) use self::compiler::compile;
+use self::native::LazyNativeLoop;
 use super::engine::Engine;
 use super::histories::OpenHistory;
 use super::peers::own_rows;
@@ -73,6 +77,7 @@ pub(super) struct FlatLoop {
     /// Each pair is an element of a `next` and of its carry. No register is on both sides.
     moves: Vec<(Register, Register)>,
     lasts: Vec<HeldValue>,
+    native: LazyNativeLoop,
 }
 
 /// A value with one register for each element.
@@ -170,15 +175,21 @@ impl FlatLoop {
 
         for start in planned.ticks.clone().step_by(TICKS_PER_REPORT as usize) {
             let ticks = start..planned.ticks.end.min(start.saturating_add(TICKS_PER_REPORT));
-            let has_ended = self
-                .run_ticks(ticks.clone(), &tables, &mut recordings, registers)
-                .map_err(|(step, fault)| engine.job.failure(program[step].node, fault))?;
+            let native = self.native.get_if_hot(self, engine.lanes);
+            let has_ended =
+                match native.and_then(|code| code.run(ticks.clone(), &tables, &mut recordings, registers)) {
+                    Some(has_ended) => has_ended,
+                    None => self
+                        .run_ticks(ticks.clone(), &tables, &mut recordings, registers)
+                        .map_err(|(step, fault)| engine.job.failure(program[step].node, fault))?,
+                };
             if let Some(tick_cost) = tick_cost {
                 engine.control.advance(tick_cost * ticks.len() as u64)?;
             }
             if has_ended {
                 break;
             }
+            self.native.count_ticks(ticks.len());
         }
         // A last carry may take the slot of a table.
         drop(tables);
