@@ -64,7 +64,7 @@ impl Engine<'_> {
                 self.store.release(slot);
             }
         }
-        let timings = self.clocks.as_ref().map(|clocks| clocks.timings(self.prepared)).unwrap_or_default();
+        let timings = self.clocks.as_ref().map(Clocks::timings).unwrap_or_default();
         Ok(Run { outputs: self.job.outputs(self.store.take_outputs()), timings })
     }
 
@@ -115,6 +115,7 @@ impl Engine<'_> {
         // Reading the clock would take longer than a small task of a tick does.
         let clocks = self.clocks.as_ref().filter(|_| is_watched || !task.is_in_loop);
         let started = clocks.map(|clocks| (clocks, Instant::now()));
+        let mut threads = 1;
         match &task.work {
             PreparedWork::Scalars(steps) => {
                 self.run_scalars(steps);
@@ -122,9 +123,10 @@ impl Engine<'_> {
                     self.control.advance(task.cost)?;
                 }
             }
-            PreparedWork::Pass(pass) => run_pass(self, pass, is_watched, scratch)?,
+            PreparedWork::Pass(pass) => threads = run_pass(self, pass, is_watched, scratch)?,
             PreparedWork::Array(array) => {
                 run_array(self, array)?;
+                threads = array.threads;
                 if is_watched {
                     self.control.advance(task.cost)?;
                 }
@@ -136,7 +138,7 @@ impl Engine<'_> {
             }
         }
         if let Some((clocks, started)) = started {
-            clocks.record_run(id, started.elapsed());
+            clocks.record_run(id, started.elapsed(), threads);
         }
         Ok(())
     }

@@ -61,6 +61,7 @@ impl PreparedPass {
         Self { code, rows, range_rows, threads, by_groups }
     }
 
+    /// Returns the most threads that it may use.
     pub(super) fn threads(&self) -> usize {
         self.by_groups.as_ref().map_or(self.threads, KeyedPass::threads)
     }
@@ -70,12 +71,13 @@ impl PreparedPass {
     }
 }
 
+/// Returns how many threads shared the work.
 pub(super) fn run_pass(
     engine: &Engine,
     pass: &PreparedPass,
     is_watched: bool,
     scratch: &mut Scratch,
-) -> Result<(), Failure> {
+) -> Result<usize, Failure> {
     let code = &pass.code;
     let failure = |(step, fault): StepFault| engine.job.failure(engine.plan.program[step].node, fault);
 
@@ -89,7 +91,7 @@ pub(super) fn run_pass(
         let Engine { store, threads: pool, lanes, control, key_indexes, .. } = engine;
         let mut tables: Vec<_> = results.iter_mut().map(WriteGuard::elements).collect();
         if by_groups.run(&Resources { store, pool, lanes: *lanes, control }, key_indexes, &mut tables)? {
-            return Ok(());
+            return Ok(by_groups.threads());
         }
     }
 
@@ -107,7 +109,8 @@ pub(super) fn run_pass(
             PassRun { code, ranges: pass.ranges(destinations), pool: &engine.threads, threads: pass.threads };
         let sources: Vec<_> = read_guards.iter().map(ReadGuard::elements).collect();
         let mut results: Vec<_> = results.iter_mut().map(WriteGuard::elements).collect();
-        return peers.run_pass(run, &sources, &mut results).map_err(failure);
+        peers.run_pass(run, &sources, &mut results).map_err(failure)?;
+        return Ok(pass.threads);
     }
 
     let mut sources = SmallVec::<[View; 8]>::new();
@@ -134,7 +137,7 @@ pub(super) fn run_pass(
         // Only very many groups make such a grain, and their tables should not outlive the pass.
         *scratch = Scratch::default();
     }
-    Ok(())
+    Ok(pass.threads)
 }
 
 /// Runs the ranges on this thread, and leaves their totals in `scratch`.

@@ -10,6 +10,8 @@ use super::simd::LINE;
 const MIN_FUSED_LANES: usize = 4;
 /// A fused loop starts afresh for each tile, which should not take much of the time.
 const MIN_FUSED_TILE: usize = 2 * BATCH;
+/// For fewer rows, starting a fused loop takes longer than it saves.
+const MIN_FUSED_ROWS: u64 = 1 << 11;
 /// Tiles shrink until the registers of a pass hold no more elements than this.
 const MAX_REGISTER_ELEMENTS: usize = 1 << 20;
 /// A direct pass has no registers and at most this many instructions. It has nothing to keep in cache, so it
@@ -23,7 +25,7 @@ const MIN_PREFETCHED_ROWS: u64 = 1 << 17;
 const MAX_PREFETCHED_SOURCES: usize = 6;
 
 pub(super) fn fit_to_processor(pass: &mut CompiledPass) {
-    if pass.options.lanes.count() >= MIN_FUSED_LANES && pass.rows >= BATCH as u64 {
+    if pass.options.lanes.count() >= MIN_FUSED_LANES && pass.rows >= MIN_FUSED_ROWS {
         pass.fused_loops = fuse(&pass.instructions, &pass.reductions, pass.destinations.len());
     }
     pass.tile_rows = tile_rows(pass);

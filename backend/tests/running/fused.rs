@@ -93,7 +93,7 @@ fn random_expressions_share_loops_with_stores_and_sums() {
 /// Whole numbers add without rounding, so a free sum that lost or repeated a batch would show.
 #[test]
 fn a_fused_free_sum_adds_each_row_once() {
-    for rows in [512, 1537, 5000, 300_001] {
+    for rows in [2048, 2561, 5000, 300_001] {
         let job = outputs_of(
             &format!("n := scan(range(count: {rows}) * 0 + 1, order: blocks)"),
             &["sum(2 * n - 7)"],

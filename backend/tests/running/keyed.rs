@@ -65,10 +65,11 @@ fn a_key_that_an_outer_loop_changes_is_sorted_again() {
     compare_on_cpu(&outputs_of(&data(ROWS[0], KEYS[1]), &[&outer]), &schedules()[1..], &outer);
 }
 
-fn most_threads(job: &Job) -> usize {
+/// Returns how many threads shared the last task.
+fn threads_of_last_task(job: &Job) -> usize {
     let plan = job.plan(Options::default()).unwrap();
     let run = cpu::run(job, &plan, schedules()[1].0, &Control::default()).unwrap();
-    run.timings.iter().map(|timing| timing.threads).max().unwrap()
+    run.timings.last().unwrap().threads
 }
 
 #[test]
@@ -81,7 +82,27 @@ fn one_long_block_is_dealt_to_all_threads_without_moving_a_bit() {
             let sum = |terms| format!("sum_by({terms}, key: k, groups: {groups}, order: {order})");
             let job = outputs_of(&data(rows, key), &[&sum("a"), &sum("a * u - n")]);
             compare_on_cpu(&job, &schedules(), &format!("{rows} rows in {groups} groups by {key}"));
-            assert_eq!(most_threads(&job), threads);
+            assert_eq!(threads_of_last_task(&job), threads);
+        }
+    }
+}
+
+#[test]
+fn a_stored_key_that_ascends_is_cut_between_groups_without_moving_a_bit() {
+    // The second key only looks as if it ascends, and the third leaves the first and the last groups empty.
+    let keys = ["floor(n * 0.03)", "floor(n * 0.03) * (n != 200001)", "floor(n * 0.001) + 4000"];
+    for key in keys {
+        for (rows, groups, order) in
+            [(300_001, 40_000, "blocks"), (140_001, 9001, "blocks"), (300_001, 9001, "oracle")]
+        {
+            let sum = format!("sum_by(a, key: k, groups: {groups}, order: {order})");
+            // A scan is always stored.
+            let stored = format!("scan({key} - shift({key}, by: -1, fill: 0), order: blocks)");
+            let job = outputs_of(&data(rows, &stored), &[&sum]);
+            compare_on_cpu(&job, &schedules(), &format!("{sum} by {key}"));
+            if key == keys[0] && groups == 40_000 {
+                assert_eq!(threads_of_last_task(&job), lanekeeper_data::machine::usable_cores().min(5));
+            }
         }
     }
 }

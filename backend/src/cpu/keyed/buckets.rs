@@ -5,15 +5,11 @@
 
 use std::ops::Range;
 
-use lanekeeper_data::memory;
-
-use super::sums::{GaveUp, Resources, Sums, TermScratch, cut_tables};
-use crate::kernels::{INDEX_BATCH, View, as_indices};
+use super::sums::{GaveUp, Resources, Sums, TERM_ROWS, TermScratch, cut_tables};
+use crate::kernels::{View, as_indices};
 
 /// A stretch is long enough that starting the threads twice a wave takes little of the time.
 const STRETCH_ROWS: usize = 1 << 17;
-/// Terms are computed this many at a time, so that they are still in cache when they are dealt.
-const TERM_ROWS: usize = 16 * INDEX_BATCH;
 /// With several parts each, the other threads can make up for one whose groups have more rows.
 const PARTS_PER_THREAD: usize = 4;
 
@@ -49,23 +45,7 @@ pub(super) fn run(
         parts,
         stretches: vec![vec![vec![Vec::new(); parts.count]; sums.sum_count]; sums.threads],
     };
-
-    // The first block's table would only be added to zeros, so it is the result itself.
-    dealer.add_block(0..sums.block, results)?;
-    let mut tables = Vec::new();
-    for start in (sums.block..sums.rows).step_by(sums.block) {
-        while tables.len() < sums.sum_count {
-            tables.push(memory::zeros(sums.groups as u64)?);
-        }
-        let mut of_block: Vec<&mut [f64]> = tables.iter_mut().map(Vec::as_mut_slice).collect();
-        dealer.add_block(start..sums.rows.min(start + sums.block), &mut of_block)?;
-        for (totals, table) in results.iter_mut().zip(&tables) {
-            for (total, sum) in totals.iter_mut().zip(table) {
-                *total += sum;
-            }
-        }
-    }
-    Ok(())
+    sums.block_by_block(results, |block, tables| dealer.add_block(block, tables))
 }
 
 struct Dealer<'a> {
@@ -129,6 +109,8 @@ fn deal(
 ) -> Result<(), GaveUp> {
     for bucket in buckets.iter_mut().flatten() {
         bucket.clear();
+        // Otherwise keys that drift through the groups would leave every bucket as long as a stretch.
+        bucket.shrink_to(4 * STRETCH_ROWS / parts.count);
     }
     let mut groups = [0; TERM_ROWS];
     for start in rows.clone().step_by(TERM_ROWS) {

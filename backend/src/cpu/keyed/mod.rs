@@ -1,11 +1,12 @@
 //! Shares a pass of sums with many groups among threads by its groups, not by its rows.
 //!
 //! Such a sum has very long blocks, and a block's rows must be added in order, so few threads can share its rows.
-//! But only the rows of one group need an order. Both methods here give each group to one thread, which adds its
+//! But only the rows of one group need an order. Each method here gives each group to one thread, which adds its
 //! rows in their own order, block by block.
 //!
-//! Neither reports a fault. It gives up, and the pass then runs by ranges, which find the fault that the oracle does.
+//! None reports a fault. It gives up, and the pass then runs by ranges, which find the fault that the oracle does.
 
+mod ascending;
 mod buckets;
 mod indexed;
 mod sorted_rows;
@@ -19,7 +20,7 @@ use lanekeeper_plan::program::{Operation, ValueId};
 use self::indexed::Indexed;
 pub(super) use self::indexed::KeyIndexes;
 pub(super) use self::sums::Resources;
-use self::sums::Sums;
+use self::sums::{GaveUp, Sums};
 use super::store::ReadGuard;
 use crate::failure::Failure;
 use crate::kernels::{CompiledPass, Keys, View, free_keyed_block_rows, keyed_block_rows};
@@ -28,7 +29,7 @@ use crate::kernels::{CompiledPass, Keys, View, free_keyed_block_rows, keyed_bloc
 const MIN_GROUPS: usize = 1 << 13;
 /// Dealing rows into buckets takes about as long as adding them to a table that fits the cache. So it pays only for
 /// a table that does not, or for terms that cost this much.
-const MIN_BUCKETED_GROUPS: usize = 1 << 19;
+const MIN_BUCKETED_GROUPS: usize = 1 << 20;
 const MIN_BUCKETED_ROW_COST: u64 = 8;
 
 /// How a pass runs by groups.
@@ -40,8 +41,8 @@ pub(super) struct KeyedPass {
 enum Method {
     /// The key stays the same through a loop, so its rows are sorted by group once.
     Indexed(Indexed),
-    /// Each run deals the rows into a bucket for each thread.
-    Buckets,
+    /// Each run looks whether a stored key ascends. If not, it may deal the rows into buckets.
+    Unindexed { stored_key: Option<ValueId>, uses_buckets: bool },
 }
 
 impl KeyedPass {
@@ -77,9 +78,15 @@ impl KeyedPass {
             return Some(Self { sums: sums(terms), method: Method::Indexed(indexed) });
         }
         let busy_threads = if code.is_serial { 1 } else { code.rows.div_ceil(code.grain) };
-        let pays = groups >= MIN_BUCKETED_GROUPS || code.row_cost >= MIN_BUCKETED_ROW_COST;
-        (pays && 2 * busy_threads <= threads as u64)
-            .then(|| Self { sums: sums(code.terms(Keys::Written)), method: Method::Buckets })
+        let stored_key = code.sources.contains(&key).then_some(key);
+        let uses_buckets = groups >= MIN_BUCKETED_GROUPS || code.row_cost >= MIN_BUCKETED_ROW_COST;
+        if 2 * busy_threads > threads as u64 || (stored_key.is_none() && !uses_buckets) {
+            return None;
+        }
+        Some(Self {
+            sums: sums(code.terms(Keys::Written)),
+            method: Method::Unindexed { stored_key, uses_buckets },
+        })
     }
 
     pub(super) fn threads(&self) -> usize {
@@ -98,7 +105,21 @@ impl KeyedPass {
         let sources: Vec<View> = guards.iter().map(|guard| View::whole(guard.elements())).collect();
         let outcome = match &self.method {
             Method::Indexed(indexed) => indexed.run(&self.sums, resources, indexes, &sources, results),
-            Method::Buckets => buckets::run(&self.sums, resources, &sources, results),
+            &Method::Unindexed { stored_key, uses_buckets } => {
+                let mut outcome = stored_key.ok_or(GaveUp).and_then(|key| {
+                    ascending::run(
+                        &self.sums,
+                        resources,
+                        resources.store.read(key).elements(),
+                        &sources,
+                        results,
+                    )
+                });
+                if outcome.is_err() && uses_buckets {
+                    outcome = buckets::run(&self.sums, resources, &sources, results);
+                }
+                outcome
+            }
         };
         resources.control.advance(0)?;
         Ok(outcome.is_ok())

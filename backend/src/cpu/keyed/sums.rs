@@ -1,4 +1,4 @@
-//! What both ways of summing by groups work with.
+//! What all the ways of summing by groups work with.
 
 use std::ops::Range;
 use std::sync::Mutex;
@@ -12,6 +12,9 @@ use smallvec::SmallVec;
 use crate::cpu::store::Store;
 use crate::kernels::{CompiledPass, Lanes, Partials, Registers, View};
 use crate::threads::Threads;
+
+/// Terms are computed this many at a time, so that they are still in cache when they are used.
+pub(super) const TERM_ROWS: usize = 1 << 11;
 
 /// Some sums by one key.
 pub(super) struct Sums {
@@ -33,7 +36,7 @@ pub(in crate::cpu) struct Resources<'a> {
     pub(in crate::cpu) control: &'a Control,
 }
 
-/// The data has a fault, memory is short or the run is stopped. Running by ranges will say which.
+/// The method does not suit the keys, the data has a fault, memory is short, or the run is stopped.
 #[derive(Clone, Copy)]
 pub(super) struct GaveUp;
 
@@ -70,6 +73,30 @@ impl Sums {
         self.terms.run(range, sources, &mut columns, &mut scratch.registers, &mut scratch.partials);
         let is_stopped = control.advance(rows.len() as u64 * self.terms.row_cost).is_err();
         if is_stopped || scratch.partials.fault.is_some() { Err(GaveUp) } else { Ok(columns) }
+    }
+
+    /// Has `add_block` fill the tables of each block's rows, and adds those up in order.
+    pub(super) fn block_by_block(
+        &self,
+        results: &mut [&mut [f64]],
+        mut add_block: impl FnMut(Range<usize>, &mut [&mut [f64]]) -> Result<(), GaveUp>,
+    ) -> Result<(), GaveUp> {
+        // The first block's table would only be added to zeros, so it is the result itself.
+        add_block(0..self.block, results)?;
+        let mut tables = Vec::new();
+        for start in (self.block..self.rows).step_by(self.block) {
+            while tables.len() < self.sum_count {
+                tables.push(memory::zeros(self.groups as u64)?);
+            }
+            let mut of_block: Vec<&mut [f64]> = tables.iter_mut().map(Vec::as_mut_slice).collect();
+            add_block(start..self.rows.min(start + self.block), &mut of_block)?;
+            for (totals, table) in results.iter_mut().zip(&tables) {
+                for (total, sum) in totals.iter_mut().zip(table) {
+                    *total += sum;
+                }
+            }
+        }
+        Ok(())
     }
 
     /// Has the threads take the items in turn. Each thread brings a `Scratch` of its own.

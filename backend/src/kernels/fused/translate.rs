@@ -31,20 +31,31 @@ pub(in crate::kernels) fn fuse(
     while start < instructions.len() {
         let rest = instructions[start..].iter().take(MAX_INSTRUCTIONS);
         let end = start + rest.take_while(|instruction| is_fusable(instruction)).count();
-        // One instruction is a tight loop already. Two gain less than it costs to start a loop for each short tile.
-        let is_whole_pass = end - start == instructions.len();
-        if end - start >= if is_whole_pass { 2 } else { 3 } {
+        if end > start {
             let mut translator = Translator::new(start..end);
             for index in start..end {
                 let instruction = &instructions[index];
                 let is_stored = instruction.out.is_some_and(|out| out < destination_count);
                 translator.translate(instruction, reductions, is_stored || last_readers[index] >= end);
             }
-            loops.push(translator.finish());
+            let fused = translator.finish();
+            if is_worth_starting(&fused, instructions.len()) {
+                loops.push(fused);
+            }
         }
         start = end.max(start + 1);
     }
     loops
+}
+
+fn is_worth_starting(fused: &FusedLoop, instruction_count: usize) -> bool {
+    let replaced = fused.replaces.len();
+    if replaced < instruction_count {
+        // Among other instructions, the loop starts afresh for each short tile.
+        return replaced >= 3;
+    }
+    // One instruction is a tight loop already, but a pinned sum loads its blocks faster as strips.
+    replaced > 1 || fused.is_across_blocks
 }
 
 /// For each instruction, returns the index of the last that reads its result, or zero if none does.
