@@ -7,7 +7,7 @@ import { join } from 'node:path';
 const BUNDLES: BuildOptions[] = [
   { entryPoints: ['src/extension.ts'], platform: 'node', external: ['vscode'] },
   { entryPoints: { panel: 'webview/main.ts' }, platform: 'browser' },
-  { entryPoints: ['webview/panel.css'] },
+  { entryPoints: ['webview/panel.css', 'webview/result.css'] },
 ];
 
 function notice(folder: string): string {

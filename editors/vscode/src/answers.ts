@@ -32,8 +32,33 @@ export interface Answer {
   text: string;
   uri: string;
   entry: string;
+  /** The document and its imports. */
+  sources?: string[];
   graph?: Graph;
+  plots?: { shown: Plot[]; omitted: number };
 }
+
+/** The `data` of a command's error. */
+export interface FailureData {
+  entry: string;
+  sources: string[];
+  /** The functions that could run, where `entry` is missing or takes arguments. */
+  choices: string[];
+  /** Where the run failed, and then the calls that led there. */
+  locations: Location[];
+  reason: string | null;
+}
+
+/** A band or a cell is null where none of its elements is finite. */
+export type Plot = {
+  name: string;
+  class: Class;
+  rows: number;
+  width: number;
+  /** The names of the first and the last row. */
+  ends: [string, string];
+  notFinite: number;
+} & ({ bands: ([least: number, greatest: number] | null)[] } | { cells: (number | null)[][] });
 
 export interface Graph {
   nodes: GraphNode[];

@@ -8,7 +8,7 @@ import { messageOf } from './errors';
 import { Listings } from './listings';
 import { Panel } from './panel';
 import { isServedPython } from './python-documents';
-import { verifyScript } from './scripts';
+import { Results } from './results';
 import { Server } from './server';
 import { taskProvider } from './tasks';
 
@@ -18,27 +18,24 @@ export async function activate({ subscriptions, extensionUri }: vscode.Extension
   const server = new Server(subscriptions);
   const colours = new ClassColours(server, subscriptions);
   const listings = new Listings(subscriptions);
-  const panel = new Panel(server, extensionUri, subscriptions);
+  const results = new Results(server, subscriptions);
+  const panel = new Panel(server, results, listings, extensionUri, subscriptions);
   running = server;
 
   const list =
     (command: string, options: Options = {}) =>
     async (subject: Subject) =>
       listings.show(await server.execute(command, { ...subject, ...options }));
-  const verify = async (subject: Subject): Promise<void> => {
-    const script = vscode.workspace.textDocuments.find(
-      (document) =>
-        isServedPython(document) && document.uri.toString() === vscode.Uri.parse(subject.uri).toString(),
-    );
-    await (script ? listings.show(await verifyScript(server, script.uri)) : list('lane.verify')(subject));
-  };
+  const run = (subject: Subject & Options): Promise<void> =>
+    panel.run({ command: 'lane.run', subject, target: subject.target });
+  const verify = (subject: Subject): Promise<void> => panel.run({ command: 'lane.verify', subject });
   // The language client registers the server's `lane.*` commands, so those of the palette have another prefix.
   const atCursor: Record<string, (subject: Subject) => Promise<void>> = {
     showGraph: (subject) => panel.show(subject, 'graph'),
     showPlan: (subject) => panel.show(subject, 'plan'),
     showTimeline: (subject) => panel.show(subject, 'timeline'),
-    run: list('lane.run'),
-    runOnDevice: list('lane.run', { target: 'device' }),
+    run,
+    runOnDevice: (subject) => run({ ...subject, target: 'device' }),
     verify,
     lowerForCpu: list('lane.lower'),
     lowerForDevice: list('lane.lower', { target: 'device' }),
@@ -50,7 +47,10 @@ export async function activate({ subscriptions, extensionUri }: vscode.Extension
     } catch (error) {
       if (error instanceof ResponseError && error.code === LSPErrorCodes.RequestCancelled) return;
       server.log.error(messageOf(error));
-      void vscode.window.showErrorMessage(messageOf(error));
+      // A notification that has a button opens unfolded, so that all of its message is read.
+      void vscode.window.showErrorMessage(messageOf(error), 'Show Log').then((choice) => {
+        if (choice) server.log.show(true);
+      });
     }
   };
 
@@ -60,6 +60,7 @@ export async function activate({ subscriptions, extensionUri }: vscode.Extension
         reportingFailure(() => work(subjectAtCursor(clicked, { orPython: work === verify }))),
       ),
     ),
+    vscode.commands.registerCommand('lanekeeper.cancel', () => results.cancel()),
     vscode.commands.registerCommand('lanekeeper.restart', () => server.restartAloud()),
     vscode.commands.registerCommand('lanekeeper.showLog', () => server.log.show(true)),
     vscode.tasks.registerTaskProvider('lane', taskProvider),
@@ -71,6 +72,7 @@ export async function activate({ subscriptions, extensionUri }: vscode.Extension
       reportingFailure(() => {
         const subject = given ?? subjectAtCursor(undefined, { orPython: command === 'lane.verify' });
         if (command === 'lane.graph') return panel.show(subject, 'graph');
+        if (command === 'lane.run') return run(subject);
         return command === 'lane.verify' ? verify(subject) : list(command)(subject);
       }),
   });

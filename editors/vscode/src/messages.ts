@@ -1,10 +1,16 @@
 // What the extension and its panel say to each other.
 
-import type { Graph, Location, Plan, TraceSpan } from './answers';
+import type { Answer, Graph, Location, Plan, TraceSpan } from './answers';
 
-export type View = 'graph' | 'plan' | 'timeline';
+export type View = 'graph' | 'plan' | 'timeline' | 'result';
+
+/** How Run or Verify ended. */
+export type Outcome =
+  | { kind: 'answer'; text: string; plots: Answer['plots'] }
+  | { kind: 'failure'; reason: string; locations: Location[]; choices: string[] };
 
 export type Content =
+  | { view: 'result'; title: string; outcome: Outcome }
   | { view: 'graph'; graph: Graph }
   | { view: 'plan'; plan: Plan }
   | { view: 'timeline'; cores: number; spans: TraceSpan[]; omitted: number };
@@ -13,11 +19,16 @@ export type Content =
 export type Place = Location | { file: string; line: number };
 
 export type ToPanel =
-  /** Empties the panel for another view or function. */
-  | { kind: 'open'; view: View }
+  /** Empties the panel for another view or function. A Python script has only the view of its result. */
+  | { kind: 'open'; view: View; isScript: boolean }
   | { kind: 'draw'; content: Content }
   /** Why there is no drawing, or why the last one is out of date. */
-  | { kind: 'notice'; text: string; offersRun?: boolean };
+  | { kind: 'notice'; text: string; offersRun?: boolean; offersCancel?: boolean };
 
 export type FromPanel =
-  { kind: 'ready' } | { kind: 'select'; view: View } | { kind: 'run' } | { kind: 'reveal'; place: Place };
+  | { kind: 'ready' }
+  | { kind: 'select'; view: View }
+  | { kind: 'run'; entry?: string }
+  | { kind: 'cancel' }
+  | { kind: 'openText' }
+  | { kind: 'reveal'; place: Place };

@@ -1,15 +1,18 @@
-// The graph panel, as the extension sees it: it fetches what `webview/` draws, and follows edits and clicks.
+// The panel, as the extension sees it: it fetches what `webview/` draws, and follows edits and clicks.
 
 import { randomUUID } from 'node:crypto';
 import { basename, isAbsolute } from 'node:path';
 import * as vscode from 'vscode';
 import { parseVersioned, type Plan, type Subject, type Trace } from './answers';
 import { messageOf } from './errors';
+import type { Listings } from './listings';
 import type { Content, FromPanel, Place, ToPanel, View } from './messages';
+import type { Results, Run, RunRequest } from './results';
 import type { Server } from './server';
 
 /** A drawing that moved at each keystroke would be hard to read. */
 const PAUSE_MS = 200;
+const CANCELLED: ToPanel = { kind: 'notice', text: 'The run was cancelled.', offersRun: true };
 const MOST_SPANS = 4000;
 
 export class Panel {
@@ -26,10 +29,15 @@ export class Panel {
 
   constructor(
     private readonly server: Server,
+    private readonly results: Results,
+    private readonly listings: Listings,
     private readonly extensionUri: vscode.Uri,
     subscriptions: vscode.ExtensionContext['subscriptions'],
   ) {
     subscriptions.push(
+      results.onDidChange(() => {
+        if (this.view === 'result') this.showResult();
+      }),
       // Any file may be one that the subject imports.
       vscode.workspace.onDidChangeTextDocument(({ document, contentChanges }) => {
         if (document.languageId === 'lane' && contentChanges.length > 0) this.followEdit();
@@ -52,6 +60,16 @@ export class Panel {
     await this.open();
   }
 
+  async run(request: RunRequest): Promise<void> {
+    await Promise.all([this.results.start(request), this.show(request.subject, 'result')]);
+  }
+
+  /** The latest run, unless it is of another document than the other views. */
+  private get shownRun(): Run | undefined {
+    const run = this.results.latest;
+    return run?.uri.toString() === this.subject.uri ? run : undefined;
+  }
+
   private create(): vscode.WebviewPanel {
     const dist = vscode.Uri.joinPath(this.extensionUri, 'dist');
     const panel = vscode.window.createWebviewPanel(
@@ -72,6 +90,7 @@ export class Panel {
       this.cancel();
       this.panel = undefined;
       this.isReady = false;
+      this.results.cancel();
     });
     return panel;
   }
@@ -85,8 +104,20 @@ export class Panel {
         this.view = message.view;
         return this.open();
       case 'run':
+        if (this.view === 'result') return this.runAgain(message.entry);
         this.isRunWanted = true;
         return this.open();
+      case 'cancel':
+        if (this.view === 'result') {
+          this.results.cancel();
+        } else {
+          this.cancel();
+          this.tell(CANCELLED);
+        }
+        return;
+      case 'openText':
+        if (this.shownRun?.answer) await this.listings.show(this.shownRun.answer);
+        return;
       case 'reveal':
         return this.reveal(message.place);
     }
@@ -95,7 +126,11 @@ export class Panel {
   private async open(): Promise<void> {
     if (!this.isReady) return;
     this.cancel();
-    this.tell({ kind: 'open', view: this.view });
+    this.tell({ kind: 'open', view: this.view, isScript: this.shownRun?.isScript ?? false });
+    if (this.view === 'result') {
+      this.showResult();
+      return;
+    }
     if (this.view === 'timeline') {
       if (!this.isRunWanted) {
         this.tell({
@@ -106,13 +141,39 @@ export class Panel {
         return;
       }
       this.isRunWanted = false;
-      this.tell({ kind: 'notice', text: 'Running on the simulated device…' });
+      this.tell({ kind: 'notice', text: 'Running on the simulated device…', offersCancel: true });
     }
     await this.refresh();
   }
 
+  private runAgain(chosen: string | undefined): Promise<void> {
+    const run = this.shownRun;
+    if (!run) return this.run({ command: 'lane.run', subject: this.subject });
+    const entry = chosen ?? run.entry;
+    const subject = entry === undefined ? run.request.subject : { uri: this.subject.uri, entry };
+    return this.run({ ...run.request, subject });
+  }
+
+  private showResult(): void {
+    if (!this.isReady || !this.panel) return;
+    const run = this.shownRun;
+    if (!run) {
+      this.tell({ kind: 'notice', text: 'A result comes from running the program.', offersRun: true });
+      return;
+    }
+    this.panel.title = `${run.title}${run.outcome && run.isStale ? ' (stale)' : ''}`;
+    if (!run.outcome) {
+      this.tell(run.isRunning ? { kind: 'notice', text: run.progress, offersCancel: true } : CANCELLED);
+      return;
+    }
+    if (run.answer) this.subject = { uri: this.subject.uri, entry: this.subject.entry ?? run.entry };
+    this.tell({ kind: 'draw', content: { view: 'result', title: run.title, outcome: run.outcome } });
+    if (run.isStale)
+      this.tell({ kind: 'notice', text: 'Stale: the program has changed since this run.', offersRun: true });
+  }
+
   private followEdit(): void {
-    if (!this.isReady) return;
+    if (!this.isReady || this.view === 'result') return;
     this.cancel();
     if (this.view === 'timeline')
       this.tell({ kind: 'notice', text: 'The program has changed.', offersRun: true });
@@ -151,21 +212,22 @@ export class Panel {
       if (!graph) throw new Error('This `lane` gives no graph. Update it.');
       return { entry, content: { view, graph } };
     }
-    const { entry, text } = await this.server.execute('lane.lower', { ...subject, emit: 'json' }, token);
+    // The run comes first, since it takes `main` where the function at the cursor has parameters.
+    const run =
+      view === 'timeline'
+        ? await this.server.execute('lane.lower', { ...subject, target: 'device', emit: 'timeline' }, token)
+        : undefined;
+    const lowered = { ...subject, entry: run?.entry ?? subject.entry };
+    const { entry, text } = await this.server.execute('lane.lower', { ...lowered, emit: 'json' }, token);
     const plan = parseVersioned(text) as Plan;
     this.paths = [...new Set(plan.values.map((value) => value.path))];
-    if (view === 'plan') return { entry, content: { view, plan } };
+    if (!run) return { entry, content: { view: 'plan', plan } };
 
-    const run = await this.server.execute(
-      'lane.lower',
-      { ...subject, target: 'device', emit: 'timeline' },
-      token,
-    );
     const { otherData, traceEvents } = parseVersioned(run.text) as Trace;
     const all = traceEvents.filter((event) => event.ph === 'X');
     const spans = all.slice(0, MOST_SPANS);
     const omitted = otherData.omitted_spans + all.length - spans.length;
-    return { entry, content: { view, cores: otherData.cores, spans, omitted } };
+    return { entry, content: { view: 'timeline', cores: otherData.cores, spans, omitted } };
   }
 
   private async reveal(place: Place): Promise<void> {
@@ -215,6 +277,7 @@ function page(webview: vscode.Webview, dist: vscode.Uri): string {
 <meta charset="utf-8">
 <meta http-equiv="Content-Security-Policy" content="${policy}">
 <link rel="stylesheet" href="${address('panel.css')}">
+<link rel="stylesheet" href="${address('result.css')}">
 <title>Lane Graph</title>
 </head>
 <body><script nonce="${nonce}" src="${address('panel.js')}"></script></body>

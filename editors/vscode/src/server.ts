@@ -37,6 +37,15 @@ export async function trustedLane(): Promise<Executable> {
   });
 }
 
+/** Opens the tab whose `lane.path` counts. A remote window's User tab lacks it, since it belongs to the machine. */
+async function openPathSetting(): Promise<void> {
+  const isInWorkspace =
+    vscode.workspace.getConfiguration('lane').inspect('path')?.workspaceValue !== undefined;
+  const ofMachine = vscode.env.remoteName === undefined ? 'openGlobalSettings' : 'openRemoteSettings';
+  const command = isInWorkspace ? 'openWorkspaceSettings' : ofMachine;
+  await vscode.commands.executeCommand(`workbench.action.${command}`, { query: '@id:lane.path' });
+}
+
 function serverSettings(): Record<string, unknown> {
   const settings = vscode.workspace.getConfiguration('lane');
   return Object.fromEntries(SERVER_SETTINGS.map((key) => [key, settings.get(key)]));
@@ -106,17 +115,19 @@ export class Server {
     command: string,
     argument: Subject & Options,
     token?: vscode.CancellationToken,
-    onProgress?: (percentage: number) => void,
+    onProgress?: (progress: string) => void,
   ): Promise<Answer> {
     await this.settled;
     if (!vscode.workspace.isTrusted) throw new Error(UNTRUSTED);
     const { client } = this;
     if (!client?.isRunning()) throw new Error('The server is not running. Try "Lane: Restart Server".');
     const workDoneToken = onProgress && randomUUID();
+    let title = '';
     const listener =
       workDoneToken &&
       client.onProgress(WorkDoneProgress.type, workDoneToken, (step) => {
-        if (step.kind === 'report' && step.percentage !== undefined) onProgress(step.percentage);
+        if (step.kind === 'begin') title = step.title;
+        if (step.kind !== 'end') onProgress(`${title}…${step.percentage ? ` ${step.percentage}%` : ''}`);
       });
     const params = { command, arguments: [{ ...argument, show: false }], workDoneToken };
     try {
@@ -212,8 +223,7 @@ export class Server {
     if (fault === undefined) return;
     this.unexplained = undefined;
     const choice = await vscode.window.showErrorMessage(fault, 'Set Path', 'Try Again');
-    if (choice === 'Set Path')
-      await vscode.commands.executeCommand('workbench.action.openSettings', 'lane.path');
+    if (choice === 'Set Path') await openPathSetting();
     if (choice === 'Try Again') await this.restartAloud();
   }
 }

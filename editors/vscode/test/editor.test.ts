@@ -7,6 +7,7 @@ import { after, before, test } from 'node:test';
 import type { Locator } from 'playwright-core';
 import { writeWithFolders } from './code-server';
 import { Editor, eventually, LANE } from './driver';
+import { resultSteps } from './results';
 
 const example = (name: string): string => readFileSync(join('../../examples', name), 'utf8');
 const MARKUP = '<img src=x>.csv';
@@ -71,11 +72,11 @@ const node = (text: string, style = ''): Locator => editor.panel.locator(`.node$
 let hasFailed = false;
 
 /** Later steps rest on earlier ones, so after a failure they fail at once. It leaves a picture of the window. */
-function step(name: string, body: () => Promise<void>): void {
+function step(name: string, body: (editor: Editor) => Promise<void>): void {
   test(name, async () => {
     assert.ok(!hasFailed, 'an earlier step failed');
     try {
-      await body();
+      await body(editor);
     } catch (error) {
       hasFailed = true;
       await editor.page.screenshot({ path: 'failure.png' });
@@ -119,8 +120,8 @@ step('hover gives the class', async () => {
 
 step('a rejected program is not run, and the message says why', async () => {
   await editor.command('Lane: Run');
-  await editor.notification('because the program is rejected').waitFor();
-  await editor.command('Notifications: Clear All Notifications');
+  await shows(editor.panel.locator('.failure'), 'because the program is rejected');
+  await editor.open('mix.lane');
 });
 
 step('a quick fix pins the origin', async () => {
@@ -216,7 +217,7 @@ step('names have the colour of their class, in dark and light themes', async () 
 step('a lens runs the program, and a setting takes the lenses away', async () => {
   const lens = editor.source.locator('.codelens-decoration a:visible', { hasText: 'Run' }).first();
   await lens.click();
-  await shows(editor.listing('main.run.txt'), '1210222323659913.3');
+  await shows(editor.panel.locator('.outcome'), '1210222323659913.3');
   configure({ 'lane.path': './own-lane', 'lane.codeLens': false });
   await lens.waitFor({ state: 'detached' });
 });
@@ -241,6 +242,8 @@ step('the server restarts, and a missing one is explained', async () => {
   await editor.hover('main');
   assert.equal(serversStarted(), earlier + 1);
 });
+
+resultSteps(step);
 
 step('a Python demand has its chain, its hover, and a fix that adds the import', async () => {
   // These come late, since the check task would count their errors.
@@ -270,15 +273,16 @@ step('Verify runs a script only when asked, can be cancelled, and names the line
   assert.equal(existsSync(inWorkspace('own-python.ran')), false);
   await lens.click();
   await eventually(() => assert.ok(existsSync(inWorkspace('own-python.ran'))));
-  const progress = editor.notification('Verifying words.py');
-  await progress.getByRole('button', { name: 'Cancel' }).click();
-  await progress.waitFor({ state: 'detached' });
+  await shows(editor.panel.locator('.notice'), 'Verifying words.py');
+  await editor.panel.getByRole('button', { name: 'Cancel' }).click();
+  await shows(editor.panel.locator('.notice'), 'cancelled');
+  await editor.goTo(1, 1);
 
   // The lens goes when the editor has read that the script has no arguments.
   configure({ 'lane.codeLens': false });
   await lens.waitFor({ state: 'detached' });
   await editor.command('Lane: Verify');
-  await shows(editor.listing('words.verify.txt'), /words\.py:6/);
+  await shows(editor.panel.locator('.outcome'), /words\.py:6/);
 });
 
 step('a setting turns Python off', async () => {

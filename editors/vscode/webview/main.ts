@@ -5,6 +5,7 @@ import type { Content, FromPanel, Place, ToPanel, View } from '../src/messages';
 import { html, type Drawing } from './dom';
 import { drawGraph } from './graph';
 import { drawPlan } from './plan';
+import { drawResult } from './result';
 import { drawTimeline } from './timeline';
 
 declare function acquireVsCodeApi(): { postMessage(message: FromPanel): void };
@@ -13,6 +14,7 @@ const TABS: [View, string][] = [
   ['graph', 'Values'],
   ['plan', 'Plan'],
   ['timeline', 'Device timeline'],
+  ['result', 'Result'],
 ];
 const ZOOM = { step: 1.4, least: 0.1, most: 200 };
 
@@ -27,7 +29,17 @@ const zoomButtons = html(
   button('+', { title: 'Zoom in', 'aria-label': 'Zoom in' }, () => zoomTo(zoom * ZOOM.step)),
   button('Reset', { title: 'Reset the zoom' }, () => zoomTo(1)),
 );
-const notice = html('div', { class: 'notice', role: 'status', hidden: '' });
+// The buttons outlive each notice, or a report of progress could take Cancel from under a click.
+const noticeText = html('span', {});
+const runButton = button('Run', { class: 'primary' }, () => extension.postMessage({ kind: 'run' }));
+const cancelButton = button('Cancel', { class: 'primary' }, () => extension.postMessage({ kind: 'cancel' }));
+const notice = html(
+  'div',
+  { class: 'notice', role: 'status', hidden: '' },
+  noticeText,
+  runButton,
+  cancelButton,
+);
 const canvas = html('main', { role: 'tabpanel' });
 const legend = html('footer', {});
 
@@ -59,13 +71,13 @@ function zoomTo(wanted: number): void {
   );
 }
 
-function say(text: string | undefined, offersRun = false): void {
+function say(text: string | undefined, { offersRun = false, offersCancel = false } = {}): void {
   notice.hidden = text === undefined;
   // Messages put code between backticks.
   const parts = (text ?? '').split('`').map((part, index) => (index % 2 ? html('code', {}, part) : part));
-  notice.replaceChildren(html('span', {}, ...parts));
-  if (offersRun)
-    notice.append(button('Run', { class: 'primary' }, () => extension.postMessage({ kind: 'run' })));
+  noticeText.replaceChildren(...parts);
+  runButton.hidden = !offersRun;
+  cancelButton.hidden = !offersCancel;
 }
 
 function render(content: Content): Drawing {
@@ -73,6 +85,8 @@ function render(content: Content): Drawing {
   switch (content.view) {
     case 'graph':
       return drawGraph(content.graph, reveal);
+    case 'result':
+      return drawResult(content.title, content.outcome, (message) => extension.postMessage(message));
     case 'plan':
       return drawPlan(content.plan, reveal);
     case 'timeline':
@@ -98,12 +112,16 @@ function hear(message: ToPanel): void {
   canvas.classList.toggle('stale', message.kind === 'notice');
   switch (message.kind) {
     case 'open':
-      for (const tab of tabs) tab.setAttribute('aria-selected', String(tab.dataset.view === message.view));
+      for (const tab of tabs) {
+        const isSelected = tab.dataset.view === message.view;
+        tab.setAttribute('aria-selected', String(isSelected));
+        tab.hidden = message.isScript && !isSelected;
+      }
       [zoom, drawnContent] = [1, ''];
       show(undefined);
       break;
     case 'notice':
-      say(message.text, message.offersRun);
+      say(message.text, message);
       break;
     case 'draw': {
       const content = JSON.stringify(message.content);
