@@ -43,7 +43,8 @@ mod tokens;
 mod tree;
 
 pub use commands::{
-    CommandError, CommandOutput, EditorCommand, EditorTarget, Emit, ShownGraph, UnusableEntry, verify_script,
+    CommandError, CommandOutput, EditorCommand, EditorTarget, Emit, Plots, ShownGraph, UnusableEntry,
+    runnable_at, runnable_instead_of, verify_script,
 };
 pub use completion::{Completion, CompletionKind, WantedColumns, WantedFiles, completions};
 pub use definition::definition;

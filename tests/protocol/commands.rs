@@ -81,11 +81,15 @@ impl Editor {
         self.answer(command, argument)["text"].as_str().unwrap().to_owned()
     }
 
-    fn refusal(&mut self, command: &str, argument: Value, code: i64) -> String {
+    fn error(&mut self, command: &str, argument: Value, code: i64) -> Value {
         let id = self.client.send_request(EXECUTE, self.params(command, argument));
         let response = self.client.take(|message| message["id"] == id && message["method"].is_null());
         assert_eq!(response["error"]["code"], code, "{response}");
-        response["error"]["message"].as_str().unwrap().to_owned()
+        response["error"].clone()
+    }
+
+    fn refusal(&mut self, command: &str, argument: Value, code: i64) -> String {
+        self.error(command, argument, code)["message"].as_str().unwrap().to_owned()
     }
 
     /// What the command line prints once the buffer is saved.
@@ -199,6 +203,77 @@ fn a_failed_run_says_where() {
     let why = editor.refusal("lane.run", json!({}), FAILED);
     assert_snapshot!("a_failed_run", why);
     assert_snapshot!("a_missing_argument", editor.refusal("lane.run", json!({"entry": "whole"}), FAILED));
+}
+
+#[test]
+fn a_failure_has_its_places_for_the_editor_to_mark() {
+    let mut editor = Editor::new(
+        "package app\nfunc whole(x Column[Float]) Float { return isum(x) }\n\
+         func main() Float {\n    return whole(indices(count: 9) / 2)\n}\n",
+    );
+    for command in ["lane.run", "lane.verify"] {
+        let data = editor.error(command, json!({}), FAILED)["data"].take();
+        let [failing, call] = [0, 1].map(|index| &data["locations"][index]);
+        assert_eq!(*failing, json!({"uri": editor.buffer.uri, "range": editor.buffer.range_of("isum")}));
+        assert_eq!(call["range"]["start"], json!({"line": 3, "character": 11}));
+        assert!(data["reason"].as_str().unwrap().starts_with("`isum` adds whole numbers"), "{data}");
+        assert_eq!((&data["sources"], &data["choices"]), (&json!([{"uri": editor.buffer.uri}]), &json!([])));
+    }
+}
+
+#[test]
+fn a_function_that_takes_arguments_gives_way_to_main_or_to_a_choice() {
+    let mut editor = Editor::new(&format!("{PINNED}func other() Float {{ return 77 }}\n"));
+    let at = |editor: &Editor, text| json!({"position": editor.buffer.at(text)["position"]});
+    for (command, place, entry) in [
+        ("lane.run", "exact", "main"),
+        ("lane.verify", "exact", "main"),
+        ("lane.run", "77", "other"),
+        ("lane.lower", "exact", "strict"),
+    ] {
+        assert_eq!(editor.answer(command, at(&editor, place))["entry"], entry, "{command} at {place}");
+    }
+    editor.set_text(&PINNED.replace("main", "report"));
+    assert_eq!(editor.error("lane.run", at(&editor, "exact"), FAILED)["data"]["choices"], json!(["report"]));
+}
+
+#[test]
+fn long_columns_and_matrices_have_plots_of_a_bounded_size() {
+    let mut editor = Editor::new(
+        "package app\nfunc main() Record[short Column, long Column, grid Matrix] {\n\
+         i := range(count: 2400)\n\
+         return {short: indices(count: 3), long: i * i / i, grid: reshape(range(count: 192), width: 96)}\n}\n",
+    );
+    let plots = editor.answer("lane.run", json!({}))["plots"].take();
+    let [long, grid] = plots["shown"].as_array().unwrap().as_slice() else { panic!("{plots}") };
+    assert_eq!((&long["name"], &long["notFinite"]), (&json!("long"), &json!(1)));
+    let bands = long["bands"].as_array().unwrap();
+    assert_eq!((bands.len(), &bands[0], &bands[239]), (240, &json!([1.0, 9.0]), &json!([2390.0, 2399.0])));
+    let second_row = grid["cells"][1].as_array().unwrap();
+    assert_eq!((second_row.len(), &second_row[0], &second_row[47]), (48, &json!(96.5), &json!(190.5)));
+}
+
+#[test]
+fn an_older_run_leaves_the_file_of_a_newer_one_alone() {
+    let slow = "package app\nfunc main() Float { return fsum(sin(indices(count: SIZE))) }\n";
+    let mut editor = Editor::with_window(CLEAN, json!({"showDocument": {"support": true}}));
+    // The run grows until the newer one overtakes it, so that no machine is too fast or too busy.
+    for size in (21..32).map(|power| 1_u64 << power) {
+        editor.set_text(&slow.replace("SIZE", &size.to_string()));
+        let id = editor.client.send_request(EXECUTE, editor.params("lane.run", json!({})));
+        editor.set_text(CLEAN);
+        let newer = editor.client.request(EXECUTE, editor.params("lane.run", json!({"show": false})));
+        let older = editor.client.response(&id).unwrap();
+        assert_eq!(fs::read_to_string(path(&newer)).unwrap(), "result  exact  1\n");
+        if older["uri"] != newer["uri"] {
+            assert_eq!(fs::read_to_string(path(&older)).unwrap(), older["text"]);
+            let last = editor.answer("lane.graph", json!({}));
+            assert_eq!(editor.next("window/showDocument")["params"]["uri"], last["uri"]);
+            return;
+        }
+        editor.next("window/showDocument");
+    }
+    panic!("the newer run never finished first");
 }
 
 #[test]

@@ -33,7 +33,7 @@ export interface Answer {
   uri: string;
   entry: string;
   /** The document and its imports. */
-  sources?: string[];
+  sources?: { uri: string }[];
   graph?: Graph;
   plots?: { shown: Plot[]; omitted: number };
 }
@@ -41,7 +41,7 @@ export interface Answer {
 /** The `data` of a command's error. */
 export interface FailureData {
   entry: string;
-  sources: string[];
+  sources: { uri: string }[];
   /** The functions that could run, where `entry` is missing or takes arguments. */
   choices: string[];
   /** Where the run failed, and then the calls that led there. */

@@ -27,13 +27,13 @@ export class Run {
   answer: Answer | undefined;
   outcome: Outcome | undefined;
   /** The document and its imports, which are known only at the end. */
-  sources: string[];
+  sources: { uri: string }[];
   /** Every document that has changed since the start. */
   readonly edited = new Set<string>();
 
   constructor(readonly request: RunRequest) {
     this.uri = vscode.Uri.parse(request.subject.uri);
-    this.sources = [this.uri.toString()];
+    this.sources = [request.subject];
     this.isScript = vscode.workspace.textDocuments.some(
       (document) => isServedPython(document) && document.uri.toString() === this.uri.toString(),
     );
@@ -45,7 +45,7 @@ export class Run {
   }
 
   get isStale(): boolean {
-    return this.sources.some((source) => this.edited.has(vscode.Uri.parse(source).toString()));
+    return this.sources.some(({ uri }) => this.edited.has(vscode.Uri.parse(uri).toString()));
   }
 
   /** As in "Result of main (sales.lane)". */

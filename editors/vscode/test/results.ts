@@ -14,8 +14,8 @@ const FILES = {
   'labels.csv': `name,x\n${Array.from({ length: 30 }, (_, row) => `<img src=${row}>,${row % 7}\n`).join('')}`,
   'plots.lane': `package plots
 func main() Record[wave Column, grid Matrix, totals Column] {
-    wave := sin(indices(count: 1000000) / 50000)
-    grid := reshape(sin(indices(count: 6000) / 33), width: 100)
+    wave := sin(range(count: 1000000) / 50000)
+    grid := reshape(sin(range(count: 6000) / 33), width: 100)
     t := table(file: "labels.csv")
     return {wave, grid, totals: fsum(t.x, key: t.name)}
 }
@@ -95,7 +95,7 @@ export function resultSteps(step: (name: string, body: (editor: Editor) => Promi
     for (let digit = 0; digit < 11; digit++) await editor.page.keyboard.press('Delete');
     await editor.save();
     await editor.command('Lane: Run');
-    await shown(editor, 'main:not(.stale) .table', /result +\w+ +45$/).waitFor();
+    await shown(editor, 'main:not(.stale) .table', /^result +approx +-?\d/).waitFor();
     await status.waitFor({ state: 'detached' });
   });
 

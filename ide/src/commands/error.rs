@@ -3,8 +3,12 @@
 use lanekeeper_analysis::EntryError;
 use lanekeeper_backend::Failure;
 use lanekeeper_base::bytes;
+use lanekeeper_plan::entry::{Entry, Location};
 
 use crate::reports::failure_message;
+
+/// A failure names this many of the calls that led to it.
+const MAX_CALLS: usize = 3;
 
 /// The buffer has no function that the command can work on.
 #[derive(Debug, thiserror::Error)]
@@ -43,6 +47,19 @@ pub enum CommandError {
 }
 
 impl CommandError {
+    /// Where it failed, and then the nearest calls that led there. One of them is always in the entry's own file.
+    pub fn places(&self, entry: &Entry) -> Vec<Location> {
+        let Self::Failed(failure) = self else { return Vec::new() };
+        let Some(site) = failure.site() else { return Vec::new() };
+        let is_in_own_file = |place: &Location| place.file.path == entry.file().path;
+        let mut outwards = entry.locations_out_from(site);
+        let mut places: Vec<_> = outwards.by_ref().take(1 + MAX_CALLS).collect();
+        if !places.iter().any(is_in_own_file) {
+            places.extend(outwards.find(is_in_own_file));
+        }
+        places
+    }
+
     /// Whether the user cancelled the command, which is then not worth a message.
     pub fn is_stopped(&self) -> bool {
         matches!(self, Self::Failed(Failure::Stopped))

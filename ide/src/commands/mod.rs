@@ -5,7 +5,9 @@
 mod error;
 mod graph;
 mod lower;
+mod plot;
 mod run;
+mod runnable;
 
 use lanekeeper_analysis::{Database, Diagnostic, Drawing, File, Severity, Verdict, check, entry_named};
 use lanekeeper_backend::Control;
@@ -13,13 +15,13 @@ use lanekeeper_plan::entry::Entry;
 use serde::{Deserialize, Serialize};
 
 pub use self::error::{CommandError, UnusableEntry};
+pub use self::plot::Plots;
 pub use self::run::verify_script;
+pub use self::runnable::{runnable_at, runnable_instead_of};
 use crate::reports::is_about_options;
 
 /// A refusal quotes this many errors. The buffer's diagnostics have them all.
 const MAX_ERRORS: usize = 3;
-/// A failure names this many of the calls that led to it.
-const MAX_CALLS: usize = 3;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum EditorCommand {
@@ -57,6 +59,7 @@ pub struct CommandOutput {
     /// The header that goes with C.
     pub header: Option<String>,
     pub graph: Option<ShownGraph>,
+    pub plots: Option<Plots>,
 }
 
 /// As much of the value graph as an editor can lay out.
@@ -68,7 +71,7 @@ pub struct ShownGraph {
 
 impl CommandOutput {
     fn new(text: String, ending: &'static str) -> Self {
-        Self { text, ending, header: None, graph: None }
+        Self { text, ending, header: None, graph: None, plots: None }
     }
 }
 
@@ -106,6 +109,11 @@ impl EditorCommand {
         }
     }
 
+    /// Whether the command computes the function, and so needs one that takes no arguments.
+    pub fn runs_program(self) -> bool {
+        matches!(self, Self::Run(_) | Self::Verify | Self::Lower(_, Emit::Timeline))
+    }
+
     /// Whether [`Control::progress`] measures the whole command. For `verify` it starts again with each schedule.
     pub fn is_measured(self) -> bool {
         matches!(self, Self::Run(_))
@@ -126,10 +134,7 @@ impl EditorCommand {
     pub fn explain(self, entry: &Entry, error: &CommandError) -> String {
         let mut message = format!("`{}` could not be {}.\n", entry.name(), self.past_participle());
         let CommandError::Failed(failure) = error else { return format!("{message}{error}") };
-        let places: Vec<_> = match failure.site() {
-            Some(site) => entry.locations_out_from(site).take(1 + MAX_CALLS).collect(),
-            None => Vec::new(),
-        };
+        let places = error.places(entry);
         if let Some(place) = places.first() {
             message += &format!("{place}: ");
         }

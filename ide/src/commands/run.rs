@@ -7,6 +7,7 @@ use lanekeeper_backend::{Control, Failure, Job, Request, device, printing, verif
 use lanekeeper_plan::entry::Entry;
 use lanekeeper_python_verify::{Script, ScriptError};
 
+use super::plot::plots;
 use super::{CommandOutput, EditorTarget};
 use crate::reports::{RunCommand, ScriptReport, VerifyReport};
 
@@ -17,7 +18,8 @@ pub(super) fn run(entry: &Entry, target: EditorTarget, control: &Control) -> Res
         EditorTarget::Device => (Target::Device(device::Options::default()), "device-run.txt"),
     };
     let outputs = target.run(&job, control)?;
-    Ok(CommandOutput::new(data_warnings(&job) + &printed(|out| printing::table(&outputs, None, out)), ending))
+    let text = data_warnings(&job) + &printed(|out| printing::table(&outputs, None, out));
+    Ok(CommandOutput { plots: Some(plots(&outputs)), ..CommandOutput::new(text, ending) })
 }
 
 pub(super) fn verify(entry: &Entry, control: &Control) -> Result<CommandOutput, Failure> {

@@ -10,6 +10,7 @@ use lanekeeper_data::atomic;
 use lanekeeper_ide::CommandOutput;
 use tower_lsp::lsp_types::Url;
 
+use super::turns::Turn;
 use crate::uri;
 
 const KEPT_FOR: Duration = Duration::from_secs(7 * 24 * 60 * 60);
@@ -23,17 +24,35 @@ pub(super) enum CacheError {
     Unwritable { folder: PathBuf, error: io::Error },
 }
 
-/// Writes a command's output, and returns the path of the file that holds its text.
-pub(super) fn store(document: &Url, entry: &str, output: &CommandOutput) -> Result<PathBuf, CacheError> {
+pub(super) struct StoredOutput {
+    /// The file that holds the text.
+    pub(super) path: PathBuf,
+    /// Whether a later command had written the usual file, so that this output has another.
+    pub(super) is_overtaken: bool,
+}
+
+pub(super) fn store(
+    document: &Url,
+    entry: &str,
+    output: &CommandOutput,
+    turn: &Turn,
+) -> Result<StoredOutput, CacheError> {
     let folders = etcetera::choose_base_strategy()?;
     let root = folders.cache_dir().join("lanekeeper").join("generated");
     let folder = root.join(folder_name(document));
     prune(&root);
-    write_files(&folder, entry, output).map_err(|error| CacheError::Unwritable { folder, error })
+    let stem = file_stem(entry);
+    let usual_file = folder.join(format!("{stem}.{}", output.ending));
+    let written = turn.write_if_latest(&usual_file, || write_files(&folder, &stem, output));
+    let is_overtaken = written.is_none();
+    let path = written
+        .unwrap_or_else(|| write_files(&folder, &format!("{stem}.older-{}", turn.number), output))
+        .map_err(|error| CacheError::Unwritable { folder, error })?;
+    Ok(StoredOutput { path, is_overtaken })
 }
 
-fn write_files(folder: &Path, entry: &str, output: &CommandOutput) -> io::Result<PathBuf> {
-    let path = |ending: &str| folder.join(format!("{}.{ending}", file_stem(entry)));
+fn write_files(folder: &Path, stem: &str, output: &CommandOutput) -> io::Result<PathBuf> {
+    let path = |ending: &str| folder.join(format!("{stem}.{ending}"));
     create_private(folder)?;
     if let Some(header) = &output.header {
         atomic::replace(&path("h"), |out| out.write_all(header.as_bytes()))?;

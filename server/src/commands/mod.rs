@@ -8,26 +8,32 @@ mod cache;
 mod places;
 mod progress;
 mod script;
+mod turns;
 
 use std::sync::Arc;
 
 use lanekeeper_analysis::File;
 use lanekeeper_backend::Control;
-use lanekeeper_ide::scripts::Script;
-use lanekeeper_ide::{EditorTarget, LENS_ENTRY, LoweringOffer, Settings};
+use lanekeeper_ide::scripts::{Script, ScriptError};
+use lanekeeper_ide::{
+    EditorTarget, LENS_ENTRY, LoweringOffer, Settings, entry_at, runnable_at, runnable_instead_of,
+    verify_script, with_dependencies,
+};
 use lanekeeper_plan::entry::Entry;
+use serde::Serialize;
 use serde_json::{Value, json};
 use tokio::task::spawn_blocking;
 use tower_lsp::Client;
 use tower_lsp::jsonrpc::{Error, Result};
 use tower_lsp::lsp_types::{
-    CodeAction, Command, ExecuteCommandOptions, ExecuteCommandParams, Position, ProgressToken,
-    ShowDocumentParams, Url, WorkDoneProgressOptions,
+    CodeAction, Command, ExecuteCommandOptions, ExecuteCommandParams, Location, Position, ProgressToken,
+    ShowDocumentParams, TextDocumentIdentifier, Url, WorkDoneProgressOptions,
 };
 
 use self::arguments::{Call, GRAPH, LOWER, NAMES, RUN, VERIFY};
 use self::places::Places;
 use self::progress::Reporter;
+use self::turns::{Turn, Turns};
 use crate::capabilities::ClientCapabilities;
 use crate::outbox::Outbox;
 use crate::snapshot::Snapshot;
@@ -41,12 +47,34 @@ pub(crate) const APPLY_EDIT: &str = "lane.applyEdit";
 pub(crate) struct Commands {
     client: Client,
     reporter: Reporter,
+    turns: Turns,
 }
 
 /// All that a command needs from a snapshot.
 struct PreparedCall {
     subject: Subject,
+    context: CallContext,
     capabilities: ClientCapabilities,
+}
+
+/// What a client needs to show a failure, and to know when a result is stale. It is the `data` of an error.
+#[derive(Default, Serialize)]
+struct CallContext {
+    entry: String,
+    /// The document and its imports.
+    sources: Vec<TextDocumentIdentifier>,
+    /// The functions that could run, where `entry` is missing or takes arguments.
+    choices: Vec<String>,
+    /// Where the run failed, and then the calls that led there.
+    locations: Vec<Location>,
+    /// The message without its places, to show at the first of them.
+    reason: Option<String>,
+}
+
+impl CallContext {
+    fn failure(&self, message: String) -> Error {
+        Error { data: Some(json!(self)), ..request_failed(message) }
+    }
 }
 
 /// What a command works on.
@@ -65,7 +93,7 @@ impl Drop for StopOnDrop {
 
 impl Commands {
     pub(crate) fn new(client: Client, outbox: Outbox) -> Self {
-        Self { reporter: Reporter::new(client.clone(), outbox), client }
+        Self { reporter: Reporter::new(client.clone(), outbox), client, turns: Turns::default() }
     }
 
     pub(crate) fn options(capabilities: ClientCapabilities) -> ExecuteCommandOptions {
@@ -86,6 +114,7 @@ impl Commands {
         }
         let call = Call::parse(&params.command, params.arguments)
             .map_err(|error| Error::invalid_params(error.to_string()))?;
+        let turn = self.turns.take();
         let asked = call.clone();
         let settings = worker.settings();
         let prepared = worker.ask_in_any_language(call.uri.clone(), OnEdit::Replay, move |snapshot, file| {
@@ -105,12 +134,15 @@ impl Commands {
         let token = params.work_done_progress_params.work_done_token;
         let measure = is_measured.then(|| control.clone());
         let progress = self.reporter.report(title, token, capabilities.shows_progress, measure);
-        let (uri, answer) = tokio::select! {
+        let (latest, answer) = tokio::select! {
             biased;
             () = progress => return Err(Error::request_cancelled()),
-            done = spawn_blocking(move || prepared.answer(&call, &control)) => done.map_err(|_| internal_error())??,
+            done = spawn_blocking(move || prepared.answer(&call, &control, &turn)) => done.map_err(|_| internal_error())??,
         };
-        if show && capabilities.shows_documents {
+        if let Some(uri) = latest
+            && show
+            && capabilities.shows_documents
+        {
             let client = self.client.clone();
             let params = ShowDocumentParams { uri, external: None, take_focus: Some(true), selection: None };
             tokio::spawn(async move { client.show_document(params).await });
@@ -127,47 +159,62 @@ impl Commands {
 impl PreparedCall {
     fn of(call: &Call, settings: &Settings, snapshot: &Snapshot, file: File) -> Result<Self> {
         let db = &snapshot.db;
+        let identify = |source| snapshot.identify(source).map(|(uri, _)| TextDocumentIdentifier { uri });
+        let sources = with_dependencies(db, [file]).into_iter().filter_map(identify).collect();
+        let mut context = CallContext { sources, ..CallContext::default() };
         let subject = if file.is_python(db) {
+            context.entry = file.name(db);
             let script = script::prepare(call, settings.python_path.as_deref(), snapshot, file);
-            Subject::Script(script.map_err(|error| request_failed(error.to_string()))?)
+            Subject::Script(script.map_err(|error| context.failure(error.to_string()))?)
         } else {
-            let around = |position| lanekeeper_ide::entry_at(db, file, snapshot.offset(file, position));
+            let function_at = if call.command.runs_program() { runnable_at } else { entry_at };
+            let around = |position| function_at(db, file, snapshot.offset(file, position));
             let name = call.entry.as_deref().map(Into::into).or_else(|| around(call.position?));
-            let entry = call.command.entry(db, file, name.as_deref().unwrap_or("main"));
-            let entry = entry.map_err(|error| request_failed(error.to_string()))?;
+            context.entry = name.as_deref().unwrap_or("main").to_owned();
+            if call.command.runs_program() {
+                context.choices =
+                    runnable_instead_of(db, file, &context.entry).iter().map(ToString::to_string).collect();
+            }
+            let entry = call.command.entry(db, file, &context.entry);
+            let entry = entry.map_err(|error| context.failure(error.to_string()))?;
             Subject::Entry(Box::new(entry), Places::of(snapshot, file))
         };
-        Ok(Self { subject, capabilities: snapshot.capabilities })
+        Ok(Self { subject, context, capabilities: snapshot.capabilities })
     }
 
-    /// Does the work, and gives the file that it wrote and the answer.
-    fn answer(self, call: &Call, control: &Control) -> Result<(Url, Value)> {
-        let (name, output) = match &self.subject {
-            Subject::Entry(entry, _) => {
-                let output = call.command.perform(entry, control).map_err(|error| {
-                    if error.is_stopped() {
-                        Error::request_cancelled()
-                    } else {
-                        request_failed(call.command.explain(entry, &error))
-                    }
-                })?;
-                (entry.name().to_owned(), output)
-            }
-            Subject::Script(script) => (script::name(script), script::verify(script, control)?),
+    /// Does the work, and gives the answer. With it comes the file to show, unless a later command has overtaken this.
+    fn answer(self, call: &Call, control: &Control, turn: &Turn) -> Result<(Option<Url>, Value)> {
+        let mut context = self.context;
+        let output = match &self.subject {
+            Subject::Entry(entry, places) => call.command.perform(entry, control).map_err(|error| {
+                if error.is_stopped() {
+                    return Error::request_cancelled();
+                }
+                context.locations = error.places(entry).iter().filter_map(|at| places.location(at)).collect();
+                context.reason = Some(error.to_string());
+                context.failure(call.command.explain(entry, &error))
+            })?,
+            Subject::Script(script) => verify_script(script, control).map_err(|error| match error {
+                ScriptError::Stopped => Error::request_cancelled(),
+                error => context.failure(format!("{} could not be verified: {error}", context.entry)),
+            })?,
         };
         // Planning does not look at the flag, and its late result must not replace a newer file.
         if control.is_stopped() {
             return Err(Error::request_cancelled());
         }
-        let path = cache::store(&call.uri, name.trim_end_matches(".py"), &output)
-            .map_err(|error| request_failed(error.to_string()))?;
-        let uri = uri::from_path(&path).ok_or_else(internal_error)?;
-        let mut answer = json!({"uri": uri, "entry": name});
+        let stored = cache::store(&call.uri, context.entry.trim_end_matches(".py"), &output, turn)
+            .map_err(|error| context.failure(error.to_string()))?;
+        let uri = uri::from_path(&stored.path).ok_or_else(internal_error)?;
+        let mut answer = json!({"uri": uri, "entry": context.entry, "sources": context.sources});
+        if let Some(plots) = &output.plots {
+            answer["plots"] = json!(plots);
+        }
         if let (Some(graph), Subject::Entry(_, places)) = (&output.graph, &self.subject) {
             answer["graph"] = places.graph(graph);
         }
         answer["text"] = output.text.into();
-        Ok((uri, answer))
+        Ok(((!stored.is_overtaken).then_some(uri), answer))
     }
 }
 

@@ -1,4 +1,4 @@
-//! Places in a document and its imports, once the snapshot is gone: for the answer's `graph`.
+//! Places in a document and its imports, once the snapshot is gone: for the answer's `graph`, and for a failure.
 
 use std::path::PathBuf;
 
@@ -42,12 +42,15 @@ impl Places {
         }
     }
 
+    pub(super) fn location(&self, Location { file, range }: &Location) -> Option<lsp_types::Location> {
+        let source = self.sources.get(&file.path)?;
+        let range = Positions::new(file.contents.lines(), source.is_open, self.encoding).range(*range);
+        Some(lsp_types::Location::new(source.uri.clone()?, range))
+    }
+
     /// The graph as JSON, for a client that draws the graph itself.
     pub(super) fn graph(&self, ShownGraph { drawing, omitted }: &ShownGraph) -> Value {
         let node = |node: &DrawnNode| {
-            let Location { file, range } = &node.location;
-            let is_open = self.sources[&file.path].is_open;
-            let range = Positions::new(file.contents.lines(), is_open, self.encoding).range(*range);
             json!({
                 "id": node.id.0,
                 "name": node.name,
@@ -56,7 +59,7 @@ impl Places {
                 "blamed": node.is_blamed,
                 "demand": node.is_demand,
                 "result": node.is_result,
-                "location": self.sources[&file.path].uri.clone().map(|uri| lsp_types::Location::new(uri, range)),
+                "location": self.location(&node.location),
             })
         };
         let edge = |edge: &DrawnEdge| {

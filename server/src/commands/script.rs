@@ -3,15 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use lanekeeper_analysis::File;
-use lanekeeper_backend::Control;
 use lanekeeper_base::lines::BYTE_ORDER_MARK;
-use lanekeeper_ide::scripts::{Script, ScriptError};
-use lanekeeper_ide::{CommandOutput, EditorCommand, read_source, verify_script, with_dependencies};
-use tower_lsp::jsonrpc::{Error, Result};
+use lanekeeper_ide::scripts::Script;
+use lanekeeper_ide::{EditorCommand, read_source, with_dependencies};
 
 use super::arguments::Call;
 use crate::snapshot::Snapshot;
-use crate::transport::request_failed;
 
 #[derive(Debug, thiserror::Error)]
 pub(super) enum UnusableScript {
@@ -27,7 +24,7 @@ pub(super) fn prepare(
     python: Option<&Path>,
     snapshot: &Snapshot,
     file: File,
-) -> std::result::Result<Script, UnusableScript> {
+) -> Result<Script, UnusableScript> {
     let db = &snapshot.db;
     if call.command != EditorCommand::Verify {
         return Err(UnusableScript::OtherCommand);
@@ -65,11 +62,4 @@ fn is_saved(path: &Path, buffer: &str) -> bool {
 
 pub(super) fn name(script: &Script) -> String {
     script.path.file_name().unwrap_or_default().to_string_lossy().into_owned()
-}
-
-pub(super) fn verify(script: &Script, control: &Control) -> Result<CommandOutput> {
-    verify_script(script, control).map_err(|error| match error {
-        ScriptError::Stopped => Error::request_cancelled(),
-        error => request_failed(format!("{} could not be verified: {error}", name(script))),
-    })
 }
