@@ -60,14 +60,32 @@ export type Plot = {
   notFinite: number;
 } & ({ bands: ([least: number, greatest: number] | null)[] } | { cells: (number | null)[][] });
 
+/** The optional fields, here and below, are those that an older `lane` does not give. */
 export interface Graph {
+  /** The document that holds the entry. */
+  uri?: string | null;
+  calls?: GraphCall[];
   nodes: GraphNode[];
   edges: GraphEdge[];
   omitted: number;
 }
 
+export interface GraphCall {
+  id: number;
+  parent: number | null;
+  function: string;
+  statement: string | null;
+  location: Location | null;
+}
+
+/** One place where a value is written. */
 export interface GraphNode {
   id: number;
+  /** The places of one value have this in common. */
+  value?: number;
+  statement?: string | null;
+  call?: number | null;
+  origin?: 'blamed' | 'other' | null;
   name: string | null;
   label: string;
   class: Class | null;
@@ -91,6 +109,7 @@ export interface Plan {
 }
 
 export interface PlanValue {
+  name: string;
   code: string;
   class: Class | null;
   kernel: string | null;
@@ -100,14 +119,49 @@ export interface PlanValue {
 }
 
 export type PlanTask = { id: number; group: number; inside: number | null } & (
-  | { kind: 'scalars'; steps: number[] }
+  | { kind: 'scalars' | 'array'; steps: number[] }
   | { kind: 'loop'; steps: number[]; rows: number | null; serial: boolean; obligation: string }
-  | { kind: 'iterate'; iterate: number; ticks: [number, number]; until: number | null }
+  | PlanIterate
 );
 
+/** Each number but `iterate` and `ticks` is an index into the plan's values. */
+export interface PlanIterate {
+  kind: 'iterate';
+  iterate: number;
+  ticks: [number, number];
+  /** The formula for the end of `ticks`, where only the inputs give it. */
+  times?: string | null;
+  until: number | null;
+  unless?: number | null;
+  value?: number;
+  carries?: {
+    seed: number;
+    current: number | null;
+    next: number;
+    last: number | null;
+    history: number | null;
+  }[];
+}
+
 export interface Trace {
-  otherData: { cores: number; omitted_spans: number };
+  otherData: {
+    cores: number;
+    omitted_spans: number;
+    duration?: number;
+    loops?: TraceLoop[];
+    paths?: string[];
+  };
   traceEvents: (TraceSpan | { ph: 'M' })[];
+}
+
+export interface TraceLoop {
+  name: string;
+  first_tick: number;
+  ticks: number;
+  tick_starts: number[];
+  end: number;
+  path: string;
+  line: number;
 }
 
 export interface TraceSpan {
@@ -119,7 +173,8 @@ export interface TraceSpan {
   dur: number;
   name: string;
   cat: string;
-  args: { file: string; line: number };
+  /** `path` is an index into the trace's `paths`. */
+  args: { file: string; line: number; path?: number };
 }
 
 /** Reads a plan or a trace. `lane` is installed apart from the extension, so it may write another version. */

@@ -1,6 +1,7 @@
 // What the extension and its panel say to each other.
 
-import type { Answer, Graph, Location, Plan, TraceSpan } from './answers';
+import type { Answer, Graph, Location, Plan } from './answers';
+import type { Timeline } from './timelines';
 
 export type View = 'graph' | 'plan' | 'timeline' | 'result';
 
@@ -13,7 +14,7 @@ export type Content =
   | { view: 'result'; title: string; outcome: Outcome }
   | { view: 'graph'; graph: Graph }
   | { view: 'plan'; plan: Plan }
-  | { view: 'timeline'; cores: number; spans: TraceSpan[]; omitted: number };
+  | { view: 'timeline'; timeline: Timeline };
 
 /** A range, or a whole line (from 1) of a file that is given by its path or only its name. */
 export type Place = Location | { file: string; line: number };

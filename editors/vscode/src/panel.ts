@@ -9,11 +9,11 @@ import type { Listings } from './listings';
 import type { Content, FromPanel, Place, ToPanel, View } from './messages';
 import type { Results, Run, RunRequest } from './results';
 import type { Server } from './server';
+import { timelineOf } from './timelines';
 
 /** A drawing that moved at each keystroke would be hard to read. */
 const PAUSE_MS = 200;
 const CANCELLED: ToPanel = { kind: 'notice', text: 'The run was cancelled.', offersRun: true };
-const MOST_SPANS = 4000;
 
 export class Panel {
   private panel: vscode.WebviewPanel | undefined;
@@ -22,7 +22,7 @@ export class Panel {
   /** Whether the user has asked for a run that has not started yet. Nothing else runs the program. */
   private isRunWanted = false;
   private isReady = false;
-  /** The files of the last plan. A timeline gives only their names. */
+  /** The files of the last plan. The timeline of an older `lane` gives only their names. */
   private paths: string[] = [];
   private request: vscode.CancellationTokenSource | undefined;
   private pause: NodeJS.Timeout | undefined;
@@ -223,11 +223,7 @@ export class Panel {
     this.paths = [...new Set(plan.values.map((value) => value.path))];
     if (!run) return { entry, content: { view: 'plan', plan } };
 
-    const { otherData, traceEvents } = parseVersioned(run.text) as Trace;
-    const all = traceEvents.filter((event) => event.ph === 'X');
-    const spans = all.slice(0, MOST_SPANS);
-    const omitted = otherData.omitted_spans + all.length - spans.length;
-    return { entry, content: { view: 'timeline', cores: otherData.cores, spans, omitted } };
+    return { entry, content: { view: 'timeline', timeline: timelineOf(parseVersioned(run.text) as Trace) } };
   }
 
   private async reveal(place: Place): Promise<void> {
@@ -256,9 +252,9 @@ export class Panel {
   private uriOf(file: string): vscode.Uri {
     const subject = vscode.Uri.parse(this.subject.uri);
     if (file === subject.fsPath) return subject;
-    const path = this.paths.find((it) => it === file || basename(it) === file);
+    const path = this.paths.find((it) => basename(it) === file) ?? file;
     // A buffer with no file has no real path.
-    return path !== undefined && isAbsolute(path) && path.endsWith('.lane') ? vscode.Uri.file(path) : subject;
+    return isAbsolute(path) && path.endsWith('.lane') ? vscode.Uri.file(path) : subject;
   }
 
   private tell(message: ToPanel): void {

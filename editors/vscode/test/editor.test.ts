@@ -7,6 +7,7 @@ import { after, before, test } from 'node:test';
 import type { Locator } from 'playwright-core';
 import { writeWithFolders } from './code-server';
 import { Editor, eventually, LANE } from './driver';
+import { pictureSteps } from './pictures';
 import { resultSteps } from './results';
 
 const example = (name: string): string => readFileSync(join('../../examples', name), 'utf8');
@@ -244,6 +245,7 @@ step('the server restarts, and a missing one is explained', async () => {
 });
 
 resultSteps(step);
+pictureSteps(step);
 
 step('a Python demand has its chain, its hover, and a fix that adds the import', async () => {
   // These come late, since the check task would count their errors.

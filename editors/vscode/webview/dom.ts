@@ -8,10 +8,29 @@ type Child = Node | string;
 /** Goes to a place in the source. */
 export type Reveal = (place: Place) => void;
 
+/** What the reader has unfolded in a view. It lasts through edits, and each change draws the view again. */
+export class Folds {
+  opened = new Set<string>();
+
+  constructor(private readonly redraw: () => void) {}
+
+  toggle(key: string): void {
+    if (!this.opened.delete(key)) this.opened.add(key);
+    this.redraw();
+  }
+
+  openOnly(keys: string[]): void {
+    this.opened = new Set(keys);
+    this.redraw();
+  }
+}
+
 /** What a view gives the panel. */
 export interface Drawing {
   element: Element;
   legend: Element[];
+  /** These stand in a row above the drawing. */
+  tools?: Element[];
   /** Says what was left out. */
   warning?: string;
   /** Draws at `zoom` times the size that fits the given room. */
@@ -47,6 +66,17 @@ export function linked<E extends GlobalEventHandlers & Element>(element: E, act:
     if (event.key === 'Enter') act();
   };
   return filled(element, { role: 'link', tabindex: 0 }, []);
+}
+
+/** Makes a button of an element that cannot be one, as in SVG. */
+export function pressable<E extends GlobalEventHandlers & Element>(element: E, act: () => void): E {
+  element.onclick = act;
+  element.onkeydown = (event) => {
+    if (event.key !== 'Enter' && event.key !== ' ') return;
+    event.preventDefault();
+    act();
+  };
+  return filled(element, { role: 'button', tabindex: 0 }, []);
 }
 
 export function legendKey(style: string, meaning = style): HTMLElement {

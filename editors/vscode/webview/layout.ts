@@ -9,24 +9,32 @@ import {
   type NodeLabel,
   type Point,
 } from '@dagrejs/dagre';
-import type { Graph, GraphEdge, GraphNode } from '../src/answers';
+import type { GraphEdge, GraphNode } from '../src/answers';
 
 export interface Size {
   width: number;
   height: number;
 }
 
-export interface Layout extends Size {
-  nodes: (Size & { node: GraphNode; centre: Point })[];
-  edges: { edge: GraphEdge; points: Point[] }[];
+export interface Placed<N> extends Size {
+  node: N;
+  centre: Point;
+}
+
+export interface Layout<N, E> extends Size {
+  nodes: Placed<N>[];
+  edges: { edge: E; points: Point[] }[];
 }
 
 /** Heavy edges come out short and straight. */
 const BLAME_WEIGHT = 8;
 
-export function layOut(graph: Graph, sizeOf: (node: GraphNode) => Size): Layout {
+export function layOut<N extends GraphNode, E extends GraphEdge>(
+  graph: { nodes: N[]; edges: E[] },
+  sizeOf: (node: N) => Size,
+): Layout<N, E> {
   const layered = new Layered<GraphLabel, NodeLabel, EdgeLabel>({ multigraph: true });
-  layered.setGraph({ nodesep: 22, ranksep: 28, marginx: 16, marginy: 16 });
+  layered.setGraph({ nodesep: 16, edgesep: 10, ranksep: 24, marginx: 16, marginy: 16 });
   for (const node of graph.nodes) layered.setNode(String(node.id), { ...sizeOf(node) });
   // `x * x` reads `x` twice, and one arrow says so.
   const edges = [...new Map(graph.edges.map((edge) => [key(edge).name, edge])).values()];

@@ -2,7 +2,7 @@
 
 import { messageOf } from '../src/errors';
 import type { Content, FromPanel, Place, ToPanel, View } from '../src/messages';
-import { html, type Drawing } from './dom';
+import { Folds, html, type Drawing } from './dom';
 import { drawGraph } from './graph';
 import { drawPlan } from './plan';
 import { drawResult } from './result';
@@ -25,9 +25,9 @@ const tabs = TABS.map(([view, name]) =>
 const zoomButtons = html(
   'div',
   { class: 'zoom', hidden: '' },
-  button('−', { title: 'Zoom out', 'aria-label': 'Zoom out' }, () => zoomTo(zoom / ZOOM.step)),
-  button('+', { title: 'Zoom in', 'aria-label': 'Zoom in' }, () => zoomTo(zoom * ZOOM.step)),
-  button('Reset', { title: 'Reset the zoom' }, () => zoomTo(1)),
+  button('−', { title: 'Zoom out (-)', 'aria-label': 'Zoom out' }, () => zoomTo(zoom / ZOOM.step)),
+  button('+', { title: 'Zoom in (+)', 'aria-label': 'Zoom in' }, () => zoomTo(zoom * ZOOM.step)),
+  button('Reset', { title: 'Fit the drawing to the panel (0)' }, () => zoomTo(1)),
 );
 // The buttons outlive each notice, or a report of progress could take Cancel from under a click.
 const noticeText = html('span', {});
@@ -40,13 +40,15 @@ const notice = html(
   runButton,
   cancelButton,
 );
-const canvas = html('main', { role: 'tabpanel' });
+const tools = html('nav', { 'aria-label': 'Folding' });
+const canvas = html('main', { role: 'tabpanel', tabindex: 0 });
 const legend = html('footer', {});
 
 let drawing: Drawing | undefined;
 /** What `drawing` shows. Most edits change nothing in it, and then it stays as it is. */
 let drawnContent = '';
 let zoom = 1;
+const folds = new Folds(() => show(render(JSON.parse(drawnContent) as Content)));
 
 function button(text: string, attributes: Record<string, string>, act: () => void): HTMLElement {
   const element = html('button', attributes, text);
@@ -84,28 +86,37 @@ function render(content: Content): Drawing {
   const reveal = (place: Place): void => extension.postMessage({ kind: 'reveal', place });
   switch (content.view) {
     case 'graph':
-      return drawGraph(content.graph, reveal);
+      return drawGraph(content.graph, reveal, folds);
     case 'result':
       return drawResult(content.title, content.outcome, (message) => extension.postMessage(message));
     case 'plan':
       return drawPlan(content.plan, reveal);
     case 'timeline':
-      return drawTimeline(content, reveal);
+      return drawTimeline(content.timeline, reveal);
   }
 }
 
 function show(next: Drawing | undefined): void {
   const { scrollLeft, scrollTop } = canvas;
-  const isFirst = drawing === undefined;
+  const focused = document.hasFocus() ? document.activeElement?.getAttribute('data-key') : undefined;
   drawing = next;
   canvas.replaceChildren(...(next ? [next.element] : []));
+  tools.replaceChildren(...(next?.tools ?? []));
   legend.replaceChildren(...(next?.legend ?? []));
   zoomButtons.hidden = next?.scale === undefined;
-  say(next?.warning);
+  // Folding a stale drawing keeps the notice that says why it is stale.
+  if (!canvas.classList.contains('stale')) say(next?.warning);
   rescale();
   canvas.scrollTo(scrollLeft, scrollTop);
-  const focus = canvas.querySelector('.node.blamed') ?? canvas.querySelector('.node.result');
-  if (isFirst) focus?.scrollIntoView({ block: 'center', inline: 'center' });
+  if (focused) refocus(focused);
+}
+
+/** Gives the keyboard back to what the reader had just pressed, and shows the part of the drawing that it is about. */
+function refocus(key: string): void {
+  const pressed = document.querySelector<HTMLElement | SVGElement>(`[data-key="${CSS.escape(key)}"]`);
+  (pressed ?? canvas).focus({ preventScroll: true });
+  const interest = canvas.querySelector('.node.origin') ?? canvas.querySelector('.node.result');
+  (canvas.contains(pressed) ? pressed : interest)?.scrollIntoView({ block: 'center', inline: 'center' });
 }
 
 function hear(message: ToPanel): void {
@@ -118,6 +129,7 @@ function hear(message: ToPanel): void {
         tab.hidden = message.isScript && !isSelected;
       }
       [zoom, drawnContent] = [1, ''];
+      folds.opened.clear();
       show(undefined);
       break;
     case 'notice':
@@ -135,6 +147,7 @@ function hear(message: ToPanel): void {
 document.body.append(
   html('header', {}, html('div', { role: 'tablist' }, ...tabs), zoomButtons),
   notice,
+  tools,
   canvas,
   legend,
 );
@@ -148,6 +161,12 @@ canvas.addEventListener(
   },
   { passive: false },
 );
+window.addEventListener('keydown', ({ key, ctrlKey, metaKey, altKey }) => {
+  if (ctrlKey || metaKey || altKey) return;
+  if (key === '+' || key === '=') zoomTo(zoom * ZOOM.step);
+  else if (key === '-') zoomTo(zoom / ZOOM.step);
+  else if (key === '0') zoomTo(1);
+});
 window.addEventListener('message', ({ data }: MessageEvent<ToPanel>) => {
   try {
     hear(data);

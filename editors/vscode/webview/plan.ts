@@ -1,6 +1,6 @@
 // The plan: groups in turn from the top, and each group's tasks side by side.
 
-import { CLASSES, type Plan, type PlanTask, type PlanValue } from '../src/answers';
+import { CLASSES, type Plan, type PlanIterate, type PlanTask, type PlanValue } from '../src/answers';
 import { counted, html, legendKey, linked, type Drawing, type Reveal } from './dom';
 
 const MOST_TASKS = 300;
@@ -26,7 +26,20 @@ export function drawPlan(plan: Plan, reveal: Reveal): Drawing {
   function card(task: PlanTask): HTMLElement {
     const element = html('div', { class: 'task' }, html('h3', {}, title(task)));
     if (task.kind === 'iterate') {
-      element.append(...groups(task.iterate));
+      const { before, after } = loopFacts(task, plan);
+      const row = ({ word, text, value }: LoopFact): HTMLElement => {
+        const fact = html(
+          'div',
+          { class: `fact ${value?.class ?? 'unknown'}` },
+          html('b', {}, word),
+          html('code', {}, text),
+        );
+        if (!value) return fact;
+        fact.title = `Go to line ${value.line}`;
+        return linked(fact, () => reveal({ file: value.path, line: value.line }));
+      };
+      element.classList.add('iterate');
+      element.append(...before.map(row), ...groups(task.iterate), ...after.map(row));
       return element;
     }
     const steps = task.steps.slice(0, MOST_STEPS).flatMap((id) => plan.values[id] ?? []);
@@ -55,7 +68,8 @@ export function drawPlan(plan: Plan, reveal: Reveal): Drawing {
 function title(task: PlanTask): string {
   switch (task.kind) {
     case 'scalars':
-      return 'scalars';
+    case 'array':
+      return task.kind;
     case 'loop':
       return [
         `loop ${task.id}`,
@@ -63,8 +77,57 @@ function title(task: PlanTask): string {
         task.serial ? 'serial' : 'parallel',
       ].join(' · ');
     case 'iterate':
-      return `iterate ${task.iterate} · ${task.until === null ? '' : 'at most '}${counted(task.ticks[1] - task.ticks[0], 'tick')}`;
+      return `iterate ${task.iterate} · ${tickCount(task)}`;
   }
+}
+
+function tickCount({ ticks: [first, end], times, until, unless }: PlanIterate): string {
+  const limit = until === null && (unless ?? null) === null ? '' : 'at most ';
+  // Where only the inputs give the count, `end` is merely the language's limit.
+  if (!times) return limit + counted(end - first, 'tick');
+  return `${limit}${first === 0 ? times : `${times} - ${first}`} ticks`;
+}
+
+export interface LoopFact {
+  word: string;
+  text: string;
+  /** Gives the fact its colour and its place. */
+  value?: PlanValue;
+}
+
+/** What a loop does around the tasks of a tick: its count, its carries and its tests. */
+export function loopFacts(task: PlanIterate, { values }: Plan): { before: LoopFact[]; after: LoopFact[] } {
+  const name = (id: number): string => values[id]?.name ?? '?';
+  const fact = (word: string, text: string, id = -1): LoopFact => ({ word, text, value: values[id] });
+  // A test seldom has a name, so it is shown as it is computed.
+  const test = (id: number): string => /^%\d+ = (.*)/.exec(values[id]?.code ?? '')?.[1] ?? name(id);
+  const {
+    ticks: [first, end],
+    times,
+    until,
+    unless = null,
+    carries = [],
+  } = task;
+  const last = times ? `${times} - 1` : (end - 1).toLocaleString('en');
+  const before = [
+    fact(
+      'count',
+      `${tickCount(task)}: ${last === String(first) ? `tick ${first}` : `from tick ${first} to ${last}`}`,
+      task.value,
+    ),
+  ];
+  const after: LoopFact[] = [];
+  if (unless !== null) before.push(fact('unless', test(unless), unless));
+  if (until !== null) after.push(fact('until', test(until), until));
+  for (const { seed, current, next, last, history } of carries) {
+    if (current !== null) {
+      const later = end - first > 1 ? `, then ${name(next)}` : '';
+      before.push(fact('carry', `${name(current)} = ${name(seed)}${later}`, current));
+    }
+    if (history !== null) after.push(fact('gives', `${name(history)} = each ${name(next)}`, history));
+    if (last !== null) after.push(fact('gives', `${name(last)} = the last ${name(next)}`, last));
+  }
+  return { before, after };
 }
 
 function step(value: PlanValue, reveal: Reveal): HTMLElement {

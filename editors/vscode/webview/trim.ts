@@ -6,11 +6,12 @@ const MOST_NODES = 300;
 /** A layered layout puts a bend in an edge at each layer that it crosses, and its time goes with those. */
 const MOST_BENDS = 1500;
 
-export function trim(graph: Graph): Graph {
+export function trim<G extends Graph>(graph: G): G {
   const ranked = byInterest(graph);
   for (let count = Math.min(ranked.length, MOST_NODES); ; count = Math.floor(count * 0.8)) {
     const kept = new Set(ranked.slice(0, count));
     const trimmed = {
+      ...graph,
       nodes: graph.nodes.filter((node) => kept.has(node.id)),
       edges: graph.edges.filter((edge) => kept.has(edge.from) && kept.has(edge.to)),
       omitted: graph.omitted + graph.nodes.length - count,
@@ -19,7 +20,7 @@ export function trim(graph: Graph): Graph {
   }
 }
 
-/** Blame, results and demands, and then what those read, nearest first. */
+/** Origins, blame, results and demands, and then what those read, nearest first. */
 function byInterest({ nodes, edges }: Graph): number[] {
   const operands = new Map<number, number[]>(nodes.map((node) => [node.id, []]));
   for (const edge of edges) operands.get(edge.to)?.push(edge.from);
@@ -30,6 +31,7 @@ function byInterest({ nodes, edges }: Graph): number[] {
   const blamed = having((node) => node.blamed);
   const fromBothEnds = blamed.flatMap((id, index) => [id, blamed.at(-1 - index) ?? id]);
   const ranked = new Set([
+    ...having((node) => Boolean(node.origin)),
     ...fromBothEnds,
     ...having((node) => node.result),
     ...having((node) => node.demand),
