@@ -23,7 +23,7 @@ pub use facts::describe::{
     KernelChoice, KernelFacts, Mention, PartFacts, ValueFacts, constant_facts, kernels_in, own_kernels,
     value_at,
 };
-pub use facts::drawing::{Drawing, DrawnEdge, DrawnNode};
+pub use facts::drawing::{Drawing, DrawnCall, DrawnEdge, DrawnId, DrawnNode};
 pub use facts::placement::{Placement, placement_at, plan_of};
 pub use facts::tables::{TableFacts, table_facts};
 pub use fixes::{CannotBless, Edit, Fix, SourceToBless, apply_edits, fixes, pin_all, sources_to_bless};

@@ -1,88 +1,144 @@
-//! The value graph as something to draw, and as text for Graphviz.
+//! The value graph as something to draw. A value is drawn at each place that writes it, so every edge is one that
+//! the text has.
 
-use std::fmt::Write;
+use std::collections::BTreeMap;
+use std::path::PathBuf;
 
+use lanekeeper_base::TextRange;
 use lanekeeper_base::number::show;
 use lanekeeper_base::spelling::shorten;
-use lanekeeper_lattice::check::Checked;
-use lanekeeper_lattice::check::blame::Fault;
+use lanekeeper_lattice::graph::Site;
 use lanekeeper_lattice::operation::{Arrangement, LabelOp, Op, Statistic};
 use lanekeeper_lattice::{Class, NodeId};
-use lanekeeper_plan::entry::{Entry, Location};
+use lanekeeper_plan::entry::{Entry, Local, LocalKind, Location};
 use rustc_hash::FxHashSet;
 
-/// Each walk can cross the whole graph, and a drawing with more bold paths says nothing more.
-const MAX_BLAME_PATHS: usize = 200;
+use super::blame_marks::BlameMarks;
+use super::occurrences::{Occurrence, Occurrences};
+
+const MAX_STATEMENT_LENGTH: usize = 120;
 
 #[derive(Clone, Debug)]
 pub struct Drawing {
     pub name: String,
+    /// The file that holds the entry.
+    pub path: PathBuf,
+    /// These are in build order, so operands come before their readers.
     pub nodes: Vec<DrawnNode>,
     pub edges: Vec<DrawnEdge>,
+    /// The calls that hold nodes, each under the index of its frame.
+    pub calls: BTreeMap<u32, DrawnCall>,
 }
+
+/// At a value's first place, this is the number of its node. Other places are numbered after all the nodes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct DrawnId(pub u32);
 
 #[derive(Clone, Debug)]
 pub struct DrawnNode {
-    pub id: NodeId,
+    pub id: DrawnId,
+    pub value: NodeId,
     pub name: Option<String>,
     /// The operation, with its kernel if it has one.
     pub label: String,
+    /// The start of the binding whose value this is.
+    pub statement: Option<String>,
+    /// The innermost call that holds it, as a key of [`Drawing::calls`].
+    pub call: Option<u32>,
     pub class: Option<Class>,
     pub is_demand: bool,
     pub is_result: bool,
     pub is_blamed: bool,
+    pub is_origin: bool,
+    /// Whether a blame path ends here.
+    pub is_blamed_origin: bool,
     pub location: Location,
 }
 
 #[derive(Clone, Copy, Debug)]
 pub struct DrawnEdge {
-    pub from: NodeId,
-    pub reader: NodeId,
+    pub from: DrawnId,
+    pub reader: DrawnId,
     pub is_carried: bool,
     pub is_blamed: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct DrawnCall {
+    pub function: String,
+    /// The start of the binding whose value the call gives.
+    pub statement: Option<String>,
+    /// The call that holds this one.
+    pub parent: Option<u32>,
+    pub location: Location,
 }
 
 impl Drawing {
     pub fn new(entry: &Entry) -> Self {
         let checked = &*entry.checked;
-        let paths = blame_paths(checked);
-        let blamed_nodes: FxHashSet<_> = paths.iter().flatten().collect();
-        let blamed_edges: FxHashSet<_> =
-            paths.iter().flat_map(|path| path.windows(2)).map(|pair| (pair[0], pair[1])).collect();
-        let results: FxHashSet<_> = checked.graph.result.iter().collect();
+        let occurrences = Occurrences::new(checked);
+        let all = &occurrences.all;
+        let marks = BlameMarks::new(checked, &occurrences);
+        let results: FxHashSet<_> = occurrences.result.iter().collect();
         // A literal size shows in its reader's label, and every graph has an unknown node, used or not.
-        let is_drawn = |node: &NodeId| {
-            let op = checked[*node].op;
+        let is_drawn = |&index: &usize| {
+            let op = checked[all[index].node].op;
             !matches!(op, Op::LiteralSize(_)) && (op != Op::Unknown || checked.graph.is_partial)
         };
+        let id = |index: usize| {
+            let node = all[index].node;
+            let is_first = occurrences.first_of(node) == Some(index);
+            DrawnId(if is_first { node.0 } else { (checked.graph.nodes.len() + index) as u32 })
+        };
 
-        let mut names = entry.names();
-        let mut drawing = Drawing { name: entry.name().to_owned(), nodes: Vec::new(), edges: Vec::new() };
-        for id in checked.graph.ids().filter(is_drawn) {
-            drawing.nodes.push(DrawnNode {
-                id,
-                name: names[id.index()].take(),
-                label: Self::label(entry, id),
-                class: checked.class(id),
-                is_demand: checked[id].op.demand().is_some(),
-                is_result: results.contains(&id),
-                is_blamed: blamed_nodes.contains(&id),
-                location: entry.location_of(id),
+        let mut calls = calls(entry, all);
+        let mut namings = namings(entry, &occurrences, &mut calls);
+        let mut nodes = Vec::new();
+        let mut edges = Vec::new();
+        for index in (0..all.len()).filter(is_drawn) {
+            let occurrence = &all[index];
+            let Naming { name, statement } = std::mem::take(&mut namings[index]);
+            nodes.push(DrawnNode {
+                id: id(index),
+                value: occurrence.node,
+                name,
+                label: Self::label(entry, occurrence),
+                statement,
+                call: call_of(occurrence.site),
+                class: checked.class(occurrence.node),
+                is_demand: checked[occurrence.node].op.demand().is_some(),
+                is_result: results.contains(&index),
+                is_blamed: marks.on_paths.contains(&index),
+                is_origin: marks.origins.contains(&index),
+                is_blamed_origin: marks.blamed_origins.contains(&index),
+                location: entry.location(occurrence.site),
             });
-            for (index, &from) in
-                checked.graph.inputs(id).iter().enumerate().filter(|(_, from)| is_drawn(from))
-            {
-                let is_carried = index >= checked[id].operands.len();
-                let is_blamed = blamed_edges.contains(&(id, from));
-                drawing.edges.push(DrawnEdge { from, reader: id, is_carried, is_blamed });
+            for (position, from) in occurrence.inputs().enumerate().filter(|(_, from)| is_drawn(from)) {
+                let is_carried = position >= occurrence.operands.len();
+                let is_blamed = marks.edges.contains(&(from, index));
+                edges.push(DrawnEdge { from: id(from), reader: id(index), is_carried, is_blamed });
             }
         }
-        drawing
+        Self { name: entry.name().to_owned(), path: entry.file().path.clone(), nodes, edges, calls }
     }
 
-    fn label(entry: &Entry, node: NodeId) -> String {
+    /// Leaves out the other nodes, with their edges and the calls that held only them.
+    pub fn keep(&mut self, ids: &FxHashSet<DrawnId>) {
+        self.nodes.retain(|node| ids.contains(&node.id));
+        self.edges.retain(|edge| ids.contains(&edge.from) && ids.contains(&edge.reader));
+        let mut unused = std::mem::take(&mut self.calls);
+        for node in &self.nodes {
+            let mut next = node.call;
+            while let Some((frame, call)) = next.and_then(|frame| unused.remove_entry(&frame)) {
+                next = call.parent;
+                self.calls.insert(frame, call);
+            }
+        }
+    }
+
+    fn label(entry: &Entry, &Occurrence { node, site, .. }: &Occurrence) -> String {
         let checked = &*entry.checked;
-        let written = || shorten(entry.location_of(node).text()).into_owned();
+        let written = || shorten(entry.location(site).text()).into_owned();
         let label = match checked[node].op {
             Op::Unknown => "unknown".to_owned(),
             Op::Constant(bits) => show(f64::from_bits(bits)),
@@ -142,63 +198,89 @@ impl Drawing {
         }
         label
     }
+}
 
-    pub fn to_dot(&self) -> String {
-        let mut dot = format!("digraph {} {{\n", quoted(&self.name));
-        dot += "    node [shape=box, style=\"filled,rounded\", fontname=\"Helvetica\", color=\"#5f6368\"];\n    edge [color=\"#5f6368\"];\n";
-        const BOLD: &str = ", penwidth=3, color=\"#b3261e\"";
-        for node in &self.nodes {
-            let fill = match node.class {
-                Some(Class::Exact) => "#cdebd3",
-                Some(Class::Replay) => "#cfe2fb",
-                Some(Class::Approx) => "#fde2b8",
-                None => "#e8e8e8",
-            };
-            let name = node.name.as_ref().map_or_else(String::new, |name| format!("{} := ", shorten(name)));
-            let label = format!(
-                "{name}{}\n{}, line {}",
-                node.label,
-                node.class.map_or("unknown", Class::name),
-                node.location.start().line
+fn call_of(site: Site) -> Option<u32> {
+    Some(site.frame).filter(|&frame| frame != 0)
+}
+
+fn calls(entry: &Entry, occurrences: &[Occurrence]) -> BTreeMap<u32, DrawnCall> {
+    let graph = &entry.checked.graph;
+    let mut calls = BTreeMap::new();
+    for occurrence in occurrences {
+        let mut site = occurrence.site;
+        while let Some(called_at) = graph.frames[site.frame as usize].called_at
+            && !calls.contains_key(&site.frame)
+        {
+            let function = graph.function_name(site).to_owned();
+            let location = entry.location(called_at);
+            calls.insert(
+                site.frame,
+                DrawnCall { function, statement: None, parent: call_of(called_at), location },
             );
-            let _ = writeln!(
-                dot,
-                "    n{} [label={}, tooltip={}, fillcolor=\"{fill}\"{}{}{}];",
-                node.id.0,
-                quoted(&label),
-                quoted(&node.location.to_string()),
-                if node.is_demand { ", shape=hexagon" } else { "" },
-                if node.is_result { ", peripheries=2" } else { "" },
-                if node.is_blamed { BOLD } else { "" },
-            );
+            site = called_at;
         }
-        for edge in &self.edges {
-            let style = match (edge.is_carried, edge.is_blamed) {
-                (false, false) => String::new(),
-                (true, false) => " [style=dashed]".to_owned(),
-                (false, true) => format!(" [style=bold{BOLD}]"),
-                (true, true) => format!(" [style=\"dashed,bold\"{BOLD}]"),
-            };
-            let _ = writeln!(dot, "    n{} -> n{}{style};", edge.from.0, edge.reader.0);
-        }
-        dot + "}\n"
     }
+    calls
 }
 
-/// The path to the origin of each reported failure, and then of each unstable decision.
-fn blame_paths(checked: &Checked) -> Vec<Vec<NodeId>> {
-    let reported = checked.failures.iter().filter(|failure| !failure.hidden);
-    let failures = reported.map(|&failure| (failure.demand, checked.fault_of(failure)));
-    let decisions = checked.unstable.decisions.iter().map(|decision| (decision.input, Fault::Unstable));
-    failures
-        .chain(decisions)
-        .take(MAX_BLAME_PATHS)
-        .map(|(start, fault)| checked.blame(start, fault))
-        .collect()
+#[derive(Clone, Default)]
+struct Naming {
+    name: Option<String>,
+    statement: Option<String>,
 }
 
-/// A DOT string that shows `text` as it is. Graphviz reads both backslash escapes and HTML entities in one.
-fn quoted(text: &str) -> String {
-    let escaped = text.replace('\\', "\\\\").replace('"', "\\\"").replace('&', "&amp;").replace('\n', "\\n");
-    format!("\"{}\"", escaped.replace(char::is_control, "\u{fffd}"))
+/// Names each occurrence as [`Entry::names`] does a node, and gives each binding to the occurrence or call that it binds.
+fn namings(entry: &Entry, occurrences: &Occurrences, calls: &mut BTreeMap<u32, DrawnCall>) -> Vec<Naming> {
+    let graph = &entry.checked.graph;
+    let all = &occurrences.all;
+    let mut namings = vec![Naming::default(); all.len()];
+    let frames: Vec<_> = [0].into_iter().chain(calls.keys().copied()).collect();
+    for frame in frames {
+        for local in entry.locals(frame) {
+            for (part, &index) in occurrences.slots(frame, local.slots).iter().enumerate() {
+                let name = local.layout.part_name(&local.name, part);
+                let mut under_demands = index;
+                while graph[all[under_demands].node].op.demand().is_some() {
+                    under_demands = all[under_demands].operands[0];
+                }
+                for index in [index, under_demands] {
+                    namings[index].name.get_or_insert_with(|| name.clone());
+                }
+
+                if !matches!(local.kind, LocalKind::Binding | LocalKind::StepBinding) {
+                    continue;
+                }
+                let is_in_binding = |site: Site| {
+                    site.frame == frame
+                        && entry.binding_around(site).is_some_and(|around| around.range == local.range)
+                };
+                let is_called_in_binding =
+                    |site: &Site| graph.frames[site.frame as usize].called_at.is_some_and(is_in_binding);
+                let site = all[index].site;
+                if is_in_binding(site) {
+                    namings[index].statement.get_or_insert_with(|| match local.layout.fields() {
+                        [] => statement(entry, frame, local),
+                        _ => format!("{name} := {}", Drawing::label(entry, &all[index])),
+                    });
+                } else if let Some(inside) = graph.call_path(site).find(is_called_in_binding)
+                    && let Some(call) = calls.get_mut(&inside.frame)
+                {
+                    call.statement.get_or_insert_with(|| statement(entry, frame, local));
+                }
+            }
+        }
+    }
+    namings
+}
+
+/// The first line of a binding, from its name on.
+fn statement(entry: &Entry, frame: u32, binding: &Local) -> String {
+    let range = TextRange::new(binding.range.start(), binding.declaration.end());
+    let location = entry.location_in(frame, range);
+    let text = location.text();
+    let start: String =
+        text.chars().take_while(|c| !matches!(c, '\n' | '\r')).take(MAX_STATEMENT_LENGTH).collect();
+    let class = binding.written_class.map_or_else(String::new, |class| format!("{class} "));
+    format!("{class}{start}{}", if start.len() < text.len() { "…" } else { "" })
 }

@@ -1,8 +1,11 @@
 //! What editors and reports ask about a checked root: classes, kernels, placements and the graph itself.
 
 pub(crate) mod binding_classes;
+mod blame_marks;
 pub(crate) mod callers;
 pub(crate) mod describe;
+mod dot;
 pub(crate) mod drawing;
+mod occurrences;
 pub(crate) mod placement;
 pub(crate) mod tables;

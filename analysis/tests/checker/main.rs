@@ -2,6 +2,7 @@ mod chains;
 mod constants;
 mod definitions;
 mod divisors;
+mod drawing;
 mod fixes;
 mod imports;
 mod incremental;

@@ -41,6 +41,9 @@ pub(super) fn run_loop(simulator: &mut Simulator, id: LoopId) -> Result<(), Fail
         copy_seeds(simulator, id, CURRENT)?;
         for tick in of_loop.ticks.clone() {
             simulator.control.advance(1)?;
+            if let Some(timeline) = &mut simulator.timeline {
+                timeline.start_tick(id, tick, simulator.now);
+            }
             for &value in &body.ticks {
                 simulator.memory.set(value, tick.into())?;
             }
@@ -52,6 +55,9 @@ pub(super) fn run_loop(simulator: &mut Simulator, id: LoopId) -> Result<(), Fail
             move_nexts(simulator, id, CURRENT)?;
         }
         move_nexts(simulator, id, LAST)?;
+        if let Some(timeline) = &mut simulator.timeline {
+            timeline.end_loop(id, simulator.now);
+        }
     }
     for &buffer in &body.held {
         simulator.memory.release(buffer);

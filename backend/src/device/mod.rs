@@ -33,7 +33,7 @@ use lanekeeper_plan::entry::Entry;
 pub use self::graph::{Counts, TaskKind};
 use self::nominal::NominalGraph;
 use self::simulator::Simulator;
-pub use self::timeline::{TaskSpan, Timeline};
+pub use self::timeline::{LoopSpan, TaskSpan, Timeline};
 use crate::failure::Failure;
 use crate::job::{Job, Output, Request};
 

@@ -113,7 +113,7 @@ impl<'a> Simulator<'a> {
                 peak_bytes: self.memory.peak,
                 ..self.statistics
             },
-            timeline: self.timeline.map(TimelineBuilder::finish),
+            timeline: self.timeline.map(|timeline| timeline.finish(self.now)),
         })
     }
 

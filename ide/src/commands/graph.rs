@@ -4,7 +4,6 @@ use std::cmp::Reverse;
 
 use lanekeeper_analysis::Drawing;
 use lanekeeper_plan::entry::Entry;
-use rustc_hash::FxHashSet;
 
 use super::{CommandOutput, ShownGraph};
 
@@ -16,13 +15,10 @@ pub(super) fn draw(entry: &Entry) -> CommandOutput {
     let mut text = String::new();
     if omitted > 0 {
         // After what the reader came for, the latest nodes stay: they are the nearest to the result.
-        drawing
-            .nodes
-            .sort_by_key(|node| Reverse((node.is_result, node.is_blamed, node.is_demand, node.id.0)));
-        drawing.nodes.truncate(MAX_NODES);
-        drawing.nodes.sort_by_key(|node| node.id.0);
-        let kept: FxHashSet<_> = drawing.nodes.iter().map(|node| node.id).collect();
-        drawing.edges.retain(|edge| kept.contains(&edge.from) && kept.contains(&edge.reader));
+        let mut ranked: Vec<_> = drawing.nodes.iter().rev().collect();
+        ranked.sort_by_key(|node| Reverse((node.is_result, node.is_origin, node.is_blamed, node.is_demand)));
+        let kept = ranked.iter().take(MAX_NODES).map(|node| node.id).collect();
+        drawing.keep(&kept);
         text = format!("// Nodes left out: {omitted}. `lane dot` draws them all.\n");
     }
     text += &drawing.to_dot();

@@ -21,7 +21,7 @@ use tracing::debug_span;
 pub use self::adjacency::Adjacency;
 use self::blame::Fault;
 pub use self::decisions::{Decision, Unstable};
-use crate::graph::{Graph, Node, Reached};
+use crate::graph::{Graph, Node, Reached, Site};
 use crate::{Class, NodeId, Poll};
 
 /// A demand that does not hold.
@@ -64,13 +64,19 @@ impl Index<NodeId> for Checked {
 impl Checked {
     /// Expands and checks the root, which is the first of `functions`. The expansion must be within the limits.
     pub fn new(functions: Vec<Reached>, poll: Poll) -> Self {
-        let mut graph = debug_span!("build").in_scope(|| build::build(functions, poll));
+        let mut graph = debug_span!("build").in_scope(|| build::build(functions, poll, None));
         let healed_by = debug_span!("heal").in_scope(|| heal::heal(&mut graph, poll));
         let (classes, ungrounded) = debug_span!("classes").in_scope(|| classes::solve(&graph, poll));
         let failures = debug_span!("failures").in_scope(|| classes::failures(&graph, &classes, &ungrounded));
         let unstable = debug_span!("decisions").in_scope(|| decisions::find(&graph, &classes, poll));
 
         Self { graph, classes, ungrounded, healed_by, failures, unstable }
+    }
+
+    /// Expands the root again, and tells `listener` of each instruction with the stack that it left. The graph
+    /// itself knows only the first site of a shared node.
+    pub fn retrace(&self, mut listener: impl FnMut(Site, &[NodeId])) {
+        build::build(self.graph.functions.clone(), Poll::NEVER, Some(&mut listener));
     }
 
     /// The class of a node, or `None` if it reads broken code.

@@ -7,7 +7,7 @@ mod source_map;
 use std::fmt;
 use std::sync::Arc;
 
-use lanekeeper_base::TextSize;
+use lanekeeper_base::{TextRange, TextSize};
 use lanekeeper_lattice::check::Checked;
 use lanekeeper_lattice::graph::Site;
 use lanekeeper_lattice::{Kernel, NodeId};
@@ -71,11 +71,18 @@ impl Entry {
     }
 
     pub fn location(&self, site: Site) -> Location {
-        let source = self.source(site);
-        Location {
-            file: source.file.clone(),
-            range: source.map.ranges[site.instruction as usize] + source.start,
-        }
+        self.location_in(site.frame, self.source(site).map.ranges[site.instruction as usize])
+    }
+
+    /// The place of a range that counts from the start of a frame's function.
+    pub fn location_in(&self, frame: u32, range: TextRange) -> Location {
+        let source = self.source(Site { frame, instruction: 0 });
+        Location { file: source.file.clone(), range: range + source.start }
+    }
+
+    /// The parameters, bindings, carries and ticks of a frame's function.
+    pub fn locals(&self, frame: u32) -> &[Local] {
+        &self.source(Site { frame, instruction: 0 }).map.locals
     }
 
     pub fn location_of(&self, node: NodeId) -> Location {

@@ -4,7 +4,7 @@ use lanekeeper_lattice::Kernel;
 use serde_json::{Value as Json, json};
 
 use super::PlanView;
-use crate::planner::{Overwrite, Slot, Storage, Work};
+use crate::planner::{CarryValues, Overwrite, Slot, Storage, Work};
 use crate::program::{Length, Output, ValueId};
 
 pub(super) fn plan(view: &PlanView) -> Json {
@@ -77,10 +77,25 @@ fn work(view: &PlanView, work: &Work) -> Json {
                 "iterate": id.0,
                 "ticks": [tick_loop.ticks.start, tick_loop.ticks.end],
                 "until": tick_loop.until.map(|test| test.0),
+                "unless": tick_loop.stopped.map(|test| test.0),
+                "times": tick_loop.unknown_end.map(|end| view.length(Length::Unknown(end))),
+                "value": tick_loop.value.0,
+                "carries": view.plan.carry_values(*id).iter().map(carry).collect::<Json>(),
             })
         }
         Work::Array(value) => json!({"kind": "array", "steps": [value.0]}),
     }
+}
+
+fn carry(carry: &CarryValues) -> Json {
+    let id = |value: Option<ValueId>| value.map(|value| value.0);
+    json!({
+        "seed": carry.seed.0,
+        "current": id(carry.current),
+        "next": carry.next.0,
+        "last": id(carry.last),
+        "history": id(carry.history),
+    })
 }
 
 fn overwrite(overwrite: &Overwrite) -> Json {

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use lanekeeper_analysis::{DrawnEdge, DrawnNode, File, with_imports};
+use lanekeeper_analysis::{DrawnCall, DrawnEdge, DrawnNode, File, with_imports};
 use lanekeeper_base::lines::PositionEncoding;
 use lanekeeper_ide::ShownGraph;
 use lanekeeper_plan::entry::Location;
@@ -51,8 +51,13 @@ impl Places {
     /// The graph as JSON, for a client that draws the graph itself.
     pub(super) fn graph(&self, ShownGraph { drawing, omitted }: &ShownGraph) -> Value {
         let node = |node: &DrawnNode| {
+            let origin = if node.is_blamed_origin { Some("blamed") } else { node.is_origin.then_some("other") };
             json!({
                 "id": node.id.0,
+                "value": node.value.0,
+                "statement": node.statement,
+                "call": node.call,
+                "origin": origin,
                 "name": node.name,
                 "label": node.label,
                 "class": node.class,
@@ -70,8 +75,19 @@ impl Places {
                 "blamed": edge.is_blamed,
             })
         };
+        let call = |(id, call): (&u32, &DrawnCall)| {
+            json!({
+                "id": id,
+                "parent": call.parent,
+                "function": call.function,
+                "statement": call.statement,
+                "location": self.location(&call.location),
+            })
+        };
         json!({
             "version": self.version,
+            "uri": self.sources[&drawing.path].uri,
+            "calls": drawing.calls.iter().map(call).collect::<Value>(),
             "nodes": drawing.nodes.iter().map(node).collect::<Value>(),
             "edges": drawing.edges.iter().map(edge).collect::<Value>(),
             "truncated": *omitted > 0,

@@ -18,8 +18,16 @@ use crate::graph::{Blessing, Context, Frame, Graph, Node, Reached, Site, Table, 
 use crate::operation::{Arrangement, Op};
 use crate::{Class, Family, Kernel, NodeId, Operands, Poll};
 
+/// Hears of each instruction that has run, with the stack that it left.
+pub(super) type Listener<'a> = &'a mut dyn FnMut(Site, &[NodeId]);
+
 /// Runs the code of the root, which is the first of `functions`, and of each call in it.
-pub(super) fn build(functions: Vec<Reached>, poll: Poll) -> Graph {
+pub(super) fn build(functions: Vec<Reached>, poll: Poll, mut listener: Option<Listener>) -> Graph {
+    let mut report = |site: Site, stack: &[NodeId]| {
+        if let Some(listener) = &mut listener {
+            listener(site, stack);
+        }
+    };
     let mut builder = Builder::default();
     let written: usize = functions.iter().map(|function| function.body.size as usize).sum();
     builder.graph.nodes.reserve(written / 2);
@@ -29,11 +37,13 @@ pub(super) fn build(functions: Vec<Reached>, poll: Poll) -> Graph {
     let mut function = &functions[0];
     for step in 0.. {
         poll.at(step);
-        let instruction = function.body.code[builder.site.instruction as usize];
+        let site = builder.site;
+        let instruction = function.body.code[site.instruction as usize];
         if let Instruction::Call { callee, taken, given } = instruction {
             if let Some(callee) = function.callees[callee as usize] {
                 function = &functions[callee as usize];
                 builder.call(callee, &function.body, taken);
+                report(site, &builder.stack);
                 continue;
             }
             // A recursive call is not expanded.
@@ -46,8 +56,10 @@ pub(super) fn build(functions: Vec<Reached>, poll: Poll) -> Graph {
             function = &functions[builder.frame().function as usize];
         } else {
             builder.finish(&function.body);
+            report(site, &builder.graph.result);
             break;
         }
+        report(site, &builder.stack);
         builder.site.instruction += 1;
     }
     Graph { functions, ..builder.graph }
