@@ -62,6 +62,11 @@ fn lowering_and_running() {
 }
 
 #[test]
+fn results_and_failures() {
+    run("results.lua");
+}
+
+#[test]
 fn blame_in_the_location_list() {
     run("blame.lua");
 }

@@ -3,6 +3,10 @@ return {
   cmd = require('lane.executable').cmd,
   filetypes = { 'lane' },
   root_markers = { '.git', '.hg', '.jj' },
+  commands = {
+    ['lane.run'] = require('lane.results').execute,
+    ['lane.verify'] = require('lane.results').execute,
+  },
   handlers = {
     ['window/showDocument'] = function(_, params)
       require('lane.generated').show(params.uri)

@@ -16,6 +16,9 @@ end
 vim.api.nvim_create_user_command('LaneBlame', function()
   require('lane.blame').list()
 end, { bar = true, desc = 'Put the chain under the cursor in the location list' })
+vim.api.nvim_create_user_command('LaneMove', function(call)
+  require('lane.move').command(call)
+end, { bar = true, nargs = '+', complete = 'file', desc = 'Move a file or a folder, and update imports and data paths' })
 require('lane.commands').define()
 
 if server.is_supported and vim.g.lane_lsp ~= false and vim.g.lane_lsp ~= 0 then
@@ -30,6 +33,7 @@ vim.api.nvim_create_autocmd('LspAttach', {
     local client = vim.lsp.get_client_by_id(event.data.client_id)
     if server.is_supported and client and server.is_ours(client) then
       require('lane.workspace').add_root(client, event.buf)
+      require('lane.results').watch(event.buf)
     end
   end,
 })

@@ -6,7 +6,7 @@ local targets = { cpu = { target = 'cpu' }, device = { target = 'device' } }
 
 -- `words` are what a command may be given, each with the fields that it sends.
 -- A command that `takes_scripts` works in a Python buffer too, where its words are the script's arguments.
--- Functions with parameters cannot run without arguments, so running and verifying always take `main`.
+-- Functions with parameters cannot run without arguments, so running and verifying take `main`, or ask.
 local commands = {
   LaneLower = {
     name = 'lane.lower',
@@ -54,10 +54,13 @@ local function start(command, call)
     uri = here.textDocument.uri,
     position = command.at_cursor and here.position or nil,
   })
-  client:exec_cmd({ title = call.name, command = command.name, arguments = { argument } }, { bufnr = 0 })
+  client:exec_cmd({ title = call.name, command = command.name, arguments = { argument } }, {
+    bufnr = vim.api.nvim_get_current_buf(),
+  })
 end
 
 local function cancel()
+  require('lane.results').cancel()
   for _, client in ipairs(server.clients()) do
     for id, request in pairs(client.requests) do
       if request.type == 'pending' and request.method == 'workspace/executeCommand' then

@@ -63,6 +63,10 @@ local function claim_little(client, program)
   for _, name in ipairs(CLAIMED) do
     client.server_capabilities[name] = offered[name]
   end
+  -- A file manager would get the edits for a move from both clients, and apply them twice.
+  if offered.workspace then
+    offered.workspace.fileOperations = nil
+  end
 end
 
 --- Whether `K` has anything to show from a server, ours or another.
@@ -123,8 +127,7 @@ local function verify(command, context)
   if not setting('path') then
     argument.pythonPath = selected_interpreter(context.bufnr)
   end
-  local params = { command = command.command, arguments = { argument } }
-  vim.lsp.get_client_by_id(context.client_id):request('workspace/executeCommand', params, nil, context.bufnr)
+  require('lane.results').start(vim.lsp.get_client_by_id(context.client_id), context.bufnr, command.command, argument)
 end
 
 --- The user's configuration of `lane` holds here too.
