@@ -32,6 +32,11 @@ fn what_is_not_a_column_or_a_matrix_is_refused_by_name() {
 }
 
 #[test]
+fn both_sides_of_each_translation_from_numpy_give_one_value() {
+    run_script("from_numpy.py", &[]);
+}
+
+#[test]
 fn duckdb_pandas_and_polars_read_a_table_back_to_its_bits() {
     run_script("csv_round_trip.py", &[]);
 }
