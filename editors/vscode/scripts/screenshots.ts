@@ -2,12 +2,17 @@
 
 import { mkdirSync, readFileSync } from 'node:fs';
 import { Editor } from '../test/driver';
+import { PORTFOLIO_FILES } from '../test/portfolio';
 
 const IMAGES = '../../docs/images';
+const EXAMPLES = ['mix.lane', 'kmeans.lane', 'data/points.csv', 'sales_by_region.lane', 'data/sales.csv'];
 
 async function main(): Promise<void> {
   const editor = await Editor.start({
-    files: { 'mix.lane': readFileSync('../../examples/mix.lane', 'utf8') },
+    files: {
+      ...PORTFOLIO_FILES,
+      ...Object.fromEntries(EXAMPLES.map((name) => [name, readFileSync(`../../examples/${name}`, 'utf8')])),
+    },
     settings: {
       'workbench.activityBar.location': 'hidden',
       'breadcrumbs.enabled': false,
@@ -33,12 +38,26 @@ async function main(): Promise<void> {
     await editor.hover('demands replay');
     await save('vscode-blame');
 
-    await editor.applyAction(/order: tree/);
-    await editor.line('order: tree').waitFor();
+    await editor.open('portfolio.lane');
+    await editor.command('Lane: Show Graph');
+    await panel.locator('.node.other-origin').waitFor();
+    await editor.goTo(48, 1);
+    await save('vscode-graph');
+
+    await editor.open('sales_by_region.lane');
+    await editor.command('Lane: Run');
+    await panel.locator('.outcome').waitFor();
+    await save('vscode-result');
+
     await editor.useTheme('light');
-    await panel.getByRole('tab', { name: 'Plan' }).click();
-    await panel.locator('.step', { hasText: 'fold_tree' }).waitFor();
+    await editor.open('kmeans.lane');
+    await editor.command('Lane: Show Plan Groups');
+    await panel.locator('.iterate').evaluate((loop) => loop.scrollIntoView());
     await save('vscode-plan');
+
+    await editor.command('Lane: Run and Show Device Timeline');
+    await panel.locator('.tracks .loop').waitFor();
+    await save('vscode-timeline');
   } finally {
     await editor.close();
   }

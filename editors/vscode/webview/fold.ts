@@ -20,6 +20,7 @@ export interface Box extends GraphNode {
   within?: KeyedCall;
   /** Whether something outside that call reads the box. */
   isReturned: boolean;
+  isCarry: boolean;
   /** How many boxes opening this one would add. */
   hidden: number;
 }
@@ -45,15 +46,7 @@ export function fold(graph: Graph, opened: ReadonlySet<string>): Folded {
   for (const link of links) inputs[link.to]?.push(link);
   const shown = new Set(atFirst(boxes, inputs, graph.nodes.length));
 
-  /** The box's own expression, as far as the bindings that it reads. */
-  function behind(box: Box): Box[] {
-    const found = new Set([box]);
-    for (const reader of found) {
-      if (reader !== box && (isLandmark(reader) || shown.has(reader))) continue;
-      for (const { from } of inputs[reader.id] ?? []) found.add(boxes[from] ?? box);
-    }
-    return [...found].filter((it) => !shown.has(it));
-  }
+  const behind = (box: Box): Box[] => expression(box, boxes, inputs, shown).filter((it) => !shown.has(it));
 
   for (const box of boxes) {
     const isAsked = opened.has(EVERY_BINDING) && isLandmark(box);
@@ -74,7 +67,17 @@ export function fold(graph: Graph, opened: ReadonlySet<string>): Folded {
 /** What a reader would look for by name. Any other box is a part of some landmark's expression. */
 function isLandmark(box: Box): boolean {
   const isNamed = Boolean(box.statement) || box.label === 'parameter' || box.inside !== undefined;
-  return isNamed || box.result || box.demand || Boolean(box.origin);
+  return isNamed || box.isCarry || box.result || box.demand || Boolean(box.origin);
+}
+
+/** What a box reads, as far as the landmarks and the boxes in `ends`. */
+function expression(box: Box, boxes: Box[], inputs: GraphEdge[][], ends = new Set<Box>()): Box[] {
+  const found = new Set([box]);
+  for (const reader of found) {
+    if (reader !== box && (isLandmark(reader) || ends.has(reader))) continue;
+    for (const { from } of inputs[reader.id] ?? []) found.add(boxes[from] ?? box);
+  }
+  return [...found];
 }
 
 /** The blame path and the origins, or else the results and the bindings nearest to them. */
@@ -92,8 +95,9 @@ function atFirst(boxes: Box[], inputs: GraphEdge[][], values: number): Box[] {
   }
   const results = boxes.filter((box) => box.result);
   const reached = new Set(results);
-  for (const box of reached) for (const { from } of inputs[box.id] ?? []) reached.add(boxes[from] ?? box);
-  const nearestFirst = [...new Set([...reached, ...boxes])].filter(isLandmark);
+  for (const box of reached)
+    for (const part of expression(box, boxes, inputs)) if (isLandmark(part)) reached.add(part);
+  const nearestFirst = [...new Set([...reached, ...boxes.filter(isLandmark)])];
   return nearestFirst.slice(0, Math.max(MOST_AT_FIRST, results.length));
 }
 
@@ -107,7 +111,7 @@ function linksInto(box: Box, boxes: Box[], inputs: GraphEdge[][], shown: Set<Box
       const source = boxes[edge.from] ?? box;
       const link = { ...way, from: edge.from, carried: way.carried || edge.carried };
       link.blamed &&= edge.blamed;
-      const state = `${link.from} ${link.blamed} ${link.indirect}`;
+      const state = `${link.from} ${link.blamed} ${link.indirect} ${link.carried}`;
       if (seen.has(state)) continue;
       seen.add(state);
       if (!shown.has(source)) pending.push({ ...link, indirect: link.indirect || isLandmark(source) });
@@ -121,8 +125,9 @@ function linksInto(box: Box, boxes: Box[], inputs: GraphEdge[][], shown: Set<Box
   return [...links.values()];
 }
 
-function rank({ blamed, indirect }: Link): number {
-  return 2 * Number(blamed) + Number(!indirect);
+/** Two boxes get one arrow, for the way between them that ranks highest. */
+function rank({ blamed, indirect, carried }: Link): number {
+  return 4 * Number(blamed) + 2 * Number(!indirect) + Number(!carried);
 }
 
 /** Makes one box of each call that is not open. The calls around a blamed origin are open until toggled. */
@@ -160,6 +165,7 @@ function foldCalls(graph: Graph, opened: ReadonlySet<string>): { boxes: Box[]; l
         readsKey: `${call?.key ?? key} reads`,
         within,
         isReturned: false,
+        isCarry: false,
         hidden: 0,
       };
       boxes.push(box);
@@ -179,6 +185,7 @@ function foldCalls(graph: Graph, opened: ReadonlySet<string>): { boxes: Box[]; l
     const [read, reader] = [nodes.get(edge.from), nodes.get(edge.to)];
     if (!from || !to || !read || !reader || (from === to && from.inside)) continue;
     links.push({ ...edge, from: from.id, to: to.id });
+    to.isCarry ||= edge.carried;
     if (from.inside) noteReturned(from, read);
     if (from.within && !pathOf(reader).includes(from.within)) from.isReturned = true;
   }

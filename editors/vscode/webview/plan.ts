@@ -118,7 +118,6 @@ export function loopFacts(task: PlanIterate, { values }: Plan): { before: LoopFa
   ];
   const after: LoopFact[] = [];
   if (unless !== null) before.push(fact('unless', test(unless), unless));
-  if (until !== null) after.push(fact('until', test(until), until));
   for (const { seed, current, next, last, history } of carries) {
     if (current !== null) {
       const later = end - first > 1 ? `, then ${name(next)}` : '';
@@ -127,6 +126,7 @@ export function loopFacts(task: PlanIterate, { values }: Plan): { before: LoopFa
     if (history !== null) after.push(fact('gives', `${name(history)} = each ${name(next)}`, history));
     if (last !== null) after.push(fact('gives', `${name(last)} = the last ${name(next)}`, last));
   }
+  if (until !== null) before.push(fact('until', test(until), until));
   return { before, after };
 }
 

@@ -22,13 +22,14 @@ export function drawTimeline(timeline: Timeline, reveal: Reveal): Drawing {
   const loops = parts.filter((part) => 'ticks' in part);
   const stretches = parts.filter((part) => 'spans' in part);
   /** Each chart's axis, with the time that it spans. */
-  const axes = new WeakMap<Element, number>();
+  const axes = new WeakMap<Element, Period>();
   let markCount = 5;
 
   function mark(axis: Element): void {
-    const length = axes.get(axis) ?? 0;
+    const { start, end } = axes.get(axis) ?? { start: 0, end: 0 };
+    const length = end - start;
     const marks = axisMarks(length, markCount).map(({ time, text }) => {
-      const label = html('span', {}, text);
+      const label = html('span', {}, start > 0 ? `+${text}` : text);
       label.style.left = `${(100 * time) / length}%`;
       return label;
     });
@@ -51,7 +52,7 @@ export function drawTimeline(timeline: Timeline, reveal: Reveal): Drawing {
         place(html('div', { class: 'unknown-tasks' }, 'not drawn'), { start: knownUntil, end }),
       );
     const axis = html('div', { class: 'axis' });
-    axes.set(axis, period.end - period.start);
+    axes.set(axis, period);
     mark(axis);
     return html(
       'div',

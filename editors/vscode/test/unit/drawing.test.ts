@@ -1,8 +1,11 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import type { Graph } from '../../src/answers';
-import { layOut } from '../../webview/layout';
+import { fittingScale, layOut } from '../../webview/layout';
 import { trim } from '../../webview/trim';
+
+const BOX = { width: 150, height: 40 };
+const ROOM = { width: 600, height: 700 };
 
 /** The last node is the result. */
 function graphOf(count: number, operands: (id: number) => number[], blamed = false): Graph {
@@ -36,8 +39,19 @@ test('operands lie above their readers, and a carried edge points back up', () =
     { from: 2, to: 1, carried: true, blamed: false },
     { from: 1, to: 1, carried: true, blamed: false },
   );
-  const { edges } = layOut(graph, () => ({ width: 50, height: 20 }));
+  const { edges } = layOut(graph, () => BOX, ROOM);
   const falls = edges.map(({ points }) => Math.sign((points.at(-1)?.y ?? NaN) - (points[0]?.y ?? NaN)));
   assert.deepEqual(falls.slice(0, 3), [1, 1, -1]);
   assert.equal(falls.filter(Number.isFinite).length, 4);
+});
+
+test('a graph that is too wide for its room runs to the right', () => {
+  const graph = graphOf(11, (id) => (id === 10 ? [0, 1, 2, 3, 4, 5, 6, 7, 8, 9] : []));
+  assert.equal(
+    fittingScale(
+      layOut(graph, () => BOX, ROOM),
+      ROOM,
+    ),
+    1,
+  );
 });
