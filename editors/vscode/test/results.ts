@@ -13,13 +13,15 @@ const FILES = {
   'data/sales.csv': example('data/sales.csv'),
   'labels.csv': `name,x\n${Array.from({ length: 30 }, (_, row) => `<img src=${row}>,${row % 7}\n`).join('')}`,
   'plots.lane': `package plots
+import "scale.lane"
 func main() Record[wave Column, grid Matrix, totals Column] {
-    wave := sin(range(count: 1000000) / 50000)
+    wave := sin(range(count: 1000000) / scale.period())
     grid := reshape(sin(range(count: 6000) / 33), width: 100)
     t := table(file: "labels.csv")
     return {wave, grid, totals: fsum(t.x, key: t.name)}
 }
 `,
+  'scale.lane': 'package scale\nfunc period() Float { return 50000 }\n',
   'slow.lane': `package slow
 func main() Float {
     return sum(indices(count: 1000000000000))
@@ -75,6 +77,9 @@ export function resultSteps(step: (name: string, body: (editor: Editor) => Promi
     await shown(editor, '.plot .ends', '<img src=0>').waitFor();
     await shown(editor, '.table', '<img src=29>').waitFor();
     assert.equal(await editor.panel.locator('img').count(), 0);
+    // An import that is not open can change too.
+    writeWithFolders(join(editor.workspace, 'scale.lane'), FILES['scale.lane'].replace('5', '6'));
+    await shown(editor, '.notice', 'Stale').waitFor();
   });
 
   step('a slow run has Cancel in sight, and gives way to a newer result', async (editor) => {
@@ -109,6 +114,7 @@ export function resultSteps(step: (name: string, body: (editor: Editor) => Promi
     await squiggle.waitFor();
     await editor.goTo(7, 25);
     await editor.hover('The run failed');
+    await editor.page.keyboard.press('Escape');
     await editor.panel.getByRole('link', { name: 'whole.lane, line 3' }).click();
     await editor.cursorAt(3, 16);
     await squiggle.waitFor();

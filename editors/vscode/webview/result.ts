@@ -14,11 +14,14 @@ const NAME_THEN_CLASS = new RegExp(`^\\S+ {2,}(${CLASSES.join('|')}) `);
 type Send = (message: FromPanel) => void;
 
 export function drawResult(title: string, outcome: Outcome, send: Send): Drawing {
-  const parts = outcome.kind === 'answer' ? answer(outcome, send) : failure(outcome, send);
-  return { element: html('div', { class: 'outcome' }, html('h2', {}, title), ...parts), legend: [] };
+  const parts = outcome.kind === 'answer' ? answer(outcome) : failure(outcome, send);
+  const actions = [action('Run Again', () => send({ kind: 'run' }))];
+  if (outcome.kind === 'answer') actions.push(action('Open as Text', () => send({ kind: 'openText' })));
+  const heading = html('div', { class: 'actions' }, html('h2', {}, title), ...actions);
+  return { element: html('div', { class: 'outcome' }, heading, ...parts), legend: [] };
 }
 
-function answer({ text, plots }: Outcome & { kind: 'answer' }, send: Send): Element[] {
+function answer({ text, plots }: Outcome & { kind: 'answer' }): Element[] {
   const parts: Element[] = [];
   if (plots?.shown.length) parts.push(html('div', { class: 'plots' }, ...plots.shown.map(drawPlot)));
   if (plots?.omitted) parts.push(html('p', {}, `The plots of ${plots.omitted} more outputs are left out.`));
@@ -26,11 +29,7 @@ function answer({ text, plots }: Outcome & { kind: 'answer' }, send: Send): Elem
   parts.push(...blocks.map(drawBlock));
   if (text.length > MAX_CHARACTERS)
     parts.push(html('p', {}, 'The rest is left out here, but is in the text.'));
-  const actions = [
-    action('Run Again', () => send({ kind: 'run' })),
-    action('Open as Text', () => send({ kind: 'openText' })),
-  ];
-  return [...parts, html('div', { class: 'actions' }, ...actions)];
+  return parts;
 }
 
 /** Colours the classes. A label may be the word `exact` too, so a table has them only in the line above its rule. */
@@ -57,14 +56,16 @@ function failure({ reason, locations, choices }: Outcome & { kind: 'failure' }, 
     return html('p', {}, index === 0 ? 'The run failed at ' : 'called at ', link);
   };
   const words = reason.split('`').map((part, index) => (index % 2 ? html('code', {}, part) : part));
-  const actions = choices.length
-    ? choices.map((entry) => action(`Use ${entry}`, () => send({ kind: 'run', entry })))
-    : [action('Run Again', () => send({ kind: 'run' }))];
-  return [
-    html('div', { class: 'failure', role: 'alert' }, html('div', {}, ...words), ...locations.map(place)),
-    ...(choices.length ? [html('p', {}, 'These functions take no arguments. Which one do you want?')] : []),
-    html('div', { class: 'actions' }, ...actions),
-  ];
+  const box = html(
+    'div',
+    { class: 'failure', role: 'alert' },
+    html('div', {}, ...words),
+    ...locations.map(place),
+  );
+  if (choices.length === 0) return [box];
+  const offers = choices.map((entry) => action(`Use ${entry}`, () => send({ kind: 'run', entry })));
+  const question = html('p', {}, 'These functions take no arguments. Which one do you want?');
+  return [box, question, html('div', { class: 'actions' }, ...offers)];
 }
 
 function action(text: string, act: () => void): Element {
