@@ -9,7 +9,7 @@ vim.cmd.helptags('doc')
 t.equal(vim.fn.readfile(vim.fs.dirname(help) .. '/tags'), vim.fn.readfile('doc/tags'))
 
 local commands = vim.fn.getcompletion('Lane', 'command')
-t.equal(commands, { 'LaneBlame', 'LaneCancel', 'LaneGraph', 'LaneLower', 'LaneRun', 'LaneVerify' })
+t.equal(commands, { 'LaneBlame', 'LaneCancel', 'LaneGraph', 'LaneLower', 'LaneMove', 'LaneRun', 'LaneVerify' })
 for _, command in ipairs(commands) do
   vim.cmd.help(':' .. command)
   t.contains(vim.fn.getline('.'), ('*:%s*'):format(command))
