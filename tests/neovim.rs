@@ -57,6 +57,11 @@ fn python_buffers_cost_nothing_visible() {
 }
 
 #[test]
+fn moving_files_and_renewing_checksums() {
+    run("files.lua");
+}
+
+#[test]
 fn lowering_and_running() {
     run("commands.lua");
 }
