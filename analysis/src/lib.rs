@@ -17,7 +17,7 @@ pub use body::{called_builtin, called_function, field_identity, source_map, tabl
 pub use code::{Code, Severity, Verdict};
 pub use db::{Database, Defect, File, Interrupted, Language, MAX_SOURCE_BYTES, Modules, Span};
 pub use diagnostics::{Cause, Checker, Diagnostic, Link, LinkRole, Report, check, defect_diagnostic};
-pub use facts::binding_classes::{BindingClass, local_classes, values};
+pub use facts::binding_classes::{BindingClass, field_classes, local_classes, values};
 pub use facts::callers::{CallerView, caller_views};
 pub use facts::describe::{
     KernelChoice, KernelFacts, Mention, PartFacts, ValueFacts, constant_facts, kernels_in, own_kernels,

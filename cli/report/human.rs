@@ -95,7 +95,7 @@ fn severity_colour(severity: Severity) -> Color {
 fn role_colour(role: LinkRole) -> Color {
     match role {
         LinkRole::Origin | LinkRole::OtherOrigin => Color::Magenta,
-        LinkRole::Escape | LinkRole::Barrier => Color::Cyan,
+        LinkRole::Escape | LinkRole::Barrier | LinkRole::SameValue => Color::Cyan,
         LinkRole::Step | LinkRole::Call | LinkRole::Argument | LinkRole::Elided | LinkRole::Declaration => {
             Color::Blue
         }

@@ -26,6 +26,29 @@ pub fn links(db: &Database, file: File) -> Vec<DocumentLink> {
     }
 
     let folder = file.path(db).parent().unwrap_or(Path::new(""));
+    for WrittenPath { range, path } in data_paths(db, file) {
+        links.push(DocumentLink { range, target: folder.join(path) });
+    }
+    links
+}
+
+/// A path in a program. A relative one counts from the program's folder.
+pub(crate) struct WrittenPath {
+    /// Where the path is written, without its quotes.
+    pub(crate) range: TextRange,
+    pub(crate) path: String,
+}
+
+pub(crate) fn import_paths(db: &Database, file: File) -> Vec<WrittenPath> {
+    let written = |line: ast::Import| {
+        let path = line.path().filter(|path| !path.is_empty())?;
+        Some(WrittenPath { range: inside_quotes(&line.string()?), path })
+    };
+    file.parse(db).file().imports().filter_map(written).collect()
+}
+
+pub(crate) fn data_paths(db: &Database, file: File) -> Vec<WrittenPath> {
+    let mut paths = Vec::new();
     for function in functions(db, file) {
         let start = function.range(db).start();
         for text in function.syntax(db).syntax().descendants().filter_map(ast::Text::cast) {
@@ -33,11 +56,11 @@ pub fn links(db: &Database, file: File) -> Vec<DocumentLink> {
                 && let Some(path) = text.value().filter(|path| !path.is_empty())
                 && let Some(string) = text.string()
             {
-                links.push(DocumentLink { range: inside_quotes(&string) + start, target: folder.join(path) });
+                paths.push(WrittenPath { range: inside_quotes(&string) + start, path });
             }
         }
     }
-    links
+    paths
 }
 
 /// Whether `text` is the path that a source reads.

@@ -1,12 +1,13 @@
 //! The fixes at the cursor, which may be at a diagnostic or at its origin.
 
-use lanekeeper_analysis::{Database, Edit, File};
+use lanekeeper_analysis::{Database, Edit, File, Fix};
 use lanekeeper_base::lines::LineIndex;
 use lanekeeper_base::source::NeededChecksum;
 use lanekeeper_syntax::TextRange;
 
 use crate::diagnostics::{EditorDiagnostic, diagnostics};
 use crate::languages::fixes;
+use crate::renewals::renewals;
 
 /// Trying a fix runs the checker, so a large selection gets those of its first diagnostics only.
 const MAX_DIAGNOSTICS: usize = 8;
@@ -24,7 +25,7 @@ pub struct Assist {
     pub needs_checksums: Vec<NeededChecksum>,
 }
 
-/// The fixes for the diagnostics at `selection`, with the preferred ones first.
+/// The fixes for the diagnostics and the checksums at `selection`, with the preferred ones first.
 pub fn quick_fixes(db: &Database, file: File, selection: TextRange) -> Vec<Assist> {
     let _span = tracing::debug_span!("quick_fixes").entered();
     let all = diagnostics(db, file);
@@ -51,6 +52,10 @@ pub fn quick_fixes(db: &Database, file: File, selection: TextRange) -> Vec<Assis
             }
         }
     }
+    for fix in renewals(db, file, whole_lines(file.lines(db), selection)) {
+        let Fix { title, edits, preferred, needs_checksums } = fix;
+        assists.push(Assist { title, edits, preferred, resolves: Vec::new(), needs_checksums });
+    }
     assists.sort_by_key(|assist| !assist.preferred);
     tell_apart(db, file, &mut assists);
     assists
@@ -68,10 +73,14 @@ fn diagnostics_near<'a>(
     if !selected.is_empty() {
         return selected;
     }
-    let line_at = |offset| lines.line_range(lines.line_column(offset).line);
-    let whole_lines = line_at(selection.start()).cover(line_at(selection.end()));
+    let whole_lines = whole_lines(lines, selection);
     // A diagnostic at the very start of the next line touches that range, but is not on these lines.
     touching(whole_lines).filter(|shown| shown.span.range.start() < whole_lines.end()).collect()
+}
+
+fn whole_lines(lines: &LineIndex, selection: TextRange) -> TextRange {
+    let line_at = |offset| lines.line_range(lines.line_column(offset).line);
+    line_at(selection.start()).cover(line_at(selection.end()))
 }
 
 /// Adds the line to titles that would otherwise be the same.

@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
-use lanekeeper_analysis::catalogue::{Builtin, builtins_named};
+use lanekeeper_analysis::catalogue::{Builtin, Parameter, builtins_named};
 use lanekeeper_analysis::{Database, File, called_function, signature};
 use lanekeeper_syntax::TextSize;
+use lanekeeper_syntax::ast::AstNode;
 
 use crate::cursor::{OpenCall, code_before, is_filled_by};
 use crate::names::builtin_name;
@@ -37,25 +38,45 @@ pub fn signature_help(db: &Database, file: File, offset: TextSize) -> Option<Sig
     }
     let name = builtin_name(db, file, &open.call)?;
     let forms: Vec<_> = builtins_named(name).map(|it| builtin_form(it, &open)).collect();
-    // In `max(x, `, a form that takes the argument as it stands comes before one that needs a label.
-    let label = open.label();
-    let takes_argument = |builtin| {
-        let unfilled = open.unfilled(builtin).unwrap_or_default();
-        unfilled.iter().any(|parameter| is_filled_by(parameter, label.as_ref()))
-    };
-    let active_form = builtins_named(name)
-        .position(takes_argument)
-        .or_else(|| forms.iter().position(|form| form.active_parameter.is_some()))
-        .unwrap_or(0);
+    let fits = builtins_named(name).map(|builtin| active_parameter(builtin, &open).0);
+    let (active_form, _) = fits.enumerate().min_by_key(|&(_, fit)| fit)?;
     Some(SignatureHelp { forms, active_form })
 }
 
-fn builtin_form(builtin: &Builtin, open: &OpenCall) -> CallSignature {
-    let unfilled = open.unfilled(builtin).unwrap_or_default();
+/// How well a form of a builtin fits the call, best first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum FormFit {
+    /// The form takes the argument at the cursor as it stands.
+    TakesArgument,
+    /// That argument is the start of one of its labels.
+    StartsLabel,
+    /// That argument has no label, and may be about to get one.
+    AwaitsLabel,
+    /// The form takes only the other arguments.
+    TakesOthers,
+    Misfit,
+}
+
+/// How the form fits, and which of its parameters the argument at the cursor is for.
+fn active_parameter(builtin: &Builtin, open: &OpenCall) -> (FormFit, Option<&'static Parameter>) {
+    let Some(unfilled) = open.unfilled(builtin) else { return (FormFit::Misfit, None) };
     let label = open.label();
-    let filled = unfilled.iter().find(|parameter| is_filled_by(parameter, label.as_ref()));
-    // An argument without a label may be about to get one.
-    let active = filled.or(unfilled.first().filter(|_| label.is_none()));
+    if let Some(filled) = unfilled.iter().find(|parameter| is_filled_by(parameter, label.as_ref())) {
+        return (FormFit::TakesArgument, Some(filled));
+    }
+    if label.is_some() || unfilled.is_empty() {
+        return (FormFit::TakesOthers, None);
+    }
+    let typed = open.arguments.get(open.position).map(|argument| argument.syntax().to_string());
+    let typed = typed.as_deref().map(str::trim).filter(|typed| !typed.is_empty());
+    match typed.and_then(|typed| unfilled.iter().find(|parameter| parameter.name.starts_with(typed))) {
+        Some(started) => (FormFit::StartsLabel, Some(started)),
+        None => (FormFit::AwaitsLabel, Some(unfilled[0])),
+    }
+}
+
+fn builtin_form(builtin: &Builtin, open: &OpenCall) -> CallSignature {
+    let (_, active) = active_parameter(builtin, open);
     let active = active.and_then(|active| builtin.parameters.iter().position(|it| it.name == active.name));
     let shown = builtin.parameters.iter().map(|parameter| builtin.show_parameter(parameter));
     CallSignature { documentation: Some(builtin.documentation), ..form(builtin.signature(), shown, active) }
@@ -112,6 +133,22 @@ mod tests {
         ] {
             assert_eq!(shown(line).as_deref(), Some(expected), "{line}");
         }
+    }
+
+    #[test]
+    fn a_source_is_a_file_until_the_arguments_say_otherwise() {
+        for (line, start) in [
+            ("source($0", "source(<file: "),
+            ("source($0)", "source(<file: "),
+            ("source(column: \"a\", $0)", "source(<file: "),
+            ("source(cou$0)", "source(<count: size>)"),
+            ("source(count: $0)", "source(<count: size>)"),
+            ("source(count: 4, $0)", "source(count: size)"),
+        ] {
+            let shown = shown(line).unwrap();
+            assert!(shown.starts_with(start), "{line}: {shown}");
+        }
+        assert!(shown("source(file: \"a\", sep$0)").unwrap().contains("<[separator: "));
     }
 
     #[test]

@@ -1,7 +1,9 @@
 //! What each name stands for, and a value's class. The editor's grammar colours everything else.
 
 use lanekeeper_analysis::catalogue::builtins_named;
-use lanekeeper_analysis::{Database, File, Function, called_function, local_classes, source_map};
+use lanekeeper_analysis::{
+    Database, File, Function, called_function, field_classes, local_classes, source_map,
+};
 use lanekeeper_lattice::Class;
 use lanekeeper_plan::entry::LocalKind;
 use lanekeeper_syntax::ast::{self, AstNode};
@@ -16,7 +18,7 @@ pub enum TokenKind {
     Package,
     Type,
     Function,
-    /// A parameter, or a label, a carry or a tick.
+    /// A parameter, a carry or a tick.
     Parameter,
     /// A binding or a constant.
     Binding,
@@ -49,6 +51,7 @@ pub fn tokens(db: &Database, file: File, range: TextRange) -> Vec<SemanticToken>
     }
     for (function, start) in functions_touching(db, file, range) {
         let values = value_tokens(db, function);
+        let fields: FxHashMap<_, _> = field_classes(db, function).into_iter().collect();
         for element in function.syntax(db).syntax().descendants_with_tokens() {
             let Some(name) = element.into_token().filter(|token| token.kind() == SyntaxKind::Name) else {
                 continue;
@@ -56,7 +59,8 @@ pub fn tokens(db: &Database, file: File, range: TextRange) -> Vec<SemanticToken>
             let value = values.get(&name.text_range().start()).copied();
             let is_local = |offset| values.contains_key(&offset);
             if let Some(token) = value.or_else(|| other_token(db, function, &name, is_local)) {
-                tokens.push(SemanticToken { range: token.range + start, ..token });
+                let class = token.class.or_else(|| *fields.get(&token.range)?);
+                tokens.push(SemanticToken { range: token.range + start, class, ..token });
             }
         }
     }
@@ -93,6 +97,7 @@ fn value_tokens<'db>(db: &'db Database, function: Function<'db>) -> FxHashMap<Te
 }
 
 /// The token for a name that is not a local. A name that means nothing gets none, so that it does not look sound.
+/// Neither does an argument's label: it is no value, and themes give parameters colours like those of the classes.
 fn other_token<'db>(
     db: &'db Database,
     function: Function<'db>,
@@ -119,7 +124,6 @@ fn other_token<'db>(
         SyntaxKind::FieldAccess => {
             referring_to(resolve_member(db, file, &ast::FieldAccess::cast(parent)?, is_local)?)
         }
-        SyntaxKind::Arg => Some(plain(TokenKind::Parameter)),
         SyntaxKind::NameRef => {
             referring_to(resolve_outside_locals(db, function, &ast::NameRef::cast(parent)?)?)
         }
@@ -168,15 +172,26 @@ mod tests {
                 "s Binding declared replay",
                 "sum Function builtin",
                 "x Binding exact",
-                "order Parameter",
                 "tree Word",
                 "r Binding declared approx",
-                "a Field",
+                "a Field approx",
                 "sum Function builtin",
                 "s Binding replay",
                 "r Binding approx",
-                "a Field",
+                "a Field approx",
             ]
+        );
+    }
+
+    #[test]
+    fn each_field_has_a_class_of_its_own() {
+        let tokens = shown(Fixture::new(&in_main(
+            "$0r := {top: max(x), loose: sum(x)}\nreturn r.top + r.loose + r.no",
+        )));
+        let fields: Vec<_> = tokens.iter().filter(|token| token.contains("Field")).collect();
+        assert_eq!(
+            fields,
+            ["top Field exact", "loose Field approx", "top Field exact", "loose Field approx", "no Field"]
         );
     }
 
@@ -217,7 +232,7 @@ mod tests {
                 "f Function declared",
                 "Matrix Type builtin",
                 "c Binding exact",
-                "c Field",
+                "c Field exact",
                 "l Package",
             ]
         );

@@ -5,10 +5,10 @@ use lanekeeper_analysis::{File, Fix};
 use lanekeeper_backend::checksum;
 use serde::{Deserialize, Serialize};
 use tokio::task::spawn_blocking;
-use tower_lsp::jsonrpc::{Error, Result};
-use tower_lsp::lsp_types::{CodeAction, Range, Url};
+use tower_lsp::jsonrpc::{Error, ErrorCode, Result};
+use tower_lsp::lsp_types::{CodeAction, MessageType, Range, Url, WorkspaceEdit};
 
-use crate::snapshot::Snapshot;
+use crate::snapshot::{Snapshot, UnsafeEdit};
 use crate::worker::Worker;
 use crate::{convert, transport, uri};
 
@@ -32,27 +32,73 @@ impl ActionOrigin {
     }
 }
 
+/// Why a fix that the user has picked gives no edit.
+#[derive(Debug, thiserror::Error)]
+enum BlessFailure {
+    #[error("Cannot bless the data: {0}")]
+    Data(#[from] checksum::ChecksumError),
+    #[error("Nothing was blessed, because the program changed meanwhile. Pick the fix again.")]
+    Outdated,
+    #[error("Nothing was blessed: {0}")]
+    UnsafeEdit(#[from] UnsafeEdit),
+    #[error("Nothing was blessed, because of a bug. The server's log has the details.")]
+    Internal,
+}
+
+impl From<Error> for BlessFailure {
+    fn from(error: Error) -> Self {
+        if error.code == ErrorCode::ContentModified { Self::Outdated } else { Self::Internal }
+    }
+}
+
 pub(crate) async fn resolve(worker: &Worker, action: CodeAction) -> Result<CodeAction> {
     let Some(origin) = action.data.as_ref().and_then(|data| ActionOrigin::deserialize(data).ok()) else {
         return Ok(action);
     };
+    let failure = match edit(worker, origin, action.title.clone()).await {
+        Ok(edit) => return Ok(CodeAction { edit: Some(edit), ..action }),
+        Err(failure) => failure,
+    };
+    let message = failure.to_string();
+    if !worker.capabilities().shows_failed_actions {
+        worker.show(MessageType::ERROR, message.clone());
+    }
+    Err(match failure {
+        BlessFailure::Outdated => Error { message: message.into(), ..Error::content_modified() },
+        BlessFailure::Internal => transport::internal_error(),
+        BlessFailure::Data(_) | BlessFailure::UnsafeEdit(_) => transport::request_failed(message),
+    })
+}
+
+async fn edit(
+    worker: &Worker,
+    origin: ActionOrigin,
+    title: String,
+) -> std::result::Result<WorkspaceEdit, BlessFailure> {
     let uri = origin.uri.clone();
-    let title = action.title.clone();
     let find = move |snapshot: &Snapshot, file: File| origin.find(&title, snapshot, file);
 
     // No snapshot is held while the data is read, so edits go on, and the fix must be found again afterwards.
     let fix = worker.ask(uri.clone(), find.clone()).await?.flatten();
     let needed = fix.map(|fix| fix.needs_checksums).filter(|needed| !needed.is_empty());
-    let needed = needed.ok_or_else(Error::content_modified)?;
+    let needed = needed.ok_or(BlessFailure::Outdated)?;
     let reading = spawn_blocking(move || (checksum::for_fix(&needed, DEFAULT_WORLD), needed));
-    let (checksums, needed) = reading.await.map_err(|_| transport::internal_error())?;
-    let checksums = checksums.map_err(|error| transport::request_failed(error.to_string()))?;
+    let (checksums, needed) = reading.await.map_err(|_| BlessFailure::Internal)?;
+    let checksums = checksums?;
 
-    let edit = worker.ask(uri, move |snapshot, file| {
-        let mut fix = find(snapshot, file).filter(|fix| fix.needs_checksums == needed)?;
+    let filled = worker.ask(uri, move |snapshot, file| {
+        let fix = find(snapshot, file).filter(|fix| fix.needs_checksums == needed);
+        let mut fix = fix.ok_or(BlessFailure::Outdated)?;
         fix.fill_in(&checksums);
-        convert::workspace_edit(snapshot, fix.edits)
+        fix.edits.iter().try_for_each(|edit| snapshot.check_editable(edit.span.file))?;
+        let is_current = fix.edits.iter().all(|edit| edit.text.trim() == edit.span.text(&snapshot.db).trim());
+        let edit = convert::workspace_edit(snapshot, fix.edits).ok_or(BlessFailure::Internal)?;
+        Ok::<_, BlessFailure>((edit, is_current))
     });
-    let edit = edit.await?.flatten().ok_or_else(Error::content_modified)?;
-    Ok(CodeAction { edit: Some(edit), ..action })
+    let (edit, is_current) = filled.await?.ok_or(BlessFailure::Outdated)??;
+    if is_current {
+        worker
+            .show(MessageType::INFO, "The data has not changed, so its checksum stays as it is.".to_owned());
+    }
+    Ok(edit)
 }

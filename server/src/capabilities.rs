@@ -26,6 +26,8 @@ pub(crate) struct ClientCapabilities {
     pub(crate) preferred_actions: bool,
     /// The client asks for a code action's edit when the action is picked, and sends the action's `data` back.
     pub(crate) resolves_edits: bool,
+    /// The client tells the user why an action could not be resolved. Others, such as VS Code, only log that.
+    pub(crate) shows_failed_actions: bool,
     pub(crate) related_information: bool,
     pub(crate) unnecessary_tag: bool,
     pub(crate) markdown_in_hover: bool,
@@ -68,15 +70,17 @@ impl ClientCapabilities {
             .filter_map(Value::as_str)
             .map(|name| PositionEncodingKind::from(name.to_owned()))
             .collect();
+        let is_neovim = params.client_info.as_ref().is_some_and(|client| client.name == "Neovim");
         Self {
             encoding: positions::negotiate_encoding(&encodings),
-            keeps_lone_cr: params.client_info.as_ref().is_some_and(|client| client.name == "Neovim"),
+            keeps_lone_cr: is_neovim,
             versioned_edits: workspace["workspaceEdit"]["documentChanges"] == true,
             applies_edits: workspace["applyEdit"] == true,
             action_literals: action["codeActionLiteralSupport"].is_object(),
             preferred_actions: action["isPreferredSupport"] == true,
             resolves_edits: action["dataSupport"] == true
                 && lists(&action["resolveSupport"]["properties"], "edit"),
+            shows_failed_actions: is_neovim,
             related_information: diagnostics["relatedInformation"] == true,
             unnecessary_tag: lists(&diagnostics["tagSupport"]["valueSet"], UNNECESSARY),
             markdown_in_hover: lists(&document["hover"]["contentFormat"], "markdown"),

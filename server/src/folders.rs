@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use tower_lsp::lsp_types::{
     InitializeParams, OneOf, Url, WorkspaceFolder, WorkspaceFoldersChangeEvent,
-    WorkspaceFoldersServerCapabilities, WorkspaceServerCapabilities,
+    WorkspaceFoldersServerCapabilities,
 };
 
 use crate::uri;
@@ -22,12 +22,11 @@ struct Folder {
 }
 
 impl Folders {
-    pub(crate) fn capabilities() -> WorkspaceServerCapabilities {
-        let folders = WorkspaceFoldersServerCapabilities {
+    pub(crate) fn capabilities() -> WorkspaceFoldersServerCapabilities {
+        WorkspaceFoldersServerCapabilities {
             supported: Some(true),
             change_notifications: Some(OneOf::Left(true)),
-        };
-        WorkspaceServerCapabilities { workspace_folders: Some(folders), file_operations: None }
+        }
     }
 
     /// The change that adds the folders of `initialize`, in any of the three ways to give them.

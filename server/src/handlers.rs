@@ -11,7 +11,9 @@ use crate::folders::Folders;
 use crate::outbox::Outbox;
 use crate::worker::{OnEdit, Worker, WorkerMessage};
 use crate::workspace::Workspace;
-use crate::{actions, blessing, completion, convert, decorations, navigation, positions, ranges, rename};
+use crate::{
+    actions, blessing, completion, convert, decorations, moves, navigation, positions, ranges, rename,
+};
 
 pub(crate) struct Handlers {
     worker: Worker,
@@ -66,7 +68,10 @@ impl LanguageServer for Handlers {
                 rename_provider: Some(rename::options(capabilities)),
                 document_symbol_provider: Some(OneOf::Left(true)),
                 workspace_symbol_provider: Some(OneOf::Left(true)),
-                workspace: Some(Folders::capabilities()),
+                workspace: Some(WorkspaceServerCapabilities {
+                    workspace_folders: Some(Folders::capabilities()),
+                    file_operations: Some(moves::capabilities()),
+                }),
                 document_formatting_provider: Some(OneOf::Left(true)),
                 code_action_provider: Some(actions::options(capabilities)),
                 execute_command_provider: Some(Commands::options(capabilities)),
@@ -187,6 +192,10 @@ impl LanguageServer for Handlers {
 
     async fn rename(&self, params: RenameParams) -> Result<Option<WorkspaceEdit>> {
         rename::rename(&self.worker, &self.workspace, params).await
+    }
+
+    async fn will_rename_files(&self, params: RenameFilesParams) -> Result<Option<WorkspaceEdit>> {
+        moves::edit(&self.worker, &self.workspace, params).await
     }
 
     async fn document_symbol(&self, params: DocumentSymbolParams) -> Result<Option<DocumentSymbolResponse>> {

@@ -22,6 +22,7 @@ mod frames;
 mod handlers;
 mod incoming;
 mod markup;
+mod moves;
 mod navigation;
 mod outbox;
 mod positions;

@@ -3,7 +3,7 @@
 mod thread;
 
 use std::sync::mpsc::Sender;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use lanekeeper_analysis::File;
 use lanekeeper_base::TextSize;
@@ -55,6 +55,7 @@ pub(crate) struct ReadGuard {
 pub(crate) struct Worker {
     sender: Sender<WorkerMessage>,
     outbox: Outbox,
+    capabilities: OnceLock<ClientCapabilities>,
     settings_state: Mutex<SettingsState>,
     /// Overtaken requests take turns, so that they leave the other cores to the latest text.
     replaying: Arc<tokio::sync::Mutex<()>>,
@@ -96,6 +97,7 @@ impl Worker {
         Self {
             sender: thread::start(outbox.clone()),
             outbox,
+            capabilities: OnceLock::new(),
             settings_state: Mutex::default(),
             replaying: Arc::default(),
         }
@@ -105,7 +107,12 @@ impl Worker {
         self.change_settings(options.unwrap_or(&Value::Null));
         let initial = Settings::clone(&self.settings());
         self.settings_state().initial = initial;
+        self.capabilities.get_or_init(|| capabilities);
         self.send(WorkerMessage::Configure(capabilities));
+    }
+
+    pub(crate) fn capabilities(&self) -> ClientCapabilities {
+        self.capabilities.get().copied().unwrap_or_default()
     }
 
     pub(crate) fn change_settings(&self, given: &Value) {

@@ -28,6 +28,12 @@ fn offered(buffer: &Buffer, client: &mut Client) -> Option<Value> {
     actions.into_iter().find(|action| action["title"].as_str().unwrap().contains("checksum"))
 }
 
+#[track_caller]
+fn assert_shown(client: &mut Client, part: &str) {
+    let shown = client.take(|message| message["method"] == "window/showMessage");
+    assert!(shown["params"]["message"].as_str().unwrap().contains(part), "{shown}");
+}
+
 #[test]
 fn the_data_is_read_when_the_action_is_picked() {
     let folder = Folder::with(&[]);
@@ -39,6 +45,7 @@ fn the_data_is_read_when_the_action_is_picked() {
     let action = offered(&buffer, &mut client).unwrap();
     assert!(action["edit"].is_null());
     assert_eq!(client.try_request("codeAction/resolve", action.clone()), Err(FAILED));
+    assert_shown(&mut client, "t.csv");
 
     folder.write("t.csv", "x\n0.1\n2\n");
     let resolved = client.request("codeAction/resolve", action.clone());
@@ -50,6 +57,31 @@ fn the_data_is_read_when_the_action_is_picked() {
     assert_eq!(buffer.text, UNBLESSED.replace("x :=", &blessed));
     assert!(buffer.diagnostics(&mut client).is_empty());
     assert_eq!(client.try_request("codeAction/resolve", action), Err(CONTENT_MODIFIED));
+    assert_shown(&mut client, "the program changed");
+}
+
+#[test]
+fn a_checksum_is_renewed_from_any_line_of_its_binding() {
+    let folder = Folder::with(&[("t.csv", "x\n2\n")]);
+    let mut client = resolving_client();
+    let blessed_with = |data: &str| {
+        let annotation = format!("@bless(\"blake3:{}\")", blake3::hash(data.as_bytes()));
+        format!(
+            "package app\nfunc main() Float {{\n    {annotation}\n    t := table(file: \"t.csv\")\n    return sum(t.x)\n}}\n"
+        )
+    };
+    let mut buffer = Buffer::checked(&mut client, &folder.uri("main.lane"), &blessed_with("x\n1\n"));
+    assert_eq!(buffer.actions(&mut client, "    return", &["quickfix"]), [Value::Null; 0]);
+    for place in ["@bless", "table"] {
+        let [action] = &buffer.actions(&mut client, place, &["quickfix"])[..] else { panic!("{place}") };
+        assert_eq!(action["title"], "Renew the checksum of `t`: bless the data as it is now");
+        let edits =
+            client.request("codeAction/resolve", action.clone())["edit"]["changes"][&buffer.uri].take();
+        buffer.apply(&mut client, &edits);
+        assert_eq!(buffer.text, blessed_with("x\n2\n"));
+        assert!(buffer.diagnostics(&mut client).is_empty());
+    }
+    assert_shown(&mut client, "has not changed");
 }
 
 #[test]
@@ -133,6 +165,7 @@ fn the_lookup_fix_mends_a_join_by_position_and_upgrades_only_unchanged_keys() {
     let action = buffer.actions(&mut client, "gather", &["quickfix"]).remove(0);
     folder.write("orders.csv", "region\nwest\neast\n");
     assert_eq!(client.try_request("codeAction/resolve", action.clone()), Err(FAILED));
+    assert_shown(&mut client, "has changed since it was blessed");
 
     folder.write("orders.csv", ORDERS);
     let edits = client.request("codeAction/resolve", action)["edit"]["changes"][&buffer.uri].take();

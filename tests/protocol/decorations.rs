@@ -52,7 +52,6 @@ fn tokens_decode_by_the_legend_after_wide_characters() {
         "Float type.defaultLibrary",
         "d variable.declaration.exact",
         "source function.defaultLibrary",
-        "file parameter",
         "s variable.declaration.approx",
         "sum function.defaultLibrary",
         "d variable.exact",

@@ -17,6 +17,7 @@ mod formatting;
 mod imports;
 mod lifecycle;
 mod malformed;
+mod moves;
 mod navigation;
 mod python;
 mod rename;

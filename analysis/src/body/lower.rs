@@ -15,7 +15,7 @@ use lanekeeper_syntax::{SyntaxToken, TextRange, literal};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::records::Converted;
-use super::{Lowered, Problem};
+use super::{FieldUse, Lowered, Problem};
 use crate::catalogue::CORE_NAMES;
 use crate::code::Code;
 use crate::db::{Db, File, cancellation};
@@ -29,9 +29,12 @@ pub(super) struct Lowering<'db> {
     pub(super) file: File,
     pub(super) body: Body,
     pub(super) map: SourceMap,
+    pub(super) field_uses: Vec<FieldUse>,
     pub(super) callees: Vec<(FunctionKey, u32)>,
     pub(super) problems: Vec<Problem>,
     has_broken_statement: bool,
+    /// The names that text which the parser skipped seems to bind. Reading one is no further mistake.
+    pub(super) skipped_names: FxHashSet<String>,
     pub(super) callee_indices: FxHashMap<FunctionKey, u32>,
     /// The position of each field among its table's, by that table and its [`field_identity`](super::field_identity).
     pub(super) field_positions: FxHashMap<(u32, String), usize>,
@@ -77,9 +80,11 @@ pub(super) fn function<'db>(db: &'db Db, function: Function<'db>) -> Lowered {
             size: 0,
         },
         map: SourceMap::default(),
+        field_uses: Vec::new(),
         callees: Vec::new(),
         problems: Vec::new(),
         has_broken_statement: signature.broken,
+        skipped_names: FxHashSet::default(),
         callee_indices: FxHashMap::default(),
         field_positions: FxHashMap::default(),
         visible: FxHashMap::default(),
@@ -100,6 +105,10 @@ pub(super) fn function<'db>(db: &'db Db, function: Function<'db>) -> Lowered {
         lowering.emit(Instruction::Discard(count), syntax.range());
         lowering.emit(Instruction::Unknowns(count), syntax.range());
     }
+    if let (Layout::Record(fields), Some(ty)) = (&signature.result.layout, syntax.ty()) {
+        let slots = lowering.keep(fields.names().len(), ty.range());
+        lowering.note_field_types(Some(ty), &signature.result.layout, slots);
+    }
     let promise = syntax.class().map(|class| class.text_range()).or(syntax.ty().map(|ty| ty.range()));
     lowering.emit(Instruction::Return, promise.unwrap_or_default());
     let locals = &lowering.map.locals;
@@ -111,6 +120,7 @@ pub(super) fn function<'db>(db: &'db Db, function: Function<'db>) -> Lowered {
         body: Arc::new(lowering.body),
         callees: lowering.callees,
         map: Arc::new(lowering.map),
+        field_uses: lowering.field_uses,
         problems: lowering.problems,
         has_broken_statement: lowering.has_broken_statement,
     }
@@ -281,6 +291,7 @@ impl Lowering<'_> {
             let range = param.class().or(param.name()).map_or(param.range(), |token| token.text_range());
             self.emit(Instruction::Parameter { index, first_slot: slots.first }, range);
             self.check_field_types(param.ty());
+            self.note_field_types(param.ty(), &declared.layout, slots);
             if let Some(name) = param.name() {
                 let local =
                     self.declare(&name, LocalKind::Parameter, param.range(), declared.layout.clone(), slots);
@@ -335,6 +346,9 @@ impl Lowering<'_> {
         self.quiet |= statement.is_broken();
         self.has_broken_statement |= self.quiet;
         lower(self);
+        if statement.is_broken() {
+            self.skipped_names.extend(ast::skipped_bindings(statement.syntax()));
+        }
         self.quiet = outer;
     }
 

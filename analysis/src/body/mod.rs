@@ -6,6 +6,7 @@ mod calls;
 mod columnwise;
 mod constants;
 mod expressions;
+mod field_uses;
 mod loops;
 mod lower;
 mod nesting;
@@ -18,6 +19,7 @@ use std::sync::Arc;
 use lanekeeper_lattice::body::Body;
 use lanekeeper_lattice::table::WrittenTable;
 use lanekeeper_plan::entry::SourceMap;
+use lanekeeper_syntax::TextRange;
 
 use crate::db::Db;
 use crate::names::items::{Function, FunctionKey, callee_named, constant_for_query};
@@ -35,6 +37,7 @@ pub(crate) struct Lowered {
     /// Each function that is called, and how many times. A `Call` instruction holds an index into these.
     callees: Vec<(FunctionKey, u32)>,
     pub(crate) map: Arc<SourceMap>,
+    pub(crate) field_uses: Vec<FieldUse>,
     pub(crate) problems: Vec<Problem>,
     /// Whether some statement has a syntax error.
     pub(crate) has_broken_statement: bool,
@@ -43,6 +46,17 @@ pub(crate) struct Lowered {
     pub(crate) unused_bindings: Vec<usize>,
     /// How many classes are written on its locals and its result.
     pub(crate) written_classes: usize,
+}
+
+/// One place where a field's name is written: in a literal, in a type or after a dot. The ranges count from the start of
+/// the function.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct FieldUse {
+    pub(crate) name: TextRange,
+    /// The name, with the expression that a literal gives it.
+    pub(crate) declaration: TextRange,
+    /// The slot that holds the field's value.
+    pub(crate) slot: u32,
 }
 
 #[salsa::tracked]

@@ -9,8 +9,8 @@ use lanekeeper_lattice::signature::{Fields, Layout, Name};
 use lanekeeper_syntax::ast::{self, AstNode, Expr};
 use lanekeeper_syntax::{SyntaxToken, TextRange};
 
-use super::Problem;
 use super::lower::Lowering;
+use super::{Problem, Unresolved};
 use crate::code::Code;
 
 /// What is being fitted to a layout. It shows as the subject of the message, if that fails.
@@ -77,6 +77,8 @@ impl Lowering<'_> {
             if !fields.add(name.text()) {
                 self.repeated_field(&name);
                 self.emit(Instruction::Discard(1), range);
+            } else if field.shorthand().is_none() {
+                self.note_field(name.text_range(), field.range());
             }
         }
         if fields.names().is_empty() {
@@ -87,6 +89,14 @@ impl Lowering<'_> {
     }
 
     pub(super) fn field_access(&mut self, access: &ast::FieldAccess) -> Layout {
+        let layout = self.push_field(access);
+        if let (Layout::Value, Some(name)) = (&layout, access.name()) {
+            self.note_field(name.text_range(), name.text_range());
+        }
+        layout
+    }
+
+    fn push_field(&mut self, access: &ast::FieldAccess) -> Layout {
         let range = access.range();
         // Loading only the field of a named record keeps a wide one linear.
         if let Some(Expr::NameRef(name)) = access.value().map(Expr::without_parens) {
@@ -116,11 +126,7 @@ impl Lowering<'_> {
         let shown = shorten(name.text());
         match layout {
             Layout::Unknown | Layout::Table(_) => {}
-            Layout::Value => self.problem(
-                Code::RecordMismatch,
-                range,
-                format!("This is not a record, so it has no field `{shown}`."),
-            ),
+            Layout::Value => self.report(Problem::unresolved(Unresolved::Field, range)),
             Layout::Record(fields) => {
                 if let Some(position) = fields.position(name.text()) {
                     return Some(position as u32);

@@ -149,8 +149,6 @@ builtins! {
         "A CSV or Parquet file, whose columns are read as fields: `t.unit_price` is the column `Unit Price`, since names match \
          apart from letter case, blanks and `_`. A table can be bound, and passed to a `Record` parameter. The path and \
          the options are those of `source`. A demand that reads a field needs `@bless` on the table.";
-    "source" [COUNT] CountedSource,
-        "Stands in for outside data: like `indices`, but seeded by `--world`. A demand that reads it needs `@bless`.";
     "source" [labelled("file", Takes::Text), optional("column", Takes::Text), MISSING, optional("as", Takes::Word(&["key", "matrix"])),
               optional("from", Takes::Text), optional("to", Takes::Text), SEPARATOR, DECIMAL, COMMENT, BLANK_ROWS, HEADER] FileSource,
         "Reads a `.npy` file of up to two dimensions, or one `column` of a CSV or Parquet file. The path is relative to the `.lane` file. `missing` stands in for \
@@ -160,6 +158,8 @@ builtins! {
          with the mark `comment` are skipped. `blank_rows` says whether a row of separators alone is left out or is a \
          row of gaps. `header` is the line of the names, or 0 if there is none and the columns are `c1`, `c2`, …. \
          A demand that reads it needs `@bless`.";
+    "source" [COUNT] CountedSource,
+        "Stands in for outside data: like `indices`, but seeded by `--world`. A demand that reads it needs `@bless`.";
     "abs" [X] Map(E::Abs), "The magnitude of each element.";
     "isnan" [X] Map(E::IsNan), "1 where an element is NaN, and 0 elsewhere.";
     "sqrt" [X] Map(E::Sqrt), "The correctly rounded square root.";

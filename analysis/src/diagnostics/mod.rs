@@ -2,6 +2,7 @@
 
 mod chain;
 mod divisors;
+mod habits;
 mod keys;
 mod pending;
 mod phrases;
@@ -11,6 +12,7 @@ mod text;
 
 use lanekeeper_lattice::Class;
 use lanekeeper_plan::program::KeyMismatch;
+use lanekeeper_syntax::TextRange;
 use serde::{Deserialize, Serialize};
 
 pub use self::report::{Checker, check};
@@ -138,6 +140,8 @@ pub enum LinkRole {
     /// The qualifier or the `order:` that kept the origin from healing.
     Barrier,
     OtherOrigin,
+    /// An expression that is identical to an earlier one, and so is one value with it.
+    SameValue,
     /// It stands for the middle steps of a chain that is too long to show.
     Elided,
     /// An earlier declaration that this one clashes with, or a key that meets another.
@@ -150,6 +154,11 @@ pub(crate) enum Remedy {
     None,
     /// Write this in place of the span.
     Replace(String),
+    /// Write one of these texts in place of this range of the span's file.
+    Rewrite {
+        range: TextRange,
+        texts: Vec<String>,
+    },
     /// Put `_` before the name.
     MarkUnused,
     /// Write a `lookup` where the groups of two keys meet in this root.

@@ -3,8 +3,9 @@
 use lanekeeper_lattice::Class;
 use lanekeeper_lattice::signature::Name;
 use lanekeeper_plan::entry::{Local, LocalKind};
+use lanekeeper_syntax::TextRange;
 
-use crate::body::source_map;
+use crate::body::{lowered, source_map};
 use crate::db::{Database, File, Span};
 use crate::diagnostics::Report;
 use crate::names::items::Function;
@@ -52,6 +53,16 @@ pub fn local_classes<'db>(db: &'db Database, function: Function<'db>) -> Vec<Opt
     }
     let summary = summary(db, function);
     locals.iter().map(|local| class_of(local, summary)).collect()
+}
+
+/// The class of each field that is written in a function, with that as the root. The range of the field's name counts
+/// from the start of the function.
+pub fn field_classes<'db>(db: &'db Database, function: Function<'db>) -> Vec<(TextRange, Option<Class>)> {
+    if !is_expandable(db, function) {
+        return Vec::new();
+    }
+    let classes = &summary(db, function).classes;
+    lowered(db, function).field_uses.iter().map(|field| (field.name, classes[field.slot as usize])).collect()
 }
 
 fn class_of(local: &Local, summary: &Summary) -> Option<Class> {

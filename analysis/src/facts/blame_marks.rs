@@ -5,7 +5,7 @@ use lanekeeper_lattice::check::Checked;
 use lanekeeper_lattice::check::blame::Fault;
 use rustc_hash::FxHashSet;
 
-use super::occurrences::{Occurrence, Occurrences};
+use crate::root::occurrences::{Occurrence, Occurrences};
 
 /// Each walk can cross the whole graph, and a drawing with more bold paths says nothing more.
 const MAX_BLAME_PATHS: usize = 200;

@@ -14,6 +14,7 @@ use rustc_hash::FxHashMap;
 use crate::body::source_map;
 use crate::db::{Database, File, Span};
 use crate::facts::describe::{KernelFacts, kernel_facts};
+use crate::facts::named_value::NamedValue;
 use crate::names::items::{Function, FunctionKey, function_at, functions};
 use crate::root::limits::expansion;
 use crate::root::positions::Positioned;
@@ -62,12 +63,11 @@ impl SubjectOfQuery {
     /// The named value at `offset`, or else the instruction there.
     fn at<'db>(db: &'db Database, function: Function<'db>, offset: TextSize) -> Option<Self> {
         let map = source_map(db, function).clone();
-        let at = offset - function.range(db).start();
-        if let Some((index, _)) = map.local_at(at) {
-            let local = &map.locals[index];
-            return Some(Self { slots: Some(local.slots), range: local.declaration, map });
+        let start = function.range(db).start();
+        if let Some(value) = NamedValue::at(db, function, offset) {
+            return Some(Self { slots: Some(value.slots), range: value.declaration - start, map });
         }
-        let range = *map.ranges.iter().find(|range| range.contains(at))?;
+        let range = *map.ranges.iter().find(|range| range.contains(offset - start))?;
         Some(Self { slots: None, range, map })
     }
 

@@ -5,23 +5,26 @@ use lanekeeper_lattice::graph::Site;
 use lanekeeper_lattice::operation::{LabelOp, Op};
 use lanekeeper_lattice::signature::{Layout, Name, ValueType, type_text};
 use lanekeeper_lattice::{Class, Kernel, NodeId};
-use lanekeeper_plan::entry::{Local, LocalKind};
+use lanekeeper_plan::entry::LocalKind;
 use lanekeeper_syntax::{TextRange, TextSize};
 
 use crate::body::source_map;
 use crate::db::{Database, File, Span};
+use crate::facts::named_value::NamedValue;
 use crate::names::items::{Function, function_at};
 use crate::root::positions::Positioned;
 use crate::root::summary::summary;
+use crate::root::twins::{TwinFinder, distinct_places};
 use crate::root::{graph, is_expandable};
 
-/// A named value, as checked with its function as the root.
+/// A local or a field, as checked with its function as the root.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ValueFacts {
     pub name: Name,
     /// The name under the cursor.
     pub span: Span,
-    pub kind: LocalKind,
+    /// The kind of the local, or of the one that holds the field, if any does.
+    pub kind: Option<LocalKind>,
     /// This is `None` if the value reads broken code.
     pub class: Option<Class>,
     pub written_class: Option<Class>,
@@ -33,6 +36,8 @@ pub struct ValueFacts {
     pub kernels: Vec<KernelFacts>,
     /// Where its class comes from, if that is not `exact`.
     pub weakened_by: Option<Mention>,
+    /// The identical expression through which it reads that origin, if it does not read the origin's own text.
+    pub origin_twin: Option<Mention>,
     /// The source or the call that it depends on and that lacks a blessing.
     pub ungrounded_by: Option<Mention>,
 }
@@ -87,12 +92,8 @@ pub(super) fn positioned<'db>(db: &'db Database, function: Function<'db>) -> Opt
 /// The value whose name is bound or read at `offset`.
 pub fn value_at(db: &Database, file: File, offset: TextSize) -> Option<ValueFacts> {
     let function = function_at(db, file, offset)?;
-    let map = source_map(db, function);
-    let start = function.range(db).start();
-    let (index, range) = map.local_at(offset - start)?;
-    let root = positioned(db, function)?;
-    let local = &map.locals[index];
-    Some(value_facts(db, &root, local, Span { file, range: range + start }, local.declaration + start))
+    let value = NamedValue::at(db, function, offset)?;
+    Some(value_facts(db, &positioned(db, function)?, &value))
 }
 
 /// The class and the shape of a constant.
@@ -133,9 +134,19 @@ pub fn own_kernels<'db>(db: &'db Database, function: Function<'db>) -> Vec<OwnKe
         .collect()
 }
 
-fn mention_origin(root: &Positioned, start: NodeId, fault: Fault) -> Option<Mention> {
-    let origin = *root.checked().blame(start, fault).last()?;
+/// Names the origin at the end of a path of blame.
+fn mention_origin(root: &Positioned, path: &[NodeId]) -> Option<Mention> {
+    let origin = *path.last()?;
     Some(Mention { span: root.span_of(origin), words: root.entry.describe_origin(origin) })
+}
+
+/// Names the twin through which the value in `slot` reads the origin at the end of its `path`.
+fn mention_twin(root: &Positioned, slot: u32, path: &[NodeId]) -> Option<Mention> {
+    let origin = path.last()?;
+    let twin = *TwinFinder::default().behind_slot(root.checked(), slot, path).get(origin)?;
+    let [twin, _] = distinct_places(root, twin, root.checked()[*origin].site);
+    let words = format!("the {} in {}", root.entry.quoted(twin), root.entry.holder(twin));
+    Some(Mention { span: root.span(twin), words })
 }
 
 fn part_facts(db: &Database, root: &Positioned, field: Option<Name>, node: NodeId) -> PartFacts {
@@ -157,26 +168,23 @@ fn part_facts(db: &Database, root: &Positioned, field: Option<Name>, node: NodeI
     PartFacts { field, class, length, width, value_type, is_key, is_per_group }
 }
 
-/// `local` belongs to the root, and is declared in the range `declaration` of its file.
-fn value_facts(
-    db: &Database,
-    root: &Positioned,
-    local: &Local,
-    span: Span,
-    declaration: TextRange,
-) -> ValueFacts {
+/// `value` belongs to the root.
+fn value_facts(db: &Database, root: &Positioned, value: &NamedValue) -> ValueFacts {
     let checked = root.checked();
-    let nodes = checked.graph.slots(0, local.slots);
+    let nodes = checked.graph.slots(0, value.slots);
     let mut parts = Vec::new();
     for (index, &node) in nodes.iter().enumerate() {
-        parts.push(part_facts(db, root, local.layout.fields().get(index).cloned(), node));
+        parts.push(part_facts(db, root, value.layout.fields().get(index).cloned(), node));
     }
     let types: Vec<_> = parts.iter().map(|part| part.value_type).collect();
-    let class = if local.layout == Layout::Unknown { None } else { checked.joined_class(nodes) };
-    let weakest_part = nodes.iter().find(|&&node| checked.class(node) == class && class > Some(Class::Exact));
+    let class = if value.layout == Layout::Unknown { None } else { checked.joined_class(nodes) };
+    let weakest_part =
+        nodes.iter().position(|&node| checked.class(node) == class && class > Some(Class::Exact));
+    let blame = weakest_part
+        .map_or_else(Vec::new, |part| checked.blame(nodes[part], Fault::WeakerThan(Class::Exact)));
     let ungrounded_part = nodes.iter().find(|&&node| checked.is_ungrounded(node));
 
-    let mut kernels = kernels_written_in(root, declaration);
+    let mut kernels = kernels_written_in(root, value.declaration);
     // A binding with no reduction of its own may be another name for one.
     if kernels.is_empty()
         && let &[node] = nodes
@@ -187,17 +195,19 @@ fn value_facts(
         }
     }
     ValueFacts {
-        name: local.name.clone(),
-        span,
-        kind: local.kind,
+        name: value.name.clone(),
+        span: value.span,
+        kind: value.kind,
         class,
-        written_class: local.written_class,
-        type_text: type_text(&local.layout, &types),
+        written_class: value.written_class,
+        type_text: type_text(&value.layout, &types),
         parts,
         kernels,
-        weakened_by: weakest_part
-            .and_then(|&node| mention_origin(root, node, Fault::WeakerThan(Class::Exact))),
-        ungrounded_by: ungrounded_part.and_then(|&node| mention_origin(root, node, Fault::Ungrounded)),
+        weakened_by: mention_origin(root, &blame),
+        origin_twin: weakest_part
+            .and_then(|part| mention_twin(root, value.slots.first + part as u32, &blame)),
+        ungrounded_by: ungrounded_part
+            .and_then(|&node| mention_origin(root, &checked.blame(node, Fault::Ungrounded))),
     }
 }
 

@@ -14,7 +14,7 @@ use lanekeeper_plan::entry::{Entry, Local, LocalKind, Location};
 use rustc_hash::FxHashSet;
 
 use super::blame_marks::BlameMarks;
-use super::occurrences::{Occurrence, Occurrences};
+use crate::root::occurrences::{Occurrence, Occurrences};
 
 const MAX_STATEMENT_LENGTH: usize = 120;
 
@@ -41,7 +41,7 @@ pub struct DrawnNode {
     pub name: Option<String>,
     /// The operation, with its kernel if it has one.
     pub label: String,
-    /// The start of the binding whose value this is.
+    /// The start of the binding whose value this is, or else the field of the result that it gives.
     pub statement: Option<String>,
     /// The innermost call that holds it, as a key of [`Drawing::calls`].
     pub call: Option<u32>,
@@ -270,6 +270,10 @@ fn namings(entry: &Entry, occurrences: &Occurrences, calls: &mut BTreeMap<u32, D
                 }
             }
         }
+    }
+    for (field, &index) in graph.signature().result.layout.fields().iter().zip(&occurrences.result) {
+        let label = || format!("{field}: {}", Drawing::label(entry, &all[index]));
+        namings[index].statement.get_or_insert_with(label);
     }
     namings
 }

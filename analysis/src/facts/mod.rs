@@ -6,6 +6,6 @@ pub(crate) mod callers;
 pub(crate) mod describe;
 mod dot;
 pub(crate) mod drawing;
-mod occurrences;
+mod named_value;
 pub(crate) mod placement;
 pub(crate) mod tables;

@@ -6,10 +6,12 @@
 
 pub(crate) mod entry;
 pub(crate) mod limits;
+pub(crate) mod occurrences;
 pub(crate) mod overlap;
 mod plain_lengths;
 pub(crate) mod positions;
 pub(crate) mod summary;
+pub(crate) mod twins;
 
 use std::sync::{Arc, OnceLock};
 

@@ -96,6 +96,39 @@ fn an_expansion_is_one_link_of_a_chain() {
 }
 
 #[test]
+fn no_link_is_repeated() {
+    for value in [
+        "mean(s, order: tree)",
+        "dot(s, x, order: tree)",
+        "iterate(times: 3, from: {a: 0, b: 0, c: 0}, with: (c, t) => {a: c.b, b: c.c, c: s}).a",
+    ] {
+        let chain = diagnostics(&in_main(&format!("s := mean(x)\nreplay t := {value}\nreturn t + s")))
+            .remove(0)
+            .chain;
+        assert!(chain.len() > 4 && chain.windows(2).all(|pair| pair[0] != pair[1]), "{chain:#?}");
+    }
+}
+
+#[test]
+fn blame_on_an_identical_expression_says_that_the_two_are_one_value() {
+    let mut listing = String::new();
+    for lines in [
+        "a := sum(x)\nother := sum(x)\nb := sum(x)\nreplay t := b * 2\nreturn t + a + other",
+        "a := sum(x) * 2\nb := {v: sum(x) * 2}\nreplay t := fsum(x + 1, where: b.v)\nreturn t + a",
+        "s := sum(x)\na := s * 2\nb := s * 2\nreplay t := b\nreturn t + a",
+        "a := sum(x)\nb := mean(x)\nreplay t := b\nreturn t + a",
+        "a := total(x)\nb := total(x)\nreplay t := b\nreturn t + a",
+        "a := sum(x)\nb := iterate(times: 2, from: 0, with: (c, i) => c + sum(x))\nreplay t := b\nreturn t + a",
+        "a := sum(x)\nreplay t := a * 2\nb := sum(x)\nreturn t + b",
+        "a := sum(x)\n_b := sum(x)\nreplay t := a * 2\nreturn t + a",
+    ] {
+        let text = in_main(lines) + "\nfunc total(x Column) Float { return sum(x) }";
+        listing += &format!("{lines}\n    {}\n\n", explained(&text).join("\n    "));
+    }
+    assert_snapshot!(listing);
+}
+
+#[test]
 fn a_decision_along_rows_is_no_step_of_its_own_chain() {
     for value in ["argsort(s, axis: 1)", "argmax(s, axis: 1)", "fsum(1, where: s, axis: 1)"] {
         let chain = diagnostics(&in_main(&format!("s := sum(x)\nreturn {value}"))).remove(0).chain;

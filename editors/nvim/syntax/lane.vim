@@ -38,7 +38,7 @@ highlight default link lanePredefined Constant
 highlight default link laneNumber     Number
 highlight default link laneType       Type
 highlight default link laneCall       Function
-highlight default link laneLabel      Identifier
+" Colour schemes give `Identifier` a colour like that of a class, so `laneLabel` stays plain.
 highlight default link laneOrderLabel laneLabel
 highlight default link laneOrder      Constant
 highlight default link laneBlankRowsLabel laneLabel

@@ -44,7 +44,7 @@ pub fn belongs_to_a_tool(folder: &Path) -> bool {
 }
 
 /// The path with its links followed, as far as it exists.
-pub(super) fn real_path(path: &Path) -> PathBuf {
+pub(crate) fn real_path(path: &Path) -> PathBuf {
     let path = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
     let existing = path
         .ancestors()

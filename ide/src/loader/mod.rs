@@ -10,7 +10,8 @@ use lanekeeper_analysis::{Database, File, Language, Modules};
 use rustc_hash::{FxHashMap, FxHashSet};
 use salsa::Setter;
 
-use self::disk::{FileStamp, real_path, stamp};
+pub(crate) use self::disk::real_path;
+use self::disk::{FileStamp, stamp};
 pub use self::disk::{belongs_to_a_tool, read_source};
 use self::projects::Projects;
 

@@ -16,25 +16,25 @@ const MAX_REPEATS: usize = 20_000;
 /// The occurrence of the unknown node, which all broken code shares.
 const UNKNOWN: usize = 0;
 
-pub(super) struct Occurrence {
-    pub(super) node: NodeId,
-    pub(super) site: Site,
+pub(crate) struct Occurrence {
+    pub(crate) node: NodeId,
+    pub(crate) site: Site,
     /// These are indices into [`Occurrences::all`], as are those in `carried`.
-    pub(super) operands: Vec<usize>,
+    pub(crate) operands: Vec<usize>,
     /// The step's result and the stopping test, if this is a recurrence.
-    pub(super) carried: Vec<usize>,
+    pub(crate) carried: Vec<usize>,
 }
 
 impl Occurrence {
-    pub(super) fn inputs(&self) -> impl Iterator<Item = usize> {
+    pub(crate) fn inputs(&self) -> impl Iterator<Item = usize> {
         self.operands.iter().chain(&self.carried).copied()
     }
 }
 
-pub(super) struct Occurrences {
+pub(crate) struct Occurrences {
     /// These are in build order.
-    pub(super) all: Vec<Occurrence>,
-    pub(super) result: Vec<usize>,
+    pub(crate) all: Vec<Occurrence>,
+    pub(crate) result: Vec<usize>,
     /// For each node, its first occurrence.
     firsts: Vec<Option<usize>>,
     /// For each frame, what its slots hold.
@@ -42,7 +42,7 @@ pub(super) struct Occurrences {
 }
 
 impl Occurrences {
-    pub(super) fn new(checked: &Checked) -> Self {
+    pub(crate) fn new(checked: &Checked) -> Self {
         let graph = &checked.graph;
         let firsts = vec![None; graph.nodes.len()];
         let found = Self { all: Vec::new(), result: Vec::new(), firsts, frames: Vec::new() };
@@ -54,11 +54,11 @@ impl Occurrences {
         Self { result: finder.stack, ..finder.found }
     }
 
-    pub(super) fn first_of(&self, node: NodeId) -> Option<usize> {
+    pub(crate) fn first_of(&self, node: NodeId) -> Option<usize> {
         self.firsts[node.index()]
     }
 
-    pub(super) fn slots(&self, frame: u32, slots: Slots) -> &[usize] {
+    pub(crate) fn slots(&self, frame: u32, slots: Slots) -> &[usize] {
         &self.frames[frame as usize][slots.first as usize..][..slots.count as usize]
     }
 }
