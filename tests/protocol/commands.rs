@@ -315,6 +315,7 @@ fn the_graph_of_a_rejected_program_has_its_blame_and_places() {
         (&json!("approx"), &json!(true), &json!(false))
     );
     assert_eq!(gross["location"], json!({"uri": editor.buffer.uri, "range": editor.buffer.range_of("sum")}));
+    assert_eq!((&gross["origin"], &share["origin"]), (&json!("blamed"), &Value::Null));
     let edge = json!({"from": gross["id"], "to": share["id"], "carried": false, "blamed": true});
     assert!(graph["edges"].as_array().unwrap().contains(&edge), "{graph:#}");
     assert_eq!((&graph["truncated"], &graph["version"]), (&json!(false), &json!(1)));

@@ -244,6 +244,19 @@ fn an_array_task_reports_the_oracles_fault() {
 }
 
 #[test]
+fn a_timeline_has_the_outer_loop_and_the_whole_duration_even_when_it_is_cut() {
+    let inner = "iterate(times: 2, from: s, with: (r, u) => r + 1)";
+    let outer = format!("iterate(times: 9, from: 0, with: (s, t) => {inner}, until: (s, t) => s > 5)");
+    let Run { statistics, timeline, .. } =
+        run(&matrix_job(&outer), Options { timeline: Some(1), ..Options::default() });
+    let timeline = timeline.unwrap();
+    let [only] = &timeline.loops[..] else { panic!("{:?}", timeline.loops) };
+    assert_eq!((only.ticks, only.tick_starts.len()), (3, 3));
+    assert!(only.tick_starts[2] < only.end && only.end <= timeline.duration);
+    assert_eq!(timeline.duration, statistics.simulated_nanoseconds);
+}
+
+#[test]
 fn a_product_and_a_history_count_against_the_capacity_and_show_in_the_timeline() {
     for (expression, kind, spans) in [
         ("[[1, 2], [3, 4], [5, 6]] @ [[1, 2], [3, 4]]", TaskKind::Array, 1),
