@@ -30,6 +30,12 @@ impl ReadError {
     fn new(source: usize, problem: impl Into<ReadProblem>) -> Self {
         Self { source, problem: Arc::new(problem.into()) }
     }
+
+    /// Words the error for a file that is given as an argument, and so cannot have the options of a `source`.
+    pub fn for_argument(self) -> Self {
+        let ReadProblem::Table(error) = &*self.problem else { return self };
+        error.for_argument().map(|error| Self::new(self.source, error)).unwrap_or(self)
+    }
 }
 
 impl fmt::Display for ReadError {

@@ -1,5 +1,6 @@
 //! The real `lane` binary, run in scratch folders.
 
+mod accuracy;
 mod bless;
 mod builtins_page;
 mod catalogue_page;

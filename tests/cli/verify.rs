@@ -5,7 +5,7 @@ use std::path::Path;
 use insta::assert_snapshot;
 use lanekeeper_backend::golden::{Golden, GoldenFile};
 use lanekeeper_backend::target::Target;
-use lanekeeper_backend::verify::{self, Conclusion, Spread, Verification};
+use lanekeeper_backend::verify::{self, Conclusion, Verification};
 use lanekeeper_backend::{Control, Job, Request};
 use lanekeeper_ide::reports::{RunCommand, VerifyReport};
 use serde_json::{Value, json};
@@ -230,10 +230,8 @@ fn zeros_and_nans_are_told_apart_without_a_false_distance() {
     ] {
         let (_, report) =
             broken(&["pinned"], |schedule, _| if schedule == Target::default() { usual } else { odd });
-        assert_eq!(
-            (report.findings[1].patterns, report.findings[1].spread),
-            (patterns, Spread { ulps, nan })
-        );
+        let finding = &report.findings[1];
+        assert_eq!((finding.patterns, finding.spread.ulps, finding.spread.nan), (patterns, ulps, nan));
     }
 }
 

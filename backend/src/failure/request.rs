@@ -8,6 +8,13 @@ pub enum RequestError {
     #[error("`{entry}` has no binding `{name}`{}", suggestion(.name, .known))]
     UnknownBinding { entry: String, name: String, known: Vec<String> },
 
+    #[error(
+        "`{table}` is a table, and only a binding of numbers can be shown; bind one of its columns, as in \
+         `x := {table}.{}`, and show `x`",
+        .field.as_deref().unwrap_or("COLUMN")
+    )]
+    ShownTable { table: String, field: Option<String> },
+
     #[error("`{entry}` has no parameter `{name}`{}", suggestion(.name, .known))]
     UnknownParameter { entry: String, name: String, known: Vec<String> },
 

@@ -12,8 +12,7 @@ pub struct Comparison {
     /// A file of values says nothing of a program or an input, so neither is known to have changed.
     pub knows_program: bool,
     pub program_changed: bool,
-    /// The inputs have the names that the file gives them, and the seed is called `world`.
-    pub changed_inputs: Vec<String>,
+    pub changed_inputs: Vec<ChangedInput>,
     /// Each mismatch is paired with the name of its output.
     pub mismatches: Vec<(String, Mismatch)>,
     /// The entry and arguments that the file was written with, if they are not today's.
@@ -22,6 +21,14 @@ pub struct Comparison {
     pub labelled_only_now: Vec<String>,
     /// The outputs whose labels could not be compared, since the run gave none.
     pub labelled_only_in_file: Vec<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct ChangedInput {
+    /// The name that the file gives it. The seed is called `world`.
+    pub name: String,
+    /// What it is in the program, if the name is only a number such as `file#0`.
+    pub description: Option<String>,
 }
 
 impl Comparison {
@@ -59,7 +66,10 @@ impl Comparison {
         Self {
             knows_program,
             program_changed,
-            changed_inputs,
+            changed_inputs: changed_inputs
+                .into_iter()
+                .map(|name| ChangedInput { name, description: None })
+                .collect(),
             mismatches,
             other_invocation,
             labelled_only_now: labelled_only_in(now, stored),

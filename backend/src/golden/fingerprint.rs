@@ -69,8 +69,9 @@ fn bare_hash(checksum: Checksum) -> Hash {
     }
 }
 
-/// A golden file that has no outputs yet. Its inputs are hashed as `version` hashes them.
-pub(super) fn of_job(job: &Job, version: Version) -> Golden {
+/// A golden file that has no outputs yet. Its inputs are hashed as `version` hashes them. Beside it is the node that
+/// each input's name stands for.
+pub(super) fn of_job(job: &Job, version: Version) -> (Golden, BTreeMap<String, NodeId>) {
     let checked = &*job.entry.checked;
     let parameters = job.entry.parameter_names();
     // Demands and opaque calls change no bits, so the listing leaves them out.
@@ -81,6 +82,7 @@ pub(super) fn of_job(job: &Job, version: Version) -> Golden {
     let mut label_operations = Numbering::default();
     let mut listing = blake3::Hasher::new();
     let mut inputs = BTreeMap::new();
+    let mut input_nodes = BTreeMap::new();
     let mut world = None;
     for (name, node) in job.entry.outputs().into_iter().collect::<BTreeMap<_, _>>() {
         listing.update(format!("output {name} {}\n", nodes.number(computing(node))).as_bytes());
@@ -89,6 +91,7 @@ pub(super) fn of_job(job: &Job, version: Version) -> Golden {
     while let Some(&node) = nodes.in_order.get(listed) {
         let mut input = |name: String, input: Input| {
             let words = format!("input {name}");
+            input_nodes.insert(name.clone(), node);
             inputs.insert(name, of_input(job, input, version));
             words
         };
@@ -111,6 +114,7 @@ pub(super) fn of_job(job: &Job, version: Version) -> Golden {
             Op::Groups => "groups".to_owned(),
             Op::Labels(op) => {
                 let name = format!("labels#{}", label_operations.number(node));
+                input_nodes.insert(name.clone(), node);
                 inputs.extend(of_label_operation(job, node).map(|hash| (name, hash)));
                 label_words(op, &checked.graph.texts)
             }
@@ -139,14 +143,15 @@ pub(super) fn of_job(job: &Job, version: Version) -> Golden {
         listing.update(line.as_bytes()).update(b"\n");
         listed += 1;
     }
-    Golden {
+    let golden = Golden {
         version,
         program: Some(listing.finalize()),
         invocation: None,
         inputs,
         world,
         outputs: BTreeMap::new(),
-    }
+    };
+    (golden, input_nodes)
 }
 
 fn label_words(op: LabelOp, texts: &[Arc<str>]) -> String {

@@ -6,6 +6,7 @@ mod error;
 mod file;
 mod fingerprint;
 mod format;
+mod input_names;
 mod labelled;
 mod mismatch;
 mod reader;
@@ -20,7 +21,7 @@ use lanekeeper_lattice::{Class, NodeId};
 use lanekeeper_plan::entry::Entry;
 
 pub use self::array::{ArrayType, Precision};
-pub use self::comparison::Comparison;
+pub use self::comparison::{ChangedInput, Comparison};
 pub use self::error::GoldenError;
 pub use self::format::{Golden, Invocation};
 use self::format::{Sample, Stored, Version};
@@ -31,8 +32,8 @@ use crate::job::{Job, Output, Request};
 use crate::verify::{Conclusion, Verification};
 
 impl Golden {
-    fn new(job: &Job, verification: &Verification, invocation: Invocation, version: Version) -> Self {
-        let mut golden = Self { invocation: Some(invocation), ..fingerprint::of_job(job, version) };
+    fn with_run(self, verification: &Verification, invocation: Invocation) -> Self {
+        let mut golden = Self { invocation: Some(invocation), ..self };
         for finding in &verification.findings {
             let stored = Stored::new(&finding.output, &golden);
             golden.outputs.insert(finding.output.name.clone(), stored);
@@ -109,12 +110,19 @@ impl GoldenFile {
     pub fn settle(self, job: &Job, verification: &Verification) -> Result<GoldenOutcome, GoldenError> {
         let _span = tracing::debug_span!("golden", path = %self.path.display()).entered();
         let version = self.stored.as_ref().map_or(Version::LATEST, |stored| stored.version);
-        let now = Golden::new(job, verification, self.invocation, version);
+        let (fingerprints, input_nodes) = fingerprint::of_job(job, version);
+        let now = fingerprints.with_run(verification, self.invocation);
         mapping::check_unchanged()?;
         let action = match self.stored {
             Some(stored) => {
                 let outputs = verification.findings.iter().map(|finding| &finding.output);
-                GoldenAction::Compared(Comparison::new(&stored, &now, outputs))
+                let mut comparison = Comparison::new(&stored, &now, outputs);
+                for input in &mut comparison.changed_inputs {
+                    input.description = input_nodes
+                        .get(&input.name)
+                        .and_then(|&node| input_names::describe(&job.entry, node));
+                }
+                GoldenAction::Compared(comparison)
             }
             None if verification.conclusion() != Conclusion::Verified => GoldenAction::NotWritten,
             None => {

@@ -158,7 +158,10 @@ impl Opener<'_> {
             };
             let refused = &reads[error.source];
             if !self.is_key_of_texts(refused) {
-                return Err(self.unreadable(refused.node, error));
+                let is_argument = matches!(refused.input, Input::Parameter(_));
+                return Err(
+                    self.unreadable(refused.node, if is_argument { error.for_argument() } else { error })
+                );
             }
             let node = refused.node;
             reads[error.source].source.read_as = ReadAs::FieldLabels;

@@ -96,18 +96,25 @@ pub(super) fn requested_outputs(
     for name in show {
         let shown: Vec<_> = bindings.iter().filter(|(binding, _)| is_or_is_field_of(binding, name)).collect();
         if shown.is_empty() {
-            let known = bindings.iter().map(|(binding, _)| binding.clone()).collect();
-            return Err(RequestError::UnknownBinding {
-                entry: entry.name().to_owned(),
-                name: name.clone(),
-                known,
-            });
+            return Err(unknown_binding(entry, name));
         }
         for (binding, node) in shown {
             add_binding(entry, binding, *node, &mut outputs);
         }
     }
     Ok(outputs)
+}
+
+/// A table is bound to a name too, but has no node to show.
+fn unknown_binding(entry: &Entry, name: &str) -> RequestError {
+    let (table, field) = name.split_once('.').map_or((name, None), |(table, field)| (table, Some(field)));
+    let own_tables = entry.checked.graph.tables.iter().filter(|table| table.site.frame == 0);
+    if own_tables.filter_map(|table| entry.binding_around(table.site)).any(|binding| *binding.name == *table)
+    {
+        return RequestError::ShownTable { table: table.to_owned(), field: field.map(str::to_owned) };
+    }
+    let known = entry.bindings().into_iter().map(|(binding, _)| binding).collect();
+    RequestError::UnknownBinding { entry: entry.name().to_owned(), name: name.to_owned(), known }
 }
 
 fn is_or_is_field_of(binding: &str, name: &str) -> bool {

@@ -1,16 +1,22 @@
 //! Runs a job under many schedules and holds each output to its class: all schedules against the first that
-//! ran, and `exact` outputs against the oracle too.
+//! ran, and `exact` outputs against the oracle too. One more run, with each sum rounded once, tests accuracy.
 
+mod accuracy;
 mod divergence;
+mod rounding;
 mod schedules;
 mod sensitivity;
 mod spread;
+
+use std::time::Instant;
 
 use lanekeeper_base::control::Control;
 use lanekeeper_lattice::Class;
 use lanekeeper_plan::entry::Location;
 
+pub use self::accuracy::{Inaccuracy, RoundedRun};
 pub use self::divergence::DivergedBinding;
+pub use self::rounding::{SumBuiltin, WrittenSum};
 use self::schedules::{oracle_bytes_over, with_variations};
 pub use self::sensitivity::Immovable;
 use self::spread::Tally;
@@ -30,6 +36,7 @@ pub struct Verification {
     pub over_budget: usize,
     pub failed: Vec<FailedRun>,
     pub oracle: OracleRun,
+    pub rounded: RoundedRun,
     /// There is one finding for each of the program's outputs, in their order.
     pub findings: Vec<OutputFinding>,
     pub immovable: Option<Immovable>,
@@ -58,6 +65,7 @@ pub struct OutputFinding {
     /// The first two runs that disagreed, if any did.
     pub disagreement: Option<Disagreement>,
     pub first_diverged: Option<DivergedBinding>,
+    pub inaccuracy: Option<Inaccuracy>,
 }
 
 /// A run that failed although another succeeded.
@@ -77,10 +85,9 @@ pub enum Conclusion {
 }
 
 impl OutputFinding {
-    /// The label of the row in which two runs first disagreed, if they did and the output is per group.
-    pub fn label_of_disagreement(&self) -> Option<Vec<String>> {
-        let row = self.disagreement?.position.row as usize;
-        Some(self.output.labels.as_ref()?.of_group(row).map(str::to_owned).collect())
+    /// The label of an element's row, if the output is per group.
+    pub fn label_at(&self, position: ElementPosition) -> Option<Vec<String>> {
+        Some(self.output.labels.as_ref()?.of_group(position.row as usize).map(str::to_owned).collect())
     }
 
     pub fn breaks_its_promise(&self) -> bool {
@@ -111,6 +118,7 @@ pub fn run_with(job: &Job, given: Target, control: &Control, run: Runner) -> Res
     if given == Target::Oracle {
         return Err(Failure::OracleHasNoSchedules);
     }
+    let started = Instant::now();
     let mut runs =
         Runs { run, tallies: job.program.outputs.iter().map(|_| None).collect(), failed: Vec::new() };
     let mut schedules = Vec::new();
@@ -146,12 +154,20 @@ pub fn run_with(job: &Job, given: Target, control: &Control, run: Runner) -> Res
             None => None,
         };
         let output = tally.into_first();
-        findings.push(OutputFinding { output, patterns, spread, disagreement, first_diverged });
+        findings.push(OutputFinding {
+            output,
+            patterns,
+            spread,
+            disagreement,
+            first_diverged,
+            inaccuracy: None,
+        });
     }
+    let rounded = accuracy::compare(job, schedules[0], &mut findings, started.elapsed(), control)?;
     let all_agree = runs.failed.is_empty() && findings.iter().all(|finding| finding.patterns == 1);
     let immovable =
         if all_agree { if_possible(sensitivity::immovable(job, given.budget(), control))? } else { None };
-    Ok(Verification { schedules, over_budget, failed: runs.failed, oracle, findings, immovable })
+    Ok(Verification { schedules, over_budget, failed: runs.failed, oracle, rounded, findings, immovable })
 }
 
 /// An explanation may run out of memory where the job did not. The report then does without it.

@@ -12,30 +12,51 @@ use crate::job::Output;
 use crate::target::Target;
 
 /// The distance between results, in the element where it is greatest.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Spread {
     /// Steps from one double to the next. The two zeros are no step apart, and infinity follows the largest.
     pub ulps: u64,
     /// An element was NaN in one result and a number in another, which no count of steps describes.
     pub nan: bool,
+    /// The two numbers that lie so many steps apart. There are none if `ulps` is 0.
+    pub values: Option<[f64; 2]>,
 }
 
 impl Spread {
     pub(crate) fn between(a: f64, b: f64) -> Self {
         let rank = |value: f64| value.abs().to_bits() as i64 * if value < 0.0 { -1 } else { 1 };
         let ulps = if a.is_nan() || b.is_nan() { 0 } else { rank(a).abs_diff(rank(b)) };
-        Self { ulps, nan: a.is_nan() != b.is_nan() }
+        Self { ulps, nan: a.is_nan() != b.is_nan(), values: (ulps > 0).then_some([a, b]) }
     }
 
     /// The distance in steps from one binary32 number to the next.
     pub(crate) fn between_singles(a: f32, b: f32) -> Self {
         let rank = |value: f32| i64::from(value.abs().to_bits()) * if value < 0.0 { -1 } else { 1 };
         let ulps = if a.is_nan() || b.is_nan() { 0 } else { rank(a).abs_diff(rank(b)) };
-        Self { ulps, nan: a.is_nan() != b.is_nan() }
+        Self { ulps, nan: a.is_nan() != b.is_nan(), values: (ulps > 0).then_some([a.into(), b.into()]) }
     }
 
     pub(crate) fn widest(self, other: Self) -> Self {
-        Self { ulps: self.ulps.max(other.ulps), nan: self.nan || other.nan }
+        let wider = if other.ulps > self.ulps { other } else { self };
+        Self { nan: self.nan || other.nan, ..wider }
+    }
+
+    /// The difference of the two values over the larger magnitude. It is infinite if one of them is.
+    pub fn relative(self) -> f64 {
+        self.values.map_or(0.0, |[a, b]| relative_difference(a, b, a.abs().max(b.abs())))
+    }
+}
+
+/// `|a - b| / scale`. Two NaNs do not differ, and otherwise one that is not finite differs infinitely.
+pub(super) fn relative_difference(a: f64, b: f64, scale: f64) -> f64 {
+    if a == b || (a.is_nan() && b.is_nan()) {
+        0.0
+    } else if !a.is_finite() || !b.is_finite() {
+        f64::INFINITY
+    } else if (a - b).is_finite() {
+        (a - b).abs() / scale
+    } else {
+        (a / scale - b / scale).abs()
     }
 }
 
@@ -132,7 +153,7 @@ impl Tally {
 
     pub(super) fn spread(&self) -> Spread {
         let spreads = self.bounds.iter().map(|&(lowest, highest)| Spread::between(lowest, highest));
-        spreads.fold(Spread { ulps: 0, nan: self.nan }, Spread::widest)
+        spreads.fold(Spread { nan: self.nan, ..Spread::default() }, Spread::widest)
     }
 
     pub(super) fn into_first(self) -> Output {

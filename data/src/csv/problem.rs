@@ -35,6 +35,24 @@ impl fmt::Display for TableError {
 
 impl Error for TableError {}
 
+impl TableError {
+    /// The same error with advice that fits an argument, if it is about a text among numbers.
+    pub(crate) fn for_argument(&self) -> Option<Self> {
+        let TableProblem::NotANumber { cell, advice: NumberAdvice::GapKeyOrHeader | NumberAdvice::TextField } =
+            &*self.problem
+        else {
+            return None;
+        };
+        let problem = TableProblem::NotANumber { cell: cell.clone(), advice: NumberAdvice::TextArgument };
+        Some(Self {
+            path: self.path.clone(),
+            column: self.column.clone(),
+            problem: Box::new(problem),
+            ..*self
+        })
+    }
+}
+
 /// What is wrong with a table.
 #[derive(Debug, thiserror::Error)]
 pub(super) enum TableProblem {
@@ -175,6 +193,11 @@ pub(super) enum NumberAdvice {
          and give `missing:`; if the names are on another line, give `header:`"
     )]
     TextField,
+    #[error(
+        "the function computes with this argument, so give it a column of numbers; texts can only make a key, with \
+         `key(…)` or `key:`, or be compared with a text; to give `missing:` or `header:`, read the file with `table`"
+    )]
+    TextArgument,
 }
 
 /// A problem and its place.

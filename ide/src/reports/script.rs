@@ -271,7 +271,15 @@ fn golden_json(golden: &GoldenOutcome) -> Value {
         for (index, sentence) in mismatch_sentences(comparison).into_iter().enumerate() {
             let mismatch = &mut object["mismatches"][index];
             if mismatch["message"] != sentence {
-                *mismatch = json!({"name": mismatch["name"], "kind": "unsampled", "ulps": null, "nan": null, "message": sentence});
+                *mismatch = json!({
+                    "name": mismatch["name"],
+                    "kind": "unsampled",
+                    "ulps": null,
+                    "values": null,
+                    "relative": null,
+                    "nan": null,
+                    "message": sentence,
+                });
             }
         }
     }

@@ -3,9 +3,10 @@
 use std::io::{self, Write};
 
 use lanekeeper_backend::golden::{
-    Comparison, GoldenAction, GoldenOutcome, Invocation, Mismatch, OutputShape,
+    ChangedInput, Comparison, GoldenAction, GoldenOutcome, Invocation, Mismatch, OutputShape,
 };
 use lanekeeper_backend::printing::{number, quoted_label};
+use lanekeeper_backend::verify::Spread;
 use lanekeeper_base::spelling::{counted, list};
 use serde_json::{Value, json};
 
@@ -36,7 +37,8 @@ pub(super) fn json(outcome: &GoldenOutcome) -> Value {
                 "path": path,
                 "status": if comparison.differs() { "differs" } else { "matches" },
                 "program_changed": comparison.program_changed,
-                "changed_inputs": comparison.changed_inputs,
+                "changed_inputs": comparison.changed_inputs.iter().map(|input| input.name.as_str()).collect::<Value>(),
+                "changed_input_descriptions": comparison.changed_inputs.iter().map(input_words).collect::<Value>(),
                 "mismatches": mismatches.collect::<Value>(),
                 "notes": notes(comparison),
             })
@@ -45,7 +47,9 @@ pub(super) fn json(outcome: &GoldenOutcome) -> Value {
 }
 
 fn write_comparison(comparison: &Comparison, path: &str, out: &mut dyn Write) -> io::Result<()> {
-    let inputs = list(&comparison.changed_inputs, "and");
+    let mut inputs: Vec<String> = comparison.changed_inputs.iter().map(input_words).collect();
+    inputs.dedup();
+    let inputs = short_list(inputs);
     let changes = match (comparison.program_changed, comparison.changed_inputs.is_empty()) {
         (true, true) => Some("the program changed, and the input did not".to_owned()),
         (true, false) => Some(format!("both the program and the input ({inputs}) changed")),
@@ -69,6 +73,10 @@ fn write_comparison(comparison: &Comparison, path: &str, out: &mut dyn Write) ->
     } else {
         writeln!(out, "If that was meant, store the new outputs with `--update`.")
     }
+}
+
+fn input_words(input: &ChangedInput) -> String {
+    input.description.clone().unwrap_or_else(|| format!("`{}`", input.name))
 }
 
 /// One sentence for each way in which an output differs from the stored one.
@@ -105,12 +113,16 @@ fn options(invocation: &Invocation) -> String {
     shlex::try_join(words.iter().map(String::as_str)).expect("only a NUL cannot be quoted")
 }
 
-/// Labels joined as in `"a", "b" and "c"`. A long list is cut.
 fn label_list(labels: &[Vec<String>]) -> String {
-    const MAX_LABELS: usize = 10;
-    let mut shown: Vec<String> = labels.iter().take(MAX_LABELS).map(|label| quoted_label(label)).collect();
-    if labels.len() > MAX_LABELS {
-        shown.push(format!("{} more", labels.len() - MAX_LABELS));
+    short_list(labels.iter().map(|label| quoted_label(label)).collect())
+}
+
+/// Phrases joined as in `a, b and c`. A long list is cut.
+fn short_list(mut shown: Vec<String>) -> String {
+    const MAX_PHRASES: usize = 10;
+    if shown.len() > MAX_PHRASES {
+        let left_out = shown.drain(MAX_PHRASES..).count();
+        shown.push(format!("{left_out} more"));
     }
     match shown.split_last() {
         Some((last, rest)) if !rest.is_empty() => format!("{} and {last}", rest.join(", ")),
@@ -177,7 +189,18 @@ fn words(mismatch: &Mismatch) -> String {
                 (None, Some(subscripts)) => format!("element {subscripts:?}"),
                 (None, None) => position.to_string(),
             };
-            format!("differs by {spread}{among}: {place} was {}, and is {}", number(stored), number(now))
+            // The ulps are of the element that moved most, which need not be the first.
+            let widest = match spread.values.filter(|&values| values != [stored, now]) {
+                Some([stored, now]) => {
+                    format!("; the furthest went from {} to {}", number(stored), number(now))
+                }
+                None => String::new(),
+            };
+            format!(
+                "differs by {spread}{among}: {place} was {}, and is {}{widest}",
+                number(stored),
+                number(now)
+            )
         }
     }
 }
@@ -199,6 +222,8 @@ fn mismatch_json(mismatch: &Mismatch, name: &str) -> Value {
         "name": name,
         "kind": kind,
         "ulps": spread.map(|spread| spread.ulps),
+        "values": spread.and_then(|spread| spread.values),
+        "relative": spread.map(Spread::relative),
         "nan": spread.map(|spread| spread.nan),
         "message": format!("`{name}` {}", words(mismatch)),
     });

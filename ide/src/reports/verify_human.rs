@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use lanekeeper_backend::printing::{number, quoted_label};
 use lanekeeper_backend::target::Target;
-use lanekeeper_backend::verify::{Conclusion, Immovable, OracleRun, OutputFinding, Verification};
+use lanekeeper_backend::verify::{Conclusion, Immovable, OracleRun, OutputFinding, Spread, Verification};
 use lanekeeper_base::bytes;
 use lanekeeper_base::spelling::counted;
 use lanekeeper_lattice::Class;
@@ -12,7 +12,8 @@ use lanekeeper_lattice::Class;
 use super::failure::failure_message;
 use super::verify::VerifyReport;
 use super::verify_command::RunCommand;
-use super::verify_golden;
+use super::verify_values::{position_words, relative_words};
+use super::{verify_accuracy, verify_golden};
 
 pub(super) fn write(report: &VerifyReport, out: &mut dyn Write) -> io::Result<()> {
     let verification = report.verification;
@@ -45,6 +46,7 @@ pub(super) fn write(report: &VerifyReport, out: &mut dyn Write) -> io::Result<()
             bytes::show(needed)
         )?;
     }
+    verify_accuracy::write_human(verification, out)?;
     if let Some(golden) = report.golden {
         writeln!(out)?;
         verify_golden::write_human(golden, out)?;
@@ -57,10 +59,22 @@ fn write_table(verification: &Verification, out: &mut dyn Write) -> io::Result<(
     let width = names.fold("output".len(), usize::max);
     writeln!(out, "{:width$}  class   patterns  spread", "output")?;
     for OutputFinding { output, patterns, spread, .. } in &verification.findings {
-        let spread = if *patterns == 1 { "none".to_owned() } else { spread.to_string() };
+        let spread = if *patterns == 1 { "none".to_owned() } else { spread_words(*spread) };
         writeln!(out, "{:width$}  {:6}  {patterns:8}  {spread}", output.name, output.class)?;
     }
     Ok(())
+}
+
+/// Ulps alone say little of values far apart, so the values stand beside them.
+fn spread_words(spread: Spread) -> String {
+    let Some([lowest, highest]) = spread.values.map(|values| values.map(number)) else {
+        return spread.to_string();
+    };
+    if spread.relative().is_finite() {
+        format!("{spread} ({lowest} to {highest}, relative difference {})", relative_words(spread.relative()))
+    } else {
+        format!("{spread} ({lowest} to {highest})")
+    }
 }
 
 fn write_failures(verification: &Verification, command: &RunCommand, out: &mut dyn Write) -> io::Result<()> {
@@ -109,12 +123,9 @@ fn write_move(finding: &OutputFinding, command: &RunCommand, out: &mut dyn Write
     if let Some(binding) = &finding.first_diverged {
         writeln!(out, "The first binding to diverge is `{}` ({}).", binding.name, binding.location)?;
     }
-    let position = match finding.output.elements.len() {
-        1 => String::new(),
-        _ => format!(" in {} (counting from 0)", disagreement.position),
-    };
+    let position = position_words(finding, disagreement.position);
     let label = finding
-        .label_of_disagreement()
+        .label_at(disagreement.position)
         .map_or_else(String::new, |label| format!(" for {}", quoted_label(&label)));
     let [a, b] = disagreement.values.map(number);
     writeln!(out, "These give {a} and {b}{label}{position}:")?;

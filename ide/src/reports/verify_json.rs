@@ -4,14 +4,13 @@ use std::io::{self, Write};
 
 use lanekeeper_backend::printing::escaped_json;
 use lanekeeper_backend::verify::{FailedRun, Immovable, OracleRun, OutputFinding};
-use lanekeeper_base::number::canonical_bits;
-use lanekeeper_plan::entry::Location;
 use serde_json::{Value, json};
 
 use super::failure::failure_message;
 use super::verify::VerifyReport;
 use super::verify_command::RunCommand;
-use super::verify_golden;
+use super::verify_values::{bits_json, place_json};
+use super::{verify_accuracy, verify_golden};
 
 pub(super) fn write(report: &VerifyReport, out: &mut dyn Write) -> io::Result<()> {
     let verification = report.verification;
@@ -27,6 +26,7 @@ pub(super) fn write(report: &VerifyReport, out: &mut dyn Write) -> io::Result<()
         "oracle": verification.oracle == OracleRun::Compared,
         "oracle_over_budget": matches!(verification.oracle, OracleRun::OverBudget { .. }),
         "immovable": immovable,
+        "rounded_once": verify_accuracy::run_json(&verification.rounded),
         "outputs": verification.findings.iter().map(|finding| output(finding, command)).collect::<Value>(),
         "failures": verification.failed.iter().map(|run| failure(run, command)).collect::<Value>(),
         "golden": report.golden.map(verify_golden::json),
@@ -38,7 +38,7 @@ fn failure(run: &FailedRun, command: &RunCommand) -> Value {
     json!({
         "command": command.under(run.schedule),
         "message": failure_message(&run.failure),
-        "place": run.location.as_ref().map(place),
+        "place": run.location.as_ref().map(place_json),
     })
 }
 
@@ -46,15 +46,16 @@ fn output(finding: &OutputFinding, command: &RunCommand) -> Value {
     let moved = finding.disagreement.map(|disagreement| {
         let mut moved = json!({
             "row": disagreement.position.row,
-            "bits": disagreement.values.map(|value| format!("{:#018x}", canonical_bits(value))),
+            "bits": bits_json(disagreement.values),
+            "values": disagreement.values,
             "commands": disagreement.schedules.map(|schedule| command.under(schedule)),
             "binding": finding.first_diverged.as_ref().map(|binding| &binding.name),
-            "place": finding.first_diverged.as_ref().map(|binding| place(&binding.location)),
+            "place": finding.first_diverged.as_ref().map(|binding| place_json(&binding.location)),
         });
         if let Some(column) = disagreement.position.column {
             moved["column"] = column.into();
         }
-        if let Some(label) = finding.label_of_disagreement() {
+        if let Some(label) = finding.label_at(disagreement.position) {
             moved["label"] = label.into();
         }
         moved
@@ -66,17 +67,15 @@ fn output(finding: &OutputFinding, command: &RunCommand) -> Value {
         "length": finding.output.elements.len() / width,
         "patterns": finding.patterns,
         "ulps": finding.spread.ulps,
+        "values": finding.spread.values,
+        "relative": finding.spread.relative(),
         "nan": finding.spread.nan,
         "broken": finding.breaks_its_promise(),
         "moved": moved,
+        "inaccurate": verify_accuracy::inaccuracy_json(finding),
     });
     if width != 1 {
         output["width"] = width.into();
     }
     output
-}
-
-fn place(location: &Location) -> Value {
-    let start = location.start();
-    json!({"path": location.file.path.to_string_lossy(), "line": start.line, "column": start.column})
 }

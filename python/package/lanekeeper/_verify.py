@@ -1,8 +1,9 @@
 """Tests a loaded function's promises by running it under many schedules."""
 
 import json
+import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from . import _native
 from ._errors import Error
@@ -21,6 +22,13 @@ class Verification:
     ulps: Mapping[str, int]
     """How far apart each output's results lie, in the element where that is greatest."""
     report: str
+    relative: Mapping[str, float] = field(default_factory=dict)
+    """The difference in that element, over the larger of its two magnitudes."""
+    inaccurate: Mapping[str, float] = field(default_factory=dict)
+    """The outputs that change when each sum is rounded once, and by what share of their largest element.
+
+    Only a share above 1e-9 counts. The report says where to write `fsum` or `fmean`.
+    """
 
     def __repr__(self) -> str:
         return self.report
@@ -48,4 +56,15 @@ def verify(function: Function, /, *args: object, **kwargs: object) -> Verificati
         patterns={output["name"]: output["patterns"] for output in found["outputs"]},
         ulps={output["name"]: output["ulps"] for output in found["outputs"]},
         report=report,
+        relative={output["name"]: _relative(output["relative"]) for output in found["outputs"]},
+        inaccurate={
+            output["name"]: _relative(output["inaccurate"]["relative"])
+            for output in found["outputs"]
+            if output["inaccurate"]
+        },
     )
+
+
+def _relative(written: float | None) -> float:
+    """JSON has no infinity, so the report writes null for one."""
+    return math.inf if written is None else written

@@ -63,6 +63,12 @@ def test_an_approx_output_may_move_and_the_report_says_how_to_see_it(totals, x):
     assert seen == [float(word) for word in lines[start].rstrip(":").split()[2::2]]
 
 
+def test_an_output_that_changes_with_sums_rounded_once_is_named_and_raises_nothing(totals):
+    found = lk.verify(totals.pinned, np.array([1e16, 1, -1e16, 1]), scale=1)
+    assert (found.inaccurate, found.relative) == ({"result": 1.0}, {"result": 0.0})
+    assert "write `fsum` for `sum`" in found.report
+
+
 def test_a_call_that_fails_under_some_schedules_raises_the_report(totals, x):
     with pytest.raises(lk.Error, match=r"(?s)The run fails under \d+ of \d+ schedules.*failed: "):
         lk.verify(totals.fragile, x)
