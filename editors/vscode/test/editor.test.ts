@@ -8,6 +8,7 @@ import type { Locator } from 'playwright-core';
 import { writeWithFolders } from './code-server';
 import { Editor, eventually, LANE } from './driver';
 import { pictureSteps } from './pictures';
+import { fileSteps } from './files';
 import { resultSteps } from './results';
 
 const example = (name: string): string => readFileSync(join('../../examples', name), 'utf8');
@@ -245,6 +246,7 @@ step('the server restarts, and a missing one is explained', async () => {
 });
 
 resultSteps(step);
+fileSteps(step);
 pictureSteps(step);
 
 step('a Python demand has its chain, its hover, and a fix that adds the import', async () => {
