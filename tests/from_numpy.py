@@ -2,6 +2,7 @@
 
 import json
 import re
+import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -24,6 +25,11 @@ def run(program):
     return bits.view(np.float64).reshape(output["length"], -1)
 
 
+def names_after(script):
+    Path("example.py").write_text(script, encoding="utf-8")
+    return runpy.run_path("example.py")
+
+
 def compare(program, expected, example):
     """A 1-D array may be a row or a column of ours, so axes of length 1 do not count."""
     expected = np.asarray(expected, dtype=np.float64).squeeze()
@@ -34,8 +40,7 @@ def main():
     Path("sales.csv").write_text(blocks("csv")[0], encoding="utf-8")
     python_data, *scripts = blocks("python")
     lane_data, *programs = blocks("lane")
-    data = {}
-    exec(python_data, data)
+    data = names_after(python_data)
 
     rows = re.findall(r"^\| `([^`]+)` \| `([^`]+)` \|$", PAGE, re.MULTILINE)
     assert rows and programs
@@ -43,9 +48,7 @@ def main():
         program = f"package p\nfunc main() Matrix {{\n{lane_data}return {lane}\n}}\n"
         compare(program, eval(python.replace(r"\|", "|"), data), python)
     for script, program in zip(scripts, programs, strict=True):
-        names = {}
-        exec(script, names)
-        compare(program, names["result"], script)
+        compare(program, names_after(script)["result"], script)
     print(f"{len(rows) + len(programs)} examples agree")
 
 

@@ -40,6 +40,7 @@ macro_rules! nodes {
 nodes! {
     File Package Import Param Type FieldType Body Binding Bless Return
     Literal Text NameRef Call Arg Step Paren Chain Negation Column Matrix Record Field FieldAccess Index
+    MethodCall
 }
 
 /// A function, or a constant. A constant is treated as a function without parameters, which is called
@@ -113,7 +114,7 @@ macro_rules! parts {
 }
 
 parts!(name -> SyntaxToken = |node| token(node, SyntaxKind::Name);
-    for Package Function Param Type FieldType Binding NameRef FieldAccess);
+    for Package Function Param Type FieldType Binding NameRef FieldAccess MethodCall);
 parts!(label -> SyntaxToken = |node| token(node, SyntaxKind::Name); for Arg);
 parts!(class -> SyntaxToken = |node| tokens(node).find(|token| token.kind().is_class()); for Function Param Binding);
 parts!(ungrounded -> SyntaxToken = |node| token(node, SyntaxKind::UngroundedKw); for Function);
@@ -204,6 +205,17 @@ impl Call {
     }
 }
 
+impl MethodCall {
+    /// What stands before the dot, which may be another method call, and so no [`Expr`].
+    pub fn receiver(&self) -> Option<SyntaxNode> {
+        self.0.first_child()
+    }
+
+    pub fn args(&self) -> impl Iterator<Item = Arg> + use<> {
+        listed(&self.0, SyntaxKind::ArgList)
+    }
+}
+
 impl Step {
     pub fn params(&self) -> impl Iterator<Item = SyntaxToken> + use<> {
         let lists = self.0.children().filter(|child| child.kind() == SyntaxKind::StepParams);
@@ -267,6 +279,23 @@ impl Record {
     pub fn fields(&self) -> impl Iterator<Item = Field> + use<> {
         children(&self.0)
     }
+}
+
+/// The names that the skipped parts of a broken statement seem to bind, as Python's `a = …`, `a, b = …`, `for a in`
+/// and `def a` do.
+pub fn skipped_bindings(statement: &SyntaxNode) -> Vec<String> {
+    let mut names = Vec::new();
+    for skipped in statement.children().filter(|child| child.kind() == SyntaxKind::Error) {
+        let words: Vec<_> = tokens(&skipped).filter(|token| !token.kind().is_trivia()).collect();
+        for pair in words.windows(2) {
+            if matches!(pair[1].text(), "=" | ":=" | "," | "in") {
+                names.push(pair[0].text().to_owned());
+            } else if pair[0].text() == "def" {
+                names.push(pair[1].text().to_owned());
+            }
+        }
+    }
+    names
 }
 
 /// How many levels are open around `node`, as the limit on nesting counts them.

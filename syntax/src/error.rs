@@ -11,18 +11,22 @@ pub struct SyntaxError {
     pub repair: Option<Repair>,
 }
 
-/// The text that was probably meant, in place of the error's range.
+/// The text that was probably meant, in place of a range that touches the error's.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Repair(pub String);
+pub struct Repair {
+    pub range: TextRange,
+    pub text: String,
+}
 
 /// The message for a character that the language does not use.
 pub(crate) fn stray_message(text: &str) -> String {
     let advice = match text {
         ";" => " A binding needs nothing to end it.",
-        "#" => " Comments start with `//`.",
         "^" => " A power is written `a ** b`.",
-        "%" => " Use `mod(a, b)`.",
-        "&" | "|" | "!" => " Combine conditions with `and`, `or` and `not(x)`.",
+        "%" => " Use `mod(a, b)`, which has the sign of `a`.",
+        "&" | "|" | "!" | "~" => " Combine conditions with `and`, `or` and `not(x)`.",
+        "?" => " Pick a value with `choose(when: c, then: a, else: b)`.",
+        "\\" => " A statement can go on over lines without it.",
         "'" | "“" | "”" | "‘" | "’" => " Strings use plain double quotes.",
         "−" | "–" | "—" => " Use the plain `-`.",
         "\u{a0}" => " It is a no-break space; use a plain one.",

@@ -14,6 +14,8 @@ syntax_kinds! {
     /// Blanks, line ends and a leading byte-order mark.
     Whitespace,
     Comment,
+    /// A comment that starts with `#`. It is an error, but spoils no statement.
+    HashComment,
     Name,
     Number,
     String,
@@ -99,6 +101,8 @@ syntax_kinds! {
     /// A field of a record. In the shorthand `{x}`, its only child is a `NameRef`.
     Field,
     FieldAccess,
+    /// `value.name(…)`, which is only ever a mistake. With a single name before the dot, it is a `Call`.
+    MethodCall,
     /// `x[i]`.
     Index,
     /// Tokens that the parser skipped.
@@ -109,7 +113,7 @@ syntax_kinds! {
 
 impl SyntaxKind {
     pub fn is_trivia(self) -> bool {
-        matches!(self, Self::Whitespace | Self::Comment)
+        matches!(self, Self::Whitespace | Self::Comment | Self::HashComment)
     }
 
     pub(crate) fn is_class(self) -> bool {

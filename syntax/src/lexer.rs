@@ -16,6 +16,7 @@ pub(crate) fn first_token(text: &str) -> (SyntaxKind, usize) {
             (word_kind(&text[..length]), length)
         }
         (b'/', Some(b'/')) => (Comment, run(|byte| !is_line_end(byte))),
+        (b'#', _) => (HashComment, run(|byte| !is_line_end(byte))),
         (b'"', _) => (String, string_length(bytes)),
         (b'*', Some(b'*')) => (StarStar, 2),
         (b':', Some(b'=')) => (Define, 2),

@@ -63,6 +63,14 @@ impl<'db> Lowering<'db> {
     }
 
     fn unresolved_callee(&self, package: Option<&SyntaxToken>, name: &SyntaxToken) -> Option<Problem> {
+        // A statement with a syntax error may have been meant to declare it, as `f := lambda …` or a `def` does.
+        let first = package.unwrap_or(name).text();
+        let is_broken = |local: u32| self.map.locals[local as usize].layout == Layout::Unknown;
+        if self.skipped_names.contains(first)
+            || (package.is_none() && self.look_up(first).is_some_and(is_broken))
+        {
+            return None;
+        }
         let Some(package) = package else {
             return Some(Problem::unresolved(Unresolved::Function(None), name.text_range()));
         };

@@ -12,7 +12,7 @@ use lanekeeper_syntax::{SyntaxKind, SyntaxToken, TextRange};
 
 use super::lower::Lowering;
 use super::records::Converted;
-use super::{Problem, Unresolved};
+use super::{Problem, Unresolved, Wording};
 use crate::catalogue::binary_operator;
 use crate::code::Code;
 
@@ -78,7 +78,9 @@ impl Lowering<'_> {
     pub(super) fn read(&mut self, name: &ast::NameRef) -> Option<(Layout, Slots)> {
         let name = name.name()?;
         let Some(index) = self.look_up(name.text()) else {
-            self.report(Problem::unresolved(Unresolved::Value, name.text_range()));
+            if !self.skipped_names.contains(name.text()) {
+                self.report(Problem::unresolved(Unresolved::Value, name.text_range()));
+            }
             return None;
         };
         self.map.references.push(Reference { range: name.text_range(), local: index });
@@ -115,6 +117,19 @@ impl Lowering<'_> {
 
     fn index(&mut self, index: &ast::Index) -> Layout {
         let range = index.open_bracket().map_or(index.range(), |bracket| bracket.text_range());
+        if let Some(Expr::Text(text)) = index.index() {
+            let layout = self.expression(index.value(), range);
+            let code = if layout == Layout::Value { Code::BadCall } else { Code::RecordMismatch };
+            if layout != Layout::Unknown {
+                self.report(Problem {
+                    code,
+                    range: text.range(),
+                    wording: Wording::TextIndex,
+                    earlier: None,
+                });
+            }
+            return self.spoil(layout.part_count(), range);
+        }
         self.value(index.value(), range);
         self.value(index.index(), range);
         self.apply(Op::Gather, 2, range)

@@ -24,6 +24,8 @@ pub(crate) enum Wording {
     },
     /// Finding what was meant is slow, so it waits until the problem is sure to be reported.
     Unresolved(Unresolved),
+    /// The range is the string of `t["amount"]`.
+    TextIndex,
 }
 
 /// What a name that means nothing was expected to be.
@@ -35,6 +37,8 @@ pub(crate) enum Unresolved {
     /// A constant of this imported file.
     Constant(File),
     Package,
+    /// A field of a value that is no record.
+    Field,
 }
 
 impl Problem {
@@ -43,7 +47,8 @@ impl Problem {
     }
 
     pub(crate) fn unresolved(what: Unresolved, range: TextRange) -> Self {
-        Self { code: Code::UnknownName, range, wording: Wording::Unresolved(what), earlier: None }
+        let code = if what == Unresolved::Field { Code::RecordMismatch } else { Code::UnknownName };
+        Self { code, range, wording: Wording::Unresolved(what), earlier: None }
     }
 
     /// Points also at the declaration that it clashes with.

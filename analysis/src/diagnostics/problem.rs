@@ -4,7 +4,7 @@ use lanekeeper_base::spelling::{closest, shorten};
 use lanekeeper_plan::entry::{LocalKind, SourceMap};
 use lanekeeper_syntax::TextSize;
 
-use super::{Diagnostic, Link, LinkRole, Remedy};
+use super::{Diagnostic, Link, LinkRole, Remedy, habits};
 use crate::body::{Problem, Unresolved, Wording};
 use crate::catalogue::{BUILTINS, builtins_named};
 use crate::db::{Database, File, Span};
@@ -21,12 +21,22 @@ pub(super) fn diagnostic(
     map: &SourceMap,
 ) -> Diagnostic {
     let span = Span { file, range: problem.range + start };
+    if let Wording::Unresolved(what) = problem.wording
+        && !is_own_name(db, span, what, map)
+        && let Some(diagnostic) = habits::for_name(db, problem.code, span)
+    {
+        return diagnostic;
+    }
     let (mut message, meant) = match &problem.wording {
         Wording::Ready { message, meant } => (message.clone(), meant.clone()),
         Wording::Unresolved(Unresolved::Value) => unknown_value(db, span, start, map),
         Wording::Unresolved(Unresolved::Function(imported)) => unknown_function(db, span, *imported),
         Wording::Unresolved(Unresolved::Constant(imported)) => unknown_constant(db, span, *imported),
         Wording::Unresolved(Unresolved::Package) => unknown_package(db, span),
+        Wording::Unresolved(Unresolved::Field) => {
+            (format!("This is not a record, so it has no field `{}`.", shorten(span.text(db))), None)
+        }
+        Wording::TextIndex => return habits::for_text_index(db, problem.code, span),
     };
     if let Some(meant) = &meant {
         message += &format!(" Did you mean `{meant}`?");
@@ -42,6 +52,17 @@ pub(super) fn diagnostic(
         });
     }
     diagnostic
+}
+
+/// Whether the program declares this name, though not so that it can be used here. Python's meaning is then no help.
+fn is_own_name(db: &Database, span: Span, what: Unresolved, map: &SourceMap) -> bool {
+    let name = span.text(db);
+    match what {
+        Unresolved::Value => map.locals.iter().any(|local| *local.name == *name),
+        Unresolved::Function(None) => constant_named(db, span.file, name.into()).is_some(),
+        Unresolved::Function(Some(_)) | Unresolved::Constant(_) => true,
+        Unresolved::Package | Unresolved::Field => false,
+    }
 }
 
 /// Gives the message, and the name that may have been meant. So do the functions below.

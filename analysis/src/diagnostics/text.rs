@@ -4,12 +4,12 @@ use lanekeeper_base::spelling::shorten;
 use lanekeeper_lattice::body::Instruction;
 use lanekeeper_plan::entry::Local;
 use lanekeeper_syntax::ast::AstNode;
-use lanekeeper_syntax::{Repair, TextRange, TextSize};
+use lanekeeper_syntax::{TextRange, TextSize};
 use rustc_hash::FxHashSet;
 
 use super::divisors::check_divisors;
 use super::pending::PendingDiagnostics;
-use super::{Diagnostic, Remedy, phrases, problem};
+use super::{Diagnostic, Remedy, habits, phrases, problem};
 use crate::body::{Lowered, body, callees, lowered, source_map};
 use crate::code::Code;
 use crate::db::{Database, Defect, File, Span};
@@ -69,13 +69,20 @@ pub fn defect_diagnostic(db: &Database, file: File) -> Option<Diagnostic> {
     Some(Diagnostic::new(code, Span { file, range }, message))
 }
 
-pub(super) fn check_syntax(db: &Database, file: File, found: &mut PendingDiagnostics) {
+pub(super) fn check_syntax<'db>(db: &'db Database, file: File, found: &mut PendingDiagnostics<'db>) {
     for error in file.parse(db).errors() {
-        let code = if error.past_limit { Code::LimitExceeded } else { Code::SyntaxError };
-        let remedy = error.repair.map_or(Remedy::None, |Repair(text)| Remedy::Replace(text));
-        found.add(Diagnostic {
-            remedy,
-            ..Diagnostic::new(code, Span { file, range: error.range }, error.message)
+        let span = Span { file, range: error.range };
+        if error.past_limit {
+            found.add(Diagnostic::new(Code::LimitExceeded, span, error.message));
+            continue;
+        }
+        found.add_later(Code::SyntaxError, span, move || {
+            habits::for_syntax_error(db, span).unwrap_or_else(|| Diagnostic {
+                remedy: error
+                    .repair
+                    .map_or(Remedy::None, |repair| habits::remedy_for_repair(db, span, repair)),
+                ..Diagnostic::new(Code::SyntaxError, span, error.message)
+            })
         });
     }
 }

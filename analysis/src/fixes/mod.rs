@@ -131,13 +131,9 @@ pub fn fixes(db: &Database, diagnostic: &Diagnostic) -> Vec<Fix> {
     let Span { file, range } = diagnostic.span;
     match &diagnostic.remedy {
         Remedy::None => Vec::new(),
-        Remedy::Replace(text) => {
-            let title = if text.is_empty() {
-                format!("Remove `{}`", diagnostic.span.text(db))
-            } else {
-                format!("Change to `{text}`")
-            };
-            vec![Fix::new(title, vec![Edit::replace(file, range, text)])]
+        Remedy::Replace(text) => vec![replacement(db, diagnostic.span, text)],
+        Remedy::Rewrite { range, texts } => {
+            texts.iter().map(|text| replacement(db, Span { file, range: *range }, text)).collect()
         }
         Remedy::MarkUnused => {
             vec![Fix::new(
@@ -156,6 +152,20 @@ pub fn fixes(db: &Database, diagnostic: &Diagnostic) -> Vec<Fix> {
             None => Vec::new(),
         },
     }
+}
+
+fn replacement(db: &Database, span: Span, text: &str) -> Fix {
+    const MAX_TITLE_BYTES: usize = 120;
+    let one_line = |text: &str| {
+        let line = text.split_whitespace().collect::<Vec<_>>().join(" ");
+        if line.len() <= MAX_TITLE_BYTES { line } else { shorten(&line).into_owned() }
+    };
+    let title = if text.trim().is_empty() {
+        format!("Remove `{}`", one_line(span.text(db)))
+    } else {
+        format!("Change to `{}`", one_line(text))
+    };
+    Fix::new(title, vec![Edit::replace(span.file, span.range, text)])
 }
 
 fn fixes_for_origin(blamed: &Blamed) -> Vec<Fix> {

@@ -8,10 +8,19 @@ use crate::literal;
 
 impl Parser<'_> {
     pub(super) fn expression(&mut self) {
+        let start = self.checkpoint();
+        let first = self.next;
+        self.disjunction();
+        if self.at_infix_word("if") {
+            self.conditional(start, first);
+        }
+    }
+
+    pub(super) fn disjunction(&mut self) {
         self.chain(&[OrKw], |parser| parser.chain(&[AndKw], Self::comparison));
     }
 
-    fn comparison(&mut self) {
+    pub(super) fn comparison(&mut self) {
         let start = self.checkpoint();
         self.sum();
         if self.kind(0).is_comparison() {
@@ -50,7 +59,10 @@ impl Parser<'_> {
         }
     }
 
-    fn factor(&mut self) {
+    pub(super) fn factor(&mut self) {
+        if self.at_word("~") || self.at_word("!") {
+            return self.inversion();
+        }
         if self.at(Minus) {
             return self.node(Negation, Self::operator_and_factor);
         }
@@ -72,6 +84,7 @@ impl Parser<'_> {
     /// Parses a primary with each `.name` and `[…]` after it.
     fn postfix(&mut self) {
         let start = self.checkpoint();
+        let first = self.next;
         let outer_depth = self.depth;
         let stacked_before = std::mem::take(&mut self.stacked_suffixes);
         self.primary();
@@ -82,9 +95,10 @@ impl Parser<'_> {
             }
             self.depth += 1;
             if self.at(Dot) {
-                self.field_name();
-                self.wrap(start, FieldAccess);
+                let kind = self.field_or_method();
+                self.wrap(start, kind);
             } else {
+                self.refuse_slice(first);
                 self.enclosed(RBracket);
                 self.wrap(start, Index);
             }
@@ -94,21 +108,31 @@ impl Parser<'_> {
         self.stacked_suffixes = self.stacked_suffixes.max(stacked_before);
     }
 
-    fn field_name(&mut self) {
+    /// Parses a `.` and what follows it, and returns the kind of node that they make.
+    fn field_or_method(&mut self) -> SyntaxKind {
         self.bump();
         if self.at_statement() {
             self.expected("a field's name");
         } else {
             self.name("a field's name");
         }
-        if self.at(LParen) {
-            self.error("Only an imported package has functions to call with `.`, as in `stats.variance(x)`.");
+        if !self.at(LParen) {
+            return FieldAccess;
         }
+        self.error_at(
+            self.tokens[self.next - 1].range,
+            "Only an imported package has functions to call with `.`, as in `stats.variance(x)`.",
+        );
+        self.arguments();
+        MethodCall
     }
 
     fn primary(&mut self) {
         if self.at_statement() {
             return self.expected("a value");
+        }
+        if let Some(parameters) = self.lambda_parameters() {
+            return self.lambda(parameters);
         }
         match self.kind(0) {
             Number => self.node(Literal, Self::number),
@@ -140,18 +164,16 @@ impl Parser<'_> {
 
     /// Reports the token that follows a whole value and should not.
     pub(super) fn expected_after_value(&mut self, what: &str) {
+        if self.refuse_python_operator() {
+            return;
+        }
         match self.kind(0) {
             Equals => {
                 self.error("`=` is not an operator. Compare with `==`, and label an argument with `:`.")
             }
-            Name | Number if self.follows_not() => self.error("`not` is a function: write `not(x)`."),
             RParen | RBracket => self.error(format!("This `{}` closes nothing.", self.word(0))),
             _ => self.expected(what),
         }
-    }
-
-    fn follows_not(&self) -> bool {
-        &self.text[self.tokens[self.next.saturating_sub(1)].range] == "not"
     }
 
     pub(super) fn number(&mut self) {
@@ -172,19 +194,9 @@ impl Parser<'_> {
     fn enclosed(&mut self, close: SyntaxKind) {
         let open = self.token(0).range;
         self.bump();
-        if !(close == RBracket && self.at(Colon)) {
-            self.expression();
-        }
+        self.expression();
         if !self.at_list_end() {
-            match (close, self.kind(0)) {
-                (RBracket, Comma) => self.error(
-                    "`x[i]` takes one index, and picks rows. For columns, use `gather(x, at: j, axis: 1)`.",
-                ),
-                (RBracket, Colon) => {
-                    self.error("There are no slices. Index with a column, as in `x[range(count: 3)]`.")
-                }
-                _ => self.expected_after_value(&format!("`{}`", closing_text(close))),
-            }
+            self.expected_after_value(&format!("`{}`", closing_text(close)));
             self.skip_to(&[close]);
         }
         self.close(open, close);
@@ -196,12 +208,18 @@ impl Parser<'_> {
         if self.kind(1) == RBracket {
             self.error("A column has at least one element.");
         }
+        self.refuse_comprehension();
         let mut length = 0;
         self.list(RBracket, |parser| {
             length += 1;
             parser.eat(Minus);
             if parser.at(Number) {
                 parser.number();
+            } else if parser.at(Name) && !parser.at_statement() {
+                parser.error(
+                    "A column literal holds only numbers. `beside(a, b)` puts values side by side, and \
+                     `transpose(beside(a, b))` makes a column of scalars.",
+                );
             } else {
                 parser.expected("a number (a column literal holds nothing else)");
             }
@@ -253,8 +271,12 @@ impl Parser<'_> {
             for _ in 0..callee_tokens {
                 parser.bump();
             }
-            parser.node(ArgList, |parser| parser.list(RParen, |parser| parser.node(Arg, Self::argument)));
+            parser.arguments();
         });
+    }
+
+    fn arguments(&mut self) {
+        self.node(ArgList, |parser| parser.list(RParen, |parser| parser.node(Arg, Self::argument)));
     }
 
     fn argument(&mut self) {
@@ -266,7 +288,7 @@ impl Parser<'_> {
             }
             self.bump_as(Colon);
         }
-        if self.at_step() {
+        if self.at_step(labelled) {
             if !labelled {
                 self.error("A step needs its label: `with: (carry, tick) => …`.");
             }
@@ -276,7 +298,8 @@ impl Parser<'_> {
         }
     }
 
-    fn at_step(&self) -> bool {
+    /// Only after a label is `(a, b)` taken for a step that lacks its `=>`, rather than for a tuple.
+    fn at_step(&self, labelled: bool) -> bool {
         // This is far enough to see a step with a few parameters too many.
         const LOOK_AHEAD: usize = 16;
         if !self.at(LParen) {
@@ -285,7 +308,7 @@ impl Parser<'_> {
         let close = (1..LOOK_AHEAD).find(|&ahead| !matches!(self.kind(ahead), Name | Comma));
         close.is_some_and(|close| {
             self.kind(close) == RParen
-                && (self.kind(close + 1) == Arrow || (close > 2 && self.kind(2) == Comma))
+                && (self.kind(close + 1) == Arrow || (labelled && close > 2 && self.kind(2) == Comma))
         })
     }
 

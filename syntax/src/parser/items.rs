@@ -2,6 +2,7 @@
 
 use lanekeeper_base::spelling::closest;
 
+use super::habits::DEF;
 use super::{Parser, TYPE_NAMES, is_type_name};
 use crate::kind::SyntaxKind::*;
 
@@ -14,7 +15,11 @@ impl Parser<'_> {
         }
         let mut may_import = is_header;
         while !self.at(End) {
-            if self.at_word("import") {
+            if self.at_python_import() {
+                self.node(Error, |parser| {
+                    parser.statement(Self::python_import);
+                });
+            } else if self.at_word("import") {
                 self.import(may_import);
             } else if self.at_word("const") {
                 may_import = false;
@@ -110,7 +115,7 @@ impl Parser<'_> {
     }
 
     fn at_item_keyword(&self) -> bool {
-        self.at(End) || matches!(self.word(0), "func" | "const" | "import")
+        self.at(End) || matches!(self.word(0), "func" | "const" | "import") || self.at_python_def()
     }
 
     fn skip_to_item(&mut self) {
@@ -122,7 +127,9 @@ impl Parser<'_> {
     fn at_function(&self) -> bool {
         let other_word =
             self.at(Name) && self.token(0).starts_line && self.kind(1) == Name && self.kind(2) == LParen;
-        self.at_word("func") || (other_word && !self.at_word("return")) || self.at_qualified_function()
+        self.at_word("func")
+            || (other_word && !matches!(self.word(0), "return" | "if" | "while" | "class"))
+            || self.at_qualified_function()
     }
 
     fn at_qualified_function(&self) -> bool {
@@ -132,6 +139,9 @@ impl Parser<'_> {
     fn stray_item(&mut self) {
         self.node(Error, |parser| {
             parser.statement(|parser| {
+                if parser.refuse_python_statement() {
+                    return;
+                }
                 if parser.at(Name) && matches!(parser.kind(1), Define | Equals) {
                     parser.error("A binding belongs inside a function. Out here, write `const name := …`.");
                 } else if parser.at_statement() {
@@ -153,6 +163,13 @@ impl Parser<'_> {
         self.return_is_a_name = false;
         self.node(Function, |parser| {
             parser.statement(|parser| {
+                if parser.at_python_def() {
+                    // The function keeps its name, so that its calls are not blamed too.
+                    parser.error(DEF);
+                    parser.bump_as(FuncKw);
+                    parser.bump();
+                    return parser.skip_block();
+                }
                 parser.header();
                 if !parser.at(LBrace) {
                     parser.expected("`{`");

@@ -5,7 +5,9 @@
 //! recovery. Recursion is bounded by [`MAX_NESTING`].
 
 mod expressions;
+mod habits;
 mod items;
+mod slices;
 mod statements;
 
 use std::cell::Cell;
@@ -37,7 +39,8 @@ pub(crate) struct Section {
 }
 
 pub(crate) fn section(text: &str, is_header: bool, cache: &mut NodeCache) -> Section {
-    let tokens = significant_tokens(text, is_header);
+    let mut errors = Vec::new();
+    let tokens = significant_tokens(text, is_header, &mut errors);
     let count = |kind| tokens.iter().filter(|token| token.kind == kind).count();
     let mut parser = Parser {
         text,
@@ -46,7 +49,9 @@ pub(crate) fn section(text: &str, is_header: bool, cache: &mut NodeCache) -> Sec
         next: 0,
         written: 0,
         builder: GreenNodeBuilder::with_cache(cache),
-        errors: Vec::new(),
+        errors,
+        failures: 0,
+        statement_indent: 0,
         last_error_at: None,
         broken: false,
         depth: 0,
@@ -71,8 +76,8 @@ struct Token {
     range: TextRange,
 }
 
-/// Every token but trivia, then `End`.
-fn significant_tokens(text: &str, is_header: bool) -> Vec<Token> {
+/// Every token but trivia, then `End`. Each `#` comment adds to `errors`.
+fn significant_tokens(text: &str, is_header: bool, errors: &mut Vec<SyntaxError>) -> Vec<Token> {
     let mut tokens = Vec::with_capacity(text.len() / 4);
     let mut at = if is_header && text.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 };
     let mut starts_line = true;
@@ -80,7 +85,15 @@ fn significant_tokens(text: &str, is_header: bool) -> Vec<Token> {
     let range = |start: usize, length: usize| TextRange::at((start as u32).into(), (length as u32).into());
     while at < text.len() {
         let (kind, length) = first_token(&text[at..]);
-        if kind.is_trivia() {
+        if kind == HashComment {
+            let range = range(at, 1);
+            errors.push(SyntaxError {
+                range,
+                message: "`#` is not part of the language. Comments start with `//`.".to_owned(),
+                past_limit: false,
+                repair: Some(Repair { range, text: "//".to_owned() }),
+            });
+        } else if kind.is_trivia() {
             if let Some(blanks) = text[at..at + length].bytes().rev().position(is_line_end) {
                 starts_line = true;
                 indent = u16::try_from(blanks).unwrap_or(u16::MAX);
@@ -104,6 +117,10 @@ struct Parser<'a> {
     written: usize,
     builder: GreenNodeBuilder<'a>,
     errors: Vec<SyntaxError>,
+    /// How often a rule has given up, whether or not that was reported.
+    failures: usize,
+    /// The indent of the line on which the innermost statement of a body starts.
+    statement_indent: u16,
     /// The index of the token at which a rule last gave up.
     last_error_at: Option<usize>,
     /// Whether the statement being parsed has had its one error.
@@ -214,6 +231,7 @@ impl<'a> Parser<'a> {
             self.errors.push(error);
         }
         self.last_error_at = Some(self.next);
+        self.failures += 1;
         self.broken = true;
     }
 
@@ -228,15 +246,40 @@ impl<'a> Parser<'a> {
     /// Reports an error at this token, which should have been `meant`.
     fn error_with_repair(&mut self, meant: &str, message: impl Into<Message>) {
         let range = self.token(0).range;
-        let repair = Some(Repair(meant.to_owned()));
+        let repair = Some(Repair { range, text: meant.to_owned() });
         self.report(SyntaxError { range, message: message.into(), past_limit: false, repair });
+    }
+
+    /// Reports an error at this token. Returns its index for [`Self::repair`], unless an earlier error hides it.
+    fn repairable_error(&mut self, message: impl Into<Message>) -> Option<usize> {
+        let index = self.errors.len();
+        self.error(message);
+        (self.errors.len() > index).then_some(index)
+    }
+
+    fn repair(&mut self, error: Option<usize>, range: TextRange, text: Message) {
+        if let Some(index) = error {
+            self.errors[index].repair = Some(Repair { range, text });
+        }
+    }
+
+    /// The range from the token with the index `first` to the last one that was consumed.
+    fn range_since(&self, first: usize) -> TextRange {
+        let start = self.tokens[first].range.start();
+        let end = self.tokens[self.next.saturating_sub(1)].range.end();
+        TextRange::new(start, end.max(start))
     }
 
     /// Points at the token in the way, or at the end of the line that stopped short.
     fn expected(&mut self, what: &str) {
         let found = self.token(0);
         if found.kind == Stray {
-            self.error(stray_message(self.word(0)));
+            let error = self.repairable_error(stray_message(self.word(0)));
+            if error.is_some()
+                && let Some((range, text)) = self.stray_repair()
+            {
+                self.repair(error, range, text);
+            }
         } else if self.at_block_comment() {
             self.error("There are no `/* */` comments. Comments start with `//`.");
         } else if found.starts_line && self.next > 0 {
@@ -277,7 +320,7 @@ impl<'a> Parser<'a> {
         let mut brackets = 0u32;
         let mut braces = 0u32;
         let stopped = |parser: &Self, brackets, braces| {
-            let at_stop = brackets == 0 && stops.contains(&parser.kind(0));
+            let at_stop = brackets == 0 && (stops.contains(&parser.kind(0)) || parser.at_python_line());
             parser.at(End) || (braces == 0 && (at_stop || parser.at(RBrace) || parser.at_statement()))
         };
         if stopped(self, 0, 0) {

@@ -70,7 +70,11 @@ impl Parser<'_> {
             let start = self.checkpoint();
             let before = self.next;
             let is_return = self.at_return() || self.at_misspelt_return();
+            let outer_indent = std::mem::replace(&mut self.statement_indent, next.indent);
             let broken = self.statement(|parser| {
+                if parser.refuse_python_statement() {
+                    return;
+                }
                 if returned {
                     parser.error("Nothing can follow `return`: it ends the body.");
                 }
@@ -84,6 +88,7 @@ impl Parser<'_> {
                 }
                 parser.end_statement(of_step);
             });
+            self.statement_indent = outer_indent;
             self.wrap(start, if is_return { Return } else { Binding });
             returned = is_return;
             excused = broken || is_return;
@@ -105,6 +110,11 @@ impl Parser<'_> {
         let may_start_one =
             next.kind.is_class() || (next.kind == Name && next.starts_line) || self.at_return();
         let may_end_body = matches!(next.kind, RBrace | End) || (of_step && next.kind == RParen);
+        if self.at_python_line() {
+            // The next line has a mistake of its own, which must not pass for a repeat of this one's.
+            self.last_error_at = None;
+            return;
+        }
         if !self.broken && (may_start_one || may_end_body || self.at_statement()) {
             return;
         }
