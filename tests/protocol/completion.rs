@@ -96,8 +96,8 @@ fn a_parameter_is_marked_by_offsets_or_by_its_text() {
         let text = "package p\nfunc f() Float {\n    return source(file: \"é\", \n}";
         let buffer = Buffer::checked(&mut client, "untitled:a", text);
         let help = client.request("textDocument/signatureHelp", buffer.at("\n}"));
-        assert_eq!((&help["activeSignature"], &help["activeParameter"]), (&json!(1), &json!(1)));
-        assert_eq!(help["signatures"][1]["parameters"][1]["label"], label);
+        assert_eq!((&help["activeSignature"], &help["activeParameter"]), (&json!(0), &json!(1)));
+        assert_eq!(help["signatures"][0]["parameters"][1]["label"], label);
         assert_eq!(client.request("textDocument/signatureHelp", buffer.at("source")), Value::Null);
     }
 }

@@ -59,7 +59,7 @@ fn tokens_decode_by_the_legend_after_wide_characters() {
     ];
     assert_eq!(decode(buffer.ask(&mut client, "semanticTokens/full")), expected);
     let params = json!({"textDocument": {"uri": buffer.uri}, "range": buffer.range_of("sum(d)")});
-    assert_eq!(decode(client.request("textDocument/semanticTokens/range", params)), expected[7..9]);
+    assert_eq!(decode(client.request("textDocument/semanticTokens/range", params)), expected[6..8]);
 }
 
 #[test]

@@ -14,7 +14,7 @@ use crate::facts::named_value::NamedValue;
 use crate::names::items::{Function, function_at};
 use crate::root::positions::Positioned;
 use crate::root::summary::summary;
-use crate::root::twins::{TwinFinder, distinct_places};
+use crate::root::twins::{TwinFinder, distinct_places, name_places};
 use crate::root::{graph, is_expandable};
 
 /// A local or a field, as checked with its function as the root.
@@ -144,9 +144,9 @@ fn mention_origin(root: &Positioned, path: &[NodeId]) -> Option<Mention> {
 fn mention_twin(root: &Positioned, slot: u32, path: &[NodeId]) -> Option<Mention> {
     let origin = path.last()?;
     let twin = *TwinFinder::default().behind_slot(root.checked(), slot, path).get(origin)?;
-    let [twin, _] = distinct_places(root, twin, root.checked()[*origin].site);
-    let words = format!("the {} in {}", root.entry.quoted(twin), root.entry.holder(twin));
-    Some(Mention { span: root.span(twin), words })
+    let places = distinct_places(root, twin, root.checked()[*origin].site);
+    let [words, _] = name_places(root, places);
+    Some(Mention { span: root.span(places[0]), words })
 }
 
 fn part_facts(db: &Database, root: &Positioned, field: Option<Name>, node: NodeId) -> PartFacts {

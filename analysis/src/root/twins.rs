@@ -6,9 +6,10 @@
 use std::cell::OnceCell;
 
 use lanekeeper_lattice::NodeId;
-use lanekeeper_lattice::body::Slots;
+use lanekeeper_lattice::body::{Instruction, Slots};
 use lanekeeper_lattice::check::Checked;
 use lanekeeper_lattice::check::blame::Observer;
+use lanekeeper_lattice::columnwise::Columnwise;
 use lanekeeper_lattice::graph::Site;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -107,4 +108,19 @@ pub(crate) fn distinct_places(root: &Positioned, twin: Site, first: Site) -> [Si
     let graph = &root.checked().graph;
     let mut pairs = graph.call_path(twin).zip(graph.call_path(first));
     pairs.find(|&(one, other)| root.span(one) != root.span(other)).unwrap_or((twin, first)).into()
+}
+
+/// Words for each of two [`distinct_places`], such as "the `sum` in `total`".
+pub(crate) fn name_places(root: &Positioned, places: [Site; 2]) -> [String; 2] {
+    let are_alike = root.entry.quoted(places[0]) == root.entry.quoted(places[1]);
+    places.map(|site| {
+        // A `mean` shares only its sum with a `sum`.
+        let is_formula = matches!(
+            root.checked().graph.instruction(site),
+            Instruction::Columnwise(call)
+                if matches!(call.function, Columnwise::Mean | Columnwise::Dot | Columnwise::Variance)
+        );
+        let part = if is_formula && !are_alike { "a part of " } else { "" };
+        format!("{part}the {} in {}", root.entry.quoted(site), root.entry.holder(site))
+    })
 }

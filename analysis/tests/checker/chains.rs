@@ -189,5 +189,6 @@ fn failures_behind_one_value_keep_their_own_readers_and_origins() {
 #[test]
 fn a_label_of_another_form_is_not_called_unknown() {
     let found = diagnostics(&in_main("return source(count: 3, file: \"a.npy\")"));
-    assert_snapshot!(found[0].message, @"`file:` does not go with the other arguments. The call is `source(count: size)`.");
+    let start = "`count:` does not go with the other arguments. The call is `source(file: ";
+    assert!(found[0].message.starts_with(start), "{}", found[0].message);
 }

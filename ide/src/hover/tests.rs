@@ -29,6 +29,12 @@ fn a_weak_value_names_its_origin() {
 }
 
 #[test]
+fn an_origin_that_is_an_identical_expression_is_explained() {
+    let hover = shown(Fixture::new(&in_main("a := sum(x)\n$0b := sum(x)\nreturn a + b"))).unwrap();
+    assert!(hover.contains("It reads the `sum` in `b` (line 5), which is one value with"), "{hover}");
+}
+
+#[test]
 fn a_stored_column_shows_its_slot_and_conflicts() {
     assert_snapshot!(hovers_in_main(&["a := scan(x)\n$0b := scan(a)\nreturn sum(a * b)"]));
 }

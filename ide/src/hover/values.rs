@@ -52,8 +52,10 @@ impl HoverWriter<'_> {
             format!("```lane\n{} {} {}\n```", class_name(value.class), value.name, value.type_text);
         let mut details = Vec::new();
         if let Some(twin) = &value.origin_twin {
-            details
-                .push(format!("That computes the same as {}, so the two are one value.", self.mention(twin)));
+            details.push(format!(
+                "It reads {}, which is one value with that identical expression.",
+                self.mention(twin)
+            ));
         }
         if let Some(contract) = self.contract(value) {
             details.push(contract);

@@ -10,7 +10,7 @@ use lanekeeper_lattice::{Class, NodeId};
 use super::Blamer;
 use crate::body::source_map;
 use crate::diagnostics::{Link, LinkRole};
-use crate::root::twins::{Twins, distinct_places};
+use crate::root::twins::{Twins, distinct_places, name_places};
 
 const MAX_STEPS: usize = 64;
 /// The most calls that a chain shows between two steps, in each direction.
@@ -64,11 +64,12 @@ impl<'db> Blamer<'db> {
 
     pub(super) fn same_value(&self, twin: Site, first: Site) -> Link {
         let places = distinct_places(&self.root, twin, first);
-        let [later, earlier] = places.map(|site| {
-            let line = self.root.span(site).line_seen_from(self.db, self.file);
-            format!("the {} in {} ({line})", self.root.entry.quoted(site), self.root.entry.holder(site))
-        });
-        let message = format!("{later} computes the same as {earlier}, so the two are one value");
+        let [later, earlier] = name_places(&self.root, places);
+        let [later_line, earlier_line] =
+            places.map(|site| self.root.span(site).line_seen_from(self.db, self.file));
+        let message = format!(
+            "{later} ({later_line}) computes the same as {earlier} ({earlier_line}), so the two are one value"
+        );
         self.link(LinkRole::SameValue, places[0], message)
     }
 
