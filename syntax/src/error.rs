@@ -1,6 +1,6 @@
 //! What is wrong with a text, and how it might be mended.
 
-use rowan::TextRange;
+use rowan::{TextRange, TextSize};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct SyntaxError {
@@ -9,6 +9,16 @@ pub struct SyntaxError {
     /// Whether the text passed the nesting limit, and may be good otherwise.
     pub past_limit: bool,
     pub repair: Option<Repair>,
+}
+
+impl SyntaxError {
+    pub(crate) fn moved_by(mut self, offset: TextSize) -> Self {
+        self.range += offset;
+        if let Some(repair) = &mut self.repair {
+            repair.range += offset;
+        }
+        self
+    }
 }
 
 /// The text that was probably meant, in place of a range that touches the error's.

@@ -92,10 +92,7 @@ impl Parse {
 
     pub fn errors(&self) -> impl Iterator<Item = SyntaxError> {
         self.sections.iter().flat_map(|(range, section)| {
-            section
-                .errors
-                .iter()
-                .map(|error| SyntaxError { range: error.range + range.start(), ..error.clone() })
+            section.errors.iter().map(|error| error.clone().moved_by(range.start()))
         })
     }
 

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use insta::assert_snapshot;
 use serde_json::Value;
 
 use crate::harness::{MIX, Project, without_trailing_blanks};
@@ -9,6 +10,7 @@ use crate::harness::{MIX, Project, without_trailing_blanks};
 const README: &str = include_str!("../../README.md");
 const AUDIT: &str = include_str!("../../examples/audit.lane");
 const MANUAL: &str = include_str!("../../docs/language.md");
+const FROM_NUMPY: &str = include_str!("../../docs/from-numpy.md");
 const PLAN: &str = include_str!("../../docs/plan.md");
 const COMMANDS: &str = include_str!("../../docs/commands.md");
 
@@ -75,4 +77,28 @@ fn transcripts_show_what_lane_prints() {
             .with("report.lane", blocks(README, "lane")[0]);
         assert_eq!(project.replay(transcript), without_trailing_blanks(transcript));
     }
+}
+
+/// This runs our side of each example. `tests/from_numpy.py` compares the values with Python's.
+#[test]
+fn each_translation_from_numpy_gives_its_value() {
+    let lane_blocks = blocks(FROM_NUMPY, "lane");
+    let (data, programs) = lane_blocks.split_first().unwrap();
+    let values = |program: &str| {
+        let project =
+            Project::new().with("sales.csv", blocks(FROM_NUMPY, "csv")[0]).with("main.lane", program);
+        project.lane("run main.lane --target oracle").exits(0).stdout.trim_end().replace('\n', "; ")
+    };
+    let mut listing = String::new();
+    for row in FROM_NUMPY.lines() {
+        let Some((_, ours)) = row.strip_suffix("` |").and_then(|row| row.split_once("` | `")) else {
+            continue;
+        };
+        let program = format!("package p\nfunc main() Matrix {{\n{data}return {ours}\n}}\n");
+        listing += &format!("{ours}\n    {}\n", values(&program));
+    }
+    for program in programs {
+        listing += &format!("{}\n    {}\n", program.lines().next().unwrap(), values(program));
+    }
+    assert_snapshot!(listing);
 }

@@ -64,6 +64,7 @@ impl Translation {
 
 const DDOF: &str = "NumPy's default is `ddof: 0`, and that of pandas is `ddof: 1`.";
 const LAST_BITS: &str = "Its last bits may differ from NumPy's.";
+const SKIPS_NAN: &str = "Unlike pandas, it does not skip a NaN.";
 const NO_BUILTIN: &str = "No builtin computes it.";
 
 #[rustfmt::skip]
@@ -186,11 +187,11 @@ const TRANSLATIONS: &[Translation] = &[
         .noting("No length depends on the data, but each reduction can leave rows out."),
     // Reductions
     flattened("sum() mean() min() max() argmin() argmax() median() fsum()", "x", "NAME(x{axis})"),
-    same(".median()", "x", "median(x{axis})"),
+    same(".median()", "x", "median(x{axis})").noting(SKIPS_NAN),
     flattened("amin()", "x", "min(x{axis})"),
     flattened("amax()", "x", "max(x{axis})"),
-    same("idxmin()", "x", "argmin(x{axis})"),
-    same("idxmax()", "x", "argmax(x{axis})"),
+    same("idxmin()", "x", "argmin(x{axis})").noting(SKIPS_NAN),
+    same("idxmax()", "x", "argmax(x{axis})").noting(SKIPS_NAN),
     flattened("average() avg()", "x", "mean(x{axis})"),
     columns("average()", "x weights", "dot(x, weights) / sum(weights)"),
     flattened("ptp()", "x", "max(x{axis}) - min(x{axis})"),
@@ -201,9 +202,9 @@ const TRANSLATIONS: &[Translation] = &[
     flattened("np.std() pstdev()", "x", "sqrt(variance(x, ddof: 0{axis}))"),
     flattened("np.std()", "x ddof", "sqrt(variance(x, ddof: ddof{axis}))"),
     same("stdev()", "x", "sqrt(variance(x, ddof: 1))"),
-    same("sem()", "x", "sqrt(variance(x, ddof: 1) / len(x))"),
+    same("sem()", "x", "sqrt(variance(x, ddof: 1) / len(x))").noting(SKIPS_NAN),
     flattened("quantile()", "x q", "quantile(x, at: q{axis})"),
-    same(".quantile()", "x q", "quantile(x, at: q{axis})"),
+    same(".quantile()", "x q", "quantile(x, at: q{axis})").noting(SKIPS_NAN),
     flattened("percentile()", "x q", "quantile(x, at: q / 100{axis})"),
     like("quantiles()", "quantile(x, at: 0.25)"),
     flattened("nansum()", "x", "sum(x, where: not(isnan(x)){axis})"),
@@ -228,8 +229,8 @@ const TRANSLATIONS: &[Translation] = &[
     // Along the rows
     flattened("cumsum()", "x", "scan(x{axis})"),
     flattened("cumprod()", "x", "accumulate(x, from: 1, with: (p, row) => p * row)"),
-    same("cummax() np.maximum.accumulate()", "x", "accumulate(x, from: -inf, with: (peak, row) => max(peak, row))"),
-    same("cummin() np.minimum.accumulate()", "x", "accumulate(x, from: inf, with: (low, row) => min(low, row))"),
+    same("cummax() np.maximum.accumulate()", "x", "accumulate(x, from: -inf, with: (peak, row) => max(peak, row))").noting(SKIPS_NAN),
+    same("cummin() np.minimum.accumulate()", "x", "accumulate(x, from: inf, with: (low, row) => min(low, row))").noting(SKIPS_NAN),
     same(".shift()", "x periods", "shift(x, by: -periods, fill: nan)"),
     same(".shift()", "x", "shift(x, by: -1, fill: nan)"),
     same(".diff()", "x", "x - shift(x, by: -1, fill: nan)"),
