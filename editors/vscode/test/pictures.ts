@@ -60,7 +60,7 @@ export function pictureSteps(step: (name: string, body: (editor: Editor) => Prom
     await fact(/^count.*at most 50 ticks/).waitFor();
     await fact(/^carry.* = 1, then /).waitFor();
     await fact(/^until.* < 1e-12/).click();
-    await editor.cursorAt(22, 9);
+    await editor.cursorAt(22, 63);
   });
 
   step('pictures: the timeline opens fitted, with its loop folded and true to its axis', async (editor) => {
