@@ -4,6 +4,7 @@ mod definitions;
 mod divisors;
 mod drawing;
 mod fixes;
+mod habits;
 mod imports;
 mod incremental;
 mod keys;
