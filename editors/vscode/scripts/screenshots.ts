@@ -16,6 +16,8 @@ async function main(): Promise<void> {
     settings: {
       'workbench.activityBar.location': 'hidden',
       'breadcrumbs.enabled': false,
+      // The pointer rests where the command palette was, and would bring up a tab's tooltip.
+      'workbench.hover.delay': 1_000_000,
       'editor.hover.above': false,
       'editor.cursorBlinking': 'solid',
     },
@@ -31,6 +33,8 @@ async function main(): Promise<void> {
     mkdirSync(IMAGES, { recursive: true });
     await editor.trust();
     await editor.open('mix.lane');
+    if (await page.locator('.part.sidebar').isVisible())
+      await editor.command('View: Toggle Primary Side Bar Visibility');
     await editor.source.locator('.squiggly-error').waitFor();
     await editor.command('Lane: Show Graph');
     await panel.locator('.node.blamed').first().waitFor();
@@ -52,7 +56,9 @@ async function main(): Promise<void> {
     await editor.useTheme('light');
     await editor.open('kmeans.lane');
     await editor.command('Lane: Show Plan Groups');
-    await panel.locator('.iterate').evaluate((loop) => loop.scrollIntoView());
+    await panel
+      .locator('.iterate')
+      .evaluate((loop) => loop.closest('main')?.scrollBy(0, loop.getBoundingClientRect().top - 40));
     await save('vscode-plan');
 
     await editor.command('Lane: Run and Show Device Timeline');

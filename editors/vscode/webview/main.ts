@@ -116,7 +116,14 @@ function refocus(key: string): void {
   const pressed = document.querySelector<HTMLElement | SVGElement>(`[data-key="${CSS.escape(key)}"]`);
   (pressed ?? canvas).focus({ preventScroll: true });
   const interest = canvas.querySelector('.node.origin') ?? canvas.querySelector('.node.result');
-  (canvas.contains(pressed) ? pressed : interest)?.scrollIntoView({ block: 'center', inline: 'center' });
+  const target = (canvas.contains(pressed) ? pressed : interest)?.getBoundingClientRect();
+  if (!target) return;
+  // `scrollIntoView` would also shift the frames that the editor puts around the panel.
+  const room = canvas.getBoundingClientRect();
+  canvas.scrollBy(
+    target.x + (target.width - room.width) / 2 - room.x,
+    target.y + (target.height - room.height) / 2 - room.y,
+  );
 }
 
 function hear(message: ToPanel): void {

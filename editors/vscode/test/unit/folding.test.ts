@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import type { Graph, GraphNode } from '../../src/answers';
-import { EVERY_BINDING, EVERYTHING, fold, type Folded } from '../../webview/fold';
+import { EVERY_BINDING, EVERYTHING, fold, type Box, type Folded } from '../../webview/fold';
 
 type Written = Partial<GraphNode> & { label: string; reads?: string[] };
 
@@ -33,10 +33,10 @@ function graphOf(...written: Written[]): Graph {
 }
 
 const labels = ({ nodes }: Folded): string => nodes.map((box) => box.label).join(' ');
-const box = ({ nodes }: Folded, label: string) =>
+const box = ({ nodes }: Folded, label: string): Box =>
   nodes.find((it) => it.label === label) ?? assert.fail(label);
 function arrows({ nodes, edges }: Folded): string[] {
-  const label = (id: number) => nodes.find((it) => it.id === id)?.label;
+  const label = (id: number): string | undefined => nodes.find((it) => it.id === id)?.label;
   return edges.map((edge) => `${label(edge.from)} ${edge.indirect ? '..' : '->'} ${label(edge.to)}`);
 }
 
