@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use insta::assert_snapshot;
-use lanekeeper_analysis::{Code, Drawing, Verdict, check, entry_named, values};
+use lanekeeper_analysis::{Code, Drawing, LinkRole, Verdict, check, entry_named, values};
 use lanekeeper_lattice::operation::Op;
 use lanekeeper_lattice::{Class, NodeId};
 use lanekeeper_plan::entry::Entry;
@@ -135,7 +135,8 @@ fn a_chain_names_each_written_step_once() {
         let (db, file) = database(&with_table(lines));
         let diagnostic =
             check(&db, file).diagnostics.into_iter().find(|it| it.code == Code::UngroundedDemand).unwrap();
-        assert_eq!(diagnostic.chain.iter().map(|link| link.span.text(&db)).collect::<Vec<_>>(), expected);
+        let links = diagnostic.chain.iter().filter(|link| link.role != LinkRole::SameValue);
+        assert_eq!(links.map(|link| link.span.text(&db)).collect::<Vec<_>>(), expected);
     }
 }
 
