@@ -51,7 +51,8 @@ impl Places {
     /// The graph as JSON, for a client that draws the graph itself.
     pub(super) fn graph(&self, ShownGraph { drawing, omitted }: &ShownGraph) -> Value {
         let node = |node: &DrawnNode| {
-            let origin = if node.is_blamed_origin { Some("blamed") } else { node.is_origin.then_some("other") };
+            let origin =
+                if node.is_blamed_origin { Some("blamed") } else { node.is_origin.then_some("other") };
             json!({
                 "id": node.id.0,
                 "value": node.value.0,
