@@ -109,5 +109,6 @@ fn assign_groups_and_slots(plan: &mut Plan, budget: Option<u64>, poll: Poll) -> 
         grouper.footprints[block] = buffers::footprint(grouper.plan, scope, &grouper.footprints);
     }
     plan.peak_bytes = grouper.footprints[block_index(None)];
+    plan.budget = budget;
     Ok(())
 }

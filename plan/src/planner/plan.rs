@@ -20,6 +20,8 @@ pub struct Plan {
     pub(super) carries: Vec<Vec<CarryValues>>,
     /// The most bytes that slots hold at once. Columns of unknown length count for nothing.
     pub peak_bytes: u64,
+    /// The most bytes that it was allowed, if there is a limit.
+    pub budget: Option<u64>,
     pub tape: Tape,
 }
 

@@ -53,7 +53,7 @@ pub(super) fn divide(mut program: Program, fusion: &Fusion, tape: Tape, poll: Po
     }
     add_loop_reads(&program, &mut tasks);
     let blocks = vec![Block::default(); program.loops.len() + 1];
-    Plan { program, storage, tasks, blocks, slots: Vec::new(), carries, peak_bytes: 0, tape }
+    Plan { program, storage, tasks, blocks, slots: Vec::new(), carries, peak_bytes: 0, budget: None, tape }
 }
 
 fn storage(program: &Program, fusion: &Fusion, id: ValueId) -> Storage {

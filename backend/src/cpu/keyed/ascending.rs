@@ -5,9 +5,9 @@
 
 use std::ops::Range;
 
-use super::sums::{GaveUp, Resources, Sums, TERM_ROWS, TermScratch, Totals, cut_tables};
+use super::sums::{GaveUp, Resources, Sums, TermScratch, Totals, cut_tables};
 use crate::failure::as_index;
-use crate::kernels::{View, as_indices};
+use crate::kernels::View;
 
 /// With this many parts each, the threads stay about equally busy, and a key in no order is seen at once.
 const PARTS_PER_THREAD: usize = 16;
@@ -61,20 +61,14 @@ fn add_part(
     for table in &mut totals.of_sums {
         table.fill(0.0);
     }
-    let mut groups = [0; TERM_ROWS];
-    for start in rows.clone().step_by(TERM_ROWS) {
-        let columns =
-            sums.compute_terms(start..rows.end.min(start + TERM_ROWS), sources, resources.control, scratch)?;
-        let (keys, terms) = columns.split_last().expect("the keys follow the terms");
-        as_indices(resources.lanes, keys, &mut groups);
-        for (table, elements) in totals.of_sums.iter_mut().zip(terms) {
-            for (&group, &element) in groups.iter().zip(elements.iter()) {
-                // An earlier group wraps around to a large index, so one test refuses all that are not ours.
-                let index =
-                    usize::try_from(group.wrapping_sub(totals.groups.start as u64)).or(Err(GaveUp))?;
-                *table.get_mut(index).ok_or(GaveUp)? += element;
-            }
+    let first_group = totals.groups.start as u64;
+    sums.each_batch(rows, sources, resources, scratch, |sum, groups, elements| {
+        let table = &mut *totals.of_sums[sum];
+        for (&group, &element) in groups.iter().zip(elements) {
+            // An earlier group wraps around to a large index, so one test refuses all that are not ours.
+            let index = usize::try_from(group.wrapping_sub(first_group)).or(Err(GaveUp))?;
+            *table.get_mut(index).ok_or(GaveUp)? += element;
         }
-    }
-    Ok(())
+        Ok(())
+    })
 }

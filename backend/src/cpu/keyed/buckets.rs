@@ -5,8 +5,8 @@
 
 use std::ops::Range;
 
-use super::sums::{GaveUp, Resources, Sums, TERM_ROWS, TermScratch, cut_tables};
-use crate::kernels::{View, as_indices};
+use super::sums::{GaveUp, Resources, Sums, TermScratch, cut_tables};
+use crate::kernels::View;
 
 /// A stretch is long enough that starting the threads twice a wave takes little of the time.
 const STRETCH_ROWS: usize = 1 << 17;
@@ -112,21 +112,15 @@ fn deal(
         // Otherwise keys that drift through the groups would leave every bucket as long as a stretch.
         bucket.shrink_to(4 * STRETCH_ROWS / parts.count);
     }
-    let mut groups = [0; TERM_ROWS];
-    for start in rows.clone().step_by(TERM_ROWS) {
-        let columns =
-            sums.compute_terms(start..rows.end.min(start + TERM_ROWS), sources, resources.control, scratch)?;
-        let (keys, terms) = columns.split_last().expect("the keys follow the terms");
-        as_indices(resources.lanes, keys, &mut groups);
-        for (buckets, elements) in buckets.iter_mut().zip(terms) {
-            for (&group, &element) in groups.iter().zip(elements.iter()) {
-                if group >= sums.groups as u64 {
-                    return Err(GaveUp);
-                }
-                let part = group as usize >> parts.bits;
-                buckets[part].push(Term { group: (group as usize - (part << parts.bits)) as u32, element });
+    sums.each_batch(rows, sources, resources, scratch, |sum, groups, elements| {
+        let buckets = &mut buckets[sum][..];
+        for (&group, &element) in groups.iter().zip(elements) {
+            if group >= sums.groups as u64 {
+                return Err(GaveUp);
             }
+            let part = group as usize >> parts.bits;
+            buckets[part].push(Term { group: (group as usize - (part << parts.bits)) as u32, element });
         }
-    }
-    Ok(())
+        Ok(())
+    })
 }

@@ -6,7 +6,8 @@
 use std::sync::{Arc, Mutex};
 
 use lanekeeper_data::memory;
-use lanekeeper_plan::program::{LoopId, Program, ValueId};
+use lanekeeper_plan::planner::Plan;
+use lanekeeper_plan::program::{LoopId, ValueId};
 
 use super::sorted_rows::SortedRows;
 use super::sums::{GaveUp, Resources, Sums, TermScratch, Totals, cut_tables};
@@ -72,8 +73,10 @@ struct Scratch {
 }
 
 impl Indexed {
-    /// Returns `None` unless enough ticks share the key, and the terms do not depend on where their rows lie.
-    pub(super) fn new(program: &Program, terms: &CompiledPass, owner: ValueId, key: ValueId) -> Option<Self> {
+    /// Returns `None` unless enough ticks share the key, the terms do not depend on where their rows lie, and the
+    /// sorted rows fit the memory budget.
+    pub(super) fn new(plan: &Plan, terms: &CompiledPass, owner: ValueId, key: ValueId) -> Option<Self> {
+        let program = &plan.program;
         let loops_around = program.enclosing(program[owner].scope);
         let loops: Vec<LoopId> = loops_around.take_while(|&id| Some(id) != program[key].scope).collect();
         let holder = *loops.last()?;
@@ -83,7 +86,14 @@ impl Indexed {
         }
         let is_fixed =
             |&source: &usize| program[terms.sources[source]].scope.is_none_or(|id| !loops.contains(&id));
-        let (fixed_sources, changing_sources) = terms.reorderable_sources()?.into_iter().partition(is_fixed);
+        let by_row = terms.reorderable_sources()?;
+        // At worst, the order, each source and the terms of one huge group each take a column.
+        let most_bytes =
+            (1 + by_row.len() + terms.destinations.len()) as u64 * terms.rows * size_of::<f64>() as u64;
+        if plan.budget.is_some_and(|budget| plan.peak_bytes.saturating_add(most_bytes) > budget) {
+            return None;
+        }
+        let (fixed_sources, changing_sources) = by_row.into_iter().partition(is_fixed);
         Some(Self { key, owner, holder, fixed_sources, changing_sources })
     }
 

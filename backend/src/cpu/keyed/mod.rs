@@ -74,7 +74,7 @@ impl KeyedPass {
         };
 
         let terms = code.terms(Keys::Unwritten);
-        if let Some(indexed) = Indexed::new(program, &terms, first, key) {
+        if let Some(indexed) = Indexed::new(plan, &terms, first, key) {
             return Some(Self { sums: sums(terms), method: Method::Indexed(indexed) });
         }
         let busy_threads = if code.is_serial { 1 } else { code.rows.div_ceil(code.grain) };

@@ -10,11 +10,11 @@ use lanekeeper_data::memory::{self, OutOfMemory};
 use smallvec::SmallVec;
 
 use crate::cpu::store::Store;
-use crate::kernels::{CompiledPass, Lanes, Partials, Registers, View};
+use crate::kernels::{CompiledPass, Lanes, Partials, Registers, View, as_indices};
 use crate::threads::Threads;
 
 /// Terms are computed this many at a time, so that they are still in cache when they are used.
-pub(super) const TERM_ROWS: usize = 1 << 11;
+const TERM_ROWS: usize = 1 << 11;
 
 /// Some sums by one key.
 pub(super) struct Sums {
@@ -73,6 +73,33 @@ impl Sums {
         self.terms.run(range, sources, &mut columns, &mut scratch.registers, &mut scratch.partials);
         let is_stopped = control.advance(rows.len() as u64 * self.terms.row_cost).is_err();
         if is_stopped || scratch.partials.fault.is_some() { Err(GaveUp) } else { Ok(columns) }
+    }
+
+    /// Calls `take` with the index of each sum, some keys as indices, and their terms, until all the rows are taken.
+    /// The pass of terms must write the keys.
+    pub(super) fn each_batch(
+        &self,
+        rows: Range<usize>,
+        sources: &[View],
+        resources: &Resources,
+        scratch: &mut TermScratch,
+        mut take: impl FnMut(usize, &[u64], &[f64]) -> Result<(), GaveUp>,
+    ) -> Result<(), GaveUp> {
+        let mut groups = [0; TERM_ROWS];
+        for start in rows.clone().step_by(TERM_ROWS) {
+            let columns = self.compute_terms(
+                start..rows.end.min(start + TERM_ROWS),
+                sources,
+                resources.control,
+                scratch,
+            )?;
+            let (keys, terms) = columns.split_last().expect("the keys follow the terms");
+            as_indices(resources.lanes, keys, &mut groups);
+            for (sum, elements) in terms.iter().enumerate() {
+                take(sum, &groups[..keys.len()], elements)?;
+            }
+        }
+        Ok(())
     }
 
     /// Has `add_block` fill the tables of each block's rows, and adds those up in order.
