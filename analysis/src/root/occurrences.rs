@@ -227,8 +227,8 @@ impl Finder<'_> {
     }
 
     fn wrap_top(&mut self, site: Site, nodes: &[NodeId], count: usize) {
-        for at in nodes.len().saturating_sub(count)..nodes.len() {
-            self.stack[at] = self.wrap(self.stack[at], nodes[at], site);
+        for (at, &node) in nodes.iter().enumerate().skip(nodes.len().saturating_sub(count)) {
+            self.stack[at] = self.wrap(self.stack[at], node, site);
         }
     }
 
