@@ -59,7 +59,8 @@ fn a_key_that_a_loop_keeps_is_sorted_without_moving_a_bit() {
 
 #[test]
 fn rows_are_sorted_only_if_their_copies_fit_the_budget() {
-    let job = outputs_of(&data(ROWS[0], KEYS[1]), &[&in_a_loop(&sum_by("a * gather(c, at: j)", "blocks"))]);
+    // These terms are too cheap for buckets, so only sorted rows give the sum a second thread.
+    let job = outputs_of(&data(ROWS[0], KEYS[1]), &[&in_a_loop(&sum_by("a * t", "blocks"))]);
     let threads_in_a_tick = |memory| {
         let plan = job.plan(Options { memory, ..Options::default() }).unwrap();
         let run = cpu::run(&job, &plan, schedules()[1].0, &Control::default()).unwrap();
@@ -67,7 +68,7 @@ fn rows_are_sorted_only_if_their_copies_fit_the_budget() {
     };
     let column_bytes = u64::from(ROWS[0]) * 8;
     assert_eq!(threads_in_a_tick(Some(20 * column_bytes)), lanekeeper_data::machine::usable_cores().min(5));
-    assert_eq!(threads_in_a_tick(Some(6 * column_bytes)), 1);
+    assert_eq!(threads_in_a_tick(Some(4 * column_bytes)), 1);
 }
 
 #[test]
