@@ -59,6 +59,17 @@ export function svg(
   return filled(document.createElementNS('http://www.w3.org/2000/svg', tag), attributes, children);
 }
 
+export function button(text: string, attributes: Attributes, act: () => void): HTMLElement {
+  const element = html('button', attributes, text);
+  element.onclick = act;
+  return element;
+}
+
+/** The parts of a message, in which code stands between backticks. */
+export function withCode(message: string): Child[] {
+  return message.split('`').map((part, index) => (index % 2 ? html('code', {}, part) : part));
+}
+
 /** Makes the element act on a click, or on Enter. */
 export function linked<E extends GlobalEventHandlers & Element>(element: E, act: () => void): E {
   element.onclick = act;

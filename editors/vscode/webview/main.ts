@@ -2,7 +2,7 @@
 
 import { messageOf } from '../src/errors';
 import type { Content, FromPanel, Place, ToPanel, View } from '../src/messages';
-import { Folds, html, type Drawing } from './dom';
+import { button, Folds, html, withCode, type Drawing } from './dom';
 import { drawGraph } from './graph';
 import { drawPlan } from './plan';
 import { drawResult } from './result';
@@ -50,12 +50,6 @@ let drawnContent = '';
 let zoom = 1;
 const folds = new Folds(() => show(render(JSON.parse(drawnContent) as Content)));
 
-function button(text: string, attributes: Record<string, string>, act: () => void): HTMLElement {
-  const element = html('button', attributes, text);
-  element.onclick = act;
-  return element;
-}
-
 function rescale(): void {
   // One pixel less, or rounding would bring scroll bars.
   drawing?.scale?.(zoom, { width: canvas.clientWidth - 1, height: canvas.clientHeight - 1 });
@@ -75,9 +69,7 @@ function zoomTo(wanted: number): void {
 
 function say(text: string | undefined, { offersRun = false, offersCancel = false } = {}): void {
   notice.hidden = text === undefined;
-  // Messages put code between backticks.
-  const parts = (text ?? '').split('`').map((part, index) => (index % 2 ? html('code', {}, part) : part));
-  noticeText.replaceChildren(...parts);
+  noticeText.replaceChildren(...withCode(text ?? ''));
   runButton.hidden = !offersRun;
   cancelButton.hidden = !offersCancel;
 }

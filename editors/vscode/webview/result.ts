@@ -2,7 +2,7 @@
 
 import { CLASSES, type Location } from '../src/answers';
 import type { FromPanel, Outcome } from '../src/messages';
-import { html, linked, type Drawing } from './dom';
+import { button, html, linked, withCode, type Drawing } from './dom';
 import { drawPlot } from './plot';
 
 /** The server shortens each table, but a record may have any number of fields. */
@@ -15,8 +15,8 @@ type Send = (message: FromPanel) => void;
 
 export function drawResult(title: string, outcome: Outcome, send: Send): Drawing {
   const parts = outcome.kind === 'answer' ? answer(outcome) : failure(outcome, send);
-  const actions = [action('Run Again', () => send({ kind: 'run' }))];
-  if (outcome.kind === 'answer') actions.push(action('Open as Text', () => send({ kind: 'openText' })));
+  const actions = [button('Run Again', {}, () => send({ kind: 'run' }))];
+  if (outcome.kind === 'answer') actions.push(button('Open as Text', {}, () => send({ kind: 'openText' })));
   const heading = html('div', { class: 'actions' }, html('h2', {}, title), ...actions);
   return { element: html('div', { class: 'outcome' }, heading, ...parts), legend: [] };
 }
@@ -55,21 +55,14 @@ function failure({ reason, locations, choices }: Outcome & { kind: 'failure' }, 
     );
     return html('p', {}, index === 0 ? 'The run failed at ' : 'called at ', link);
   };
-  const words = reason.split('`').map((part, index) => (index % 2 ? html('code', {}, part) : part));
   const box = html(
     'div',
     { class: 'failure', role: 'alert' },
-    html('div', {}, ...words),
+    html('div', {}, ...withCode(reason)),
     ...locations.map(place),
   );
   if (choices.length === 0) return [box];
-  const offers = choices.map((entry) => action(`Use ${entry}`, () => send({ kind: 'run', entry })));
+  const offers = choices.map((entry) => button(`Use ${entry}`, {}, () => send({ kind: 'run', entry })));
   const question = html('p', {}, 'These functions take no arguments. Which one do you want?');
   return [box, question, html('div', { class: 'actions' }, ...offers)];
-}
-
-function action(text: string, act: () => void): Element {
-  const button = html('button', {}, text);
-  button.onclick = act;
-  return button;
 }
