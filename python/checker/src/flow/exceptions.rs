@@ -64,10 +64,6 @@ impl<'db> Flow<'db> {
                 paths.push(self.heap.changes(start));
             }
         }
-        self.heap.undo(start);
-        self.now_mut().control = outer;
-        let is_live = !paths.is_empty();
-        self.heap.merge(paths);
-        is_live
+        self.rejoin(start, outer, paths)
     }
 }

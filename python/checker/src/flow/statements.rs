@@ -1,5 +1,6 @@
 //! Statements, branches and contracts.
 
+use super::heap::{Changes, Checkpoint};
 use super::{Fault, Flow};
 use crate::contracts::ContractKind;
 use crate::ir::{Arm, Expr, ExprKind, Node, Stmt, StmtKind};
@@ -248,6 +249,11 @@ impl<'db> Flow<'db> {
         if !is_exhausted {
             paths.push(self.heap.changes(start));
         }
+        self.rejoin(start, outer, paths)
+    }
+
+    /// Joins the `paths` that parted at `start` under the control marks `outer`, and says whether any goes on.
+    pub(super) fn rejoin(&mut self, start: Checkpoint, outer: Marks, paths: Vec<Changes>) -> bool {
         self.heap.undo(start);
         self.now_mut().control = outer;
         let is_live = !paths.is_empty();
